@@ -1,0 +1,3 @@
+from fairgap.cli.app import main
+
+main()

@@ -1,0 +1,1 @@
+"""The audit: measures composed into a result, with findings and a verdict."""

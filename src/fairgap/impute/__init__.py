@@ -1,0 +1,1 @@
+"""Treatments of missing values, and Rubin's rules."""

@@ -1,0 +1,1 @@
+"""Fair classifiers and their model file."""

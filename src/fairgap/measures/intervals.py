@@ -1,0 +1,110 @@
+"""Intervals that hold in small groups: Wilson's for a rate, and MOVER for two of them."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.special import ndtri, stdtrit
+
+from fairgap.measures.rates import Rates
+
+
+@dataclass(frozen=True)
+class Estimates:
+    """Arrays of one shape. NaN is undefined; an end that the data cannot place is infinite."""
+
+    estimate: np.ndarray
+    se: np.ndarray
+    low: np.ndarray
+    high: np.ndarray
+
+    def take(self, index: ArrayLike) -> "Estimates":
+        at = np.asarray(index)
+        return Estimates(self.estimate[at], self.se[at], self.low[at], self.high[at])
+
+
+def critical_value(confidence: float, freedom: ArrayLike = np.inf) -> np.ndarray:
+    """The two-sided t quantile. With no degrees of freedom nothing can be said."""
+    freedom, level = np.asarray(freedom, float), (1 + confidence) / 2
+    quantile = np.where(np.isinf(freedom), ndtri(level), stdtrit(np.clip(freedom, 1, 1e12), level))
+    return np.where(freedom > 1e-9, quantile, np.inf)
+
+
+def rate_intervals(rates: Rates, confidence: float = 0.95) -> Estimates:
+    """Wilson's interval at the effective size, or a t interval for a mean."""
+    rate, z = rates.estimate, critical_value(confidence, rates.freedom)
+    with np.errstate(divide="ignore", invalid="ignore"):
+        if not rates.is_proportion:
+            # The survey variance divides by n; a small group's t interval needs n − 1.
+            margin = z * rates.se * np.sqrt(1 + 1 / rates.freedom)
+            margin = np.where(np.isinf(z), np.inf, margin)
+            return Estimates(rate, rates.se, rate - margin, rate + margin)
+        pull = z**2 / rates.size
+        centre = (rate + pull / 2) / (1 + pull)
+        margin = np.sqrt(pull * rate * (1 - rate) + pull**2 / 4) / (1 + pull)
+    vague = np.isinf(pull)
+    low = np.minimum(np.where(vague | (rate == 0), 0, np.maximum(centre - margin, 0)), rate)
+    high = np.maximum(np.where(vague | (rate == 1), 1, np.minimum(centre + margin, 1)), rate)
+    return Estimates(rate, rates.se, low, high)
+
+
+def contrast_intervals(
+    rates: Rates, contrast: str, group: ArrayLike, reference: ArrayLike, confidence: float = 0.95
+) -> Estimates:
+    """The 'difference' or 'ratio' between the columns `group` and `reference` of `rates`."""
+    each = rate_intervals(rates, confidence)
+    a, b = np.broadcast_arrays(group, reference)
+    combine = {"difference": difference, "ratio": ratio}[contrast]
+    return combine(each.take(a), each.take(b), rates.covariance[a, b])
+
+
+def difference(a: Estimates, b: Estimates, covariance: np.ndarray) -> Estimates:
+    """Newcombe (1998), with the correlation of the two estimates."""
+    rho, gap = _correlation(a, b, covariance), a.estimate - b.estimate
+    return Estimates(
+        gap,
+        _combined(a.se, b.se, rho),
+        gap - _combined(a.estimate - a.low, b.high - b.estimate, rho),
+        gap + _combined(a.high - a.estimate, b.estimate - b.low, rho),
+    )
+
+
+def ratio(a: Estimates, b: Estimates, covariance: np.ndarray) -> Estimates:
+    """Donner and Zou (2012). The standard error is that of the ratio's logarithm.
+
+    A ratio needs a positive reference and a numerator that is not negative.
+    """
+    rho = _correlation(a, b, covariance)
+    top = np.where((b.estimate > 0) & (a.estimate >= 0), a.estimate, np.nan)
+    with np.errstate(divide="ignore", invalid="ignore"):
+        estimate = top / b.estimate
+        se = np.where(top > 0, _combined(a.se / top, b.se / b.estimate, rho), np.nan)
+        low = _lower_ratio(top, top - a.low, b.estimate, b.high - b.estimate, rho)
+        high = 1 / _lower_ratio(b.estimate, b.estimate - b.low, top, a.high - top, rho)
+    high = np.where(b.low > 0, high, np.inf)
+    # A mean whose interval reaches below zero could make the ratio negative.
+    low = np.where(a.low < 0, np.where(b.low > 0, a.low / np.maximum(b.low, 1e-300), -np.inf), low)
+    return Estimates(estimate, se, np.minimum(low, estimate), np.maximum(high, estimate))
+
+
+def _lower_ratio(
+    top: np.ndarray, drop: np.ndarray, bottom: np.ndarray, rise: np.ndarray, rho: np.ndarray
+) -> np.ndarray:
+    """The R at which MOVER's lower limit for top − R·bottom is zero."""
+    linear = top * bottom - rho * drop * rise
+    constant, quadratic = top**2 - drop**2, bottom**2 - rise**2
+    root = np.sqrt(np.maximum(linear**2 - constant * quadratic, 0))
+    return np.where((constant > 0) & np.isfinite(rise), constant / (linear + root), 0.0)
+
+
+def _combined(first: np.ndarray, second: np.ndarray, rho: np.ndarray) -> np.ndarray:
+    with np.errstate(invalid="ignore"):
+        square = first**2 + second**2 - 2 * rho * first * second
+    return np.where(np.isinf(first + second), np.inf, np.sqrt(np.maximum(square, 0)))
+
+
+def _correlation(a: Estimates, b: Estimates, covariance: np.ndarray) -> np.ndarray:
+    scale = a.se * b.se
+    # Rounding leaves a trace of variance in a rate of exactly 0 or 1.
+    informative = np.minimum(a.se, b.se) > 1e-13 * np.maximum(abs(a.estimate), abs(b.estimate))
+    return np.clip(np.divide(covariance, scale, out=np.zeros_like(scale), where=informative), -1, 1)

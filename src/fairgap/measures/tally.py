@@ -1,0 +1,115 @@
+"""The tally: rows that agree in everything a measure can see, summed into cells."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from fairgap.measures.definitions import MEASURES, Measure
+
+SUBSETS = ("all", "complete", "incomplete")
+_SUMS = ("rows", "weight", "weight_squared")
+_TRAITS = ("decision", "truth", "score", "complete", "cluster")
+_DENSE_ENTRIES = 200_000
+
+# Cells × groups: a NumPy array, or a SciPy sparse array where that would be large.
+Membership = Any
+
+
+@dataclass(frozen=True)
+class Tally:
+    """One entry for each cell. A cell may be a single row. Blanks are NaN."""
+
+    rows: np.ndarray
+    weight: np.ndarray
+    weight_squared: np.ndarray
+    # The number of clusters in the whole table, or of rows where there are none.
+    units: int
+    decision: np.ndarray | None = None
+    truth: np.ndarray | None = None
+    score: np.ndarray | None = None
+    complete: np.ndarray | None = None
+    cluster: np.ndarray | None = None  # 0, 1, 2, …
+
+    @classmethod
+    def of_rows(
+        cls,
+        *,
+        decision: np.ndarray | None = None,
+        truth: np.ndarray | None = None,
+        score: np.ndarray | None = None,
+        weight: np.ndarray | None = None,
+        complete: np.ndarray | None = None,
+        cluster: np.ndarray | None = None,
+    ) -> "Tally":
+        """A tally with one cell for each row."""
+        d, y, s = (None if x is None else np.asarray(x, float) for x in (decision, truth, score))
+        ones = np.ones(len(next(x for x in (d, y, s) if x is not None)))
+        weight = ones if weight is None else np.asarray(weight, float)
+        units = len(ones)
+        if cluster is not None:
+            found, cluster = np.unique(cluster, return_inverse=True)
+            units = len(found)
+        return cls(ones, weight, weight**2, units, d, y, s, complete, cluster)
+
+    @property
+    def measures(self) -> list[Measure]:
+        """The measures that this tally has the columns for."""
+        return [
+            measure
+            for measure in MEASURES.values()
+            if all(getattr(self, role) is not None for role in measure.needs)
+        ]
+
+    def terms(self, measure: Measure, subset: str = "all") -> tuple[np.ndarray, np.ndarray]:
+        """Each cell's u and v. Both are 0 outside the subset, or where a needed value is blank."""
+        counted = self.in_subset(subset)
+        for role in measure.needs:
+            counted = counted & ~np.isnan(getattr(self, role))
+        values: list[Any] = [self.decision, self.truth, self.score]
+        return (
+            np.where(counted, measure.numerator(*values), 0.0),
+            np.where(counted, measure.denominator(*values), 0.0),
+        )
+
+    def in_subset(self, subset: str) -> np.ndarray:
+        if subset == "all" or self.complete is None:
+            return np.full(len(self.rows), subset != "incomplete")
+        return self.complete == (subset == "complete")
+
+    def take(self, cells: np.ndarray) -> "Tally":
+        """Some of the cells, still as part of the whole table."""
+        return self._mapped(_SUMS + _TRAITS, lambda values: values[cells])
+
+    def scaled(self, fraction: np.ndarray) -> "Tally":
+        """That fraction of each cell's rows."""
+        return self._mapped(_SUMS, lambda values: values * fraction)
+
+    def _mapped(self, names: tuple[str, ...], change: Callable[[np.ndarray], Any]) -> "Tally":
+        present = [name for name in names if getattr(self, name) is not None]
+        return replace(self, **{name: change(getattr(self, name)) for name in present})
+
+
+def known_membership(codes: np.ndarray, groups: int) -> Membership:
+    """1 in the column of each cell's group. A cell of unknown group (code -1) is in none."""
+    if len(codes) * groups <= _DENSE_ENTRIES:
+        return (codes[:, None] == np.arange(groups)).astype(float)
+    from scipy.sparse import csr_array
+
+    known = codes >= 0
+    starts = np.concatenate([[0], np.cumsum(known)])
+    return csr_array((np.ones(starts[-1]), codes[known], starts), shape=(len(codes), groups))
+
+
+def with_rest(membership: Membership, reference: int) -> Membership:
+    """Add a last column for everyone outside the reference group."""
+    groups = membership.shape[1]
+    mix = np.column_stack([np.eye(groups), np.arange(groups) != reference])
+    if isinstance(membership, np.ndarray):
+        return membership @ mix
+    return membership @ type(membership)(mix)
+
+
+def dense(matrix: Membership) -> np.ndarray:
+    return matrix if isinstance(matrix, np.ndarray) else matrix.toarray()

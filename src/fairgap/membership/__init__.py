@@ -1,0 +1,1 @@
+"""Group memberships for rows whose group is unknown."""

@@ -1,0 +1,1 @@
+"""Patterns of blanks, flux and Little's test."""

@@ -1,0 +1,88 @@
+"""Which cells are blank."""
+
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+
+import polars as pl
+
+from fairgap.arguments import as_list
+from fairgap.errors import InputError
+from fairgap.table.labels import label_key
+from fairgap.table.options import ReadOptions
+
+DEFAULT_MARKERS = ("NA", "N/A", "NaN", "null", "?")
+
+
+@dataclass(frozen=True)
+class Blanks:
+    """The markers that mean "no value". An empty cell always does."""
+
+    everywhere: tuple[str, ...] = DEFAULT_MARKERS
+    by_column: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    kept: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+
+    @classmethod
+    def declared(cls, options: ReadOptions, find: Callable[[str], str]) -> "Blanks":
+        """Apply --missing and --not-missing. `find` turns a typed name into a column's."""
+        added, by_column = _split_tokens(options.missing, find)
+        kept, kept_by_column = _split_tokens(options.not_missing, find)
+        return cls(_without(DEFAULT_MARKERS, kept) + added, by_column, kept_by_column)
+
+    def markers(self, column: str) -> tuple[str, ...]:
+        shared = _without(self.everywhere, self.kept.get(column, ()))
+        return shared + self.by_column.get(column, ())
+
+    def is_blank(self, column: str, dtype: pl.DataType) -> pl.Expr:
+        cells, markers = column_named(column), self.markers(column)
+        if dtype.is_numeric():
+            blank = cells.is_null() | cells.is_nan() if dtype.is_float() else cells.is_null()
+            for code in filter(_is_number, map(label_key, markers)):
+                blank |= cells == float(code)
+            return blank
+        spellings = "|".join(_pattern(marker) for marker in markers)
+        return cells.cast(pl.String).str.contains(rf"(?i)^\s*(?:{spellings})?\s*$").fill_null(True)
+
+
+def column_named(name: str) -> pl.Expr:
+    """`pl.col` for a user's name, which Polars would read as a pattern if it were '*' or ^…$."""
+    if name == "*" or (name.startswith("^") and name.endswith("$")):
+        return pl.col(f"^{pl.escape_regex(name)}$")
+    return pl.col(name)
+
+
+def _split_tokens(
+    tokens: object, find: Callable[[str], str]
+) -> tuple[tuple[str, ...], dict[str, tuple[str, ...]]]:
+    """Sort TOKEN and COL=TOKEN into the tokens for all columns and those for one."""
+    if isinstance(tokens, Mapping):
+        return (), {find(name): tuple(map(str, as_list(own))) for name, own in tokens.items()}
+    everywhere: list[str] = []
+    by_column: dict[str, tuple[str, ...]] = {}
+    for token in map(str, as_list(tokens)):
+        name, equals, marker = token.partition("=")
+        if not (equals and name.strip(" <>!")):
+            everywhere.append(token)
+            continue
+        try:
+            column = find(name)
+        except InputError as error:
+            raise InputError(f"{token!r} is read as COLUMN=MARKER. {error}") from None
+        by_column[column] = (*by_column.get(column, ()), marker)
+    return tuple(everywhere), by_column
+
+
+def _without(markers: tuple[str, ...], kept: tuple[str, ...]) -> tuple[str, ...]:
+    keys = set(map(label_key, kept))
+    return tuple(marker for marker in markers if label_key(marker) not in keys)
+
+
+def _is_number(key: str) -> bool:
+    return re.fullmatch(r"-?(0|[1-9][0-9]*)(\.[0-9]+)?", key) is not None
+
+
+def _pattern(marker: str) -> str:
+    key = label_key(marker)
+    if _is_number(key):
+        return key.replace(".", "[.,]") + ("0*" if "." in key else "(?:[.,]0+)?")
+    return r"\s*".join(pl.escape_regex(word) for word in marker.split())

@@ -1,0 +1,35 @@
+"""Cells as labels: how they are spelled, and when two spellings mean the same."""
+
+import re
+import unicodedata
+from collections.abc import Mapping
+from decimal import Decimal
+
+import polars as pl
+
+# A leading zero marks a code, such as a postcode, and not a number.
+_NUMBER = re.compile(r"[-+]?(0|[1-9][0-9]*)(\.[0-9]+|,0{1,2})?")
+
+
+def label_key(value: object) -> str:
+    """What is left of a label once case, spacing and the spelling of a number are set aside."""
+    text = "".join(unicodedata.normalize("NFC", str(value)).split()).casefold()
+    if _NUMBER.fullmatch(text):
+        digits = format(Decimal(text.replace(",", ".")), "f")
+        digits = digits.rstrip("0").removesuffix(".") if "." in digits else digits
+        return "0" if digits == "-0" else digits
+    return text
+
+
+def merge_spellings(counts: Mapping[str, float]) -> dict[str, str]:
+    """Map each spelling to the most common one with the same `label_key`."""
+    common: dict[str, str] = {}
+    for spelling in sorted(counts, key=lambda text: (-counts[text], text)):
+        common.setdefault(label_key(spelling), spelling)
+    return {spelling: common[label_key(spelling)] for spelling in counts}
+
+
+def as_text(cells: pl.Expr, dtype: pl.DataType) -> pl.Expr:
+    """Cells of any type as stripped text. Whole floats lose their '.0', which pandas adds."""
+    text = cells.cast(pl.String)
+    return text.str.strip_suffix(".0") if dtype.is_float() else text.str.strip_chars()

@@ -1,0 +1,44 @@
+"""Text as numbers, with a decimal point or a decimal comma."""
+
+import polars as pl
+
+from fairgap.errors import InputError
+
+_SPACES = " \u00a0\u202f'’"
+
+
+def _spelling(decimal: str, thousands: str) -> str:
+    whole = rf"[0-9]+|[1-9][0-9]{{0,2}}(?:[{thousands}{_SPACES}][0-9]{{3}})+"
+    return rf"^[-+−]?(?:(?:{whole})(?:[{decimal}][0-9]*)?|[{decimal}][0-9]+)(?:[eE][-+]?[0-9]+)?$"
+
+
+SPELLINGS = {".": _spelling(".", ","), ",": _spelling(",", ".")}
+
+
+def parse_numbers(text: pl.Series, decimal: str | None) -> pl.Series:
+    """Stripped text as floats, with null for what is no number.
+
+    `decimal` is the file's decimal mark, where known. It settles a column such as 1,234 that
+    reads both ways; any other column shows its own mark.
+    """
+    plain = text.cast(pl.Float64, strict=False).fill_nan(None)
+    if decimal != "," and plain.null_count() == text.null_count():
+        return plain
+    point, comma = _read(text, ".").fill_null(plain), _read(text, ",")
+    if point.null_count() != comma.null_count():
+        return min(point, comma, key=pl.Series.null_count)
+    differing = text.filter(point != comma)
+    if decimal is None and len(differing) and point.null_count() == text.null_count():
+        raise InputError(
+            f"Column {text.name!r} holds {differing[0]!r}, whose comma may mark decimals or "
+            "thousands. Name the decimal mark with --decimal , or --decimal ."
+        )
+    return comma if decimal == "," else point
+
+
+def _read(text: pl.Series, decimal: str) -> pl.Series:
+    thousands = "," if decimal == "." else "."
+    digits = text.str.replace_all(f"[{thousands}{_SPACES}]", "")
+    digits = digits.str.replace(",", ".", literal=True).str.replace("−", "-", literal=True)
+    numbers = digits.cast(pl.Float64, strict=False)
+    return numbers.set(~text.str.contains(SPELLINGS[decimal]).fill_null(False), None)

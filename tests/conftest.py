@@ -1,0 +1,54 @@
+import json
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+from fairgap.cli.app import run
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def shared():
+    """The folder with `data/` (real tables) and `reference/` (values computed by R)."""
+    folder = os.environ.get("FAIRGAP_SHARED")
+    if not folder or not Path(folder, "data").is_dir():
+        pytest.skip("FAIRGAP_SHARED does not name the folder of real tables")
+    return Path(folder).resolve()
+
+
+@pytest.fixture(scope="session")
+def r_values(shared):
+    return json.loads((shared / "reference" / "r_values.json").read_text())
+
+
+@dataclass
+class Run:
+    status: int
+    out: str
+    err: str
+
+    @property
+    def json(self):
+        return json.loads(self.out)
+
+    def refusal(self):
+        """The one line that bad input must get."""
+        assert self.status == 2
+        assert len(self.err.splitlines()) == 1
+        return self.err
+
+
+@pytest.fixture
+def cli(capsys):
+    """Run the command in this process."""
+
+    def invoke(*arguments):
+        status = run([str(argument) for argument in arguments])
+        return Run(status, *capsys.readouterr())
+
+    return invoke
