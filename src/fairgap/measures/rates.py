@@ -1,5 +1,6 @@
 """Each group's rate, with the covariance that its interval needs (Taylor linearisation)."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -15,6 +16,7 @@ class Rates:
     estimate: np.ndarray
     covariance: np.ndarray
     rows: np.ndarray
+    weight: np.ndarray
     # The number of independent, equally weighted rows that would be as informative.
     size: np.ndarray
     # Degrees of freedom: infinite for a proportion over independent rows.
@@ -25,6 +27,12 @@ class Rates:
     def se(self) -> np.ndarray:
         return np.sqrt(np.maximum(np.diag(self.covariance), 0))
 
+    def take(self, columns: Sequence[int]) -> "Rates":
+        at = np.asarray(columns)
+        covariance = self.covariance[np.ix_(at, at)]
+        sizes = (self.rows[at], self.weight[at], self.size[at], self.freedom[at])
+        return Rates(self.estimate[at], covariance, *sizes, self.is_proportion)
+
 
 def estimate_rates(
     tally: Tally, membership: Membership, measure: Measure, subset: str = "all"
@@ -32,8 +40,19 @@ def estimate_rates(
     """The measure in each group of `membership`, a matrix of cells × groups."""
     u, v = tally.terms(measure, subset)
     return ratio_of_sums(
-        tally, membership * u[:, None], membership * v[:, None], measure.is_proportion
+        tally, _times(membership, u[:, None]), _times(membership, v[:, None]), measure.is_proportion
     )
+
+
+def joint_rates(
+    tally: Tally, membership: Membership, parts: Sequence[tuple[Measure, str]]
+) -> Rates:
+    """Several measures or subsets side by side, so that their covariances are known too."""
+    numerators, denominators = (
+        _side_by_side([_times(membership, term[:, None]) for term in terms])
+        for terms in zip(*(tally.terms(*part) for part in parts), strict=True)
+    )
+    return ratio_of_sums(tally, numerators, denominators, parts[0][0].is_proportion)
 
 
 def ratio_of_sums(
@@ -44,8 +63,29 @@ def ratio_of_sums(
     with np.errstate(divide="ignore", invalid="ignore"):
         estimate = np.where(totals > 0, (tally.weight @ numerators) / totals, np.nan)
         scale = np.where(totals > 0, 1 / totals, 0.0)
-    influence = (numerators - denominators * np.nan_to_num(estimate)) * scale
+    influence = _times(numerators - _times(denominators, np.nan_to_num(estimate)), scale)
     return summarise(tally, estimate, influence, denominators, is_proportion)
+
+
+def regression_rates(
+    tally: Tally, probabilities: np.ndarray, pools: np.ndarray, measure: Measure, subset: str
+) -> Rates:
+    """Rates from regressing the outcome on group probabilities (Elzayn et al. 2023).
+
+    `pools` is groups × columns: it marks the groups that each column of the result pools.
+    """
+    u, v = tally.terms(measure, subset)
+    design = probabilities * v[:, None]
+    gram = design.T @ (design * tally.weight[:, None])
+    inverse = np.linalg.pinv(gram, rcond=1e-10, hermitian=True)
+    slopes = inverse @ (design.T @ (tally.weight * u))
+    shares = pools * (tally.weight @ design)[:, None]
+    shares = np.divide(shares, shares.sum(axis=0), out=shares, where=shares.sum(axis=0) > 0)
+    # Probabilities that never vary cannot tell one group's rate from another's.
+    identified = np.isclose(gram @ inverse @ shares, shares, atol=1e-6).all(axis=0)
+    estimate = np.where(identified & shares.any(axis=0), slopes @ shares, np.nan)
+    influence = (design @ (inverse @ shares)) * (u - design @ slopes)[:, None]
+    return summarise(tally, estimate, influence, design @ pools, measure.is_proportion)
 
 
 def summarise(
@@ -60,9 +100,9 @@ def summarise(
     squares = _cross_products(tally, influence)
     correction = tally.units / max(tally.units - 1, 1)
     covariance = np.where(np.outer(defined, defined), squares * correction, np.nan)
-    rows = tally.rows @ denominators
+    rows, weight = tally.rows @ denominators, tally.weight @ denominators
     with np.errstate(divide="ignore", invalid="ignore"):
-        total_squared = (tally.weight @ denominators) ** 2
+        total_squared = weight**2
         kish = total_squared / (tally.weight_squared @ (denominators * denominators))
         if tally.cluster is None:
             # Without the n/(n − 1) factor, unweighted rows get Wilson's textbook interval.
@@ -78,12 +118,12 @@ def summarise(
             estimate = np.clip(estimate, 0, 1)
             spread = estimate * (1 - estimate)
             size = np.where(spread > 1e-12, np.minimum(spread / variance, kish), unit_kish)
-    return Rates(estimate, covariance, rows, size, freedom, is_proportion)
+    return Rates(estimate, covariance, rows, weight, size, freedom, is_proportion)
 
 
 def _cross_products(tally: Tally, influence: Membership) -> np.ndarray:
     if tally.cluster is None:
-        return dense(influence.T @ (influence * tally.weight_squared[:, None]))
+        return dense(influence.T @ _times(influence, tally.weight_squared[:, None]))
     sums = _cluster_sums(tally, influence)
     return dense(sums.T @ sums)
 
@@ -91,8 +131,25 @@ def _cross_products(tally: Tally, influence: Membership) -> np.ndarray:
 def _cluster_sums(tally: Tally, values: Membership) -> Membership:
     from scipy.sparse import csc_array
 
-    cells = len(tally.weight)
-    by_cluster = csc_array(
-        (tally.weight, tally.cluster, np.arange(cells + 1)), shape=(tally.units, cells)
-    )
-    return by_cluster @ values
+    cells, clusters, count = len(tally.weight), tally.cluster, tally.units
+    if clusters is not None and cells < count:
+        clusters, count = np.unique(clusters, return_inverse=True)[1], cells
+    return csc_array((tally.weight, clusters, np.arange(cells + 1)), shape=(count, cells)) @ values
+
+
+def _times(matrix: Membership, factors: np.ndarray) -> Membership:
+    """Scale the rows by a column of factors, or the columns by a flat array."""
+    if isinstance(matrix, np.ndarray):
+        return matrix * factors
+    # SciPy's own product changes the sparse format, at several times the memory.
+    by_row = factors.ndim == 2
+    each = np.repeat(factors[:, 0], np.diff(matrix.indptr)) if by_row else factors[matrix.indices]
+    return type(matrix)((matrix.data * each, matrix.indices, matrix.indptr), shape=matrix.shape)
+
+
+def _side_by_side(matrices: list[Membership]) -> Membership:
+    if isinstance(matrices[0], np.ndarray):
+        return np.hstack(matrices)
+    from scipy.sparse import hstack
+
+    return hstack(matrices, format="csr")

@@ -1,6 +1,6 @@
 """The tally: rows that agree in everything a measure can see, summed into cells."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -63,8 +63,13 @@ class Tally:
         ]
 
     def terms(self, measure: Measure, subset: str = "all") -> tuple[np.ndarray, np.ndarray]:
-        """Each cell's u and v. Both are 0 outside the subset, or where a needed value is blank."""
+        """Each cell's u and v. Both are 0 outside the subset, or where a needed value is blank.
+
+        A row whose decision is blank counts for no measure, so that all speak of the same people.
+        """
         counted = self.in_subset(subset)
+        if self.decision is not None:
+            counted &= ~np.isnan(self.decision)
         for role in measure.needs:
             counted = counted & ~np.isnan(getattr(self, role))
         values: list[Any] = [self.decision, self.truth, self.score]
@@ -86,6 +91,19 @@ class Tally:
         """That fraction of each cell's rows."""
         return self._mapped(_SUMS, lambda values: values * fraction)
 
+    @classmethod
+    def stack(cls, parts: Sequence["Tally"]) -> "Tally":
+        """The cells of several tallies of one table."""
+        present = [name for name in _SUMS + _TRAITS if getattr(parts[0], name) is not None]
+        joined: dict[str, Any] = {
+            name: np.concatenate([getattr(part, name) for part in parts]) for name in present
+        }
+        return replace(parts[0], **joined)
+
+    @property
+    def is_weighted(self) -> bool:
+        return not np.array_equal(self.rows, self.weight)
+
     def _mapped(self, names: tuple[str, ...], change: Callable[[np.ndarray], Any]) -> "Tally":
         present = [name for name in names if getattr(self, name) is not None]
         return replace(self, **{name: change(getattr(self, name)) for name in present})
@@ -98,7 +116,7 @@ def known_membership(codes: np.ndarray, groups: int) -> Membership:
     from scipy.sparse import csr_array
 
     known = codes >= 0
-    starts = np.concatenate([[0], np.cumsum(known)])
+    starts = np.concatenate([[0], np.cumsum(known)]).astype(np.int32)
     return csr_array((np.ones(starts[-1]), codes[known], starts), shape=(len(codes), groups))
 
 

@@ -1,0 +1,93 @@
+"""Share unknown rows between two sides so that one's mean stands furthest above the other's.
+
+The upper side takes rows from the top of the outcomes and the lower side from the bottom, so all
+that is to choose is how much each takes.
+"""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+_FRACTION_STEPS = 20_001
+
+
+class Room(NamedTuple):
+    least: float
+    most: float
+
+
+class Side(NamedTuple):
+    """The sums over a side's known rows, and how much more weight it can take."""
+
+    numerator: float
+    denominator: float
+    room: Room
+
+
+@dataclass(frozen=True)
+class Pool:
+    """The unknown rows by distinct outcome, in the order in which a side takes them."""
+
+    outcomes: np.ndarray
+    weights: np.ndarray
+    outcome_of_cell: np.ndarray
+
+    @classmethod
+    def of(cls, outcomes: np.ndarray, weights: np.ndarray) -> "Pool":
+        distinct, inverse = np.unique(outcomes, return_inverse=True)
+        return cls(distinct, np.bincount(inverse, weights, len(distinct)), inverse)
+
+    @property
+    def mass(self) -> float:
+        return float(self.weights.sum())
+
+    @property
+    def cuts(self) -> np.ndarray:
+        return np.concatenate([[0], np.cumsum(self.weights)])
+
+    def reversed(self) -> "Pool":
+        last = len(self.outcomes) - 1
+        return Pool(self.outcomes[::-1], self.weights[::-1], last - self.outcome_of_cell)
+
+    def mean(self, side: Side, taken: np.ndarray) -> np.ndarray:
+        sums = np.concatenate([[0], np.cumsum(self.weights * self.outcomes)])
+        with np.errstate(divide="ignore", invalid="ignore"):
+            return (side.numerator + np.interp(taken, self.cuts, sums)) / (side.denominator + taken)
+
+    def fractions(self, taken: float) -> np.ndarray:
+        return np.clip((taken - self.cuts[:-1]) / self.weights, 0, 1)[self.outcome_of_cell]
+
+
+def best_allocation(
+    pool: Pool, upper: Side, lower: Side, both: Room, contrast: str, whole_rows: bool
+) -> tuple[np.ndarray, np.ndarray]:
+    """The fraction of each unknown cell that goes to `upper`, and the fraction to `lower`."""
+    from_top, from_bottom = pool.reversed(), pool
+    up, down = _best_alone(from_top, upper, 1), _best_alone(from_bottom, lower, -1)
+    total = float(np.clip(up + down, both.least, min(both.most, pool.mass)))
+    if not np.isclose(total, up + down, rtol=1e-12, atol=0):
+        # Each side's mean has one peak, so the best shared choice uses exactly `total`.
+        first = max(upper.room.least, total - lower.room.most, 0)
+        last = max(min(upper.room.most, total - lower.room.least, total), first)
+        if whole_rows:
+            choices = np.arange(round(first), round(last) + 1.0)
+        else:
+            # A weighted row stands for many people, and the extreme may divide them.
+            steps = np.linspace(first, last, _FRACTION_STEPS)
+            cuts = np.concatenate([steps, from_top.cuts, total - from_bottom.cuts])
+            choices = np.clip(cuts, first, last)
+        high, low = from_top.mean(upper, choices), from_bottom.mean(lower, total - choices)
+        with np.errstate(divide="ignore", invalid="ignore"):
+            up = _argmax(choices, high - low if contrast == "difference" else high / low)
+        down = total - up
+    return from_top.fractions(up), from_bottom.fractions(down)
+
+
+def _best_alone(pool: Pool, side: Side, sign: int) -> float:
+    choices = np.clip(pool.cuts, side.room.least, min(side.room.most, pool.mass))
+    return _argmax(choices, sign * pool.mean(side, choices))
+
+
+def _argmax(choices: np.ndarray, values: np.ndarray) -> float:
+    return float(choices[np.argmax(np.where(np.isnan(values), -np.inf, values))])

@@ -1,0 +1,115 @@
+"""How far rows of unknown group could move a disparity, assuming nothing about them."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field
+
+import numpy as np
+from scipy.special import ndtr
+
+from fairgap.measures.allocation import Pool, Room, Side, best_allocation
+from fairgap.measures.definitions import Measure
+from fairgap.measures.intervals import contrast_intervals
+from fairgap.measures.rates import Rates, estimate_rates
+from fairgap.measures.tally import Tally
+
+
+@dataclass(frozen=True)
+class Bounds:
+    """`lowest` and `highest` hold for this table; `low` and `high` add the sampling margin."""
+
+    lowest: float = np.nan
+    highest: float = np.nan
+    low: float = np.nan
+    high: float = np.nan
+
+
+@dataclass(frozen=True)
+class PartlyKnown:
+    """A tally whose cells have the group `codes`, with -1 for unknown."""
+
+    tally: Tally
+    codes: np.ndarray
+    groups: int
+    # For a group whose share of the table is known: the unknown weight that belongs to it.
+    quotas: Mapping[int, float] = field(default_factory=dict)
+
+    def bounds(
+        self,
+        measure: Measure,
+        contrast: str,
+        group: Collection[int],
+        reference: Collection[int],
+        confidence: float = 0.95,
+    ) -> Bounds:
+        """Bound the contrast between two sets of groups over every way to assign the unknown."""
+        if not group or not ratio_is_meaningful(self.tally, measure, contrast):
+            return Bounds()
+        lowest = self._extreme(measure, contrast, reference, group)
+        highest = self._extreme(measure, contrast, group, reference)
+        return with_margins(lowest, highest, contrast, confidence)
+
+    def _extreme(
+        self, measure: Measure, contrast: str, upper: Collection[int], lower: Collection[int]
+    ) -> Rates:
+        """The two sides' rates under the assignment that lifts `upper` furthest above `lower`."""
+        tally, (u, v) = self.tally, self.tally.terms(measure)
+        open_cells = np.flatnonzero((self.codes < 0) & (v > 0) & (tally.weight > 0))
+        pool = Pool.of(u[open_cells], tally.weight[open_cells])
+        # Unknown rows that the measure does not count can fill a quota and move no rate.
+        filler = tally.weight[self.codes < 0].sum() - pool.mass
+        members = [np.flatnonzero(np.isin(self.codes, list(side))) for side in (upper, lower)]
+        top, bottom = (
+            Side(tally.weight[own] @ u[own], tally.weight[own] @ v[own], self._room(side, filler))
+            for own, side in zip(members, (upper, lower), strict=True)
+        )
+        both = self._room([*upper, *lower], filler)
+        whole_rows = not (tally.is_weighted or self.quotas)
+        fractions = best_allocation(pool, top, bottom, both, contrast, whole_rows)
+        sides = [
+            Tally.stack([tally.take(own), tally.take(open_cells).scaled(fraction)])
+            for own, fraction in zip(members, fractions, strict=True)
+        ]
+        membership = np.repeat(np.eye(2), [len(side.rows) for side in sides], axis=0)
+        assigned = Tally.stack(sides)
+        return estimate_rates(assigned, membership * (assigned.rows > 0)[:, None], measure)
+
+    def _room(self, groups: Collection[int], filler: float) -> Room:
+        """The least and the most counted weight that these groups can take from the unknown."""
+        free = self.tally.weight[self.codes < 0].sum() - sum(self.quotas.values())
+        fixed = sum(self.quotas.get(group, 0.0) for group in groups)
+        open_groups = sum(group not in self.quotas for group in groups)
+        takes_all = open_groups == self.groups - len(self.quotas)
+        least, most = fixed + free * takes_all, fixed + free * (open_groups > 0)
+        return Room(max(least - filler, 0.0), most)
+
+
+def ratio_is_meaningful(tally: Tally, measure: Measure, contrast: str) -> bool:
+    """Where scores can be negative, so can a mean, and a ratio then has no bounds."""
+    return contrast != "ratio" or measure.is_proportion or tally.terms(measure)[0].min() >= 0
+
+
+def with_margins(lowest: Rates, highest: Rates, contrast: str, confidence: float) -> Bounds:
+    """Bounds from two extremes, in each of which the side that is lifted comes first.
+
+    Each end gets a one-sided margin, which grows toward the two-sided one as the ends close in
+    (Imbens and Manski 2004). Otherwise one unknown row would make the interval narrower.
+    """
+    bottom = contrast_intervals(lowest, contrast, 1, 0, confidence)
+    top = contrast_intervals(highest, contrast, 0, 1, confidence)
+    with np.errstate(divide="ignore", invalid="ignore"):
+        ends = np.array([bottom.estimate, top.estimate])
+        width = np.ptp(np.log(ends) if contrast == "ratio" else ends)
+        apart = float(np.nan_to_num(width / np.maximum(bottom.se, top.se)))
+    level = _two_sided_level(min(apart, 40), confidence)
+    return Bounds(
+        float(bottom.estimate),
+        float(top.estimate),
+        float(contrast_intervals(lowest, contrast, 1, 0, level).low),
+        float(contrast_intervals(highest, contrast, 0, 1, level).high),
+    )
+
+
+def _two_sided_level(apart: float, confidence: float) -> float:
+    critical = np.linspace(0, 8, 4001)
+    covered = ndtr(critical + apart) - ndtr(-critical)
+    return float(np.interp(confidence, covered, 2 * ndtr(critical) - 1))

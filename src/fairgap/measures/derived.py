@@ -1,0 +1,67 @@
+"""Quantities that combine several rates, with intervals from their joint covariance."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from fairgap.measures.definitions import MEASURES, Measure
+from fairgap.measures.intervals import Estimates, contrast_intervals, critical_value
+from fairgap.measures.rates import Rates, joint_rates
+from fairgap.measures.tally import Membership, Tally
+
+
+def deletion_bias(
+    tally: Tally, membership: Membership, measure: Measure, reference: int, confidence: float
+) -> dict[str, Estimates]:
+    """Each column's disparity on complete rows minus that on all rows, by contrast."""
+    rates = joint_rates(tally, membership, [(measure, "complete"), (measure, "all")])
+    return {
+        contrast: _change_in_gap(rates, reference, contrast, confidence)
+        for contrast in ("difference", "ratio")
+    }
+
+
+def amplification(
+    tally: Tally, membership: Membership, reference: int, confidence: float
+) -> Estimates:
+    """The selection-rate difference minus the base-rate difference."""
+    parts = [(MEASURES["selection_rate"], "all"), (MEASURES["base_rate"], "all")]
+    return _change_in_gap(
+        joint_rates(tally, membership, parts), reference, "difference", confidence
+    )
+
+
+def equalized_odds(both: Sequence[Rates], reference: int, confidence: float) -> Estimates:
+    """The larger absolute gap of two rates, from simultaneous intervals for the two."""
+    groups, each = np.arange(len(both[0].estimate)), (1 + confidence) / 2
+    gaps = [contrast_intervals(rates, "difference", groups, reference, each) for rates in both]
+    return Estimates(
+        np.max([abs(gap.estimate) for gap in gaps], axis=0),
+        np.full(len(groups), np.nan),
+        np.max([np.maximum(np.maximum(gap.low, -gap.high), 0) for gap in gaps], axis=0),
+        np.max([np.maximum(-gap.low, gap.high) for gap in gaps], axis=0),
+    )
+
+
+def _change_in_gap(rates: Rates, reference: int, contrast: str, confidence: float) -> Estimates:
+    """The gap in the first half of the columns minus the gap in the second, by the delta method."""
+    half = len(rates.estimate) // 2
+    group = np.arange(half)
+    terms = np.column_stack([group, group * 0 + reference, group + half, group * 0 + reference])
+    terms[:, 3] += half
+    a, b, c, d = rates.estimate[terms].T
+    with np.errstate(divide="ignore", invalid="ignore"):
+        if contrast == "difference":
+            change, slopes = (a - b) - (c - d), np.tile([1.0, -1, -1, 1], (half, 1))
+        else:
+            change = np.where((b > 0) & (d > 0), a / b - c / d, np.nan)
+            slopes = np.column_stack([1 / b, -a / b**2, -1 / d, c / d**2])
+        covariance = rates.covariance[terms[:, :, None], terms[:, None, :]]
+        se = np.sqrt(np.maximum(np.einsum("gi,gij,gj->g", slopes, covariance, slopes), 0))
+        # The delta method needs each rate's own spread, of which a small group shows little.
+        freedom = np.minimum(rates.freedom, rates.size - 1)[terms].min(axis=1)
+        critical = critical_value(confidence, freedom)
+        margin = np.where(np.isinf(critical), np.inf, critical * se)
+        return Estimates(
+            change, np.where(np.isnan(change), np.nan, se), change - margin, change + margin
+        )

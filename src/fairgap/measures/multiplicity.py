@@ -1,0 +1,58 @@
+"""Tests across many groups, and Holm's guard against finding something by scanning them."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from scipy.special import chdtrc
+
+from fairgap.measures.intervals import contrast_intervals
+from fairgap.measures.rates import Rates
+
+_SMALLEST_EXPECTED = 5
+
+
+def clear_gaps(
+    comparisons: Sequence[tuple[Rates, np.ndarray, int]], confidence: float
+) -> list[np.ndarray]:
+    """Which gaps remain clear after Holm's step-down, for each (rates, groups, reference).
+
+    The steps run on the intervals themselves, so a clear gap's interval always excludes zero.
+    """
+    clear = [np.zeros(len(groups), dtype=bool) for _, groups, _ in comparisons]
+    untested = sum(map(len, clear))
+    while untested:
+        level = 1 - (1 - confidence) / untested
+        for found, (rates, groups, reference) in zip(clear, comparisons, strict=True):
+            gap = contrast_intervals(rates, "difference", groups, reference, level)
+            found |= (gap.low > 0) | (gap.high < 0)
+        untested, before = sum(int((~found).sum()) for found in clear), untested
+        if untested == before:
+            break
+    return clear
+
+
+def homogeneity_p_value(rates: Rates) -> float:
+    """Pearson's test that proportions are equal, at their effective sizes. Small groups pool."""
+    defined = ~np.isnan(rates.estimate)
+    size, hits = rates.size[defined], (rates.size * rates.estimate)[defined]
+    if not size.any():
+        return np.nan
+    overall = hits.sum() / size.sum()
+    small = size * min(overall, 1 - overall) < _SMALLEST_EXPECTED
+    size, hits = (np.append(values[~small], values[small].sum()) for values in (size, hits))
+    if size[-1] * min(overall, 1 - overall) < 1:
+        size, hits = size[:-1], hits[:-1]
+    if len(size) < 2 or hits.sum() in (0, size.sum()):
+        return np.nan
+    overall = hits.sum() / size.sum()
+    statistic = ((hits - size * overall) ** 2 / size).sum() / (overall * (1 - overall))
+    return float(chdtrc(len(size) - 1, statistic))
+
+
+def holm(p_values: np.ndarray) -> np.ndarray:
+    """Holm's adjusted p-values. NaN stays NaN and does not count as a test."""
+    order = np.argsort(p_values)[: np.count_nonzero(~np.isnan(p_values))]
+    adjusted = np.full(len(p_values), np.nan)
+    steps = p_values[order] * np.arange(len(order), 0, -1)
+    adjusted[order] = np.minimum(np.maximum.accumulate(steps), 1)
+    return adjusted
