@@ -1,0 +1,111 @@
+"""The p-value of Little's statistic, checked by dealing the rows out to the patterns at random.
+
+χ² is right when every pattern's mean is nearly normal. A skewed column or a rare level in a
+pattern of a few rows breaks that, and χ² then rejects far too often.
+"""
+
+import numpy as np
+from scipy.special import chdtrc, chdtri, gammaincc
+
+from fairgap.missingness.distance import Whitened
+
+# Cells that the shuffles may touch, and cells that the draws may.
+SHUFFLE_WORK = 2_000_000
+DRAW_WORK = 3_000_000
+MOST_SHUFFLES = 40
+FEWEST_DRAWS, MOST_DRAWS = 400, 2_000
+DONOR_CANDIDATES = 6
+# χ² stands if, at level 5%, it rejects no more than this share of the random deals.
+TOLERATED_SIZE = 0.06
+
+
+def calibrated_p(table: Whitened, seed: int) -> tuple[float, str]:
+    """The p-value, never below that of χ², and the name of the method that gave it."""
+    statistic, df = table.statistic, table.df
+    classical = float(chdtrc(df, statistic))
+    draws = _random_deals(table, np.random.default_rng(seed))
+    if np.mean(draws > chdtri(df, 0.05)) <= TOLERATED_SIZE:
+        return classical, "chi-squared"
+    reached = int(np.sum(draws >= statistic * (1 - 1e-9)))
+    permuted = (reached + 1) / (len(draws) + 1)
+    if not reached:
+        permuted = min(permuted, _fitted_tail(draws, statistic))
+    return (permuted, "permutation") if permuted > classical else (classical, "chi-squared")
+
+
+def _random_deals(table: Whitened, rng: np.random.Generator) -> np.ndarray:
+    """Draws of the statistic when patterns have nothing to do with values.
+
+    A pattern takes a run of consecutive shuffled rows, whose sum is a difference of two running
+    totals. One shuffle therefore serves many draws, each costing patterns and not rows.
+    """
+    order = _canonical_order(table)
+    pool = _completed(table, order, rng)
+    rows, width = pool.shape
+    whitener = _whitener(pool)
+    shuffles = int(np.clip(SHUFFLE_WORK // pool.size, 1, MOST_SHUFFLES))
+    wanted = np.clip(DRAW_WORK // (len(table.counts) * width), FEWEST_DRAWS, MOST_DRAWS)
+    # Long runs of few shuffles would repeat each other; a shorter run is no nearer to normal.
+    runs = np.minimum(table.counts, max(200, rows * shuffles // 200))
+    batch = min(int(wanted) // shuffles, 50)
+    totals, draws = np.zeros((rows + 1, width)), []
+    for _ in range(shuffles):
+        pool.take(order[rng.permutation(rows)], axis=0, out=totals[1:], mode="clip")
+        np.cumsum(totals, axis=0, out=totals)
+        for _ in range(wanted // shuffles // batch):
+            sums = _run_sums(totals, runs, batch, rng)
+            draws.append(table.distances(sums @ whitener / np.sqrt(runs)[:, None, None]))
+    return np.concatenate(draws)
+
+
+def _run_sums(
+    totals: np.ndarray, runs: np.ndarray, draws: int, rng: np.random.Generator
+) -> np.ndarray:
+    """Patterns × draws × dimensions: runs laid end to end round the rows, in a random order."""
+    rows, turn = len(totals) - 1, rng.permutation(len(runs))
+    ends = np.empty_like(runs)
+    ends[turn] = np.cumsum(runs[turn])
+    ends = ends[:, None] + rng.integers(rows, size=draws)
+    # The pool is centred, so a run that wraps round needs no correction.
+    return totals.take(ends % rows, axis=0) - totals.take((ends - runs[:, None]) % rows, axis=0)
+
+
+def _canonical_order(table: Whitened) -> np.ndarray:
+    """The rows by pattern, then by a distance that ignores units, labels and the file's order."""
+    anchor = np.sqrt(np.arange(len(table.counts)) + 2) @ table.scaled_means
+    distance = np.einsum("ia,ia->i", table.rows, table.rows) - table.rows @ anchor
+    blocks = zip(table.starts, np.split(distance, table.starts[1:]), strict=True)
+    return np.concatenate([start + np.argsort(block) for start, block in blocks])
+
+
+def _completed(table: Whitened, order: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Centred rows whose unseen part comes from another row, so that it keeps the real skew."""
+    width = table.rows.shape[1]
+    pattern = np.repeat(np.arange(len(table.counts)), table.counts)
+    ranks = np.einsum("jaa->j", table.projectors).round()
+    needy = np.flatnonzero(ranks[pattern] < width)
+    candidates = rng.integers(len(order), size=(len(needy), DONOR_CANDIDATES))
+    flat = table.projectors.reshape(len(ranks), -1)
+    # How much a row of each pattern sees of what each other pattern does not.
+    news = (ranks - flat @ flat.T).round(4)
+    best = news[pattern[needy, None], pattern[candidates]].argmax(axis=1)
+    donors = order[candidates[np.arange(len(needy)), best]]
+    pool, done = table.rows.copy(), 0
+    for at in np.flatnonzero(ranks < width):
+        own = slice(done, done := done + table.counts[at])
+        pool[order[needy[own]]] += table.rows[donors[own]] @ (np.eye(width) - table.projectors[at])
+    pool -= pool.mean(axis=0)
+    return pool
+
+
+def _whitener(pool: np.ndarray) -> np.ndarray:
+    variances, axes = np.linalg.eigh(pool.T @ pool / len(pool))
+    return (axes / np.sqrt(np.maximum(variances, 1e-9))) @ axes.T
+
+
+def _fitted_tail(draws: np.ndarray, statistic: float) -> float:
+    """Beyond the largest draw: the tail of the gamma curve with the draws' first three moments."""
+    mean, spread = draws.mean(), max(draws.std(), 1e-12)
+    skew = max(np.mean(((draws - mean) / spread) ** 3), 2 * spread / mean)
+    shape = 4 / skew**2
+    return float(gammaincc(shape, shape + np.sqrt(shape) * (statistic - mean) / spread))
