@@ -28,6 +28,14 @@ class Reading:
         The encoding of a text file that is not UTF-8, such as cp1252.
     decimal
         The decimal mark, . or , for a file that leaves it in doubt.
+    separator
+        The character between cells, or tab, for a file that leaves it in doubt.
+    header_row
+        The row that holds the column names, counted from 1, for a file that leaves it in doubt.
+    ragged
+        Accept rows that end early. Their absent cells are blank.
+    sheet
+        The name or number of the sheet to read from a workbook.
     """
 
     missing: Texts = None
@@ -35,7 +43,12 @@ class Reading:
     columns: str | None = None
     encoding: str | None = None
     decimal: str | None = None
+    separator: str | None = None
+    header_row: int | None = None
+    ragged: bool = False
+    sheet: str | None = None
 
     def keywords(self) -> ReadKeywords:
         """The flags that were given, as keywords of a public function."""
-        return cast(ReadKeywords, {k: v for k, v in asdict(self).items() if v is not None})
+        given = {k: v for k, v in asdict(self).items() if v is not None and v is not False}
+        return cast(ReadKeywords, given)

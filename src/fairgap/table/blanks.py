@@ -43,6 +43,9 @@ class Blanks:
         spellings = "|".join(_pattern(marker) for marker in markers)
         return cells.cast(pl.String).str.contains(rf"(?i)^\s*(?:{spellings})?\s*$").fill_null(True)
 
+    def blank_cells(self, cells: pl.Series) -> pl.Series:
+        return cells.to_frame().select(self.is_blank(cells.name, cells.dtype)).to_series()
+
 
 def column_named(name: str) -> pl.Expr:
     """`pl.col` for a user's name, which Polars would read as a pattern if it were '*' or ^…$."""

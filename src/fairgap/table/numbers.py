@@ -1,9 +1,14 @@
 """Text as numbers, with a decimal point or a decimal comma."""
 
+import re
+from collections.abc import Iterable, Sequence
+
 import polars as pl
 
 from fairgap.errors import InputError
+from fairgap.findings import Finding
 
+_CURRENCIES = "$€£¥₹₩₽₺₪"
 _SPACES = " \u00a0\u202f'’"
 
 
@@ -42,3 +47,21 @@ def _read(text: pl.Series, decimal: str) -> pl.Series:
     digits = digits.str.replace(",", ".", literal=True).str.replace("−", "-", literal=True)
     numbers = digits.cast(pl.Float64, strict=False)
     return numbers.set(~text.str.contains(SPELLINGS[decimal]).fill_null(False), None)
+
+
+def decimal_mark(
+    rows: Iterable[Sequence[str]], separator: str, name: str
+) -> tuple[str | None, tuple[Finding, ...]]:
+    """The decimal mark that a file's first rows show, if they show just one, and any doubt."""
+    cells = {cell.strip(f" %{_CURRENCIES}{_SPACES}") for row in rows for cell in row}
+    cells = {cell for cell in cells if "." in cell or "," in cell}
+    point, comma = (set(filter(re.compile(SPELLINGS[mark]).match, cells)) for mark in ".,")
+    if bool(point - comma) != bool(comma - point):
+        return ("." if point - comma else ","), ()
+    if separator != ";" or not (both := sorted(cell for cell in point & comma if "." in cell)):
+        return None, ()
+    text = (
+        f"In {name}, the point in numbers such as {both[0]} was read as a decimal point. "
+        "If it marks thousands, pass --decimal ,"
+    )
+    return None, (Finding("decimal_assumed", text),)

@@ -8,8 +8,9 @@ from typing import Any
 
 import polars as pl
 
-from fairgap.errors import InputError
 from fairgap.table.blanks import Blanks
+from fairgap.table.delimited import read_delimited
+from fairgap.table.files import find_files
 from fairgap.table.frames import to_polars
 from fairgap.table.options import ReadOptions
 from fairgap.table.table import Table
@@ -21,14 +22,13 @@ def open_table(
     """Open a path or a frame. `expect` holds column names that the user gave: the header."""
     options = options or ReadOptions()
     if isinstance(source, str | os.PathLike):
-        path = Path(source)
-        if not path.is_file():
-            raise InputError(f"There is no file {str(path)!r}.")
-        if path.suffix == ".parquet":
-            rows = pl.scan_parquet(path, glob=False)
+        file = find_files(os.fspath(source))[0]
+        if file.ending == ".parquet":
+            table = Table(file.name, pl.scan_parquet(file.unpacked(), glob=False))
         else:
-            rows = pl.read_csv(path, infer_schema=False, glob=False).lazy()
-        table = Table(path.name, rows, paths=(path,), decimal=options.decimal)
+            table = read_delimited(file, options, expect)
+        paths = (file.content,) if isinstance(file.content, Path) else ()
+        table = replace(table, paths=paths, decimal=options.decimal or table.decimal)
     else:
         table = Table("The table", to_polars(source).lazy(), decimal=options.decimal)
     return replace(table, blanks=Blanks.declared(options, table.find))

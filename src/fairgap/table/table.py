@@ -7,9 +7,10 @@ from pathlib import Path
 
 import polars as pl
 
-from fairgap.errors import InputError, suggest
+from fairgap.errors import InputError, preview, suggest
 from fairgap.findings import Finding
 from fairgap.table.blanks import Blanks, column_named
+from fairgap.table.files import reading
 from fairgap.table.labels import as_text, label_key
 from fairgap.table.numbers import parse_numbers
 
@@ -29,6 +30,8 @@ class Table:
     notes: tuple[Finding, ...] = ()
     # For a column whose cells hold a statistics package's labels: each label's code.
     codes: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
+    # A name that headed several different columns, and what each of them is called now.
+    ambiguous: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
 
     @cached_property
     def schema(self) -> pl.Schema:
@@ -45,21 +48,33 @@ class Table:
             return name
         key = label_key(name)
         alike = [column for column in self.columns if label_key(column) == key]
-        if len(alike) != 1:
+        copies = next((own for was, own in self.ambiguous.items() if label_key(was) == key), alike)
+        if len(copies) > 1:
+            raise InputError(
+                f"{self.name} has {len(copies)} columns named {name!r}. "
+                f"Name one of them: {preview(copies)}."
+            )
+        if not alike:
             raise InputError(f"{self.name} has no column {name!r}. {suggest(name, self.columns)}")
         return alike[0]
 
     def batches(self, columns: Sequence[str] | None = None) -> Iterator[pl.DataFrame]:
         """Stream the stored cells in file order."""
         size = max(1_000, BATCH_CELLS // max(len(columns or self.columns), 8))
-        yield from self._select(columns).collect_batches(chunk_size=size)
+        with reading(self.name):
+            yield from self._select(columns).collect_batches(chunk_size=size)
 
     def collect(self, columns: Sequence[str] | None = None) -> pl.DataFrame:
         """Hold the stored cells in memory."""
-        return self._select(columns).collect()
+        with reading(self.name):
+            return self._select(columns).collect()
 
     def is_blank(self, column: str) -> pl.Expr:
         return self.blanks.is_blank(column, self.schema[column])
+
+    def blank_cells(self, batch: pl.DataFrame, column: str) -> pl.Series:
+        """`is_blank` for the stored cells of one batch, and much faster."""
+        return self.blanks.blank_cells(batch.get_column(column))
 
     def text(self, column: str) -> pl.Expr:
         """Stored cells as stripped text, null where blank."""

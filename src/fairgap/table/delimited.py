@@ -1,0 +1,193 @@
+"""Delimited text as a table of text, checked from end to end before any of it is used."""
+
+import codecs
+import csv
+import io
+from collections.abc import Iterator, Sequence
+from itertools import chain, islice
+from pathlib import Path
+from typing import IO
+
+import polars as pl
+
+from fairgap.errors import InputError
+from fairgap.findings import Finding, count
+from fairgap.table.blocks import MAX_CELL, BadQuote, Row, count_regular, parse_rows
+from fairgap.table.files import File, is_utf8, scratch_file, undecodable
+from fairgap.table.header import filled
+from fairgap.table.layout import HEAD_ROWS, Layout, find_layout, quote_error, quoted_row
+from fairgap.table.margins import footer_start
+from fairgap.table.names import empty_rows_note, with_header
+from fairgap.table.numbers import decimal_mark
+from fairgap.table.options import ReadOptions
+from fairgap.table.table import Table
+
+BLOCK = 1 << 19
+IN_MEMORY = 1 << 25
+
+
+def read_delimited(file: File, options: ReadOptions, expect: Sequence[str]) -> Table:
+    with file.text(options.encoding) as text:
+        head = list(islice(text, HEAD_ROWS + (options.header_row or 0)))
+        if head and head[0].count("\0") * 4 > len(head[0]):
+            raise undecodable(file.name, options.encoding)
+        layout = find_layout("".join(head) + "\n", file.name, options, expect)
+        body = _Body(file, layout, head, options)
+        blocks = _blocks("".join(head[layout.lines_above :]), text)
+        for block, is_last in blocks:
+            body.add(block, is_last, blocks)
+    decimal, doubts = decimal_mark(layout.sample, layout.separator, file.name)
+    notes = (*layout.notes, *body.notes(), *(() if options.decimal else doubts))
+    return with_header(Table(file.name, body.scan(), decimal=decimal, notes=notes), layout.names)
+
+
+def _blocks(start: str, text: IO[str]) -> Iterator[tuple[str, bool]]:
+    """Runs of whole lines, each with whether it is the last. The last holds any footer whole."""
+    block = start
+    while more := text.read(BLOCK):
+        whole = len(more) == BLOCK
+        more += text.readline()
+        if whole and block:
+            yield block, False
+            block = ""
+        block += more
+    if block:
+        yield block if block.endswith("\n") else block + "\n", True
+
+
+class _Body:
+    """The rows under the header: in the file itself while it is regular, else in a clean copy."""
+
+    def __init__(self, file: File, layout: Layout, head: list[str], options: ReadOptions) -> None:
+        self.file, self.layout, self.ragged = file, layout, options.ragged
+        self.line = layout.lines_above
+        self.rows = self.size = self.empty = self.headers = self.padded = 0
+        self.footer: list[list[str]] = []
+        header = layout.header
+        self.header_line = head[header.start].rstrip("\r\n") if header else None
+        above = head[: layout.lines_above]
+        self.offset = len("".join(above).encode())
+        plain = is_utf8(options.encoding) and not file.packing and isinstance(file.content, Path)
+        in_place = plain and all(line.endswith("\n") for line in above)
+        self.copy = None if in_place else scratch_file()
+
+    def add(self, block: str, is_last: bool, later: Iterator[tuple[str, bool]]) -> None:
+        while True:
+            try:
+                return self._add(block, is_last)
+            except BadQuote as error:
+                if is_last or not error.still_open or len(block) > MAX_CELL:
+                    raise quote_error(self.file.name, self.line + error.line + 1) from None
+            more, is_last = next(later)
+            block += more
+
+    def notes(self) -> Iterator[Finding]:
+        name = self.file.name
+        if self.empty:
+            yield empty_rows_note(name, self.empty)
+        if self.headers:
+            repeats = count(self.headers, "repeat")
+            yield Finding("header_repeated", f"In {name}, skipped {repeats} of the header.")
+        if self.padded:
+            rows = count(self.padded, "short row")
+            yield Finding("rows_padded", f"In {name}, filled {rows} with blanks at the end.")
+        if self.footer:
+            rows, first = count(len(self.footer), "row"), quoted_row(self.footer[0])
+            yield Finding(
+                "footer_skipped",
+                f"In {name}, skipped {rows} of notes or totals below the table: {first}.",
+            )
+
+    def scan(self) -> pl.LazyFrame:
+        schema = {str(at): pl.String for at in range(self.layout.width)}
+        if not self.rows:
+            return pl.LazyFrame(schema=schema)
+        if self.copy:
+            self.copy.seek(0)
+        rows = pl.scan_csv(
+            self.copy or self.file.unpacked(),
+            has_header=False,
+            separator=self.layout.separator,
+            skip_lines=0 if self.copy else self.layout.lines_above,
+            schema=schema,
+            null_values="",
+            glob=False,
+        )
+        return rows.collect().lazy() if self.size < IN_MEMORY else rows
+
+    def _add(self, block: str, is_last: bool) -> None:
+        data = block.encode()
+        counted = self._count(block, data, is_last)
+        if counted is None:
+            parsed = list(parse_rows(block, self.layout.separator))
+            kept = list(self._data_rows(parsed, is_last))
+            clean = io.StringIO()
+            csv.writer(clean, delimiter=self.layout.separator).writerows(kept)
+            data, counted = clean.getvalue().encode(), (len(kept), parsed[-1].end)
+            self.copy = self.copy or self._copy_so_far()
+        if self.copy:
+            self.copy.write(data)
+        self.size += len(data)
+        self.rows += counted[0]
+        self.line += counted[1]
+
+    def _count(self, block: str, data: bytes, is_last: bool) -> tuple[int, int] | None:
+        """The rows and lines of a block that Polars can take as it is."""
+        layout = self.layout
+        if not block.endswith("\n") or (self.header_line and self.header_line in block):
+            return None
+        if is_last:
+            line = block[block.rfind("\n", 0, -1) + 1 :].rstrip("\r\n")
+            cells = line.replace('"', "").split(layout.separator)
+            if footer_start([cells], layout.width, layout.sample) == 0:
+                return None
+        return count_regular(data, layout.separator, layout.width)
+
+    def _data_rows(self, rows: list[Row], is_last: bool) -> Iterator[list[str]]:
+        layout, width = self.layout, self.layout.width
+        end = len(rows)
+        if is_last:
+            end = footer_start([row.cells for row in rows], width, layout.sample)
+            self.footer = [row.cells for row in rows[end:] if filled(row.cells)]
+            # Line ends after the last row are not rows.
+            while end and not rows[end - 1].cells:
+                end -= 1
+        header = layout.header.cells if layout.header else [""]
+        for cells, start, _ in rows[:end]:
+            if not "".join(cells).strip():
+                self.empty += 1
+            # Files that were joined end to end bring their byte-order marks along.
+            elif (
+                cells[1:] == header[1:] and cells[0].strip('\ufeff"') == header[0] and layout.header
+            ):
+                self.headers += 1
+            elif len(cells) == width:
+                yield cells
+            else:
+                yield self._fitted(cells, self.line + start + 1)
+
+    def _fitted(self, cells: list[str], line: int) -> list[str]:
+        width, names = self.layout.width, self.layout.names
+        named = max((at + 1 for at, name in enumerate(names) if name.strip()), default=width)
+        surplus = filled(cells[width:])
+        if surplus or not (self.ragged or named <= len(cells) < width):
+            remedy = f"Put quotes around a cell that holds {self.layout.separator!r}"
+            if len(cells) < width:
+                remedy = "Mend the line, or pass --ragged if its last cells are just blank"
+            elif not surplus:
+                remedy += ", or pass --ragged if the line just ends with a separator"
+            raise InputError(
+                f"Line {line:,} of {self.file.name} has {count(len(cells), 'cell')}, but the "
+                f"table has {count(width, 'column')}: {quoted_row(cells)}. {remedy}."
+            )
+        self.padded += len(cells) < named
+        return list(islice(chain(cells, [""] * width), width))
+
+    def _copy_so_far(self) -> IO[bytes]:
+        copy = scratch_file()
+        with self.file.bytes() as stream:
+            mark = len(codecs.BOM_UTF8) * (stream.read(3) == codecs.BOM_UTF8)
+            stream.seek(mark + self.offset)
+            for done in range(0, self.size, BLOCK):
+                copy.write(stream.read(min(BLOCK, self.size - done)))
+        return copy

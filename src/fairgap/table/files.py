@@ -1,0 +1,167 @@
+"""Find the files that the user names, and open them as bytes or as text."""
+
+import bz2
+import codecs
+import glob
+import gzip
+import io
+import lzma
+import os
+import re
+import shutil
+import sys
+import tempfile
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import IO, Any
+
+import polars as pl
+
+from fairgap.errors import InputError, closest
+
+_UNPACKERS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
+_IN_FOLDERS = (".parquet", ".pq", ".csv", ".tsv", ".jsonl", ".ndjson")
+
+
+@dataclass(frozen=True)
+class File:
+    """A file on disk, or the nameless copy of a stream that can be read only once."""
+
+    name: str
+    content: Path | IO[bytes]
+    ending: str = ""
+    packing: str = ""
+
+    @classmethod
+    def at(cls, path: Path, name: str) -> "File":
+        with reading(name), path.open("rb") as stream:
+            if not path.is_file():
+                return cls.copied(stream, name)
+            return cls(name, path, _ending(path), _packing(stream.read(2), path))
+
+    @classmethod
+    def copied(cls, stream: IO[bytes], name: str, ending: str = "") -> "File":
+        with reading(name):
+            copy = scratch_file()
+            shutil.copyfileobj(stream, copy)
+            copy.seek(0)
+            return cls(name, copy, ending, _packing(copy.read(2), Path()))
+
+    @contextmanager
+    def bytes(self) -> Iterator[IO[bytes]]:
+        own = self.content if isinstance(self.content, Path) else os.dup(self.content.fileno())
+        with reading(self.name), open(own, "rb") as stream:  # noqa: PTH123
+            stream.seek(0)
+            yield _UNPACKERS[self.packing](stream) if self.packing else stream
+
+    @contextmanager
+    def text(self, encoding: str | None) -> Iterator[IO[str]]:
+        """Decoded text, with its line ends as they are."""
+        with self.bytes() as stream:
+            try:
+                text = io.TextIOWrapper(
+                    stream, "utf-8-sig" if is_utf8(encoding) else encoding, newline=""
+                )
+            except LookupError:
+                raise InputError(
+                    f"--encoding {encoding!r} is not known. Usual ones are cp1252 and utf-16."
+                ) from None
+            with text:
+                try:
+                    yield text
+                except UnicodeError as error:
+                    raise undecodable(self.name, encoding, error) from None
+
+    def unpacked(self) -> Path | IO[bytes]:
+        """The content for a library that needs to seek in it."""
+        if isinstance(self.content, Path) and not self.packing:
+            return self.content.absolute()
+        with self.bytes() as stream:
+            copy = File.copied(stream, self.name).content if self.packing else self.content
+        assert not isinstance(copy, Path)
+        copy.seek(0)
+        return copy
+
+
+def find_files(name: str) -> list[File]:
+    """The file, the files of the folder or the matches of the pattern, in order of name."""
+    if name == "-":
+        if sys.stdin is None or sys.stdin.isatty():
+            raise InputError("'-' reads a table from standard input, but nothing is piped in.")
+        return [File.copied(sys.stdin.buffer, "Standard input")]
+    if re.match(r"[A-Za-z][A-Za-z0-9+.-]+://", name):
+        raise InputError(f"{name!r} is a URL, and fairgap reads local files. Download it first.")
+    path = Path(os.path.expanduser(name))  # noqa: PTH111 (Path.expanduser raises on '~$a.xlsx')
+    with reading(name):
+        if name and path.is_dir():
+            found = [own for own in path.rglob("*") if _is_part(own, path)]
+            if not found:
+                raise InputError(f"The folder {name!r} holds no Parquet, CSV or JSON Lines files.")
+        elif name and path.exists():
+            return [File.at(path, name)]
+        else:
+            matches = map(Path, glob.glob(str(path), recursive=True))  # noqa: PTH207
+            found = [own for own in matches if own.is_file()]
+        if not found:
+            near = closest(path.name, (own.name for own in path.parent.glob("*")))
+            hint = f" Did you mean {str(path.with_name(near))!r}?" if near else ""
+            raise InputError(f"There is no file {name!r}.{hint}")
+    return [File.at(own, str(own)) for own in sorted(found, key=_natural_order)]
+
+
+def scratch_file() -> IO[bytes]:
+    """A file with no name, so that no copy of the user's data can outlive the process."""
+    return tempfile.TemporaryFile()
+
+
+def is_utf8(encoding: str | None) -> bool:
+    return encoding is None or codecs.lookup(encoding).name in ("utf-8", "utf-8-sig")
+
+
+def undecodable(name: str, encoding: str | None, error: UnicodeError | None = None) -> InputError:
+    where = ""
+    if isinstance(error, UnicodeDecodeError):
+        where = f" at {repr(error.object[max(error.start - 12, 0) : error.end + 12])[1:]}"
+    return InputError(
+        f"{name} is not {encoding or 'UTF-8'} text{where}. Name its encoding with --encoding: "
+        "Windows programs usually write cp1252, or utf-16 for 'Unicode text'."
+    )
+
+
+@contextmanager
+def reading(name: str, *others: type[Exception]) -> Iterator[None]:
+    """Turn a library's complaint about a file into one line for the user."""
+    damage = (OSError, EOFError, zlib.error, lzma.LZMAError)
+    try:
+        yield
+    except InputError:
+        raise
+    except (*damage, pl.exceptions.PolarsError, pl.exceptions.PanicException, *others) as error:
+        cause = getattr(error, "strerror", None) or str(error).strip() or "it is damaged"
+        raise InputError(
+            f"{name} cannot be read: {cause.splitlines()[0][:200].rstrip('.')}."
+        ) from None
+
+
+def _ending(path: Path) -> str:
+    return (Path(path.stem) if path.suffix.lower() in _UNPACKERS else path).suffix.lower()
+
+
+def _packing(start: bytes, path: Path) -> str:
+    # Browsers unpack a .gz without renaming it, and a pipe has no name at all.
+    if start == b"\x1f\x8b":
+        return ".gz"
+    return path.suffix.lower() if path.suffix.lower() in (".bz2", ".xz") else ""
+
+
+def _is_part(path: Path, folder: Path) -> bool:
+    """Spark and others leave markers such as _SUCCESS and .crc beside the data."""
+    hidden = any(part.startswith((".", "_")) for part in path.relative_to(folder).parts)
+    return not hidden and _ending(path) in _IN_FOLDERS and path.is_file()
+
+
+def _natural_order(path: Path) -> str:
+    return re.sub(r"[0-9]+", lambda number: number[0].zfill(20), str(path))

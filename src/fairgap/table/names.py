@@ -1,0 +1,100 @@
+"""Give every column a name of its own, and leave out rows and columns that hold nothing."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
+
+import polars as pl
+
+from fairgap.errors import InputError, preview
+from fairgap.findings import Finding, count
+from fairgap.table.blanks import column_named
+from fairgap.table.table import Table
+
+MAX_COLUMNS = 20_000
+
+
+def check_width(name: str, columns: int) -> None:
+    if columns > MAX_COLUMNS:
+        raise InputError(
+            f"{name} has {columns:,} columns, and the limit is {MAX_COLUMNS:,}. A table has a row "
+            "for each person or case: if this one is the other way round, transpose it."
+        )
+
+
+def with_header(table: Table, header: Sequence[str]) -> Table:
+    """Name the columns in order. An unnamed one is numbered, or left out if it is empty."""
+    stored = table.columns
+    places = defaultdict(list)
+    for at, name in enumerate(header):
+        places[name.strip()].append(at)
+    names = {own[0]: name for name, own in places.items() if name and len(own) == 1}
+    taken, notes, ambiguous = set(places), list(table.notes), {}
+
+    def claim(at: int, name: str) -> str:
+        while name in taken:
+            name += "_"
+        taken.add(name)
+        names[at] = name
+        return name
+
+    if unnamed := places.pop("", []):
+        empty = table.rows.select(_is_empty(table, stored[at]).all() for at in unnamed).collect()
+        kept = [at for at, nothing in zip(unnamed, empty.row(0), strict=True) if not nothing]
+        if kept:
+            called = preview(claim(at, f"column_{at + 1}") for at in kept)
+            text = f"In {table.name}, named {count(len(kept), 'column')} with no header: {called}."
+            notes.append(Finding("columns_named", text))
+    for name, own in places.items():
+        if len(own) == 1:
+            continue
+        same = _are_equal(table, [stored[at] for at in own])
+        if same:
+            names[own[0]] = name
+        called_each = [names.get(at) or claim(at, f"{name}_{n}") for n, at in enumerate(own, 1)]
+        if not same:
+            ambiguous[name] = tuple(called_each)
+        text = (
+            f"{table.name} has {len(own)} columns named {name!r}, with "
+            f"{'the same' if same else 'different'} cells. They are called {preview(called_each)}."
+        )
+        notes.append(Finding("columns_renamed", text))
+    rows = table.rows.select(pl.nth(at).alias(names[at]) for at in sorted(names))
+    return replace(table, rows=rows, notes=tuple(notes), ambiguous=ambiguous)
+
+
+def without_empty_rows(table: Table) -> Table:
+    """Skip rows with nothing in any cell, as is done for the empty lines of a text file."""
+    # Nearly always one column proves that there is none, and whole numbers are cheapest to ask.
+    order = sorted(table.columns, key=lambda name: not table.schema[name].is_integer())
+    for some in (order[:1], order[:8], order):
+        empty = pl.all_horizontal(_is_empty(table, name) for name in some)
+        found = table.rows.select(empty.sum()).collect(engine="streaming").item()
+        if not found:
+            return table
+    notes = (*table.notes, empty_rows_note(table.name, found))
+    return replace(table, rows=table.rows.filter(~empty), notes=notes)
+
+
+def empty_rows_note(name: str, rows: int) -> Finding:
+    return Finding(
+        "empty_rows",
+        f"{name} has {count(rows, 'empty row')}, which {'was' if rows == 1 else 'were'} skipped.",
+    )
+
+
+def _is_empty(table: Table, name: str) -> pl.Expr:
+    cells, dtype = column_named(name), table.schema[name]
+    if dtype.is_float():
+        return cells.is_nan().fill_null(True)
+    if dtype in (pl.String, pl.Categorical, pl.Enum):
+        return (cells.cast(pl.String).str.strip_chars() == "").fill_null(True)
+    return cells.is_null()
+
+
+def _are_equal(table: Table, copies: list[str]) -> bool:
+    if len({table.schema[name] for name in copies}) > 1:
+        return False
+    first, *others = map(column_named, copies)
+    same = pl.all_horizontal(first.eq_missing(other) for other in others).all()
+    return bool(table.rows.select(same).collect(engine="streaming").item())
