@@ -1,0 +1,66 @@
+"""Encoded rows, and their form for models that need plain numbers."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+# Standard deviations beyond which a number counts no further, so that a typo cannot overflow.
+_FARTHEST = 1e3
+
+
+@dataclass(frozen=True)
+class Features:
+    """`matrix` holds numbers (NaN for blanks) and, where `widths` is not 0, codes below it."""
+
+    matrix: np.ndarray
+    widths: tuple[int, ...]
+    # The rows as the user gave them, for a pipeline that does its own encoding.
+    given: Any = None
+
+    def __len__(self) -> int:
+        return len(self.matrix)
+
+    def take(self, rows: np.ndarray) -> "Features":
+        from sklearn.utils import _safe_indexing
+
+        given = None if self.given is None else _safe_indexing(self.given, rows)
+        return replace(self, matrix=self.matrix[rows], given=given)
+
+    def plus(self, values: np.ndarray | float, width: int = 0) -> "Features":
+        """The same rows with one more column."""
+        column = np.broadcast_to(values, len(self))
+        return Features(np.column_stack([self.matrix, column]), (*self.widths, width))
+
+
+@dataclass(frozen=True)
+class Design:
+    """Numbers standardised, then a flag for each one's blanks, then an indicator for each code."""
+
+    centre: np.ndarray
+    scale: np.ndarray
+
+    @classmethod
+    def of(cls, features: Features, weight: np.ndarray) -> "Design":
+        numbers = features.matrix[:, np.equal(features.widths, 0)]
+        share = ~np.isnan(numbers) * weight[:, None]
+        share /= np.maximum(share.sum(axis=0), 1e-300)
+        centre = np.nansum(share * numbers, axis=0)
+        spread = np.sqrt(np.nansum(share * (numbers - centre) ** 2, axis=0))
+        return cls(centre, np.where(spread > 1e-12 * abs(centre), spread, 1.0))
+
+    def expand(self, features: Features) -> sparse.csr_array:
+        """A sparse product sums each row alone, so a row's score never depends on its batch."""
+        widths, rows = np.array(features.widths), len(features)
+        numbers = (features.matrix[:, widths == 0] - self.centre) / self.scale
+        blank = np.isnan(numbers)
+        first_code = 2 * len(self.centre) + np.cumsum(widths) - widths
+        codes = features.matrix[:, widths > 0].astype(int) + first_code[widths > 0]
+        places = np.hstack([np.arange(len(self.centre)) + len(self.centre) * blank, codes])
+        values = np.hstack(
+            [np.where(blank, 1.0, np.clip(numbers, -_FARTHEST, _FARTHEST)), np.ones(codes.shape)]
+        )
+        starts = np.arange(rows + 1, dtype=np.int32) * len(widths)
+        shape = (rows, 2 * len(self.centre) + widths.sum())
+        return sparse.csr_array((values.ravel(), places.ravel().astype(np.int32), starts), shape)

@@ -1,0 +1,193 @@
+"""The arguments of `fit` and `predict` in Python, as tables and arrays."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+import narwhals as nw
+import numpy as np
+import polars as pl
+from scipy import sparse
+from sklearn.utils import _safe_indexing
+from sklearn.utils.multiclass import type_of_target
+from sklearn.utils.validation import check_array, column_or_1d
+
+from fairgap.errors import InputError, preview
+from fairgap.findings import Finding
+from fairgap.table.frames import to_polars
+from fairgap.table.groups import Groups, intersect, read_groups
+from fairgap.table.labels import label_key
+from fairgap.table.source import open_table
+from fairgap.table.table import Table
+
+
+def is_named(X: Any) -> bool:
+    """Whether X is a frame whose columns have text for names."""
+    frame = nw.from_native(X, eager_only=True, pass_through=True)
+    return isinstance(frame, nw.DataFrame) and all(isinstance(n, str) for n in frame.columns)
+
+
+def as_frame(X: Any, prefix: str = "x") -> pl.DataFrame:
+    """A frame as it is, or an array with its columns named by position."""
+    if nw.dependencies.is_into_dataframe(X):
+        frame = to_polars(X)
+        return frame if is_named(X) else frame.rename(_by_position(frame.columns, prefix))
+    if sparse.issparse(X):
+        raise InputError("Sparse input is not supported. Pass X.toarray().")
+    try:
+        # A list that mixes text with None or numbers must not become text throughout.
+        cells = np.array(X, dtype=object) if isinstance(X, list | tuple) else X
+        array = check_array(cells, dtype=None, ensure_all_finite=False)
+    except ValueError as error:
+        raise InputError(
+            " ".join(str(error).split("\n")[:: max(str(error).count("\n"), 1)])
+        ) from None
+    return pl.DataFrame([_series(f"{prefix}{at}", own) for at, own in enumerate(array.T)])
+
+
+def check_aligned(rows: int, **arguments: Any) -> None:
+    """Refuse arguments of other lengths, or pandas objects whose rows may not correspond."""
+    given = {name: value for name, value in arguments.items() if value is not None}
+    for name, value in given.items():
+        shape = getattr(value, "shape", None) or np.asarray(value, dtype=object).shape
+        if shape[:1] != (rows,):
+            found = f"{shape[0]:,} rows" if shape else f"the single value {value!r}"
+            raise InputError(f"X has {rows:,} rows, but {name} has {found}. Give one for each.")
+    pandas_like = nw.dependencies.is_pandas_like_dataframe, nw.dependencies.is_pandas_like_series
+    indexed = [name for name, value in given.items() if any(test(value) for test in pandas_like)]
+    for name in indexed[1:]:
+        if not given[name].index.equals(given[indexed[0]].index):
+            raise InputError(
+                f"{indexed[0]} and {name} have different indexes. To align them by label, pass "
+                f"{name}.loc[{indexed[0]}.index]; by position, pass {name}.to_numpy()."
+            )
+
+
+def read_labels(y: Any) -> tuple[np.ndarray, np.ndarray]:
+    """The two classes, and each row's index among them."""
+    if y is None:
+        raise InputError("FairClassifier requires y to be passed, but the target y is None.")
+    try:
+        labels = column_or_1d(y, warn=True)
+    except ValueError as error:
+        raise InputError(str(error)) from None
+    cells = _series("y", labels)
+    if blanks := cells.null_count() + (
+        int((~cells.is_finite()).sum()) if cells.dtype.is_float() else 0
+    ):
+        raise InputError(f"y is blank, NaN or infinite in {blanks:,} rows. Leave those rows out.")
+    if cells.dtype == pl.String and len({isinstance(label, str) for label in labels}) > 1:
+        raise InputError("y mixes text with other values. Give it one type.")
+    classes, index = np.unique(labels, return_inverse=True)
+    if len(classes) > 2:
+        kind = type_of_target(cells.to_numpy())
+        raise InputError(
+            f"Only binary classification is supported. The type of the target is {kind}: y holds "
+            f"{preview(classes)}. Recode it as favourable or not."
+        )
+    return classes, index
+
+
+def read_weights(weight: Any, rows: int, name: str = "sample_weight") -> np.ndarray:
+    if weight is None:
+        return np.ones(rows)
+    try:
+        values = np.asarray(weight, dtype=float)
+    except (TypeError, ValueError):
+        raise InputError(f"{name} must hold numbers.") from None
+    if values.ndim != 1:
+        raise InputError(f"{name} must hold one number for each row, not shape {values.shape}.")
+    if bad := np.count_nonzero(~np.isfinite(values) | (values < 0)):
+        raise InputError(
+            f"{name} is blank, negative or infinite in {bad:,} rows. Give each a weight."
+        )
+    if not values.any():
+        raise InputError(f"{name} is zero in every row. Some weight must be above zero.")
+    return values / values.max()
+
+
+def as_columns(values: Any, name: str) -> pl.DataFrame:
+    """One column or several, under their own names if they have any."""
+    if nw.dependencies.is_into_series(values):
+        own = nw.from_native(values, series_only=True)
+        return to_polars(own.alias(str(own.name or name)).to_frame().to_native())
+    if nw.dependencies.is_into_dataframe(values):
+        return as_frame(values, name)
+    array = (
+        np.array(values, dtype=object) if isinstance(values, list | tuple) else np.asarray(values)
+    )
+    return as_frame(array, name) if array.ndim > 1 else _series(name, array).to_frame()
+
+
+def groups_of(table: Table, cells: pl.DataFrame, references: Mapping[str, str | None]) -> Groups:
+    """The groups of one sensitive column, or the intersection of several."""
+    parts = [read_groups(table, cells[name], own) for name, own in references.items()]
+    if len(parts) == 1:
+        return parts[0]
+    return replace(intersect(parts), notes=tuple(note for part in parts for note in part.notes))
+
+
+def read_sensitive(cells: pl.DataFrame) -> Groups:
+    return groups_of(open_table(cells), cells, dict.fromkeys(cells.columns))
+
+
+def without_sensitive(
+    names: list[str], sensitive: list[str]
+) -> tuple[list[str], tuple[Finding, ...]]:
+    """The columns of X that are features: a model must not need the group to predict."""
+    keys = set(map(label_key, sensitive))
+    features = [name for name in names if label_key(name) not in keys]
+    if not features:
+        raise InputError("X has no column besides the sensitive ones.")
+    if len(features) == len(names):
+        return features, ()
+    text = f"X holds the sensitive {preview(n for n in names if n not in features)}, which the model ignores."
+    return features, (Finding("sensitive_feature_dropped", text),)
+
+
+def by_position(cells: pl.DataFrame, names: list[str], width: int) -> pl.DataFrame:
+    """Give columns the `names` of training, where either side had none to match by."""
+    if cells.width != width:
+        raise InputError(
+            f"X has {cells.width} features, but FairClassifier is expecting {width} features as "
+            "input."
+        )
+    names = names or [f"x{at}" for at in range(width)]
+    return pl.DataFrame([own.alias(name) for own, name in zip(cells, names, strict=True)])
+
+
+def take(given: Any, rows: np.ndarray) -> Any:
+    return None if given is None else _safe_indexing(given, rows)
+
+
+def read_clusters(cluster: Any, rows: np.ndarray) -> np.ndarray:
+    cells = as_columns(cluster, "cluster")[rows]
+    if cells.width != 1:
+        raise InputError(f"cluster must be one column, not {cells.width}.")
+    return cluster_codes(cells.select(open_table(cells).text(cells.columns[0])).to_series())
+
+
+def cluster_codes(labels: pl.Series) -> np.ndarray:
+    """0, 1, 2, … in order of first appearance. A row with a blank label is its own cluster."""
+    rows = labels.to_frame("label").with_row_index("row")
+    first = pl.when(pl.col("label").is_null()).then("row").otherwise(pl.min("row").over("label"))
+    return np.unique(rows.select(first).to_series().to_numpy(), return_inverse=True)[1]
+
+
+def _by_position(names: list[str], prefix: str) -> dict[str, str]:
+    return {name: f"{prefix}{at}" for at, name in enumerate(names)}
+
+
+def _series(name: str, values: np.ndarray) -> pl.Series:
+    if values.dtype.kind in "biuf":
+        return pl.Series(name, values.astype(float) if values.dtype == np.float16 else values)
+    cells = [None if _is_blank(value) else value for value in values.tolist()]
+    present = [cell for cell in cells if cell is not None]
+    if all(isinstance(c, int | float | np.number) and not isinstance(c, bool) for c in present):
+        return pl.Series(name, [None if c is None else float(c) for c in cells], pl.Float64)
+    return pl.Series(name, [None if cell is None else str(cell) for cell in cells], pl.String)
+
+
+def _is_blank(value: Any) -> bool:
+    # pandas' NA refuses to be a truth value; NaN and NaT differ from themselves.
+    return value is None or type(value).__name__ == "NAType" or (value != value) is True

@@ -1,0 +1,126 @@
+"""The most accurate rule that sees only the features (Menon and Williamson 2018)."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from fairgap.learn.constraints import Check, Referee, selection_effects
+from fairgap.learn.features import Features
+from fairgap.learn.frontier import Fitted, closest, useful
+from fairgap.learn.learners import CrossFit, cross_fit
+from fairgap.learn.models import Model
+from fairgap.learn.multipliers import Search, Terms
+from fairgap.learn.training import Training
+
+_FRONTIER_POINTS = 12
+
+
+@dataclass(frozen=True)
+class JointRule:
+    """Select where 2·P(y=1 | x) − 1 exceeds Σ prices[y, a] · P(y, a | x)."""
+
+    risk: Model
+    # None for an unconstrained model.
+    groups: Model | None = None
+    prices: np.ndarray | None = None
+    # Whether `groups` takes the outcome as a last feature, and models P(a | x, y).
+    given_outcome: bool = False
+    # The model of the outcome within P(y, a | x), where that is not `risk`.
+    outcome: Model | None = None
+
+    def apply(self, features: Features, codes: np.ndarray | None) -> tuple[np.ndarray, np.ndarray]:
+        risk = self.risk.probabilities(features)
+        score = 2 * risk[:, 1] - 1
+        if self.groups is None or self.prices is None or not self.prices.any():
+            return risk[:, 1], score
+        if not self.given_outcome:
+            return risk[:, 1], score - _priced(self.groups.probabilities(features), self.prices[0])
+        outcome = risk if self.outcome is None else self.outcome.probabilities(features)
+        for y in (0, 1):
+            if self.prices[y].any():
+                groups = self.groups.probabilities(features.plus(y))
+                score = score - outcome[:, y] * _priced(groups, self.prices[y])
+        return risk[:, 1], score
+
+
+def _priced(probabilities: np.ndarray, prices: np.ndarray) -> np.ndarray:
+    # A matrix product could round a row differently in another batch.
+    return np.asarray(sum(own * price for own, price in zip(probabilities.T, prices, strict=True)))
+
+
+def fit_joint(referee: Referee, bound: float, learner: Any, group_learner: Any) -> Fitted:
+    rule, search = prepare(referee, learner, group_learner)
+    points = _trace(search, referee)
+    kept = useful([check for _, check in points], referee)
+    smallest = min(points[at][1].bound for at in kept)
+    if points[0][1].bound > bound:
+        nearest = min(kept, key=lambda at: abs(points[at][1].bound - bound))
+        points.append(search.solve(bound, *points[nearest]))
+    order = [0, *sorted(range(1, len(points)), key=lambda at: -points[at][1].accuracy)]
+    multipliers, checks = zip(*(points[at] for at in order), strict=True)
+    # Of rules that hold the bound, the least adjusted: choosing by accuracy would chase noise.
+    by_adjustment = sorted(
+        useful(checks, referee), key=lambda at: -search.gain(checks[at].decisions)
+    )
+    chosen = closest(checks, by_adjustment, bound)
+    if checks[chosen].bound <= bound:
+        smallest = min(smallest, checks[chosen].bound)
+    return Fitted(priced(rule, referee, multipliers[chosen]), checks, chosen, smallest)
+
+
+def prepare(referee: Referee, learner: Any, group_learner: Any) -> tuple[JointRule, Search]:
+    """Fit the probabilities, once for all bounds."""
+    training = referee.training
+    effects = selection_effects(referee.constraint)
+    risk = _fit_outcome(training, learner)
+    # Where blanks in the group may depend on the outcome, so must the model of the group.
+    given_outcome = bool((effects[:, 0] != effects[:, 1]).any() or training.groups.codes.min() < 0)
+    if given_outcome:
+        # A user's estimator may give only 0 and 1, which would make the costs erratic.
+        outcome = risk if isinstance(learner, str) else _fit_outcome(training, "boosting")
+        groups = fit_groups(training, group_learner, training.features.plus(training.truth))
+        each = [groups.at(training.features.plus(y)) for y in (0, 1)]
+    else:
+        outcome, groups = risk, fit_groups(training, group_learner, training.features)
+        each = [groups, groups]
+
+    def terms(view: str) -> Terms:
+        cells = np.stack([getattr(outcome, view)[:, y] * getattr(each[y], view).T for y in (0, 1)])
+        costs = np.tensordot(effects, cells, 1) * referee.scale[:, :, None]
+        return Terms(2 * getattr(risk, view)[:, 1] - 1, costs.reshape(referee.scale.size, -1))
+
+    own_outcome = None if outcome is risk else outcome.model
+    rule = JointRule(risk.model, groups.model, None, given_outcome, own_outcome)
+    return rule, Search(referee, terms("held_out"), terms("deployed"))
+
+
+def priced(rule: JointRule, referee: Referee, multipliers: np.ndarray) -> JointRule:
+    by_measure = multipliers.reshape(referee.scale.shape) * referee.scale
+    return replace(rule, prices=selection_effects(referee.constraint).T @ by_measure)
+
+
+def fit_groups(training: Training, learner: Any, features: Features) -> CrossFit:
+    """A model of the group, from the rows where it is known."""
+    codes, classes = np.maximum(training.groups.codes, 0), len(training.groups.names)
+    weight, folds = training.known_weight, training.folds
+    return cross_fit(learner, features, codes, classes, weight, folds, training.seed)
+
+
+def _fit_outcome(training: Training, learner: Any) -> CrossFit:
+    features, weight = training.features, training.weight
+    return cross_fit(learner, features, training.truth, 2, weight, training.folds, training.seed)
+
+
+def _trace(search: Search, referee: Referee) -> list[tuple[np.ndarray, Check]]:
+    """Rules from the unconstrained to the fairest, the same whatever bound was asked for."""
+    nothing = np.zeros(referee.scale.size)
+    points = [(nothing, search.check(nothing))]
+    free = points[0][1]
+    margins = np.maximum(free.above, free.below)
+    loosest = free.limits[abs(free.gaps) > margins].max(initial=np.median(free.limits))
+    # Closer together near the tight end, where users choose.
+    for fraction in np.linspace(1, 0, _FRONTIER_POINTS + 1)[1:] ** 1.5:
+        tightest = 0.8 * margins.min()
+        points.append(search.solve(tightest + fraction * (loosest - tightest), *points[-1]))
+    return points

@@ -1,0 +1,190 @@
+"""Probability models by name or from scikit-learn, fitted out of fold."""
+
+import warnings
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from sklearn.base import clone
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.pipeline import Pipeline
+from sklearn.utils.validation import has_fit_parameter
+
+from fairgap.errors import InputError
+from fairgap.learn.features import Design, Features
+from fairgap.learn.linear import LinearFitter, fit_multinomial
+from fairgap.learn.models import Average, Layers, Model
+
+# With fewer rows, trees have nothing to split, and logistic regression takes their place.
+MIN_BOOSTING_ROWS = 100
+_HIDDEN_UNITS = 32
+
+
+@dataclass(frozen=True)
+class CrossFit:
+    """The model to deploy, and two sets of probabilities for the training rows."""
+
+    model: Model
+    # From the fold models, each for the rows that it never saw.
+    held_out: np.ndarray
+    deployed: np.ndarray
+    fold_models: tuple[Model, ...]
+    folds: np.ndarray
+
+    def at(self, features: Features) -> "CrossFit":
+        """The same models' probabilities for altered training rows."""
+        each = [model.probabilities(features) for model in self.fold_models]
+        return _combined(self.fold_models, each, self.folds, self.model, features)
+
+
+@dataclass(frozen=True)
+class Foreign:
+    """A user's fitted estimator. Without a `design`, it gets the rows as they were given."""
+
+    estimator: Any
+    design: Design | None
+    classes: int
+
+    def inputs(self, features: Features) -> Any:
+        return features.given if self.design is None else self.design.expand(features).toarray()
+
+    def probabilities(self, features: Features) -> np.ndarray:
+        inputs = self.inputs(features)
+        if not hasattr(self.estimator, "predict_proba"):
+            return np.eye(self.classes)[self.estimator.predict(inputs)]
+        probabilities = np.zeros((len(features), self.classes))
+        probabilities[:, self.estimator.classes_] = self.estimator.predict_proba(inputs)
+        return probabilities
+
+
+def cross_fit(
+    learner: Any,
+    features: Features,
+    labels: np.ndarray,
+    classes: int,
+    weight: np.ndarray,
+    folds: np.ndarray,
+    seed: int,
+) -> CrossFit:
+    """Fit `learner` without each fold. Rows of weight 0 are scored, and teach nothing."""
+    if _boosts(learner, weight):
+        from fairgap.learn.boosting import boost_folds
+
+        trees, each = boost_folds(features, labels, classes, weight, folds, seed)
+        return _combined(tuple(trees), each, folds, Average(tuple(trees)), features)
+    models = tuple(
+        fit_model(learner, features, labels, classes, weight * (folds != fold), seed)
+        for fold in range(folds.max() + 1)
+    )
+    # An average of unstable models, such as deep trees, would be unlike any one of them.
+    deployed = (
+        Average(models)
+        if isinstance(learner, str)
+        else fit_model(learner, features, labels, classes, weight, seed)
+    )
+    each = [model.probabilities(features) for model in models]
+    return _combined(models, each, folds, deployed, features)
+
+
+def fit_model(
+    learner: Any,
+    features: Features,
+    labels: np.ndarray,
+    classes: int,
+    weight: np.ndarray,
+    seed: int,
+) -> Model:
+    """One model, on the rows of positive weight."""
+    rows = np.flatnonzero(weight > 0)
+    if len(rows) == 0:
+        rows, weight = np.arange(len(weight)), np.ones(len(weight))
+    features, labels, weight = features.take(rows), labels[rows], weight[rows]
+    if _boosts(learner, weight):
+        folds = np.random.default_rng(seed).permutation(len(rows)) % 3
+        return cross_fit(learner, features, labels, classes, weight, folds, seed).model
+    varied = np.ptp(labels) > 0
+    if varied and not isinstance(learner, str):
+        return _fit_foreign(learner, features, labels, classes, weight, seed)
+    if learner == "network" and np.bincount(labels, minlength=classes).min() >= 20:
+        return _fit_network(features, labels, weight, seed)
+    if classes > 2:
+        return fit_multinomial(features, labels, classes, weight)
+    return LinearFitter(features, labels, weight, "svm" if learner == "svm" else "logistic").plain
+
+
+def _boosts(learner: Any, weight: np.ndarray) -> bool:
+    return learner == "boosting" and np.count_nonzero(weight) >= MIN_BOOSTING_ROWS
+
+
+def _combined(
+    models: tuple[Model, ...],
+    each: list[np.ndarray],
+    folds: np.ndarray,
+    deployed: Model,
+    features: Features,
+) -> CrossFit:
+    stacked = np.stack(each)
+    averaged = isinstance(deployed, Average)
+    probabilities = stacked.mean(axis=0) if averaged else deployed.probabilities(features)
+    return CrossFit(deployed, stacked[folds, np.arange(len(folds))], probabilities, models, folds)
+
+
+def _fit_network(features: Features, labels: np.ndarray, weight: np.ndarray, seed: int) -> Layers:
+    from sklearn.neural_network import MLPClassifier
+
+    design = Design.of(features, weight)
+    network = MLPClassifier(
+        (_HIDDEN_UNITS,),
+        learning_rate_init=0.005,
+        batch_size=min(256, len(labels) // 4),
+        early_stopping=True,
+        n_iter_no_change=5,
+        random_state=seed,
+    )
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", ConvergenceWarning)
+        network.fit(design.expand(features), labels, sample_weight=weight)
+    return Layers(design, tuple(network.coefs_), tuple(network.intercepts_))
+
+
+def _fit_foreign(
+    learner: Any,
+    features: Features,
+    labels: np.ndarray,
+    classes: int,
+    weight: np.ndarray,
+    seed: int,
+) -> Foreign:
+    estimator = clone(learner)
+    params = estimator.get_params()
+    unseeded = [name for name in params if name.endswith("random_state") and params[name] is None]
+    estimator.set_params(**dict.fromkeys(unseeded, seed))
+    encodes = isinstance(estimator, Pipeline) and features.given is not None
+    keywords = {_weight_keyword(estimator): weight} if np.ptp(weight) > 0 else {}
+    if not hasattr(estimator, "predict_proba") and hasattr(estimator, "decision_function"):
+        estimator = _calibrated(estimator, labels)
+    model = Foreign(estimator, None if encodes else Design.of(features, weight), classes)
+    estimator.fit(model.inputs(features), labels, **keywords)
+    return model
+
+
+def _calibrated(estimator: Any, labels: np.ndarray) -> Any:
+    from sklearn.calibration import CalibratedClassifierCV
+
+    enough = np.unique(labels, return_counts=True)[1].min() >= 3
+    return CalibratedClassifierCV(estimator, cv=3, ensemble=False) if enough else estimator
+
+
+def _weight_keyword(estimator: Any) -> str:
+    from sklearn import get_config
+
+    if isinstance(estimator, Pipeline):
+        name, last = estimator.steps[-1]
+        keyword = _weight_keyword(last)
+        return keyword if get_config()["enable_metadata_routing"] else f"{name}__{keyword}"
+    if not (has_fit_parameter(estimator, "sample_weight") or hasattr(estimator, "estimator")):
+        raise InputError(
+            f"{type(estimator).__name__} takes no sample weights. Use an estimator that does, "
+            "or leave the weights out."
+        )
+    return "sample_weight"

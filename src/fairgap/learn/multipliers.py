@@ -1,0 +1,124 @@
+"""Find the multipliers at which a rule's held-out gaps just meet a bound."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy.optimize import nnls
+
+from fairgap.learn.constraints import Check, Referee
+
+_STEPS = 30
+_STEPS_PER_CHECK = 6
+# Scores lie in [-1, 1] before adjustment. Rows this near to 0 tell how the rates will respond.
+_BANDWIDTH = 0.15
+_LONGEST_STEP = 0.3
+_LARGEST_ADJUSTMENT = 8.0
+# A gap measured less well than this is mostly noise, which is not worth chasing to zero.
+_NOISY_MARGIN = 0.15
+
+
+@dataclass(frozen=True)
+class Terms:
+    """The rule selects a row if `benefit` exceeds the multipliers times its `costs`."""
+
+    benefit: np.ndarray
+    costs: np.ndarray  # rates × rows
+
+    def scores(self, multipliers: np.ndarray) -> np.ndarray:
+        return self.benefit - multipliers @ self.costs
+
+
+class Search:
+    """Newton's method on the dual problem.
+
+    The models supply only the direction and the curvature. The gaps that it drives to the bound
+    are measured with the rows' own groups, so a poor model costs accuracy and not fairness.
+    """
+
+    def __init__(self, referee: Referee, held_out: Terms, deployed: Terms) -> None:
+        self._referee, self._held_out, self._deployed = referee, held_out, deployed
+        self._weighted_costs = held_out.costs * referee.share
+        self._spread = self._weighted_costs @ held_out.costs.T
+        self._sides = np.vstack([referee.pairs, -referee.pairs])
+
+    def check(self, multipliers: np.ndarray) -> Check:
+        decisions = self._held_out.scores(multipliers) > 0
+        return self._referee.check(decisions, self._drift(multipliers, decisions))
+
+    def gain(self, decisions: np.ndarray) -> float:
+        """The accuracy that the model expects of them, less that of selecting nobody."""
+        return float((self._referee.share * self._held_out.benefit) @ decisions)
+
+    def solve(self, bound: float, start: np.ndarray, known: Check) -> tuple[np.ndarray, Check]:
+        """The best multipliers found for `bound`, from `start`, whose check is `known`."""
+        multipliers, pace, last_move = start, 1.0, np.zeros_like(start)
+        best, best_rank = start, (np.inf, np.inf)
+        for step in range(1, _STEPS + 1):
+            scores = self._held_out.scores(multipliers)
+            decisions = scores > 0
+            gaps, drift = self._referee.gaps(decisions), self._drift(multipliers, decisions)
+            if step % _STEPS_PER_CHECK == 2:
+                known = self._referee.check(decisions, drift)
+            now = replace(known, gaps=gaps, drift=drift)
+            margins, room = _room(now, bound)
+            excess = np.maximum(np.concatenate([gaps, -gaps]) - room, 0) / margins
+            # Rates move in jumps, so aim inside the bound, and further as the steps run out.
+            aim = np.maximum(room - margins * 0.01 * step, 1e-5)
+            target, waste = self._newton(multipliers, scores, gaps, aim)
+            if not excess.any() and now.decisions is not decisions:
+                known = self._referee.check(decisions, drift)
+                excess = np.maximum(np.concatenate([gaps, -gaps]) - _room(known, bound)[1], 0)
+                excess /= margins
+            if (rank := (excess @ excess, -self.gain(decisions))) < best_rank:
+                best, best_rank = multipliers, rank
+            if not excess.any() and waste < 3e-5 * step:
+                break
+            move = target - multipliers
+            pace = pace / 2 if move @ self._spread @ last_move < 0 else min(pace * 1.3, 1.5)
+            last_move = move * pace * min(1, _LONGEST_STEP / max(self._size(move), 1e-12))
+            multipliers = multipliers + last_move
+            if self._size(multipliers) > _LARGEST_ADJUSTMENT:
+                break
+        return best, self.check(best)
+
+    def _size(self, multipliers: np.ndarray) -> float:
+        """The root mean square of the change that they make to the scores."""
+        return float(np.sqrt(max(multipliers @ self._spread @ multipliers, 0)))
+
+    def _drift(self, multipliers: np.ndarray, decisions: np.ndarray) -> np.ndarray:
+        """The change in the gaps from the rows that the deployed model decides otherwise.
+
+        That model has seen these rows' groups and outcomes, so their held-out probabilities
+        stand in for them. It matters where many rows share nearly one score.
+        """
+        changes = (self._deployed.scores(multipliers) > 0).astype(float) - decisions
+        return self._referee.pairs @ (self._weighted_costs @ changes) * self._referee.defined
+
+    def _newton(
+        self, multipliers: np.ndarray, scores: np.ndarray, gaps: np.ndarray, room: np.ndarray
+    ) -> tuple[np.ndarray, float]:
+        """The multipliers that would be best were the rates linear, and the accuracy to spare."""
+        density = (2 / np.pi / _BANDWIDTH) / (1 + (scores / _BANDWIDTH) ** 2) ** 2
+        curvature = (self._weighted_costs * density) @ self._held_out.costs.T
+        curvature += 0.01 * self._spread + 1e-4 * np.eye(len(multipliers))
+        live = np.tile(self._referee.defined, 2)
+        sides, spare = self._sides[live], (room - np.concatenate([gaps, -gaps]))[live]
+        if not live.any():
+            return multipliers, 0.0
+        # A least-distance problem, solved through its dual (Lawson and Hanson 1974).
+        overshoot = sides @ curvature @ multipliers - spare
+        system = np.vstack([(sides @ np.linalg.cholesky(curvature)).T, overshoot])
+        solution = nnls(system, np.eye(len(system))[-1], maxiter=50 * len(sides))[0]
+        prices = solution / max(1 - overshoot @ solution, 1e-9)
+        target = sides.T @ prices
+        move = target - multipliers
+        return target, float(prices @ abs(spare) + move @ curvature @ move / 2)
+
+
+def _room(check: Check, bound: float) -> tuple[np.ndarray, np.ndarray]:
+    """Each gap's margins, and how far it may then go: first upwards, then downwards."""
+    margins = np.maximum(np.concatenate([check.above, check.below]), 1e-6)
+    drift = np.maximum(np.concatenate([check.drift, -check.drift]), 0)
+    least = np.maximum(margins - _NOISY_MARGIN, 0.05 * margins)
+    room = bound - margins - drift
+    return margins, np.where(room > 0, np.maximum(room, margins - _NOISY_MARGIN), least)

@@ -1,0 +1,106 @@
+"""What a fit found on held-out rows."""
+
+from dataclasses import dataclass, fields
+from typing import Any
+
+import polars as pl
+
+from fairgap.findings import Finding
+from fairgap.provenance import Provenance
+from fairgap.records import strict, tidy
+from fairgap.viewable import Viewable
+
+FORMAT = 1
+MODELS = ("unconstrained", "fair")
+# The level of the intervals shown. `confidence` belongs to the bound alone.
+INTERVAL_LEVEL = 0.95
+
+
+def _columns(*labels: str, **others: Any) -> dict[str, Any]:
+    interval = dict.fromkeys(("estimate", "low", "high"), pl.Float64)
+    return dict.fromkeys(labels, pl.String) | others | interval
+
+
+FRAMES = {
+    "performance": _columns("model", "metric"),
+    "gaps": _columns("model", "measure", "highest", "lowest", constrained=pl.Boolean),
+    "rates": _columns("model", "attribute", "group", "measure", n=pl.Float64),
+    "disparities": _columns("model", "attribute", "group", "reference", "measure", "contrast"),
+    "frontier": dict.fromkeys(("bound", "gap", "accuracy", "mcc"), pl.Float64)
+    | {"chosen": pl.Boolean},
+}
+
+
+@dataclass(frozen=True, eq=False)
+class FitResult(Viewable):
+    """A fair classifier beside the unconstrained one. `model` is 'fair' or 'unconstrained'.
+
+    Attributes
+    ----------
+    bound, held_bound, smallest_bound
+        The bound asked for; the one that this model holds with probability `confidence`, which
+        is larger if the data cannot support the first; and the smallest that they support.
+    performance
+        Accuracy and Matthews correlation (`metric` is 'accuracy' or 'mcc').
+    gaps
+        For each measure, the largest gap between any two groups. `constrained` marks the
+        measures that the bound applies to.
+    rates, disparities
+        Each group's rates, and their differences from the reference group's.
+    frontier
+        The rules that the fit tried, from the unconstrained one down: the `bound` that each
+        holds, its estimated `gap`, its accuracy, and whether it was `chosen`.
+    """
+
+    target: str
+    favorable: tuple[str, ...]
+    attribute: str
+    reference: str
+    rows: int
+    features: tuple[str, ...]
+    method: str
+    constraint: str
+    confidence: float
+    bound: float
+    held_bound: float
+    smallest_bound: float
+    performance: pl.DataFrame
+    gaps: pl.DataFrame
+    rates: pl.DataFrame
+    disparities: pl.DataFrame
+    frontier: pl.DataFrame
+    findings: tuple[Finding, ...]
+    provenance: Provenance
+
+    @property
+    def supported(self) -> bool:
+        """Whether the model holds the bound that was asked for."""
+        return self.held_bound <= self.bound
+
+    @property
+    def promise(self) -> str:
+        """What the model promises, in one sentence."""
+        return (
+            f"With {100 * self.confidence:.4g}% confidence, the {self.constraint.replace('_', ' ')} "
+            f"gap between any two groups of {self.attribute!r} is at most {self.held_bound:g} "
+            "on new data like these."
+        )
+
+    def to_dict(self) -> dict[str, Any]:
+        """The JSON that `fairgap fit --json` writes."""
+        content = {name: getattr(self, name) for name in _stored_fields()}
+        return strict({"format": FORMAT, "supported": self.supported} | content)
+
+    @classmethod
+    def from_dict(cls, document: dict[str, Any], provenance: Provenance) -> "FitResult":
+        content = {name: document[name] for name in _stored_fields()}
+        content |= {name: tidy(content[name], schema) for name, schema in FRAMES.items()}
+        content |= {name: tuple(content[name]) for name in ("favorable", "features")}
+        content["findings"] = tuple(
+            Finding(own["code"], own["text"]) for own in content["findings"]
+        )
+        return cls(**content, provenance=provenance)
+
+
+def _stored_fields() -> list[str]:
+    return [field.name for field in fields(FitResult) if field.name != "provenance"]
