@@ -1,0 +1,105 @@
+"""What every treatment shares: reading any frame, and scikit-learn's conventions."""
+
+import warnings
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import numpy as np
+from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
+from sklearn.utils.validation import check_is_fitted
+
+from fairgap.errors import InputError, preview, suggest
+from fairgap.impute.columns import Column, Kind, read_column
+from fairgap.impute.frames import Frame, wrap
+from fairgap.table.blanks import Blanks
+from fairgap.table.options import ReadOptions
+
+
+class Treatment(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
+    """A transformer that takes text, category, boolean, date and numeric columns as they are.
+
+    `missing`, `not_missing` and `decimal` mean what they do for `fairgap.audit`.
+    """
+
+    def __init__(
+        self, *, missing: Any = None, not_missing: Any = None, decimal: str | None = None
+    ) -> None:
+        self.missing = missing
+        self.not_missing = not_missing
+        self.decimal = decimal
+
+    def fit(self, X: Any, y: Any = None) -> Any:
+        """Learn from the rows of `X`. `y` is never used, so the outcome cannot leak."""
+        self._learn(*self._read_training(X))
+        return self
+
+    def transform(self, X: Any) -> Any:
+        """Treat the blanks of `X`, and return the same kind of frame."""
+        return self._apply(*self._read_new(X))
+
+    def fit_transform(self, X: Any, y: Any = None) -> Any:
+        """The same as `fit(X).transform(X)`, reading `X` once."""
+        frame, columns = self._read_training(X)
+        self._learn(frame, columns)
+        return self._apply(frame, columns)
+
+    def _learn(self, frame: Frame, columns: Sequence[Column]) -> None:
+        pass
+
+    def _apply(self, frame: Frame, columns: Sequence[Column]) -> Any:
+        raise NotImplementedError
+
+    def _read_training(self, table: Any) -> tuple[Frame, list[Column]]:
+        frame = wrap(table)
+        if not (frame.height and frame.names):
+            raise InputError("The table to fit on has no rows or no columns.")
+
+        def find(name: str) -> str:
+            if name not in frame.names:
+                raise InputError(f"There is no column {name!r}. {suggest(name, frame.names)}")
+            return name
+
+        self._blanks = Blanks.declared(ReadOptions(self.missing, self.not_missing), find)
+        columns = [self._read(frame, at, name) for at, name in enumerate(frame.names)]
+        self._kinds = [column.kind for column in columns]
+        self.n_features_in_ = len(columns)
+        vars(self).pop("feature_names_in_", None)
+        if frame.named:
+            self.feature_names_in_ = np.array(frame.names, dtype=object)
+        return frame, columns
+
+    def _read_new(self, table: Any) -> tuple[Frame, list[Column]]:
+        check_is_fitted(self)
+        frame, names = wrap(table), [kind.name for kind in self._kinds]
+        if frame.named and hasattr(self, "feature_names_in_") and frame.names != names:
+            odd = [name for name in names + frame.names if (name in names) != (name in frame.names)]
+            raise InputError(
+                "The columns differ from those seen in fit, "
+                + (f"in {preview(odd)}" if odd else "in their order")
+                + f". Give {preview(names)}."
+            )
+        if len(frame.names) != len(names):
+            raise InputError(
+                f"X has {len(frame.names)} features, but {type(self).__name__} is expecting "
+                f"{len(names)} features as input."
+            )
+        return frame, [self._read(frame, at, k.name, k) for at, k in enumerate(self._kinds)]
+
+    def _read(self, frame: Frame, at: int, name: str, kind: Kind | None = None) -> Column:
+        return read_column(frame.series(at).alias(name), self._blanks, self.decimal, kind)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        tags.input_tags.string = True
+        tags.transformer_tags.preserves_dtype = ["float64", "float32"]
+        return tags
+
+
+def warn_of_holes(columns: Iterable[Column]) -> None:
+    """Name those of the `columns`, which could not be filled, that have blanks."""
+    if names := [column.kind.name for column in columns if column.blank.any()]:
+        warnings.warn(
+            f"The blanks of {preview(names)} stay blank: there was no value to learn from.",
+            stacklevel=5,
+        )

@@ -1,0 +1,114 @@
+"""Imputation by chained equations, as a scikit-learn transformer."""
+
+from collections.abc import Sequence
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+from sklearn.utils import check_random_state
+
+from fairgap.arguments import check_choice
+from fairgap.errors import InputError
+from fairgap.impute.base import Treatment, warn_of_holes
+from fairgap.impute.chain import Chain, Learner
+from fairgap.impute.columns import Column
+from fairgap.impute.frames import Cells, Frame, Patch
+from fairgap.impute.linear import fit_linear
+
+METHODS = ("chained", "boosted")
+MAX_COLUMNS = 2_500
+
+
+class ChainedImputer(Treatment):
+    """Fill each blank with a value of its own column, chosen in the light of the other columns.
+
+    Parameters
+    ----------
+    sweeps
+        How many times each column is drawn anew.
+    random_state
+        The seed. For multiple imputation, fit once with each of several seeds.
+    method
+        "chained" uses linear models. "boosted" uses gradient-boosted trees, for relations that
+        are not linear.
+    point_estimate
+        Give each blank its best single value, for prediction, instead of a random draw. A row's
+        result then does not depend on the rows that it is transformed with.
+    matching
+        If false, numbers are drawn from the ridge model's normal distribution, and are no longer
+        values of their column. Only for the draws of "chained".
+    missing, not_missing, decimal
+        As for `fairgap.audit`: more markers of a blank, default markers to keep as values, and
+        the decimal mark of numbers held as text.
+
+    A fitted imputer holds its training table, from which it takes the values.
+    """
+
+    def __init__(
+        self,
+        sweeps: int = 5,
+        random_state: Any = 0,
+        *,
+        method: str = "chained",
+        point_estimate: bool = False,
+        matching: bool = True,
+        missing: Any = None,
+        not_missing: Any = None,
+        decimal: str | None = None,
+    ) -> None:
+        super().__init__(missing=missing, not_missing=not_missing, decimal=decimal)
+        self.sweeps = sweeps
+        self.random_state = random_state
+        self.method = method
+        self.point_estimate = point_estimate
+        self.matching = matching
+
+    def _learn(self, frame: Frame, columns: Sequence[Column]) -> None:
+        self._check(len(columns))
+        self._cells = [frame.cells(at) for at in range(len(columns))]
+        self._chain = Chain(
+            columns,
+            self._learner(),
+            sweeps=self.sweeps,
+            point=self.point_estimate,
+            gaussian=not self.matching,
+            seed=check_random_state(self.random_state).randint(2**31),
+        )
+
+    def _apply(self, frame: Frame, columns: Sequence[Column]) -> Any:
+        warn_of_holes(column for at, column in enumerate(columns) if at not in self._chain.fields)
+        patches = {}
+        for at, fill in self._chain.complete(columns).items():
+            unknown = np.flatnonzero(np.isnan(columns[at].values))
+            blank = columns[at].blank[unknown]
+            if blank.any():
+                patches[at] = Patch(unknown[blank], self._as_cells(at, fill[blank], frame))
+        return frame.patched(patches)
+
+    def _as_cells(self, at: int, fill: np.ndarray, frame: Frame) -> Cells:
+        target = self._chain.targets[at]
+        if fill.dtype.kind != "f":
+            return self._cells[at][target.rows.take(fill)]
+        if not frame.holds_floats(at):
+            # Any other type could not hold a Gaussian draw: take the nearest real value.
+            return self._cells[at][target.rows.take(target.nearest(fill))]
+        return target.field.centre + target.field.scale * fill
+
+    def _learner(self) -> Learner:
+        if self.method == "chained":
+            return fit_linear
+        from fairgap.impute.boosted import fit_boosted
+
+        return fit_boosted
+
+    def _check(self, columns: int) -> None:
+        check_choice(self.method, METHODS, "method")
+        if not isinstance(self.sweeps, Integral) or self.sweeps < 1:
+            raise InputError(f"sweeps must be a whole number from 1 up, not {self.sweeps!r}.")
+        if not self.matching and (self.method != "chained" or self.point_estimate):
+            raise InputError("matching=False needs method='chained' and point_estimate=False.")
+        if columns > MAX_COLUMNS:
+            raise InputError(
+                f"The table has {columns:,} columns, and chained equations take at most "
+                f"{MAX_COLUMNS:,}. Choose some of them, or use the simple method."
+            )

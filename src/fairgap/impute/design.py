@@ -1,0 +1,156 @@
+"""The encoded table: standardised numbers, and one slot for each common level.
+
+Levels are held as slot numbers and never as indicator columns, so a row costs four bytes a
+column however many levels there are.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from fairgap.impute.columns import Column
+
+MOST_LEVELS = 255
+ALL_LEVELS = 1_500
+# The first few levels need two rows to get a slot of their own; later ones need more.
+_FEW_LEVELS, _COMMON_ROWS = 32, 20
+# Single-precision products are summed over blocks of rows, and the blocks in double precision.
+_BLOCK = 32_768
+
+
+@dataclass(frozen=True)
+class Field:
+    """Where a column lies: at `position` among the numbers or labels, and in `slots` overall."""
+
+    is_label: bool
+    position: int
+    slots: slice
+    centre: float = 0.0
+    scale: float = 1.0
+
+    @property
+    def size(self) -> int:
+        return self.slots.stop - self.slots.start
+
+    def encode(self, values: np.ndarray) -> np.ndarray:
+        """A label's last slot takes its rare and unseen levels."""
+        if self.is_label:
+            return np.fmin(values, self.size - 1).astype(np.int32)
+        with np.errstate(over="ignore"):
+            return ((values - self.centre) * (1 / self.scale)).astype(np.float32).clip(-1e6, 1e6)
+
+
+def lay_out(columns: Mapping[int, Column], known: Mapping[int, np.ndarray]) -> dict[int, Field]:
+    """Slot 0 is the intercept. The numbers follow, then the labels."""
+    fields = {}
+    numbers = [at for at, column in columns.items() if not column.is_label]
+    for slot, at in enumerate(numbers, 1):
+        spread = _centre_and_scale(columns[at].values[known[at]])
+        fields[at] = Field(False, slot, slice(slot, slot + 1), *spread)
+    labels = [at for at, column in columns.items() if column.is_label]
+    most = min(max(ALL_LEVELS // max(len(labels), 1), 2), MOST_LEVELS)
+    slot = len(numbers) + 1
+    for position, at in enumerate(labels):
+        counts = np.bincount(columns[at].values[known[at]].astype(int))[:most]
+        needed = np.where(np.arange(len(counts)) < _FEW_LEVELS, 2, _COMMON_ROWS)
+        size = int((counts >= needed).sum()) + 1
+        fields[at] = Field(True, position, slice(slot, slot + size))
+        slot += size
+    return dict(sorted(fields.items()))
+
+
+def _centre_and_scale(values: np.ndarray) -> tuple[float, float]:
+    # About the median, single precision still tells ordinary values apart beside a wild one.
+    sample = np.sort(values[:: len(values) // 500 + 1])
+    centre = float(sample[len(sample) // 2])
+    offsets = values - centre
+    reach = float(max(offsets.max(), -offsets.min()))
+    if not 1e-300 < reach < np.inf:
+        return centre, 1.0
+    offsets *= 1 / reach
+    return centre, reach * float(np.sqrt(offsets @ offsets / len(values)))
+
+
+@dataclass(frozen=True)
+class Design:
+    numbers: np.ndarray  # rows × (1 + numbers), float32
+    labels: np.ndarray  # rows × labels, int32, each counted from its field's first slot
+    starts: np.ndarray  # each label's first slot, counted from the first label's
+    width: int
+
+    @classmethod
+    def of(cls, fields: Mapping[int, Field], encoded: Mapping[int, np.ndarray]) -> "Design":
+        rows = len(next(iter(encoded.values())))
+        numbers = [np.ones(rows, np.float32)]
+        numbers += [encoded[at] for at, field in fields.items() if not field.is_label]
+        labels = {at: field for at, field in fields.items() if field.is_label}
+        codes = np.array([encoded[at] for at in labels], np.int32).reshape(len(labels), rows)
+        starts = np.array([field.slots.start - len(numbers) for field in labels.values()], np.int32)
+        width = max(field.slots.stop for field in fields.values())
+        return cls(np.array(numbers).T.copy(), codes.T.copy(), starts, width)
+
+    def __len__(self) -> int:
+        return len(self.numbers)
+
+    def column(self, field: Field) -> np.ndarray:
+        """A view that can be written to."""
+        return (self.labels if field.is_label else self.numbers)[:, field.position]
+
+    def take(self, rows: np.ndarray | slice) -> "Design":
+        if isinstance(rows, slice):
+            return Design(self.numbers[rows], self.labels[rows], self.starts, self.width)
+        labels = self.labels.take(rows, 0) if len(self.starts) else self.labels[: len(rows)]
+        return Design(self.numbers.take(rows, 0), labels, self.starts, self.width)
+
+    def times(self, weights: np.ndarray) -> np.ndarray:
+        """X·weights, in the precision of the weights."""
+        split = self.numbers.shape[1]
+        product = self.numbers @ weights[:split]
+        if len(self.starts):
+            product += self._indicators(weights.dtype) @ weights[split:]
+        return product
+
+    def gram(self) -> np.ndarray:
+        """XᵀX."""
+        split = self.numbers.shape[1]
+        gram = np.zeros((self.width, self.width))
+        for start in range(0, len(self), _BLOCK):
+            block = self.take(slice(start, start + _BLOCK))
+            gram[:split, :split] += block.numbers.T @ block.numbers
+            if len(self.starts):
+                levels = block._indicators(np.float32)
+                gram[split:, :split] += levels.T @ block.numbers.astype(float)
+                gram[split:, split:] += (levels.T @ levels).toarray()
+        gram[:split, split:] = gram[split:, :split].T
+        return gram
+
+    def cross(self, field: Field) -> np.ndarray:
+        """The rows of XᵀX that belong to one field."""
+        split, values = self.numbers.shape[1], self.column(field)
+        cross = np.zeros((field.size, self.width))
+        if field.is_label:
+            for slot in range(split):
+                cross[:, slot] = np.bincount(values, self.numbers[:, slot], field.size)
+            pairs = self.labels + self.starts + (values * (self.width - split))[:, None]
+            counts = np.bincount(pairs.ravel(), minlength=cross[:, split:].size)
+            cross[:, split:] = counts.reshape(field.size, -1)
+            return cross
+        values = values.copy()
+        for start in range(0, len(self), _BLOCK):
+            cross[0, :split] += (
+                values[start : start + _BLOCK] @ self.numbers[start : start + _BLOCK]
+            )
+        if len(self.starts):
+            cross[0, split:] = values @ self._indicators(float)
+        return cross
+
+    def _indicators(self, dtype: Any) -> csr_array:
+        rows, each = self.labels.shape
+        slots = (self.labels + self.starts).ravel()
+        return csr_array(
+            (np.ones(len(slots), dtype), slots, np.arange(rows + 1, dtype=np.int32) * each),
+            shape=(rows, self.width - self.numbers.shape[1]),
+        )

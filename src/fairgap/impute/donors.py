@@ -1,0 +1,120 @@
+"""From a prediction to a donor: the training row whose cell fills the blank."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from fairgap.impute.design import Field
+
+NEIGHBOURS = 5
+
+
+@dataclass(frozen=True)
+class Target:
+    """A column's observed cells: their rows in the training table, and their values."""
+
+    field: Field
+    rows: np.ndarray
+    encoded: np.ndarray
+    # The whole column as it was read, before rare levels came to share a slot.
+    values: np.ndarray
+
+    def sample(self, most: int, rng: np.random.Generator) -> np.ndarray:
+        """Positions of all the cells, or of `most` of them: one at random from each stretch."""
+        if len(self.rows) <= most:
+            return np.arange(len(self.rows))
+        edges = np.arange(most + 1) * len(self.rows) // most
+        return edges[:-1] + (rng.random(most) * np.diff(edges)).astype(int)
+
+    def nearest(self, predicted: np.ndarray) -> np.ndarray:
+        """For each predicted number, the cell whose value is closest to it."""
+        order, midpoints = self._by_value
+        # Rounding keeps the last bits of a matrix product, which vary with the batch, out of it.
+        return order[np.searchsorted(midpoints, predicted * (1 + 1e-10) + 1e-14)]
+
+    def likeliest(self, probabilities: np.ndarray) -> np.ndarray:
+        """For each row of probabilities over the slots, a cell of the likeliest level."""
+        first, share = self._leading_levels
+        return first[(probabilities * share[: probabilities.shape[1]]).round(10).argmax(axis=1)]
+
+    def drawn(self, probabilities: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        """For each row of probabilities over the slots, a random cell of a random slot."""
+        order, starts, counts = self._by_slot
+        running = probabilities.cumsum(axis=1)
+        chance = (1 - rng.random(len(running))) * running[:, -1]
+        slots = (running < chance[:, None]).sum(axis=1)
+        return order[starts[slots] + (rng.random(len(slots)) * counts[slots]).astype(int)]
+
+    @cached_property
+    def _by_value(self) -> tuple[np.ndarray, np.ndarray]:
+        values, first = np.unique(self.encoded, return_index=True)
+        return first, (values[1:].astype(float) + values[:-1]) / 2
+
+    @cached_property
+    def _by_slot(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        counts = np.bincount(self.encoded, minlength=self.field.size)
+        order = np.argsort(self.encoded.astype(np.int16), kind="stable")
+        return order, counts.cumsum() - counts, counts
+
+    @cached_property
+    def _leading_levels(self) -> tuple[np.ndarray, np.ndarray]:
+        """A cell of each slot's most common level, and that level's share of the slot."""
+        _, first, counts = np.unique(self.values[self.rows], return_index=True, return_counts=True)
+        size = self.field.size
+        first, counts = np.append(first, 0)[:size], np.append(counts, 0)[:size]
+        return first, counts / np.maximum(self._by_slot[2], 1)
+
+
+class Matcher:
+    """Predictive mean matching: a donor is one of the five cells with the closest prediction.
+
+    Cells with equal predictions, as labels alone give, are resampled once and then drawn from:
+    Rubin and Schenker's (1986) approximate Bayesian bootstrap. Without it, no uncertainty about
+    the model would reach the draws. Give no `rng` for cells that are a resample already.
+    """
+
+    def __init__(
+        self, predicted: np.ndarray, cells: np.ndarray, rng: np.random.Generator | None
+    ) -> None:
+        order, ranked = _sort(predicted)
+        self.cells = cells.take(order)
+        self.width = min(NEIGHBOURS, len(cells))
+        # Past each of these, the window of nearest cells moves on by one.
+        self.steps = ranked[: len(cells) - self.width] / 2 + ranked[self.width :] / 2
+        self.ties = None
+        if (ranked[2:] == ranked[:-2]).any():
+            starts = np.flatnonzero(np.append(True, ranked[1:] != ranked[:-1]))
+            lengths = np.diff(starts, append=len(cells))
+            self.ties = np.repeat(starts, lengths), np.repeat(lengths, lengths)
+            if rng:
+                self.cells = self.cells.take(self._among_ties(np.arange(len(cells)), rng))
+
+    def match(self, predicted: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        order, ranked = _sort(predicted)
+        picks = np.searchsorted(self.steps, ranked)
+        picks += rng.integers(self.width, size=len(picks), dtype=np.uint16)
+        cells = np.empty_like(picks)
+        cells[order] = self.cells.take(self._among_ties(picks, rng))
+        return cells
+
+    def _among_ties(self, picks: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        if self.ties is None:
+            return picks
+        starts, lengths = self.ties
+        return starts.take(picks) + (rng.random(len(picks)) * lengths.take(picks)).astype(int)
+
+
+def _sort(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """A stable argsort and its result, several times faster than NumPy's own.
+
+    A positive double sorts as its bits do, and one made from a single has 29 bits to spare at
+    its end. They carry the position.
+    """
+    values = values.astype(np.float32, copy=False)
+    keys = (values + np.float32(0)).astype(float)
+    bits = keys.view(np.int64)
+    bits |= np.arange(len(values))
+    keys.sort()
+    order = bits & (2**29 - 1)
+    return order, values.take(order)

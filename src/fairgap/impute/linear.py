@@ -1,0 +1,150 @@
+"""Ridge regression and discriminant analysis, both solved from one Gram matrix."""
+
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+from scipy.linalg.lapack import dpotrf, dpotrs, dtrtrs
+
+from fairgap.impute.design import Design
+from fairgap.impute.donors import Matcher, Target
+from fairgap.impute.softmax import Softmax
+
+# Sweeps before the last only move the chain along, so a sample of donors serves them.
+ROUGH_ROWS = 4_096
+_CALIBRATION_CELLS = 1_000_000
+
+
+class Model(Protocol):
+    """A column's model. It answers with positions among the target's observed cells."""
+
+    def draw(self, rows: Design, rng: np.random.Generator) -> np.ndarray: ...
+
+    def best(self, rows: Design) -> np.ndarray: ...
+
+
+@dataclass(frozen=True)
+class Task:
+    """A column to learn from the others, over the rows where it is observed."""
+
+    target: Target
+    table: Design
+    gram: np.ndarray  # of those rows
+    rough: bool
+    # Whether to draw the parameters from their posterior, or take their estimate.
+    proper: bool
+
+
+class Ridge:
+    """The posterior of the regression of the target's slots on all the other slots."""
+
+    def __init__(self, task: Task) -> None:
+        gram, own = task.gram, task.target.field.slots
+        self.rows = len(task.target.rows)
+        numbers, others = task.table.numbers.shape[1], len(gram) - task.target.field.size
+        # The penalty matters only with few rows for each slot, or with collinear columns.
+        penalty = np.full(len(gram), others**2 / self.rows + 1e-5 * self.rows)
+        penalty[0] = 0
+        penalty[numbers:] = 1 + others / self.rows
+        # Blanking the target's own slots gives them weights of zero.
+        self.own, self.cross, system = own, gram[:, own].copy(), gram.copy()
+        system[own], system[:, own], self.cross[own] = 0, 0, 0
+        self.factor = _cholesky(system, penalty)
+        self.weights = dpotrs(self.factor, self.cross)[0]
+        self.residual = gram[own, own] - self.cross.T @ self.weights
+
+    def drawn(self, spread: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        """Weights from the posterior, given a square root of the residuals' covariance."""
+        noise = rng.standard_normal(self.weights.shape)
+        noise[self.own] = 0
+        return self.weights + dtrtrs(self.factor, noise)[0] @ spread.T
+
+
+def _cholesky(system: np.ndarray, penalty: np.ndarray) -> np.ndarray:
+    """Rounding can leave a wide, collinear system indefinite; a larger penalty mends that."""
+    for boost in 10.0 ** np.arange(12):
+        factor, failed = dpotrf(system + np.diag(penalty * boost))
+        if not failed:
+            return factor
+    raise np.linalg.LinAlgError("The imputation model cannot be solved.")
+
+
+class Regression:
+    """Bayesian ridge with type-1 matching: donors by the estimate, blanks by a posterior draw."""
+
+    def __init__(self, task: Task, rng: np.random.Generator, matching: bool = True) -> None:
+        ridge, target = Ridge(task), task.target
+        self.target, self.weights = target, ridge.weights[:, 0]
+        if not task.proper:
+            return
+        freedom = max(ridge.rows - task.table.numbers.shape[1] + 1, ridge.rows / 2, 1)
+        self.sigma = np.sqrt(max(ridge.residual[0, 0], 0) / rng.chisquare(freedom))
+        self.drawn = ridge.drawn(np.array([[self.sigma]]), rng)[:, 0].astype(np.float32)
+        if not matching:
+            return
+        weights = self.weights.astype(np.float32)
+        cells = target.sample(ROUGH_ROWS if task.rough else ridge.rows, rng)
+        if 2 * len(cells) < len(task.table):
+            predicted = task.table.take(target.rows.take(cells)).times(weights)
+        else:
+            predicted = task.table.times(weights).take(target.rows.take(cells))
+        self.matcher = Matcher(predicted, cells, rng)
+
+    def draw(self, rows: Design, rng: np.random.Generator) -> np.ndarray:
+        return self.matcher.match(rows.times(self.drawn), rng)
+
+    def draw_gaussian(self, rows: Design, rng: np.random.Generator) -> np.ndarray:
+        """Encoded values, not donors."""
+        return rows.times(self.drawn) + self.sigma * rng.standard_normal(len(rows))
+
+    def best(self, rows: Design) -> np.ndarray:
+        return self.target.nearest(rows.times(self.weights))
+
+
+class Discriminant:
+    """A label's probabilities from two scores that the same ridge solution gives.
+
+    Fisher's discriminant is right for normal predictors, but overconfident with labels. The
+    logarithm of the fitted share is right for one label, but blunt with numbers. The observed
+    rows decide how much each counts.
+    """
+
+    def __init__(self, task: Task, rng: np.random.Generator) -> None:
+        ridge, target = Ridge(task), task.target
+        counts = np.bincount(target.encoded, minlength=target.field.size)
+        # Only the last slot, that of rare levels, can be empty.
+        size = len(counts) - (counts[-1] == 0)
+        self.target, self.size, weights = target, size, ridge.weights
+        if task.proper:
+            variances, axes = np.linalg.eigh(ridge.residual / ridge.rows)
+            weights = ridge.drawn(axes * np.sqrt(np.maximum(variances, 0)), rng)
+        shares, weights = counts[:size] / ridge.rows, weights[:, :size]
+        within = ridge.residual[:size, :size] / ridge.rows + np.outer(shares, shares)
+        to_fisher = np.linalg.inv(within + np.diag(1e-3 * shares))
+        fisher = weights @ to_fisher
+        fisher[0] -= shares @ to_fisher + (np.diag(to_fisher) - 1 / (1.001 * shares)) / 2
+        self.weights = np.hstack([fisher, weights / shares])
+        most = _CALIBRATION_CELLS // size
+        cells = target.sample(min(ROUGH_ROWS, most // 4) if task.rough else most, rng)
+        scores = self._scores(task.table.take(target.rows[cells]), np.float32)
+        start = Softmax(np.log(shares), np.array([0.0, 1.0]))
+        self.link = start.calibrated(scores, target.encoded[cells], rng if task.proper else None)
+
+    def draw(self, rows: Design, rng: np.random.Generator) -> np.ndarray:
+        return self.target.drawn(self.link.probabilities(self._scores(rows, np.float32)), rng)
+
+    def best(self, rows: Design) -> np.ndarray:
+        return self.target.likeliest(self.link.probabilities(self._scores(rows, np.float64)))
+
+    def _scores(self, rows: Design, dtype: type) -> np.ndarray:
+        weights = self.weights.astype(dtype)
+        scores = np.empty((2, len(rows), self.size), dtype)
+        np.clip(rows.times(weights[:, : self.size]), -30, 30, out=scores[0])
+        lift = rows.times(weights[:, self.size :])
+        # A fitted share can be negative; this hyperbola bends it smoothly towards zero.
+        np.log(np.maximum(lift + np.sqrt(lift * lift + 0.01), 1e-4) / 2, out=scores[1])
+        return scores
+
+
+def fit_linear(task: Task, rng: np.random.Generator) -> Model:
+    return Discriminant(task, rng) if task.target.field.is_label else Regression(task, rng)

@@ -1,0 +1,123 @@
+"""The treatments that need no model."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from fairgap.arguments import check_choice
+from fairgap.impute.base import Treatment, warn_of_holes
+from fairgap.impute.columns import Column
+from fairgap.impute.frames import Frame, Patch, wrap
+
+
+class ListwiseDeleter(Treatment):
+    """Drop the rows that have a blank.
+
+    A scikit-learn pipeline cannot drop the same rows of `y`: select them with `complete_rows`.
+    """
+
+    def complete_rows(self, X: Any) -> np.ndarray:
+        """True for each row that `transform` keeps."""
+        return _complete(self._read_new(X)[1])
+
+    def _apply(self, frame: Frame, columns: Sequence[Column]) -> Any:
+        return frame.filter(_complete(columns))
+
+
+class NativeBlanks(Treatment):
+    """Keep the blanks, for a model that takes them. Markers such as '?' become real nulls."""
+
+    def _apply(self, frame: Frame, columns: Sequence[Column]) -> Any:
+        blanks = {at: np.flatnonzero(column.blank) for at, column in enumerate(columns)}
+        return frame.patched({at: Patch(rows, None) for at, rows in blanks.items() if len(rows)})
+
+
+class SimpleImputer(Treatment):
+    """Fill labels with their mode, and numbers with the observed value nearest to their mean.
+
+    With `numbers="mode"`, numbers take their mode too.
+    """
+
+    def __init__(
+        self,
+        *,
+        numbers: str = "mean",
+        missing: Any = None,
+        not_missing: Any = None,
+        decimal: str | None = None,
+    ) -> None:
+        super().__init__(missing=missing, not_missing=not_missing, decimal=decimal)
+        self.numbers = numbers
+
+    def _learn(self, frame: Frame, columns: Sequence[Column]) -> None:
+        check_choice(self.numbers, ("mean", "mode"), "numbers")
+        self._had_blanks = np.array([column.blank.any() for column in columns])
+        self._fills = {
+            at: frame.cells(at)[[typical_row(column, self.numbers)]]
+            for at, column in enumerate(columns)
+            if len(column.known)
+        }
+
+    def _apply(self, frame: Frame, columns: Sequence[Column]) -> Any:
+        warn_of_holes(column for at, column in enumerate(columns) if at not in self._fills)
+        return self._filled(frame, columns)
+
+    def _filled(self, frame: Frame, columns: Sequence[Column]) -> Any:
+        patches = {}
+        for at, fill in self._fills.items():
+            if len(rows := np.flatnonzero(columns[at].blank)):
+                patches[at] = Patch(rows, fill[np.zeros(len(rows), int)])
+        return frame.patched(patches)
+
+
+class IndicatorImputer(SimpleImputer):
+    """`SimpleImputer`, plus a flag `NAME_missing` for each column with blanks in training."""
+
+    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
+        names = list(super().get_feature_names_out(input_features))
+        return np.array(names + self._flag_names(names), dtype=object)
+
+    def _apply(self, frame: Frame, columns: Sequence[Column]) -> Any:
+        flags = [columns[at].blank for at in np.flatnonzero(self._had_blanks)]
+        names = self._flag_names(frame.names)
+        return wrap(super()._apply(frame, columns)).with_flags(dict(zip(names, flags, strict=True)))
+
+    def _flag_names(self, names: list[str]) -> list[str]:
+        flags: list[str] = []
+        for at in np.flatnonzero(self._had_blanks):
+            flag = f"{names[at]}_missing"
+            while flag in names or flag in flags:
+                flag += "_"
+            flags.append(flag)
+        return flags
+
+
+class ColumnDropper(SimpleImputer):
+    """Drop the columns with blanks in training. Later blanks elsewhere get the mean or mode."""
+
+    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
+        return super().get_feature_names_out(input_features)[~self._had_blanks]
+
+    def _apply(self, frame: Frame, columns: Sequence[Column]) -> Any:
+        kept = np.flatnonzero(~self._had_blanks).tolist()
+        warn_of_holes(columns[at] for at in kept if at not in self._fills)
+        return wrap(self._filled(frame, columns)).select(kept)
+
+
+def typical_row(column: Column, numbers: str = "mean") -> int:
+    """The first row that holds the column's mode, or the value nearest to its mean."""
+    known = column.known
+    values = column.values[known]
+    if column.is_label:
+        typical = 0
+    elif numbers == "mode":
+        distinct, counts = np.unique(values, return_counts=True)
+        typical = distinct[counts.argmax()]
+    else:
+        typical = (values / len(values)).sum()
+    return int(known[np.abs(values - typical).argmin()])
+
+
+def _complete(columns: Sequence[Column]) -> np.ndarray:
+    return ~np.logical_or.reduce([column.blank for column in columns])
