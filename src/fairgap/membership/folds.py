@@ -1,0 +1,62 @@
+"""Folds for cross-fitting that follow from what the rows hold, not from how the file is laid out."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from fairgap.membership.encoding import Column, TextLevels
+
+FOLDS = 6
+
+
+def order_and_fold(
+    columns: Sequence[Column],
+    numbers: Sequence[np.ndarray],
+    codes: np.ndarray,
+    cluster: np.ndarray | None,
+    seed: int,
+) -> tuple[np.ndarray, np.ndarray]:
+    """A standard order for the rows, and the fold of each row in that order.
+
+    Rows that tie in the order are interchangeable. Folds are then drawn at random, since a fold
+    taken from the fingerprint would put all equal rows together. Clusters stay whole.
+    """
+    prints = _fingerprints(columns, numbers, codes)
+    if cluster is None:
+        order, units = np.argsort(prints, kind="stable"), np.arange(len(codes))
+    else:
+        labels = np.unique(cluster, return_inverse=True)[1]
+        order = np.lexsort((prints, labels, _level_prints(labels, prints)))
+        units = np.concatenate([[0], np.cumsum(np.diff(labels[order]) != 0)])
+    return order, (np.random.default_rng(seed).permutation(units[-1] + 1) % FOLDS)[units]
+
+
+def _fingerprints(
+    columns: Sequence[Column], numbers: Sequence[np.ndarray], codes: np.ndarray
+) -> np.ndarray:
+    """A hash of each row, in which a label is known by the rows that have it, not by its text."""
+    prints = (codes < 0).astype(np.uint64)
+    for values in numbers:
+        ranks = np.unique(values, return_inverse=True)[1]
+        prints = _scramble(prints) + ranks.astype(np.uint64)
+    labelled = [codes + 1]
+    for column in columns:
+        if isinstance(column.levels, TextLevels):
+            labelled.append(column.rows)
+        else:
+            prints = _scramble(prints) + column.rows
+    # The second pass tells apart labels that differ only in the labels of later columns.
+    for labels in labelled * 2:
+        prints = _scramble(prints) + _level_prints(labels, prints)
+    return prints
+
+
+def _level_prints(labels: np.ndarray, prints: np.ndarray) -> np.ndarray:
+    sums = np.zeros(int(labels.max()) + 1, np.uint64)
+    np.add.at(sums, labels, _scramble(prints + np.uint64(1)))
+    return sums[labels]
+
+
+def _scramble(bits: np.ndarray) -> np.ndarray:
+    bits = (bits ^ (bits >> np.uint64(31))) * np.uint64(0x9E3779B97F4A7C15) + np.uint64(1)
+    return (bits ^ (bits >> np.uint64(29))) * np.uint64(0xBF58476D1CE4E5B9)

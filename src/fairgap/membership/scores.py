@@ -1,0 +1,183 @@
+"""Cross-fitted scores: what the features say about a target, beyond what the outcomes say."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from fairgap.membership.encoding import Levels, TextLevels
+from fairgap.membership.folds import FOLDS
+
+# Ridge penalties, in rows: on the effects common to all cells, and on each cell's departures.
+_PENALTIES = ((5.0, 100.0), (40.0, 400.0), (300.0, 5000.0))
+_BOOSTING = {
+    "learning_rate": 0.3,
+    "max_iter": 30,
+    "max_leaf_nodes": 10,
+    "min_samples_leaf": 30,
+    "l2_regularization": 5.0,
+    "max_bins": 63,
+    "early_stopping": True,
+    "n_iter_no_change": 3,
+    "tol": 5e-4,
+}
+
+
+@dataclass(frozen=True)
+class Sample:
+    """Encoded rows. A cell is a combination of decision and truth."""
+
+    levels: Sequence[Levels]
+    rows: np.ndarray  # features × rows
+    cell: np.ndarray
+    cells: int
+    weight: np.ndarray
+    fold: np.ndarray
+
+    def take(self, chosen: np.ndarray) -> "Sample":
+        parts = {name: getattr(self, name)[chosen] for name in ("cell", "weight", "fold")}
+        return replace(self, rows=self.rows[:, chosen], **parts)
+
+
+@dataclass(frozen=True)
+class AdditiveScores:
+    """For each feature, a table of cells × levels × targets."""
+
+    tables: Sequence[np.ndarray]
+
+    def predict(self, rows: np.ndarray, cell: np.ndarray) -> np.ndarray:
+        total = np.zeros((len(cell), self.tables[0].shape[2]))
+        for table, levels in zip(self.tables, rows, strict=True):
+            cells, size, targets = table.shape
+            total += table.reshape(cells * size, targets).take(cell * size + levels, axis=0)
+        return total
+
+
+@dataclass(frozen=True)
+class BoostedScore:
+    """Trees for one target, and the number that they read for each level of each feature."""
+
+    model: Any
+    ranks: Sequence[np.ndarray]
+
+    def predict(self, rows: np.ndarray, cell: np.ndarray) -> np.ndarray:
+        return self.model.decision_function(_tree_inputs(self.ranks, rows, cell))[:, None]
+
+
+def additive_scores(
+    sample: Sample, targets: np.ndarray, labelled: np.ndarray
+) -> tuple[AdditiveScores, np.ndarray]:
+    """Ridge regression of 0/1 `targets` on the `labelled` rows: a model, and out-of-fold scores.
+
+    Least squares gives the directions of linear discriminant analysis, for every target and
+    fold, from one pass over the rows. Only the targets that it does predict are kept.
+    """
+    weight = sample.weight * labelled
+    design = _Design.of(sample, weight)
+    targets = targets - _cell_means(targets, sample.cell, sample.cells, weight)[sample.cell]
+    gram, moments = design.cross_products(sample, targets, weight)
+    fits = np.array([_cross_fit(gram, moments, *penalties) for penalties in _PENALTIES])
+    # The fall in held-out squared error, by penalty and target.
+    gain = (fits * (2 * moments - gram @ fits)).sum(axis=(1, 2, 3))
+    chosen = [fits[gain[:, at].argmax(), ..., at] for at in range(targets.shape[1])]
+    effects = np.stack(chosen, axis=-1)[..., gain.max(axis=0) > 0]
+    scores = np.zeros((len(weight), effects.shape[-1]))
+    for fold in range(FOLDS):
+        held = sample.fold == fold
+        scores[held] = design.model(effects[fold]).predict(sample.rows[:, held], sample.cell[held])
+    return design.model(effects.mean(axis=0)), scores
+
+
+def boosted_score(
+    sample: Sample, target: np.ndarray, labelled: np.ndarray
+) -> tuple[BoostedScore, np.ndarray]:
+    """Boosted trees, for the interactions that an additive score misses. Two folds keep it quick."""
+    scores = np.zeros((len(target), 1))
+    for half in (0, 1):
+        held = sample.fold % 2 == half
+        model = _boost(sample.take(labelled & ~held), target[labelled & ~held])
+        scores[held] = model.predict(sample.rows[:, held], sample.cell[held])
+    return model, scores
+
+
+@dataclass(frozen=True)
+class _Design:
+    """The terms of each feature's levels, centred within each cell."""
+
+    bases: Sequence[np.ndarray]  # cells × levels × terms
+
+    @classmethod
+    def of(cls, sample: Sample, weight: np.ndarray) -> "_Design":
+        bases = []
+        for levels, rows in zip(sample.levels, sample.rows, strict=True):
+            basis = levels.basis(np.bincount(rows, minlength=levels.size))
+            pairs = np.bincount(
+                sample.cell * levels.size + rows, weight, sample.cells * levels.size
+            )
+            pairs = pairs.reshape(sample.cells, -1)
+            means = pairs @ basis / np.maximum(pairs.sum(axis=1, keepdims=True), 1e-300)
+            bases.append(basis - means[:, None])
+        return cls(bases)
+
+    def cross_products(
+        self, sample: Sample, targets: np.ndarray, weight: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """XᵀWX and XᵀWY for each fold and cell."""
+        terms = sum(basis.shape[2] for basis in self.bases)
+        gram = np.zeros((FOLDS, sample.cells, terms, terms))
+        moments = np.zeros((FOLDS, sample.cells, terms, targets.shape[1]))
+        for fold, cell in np.ndindex(FOLDS, sample.cells):
+            at = np.flatnonzero((sample.fold == fold) & (sample.cell == cell) & (weight > 0))
+            root = np.sqrt(weight[at])[:, None]
+            pairs = zip(self.bases, sample.rows[:, at], strict=True)
+            block = np.hstack([basis[cell].take(rows, axis=0) for basis, rows in pairs])
+            block *= root
+            gram[fold, cell], moments[fold, cell] = block.T @ block, block.T @ (targets[at] * root)
+        return gram, moments
+
+    def model(self, effects: np.ndarray) -> AdditiveScores:
+        ends = np.cumsum([basis.shape[2] for basis in self.bases])
+        parts = np.split(effects, ends[:-1], axis=1)
+        return AdditiveScores([basis @ part for basis, part in zip(self.bases, parts, strict=True)])
+
+
+def _cross_fit(gram: np.ndarray, moments: np.ndarray, common: float, own: float) -> np.ndarray:
+    """Folds × cells × terms × targets: the effects fitted without each fold."""
+    gram, moments = gram.sum(axis=0) - gram, moments.sum(axis=0) - moments
+    identity = np.eye(gram.shape[-1])
+    shared = np.linalg.solve(gram.sum(axis=1) + common * identity, moments.sum(axis=1))[:, None]
+    return shared + np.linalg.solve(gram + own * identity, moments - gram @ shared)
+
+
+def _cell_means(values: np.ndarray, cell: np.ndarray, cells: int, weight: np.ndarray) -> np.ndarray:
+    sums = np.column_stack([np.bincount(cell, weight * column, cells) for column in values.T])
+    return sums / np.maximum(np.bincount(cell, weight, cells), 1e-300)[:, None]
+
+
+def _boost(sample: Sample, target: np.ndarray) -> BoostedScore:
+    from sklearn.ensemble import HistGradientBoostingClassifier
+
+    ranks = [
+        _ranks_by_target(rows, target, levels.size)
+        if isinstance(levels, TextLevels)
+        else np.arange(levels.size, dtype=float)
+        for levels, rows in zip(sample.levels, sample.rows, strict=True)
+    ]
+    inputs = _tree_inputs(ranks, sample.rows, sample.cell)
+    # The trees only order the rows, and calibration brings in the weights.
+    model = HistGradientBoostingClassifier(random_state=0, **_BOOSTING)  # type: ignore[arg-type]
+    return BoostedScore(model.fit(inputs, target), ranks)
+
+
+def _ranks_by_target(rows: np.ndarray, target: np.ndarray, size: int) -> np.ndarray:
+    """An order for labels that owes nothing to their spelling."""
+    prior = 10
+    hits, counts = np.bincount(rows, target, size), np.bincount(rows, minlength=size)
+    return (hits + prior * target.mean()) / (counts + prior)
+
+
+def _tree_inputs(ranks: Sequence[np.ndarray], rows: np.ndarray, cell: np.ndarray) -> np.ndarray:
+    return np.column_stack(
+        [rank[levels] for rank, levels in zip(ranks, rows, strict=True)] + [cell]
+    )
