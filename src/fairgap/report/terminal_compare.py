@@ -1,0 +1,221 @@
+"""A treatment study on the terminal: the recommendation, then the tables behind it."""
+
+from collections.abc import Iterator, Mapping
+from typing import IO, Any
+
+import polars as pl
+from rich.console import RenderableType
+
+from fairgap.findings import count
+from fairgap.report.text import bullets, console, grid, plain
+from fairgap.study.result import CompareResult
+
+MOST_ROWS = 15
+Record = Mapping[str, Any]
+# A title, a line on how to read it, and the table.
+Section = tuple[str, str, RenderableType]
+
+
+def show(result: CompareResult, file: IO[str] | None = None) -> None:
+    out, design, table = console(file), result.design, result.table
+    out.print(plain(f"Treatments of the blanks in {result.provenance.source}", "bold"))
+    out.print(
+        plain(
+            f"Predicting {design.target} = {', '.join(design.favorable)} from "
+            f"{count(len(design.features), 'feature')}. {count(table['rows'], 'row')}, "
+            f"{table['incomplete_rows']:,} incomplete. {design.splits} splits that test on "
+            f"{design.test_share:.0%}; {100 * design.confidence:g}% intervals."
+        )
+    )
+    out.print("", bullets(finding.text for finding in result.findings), sep="\n")
+    for section in (_cells, _groups, _subsets, _stress, _columns, _tree):
+        for title, guide, body in section(result):
+            out.print("", plain(title, "bold"), plain(guide, "dim"), sep="\n")
+            out.print(body)
+    out.print("", plain("Every figure, with its interval, is in --json.", "dim"), sep="\n")
+
+
+def _number(value: float | None, form: str = ".3f") -> str:
+    return "n/a" if value is None else format(value, form.replace(".", "z."))
+
+
+def _interval(record: Record, name: str = "estimate", form: str = ".3f") -> str:
+    prefix = "" if name == "estimate" else f"{name}_"
+    value, low, high = (record.get(key) for key in (name, f"{prefix}low", f"{prefix}high"))
+    if value is None:
+        return "n/a"
+    return f"{_number(value, form)} ({_number(low, form)}, {_number(high, form)})"
+
+
+def _keys(record: Record) -> dict[str, str]:
+    return {name: record[name] for name in ("treatment", "model", "encoding")}
+
+
+def _name(result: CompareResult, record: Record) -> str:
+    encoding = f" ({record['encoding']})" if result.cells["encoding"].n_unique() > 1 else ""
+    return f"{record['treatment']} + {record['model']}{encoding}"
+
+
+def _one(frame: pl.DataFrame, **keys: Any) -> Record:
+    return next(frame.filter(**keys).iter_rows(named=True), {})
+
+
+def _more(total: int, noun: str) -> str:
+    return f" Showing {MOST_ROWS} of {total:,} {noun}." if total > MOST_ROWS else ""
+
+
+def _cells(result: CompareResult) -> Iterator[Section]:
+    accuracy = result.results.filter(trained_on="all", subset="all", metric="accuracy")
+    rows = [
+        [
+            "*" if cell["unbeaten"] else "~" if cell["within_noise"] else "",
+            _name(result, cell),
+            _number(_one(accuracy, **_keys(cell))["estimate"]),
+            _interval(cell, "mcc"),
+            _interval(cell, "gap"),
+        ]
+        for cell in result.cells.iter_rows(named=True)
+    ]
+    encodings = " and ".join(result.cells["encoding"].unique().sort())
+    yield (
+        f"Accuracy against fairness ({encodings} encoding)",
+        "The gap is the largest difference in selection rate from a reference group. "
+        "A * is not beaten on both MCC and gap; a ~ is beaten by no more than noise.",
+        grid(["", "cell", "accuracy", "MCC", "gap"], rows, labels=2),
+    )
+
+
+def _groups(result: CompareResult) -> Iterator[Section]:
+    best = result.cells.row(0, named=True)
+    found = result.results.filter(trained_on="all", subset="all", **_keys(best))
+    selection = found.filter(metric="selection_rate.difference")
+    # Of two groups, the rest is the other one.
+    selection = selection.filter((pl.col("group") != "(rest)") | (pl.len().over("attribute") > 2))
+    unserved = len(result.unserved) > 0
+    rows = []
+    for record in selection.head(MOST_ROWS).iter_rows(named=True):
+        who = {name: record[name] for name in ("attribute", "group")}
+        data = _one(found, metric="base_rate.difference", **who)
+        row = [
+            ": ".join(who.values()),
+            _interval(record, form="+.3f"),
+            _interval(data, form="+.3f"),
+        ]
+        share = _one(result.unserved, **who).get("estimate")
+        rows.append(row + ["" if share is None else f"{share:.1%}"] * unserved)
+    references = ", ".join(f"{a}: {group}" for a, group in result.design.references.items())
+    yield (
+        f"Groups under {_name(result, best)}",
+        f"Each group's rate less the reference's ({references}).{_more(len(selection), 'groups')}",
+        grid(["group", "in the model", "in the data"] + ["unserved by listwise"] * unserved, rows),
+    )
+
+
+def _subsets(result: CompareResult) -> Iterator[Section]:
+    best = result.cells.row(0, named=True)
+    found = result.results.filter(**_keys(best))
+    scored = found.filter(metric="mcc")
+    if len(scored) < 2 or best["group"] is None:
+        return
+    rows = []
+    for record in scored.iter_rows(named=True):
+        keys = {name: record[name] for name in ("trained_on", "subset")}
+        who = {name: best[name] for name in ("attribute", "group")}
+        model = _one(found, metric="selection_rate.difference", **keys, **who)
+        data = _one(found, metric="base_rate.difference", **keys, **who)
+        figures = (
+            _interval(record),
+            _interval(model, form="+.3f"),
+            _number(data["estimate"], "+.3f"),
+        )
+        rows.append([*keys.values(), *figures])
+    yield (
+        f"Complete and incomplete rows under {_name(result, best)}",
+        f"The differences are those of {best['attribute']}: {best['group']}.",
+        grid(["trained on", "scored on", "MCC", "in the model", "in the data"], rows, labels=2),
+    )
+
+
+def _stress(result: CompareResult) -> Iterator[Section]:
+    best = result.cells.row(0, named=True)
+    stress = result.stress.filter(model=best["model"], encoding=best["encoding"])
+    rows = []
+    for (mechanism, share, where, treatment), found in stress.group_by(
+        "mechanism", "share", "where", "treatment", maintain_order=True
+    ):
+        changes = (_interval(_one(found, metric=m), "change", "+.3f") for m in ("mcc", "gap"))
+        rows.append([f"{mechanism}:{share:g}:{where}", str(treatment), *changes])
+    if rows:
+        yield (
+            f"With blanks added, under {best['model']}",
+            "The change from the table as it is, on the same splits.",
+            grid(["blanks", "treatment", "MCC", "gap"], rows, labels=2),
+        )
+
+
+def _columns(result: CompareResult) -> Iterator[Section]:
+    permuted = result.importances.filter(kind="permutation")
+    for _, found in permuted.group_by("treatment", "model", "encoding", maintain_order=True):
+        keys = _keys(found.row(0, named=True))
+        rows = []
+        for record in found.head(MOST_ROWS).iter_rows(named=True):
+            column = record["column"]
+            impurity = _one(result.importances, kind="impurity", column=column, **keys)
+            mcc, gap = (
+                _one(result.ablation, metric=m, column=column, **keys) for m in ("mcc", "gap")
+            )
+            ranked = _one(result.ranking, column=column)
+            rows.append(
+                [
+                    column,
+                    _number(impurity.get("estimate")),
+                    _number(record["estimate"]),
+                    _number(mcc.get("change"), "+.3f"),
+                    _interval(gap, "change", "+.3f"),
+                    _number(ranked.get("unexplained"), "+.3f"),
+                    str(ranked.get("rank", "")),
+                ]
+            )
+        header = [
+            "column",
+            "impurity",
+            "shuffled",
+            "MCC without",
+            "gap without",
+            "unexplained",
+            "rank",
+        ]
+        yield (
+            f"Why {_name(result, keys)} decides as it does",
+            "Each column's share of impurity; the MCC lost when it is shuffled; the changes when "
+            "it is left out; the data's gap that it leaves unexplained."
+            f"{_selection(result, keys)}{_more(len(found), 'columns')}",
+            grid(header, rows),
+        )
+
+
+def _selection(result: CompareResult, keys: Mapping[str, str]) -> str:
+    mcc, gap = (_one(result.selection, metric=metric, **keys) for metric in ("mcc", "gap"))
+    if not mcc:
+        return ""
+    return (
+        f" Keeping the best-ranked {count(mcc['columns'], 'column')} changes MCC by "
+        f"{_interval(mcc, 'change', '+.3f')} and the gap by {_interval(gap, 'change', '+.3f')}."
+    )
+
+
+def _tree(result: CompareResult) -> Iterator[Section]:
+    rows = [
+        [
+            "  " * node["depth"] + (node["condition"] or "everyone"),
+            f"{node['rows']:,}",
+            f"{node['favorable_share']:.1%}",
+        ]
+        for node in result.tree.iter_rows(named=True)
+    ]
+    if len(rows) > 1:
+        yield (
+            f"The top of a tree, with {result.tree['treatment'][0]}",
+            "Fitted on the first split's training rows.",
+            grid(["rows where", "rows", "favourable"], rows),
+        )

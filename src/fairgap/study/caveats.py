@@ -1,0 +1,104 @@
+"""What limits a study's result: warning signs, and the parts that could not be run."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+
+import polars as pl
+
+from fairgap.errors import preview
+from fairgap.findings import Finding, count
+from fairgap.study.grid import Grid, Run
+from fairgap.study.sentences import Frames, cell_name, listed
+from fairgap.study.splits import FEWEST_TRAINING_ROWS
+from fairgap.study.trial import TOO_SMALL
+
+_SUSPICIOUS_MCC = 0.95
+
+
+def write_caveats(grid: Grid, frames: Frames) -> Iterator[Finding]:
+    yield from _warning_signs(frames)
+    yield from _settings(grid, frames)
+    yield from _left_out(grid)
+
+
+def _warning_signs(frames: Frames) -> Iterator[Finding]:
+    best = frames["cells"].row(0, named=True)
+    if best["mcc"] > _SUSPICIOUS_MCC:
+        text = "An MCC this high often means that a feature gives the outcome away."
+        if len(frames["ranking"]):
+            leading = frames["ranking"].sort("importance", maintain_order=True)["column"][-1]
+            text += f" Check {leading!r} first."
+        yield Finding("possible_leak", text)
+    if best["mcc_low"] is not None and best["mcc_low"] <= 0:
+        yield Finding("no_signal", "The best cell does not predict clearly better than chance.")
+    differences = frames["results"].filter(pl.col("metric").str.ends_with(".difference"))
+    if len(undefined := differences.filter(pl.col("estimate").is_null())):
+        yield Finding(
+            "undefined_rates",
+            f"Some disparities of {preview(dict.fromkeys(undefined['group']), 4)} are undefined: "
+            "in some cell or subset, it or the reference has no row for the rate to count.",
+        )
+
+
+def _settings(grid: Grid, frames: Frames) -> Iterator[Finding]:
+    if len(grid.data.groups) > 1 and any(model.name == "fair" for model in grid.plan.models):
+        first = grid.data.groups[0].attribute
+        yield Finding("fair_first_attribute", f"The fair model bounds the gap in {first!r} only.")
+    records = (record for run in grid.records.values() for record in run)
+    if bound := max(record.get("loosened_bound", 0) for record in records):
+        yield Finding(
+            "fair_bound_loosened",
+            "In some fits the fair model had too few rows of a group for its usual bound, and "
+            f"held a looser one, of up to {bound:.3f}.",
+        )
+    if passed_over := next((i.passed_over for i in grid.plan.inspections.values()), ()):
+        yield Finding(
+            "columns_not_inspected",
+            f"The ablation and the permutations pass over the {count(len(passed_over), 'column')} "
+            "least related to the outcome.",
+        )
+    if grid.plan.splitter.reserve:
+        yield _tuned_once(grid, frames["tuned"])
+
+
+def _tuned_once(grid: Grid, tuned: pl.DataFrame) -> Finding:
+    rows = count(
+        (grid.plan.splitter.reserved(grid.data) & grid.data.complete).sum(), "complete row"
+    )
+    if tuned.is_empty():
+        return Finding("not_tuned", f"No model could be tuned on the {rows} kept for it.")
+    return Finding("tuned_once", f"Tuning ran once, on {rows} that no split tests on.")
+
+
+def _left_out(grid: Grid) -> Iterator[Finding]:
+    by_reason: dict[tuple[str, str], list[Run]] = defaultdict(list)
+    for run, reason in grid.skipped.items():
+        if run.scenario:
+            by_reason[reason, "stress"].append(run)
+        elif reason == TOO_SMALL:
+            by_reason[
+                reason, "incomplete" if run.trained_on == "incomplete" else "complete"
+            ].append(run)
+        else:
+            by_reason[reason, "all"].append(run)
+    for (reason, where), runs in by_reason.items():
+        if reason == TOO_SMALL and where != "stress":
+            yield _too_small(grid, where, runs)
+            continue
+        why = "Too few complete rows remain." if reason == TOO_SMALL else reason
+        names = listed(cell_name(grid, run.cell) for run in runs)
+        when = " under some --ampute settings" if where == "stress" else ""
+        if where == "all" and all(run.trained_on != "all" for run in runs):
+            when = " within a subset"
+        yield Finding("cells_skipped", f"Not run{when}: {names}. {why}")
+
+
+def _too_small(grid: Grid, subset: str, runs: Sequence[Run]) -> Finding:
+    rows = count(grid.data.in_subset(subset).sum(), "row")
+    also = ", so listwise was not run" if any(run.trained_on == "all" for run in runs) else ""
+    return Finding(
+        "subset_too_small",
+        f"The {subset} subset ({rows}) is too small to split: every split needs "
+        f"{FEWEST_TRAINING_ROWS} training rows, two of each outcome. No model was trained within "
+        f"it{also}.",
+    )

@@ -1,0 +1,162 @@
+"""The study's findings in plain sentences, the recommendation first."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+
+import numpy as np
+import polars as pl
+
+from fairgap.errors import preview
+from fairgap.findings import Finding, count
+from fairgap.study.grid import Cell, Grid, Record
+from fairgap.study.pairs import cell_of, is_clear
+from fairgap.study.scores import FEWEST_ROWS_FOR_GAP
+
+Frames = Mapping[str, pl.DataFrame]
+
+
+def write_findings(grid: Grid, frames: Frames) -> Iterator[Finding]:
+    yield from _recommendation(grid, frames["cells"].to_dicts())
+    yield from _treatment_effects(grid, frames["differences"])
+    yield from _unserved(frames["unserved"])
+    yield from _amplification(grid, frames)
+    yield from _ablation(grid, frames["ablation"])
+    yield from _stress(grid, frames["stress"])
+
+
+def cell_name(grid: Grid, cell: Cell) -> str:
+    encoding = f" ({cell.encoding})" if len(grid.plan.encodings) > 1 else ""
+    return f"{cell.treatment} + {cell.model}{encoding}"
+
+
+def listed(texts: Iterable[str], most: int = 6) -> str:
+    items = list(dict.fromkeys(texts))
+    if len(items) > most:
+        items = [*items[: most - 1], f"{len(items) - most + 1} more"]
+    return " and ".join(filter(None, [", ".join(items[:-1]), items[-1]]))
+
+
+def _figures(cell: Record) -> str:
+    gap = "undefined" if cell["gap"] is None else f"{cell['gap']:.3f}"
+    return f"MCC {cell['mcc']:.3f}, gap {gap}"
+
+
+def _recommendation(grid: Grid, cells: Sequence[Record]) -> Iterator[Finding]:
+    def described(cell: Record) -> str:
+        return f"{cell_name(grid, cell_of(cell))} ({_figures(cell)})"
+
+    def gaps(cell: Record) -> np.ndarray:
+        return grid.cells[cell_of(cell)].gap.by_split
+
+    first, *others = unbeaten = [cell for cell in cells if cell["unbeaten"]] or cells[:1]
+    smaller = [cell for cell in cells if np.mean(gaps(first) - gaps(cell)) > 0]
+    fairer = [cell for cell in smaller if is_clear(grid, gaps(first) - gaps(cell))]
+    fairer = [cell for cell in fairer if cell["unbeaten"]] or fairer
+    if len(cells) == 1:
+        text = f"The only cell is {described(first)}."
+    elif fairer:
+        options = fairer if len(fairer) <= 3 else [*fairer[:2], fairer[-1]]
+        text = (
+            f"Accuracy and fairness trade off. The highest MCC is that of {described(first)}. For "
+            f"a clearly smaller gap, take {' or '.join(map(described, options))}."
+        )
+    else:
+        text = (
+            f"Recommended: {described(first)}. No cell has a higher MCC, and none has a gap that "
+            "is smaller by more than noise."
+        )
+    yield Finding("recommendation", text)
+    if others:
+        names = listed(cell_name(grid, cell_of(cell)) for cell in unbeaten)
+        yield Finding("unbeaten", f"Not beaten on both MCC and gap: {names}.")
+    if close := [cell_name(grid, cell_of(cell)) for cell in cells if cell["within_noise"]]:
+        yield Finding("within_noise", f"Beaten, but by no more than noise: {listed(close)}.")
+
+
+def _treatment_effects(grid: Grid, differences: pl.DataFrame) -> Iterator[Finding]:
+    if grid.data.complete.all():
+        advice = "" if grid.plan.scenarios else " Add some with --ampute."
+        yield Finding("no_blanks", f"No feature has a blank, so there is none to treat.{advice}")
+        return
+    noisy = []
+    for metric, label in (("mcc", "MCC"), ("gap", "the gap")):
+        pairs = differences.filter(subset="all", metric=metric)
+        clear = pairs.filter(~pl.col("noise")).sort(pl.col("estimate").abs(), maintain_order=True)
+        if clear.is_empty():
+            noisy += [label] if len(pairs) else []
+            continue
+        top = clear.row(-1, named=True)
+        sign = 1 if top["estimate"] > 0 else -1
+        higher, lower = (top["treatment"], top["baseline"])[::sign]
+        low, high = sorted(sign * top[end] for end in ("low", "high"))
+        yield Finding(
+            f"treatment_changes_{metric}",
+            f"The treatment changes {label} beyond noise in {len(clear)} of "
+            f"{count(len(pairs), 'pair')}. Most of all: with {top['model']}, it is "
+            f"{abs(top['estimate']):.3f} ({low:.3f} to {high:.3f}) higher under {higher} than "
+            f"under {lower}.",
+        )
+    if noisy:
+        yield Finding(
+            "treatments_within_noise",
+            f"Under each model, the treatments' differences in {' and in '.join(noisy)} are no "
+            f"more than noise over {grid.plan.splits} splits.",
+        )
+
+
+def _unserved(unserved: pl.DataFrame) -> Iterator[Finding]:
+    if unserved.is_empty() or not unserved["estimate"][0]:
+        return
+    text = f"listwise cannot serve {unserved['estimate'][0]:.1%} of people"
+    groups = unserved[1:].filter(pl.col("rows") >= FEWEST_ROWS_FOR_GAP)
+    if len(groups):
+        worst = groups.row(groups["estimate"].arg_max() or 0, named=True)
+        text += f", and {worst['estimate']:.1%} where {worst['attribute']} is {worst['group']}"
+    yield Finding("unserved", f"{text}. Its figures for all rows count them as refused.")
+
+
+def _amplification(grid: Grid, frames: Frames) -> Iterator[Finding]:
+    best = frames["cells"].row(0, named=True)
+    if best["group"] is None:
+        return
+    keys = {name: best[name] for name in (*Cell._fields, "attribute", "group")}
+    found = frames["results"].filter(trained_on="all", subset="all", **keys)
+    model, data = (
+        found.filter(metric=f"{measure}.difference")["estimate"][0]
+        for measure in ("selection_rate", "base_rate")
+    )
+    groups = next(g for g in grid.data.groups if g.attribute == best["attribute"])
+    yield Finding(
+        "largest_gap",
+        f"Under {cell_name(grid, cell_of(best))} the largest gap is in {groups.attribute}: the "
+        f"selection rate of {best['group']} less that of {groups.names[groups.reference]} is "
+        f"{model:+.3f}, against {data:+.3f} in the data's own outcomes.",
+    )
+
+
+def _ablation(grid: Grid, ablation: pl.DataFrame) -> Iterator[Finding]:
+    narrowing = ablation.filter(pl.col("change_high") < 0, metric="gap")
+    if narrowing.is_empty():
+        return
+    top = narrowing.row(narrowing["change"].arg_min() or 0, named=True)
+    keys = {name: top[name] for name in (*Cell._fields, "column")}
+    cost = ablation.filter(metric="mcc", **keys)["change"][0]
+    yield Finding(
+        "gap_driver",
+        f"In {cell_name(grid, cell_of(top))}, leaving out {top['column']!r} narrows the gap most: by "
+        f"{-top['change']:.3f}, while MCC changes by {cost:+.3f}.",
+    )
+
+
+def _stress(grid: Grid, stress: pl.DataFrame) -> Iterator[Finding]:
+    if not grid.plan.scenarios:
+        return
+    text = f"--ampute added blanks to {preview(grid.plan.scenarios[0].columns)}."
+    losses = stress.filter(metric="mcc").drop_nulls("change")
+    worst = losses.group_by("treatment").agg(pl.min("change")).sort("change", "treatment")
+    if len(worst) > 1:
+        (frail, most), (sturdy, least) = worst.row(0), worst.row(-1)
+        text += (
+            f" At worst, MCC changes by {least:+.3f} under {sturdy}, which holds up best, and by "
+            f"{most:+.3f} under {frail}."
+        )
+    yield Finding("stress", text)
