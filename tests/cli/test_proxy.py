@@ -1,0 +1,182 @@
+import math
+from decimal import Decimal
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+import pytest
+
+SURNAMES = """name,rank,count,pctwhite,pctblack,pcthispanic
+SMITH,1,900,70,25,5
+GARCIA,2,500,5,0,95
+LOPEZ,3,400,10,0,90
+OBRIEN,4,300,90,(S),(S)
+DELACRUZ,5,200,8,2,90
+MUNOZ,6,200,4,1,95
+NULL,7,100,96,3,1
+NAN,8,100,50,30,20
+NA,9,100,40,30,30
+DE,10,100,34,33,33
+ALL OTHER NAMES,0,5000,60,20,20
+"""
+AREAS = "zip,white,black,hispanic\n01234,800,100,100\n99999,1200,700,1000\n55555,0,10,0\n"
+COLUMNS = ["p_white", "p_black", "p_hispanic"]
+WITH_AREAS = ("--area", "zip", "--areas", "areas.csv")
+
+
+@pytest.fixture
+def proxy(cli, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("surnames.csv").write_text(SURNAMES)
+    Path("areas.csv").write_text(AREAS)
+
+    def run(people, *flags, surnames="surnames.csv", out="out.csv"):
+        if isinstance(people, dict):
+            pl.DataFrame(people).with_row_index().write_csv("people.csv")
+        else:
+            Path("people.csv").write_text(people, encoding="utf-8")
+        files = ["--surnames", surnames, "--out", out]
+        return cli("proxy", "people.csv", "--surname", "last", *files, *flags)
+
+    return run
+
+
+def written():
+    return pl.read_csv("out.csv").select(COLUMNS).cast(pl.Float64).to_numpy()
+
+
+def test_spellings_find_their_surname(proxy):
+    white = {
+        0.7: [" smith ", "Smith Jr.", "SMITH III", "Smith, John", "Smith M.D.", "Smith-Garcia"],
+        0.05: ["García", "Garci\u0301a Lopez", "Zzz–Garcia", "de Garcia", "Garcia 3rd"],
+        0.9: ["O'Brien", "O’Brien", "O Brien"],
+        0.08: ["de la Cruz", "De La Cruz-Smith"],
+        0.04: ["Muñoz"],
+        0.96: ["Null", "NULL"],
+        0.5: ["Nan"],
+        0.4: ["Na"],
+        0.6: ["Zzz", "王"],
+    }
+    run = proxy({"last": [name for names in white.values() for name in names]}, "--json", "-")
+    assert written()[:, 0].tolist() == [share for share, names in white.items() for _ in names]
+    assert run.json["surnames"] == {"matched": 16, "matched_in_part": 5, "unmatched": 2, "blank": 0}
+
+
+def test_suppressed_cells_share_what_is_left(proxy):
+    proxy({"last": ["OBRIEN"]})
+    assert written().tolist() == [[0.9, 0.05, 0.05]]
+
+
+def test_blank_surnames_get_no_probabilities(proxy):
+    run = proxy({"last": [None, "N/A", "-", "NULL", "Na"]}, "--missing", "null", "--json", "-")
+    assert np.isnan(written()[:, 0]).tolist() == [True, True, True, True, False]
+    assert run.json["surnames"]["blank"] == run.json["rows_without_probabilities"] == 4
+    assert run.json["command"].endswith("--proxy hispanic=p_hispanic --missing=null")
+
+
+def test_areas_follow_bayes_rule_and_each_fallback_is_counted(proxy):
+    people = {
+        "last": ["Smith", "Smith", "Smith", "Smith", "Smith", "Garcia", None, None],
+        "zip": ["01234", "1234", "01234-5678", "77777", None, "55555", "01234", None],
+    }
+    run = proxy(people, *WITH_AREAS, "--json", "-")
+    joint = np.array([0.7 * 800 / 2000, 0.25 * 100 / 810, 0.05 * 100 / 1100])
+    alone = [[0.7, 0.25, 0.05]] * 2 + [[0.05, 0, 0.95], [0.8, 0.1, 0.1], [math.nan] * 3]
+    expected = np.array([*[joint / joint.sum()] * 3, *alone])
+    assert written() == pytest.approx(expected, abs=2e-6, nan_ok=True)
+    assert run.json["areas"] == {"matched": 5, "unmatched": 1, "blank": 2}
+    assert [finding["code"] for finding in run.json["findings"]] == [
+        "surname_blank",
+        "area_unmatched",
+        "area_blank",
+        "area_conflicts",
+        "no_probabilities",
+    ]
+
+
+def test_area_shares_with_a_population_equal_counts(proxy):
+    people = {"last": ["Smith", "Lopez"], "zip": ["1", "2"]}
+    Path("areas.csv").write_text("zip,white,black,hispanic\n1,80,10,10\n2,100,300,600\n")
+    proxy(people, *WITH_AREAS)
+    from_counts = written()
+    shares = "population;pctwhite;pctblack;pcthispanic;ZIP\n100;80;10;10;1\n1000;10;30;60;2\n"
+    Path("areas.csv").write_text(shares)
+    assert proxy(people, *WITH_AREAS).status == 0
+    assert (written() == from_counts).all()
+
+
+def test_probabilities_recover_a_simulated_population(proxy):
+    rng = np.random.default_rng(0)
+    group = rng.choice(3, 30_000, p=[0.6, 0.15, 0.25])
+    draw = [rng.dirichlet(np.ones(8), 3).cumsum(axis=1)[group] for _ in range(2)]
+    name, area = ((rng.random((len(group), 1)) > own).sum(axis=1) for own in draw)
+    people = {"last": np.array(list("ABCDEFGH"))[name], "zip": area}
+    flags = {column[2:]: group == at for at, column in enumerate(COLUMNS)}
+    census = pl.DataFrame(people | flags)
+    census.drop("zip").group_by("last").mean().write_csv("surnames.csv")
+    census.drop("last").group_by("zip").sum().write_csv("areas.csv")
+    proxy(people, *WITH_AREAS)
+    black = written()[:, 1]
+    for rows in (black < 0.1, black > 0.3):
+        assert black[rows].mean() == pytest.approx(np.mean(group[rows] == 1), abs=0.01)
+
+
+def test_cells_pass_through_and_the_report_gives_the_audit_command(proxy):
+    people = 'id,last,pay,note\n007,smith ,1.50,NA\n008,Zzz,1e3,"a, b"\n'
+    run = proxy(people)
+    lines = zip(Path("out.csv").read_text().splitlines(), people.splitlines(), strict=True)
+    assert all(after.startswith(before + ",") for after, before in lines)
+    assert "Surnames matched: 1 of 2 (50.0%)" in run.out
+    assert "fairgap audit out.csv --decision DECISION --proxy white=p_white" in run.out
+
+
+def test_batches_give_the_same_file(proxy, monkeypatch):
+    people = {"last": [None] * 1_200 + ["Smith", "Zzz", "Lopez"] * 500}
+    whole = proxy(people, "--json", "-").json, Path("out.csv").read_text()
+    monkeypatch.setattr("fairgap.table.table.BATCH_CELLS", 1)
+    assert (proxy(people, "--json", "-").json, Path("out.csv").read_text()) == whole
+
+
+def test_full_names_are_pointed_out(proxy):
+    assert "first names" in proxy({"last": ["Ann Smith", "Luis Lopez"]}).out
+
+
+def test_the_real_census_table(proxy, shared):
+    census = shared / "data" / "census-surnames-2010.csv.gz"
+    names = pl.read_csv(census, infer_schema=False)["name"].gather_every(40).to_list()
+    run = proxy({"last": [*names, "Null", "nan", "True"]}, "--json", "-", surnames=census)
+    assert run.json["surnames"]["matched"] == len(names) + 3
+    cells = pl.read_csv("out.csv", infer_schema=False).select(run.json["columns"].values())
+    assert float(cells["p_black"][0]) == pytest.approx(0.2311, abs=1e-4)
+    assert {sum(map(Decimal, row)) for row in cells.iter_rows()} == {1}
+
+
+@pytest.mark.parametrize(
+    ("file", "content", "message"),
+    [
+        ("surnames.csv", "name,count\nSMITH,3\n", "one column of shares"),
+        ("surnames.csv", "name,white,black\nSMITH,70,lots\n", "'lots' for 'SMITH'"),
+        ("surnames.csv", "name,white,black\nSMITH,70,-30\n", "from 0 up"),
+        ("surnames.csv", "name,white,black\nSMITH,0,0\n", "no share"),
+        ("surnames.csv", "name,white,black\nMUÑOZ,9,91\nMunoz,5,95\n", "one entry"),
+        ("areas.csv", "zip,white,black\n1,2,3\n", "no column for the group 'hispanic'"),
+        ("areas.csv", "zip,white,black,hispanic\n1,0.5,0.3,0.2\n", "'population'"),
+        ("areas.csv", "zip,white,black,hispanic\n1,5,,2\n", "no figure for '1'"),
+        ("areas.csv", "zip,white,black,hispanic\n1,5,0,2\n", "Nobody"),
+        ("areas.csv", "zip,white,black,hispanic\n1,5,3,2\n", "None of the 30 rows"),
+    ],
+)
+def test_bad_census_tables_are_refused_and_leave_the_output(proxy, file, content, message):
+    Path(file).write_text(content, encoding="utf-8")
+    Path("out.csv").write_text("kept")
+    assert message in proxy({"last": ["Smith"] * 30, "zip": ["01234"] * 30}, *WITH_AREAS).refusal()
+    assert Path("out.csv").read_text() == "kept"
+
+
+def test_bad_arguments_are_refused(proxy):
+    people = {"last": ["Smith"], "zip": ["01234"]}
+    assert "give both" in proxy(people, "--area", "zip").refusal()
+    assert "also an input" in proxy(people, out="surnames.csv").refusal()
+    assert "already has 'p_white'" in proxy(people | {"p_white": [1]}).refusal()
+    assert "'lasts'" in proxy({"lasts": ["Smith"]}).refusal()
+    assert "no rows" in proxy("id,last\n").refusal()
