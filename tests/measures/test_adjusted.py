@@ -208,3 +208,10 @@ def test_tiny_tables_give_sane_figures_or_none(seed, rows, binary, clustered):
     assert (gap.low < gap.high).all()
     assert ((gap.low <= gap.estimate) & (gap.estimate <= gap.high)).all()
     assert not binary or (np.abs([gap.low, gap.high]) <= 1 + 1e-9).all()
+
+
+def test_a_word_among_numbers_is_pointed_out():
+    score, codes, controls = sample()
+    rate = pl.Series(np.arange(3_000) % 40 / 8).cast(pl.String).scatter(range(50), "Exempt")
+    [note] = run(score > 0, codes, controls.with_columns(rate=rate)).notes
+    assert "--missing 'rate=Exempt'" in note.text

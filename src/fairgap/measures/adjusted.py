@@ -7,7 +7,13 @@ import numpy as np
 import polars as pl
 
 from fairgap.findings import Finding
-from fairgap.measures.adjusted_notes import control_notes, group_notes, leak_notes, proxy_notes
+from fairgap.measures.adjusted_notes import (
+    control_notes,
+    group_notes,
+    leak_notes,
+    proxy_notes,
+    text_notes,
+)
 from fairgap.measures.controls import Control, build_design, read_controls
 from fairgap.measures.design import Factor
 from fairgap.measures.effects import UNDEFINED, coefficient, marginal_effect
@@ -53,7 +59,7 @@ def adjust(
     kept = weight > 0
     outcome, codes = np.asarray(outcome, float)[kept], np.asarray(codes, np.intp)[kept]
     sizes = np.bincount(codes, minlength=len(names))
-    others = [at for at in np.flatnonzero(sizes) if at != reference]
+    others = [int(at) for at in np.flatnonzero(sizes) if at != reference]
     effects = [_NO_EFFECT] * (len(names) + 1)
     if not (others and sizes[reference]):
         return _assemble(effects, binary, ())
@@ -80,6 +86,7 @@ def adjust(
         notes += rest_notes if found[0][1 if binary else 0] is UNDEFINED else []
     effects[-1] = found[0]
     warnings = [
+        *text_notes(problem.controls),
         *leak_notes(problem.controls, outcome, binary),
         *proxy_notes(problem.controls, groups, labels, attribute),
     ]

@@ -3,17 +3,33 @@
 from collections.abc import Iterator, Sequence
 
 import numpy as np
+import polars as pl
 
 from fairgap.errors import preview
 from fairgap.findings import Finding, count
-from fairgap.measures.controls import Control, variance_explained
+from fairgap.measures.controls import FEW_LEVELS, Control, variance_explained
 from fairgap.measures.regression import Fit
+from fairgap.table.numbers import parse_numbers
 
 # Shares of variance that one control explains.
 PROXY = 0.25
 LEAKS_DECISION, LEAKS_SCORE = 0.7, 0.95
 FEWEST_PROXY_ROWS = 10
 FEWEST_ROWS_PER_TERM = 10
+
+
+def text_notes(controls: Sequence[Control]) -> Iterator[Finding]:
+    """Columns of numbers that a few words, such as 'Exempt', have turned into levels."""
+    for control in controls:
+        labels = pl.Series(control.labels, dtype=pl.String)
+        words = labels.filter(parse_numbers(labels, ".").is_null())
+        if 0 < FEW_LEVELS * len(words) < len(labels):
+            yield Finding(
+                "control_read_as_text",
+                f"Control {control.name!r} holds {preview(words, 3)} among its numbers, so each of "
+                f"its {len(labels):,} values is a level of its own. If that means blank, pass "
+                f"--missing '{control.name}={words[0]}'.",
+            )
 
 
 def proxy_notes(
@@ -82,10 +98,11 @@ def control_notes(
             f"whose outcome is certain, here {decided:,} of {len(fit.outcome):,}, say nothing "
             "about the odds ratio.",
         )
-    if fit.binary and len(fit.outcome) < FEWEST_ROWS_PER_TERM * np.sum(owners >= 0):
+    terms = sum(control.width for control in controls)
+    if fit.binary and len(fit.outcome) < FEWEST_ROWS_PER_TERM * terms:
         yield Finding(
             "too_many_controls",
-            f"The controls take {count(np.sum(owners >= 0), 'term')} for "
+            f"The controls take {count(terms, 'term')} for "
             f"{count(len(fit.outcome), 'row')}, which exaggerates odds ratios. Merge rare levels, "
             "or pool over them with --by.",
         )

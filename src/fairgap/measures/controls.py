@@ -24,6 +24,7 @@ class Control:
     name: str
     numbers: np.ndarray | None
     factor: Factor
+    labels: Sequence[str] = ()
 
     @classmethod
     def of(cls, cells: pl.Series) -> "Control":
@@ -42,7 +43,7 @@ class Control:
                 "if it holds numbers, declare the text among them with --missing."
             )
         codes = np.where(blank, number, levels.codes)
-        return cls(cells.name, None, Factor(codes, number - 1 + int(blank.any())))
+        return cls(cells.name, None, Factor(codes, number - 1 + int(blank.any())), levels.labels)
 
     @property
     def width(self) -> int:
@@ -84,7 +85,7 @@ def build_design(controls: Sequence[Control], groups: Factor) -> tuple[Design, n
 
 
 def variance_explained(counts: np.ndarray, sums: np.ndarray, squares: float) -> float:
-    """Adjusted R² of a quantity on levels, from its count and sum in each and its sum of squares."""
+    """Adjusted R² of a quantity on levels, from each level's count and sum, and all squares."""
     counts, sums = counts[counts > 0], sums[counts > 0].astype(float)
     rows = counts.sum()
     if rows < 2 * len(counts) or not rows:
