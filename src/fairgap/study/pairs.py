@@ -73,7 +73,10 @@ def _beats(first: Scores, second: Scores) -> bool:
 
 
 def _differs_clearly(grid: Grid, first: Scores, second: Scores) -> bool:
-    """On either count, with Bonferroni's allowance for setting a cell against all the others."""
-    level = (1 - grid.repeats.confidence) / (2 * (len(grid.cells) - 1))
     changes = first.mcc - second.mcc, first.gap.by_split - second.gap.by_split
-    return any(grid.repeats.p_value(change) < level for change in changes)
+    return any(is_clear(grid, change) for change in changes)
+
+
+def is_clear(grid: Grid, change: np.ndarray) -> bool:
+    """With Bonferroni's allowance for setting a cell against all the others, on two counts."""
+    return grid.repeats.p_value(change) < (1 - grid.repeats.confidence) / (2 * len(grid.cells) - 2)

@@ -142,8 +142,8 @@ def _ablation(grid: Grid, ablation: pl.DataFrame) -> Iterator[Finding]:
     cost = ablation.filter(metric="mcc", **keys)["change"][0]
     yield Finding(
         "gap_driver",
-        f"In {cell_name(grid, cell_of(top))}, leaving out {top['column']!r} narrows the gap most: by "
-        f"{-top['change']:.3f}, while MCC changes by {cost:+.3f}.",
+        f"In {cell_name(grid, cell_of(top))}, leaving out {top['column']!r} narrows the gap "
+        f"most: by {-top['change']:.3f}, while MCC changes by {cost:+.3f}.",
     )
 
 
