@@ -63,9 +63,10 @@ class Treatment(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         columns = [self._read(frame, at, name) for at, name in enumerate(frame.names)]
         self._kinds = [column.kind for column in columns]
         self.n_features_in_ = len(columns)
-        vars(self).pop("feature_names_in_", None)
         if frame.named:
             self.feature_names_in_ = np.array(frame.names, dtype=object)
+        elif hasattr(self, "feature_names_in_"):
+            del self.feature_names_in_
         return frame, columns
 
     def _read_new(self, table: Any) -> tuple[Frame, list[Column]]:

@@ -1,7 +1,6 @@
 """Imputation by chained equations, as a scikit-learn transformer."""
 
 from collections.abc import Sequence
-from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -11,6 +10,7 @@ from fairgap.arguments import check_choice
 from fairgap.errors import InputError
 from fairgap.impute.base import Treatment, warn_of_holes
 from fairgap.impute.chain import Chain, Learner
+from fairgap.impute.checks import MAX_SEED, MAX_SWEEPS, whole_number
 from fairgap.impute.columns import Column
 from fairgap.impute.frames import Cells, Frame, Patch
 from fairgap.impute.linear import fit_linear
@@ -41,6 +41,14 @@ class ChainedImputer(Treatment):
         As for `fairgap.audit`: more markers of a blank, default markers to keep as values, and
         the decimal mark of numbers held as text.
 
+    Attributes
+    ----------
+    means_
+        For each column with blanks, the mean of its drawn cells after each sweep. For a label
+        it is the share of the most common level, and a date counts days from 1970.
+
+    Notes
+    -----
     A fitted imputer holds its training table, from which it takes the values.
     """
 
@@ -74,6 +82,7 @@ class ChainedImputer(Treatment):
             gaussian=not self.matching,
             seed=check_random_state(self.random_state).randint(2**31),
         )
+        self.means_ = {frame.names[at]: np.array(own) for at, own in self._chain.means.items()}
 
     def _apply(self, frame: Frame, columns: Sequence[Column]) -> Any:
         warn_of_holes(column for at, column in enumerate(columns) if at not in self._chain.fields)
@@ -103,8 +112,9 @@ class ChainedImputer(Treatment):
 
     def _check(self, columns: int) -> None:
         check_choice(self.method, METHODS, "method")
-        if not isinstance(self.sweeps, Integral) or self.sweeps < 1:
-            raise InputError(f"sweeps must be a whole number from 1 up, not {self.sweeps!r}.")
+        whole_number(self.sweeps, "sweeps", 1, MAX_SWEEPS)
+        if not isinstance(self.random_state, np.random.RandomState | None):
+            whole_number(self.random_state, "random_state", 0, MAX_SEED)
         if not self.matching and (self.method != "chained" or self.point_estimate):
             raise InputError("matching=False needs method='chained' and point_estimate=False.")
         if columns > MAX_COLUMNS:

@@ -11,6 +11,7 @@ from fairgap.table.blanks import Blanks
 from fairgap.table.labels import label_key
 from fairgap.table.table import Table
 
+_DAY = 86_400e6
 _DATE = r"^[0-9]{1,4}[-/.][0-9]{1,2}[-/.][0-9]{2,4}"
 
 
@@ -44,12 +45,16 @@ class Column:
         return np.flatnonzero(~np.isnan(self.values))
 
 
+def is_imputable(dtype: pl.DataType) -> bool:
+    return not (dtype.is_nested() or dtype in (pl.Object, pl.Binary))
+
+
 def read_column(
     cells: pl.Series, blanks: Blanks, decimal: str | None, kind: Kind | None = None
 ) -> Column:
     """Read `cells` as `kind` says, or as they themselves suggest."""
     name, dtype = cells.name, cells.dtype
-    if dtype.is_nested() or dtype in (pl.Object, pl.Binary):
+    if not is_imputable(dtype):
         raise InputError(f"Column {name!r} holds {dtype}, which cannot be imputed. Leave it out.")
     form = kind.form if kind else None
     if form != "label" and (dtype.is_numeric() or dtype.is_temporal()):
@@ -78,11 +83,11 @@ def read_column(
 def _read_numbers(cells: pl.Series, blanks: Blanks, kind: Kind | None) -> Column:
     kind = kind or Kind(cells.name, "date" if cells.dtype.is_temporal() else "number")
     if cells.dtype in (pl.Date, pl.Datetime):
-        cells = cells.dt.epoch("us")
+        cells = _days(cells)
     elif cells.dtype.is_temporal():
-        cells = cells.cast(pl.Duration("us")).to_physical()
+        cells = cells.cast(pl.Duration("us")).to_physical() / _DAY
     values = cells.cast(pl.Float64).to_numpy()
-    blank = cells.to_frame().select(blanks.is_blank(cells.name, cells.dtype)).to_series().to_numpy()
+    blank = blanks.blank_cells(cells).to_numpy()
     unusable = np.isinf(values) | (blank & ~np.isnan(values))
     return Column(kind, np.where(unusable, np.nan, values) if unusable.any() else values, blank)
 
@@ -110,6 +115,10 @@ def _are_dates(text: pl.Series) -> bool:
 
 def _read_dates(text: pl.Series) -> pl.Series:
     try:
-        return text.str.to_datetime(strict=False, time_zone="UTC").dt.epoch("us")
+        return _days(text.str.to_datetime(strict=False, time_zone="UTC"))
     except pl.exceptions.PolarsError:
         return text.clear(len(text))
+
+
+def _days(dates: pl.Series) -> pl.Series:
+    return dates.dt.epoch("us") / _DAY

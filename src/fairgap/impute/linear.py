@@ -137,7 +137,7 @@ class Discriminant:
         return self.target.likeliest(self.link.probabilities(self._scores(rows, np.float64)))
 
     def _scores(self, rows: Design, dtype: type) -> np.ndarray:
-        weights = self.weights.astype(dtype)
+        weights: np.ndarray = self.weights.astype(dtype)
         scores = np.empty((2, len(rows), self.size), dtype)
         np.clip(rows.times(weights[:, : self.size]), -30, 30, out=scores[0])
         lift = rows.times(weights[:, self.size :])

@@ -79,7 +79,7 @@ class IndicatorImputer(SimpleImputer):
         return np.array(names + self._flag_names(names), dtype=object)
 
     def _apply(self, frame: Frame, columns: Sequence[Column]) -> Any:
-        flags = [columns[at].blank for at in np.flatnonzero(self._had_blanks)]
+        flags = [columns[at].blank for at in np.flatnonzero(self._had_blanks).tolist()]
         names = self._flag_names(frame.names)
         return wrap(super()._apply(frame, columns)).with_flags(dict(zip(names, flags, strict=True)))
 

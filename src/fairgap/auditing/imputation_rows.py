@@ -1,0 +1,78 @@
+"""The part of a table that an imputation sees."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from fairgap.errors import InputError, preview
+from fairgap.findings import Finding
+from fairgap.impute.columns import Column, is_imputable, read_column
+from fairgap.table.blanks import Blanks
+from fairgap.table.table import Table
+
+_NO_MARKERS = Blanks(())
+
+
+@dataclass(frozen=True)
+class Rows:
+    """`cells` holds the stored cells of the columns that have any value, with null for blanks."""
+
+    cells: pl.DataFrame
+    columns: dict[str, Column]
+    decimal: str | None
+
+    @classmethod
+    def of(cls, table: Table, stored: pl.DataFrame, names: Sequence[str]) -> "Rows":
+        if not stored.height:
+            raise InputError(f"{table.name} has no rows.")
+        usable, columns = [], {}
+        for name in names:
+            cells = without_markers(table, stored, name)
+            if is_imputable(cells.dtype):
+                column = read_column(cells, _NO_MARKERS, table.decimal)
+                if len(column.known):
+                    usable.append(cells)
+                    columns[name] = column
+        if not usable:
+            raise InputError(f"{table.name} has no column with values to impute from.")
+        return cls(pl.DataFrame(usable), columns, table.decimal)
+
+    @property
+    def incomplete(self) -> dict[str, Column]:
+        return {name: column for name, column in self.columns.items() if column.blank.any()}
+
+    def values(self, cells: pl.Series) -> np.ndarray:
+        """Other cells of one of the columns, as the same kind of numbers."""
+        return read_column(cells, _NO_MARKERS, self.decimal, self.columns[cells.name].kind).values
+
+    def spelling(self, name: str, value: float) -> str:
+        """A value as the table first spells it."""
+        return str(self.cells[name][int(np.argmax(self.columns[name].values == value))]).strip()
+
+    def notes(self) -> Iterator[Finding]:
+        incomplete = self.incomplete
+        if sparse := [name for name, column in incomplete.items() if column.blank.mean() > 0.5]:
+            yield Finding(
+                "mostly_imputed",
+                f"Most cells of {preview(sparse)} are imputed. If a blank there means 'does not "
+                "apply', leave the column out with --ignore.",
+            )
+        if unique := [name for name, column in incomplete.items() if _is_identifier(column)]:
+            yield Finding(
+                "identifier_imputed",
+                f"Nearly every value differs in {preview(unique)}, as in an identifier. The "
+                "blanks took other rows' values: leave such a column out with --ignore.",
+            )
+
+
+def without_markers(table: Table, stored: pl.DataFrame, name: str) -> pl.Series:
+    cells, blank = stored[name], table.blank_cells(stored, name)
+    if blank.sum() == cells.null_count():
+        return cells
+    return cells.zip_with(~blank, cells.clear(len(cells)))
+
+
+def _is_identifier(column: Column) -> bool:
+    return len(column.kind.levels) > max(20, 0.9 * len(column.known))

@@ -1,0 +1,71 @@
+"""An imputation's diagnostics on a terminal."""
+
+from collections.abc import Iterator
+from typing import IO
+
+import polars as pl
+
+from fairgap.auditing.imputation_result import ImputationResult
+from fairgap.findings import count
+from fairgap.report.text import bullets, console, grid, plain
+
+MOST_ROWS = 40
+
+
+def print_imputation(result: ImputationResult, file: IO[str] | None = None) -> None:
+    screen = console(file)
+    screen.print(plain(_headline(result), "bold"))
+    sections = [
+        (None, ("column", "kind", "blank", "share", "filled"), 2, _columns(result)),
+        (
+            f"Error on known cells that were hidden, with {100 * result.confidence:g}% intervals",
+            ("column", "metric", "group", "cells", "error", "interval"),
+            3,
+            _errors(result),
+        ),
+    ]
+    for title, header, labels, lines in sections:
+        if rows := list(lines):
+            screen.print()
+            if title:
+                screen.print(plain(title, "bold"))
+            screen.print(grid(header, rows[:MOST_ROWS], labels))
+            if len(rows) > MOST_ROWS:
+                screen.print(plain(f"… and {len(rows) - MOST_ROWS:,} more: --json has them all."))
+    if result.findings:
+        screen.print()
+        screen.print(bullets(finding.text for finding in result.findings))
+
+
+def _headline(result: ImputationResult) -> str:
+    filled = result.columns.filter(pl.col("filled") > 0)["filled"]
+    times = f", in each of {result.draws} draws" if result.draws > 1 else ""
+    return (
+        f"Filled {count(int(filled.sum()), 'cell')} in {count(len(filled), 'column')} of "
+        f"{count(result.rows, 'row')} by the {result.method} method{times}."
+    )
+
+
+def _columns(result: ImputationResult) -> Iterator[tuple[str, ...]]:
+    for column, kind, missing, filled in result.columns.iter_rows():
+        yield column, kind or "", f"{missing:,}", f"{missing / result.rows:.1%}", f"{filled:,}"
+
+
+def _errors(result: ImputationResult) -> Iterator[tuple[str, ...]]:
+    for row in result.errors.filter(pl.col("metric") != "bias").iter_rows(named=True):
+        estimate, low, high = (
+            _figure(row[key], row["metric"]) for key in ("estimate", "low", "high")
+        )
+        labels = ("", "", f"{row['attribute']}: {row['group']}")
+        if row["attribute"] is None:
+            labels = (row["column"], row["metric"].replace("_", " "), "all")
+        interval = "" if None in (row["low"], row["high"]) else f"{low} to {high}"
+        yield *labels, f"{row['n']:,}", estimate, interval
+
+
+def _figure(value: float | None, metric: str) -> str:
+    if value is None:
+        return "-"
+    if metric == "error_rate":
+        return f"{value:.1%}"
+    return f"{value:,.0f}" if value >= 99.95 else f"{value:#.3g}"
