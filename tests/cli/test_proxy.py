@@ -105,6 +105,17 @@ def test_area_shares_with_a_population_equal_counts(proxy):
     assert (written() == from_counts).all()
 
 
+@pytest.mark.parametrize("mark", [".", ",", " "])
+def test_numbers_of_people_may_have_thousands_marks(proxy, mark):
+    people = {"last": ["Smith"], "zip": ["01234"]}
+    proxy(people, *WITH_AREAS)
+    plain = written()
+    grouped = AREAS.replace(",", ";").replace("1200", f"1{mark}200").replace("1000", f"1{mark}000")
+    Path("areas.csv").write_text(grouped)
+    assert proxy(people, *WITH_AREAS).status == 0
+    assert (written() == plain).all()
+
+
 def test_probabilities_recover_a_simulated_population(proxy):
     rng = np.random.default_rng(0)
     group = rng.choice(3, 30_000, p=[0.6, 0.15, 0.25])

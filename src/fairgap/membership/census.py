@@ -24,6 +24,7 @@ MOST_GROUPS = 50
 _SIZES = ("count", "population", "total")
 _NOT_GROUPS = (*_SIZES, "rank", "prop100k", "cum_prop100k")
 _SHARE = re.compile(r"(?i)^(?:pct|percent|share)[_ ]?(?=.)")
+_GROUPED = r"^(0|[1-9][0-9]{0,2}([.,][0-9]{3})*)$"
 _SAME_GROUP = {"multiple": "2prace", "native": "aian"}
 
 
@@ -74,7 +75,7 @@ def read_areas(path: str, column: str, groups: Sequence[str]) -> Areas:
         if key in columns:
             raise InputError(f"{table.name} needs the areas' codes in a column named {column!r}.")
         codes, cells = _listed(table, key)
-        people = _figures(table, cells, columns, codes)
+        people = _figures(table, _ungrouped(table, cells, columns), columns, codes)
         if np.isnan(people).any():
             row, at = np.argwhere(np.isnan(people))[0]
             raise InputError(f"Column {columns[at]!r} has no figure for {codes[row]!r}. Give one.")
@@ -152,7 +153,18 @@ def _figures(table: Table, cells: pl.DataFrame, columns: list[str], names: list[
 
 def _sizes(table: Table, cells: pl.DataFrame, names: list[str]) -> np.ndarray | None:
     column = _first_of(table, _SIZES)
-    return _figures(table, cells, [column], names)[:, 0] if column else None
+    if column is None:
+        return None
+    return _figures(table, _ungrouped(table, cells, [column]), [column], names)[:, 0]
+
+
+def _ungrouped(table: Table, cells: pl.DataFrame, columns: list[str]) -> pl.DataFrame:
+    """People are whole, so 9,000 and 9.000 are thousands if every figure is written that way."""
+    texts = [table.text(column) for column in columns]
+    grouped = all(cells.select(text.str.contains(_GROUPED).all() for text in texts).row(0))
+    if not grouped or any(map(_SHARE.match, columns)):
+        return cells
+    return cells.with_columns(text.str.replace_all("[.,]", "") for text in texts)
 
 
 def _with_suppressed(figures: np.ndarray, names: list[str]) -> np.ndarray:
