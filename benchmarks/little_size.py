@@ -100,7 +100,7 @@ def print_times() -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--runs", type=int, default=500, help="tables for each size")
+    parser.add_argument("--runs", type=int, default=1_000, help="tables for each size")
     runs = parser.parse_args().runs
     lines, sizes = [], []
     for setting in SETTINGS:

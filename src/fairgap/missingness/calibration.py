@@ -24,9 +24,11 @@ def calibrated_p(table: Whitened, seed: int) -> tuple[float, str]:
     statistic, df = table.statistic, table.df
     classical = float(chdtrc(df, statistic))
     draws = _random_deals(table, np.random.default_rng(seed))
-    if np.mean(draws > chdtri(df, 0.05)) <= TOLERATED_SIZE:
-        return classical, "chi-squared"
     reached = int(np.sum(draws >= statistic * (1 - 1e-9)))
+    # One outlier can leave χ² right at 5% and still wrong by many powers of ten further out.
+    tail_holds = reached <= 2 + 3 * classical * len(draws)
+    if tail_holds and np.mean(draws > chdtri(df, 0.05)) <= TOLERATED_SIZE:
+        return classical, "chi-squared"
     permuted = (reached + 1) / (len(draws) + 1)
     if not reached:
         permuted = min(permuted, _fitted_tail(draws, statistic))
