@@ -1,0 +1,61 @@
+"""How often the adjusted gap's 95% intervals cover the simulated truth."""
+
+import numpy as np
+import polars as pl
+from scipy.special import expit
+
+from benchmarks.common import print_table
+from fairgap.measures.adjusted import adjust
+
+RUNS, EFFECT, CLUSTER_ROWS = 1_000, -0.8, 5
+# The group's rows, the reference's rows, and how they were sampled.
+SETTINGS = [
+    (5, 400, "plain"),
+    (15, 400, "plain"),
+    (400, 15, "plain"),
+    (200, 400, "plain"),
+    (15, 400, "weighted"),
+    (40, 400, "clustered"),
+]
+
+
+def covers(rng: np.random.Generator, size: int, others: int, design: str) -> list[float]:
+    """Whether each interval holds its truth; NaN where there is no estimate."""
+    rows = size + others
+    member = np.arange(rows) < size
+    income, job = rng.normal(size=rows) - 0.5 * member, rng.integers(3, size=rows)
+    controls = pl.DataFrame({"income": income, "job": job.astype(str)})
+    cluster = np.arange(rows) // CLUSTER_ROWS if design == "clustered" else None
+    weight = rng.lognormal(0, 0.7, rows) if design == "weighted" else np.ones(rows)
+    noise = rng.logistic(size=rows)
+    if cluster is not None:
+        # Most rows take their cluster's draw, which leaves each row's own chance as it was.
+        noise = np.where(rng.random(rows) < 0.7, rng.logistic(size=rows)[cluster], noise)
+    merit = income + 0.5 * job
+    score = merit + EFFECT * member + noise * np.where(member, 2, 1)
+    decision = merit + EFFECT * member + noise > 0
+    gap = np.average(expit(merit + EFFECT) - expit(merit), weights=weight * member)
+    given = member.astype(int), ["reference", "group"], 0, controls
+    options = {"attribute": "group", "weight": weight, "cluster": cluster}
+    logistic = adjust(decision, *given, binary=True, **options)
+    linear = adjust(score, *given, binary=False, **options)
+    found = logistic.difference, logistic.odds_ratio, linear.difference
+    return [
+        np.nan if np.isnan(own.estimate[1]) else own.low[1] <= truth <= own.high[1]
+        for own, truth in zip(found, (gap, np.exp(EFFECT), EFFECT), strict=True)
+    ]
+
+
+def main() -> None:
+    lines = []
+    for setting in SETTINGS:
+        rng = np.random.default_rng(0)
+        hits = np.array([covers(rng, *setting) for _ in range(RUNS)], dtype=float)
+        shares = [*np.nanmean(hits, axis=0), np.isnan(hits[:, 1]).mean()]
+        lines.append([*setting, *(f"{share:.1%}" for share in shares)])
+    header = ["group", "reference", "design", "difference", "odds ratio", "score", "no odds ratio"]
+    print_table(header, lines)
+
+
+if __name__ == "__main__":
+    main()
