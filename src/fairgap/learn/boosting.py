@@ -9,19 +9,23 @@ import numpy as np
 from fairgap.learn.features import Features
 from fairgap.learn.models import Trees, both_classes
 
-LEARNING_RATE = 0.1
+LEARNING_RATE = 0.15
 MAX_ROUNDS = 400
 _ROUNDS_PER_LOOK = 5
 # Boosting stops once that many rounds cut the held-out loss by less than this share.
-_LEAST_GAIN = 1e-3
+_LEAST_GAIN = 5e-4
 _PARALLEL_CELLS = 1_000_000
 
 
 def settings(features: Features, seed: int) -> dict[str, Any]:
     return {
         "learning_rate": LEARNING_RATE,
-        "num_leaves": int(np.clip(np.sqrt(len(features)) / 6, 4, 63)),
-        "min_data_in_leaf": int(np.clip(len(features) // 20, 5, 20)),
+        "num_leaves": int(np.clip(np.sqrt(len(features)) / 11, 4, 63)),
+        "min_data_in_leaf": 10,
+        "feature_fraction": float(np.clip(6 / len(features.widths), 0.5, 1)),
+        # One level against the rest: splits on sets of levels overfit the rare ones.
+        "max_cat_to_onehot": 256,
+        "max_bin": int(np.clip(len(features) // 30, 63, 1023)),
         "lambda_l2": 1.0,
         "max_delta_step": 4.0,
         "feature_pre_filter": False,

@@ -18,9 +18,10 @@ from fairgap.findings import Finding
 from fairgap.learn import inputs
 from fairgap.learn.features import Features
 from fairgap.learn.fitting import Examples, fit_fair, fit_unconstrained
+from fairgap.learn.predictor import Predictor
 from fairgap.learn.result import FitResult
 from fairgap.learn.schema import Schema
-from fairgap.learn.settings import Settings
+from fairgap.learn.settings import Settings, default_estimator
 from fairgap.learn.shift import Reader
 from fairgap.provenance import Provenance
 from fairgap.table.labels import label_key
@@ -48,8 +49,9 @@ class FairClassifier(ClassifierMixin, BaseEstimator):
     method
         'joint', or one of the published 'hinge', 'prejudice' and 'wasserstein'.
     estimator
-        The model of the outcome: 'boosting' (LightGBM, also for None), 'logistic', 'svm' or any
-        scikit-learn classifier. A pipeline gets X as it is given; others get it encoded.
+        The model of the outcome: 'boosting' (LightGBM), 'logistic', 'svm' or any scikit-learn
+        classifier. A pipeline gets X as it is given; others get it encoded. The default is
+        'boosting' for 'joint', and 'logistic' for the published methods.
     group_estimator
         The model of the group: 'boosting' (also for None), 'logistic', 'network' or any
         scikit-learn classifier.
@@ -149,22 +151,20 @@ class FairClassifier(ClassifierMixin, BaseEstimator):
             given=inputs.take(self._given(X, names), rows),
         )
         self._learn(examples, settings, classes, favorable)
-        self.n_features_in_ = cells.width
-        if inputs.is_named(X):
-            self.feature_names_in_ = np.array(cells.columns, dtype=object)
-        elif hasattr(self, "feature_names_in_"):
-            del self.feature_names_in_
+        self._set_inputs(cells.width, cells.columns if inputs.is_named(X) else None)
         return self
 
     def predict(self, X: Any, *, sensitive_features: Any = None) -> np.ndarray:
         """The fair decisions, in the labels of y. Groups are ignored unless `group_input='true'`."""
-        return self._labels(self._apply(X, sensitive_features)[1])
+        score = self._apply(X, sensitive_features)[1]
+        return self.classes_[self._predictor.class_of(score)]
 
     def decision_function(self, X: Any, *, sensitive_features: Any = None) -> np.ndarray:
         """The fair score, which is positive for `classes_[1]`. It is no probability."""
         score = self._apply(X, sensitive_features)[1]
         # A score of exactly 0 is unfavourable, whichever class that is.
-        return score if self._favorable else np.where(score == 0, np.finfo(float).tiny, -score)
+        turned = np.where(score == 0, np.finfo(float).tiny, -score)
+        return score if self._predictor.favorable else turned
 
     def predict_risk(self, X: Any, *, sensitive_features: Any = None) -> np.ndarray:
         """The probability of the favourable outcome, before any adjustment for fairness."""
@@ -185,6 +185,10 @@ class FairClassifier(ClassifierMixin, BaseEstimator):
         return self.result_.to_html(path)
 
     @property
+    def classes_(self) -> np.ndarray:
+        return self._predictor.classes
+
+    @property
     def bound_(self) -> float | None:
         return None if self.result_ is None else self.result_.held_bound
 
@@ -196,8 +200,11 @@ class FairClassifier(ClassifierMixin, BaseEstimator):
 
     def _settings(self) -> Settings:
         chosen = {field.name: getattr(self, field.name) for field in fields(Settings)}
-        unset = [name for name in ("estimator", "group_estimator") if chosen[name] is None]
-        return Settings(**chosen | dict.fromkeys(unset, "boosting"))
+        if self.estimator is None:
+            chosen["estimator"] = default_estimator(self.method)
+        if self.group_estimator is None:
+            chosen["group_estimator"] = "boosting"
+        return Settings(**chosen)
 
     def _learn(
         self,
@@ -219,8 +226,13 @@ class FairClassifier(ClassifierMixin, BaseEstimator):
             for finding in result.findings:
                 if finding.code in _WARNED:
                     warnings.warn(finding.text, stacklevel=3)
-        self.classes_, self.result_ = classes, result
-        self._rule, self._schema, self._favorable = rule, schema, favorable
+        self.result_, self._predictor = result, Predictor(schema, rule, classes, favorable)
+
+    def _set_inputs(self, count: int, names: list[str] | None) -> None:
+        self.n_features_in_ = count
+        vars(self).pop("feature_names_in_", None)
+        if names is not None:
+            self.feature_names_in_ = np.array(names, dtype=object)
 
     def _find_favorable(self, classes: np.ndarray) -> tuple[int, tuple[Finding, ...]]:
         texts = [str(label) for label in classes]
@@ -239,9 +251,6 @@ class FairClassifier(ClassifierMixin, BaseEstimator):
             return None
         return nw.from_native(X)[:, names].to_native() if inputs.is_named(X) else X
 
-    def _labels(self, score: np.ndarray) -> np.ndarray:
-        return self.classes_[np.where(score > 0, self._favorable, 1 - self._favorable)]
-
     def _apply(self, X: Any, sensitive_features: Any) -> tuple[np.ndarray, np.ndarray]:
         check_is_fitted(self)
         cells = inputs.as_frame(X)
@@ -250,15 +259,17 @@ class FairClassifier(ClassifierMixin, BaseEstimator):
             cells = inputs.by_position(cells, trained, self.n_features_in_)
         if cells.height == 0:
             return np.empty(0), np.empty(0)
-        reader = Reader(self._schema, open_table(cells))
+        reader = Reader(self._predictor.schema, open_table(cells))
         given = self._given(X, reader.names) if trained or not inputs.is_named(X) else X
-        features = Features(reader.encode(cells), self._schema.widths, given)
+        features = Features(reader.encode(cells), self._predictor.schema.widths, given)
         for finding in reader.findings():
             warnings.warn(finding.text, stacklevel=3)
-        return self._rule.apply(features, self._true_groups(X, cells.height, sensitive_features))
+        return self._predictor.rule.apply(
+            features, self._true_groups(X, cells.height, sensitive_features)
+        )
 
     def _true_groups(self, X: Any, rows: int, sensitive_features: Any) -> np.ndarray | None:
-        names = getattr(self._rule, "true_groups", None)
+        names = self._predictor.true_groups
         if names is None:
             return None
         if sensitive_features is None:

@@ -68,7 +68,7 @@ class LinearFitter:
     @cached_property
     def plain(self) -> Layers:
         """The model with no penalty, scaled so that its scores are log odds."""
-        if self._loss == "logistic":
+        if self._loss != "svm":
             return self._problem.model(self._plain)
         margins = self._sign * (self._problem.inputs @ self._plain)[:, 0]
         scale = minimize_scalar(

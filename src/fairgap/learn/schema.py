@@ -8,7 +8,7 @@ import polars as pl
 
 from fairgap.errors import InputError, preview
 from fairgap.table.blanks import DEFAULT_MARKERS, Blanks
-from fairgap.table.labels import label_key
+from fairgap.table.labels import label_key, merge_spellings
 from fairgap.table.table import Table
 
 MAX_LEVELS = 250
@@ -19,7 +19,7 @@ BLANK, OTHER, FIRST_LEVEL = 0, 1, 2
 
 @dataclass(frozen=True)
 class Column:
-    """A feature. It is numeric if it has no `levels`, which are held as `label_key`s."""
+    """A feature. It is numeric if it has no `levels`."""
 
     name: str
     levels: tuple[str, ...] | None
@@ -37,23 +37,22 @@ class Column:
         if values.dtype.is_numeric():
             fill = None if blank_share else float(np.median(values.to_numpy()))
             return cls(values.name, None, markers, blank_share, fill=fill)
-        counts: dict[str, int] = {}
         present = values.drop_nulls()
-        for text, rows in zip(
-            present.unique(maintain_order=True), present.unique_counts(), strict=True
-        ):
-            key = label_key(text)
-            counts[key] = counts.get(key, 0) + rows
-        common = sorted(counts, key=lambda key: -counts[key])[:MAX_LEVELS]
-        levels = tuple(key for key in common if counts[key] >= MIN_LEVEL_ROWS)
-        others = len(present) - sum(counts[key] for key in levels)
+        found = dict(zip(present.unique(maintain_order=True), present.unique_counts(), strict=True))
+        counts: dict[str, int] = {}
+        for text, level in merge_spellings(found).items():
+            counts[level] = counts.get(level, 0) + found[text]
+        # Ties go by first appearance, so that the spelling of the levels changes nothing.
+        common = sorted(counts, key=lambda level: -counts[level])[:MAX_LEVELS]
+        levels = tuple(level for level in common if counts[level] >= MIN_LEVEL_ROWS)
+        others = len(present) - sum(counts[level] for level in levels)
         return cls(values.name, levels, markers, blank_share, others / len(values))
 
     def encode(self, values: pl.Series) -> np.ndarray:
         """Numbers with NaN for blanks, or the levels' codes."""
         if self.levels is None:
             return (values if self.fill is None else values.fill_null(self.fill)).to_numpy()
-        known = {key: code for code, key in enumerate(self.levels, FIRST_LEVEL)}
+        known = {label_key(level): code for code, level in enumerate(self.levels, FIRST_LEVEL)}
         codes = {text: known.get(label_key(text), OTHER) for text in values.drop_nulls().unique()}
         if not codes:
             return np.full(len(values), BLANK)

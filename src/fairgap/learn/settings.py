@@ -15,6 +15,13 @@ GROUP_INPUTS = ("imputed", "unused", "true")
 TUNINGS = ("held_out", "training")
 
 
+def default_estimator(method: str) -> str:
+    """Trees can satisfy a penalty on scores while their decisions stay unfair, so only
+    'joint' boosts unasked.
+    """
+    return "boosting" if method == "joint" else "logistic"
+
+
 @dataclass(frozen=True)
 class Settings:
     constraint: str
@@ -43,7 +50,7 @@ class Settings:
 
     def described(self) -> dict[str, Any]:
         """The settings as flags would give them, leaving out the rarer ones at their defaults."""
-        usual = {"estimator": "boosting", "group_estimator": "boosting"}
+        usual = {"estimator": default_estimator(self.method), "group_estimator": "boosting"}
         usual |= {"group_input": "imputed", "tuning": "held_out"}
         return {
             name: value if isinstance(value, str | Real) else type(value).__name__

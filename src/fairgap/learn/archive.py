@@ -1,0 +1,98 @@
+"""The model file's container: a zip whose manifest gives each member's size and checksum."""
+
+import hashlib
+import json
+import os
+import zipfile
+import zlib
+from collections.abc import Mapping
+from pathlib import Path
+
+from fairgap import __version__
+from fairgap.errors import InputError
+from fairgap.table.output import atomic_path
+
+KIND = "fairgap model"
+FORMAT = 1
+MANIFEST = "manifest.json"
+MAX_BYTES = 512 * 2**20
+_MAX_MANIFEST_BYTES = 2**20
+_ZIP_ERRORS = (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, RuntimeError, OSError)
+
+
+def write_archive(members: Mapping[str, str], path: str | os.PathLike[str]) -> None:
+    """Write texts by name. No time goes in, so the same model gives the same bytes."""
+    contents = {name: text.encode() for name, text in members.items()}
+    if sum(map(len, contents.values())) > MAX_BYTES:
+        raise InputError(f"The model exceeds {MAX_BYTES >> 20} MB. Fit it with fewer groups.")
+    listed = {name: _describe(content) for name, content in contents.items()}
+    manifest = {"kind": KIND, "format": FORMAT, "written_by": __version__, "members": listed}
+    with atomic_path(path) as scratch, zipfile.ZipFile(scratch, "w") as archive:
+        for name, content in {MANIFEST: json.dumps(manifest, indent=1), **contents}.items():
+            member = zipfile.ZipInfo(name)
+            member.external_attr = 0o644 << 16
+            archive.writestr(member, content, zipfile.ZIP_DEFLATED)
+
+
+def read_archive(path: str | os.PathLike[str]) -> tuple[dict[str, str], str]:
+    """The verified texts by name, and the version of fairgap that wrote them."""
+    name = os.fspath(path)
+    if not Path(path).is_file():
+        raise InputError(f"There is no model file {name!r}.")
+    with Path(path).open("rb") as file:
+        if file.read(2) != b"PK":
+            raise _foreign(name)
+        try:
+            with zipfile.ZipFile(file) as archive:
+                return _read_members(archive, name)
+        except InputError:
+            raise
+        except (*_ZIP_ERRORS, ValueError, KeyError, TypeError, AttributeError):
+            raise damaged(name, "it is cut short or its contents were changed") from None
+
+
+def damaged(name: str, cause: str) -> InputError:
+    return InputError(f"The model file {name!r} is damaged: {cause}. Copy it again, or refit it.")
+
+
+def _read_members(archive: zipfile.ZipFile, name: str) -> tuple[dict[str, str], str]:
+    if MANIFEST not in archive.namelist():
+        raise _foreign(name)
+    manifest = json.loads(_read(archive, MANIFEST, _MAX_MANIFEST_BYTES))
+    if not isinstance(manifest, dict) or manifest.get("kind") != KIND:
+        raise _foreign(name)
+    if manifest["format"] > FORMAT:
+        raise InputError(
+            f"The model file {name!r} has the newer format {manifest['format']}, and this "
+            f"version of fairgap reads up to format {FORMAT}. Upgrade fairgap."
+        )
+    sizes = [own["bytes"] for own in manifest["members"].values()]
+    if manifest["format"] < 1 or min(sizes) < 0:
+        raise damaged(name, "its manifest makes no sense")
+    if sum(sizes) > MAX_BYTES:
+        raise InputError(
+            f"The model file {name!r} unpacks to over the limit of {MAX_BYTES >> 20} MB."
+        )
+    texts = {}
+    for member, listed in manifest["members"].items():
+        content = _read(archive, member, listed["bytes"] + 1)
+        if _describe(content) != listed:
+            raise damaged(name, f"{member!r} does not match its checksum")
+        texts[member] = content.decode()
+    return texts, str(manifest["written_by"])
+
+
+def _read(archive: zipfile.ZipFile, member: str, most: int) -> bytes:
+    # The zipfile module bounds what it unpacks at a time for these two methods only.
+    if archive.getinfo(member).compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+        raise zipfile.BadZipFile(member)
+    with archive.open(member) as stream:
+        return stream.read(most)
+
+
+def _describe(content: bytes) -> dict[str, object]:
+    return {"bytes": len(content), "sha256": hashlib.sha256(content).hexdigest()}
+
+
+def _foreign(name: str) -> InputError:
+    return InputError(f"{name!r} is not a fairgap model. Name a file that `fairgap fit` wrote.")

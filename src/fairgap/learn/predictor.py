@@ -1,0 +1,26 @@
+"""Everything that prediction needs: the schema, the rule and the user's labels."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from fairgap.learn.frontier import Rule
+from fairgap.learn.schema import Schema
+
+
+@dataclass(frozen=True)
+class Predictor:
+    schema: Schema
+    rule: Rule
+    # The two labels, sorted, and the place of the favourable one.
+    classes: np.ndarray
+    favorable: int
+
+    @property
+    def true_groups(self) -> tuple[str, ...] | None:
+        """The groups' names, if the rule must be told each row's."""
+        return getattr(self.rule, "true_groups", None)
+
+    def class_of(self, score: np.ndarray) -> np.ndarray:
+        """Each fair score's place in `classes`."""
+        return np.where(score > 0, self.favorable, 1 - self.favorable)

@@ -1,0 +1,89 @@
+"""A fit's held-out figures on a terminal."""
+
+from collections.abc import Iterator
+from typing import IO, Any
+
+import polars as pl
+from rich.table import Table
+
+from fairgap.errors import preview
+from fairgap.findings import count
+from fairgap.learn.result import INTERVAL_LEVEL, MODELS, FitResult
+from fairgap.measures.definitions import MEASURES
+from fairgap.report.text import bullets, console, grid, plain
+
+_METRICS = {"accuracy": "accuracy", "mcc": "Matthews correlation"}
+
+
+def print_fit(result: FitResult, saved_to: str, file: IO[str] | None = None) -> None:
+    out = console(file)
+    out.print(plain(_opening(result)))
+    if not result.supported:
+        out.print(plain(f"The bound of {result.bound:g} is NOT met: see the findings.", "bold red"))
+    out.print(plain(result.promise, "bold"))
+    sections: dict[str, Table] = {
+        f"On held-out rows, with {INTERVAL_LEVEL:.0%} intervals": _comparison(result),
+        **dict(_group_rates(result)),
+        "What other bounds would give": _frontier(result.frontier),
+    }
+    if result.findings:
+        sections["Findings"] = bullets(finding.text for finding in result.findings)
+    for title, table in sections.items():
+        out.print()
+        out.print(plain(title, "bold"))
+        out.print(table)
+    out.print()
+    out.print(plain(f"Saved the model to {saved_to}."))
+
+
+def _opening(result: FitResult) -> str:
+    return (
+        f"Learnt {result.target!r} (favourable: {preview(result.favorable)}) from "
+        f"{count(result.rows, 'row')} by the method {result.method!r}, with "
+        f"{count(len(result.features), 'feature')}: {preview(result.features, 12)}."
+    )
+
+
+def _comparison(result: FitResult) -> Table:
+    rows = [
+        [label, *map(_interval, _pair(result.performance, metric=metric))]
+        for metric, label in _METRICS.items()
+    ]
+    for measure in result.gaps["measure"].unique(maintain_order=True):
+        pair = _pair(result.gaps, measure=measure)
+        label = f"largest gap in {MEASURES[measure].label}"
+        rows.append([label + " (bounded)" * pair[0]["constrained"], *map(_interval, pair)])
+    return grid(["", *MODELS], rows)
+
+
+def _group_rates(result: FitResult) -> Iterator[tuple[str, Table]]:
+    bounded = result.gaps.filter("constrained")["measure"]
+    for measure in dict.fromkeys(["selection_rate", *bounded]):
+        rows = []
+        for group in result.rates["group"].unique(maintain_order=True):
+            before, after = _pair(result.rates, measure=measure, group=group)
+            defined = before["estimate"] is not None and after["estimate"] is not None
+            change = f"{after['estimate'] - before['estimate']:+.3f}" if defined else ""
+            rows.append([group, f"{after['n']:,.0f}", _interval(before), _interval(after), change])
+        header = [result.attribute, "rows", *MODELS, "change"]
+        yield f"Each group's {MEASURES[measure].label}", grid(header, rows)
+
+
+def _frontier(frontier: pl.DataFrame) -> Table:
+    rows = []
+    for at, (*figures, chosen) in enumerate(frontier.iter_rows()):
+        label = "chosen" if chosen else "unconstrained" * (at == 0)
+        rows.append([label, *(f"{figure:.3f}" for figure in figures)])
+    return grid(["", "bound", "gap", "accuracy", "MCC"], rows)
+
+
+def _pair(frame: pl.DataFrame, **keys: str) -> list[dict[str, Any]]:
+    return [frame.filter(model=model, **keys).row(0, named=True) for model in MODELS]
+
+
+def _interval(record: dict[str, Any]) -> str:
+    if record["estimate"] is None:
+        return "undefined"
+    if record["low"] is None or record["high"] is None:
+        return f"{record['estimate']:.3f}"
+    return "{estimate:.3f} [{low:.3f}, {high:.3f}]".format(**record)
