@@ -15,7 +15,8 @@ import joblib
 from fairgap.errors import InputError
 from fairgap.table.output import atomic_path
 
-_LIBRARIES = ("fairgap", "lightgbm", "numpy", "polars", "scikit-learn", "scipy")
+# What a task's value can depend on.
+LIBRARIES = ("fairgap", "lightgbm", "numpy", "polars", "scikit-learn", "scipy")
 
 
 class Cache:
@@ -24,7 +25,7 @@ class Cache:
     def __init__(self, folder: str | os.PathLike[str] | None, data_digest: str) -> None:
         self._is_kept = folder is not None
         self._folder = _default_folder() if folder is None else _prepared(Path(folder))
-        self._salt = (data_digest, [version(name) for name in _LIBRARIES])
+        self._salt = (data_digest, [version(name) for name in LIBRARIES])
         self._used: set[Path] = set()
         self._is_writable = True
 

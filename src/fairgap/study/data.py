@@ -3,7 +3,8 @@
 import hashlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, reduce
+from operator import and_
 
 import numpy as np
 import polars as pl
@@ -11,6 +12,7 @@ import polars as pl
 from fairgap.errors import InputError, preview
 from fairgap.findings import Finding, count
 from fairgap.table.groups import Groups, Sensitive, read_groups
+from fairgap.table.labels import merge_spellings
 from fairgap.table.outcomes import Outcome, read_outcome
 from fairgap.table.table import Table
 
@@ -28,7 +30,7 @@ class Data:
 
     @cached_property
     def complete(self) -> np.ndarray:
-        return self.features.select(pl.all_horizontal(pl.all().is_not_null())).to_numpy()[:, 0]
+        return reduce(and_, (column.is_not_null() for column in self.features)).to_numpy()
 
     def in_subset(self, subset: str) -> np.ndarray:
         if subset == "all":
@@ -96,7 +98,7 @@ def read_data(table: Table, roles: Roles) -> Reading:
     if len(empty) == typed.width:
         raise InputError(f"Every feature is blank throughout: {preview(empty)}.")
     data = Data(
-        pl.DataFrame([column for column in typed if column.name not in empty]),
+        pl.DataFrame([_one_spelling(column) for column in typed if column.name not in empty]),
         coded.drop_nulls().to_numpy().astype(np.int8),
         groups,
         np.arange(used.height) if roles.cluster is None else _clusters(table, used[taken[-1]]),
@@ -145,6 +147,14 @@ def _read_attribute(table: Table, cells: pl.Series, reference: str | None) -> Gr
         found = f"only {preview(groups.names)}" if groups.names else "no value"
         raise InputError(f"Column {cells.name!r} holds {found}. A gap needs two groups.")
     return groups
+
+
+def _one_spelling(column: pl.Series) -> pl.Series:
+    """Labels that differ only in case or spacing are one level."""
+    if column.dtype != pl.String:
+        return column
+    merged = merge_spellings(dict(column.alias("label").drop_nulls().value_counts().iter_rows()))
+    return column.replace({spelling: name for spelling, name in merged.items() if spelling != name})
 
 
 def _clusters(table: Table, cells: pl.Series) -> np.ndarray:

@@ -11,7 +11,8 @@ ENCODINGS = ("integer", "onehot")
 MAX_ONE_HOT_LEVELS = 255
 MAX_MATRIX_CELLS = 500_000_000
 _FEW_LEVELS = 150
-_LARGEST = float(np.finfo(np.float32).max)
+# Models work in single precision, where even a sum of such values must stay finite.
+_LARGEST = 1e30
 
 
 def default_encoding(features: pl.DataFrame) -> str:
@@ -28,7 +29,7 @@ def level_codes(column: pl.Series, levels: tuple[str, ...]) -> np.ndarray:
 
 
 def sorted_levels(column: pl.Series) -> tuple[str, ...]:
-    return tuple(column.cast(pl.String).drop_nulls().unique().sort())
+    return tuple(sorted(column.cast(pl.String).drop_nulls().unique().sort(), key=str.casefold))
 
 
 @dataclass(frozen=True)

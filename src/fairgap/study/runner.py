@@ -2,10 +2,11 @@
 
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
-from concurrent.futures import CancelledError
+from concurrent.futures import BrokenExecutor, CancelledError
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache, partial
+from importlib import metadata
 from typing import Any, Protocol
 from uuid import uuid4
 
@@ -13,7 +14,7 @@ import joblib
 from threadpoolctl import ThreadpoolController
 
 from fairgap.errors import InputError
-from fairgap.study.cache import Cache
+from fairgap.study.cache import LIBRARIES, Cache
 from fairgap.study.data import Data
 from fairgap.study.progress import Progress
 
@@ -60,7 +61,13 @@ class Runner:
         )
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", ".* tasks .*cancelled")
-            yield from parallel(joblib.delayed(_run)(*item, self.data) for item in tasks.items())
+            try:
+                yield from parallel(joblib.delayed(_run)(*i, self.data) for i in tasks.items())
+            except BrokenExecutor as error:
+                raise InputError(
+                    "A worker process failed, most often for lack of memory. Run again with "
+                    "fewer --jobs to resume."
+                ) from error
 
     def _on_cluster(self, tasks: Mapping[int, Task]) -> Iterator[tuple[int, Any]]:
         """Not through joblib's Dask backend, which waits for ever on a task that kills workers."""
@@ -117,4 +124,17 @@ def connect(scheduler: str | None) -> Iterator[Any]:
     with client:
         if not client.nthreads():
             warnings.warn(f"{scheduler!r} has no workers yet: waiting for one.", stacklevel=2)
+        _check_versions(client)
         yield client
+
+
+def _check_versions(client: Any) -> None:
+    for name in LIBRARIES:
+        ours = metadata.version(name)
+        answers = client.run(metadata.version, name, on_error="return").values()
+        # Any other error is a worker that has just left, which the cluster deals with.
+        if any(isinstance(a, ImportError) or (isinstance(a, str) and a != ours) for a in answers):
+            raise InputError(
+                f"Some workers do not have {name} {ours}, so their results could differ. Install "
+                "the same versions on the whole cluster."
+            )

@@ -20,7 +20,7 @@ def write_findings(grid: Grid, frames: Frames) -> Iterator[Finding]:
     yield from _unserved(frames["unserved"])
     yield from _amplification(grid, frames)
     yield from _ablation(grid, frames["ablation"])
-    yield from _stress(grid, frames["stress"])
+    yield from _stress(grid, frames["stress"], frames["cells"].row(0, named=True))
 
 
 def cell_name(grid: Grid, cell: Cell) -> str:
@@ -147,16 +147,18 @@ def _ablation(grid: Grid, ablation: pl.DataFrame) -> Iterator[Finding]:
     )
 
 
-def _stress(grid: Grid, stress: pl.DataFrame) -> Iterator[Finding]:
+def _stress(grid: Grid, stress: pl.DataFrame, best: Record) -> Iterator[Finding]:
     if not grid.plan.scenarios:
         return
     text = f"--ampute added blanks to {preview(grid.plan.scenarios[0].columns)}."
-    losses = stress.filter(metric="mcc").drop_nulls("change")
-    worst = losses.group_by("treatment").agg(pl.min("change")).sort("change", "treatment")
+    scored = stress.filter(metric="mcc", model=best["model"], encoding=best["encoding"])
+    worst = scored.group_by("treatment").agg(pl.min("estimate"), pl.len())
+    # A treatment that could not run under the harshest blanks would look sturdier than it is.
+    worst = worst.filter(len=len(grid.plan.scenarios)).drop("len").sort("estimate", "treatment")
     if len(worst) > 1:
-        (frail, most), (sturdy, least) = worst.row(0), worst.row(-1)
+        (frail, lowest), (sturdy, highest) = worst.row(0), worst.row(-1)
         text += (
-            f" At worst, MCC changes by {least:+.3f} under {sturdy}, which holds up best, and by "
-            f"{most:+.3f} under {frail}."
+            f" At its worst, the MCC of {best['model']} ranges from {highest:.3f} under {sturdy} "
+            f"to {lowest:.3f} under {frail}."
         )
     yield Finding("stress", text)

@@ -52,7 +52,8 @@ def treat(
         fitted = (
             _builtin("simple", seed, numbers="mode") if is_mode else _builtin(choice.name, seed)
         )
-        frames = fitted.fit_transform(train.features), fitted.transform(test)
+        first, second = (pl.DataFrame([_as_labels(column) for column in f]) for f in frames)
+        frames = fitted.fit_transform(first), fitted.transform(second)
     # A column with no value in training can teach a model nothing.
     names = [column.name for column in frames[0] if column.null_count() < len(column)]
     origins = {name: _origin(name, test.columns) for name in names}
@@ -63,6 +64,11 @@ def treat(
 def _builtin(name: str, seed: int, **options: Any) -> Any:
     # Blanks are nulls by now: a marker that is still there was kept on purpose.
     return builtin.make_treatment(name, random_state=seed, not_missing=DEFAULT_MARKERS, **options)
+
+
+def _as_labels(column: pl.Series) -> pl.Series:
+    """As text, a column could pass for numbers or dates in one split and not in the next."""
+    return column.cast(pl.Categorical) if column.dtype == pl.String else column
 
 
 def _origin(name: str, originals: list[str]) -> str:
@@ -141,7 +147,7 @@ def _as_frame(output: Any, transformer: Any, given: list[str]) -> pl.DataFrame:
     if isinstance(output, np.ndarray):
         names = _output_names(transformer, given, output.shape[1])
         output = pl.DataFrame([_as_column(*pair) for pair in zip(names, output.T, strict=True)])
-    return to_polars(output).fill_nan(None)
+    return pl.DataFrame([c.fill_nan(None) if c.dtype.is_float() else c for c in to_polars(output)])
 
 
 def _as_column(name: str, cells: np.ndarray) -> pl.Series:

@@ -100,7 +100,7 @@ class Trial:
             model = fold.fit(choice, self._seed, parameters)
         except InputError as error:
             return {"skipped": str(error)}
-        record = {
+        record: dict[str, Any] = {
             "counts": fold.count(choice, model),
             "impurity": fold.impurity(model),
             "parameters": parameters,
