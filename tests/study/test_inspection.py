@@ -68,6 +68,14 @@ def test_the_tree_s_conditions_select_the_rows_that_it_counts(study, applicants,
     assert {"score", "district", "skill"} <= set(tree["column"])
 
 
+def test_the_tree_shows_nobody_s_name(study, applicants):
+    name = (
+        pl.when(hired=1).then(pl.format("person {}", pl.int_range(600))).otherwise(pl.lit("anon"))
+    )
+    tree = study(applicants().with_columns(name=name), inspect=None, encode="integer").tree
+    assert tree["condition"].to_list() == [None, "name is a rare value", "name is anon"]
+
+
 def holds(condition):
     if condition is None:
         return pl.lit(True)

@@ -73,8 +73,9 @@ def test_a_marker_that_the_user_keeps_is_not_filled(applicants, as_data):
     assert set(filled.test["district"]) == {"NA"}
 
 
-def test_encodings_take_blanks_and_unseen_levels():
-    train, test = pl.DataFrame({"x": ["b", "a", None]}), pl.DataFrame({"x": ["b", "new", None]})
+def test_encodings_take_blanks_and_rare_or_unseen_levels():
+    train = pl.DataFrame({"x": ["B", "a"] * 5 + ["rare", None]})
+    test = pl.DataFrame({"x": ["B", "new", "rare", None]})
     integer, one_hot = (Encoder.fitted(train, e).transform(test) for e in ("integer", "onehot"))
-    np.testing.assert_array_equal(integer, [[1], [-1], [np.nan]])
-    np.testing.assert_array_equal(one_hot, [[0, 1, 0], [0, 0, 0], [0, 0, 1]])
+    np.testing.assert_array_equal(integer, [[1], [-1], [-1], [np.nan]])
+    np.testing.assert_array_equal(one_hot, [[0, 1, 0], [0, 0, 0], [0, 0, 0], [0, 0, 1]])

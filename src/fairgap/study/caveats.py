@@ -73,6 +73,8 @@ def _tuned_once(grid: Grid, tuned: pl.DataFrame) -> Finding:
 def _left_out(grid: Grid) -> Iterator[Finding]:
     by_reason: dict[tuple[str, str], list[Run]] = defaultdict(list)
     for run, reason in grid.skipped.items():
+        if run.scenario and Run(run.cell) in grid.skipped:
+            continue
         if run.scenario:
             by_reason[reason, "stress"].append(run)
         elif reason == TOO_SMALL:

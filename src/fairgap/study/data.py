@@ -181,10 +181,10 @@ def _notes(data: Data, outcome: Outcome, rows: int, empty: Sequence[str]) -> Ite
                 f"{groups.attribute!r} is unknown in {count(unknown, 'row')}. They are trained "
                 "and scored on, but count in none of its gaps.",
             )
-    for column in data.features:
-        if column.dtype == pl.String and column.n_unique() > max(50, used / 2):
-            yield Finding(
-                "identifier_feature",
-                f"{column.name!r} has {column.n_unique():,} different values and looks like an "
-                "identifier. Leave it out with --ignore, or name it as --cluster.",
-            )
+    labels = [column for column in data.features if column.dtype == pl.String]
+    if unique := [column.name for column in labels if column.n_unique() > max(50, used / 2)]:
+        yield Finding(
+            "identifier_feature",
+            f"Most rows have a value of their own in {preview(unique)}. Leave identifiers out "
+            "with --ignore, or name the one for people as --cluster.",
+        )

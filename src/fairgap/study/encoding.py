@@ -11,13 +11,14 @@ ENCODINGS = ("integer", "onehot")
 MAX_ONE_HOT_LEVELS = 255
 MAX_MATRIX_CELLS = 500_000_000
 _FEW_LEVELS = 150
+_FEWEST_ROWS_FOR_LEVEL = 5
 # Models work in single precision, where even a sum of such values must stay finite.
 _LARGEST = 1e30
 
 
 def default_encoding(features: pl.DataFrame) -> str:
     """One-hot suits every model, but many levels make it slow."""
-    levels = sum(column.n_unique() for column in features if column.dtype == pl.String)
+    levels = sum(len(_common_levels(column)) for column in features if column.dtype == pl.String)
     return "onehot" if levels <= _FEW_LEVELS else "integer"
 
 
@@ -39,7 +40,7 @@ class Block:
     name: str
     levels: tuple[str, ...] | None = None  # None for numbers
     one_hot: bool = False
-    # One-hot gives blanks a column of their own if training had any.
+    # One-hot gives blanks a column of their own if training had any, or had no common level.
     flags_blanks: bool = False
 
     @property
@@ -92,7 +93,13 @@ def _block(column: pl.Series, encoding: str) -> Block:
     if column.dtype.is_numeric() or column.dtype == pl.Boolean:
         return Block(column.name)
     if encoding == "integer":
-        return Block(column.name, sorted_levels(column))
+        return Block(column.name, sorted_levels(_common_levels(column)))
+    levels = sorted_levels(_common_levels(column).head(MAX_ONE_HOT_LEVELS))
+    return Block(column.name, levels, True, column.has_nulls() or not levels)
+
+
+def _common_levels(column: pl.Series) -> pl.Series:
+    """Most common first. The rare share one code with the unseen, so no model learns a name."""
     counts = column.cast(pl.String).alias("level").drop_nulls().value_counts()
-    common = counts.sort("count", "level", descending=[True, False]).head(MAX_ONE_HOT_LEVELS)
-    return Block(column.name, sorted_levels(common["level"]), True, column.has_nulls())
+    common = counts.filter(pl.col("count") >= _FEWEST_ROWS_FOR_LEVEL)
+    return common.sort("count", "level", descending=[True, False])["level"]

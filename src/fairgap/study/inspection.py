@@ -1,5 +1,6 @@
 """Why a model discriminates: what one split says about one cell."""
 
+import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -70,8 +71,9 @@ def tree_top(fold: Fold, model: Any) -> list[dict[str, Any]]:
         if tree.n_node_samples[list(children)].min() < _FEWEST_ROWS_SHOWN:
             return
         at = int(tree.feature[node])
-        sides = _conditions(blocks[at], at - blocks.index(blocks[at]), tree.threshold[node])
-        if np.isfinite(tree.threshold[node]) and np.isnan(fold.train_matrix[:, at]).any():
+        block, values = blocks[at], fold.train_matrix[:, at]
+        sides = _conditions(block, at - blocks.index(block), tree.threshold[node], -1 in values)
+        if np.isfinite(tree.threshold[node]) and np.isnan(values).any():
             sides[0 if tree.missing_go_to_left[node] else 1] += " or blank"
         below = {"parent": node, "depth": place["depth"] + 1, "column": fold.origins[at]}
         for child, condition in zip(children, sides, strict=True):
@@ -80,7 +82,7 @@ def tree_top(fold: Fold, model: Any) -> list[dict[str, Any]]:
     return list(walk(0, {"parent": None, "depth": 0, "column": None, "condition": None}))
 
 
-def _conditions(block: Block, offset: int, threshold: float) -> list[str]:
+def _conditions(block: Block, offset: int, threshold: float, has_rare: bool) -> list[str]:
     """What leads to the left child, and to the right."""
     name = block.name
     if np.isinf(threshold):
@@ -90,8 +92,9 @@ def _conditions(block: Block, offset: int, threshold: float) -> list[str]:
     if block.one_hot:
         level = (*block.levels, "blank")[offset]
         return [f"{name} is not {level}", f"{name} is {level}"]
-    cut = int(threshold) + 1
-    return [f"{name} is {_listed(part)}" for part in (block.levels[:cut], block.levels[cut:])]
+    cut = math.floor(threshold) + 1
+    left = filter(None, [_listed(block.levels[:cut]), "a rare value" * has_rare])
+    return [f"{name} is {' or '.join(left)}", f"{name} is {_listed(block.levels[cut:])}"]
 
 
 def _listed(levels: tuple[str, ...]) -> str:
