@@ -1,5 +1,6 @@
 """The part of a table that an imputation sees."""
 
+import shlex
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
@@ -10,6 +11,7 @@ from fairgap.errors import InputError, preview
 from fairgap.findings import Finding
 from fairgap.impute.columns import Column, is_imputable, read_column
 from fairgap.table.blanks import Blanks
+from fairgap.table.numbers import parse_numbers
 from fairgap.table.table import Table
 
 _NO_MARKERS = Blanks(())
@@ -65,6 +67,13 @@ class Rows:
                 f"Nearly every value differs in {preview(unique)}, as in an identifier. The "
                 "blanks took other rows' values: leave such a column out with --ignore.",
             )
+        for name, column in self.columns.items():
+            if column.is_label and (words := _text_among_numbers(self.cells[name])):
+                yield Finding(
+                    "text_among_numbers",
+                    f"{name!r} holds numbers and also {preview(words)}, so it was read as labels. "
+                    f"If that means blank, pass --missing {shlex.quote(f'{name}={words[0]}')}.",
+                )
 
 
 def without_markers(table: Table, stored: pl.DataFrame, name: str) -> pl.Series:
@@ -76,3 +85,11 @@ def without_markers(table: Table, stored: pl.DataFrame, name: str) -> pl.Series:
 
 def _is_identifier(column: Column) -> bool:
     return len(column.kind.levels) > max(20, 0.9 * len(column.known))
+
+
+def _text_among_numbers(cells: pl.Series) -> list[str]:
+    if cells.dtype != pl.String:
+        return []
+    distinct = cells.alias("").drop_nulls().unique().str.strip_chars().unique().sort()
+    words = distinct.filter(parse_numbers(distinct, ".").is_null())
+    return words.to_list() if len(words) <= min(3, len(distinct) / 4) else []

@@ -1,5 +1,6 @@
 """Audit a model that cannot take blanks, over several completed tables."""
 
+import os
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, replace
 from itertools import product
@@ -77,8 +78,8 @@ def audit_model(
     context = [*(own.column for own in named), *as_list(truth), *as_list(weight)]
     roles = [*context, *as_list(cluster), *ignore]
     # A frame keeps its empty rows, so that the model's input lines up with it.
-    is_frame = hasattr(table, "columns")
-    opened = open_table(table, ReadOptions(**reading), [] if is_frame else [*roles, *features])
+    expect = [*roles, *features] if isinstance(table, str | os.PathLike) else []
+    opened = open_table(table, ReadOptions(**reading), expect)
     stored, names = opened.collect(), model_columns(model, opened, features, roles)
     attributes = read_attributes(opened, stored, named)
     rows = Rows.of(opened, stored, list(dict.fromkeys([*names, *map(opened.find, context)])))

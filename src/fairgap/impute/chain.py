@@ -33,13 +33,12 @@ class Chain:
     ) -> None:
         self.learner, self.sweeps, self.seed = learner, sweeps, seed
         self.point, self.gaussian = point, gaussian and not point
-        known = {at: column.known for at, column in enumerate(columns)}
-        self.columns = {at: columns[at] for at in known if len(known[at])}
-        self.fields = lay_out(self.columns, known)
+        self.columns = {at: column for at, column in enumerate(columns) if len(column.known)}
+        self.fields = lay_out(self.columns)
         encoded = self._encode(self.columns)
         self.targets = {
-            at: Target(field, known[at], encoded[at].take(known[at]), columns[at].values)
-            for at, field in self.fields.items()
+            at: Target(self.fields[at], own.known, encoded[at].take(own.known), own.values)
+            for at, own in self.columns.items()
         }
         self.models: dict[int, Model] = {}
         self.fills: Fills = {}
@@ -76,12 +75,12 @@ class Chain:
         self._start(encoded, unknown, rng)
         self.table = Design.of(self.fields, encoded)
         self.gram = self.table.gram()
+        # Point estimates are learnt from a table of draws, which keeps its relations unbiased.
         for sweep in range(1, self.sweeps + 1):
             for at, rows in unknown.items():
                 if self.point and sweep == self.sweeps:
                     self._model(at)
-                # With one incomplete column no sweep depends on the one before.
-                elif not (self.point and len(unknown) == 1):
+                else:
                     self._step(at, rows, sweep < self.sweeps, rng)
 
     def _step(self, at: int, rows: np.ndarray, rough: bool, rng: np.random.Generator) -> None:
@@ -110,7 +109,7 @@ class Chain:
     def _model(self, at: int) -> Model:
         """A column that had no blanks in training gets its model when it first needs one."""
         if at not in self.models:
-            blank = self.table.take(np.flatnonzero(np.isnan(self.columns[at].values)))
+            blank = self.table.take(self.columns[at].unknown)
             gram = self._observed_gram(at, blank)
             task = Task(self.targets[at], self.table, gram, False, not self.point)
             self.models[at] = self._learn(task, np.random.default_rng([self.seed, 2, at]))
@@ -163,5 +162,4 @@ class Chain:
 
 
 def _unknown_rows(columns: Mapping[int, Column]) -> dict[int, np.ndarray]:
-    rows = {at: np.flatnonzero(np.isnan(column.values)) for at, column in columns.items()}
-    return {at: found for at, found in rows.items() if len(found)}
+    return {at: column.unknown for at, column in columns.items() if len(column.unknown)}

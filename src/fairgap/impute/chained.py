@@ -88,7 +88,7 @@ class ChainedImputer(Treatment):
         warn_of_holes(column for at, column in enumerate(columns) if at not in self._chain.fields)
         patches = {}
         for at, fill in self._chain.complete(columns).items():
-            unknown = np.flatnonzero(np.isnan(columns[at].values))
+            unknown = columns[at].unknown
             blank = columns[at].blank[unknown]
             if blank.any():
                 patches[at] = Patch(unknown[blank], self._as_cells(at, fill[blank], frame))

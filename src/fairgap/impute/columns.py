@@ -1,7 +1,9 @@
 """A column of any type as numbers: its own, or the positions of its levels."""
 
+from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 import polars as pl
@@ -12,7 +14,9 @@ from fairgap.table.labels import label_key
 from fairgap.table.table import Table
 
 _DAY = 86_400e6
-_DATE = r"^[0-9]{1,4}[-/.][0-9]{1,2}[-/.][0-9]{2,4}"
+_DATE = r"^([0-9]{1,4})[-/.]([0-9]{1,2})[-/.]([0-9]{1,4})(?:[ T][0-9].*)?$"
+# Year, day or month first. A wrong guess would blunt the model, but could not change a cell.
+_DATE_ORDERS = ("${1}-${2}-${3}", "${3}-${2}-${1}", "${3}-${1}-${2}")
 
 
 @dataclass(frozen=True)
@@ -23,6 +27,7 @@ class Kind:
     form: str  # number, date or label
     # Each level's `label_key` and position, the most common first.
     levels: Mapping[str, int] = field(default_factory=dict)
+    date_order: str = _DATE_ORDERS[0]
 
 
 @dataclass(frozen=True)
@@ -40,7 +45,11 @@ class Column:
     def is_label(self) -> bool:
         return self.kind.form == "label"
 
-    @property
+    @cached_property
+    def unknown(self) -> np.ndarray:
+        return np.flatnonzero(np.isnan(self.values))
+
+    @cached_property
     def known(self) -> np.ndarray:
         return np.flatnonzero(~np.isnan(self.values))
 
@@ -56,68 +65,70 @@ def read_column(
     name, dtype = cells.name, cells.dtype
     if not is_imputable(dtype):
         raise InputError(f"Column {name!r} holds {dtype}, which cannot be imputed. Leave it out.")
-    form = kind.form if kind else None
-    if form != "label" and (dtype.is_numeric() or dtype.is_temporal()):
-        return _read_numbers(cells, blanks, kind)
+    blanks = Blanks(blanks.markers(name))
+    # Polars would read a name such as ^x$ as a pattern, but not after a space.
+    cells = cells.alias(f" {name}" if name.startswith("^") else name)
+    if not (kind and kind.form == "label") and (dtype.is_numeric() or dtype.is_temporal()):
+        form = "date" if dtype.is_temporal() else "number"
+        return _read_numbers(cells, blanks, kind or Kind(name, form))
     # Text is read once for each spelling, not for each row.
-    if not dtype.is_numeric():
-        cells = cells.cast(pl.String)
+    cells = cells if dtype.is_numeric() else cells.cast(pl.String)
     distinct = cells.unique(maintain_order=True)
     index = cells.replace_strict(distinct, np.arange(len(distinct)), return_dtype=pl.Int64)
     spelling = index.to_numpy() if len(cells) else np.empty(0, int)
     table = Table(name, distinct.to_frame().lazy(), blanks, decimal)
-    text = distinct.to_frame().select(table.text(name)).to_series()
-    values = text
-    if form == "number" or (form is None and dtype == pl.String):
-        values = table.typed(distinct.to_frame(), [name] if form else None).to_series()
-        form = "number" if values.dtype.is_numeric() else None
-    if form == "date" or (form is None and dtype == pl.String and _are_dates(text)):
-        form, values = "date", _read_dates(text)
-    if form in ("number", "date"):
-        kind, numbers = kind or Kind(name, form), values.cast(pl.Float64).to_numpy()
-    else:
-        kind, numbers = _read_labels(text, spelling, kind)
-    return Column(kind, numbers[spelling], text.is_null().to_numpy()[spelling])
+    text = distinct.to_frame().select(table.text(cells.name)).to_series()
+    if kind is None and dtype == pl.String:
+        kind = _number_or_date(name, table, text)
+    kind = kind or _levels(name, text, spelling)
+    return Column(kind, _values(kind, table, text)[spelling], text.is_null().to_numpy()[spelling])
 
 
-def _read_numbers(cells: pl.Series, blanks: Blanks, kind: Kind | None) -> Column:
-    kind = kind or Kind(cells.name, "date" if cells.dtype.is_temporal() else "number")
+def _read_numbers(cells: pl.Series, blanks: Blanks, kind: Kind) -> Column:
     if cells.dtype in (pl.Date, pl.Datetime):
         cells = _days(cells)
     elif cells.dtype.is_temporal():
         cells = cells.cast(pl.Duration("us")).to_physical() / _DAY
     values = cells.cast(pl.Float64).to_numpy()
     blank = blanks.blank_cells(cells).to_numpy()
-    unusable = np.isinf(values) | (blank & ~np.isnan(values))
-    return Column(kind, np.where(unusable, np.nan, values) if unusable.any() else values, blank)
+    if np.isinf(values).any() or (blank != np.isnan(values)).any():
+        values = np.where(blank | np.isinf(values), np.nan, values)
+    return Column(kind, values, blank)
 
 
-def _read_labels(
-    text: pl.Series, spelling: np.ndarray, kind: Kind | None
-) -> tuple[Kind, np.ndarray]:
-    keys = [None if label is None else label_key(label) for label in text]
-    if kind is None:
-        counts: dict[str, int] = {}
-        for key, rows in zip(keys, np.bincount(spelling).tolist(), strict=True):
-            if key is not None:
-                counts[key] = counts.get(key, 0) + rows
-        order = sorted(counts, key=lambda key: -counts[key])
-        kind = Kind(text.name, "label", {key: at for at, key in enumerate(order)})
-    unseen = len(kind.levels)
-    return kind, np.array(
-        [np.nan if k is None else kind.levels.get(k, unseen) for k in keys], float
-    )
+def _number_or_date(name: str, table: Table, text: pl.Series) -> Kind | None:
+    if table.typed(text.to_frame()).dtypes[0].is_numeric():
+        return Kind(name, "number")
+    present = text.drop_nulls()
+    if present.head(20).str.contains(_DATE).all():
+        for order in _DATE_ORDERS:
+            if not _read_dates(present, order).has_nulls():
+                return Kind(name, "date", date_order=order)
+    return None
 
 
-def _are_dates(text: pl.Series) -> bool:
-    return text.str.contains(_DATE).all() and _read_dates(text).null_count() == text.null_count()
+def _levels(name: str, text: pl.Series, spelling: np.ndarray) -> Kind:
+    counts: Counter[str] = Counter()
+    for label, rows in zip(text, np.bincount(spelling).tolist(), strict=True):
+        if label is not None:
+            counts[label_key(label)] += rows
+    return Kind(name, "label", {key: at for at, (key, _) in enumerate(counts.most_common())})
 
 
-def _read_dates(text: pl.Series) -> pl.Series:
-    try:
-        return _days(text.str.to_datetime(strict=False, time_zone="UTC"))
-    except pl.exceptions.PolarsError:
-        return text.clear(len(text))
+def _values(kind: Kind, table: Table, text: pl.Series) -> np.ndarray:
+    if kind.form == "date":
+        return _read_dates(text, kind.date_order).to_numpy()
+    if kind.form == "number":
+        return table.typed(text.to_frame(), [text.name]).to_series().to_numpy()
+    levels, unseen = kind.levels, len(kind.levels)
+    found = [np.nan if label is None else levels.get(label_key(label), unseen) for label in text]
+    return np.array(found, float)
+
+
+def _read_dates(text: pl.Series, order: str) -> pl.Series:
+    """Any time of day is set aside."""
+    iso = text.str.replace(_DATE, order)
+    return _days(iso.str.extract(r"^([0-9]{4}-.*)").str.to_date("%Y-%m-%d", strict=False))
 
 
 def _days(dates: pl.Series) -> pl.Series:

@@ -40,26 +40,33 @@ class Field:
         if self.is_label:
             return np.fmin(values, self.size - 1).astype(np.int32)
         with np.errstate(over="ignore"):
-            return ((values - self.centre) * (1 / self.scale)).astype(np.float32).clip(-1e6, 1e6)
+            encoded = np.empty(len(values), np.float32)
+            np.multiply(values - self.centre, 1 / self.scale, out=encoded)
+        return encoded.clip(-1e6, 1e6, out=encoded)
 
 
-def lay_out(columns: Mapping[int, Column], known: Mapping[int, np.ndarray]) -> dict[int, Field]:
+def lay_out(columns: Mapping[int, Column]) -> dict[int, Field]:
     """Slot 0 is the intercept. The numbers follow, then the labels."""
     fields = {}
     numbers = [at for at, column in columns.items() if not column.is_label]
     for slot, at in enumerate(numbers, 1):
-        spread = _centre_and_scale(columns[at].values[known[at]])
+        spread = _centre_and_scale(columns[at].values.take(columns[at].known))
         fields[at] = Field(False, slot, slice(slot, slot + 1), *spread)
     labels = [at for at, column in columns.items() if column.is_label]
     most = min(max(ALL_LEVELS // max(len(labels), 1), 2), MOST_LEVELS)
-    slot = len(numbers) + 1
+    slot = _padded(len(numbers) + 1)
     for position, at in enumerate(labels):
-        counts = np.bincount(columns[at].values[known[at]].astype(int))[:most]
+        counts = np.bincount(columns[at].values[columns[at].known].astype(int))[:most]
         needed = np.where(np.arange(len(counts)) < _FEW_LEVELS, 2, _COMMON_ROWS)
         size = int((counts >= needed).sum()) + 1
         fields[at] = Field(True, position, slice(slot, slot + size))
         slot += size
     return dict(sorted(fields.items()))
+
+
+def _padded(numbers: int) -> int:
+    """Matrix products run much faster on multiples of eight columns. The extra ones hold zero."""
+    return numbers if numbers < 12 else numbers + -numbers % 8
 
 
 def _centre_and_scale(values: np.ndarray) -> tuple[float, float]:
@@ -74,6 +81,15 @@ def _centre_and_scale(values: np.ndarray) -> tuple[float, float]:
     return centre, reach * float(np.sqrt(offsets @ offsets / len(values)))
 
 
+def _side_by_side(columns: list[np.ndarray], matrix: np.ndarray) -> np.ndarray:
+    """Fill the matrix in blocks of rows that stay in the processor's cache."""
+    for start in range(0, len(matrix), 4_096):
+        rows = slice(start, start + 4_096)
+        for position, column in enumerate(columns):
+            matrix[rows, position] = column[rows]
+    return matrix
+
+
 @dataclass(frozen=True)
 class Design:
     numbers: np.ndarray  # rows × (1 + numbers), float32
@@ -86,11 +102,14 @@ class Design:
         rows = len(next(iter(encoded.values())))
         numbers = [np.ones(rows, np.float32)]
         numbers += [encoded[at] for at, field in fields.items() if not field.is_label]
-        labels = {at: field for at, field in fields.items() if field.is_label}
-        codes = np.array([encoded[at] for at in labels], np.int32).reshape(len(labels), rows)
-        starts = np.array([field.slots.start - len(numbers) for field in labels.values()], np.int32)
-        width = max(field.slots.stop for field in fields.values())
-        return cls(np.array(numbers).T.copy(), codes.T.copy(), starts, width)
+        split = _padded(len(numbers))
+        labels = [at for at, field in fields.items() if field.is_label]
+        return cls(
+            _side_by_side(numbers, np.zeros((rows, split), np.float32)),
+            _side_by_side([encoded[at] for at in labels], np.zeros((rows, len(labels)), np.int32)),
+            np.array([fields[at].slots.start - split for at in labels], np.int32),
+            split + sum(fields[at].size for at in labels),
+        )
 
     def __len__(self) -> int:
         return len(self.numbers)

@@ -83,7 +83,8 @@ class Matcher:
         # Past each of these, the window of nearest cells moves on by one.
         self.steps = ranked[: len(cells) - self.width] / 2 + ranked[self.width :] / 2
         self.ties = None
-        if (ranked[2:] == ranked[:-2]).any():
+        # Ties that fit in a window need no help, and rounding alone makes some.
+        if (ranked[self.width - 1 :] == ranked[: len(cells) - self.width + 1]).any():
             starts = np.flatnonzero(np.append(True, ranked[1:] != ranked[:-1]))
             lengths = np.diff(starts, append=len(cells))
             self.ties = np.repeat(starts, lengths), np.repeat(lengths, lengths)
@@ -91,18 +92,39 @@ class Matcher:
                 self.cells = self.cells.take(self._among_ties(np.arange(len(cells)), rng))
 
     def match(self, predicted: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-        order, ranked = _sort(predicted)
-        picks = np.searchsorted(self.steps, ranked)
+        picks = search(self.steps, predicted.astype(np.float32, copy=False))
         picks += rng.integers(self.width, size=len(picks), dtype=np.uint16)
-        cells = np.empty_like(picks)
-        cells[order] = self.cells.take(self._among_ties(picks, rng))
-        return cells
+        return self.cells.take(self._among_ties(picks, rng))
 
     def _among_ties(self, picks: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         if self.ties is None:
             return picks
         starts, lengths = self.ties
         return starts.take(picks) + (rng.random(len(picks)) * lengths.take(picks)).astype(int)
+
+
+def search(ranked: np.ndarray, values: np.ndarray) -> np.ndarray:
+    """`np.searchsorted`, several times faster for many values in no order.
+
+    A grid over the values' range gives each a first guess that is never too high. Most are then
+    right within two steps, and only the others are searched for.
+    """
+    if len(values) < 1_000 or not len(ranked) or not ranked[-1] - ranked[0] > 1e-20:
+        return np.searchsorted(ranked, values)
+    size = min(2 * len(ranked), 2 * len(values))
+    scale = np.float32(size / (ranked[-1] - ranked[0]))
+
+    def cell(numbers: np.ndarray) -> np.ndarray:
+        return ((numbers - ranked[0]) * scale).clip(0, size).astype(np.intp)
+
+    guesses = np.bincount(cell(ranked) + 1, minlength=size + 2).cumsum().take(cell(values))
+    bounded = np.append(ranked, np.float32(np.inf))
+    guesses += bounded.take(guesses) < values
+    guesses += bounded.take(guesses) < values
+    short = np.flatnonzero(bounded.take(guesses) < values)
+    order, rest = _sort(values.take(short))
+    guesses[short.take(order)] = np.searchsorted(ranked, rest)
+    return guesses
 
 
 def _sort(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -37,7 +37,7 @@ class Frame(ABC):
 
     def cells(self, column: int) -> Cells:
         """A copy of the column's own cells, to fill blanks from."""
-        return self.series(column)
+        return self.series(column).alias("")
 
     def holds_floats(self, column: int) -> bool:
         return self.series(column).dtype.is_float()
@@ -210,7 +210,7 @@ def _as_array(cells: Cells) -> np.ndarray:
 
 def _patch_series(series: pl.Series, patch: Patch) -> pl.Series:
     """The type changes only where it cannot hold the new cells, as in a lone blank row."""
-    rows, cells = patch
+    name, series, (rows, cells) = series.name, series.alias(""), patch
     if cells is None:
         cells = series.clear(len(rows))
     elif not isinstance(cells, pl.Series):
@@ -219,14 +219,14 @@ def _patch_series(series: pl.Series, patch: Patch) -> pl.Series:
         if _holds(series.dtype, cells):
             cells = cells.cast(series.dtype)
         elif len(rows) == len(series):
-            return cells.alias(series.name)
+            return cells.alias(name)
         else:
             numeric = series.dtype.is_numeric() and cells.dtype.is_numeric()
             wider = pl.Float64 if numeric else pl.String
             series, cells = series.cast(wider), cells.cast(wider)
     source = np.arange(len(series))
     source[rows] = len(series) + np.arange(len(rows))
-    return pl.concat([series, cells.alias(series.name)]).gather(source)
+    return pl.concat([series, cells.alias("")]).gather(source).alias(name)
 
 
 def _holds(dtype: pl.DataType, cells: pl.Series) -> bool:

@@ -41,7 +41,10 @@ class Ridge:
     def __init__(self, task: Task) -> None:
         gram, own = task.gram, task.target.field.slots
         self.rows = len(task.target.rows)
-        numbers, others = task.table.numbers.shape[1], len(gram) - task.target.field.size
+        numbers, used = task.table.numbers.shape[1], gram.diagonal() > 1e-4
+        used[own] = False
+        others = used.sum()
+        self.slopes = others - 1
         # The penalty matters only with few rows for each slot, or with collinear columns.
         penalty = np.full(len(gram), others**2 / self.rows + 1e-5 * self.rows)
         penalty[0] = 0
@@ -52,6 +55,12 @@ class Ridge:
         self.factor = _cholesky(system, penalty)
         self.weights = dpotrs(self.factor, self.cross)[0]
         self.residual = gram[own, own] - self.cross.T @ self.weights
+        self.freedom = max(self.rows - used[:numbers].sum(), self.rows / 2, 1)
+
+    def is_weak(self) -> bool:
+        """Whether a number's F statistic is under 10."""
+        explained = self.cross[:, 0] @ self.weights[:, 0] - self.cross[0, 0] ** 2 / self.rows
+        return bool(explained * self.freedom < 10 * self.slopes * self.residual[0, 0])
 
     def drawn(self, spread: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         """Weights from the posterior, given a square root of the residuals' covariance."""
@@ -77,18 +86,22 @@ class Regression:
         self.target, self.weights = target, ridge.weights[:, 0]
         if not task.proper:
             return
-        freedom = max(ridge.rows - task.table.numbers.shape[1] + 1, ridge.rows / 2, 1)
-        self.sigma = np.sqrt(max(ridge.residual[0, 0], 0) / rng.chisquare(freedom))
+        self.sigma = np.sqrt(max(ridge.residual[0, 0], 0) / rng.chisquare(ridge.freedom))
         self.drawn = ridge.drawn(np.array([[self.sigma]]), rng)[:, 0].astype(np.float32)
         if not matching:
             return
         weights = self.weights.astype(np.float32)
         cells = target.sample(ROUGH_ROWS if task.rough else ridge.rows, rng)
+        # Where the estimate is mostly noise, a draw spreads far wider, and would heap the blanks
+        # on the few outermost donors. Then the draw ranks the donors too, and resampling them
+        # supplies the uncertainty.
+        if weak := ridge.is_weak():
+            weights, cells = self.drawn, cells.take(rng.integers(len(cells), size=len(cells)))
         if 2 * len(cells) < len(task.table):
             predicted = task.table.take(target.rows.take(cells)).times(weights)
         else:
             predicted = task.table.times(weights).take(target.rows.take(cells))
-        self.matcher = Matcher(predicted, cells, rng)
+        self.matcher = Matcher(predicted, cells, None if weak else rng)
 
     def draw(self, rows: Design, rng: np.random.Generator) -> np.ndarray:
         return self.matcher.match(rows.times(self.drawn), rng)
