@@ -11,7 +11,7 @@ import lightgbm
 import numpy as np
 
 from fairgap.impute.design import Design
-from fairgap.impute.donors import Matcher
+from fairgap.impute.donors import Choice, Matcher
 from fairgap.impute.linear import ROUGH_ROWS, Model, Task, fit_linear
 from fairgap.impute.softmax import Softmax
 
@@ -82,7 +82,7 @@ class BoostedNumber(Forest):
             again = rng.integers(len(cells), size=len(cells))
             self.matchers.append(Matcher(predicted[again], cells[again], None))
 
-    def best(self, rows: Design) -> np.ndarray:
+    def best(self, rows: Design) -> Choice:
         return self.target.nearest((self.predict(0, rows) + self.predict(1, rows)) / 2)
 
     def _draw(self, half: int, predicted: np.ndarray, rng: np.random.Generator) -> np.ndarray:
@@ -97,7 +97,7 @@ class BoostedLabel(Forest):
         start = Softmax(np.zeros(classes), np.ones(1))
         self.link = start.calibrated(scores, truth, rng if task.proper else None)
 
-    def best(self, rows: Design) -> np.ndarray:
+    def best(self, rows: Design) -> Choice:
         both = [self.link.probabilities(_scores(self.predict(half, rows))) for half in (0, 1)]
         return self.target.likeliest((both[0] + both[1]) / 2)
 

@@ -1,21 +1,21 @@
 """Chained equations (van Buuren 2018): each column in turn is drawn given all the others."""
 
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from fairgap.impute.columns import Column
-from fairgap.impute.design import Design, lay_out
-from fairgap.impute.donors import Target
+from fairgap.impute.design import UNDECIDED, Design, lay_out
+from fairgap.impute.donors import Choice, Target
 from fairgap.impute.linear import Model, Regression, Task
-from fairgap.impute.simple import typical_row
 
 Learner = Callable[[Task, np.random.Generator], Model]
 # For each column, one entry for each unknown cell: a donor's position among the column's
 # observed cells or, as floats, an encoded Gaussian draw.
 Fills = dict[int, np.ndarray]
 # Labels are scored in blocks of rows, to bound the rows × levels that are held at once.
-_BLOCK_CELLS = 250_000
+_BLOCK_CELLS = 100_000
 
 
 class Chain:
@@ -54,19 +54,22 @@ class Chain:
             return self.fills
         rng = np.random.default_rng([self.seed, 1])
         unknown, encoded = _unknown_rows(usable), self._encode(usable)
-        fills = self._start(encoded, unknown, None if self.point else rng)
+        self._start(encoded, unknown, None if self.point else rng)
         table = Design.of(self.fields, encoded)
-        holes = np.sum([np.isnan(column.values) for column in usable.values()], axis=0)
-        for sweep in range(self.sweeps):
-            for at, rows in unknown.items():
-                # A row's only blank depends on observed cells alone: once is enough.
-                due = np.flatnonzero(holes[rows] > (sweep > 0))
-                if len(due):
-                    part = table.take(rows[due])
-                    fill = self._fill(at, self._model(at), part, None if self.point else rng)
-                    table.column(self.fields[at])[rows[due]] = self._encoded(at, fill)
-                    fills[at] = fills[at].astype(fill.dtype, copy=False)
-                    fills[at][due] = fill
+        fills: Fills = {}
+        if self.point:
+            table = replace(table, shares=self.shares)
+        # A cell is due again only if another cell of its row has changed since its last turn.
+        changed = np.zeros(len(table), int)
+        for turn, (at, rows) in enumerate(list(unknown.items()) * self.sweeps):
+            due = np.flatnonzero(changed[rows] > turn - len(unknown))
+            if len(due):
+                moved, column = rows[due], table.column(self.fields[at])
+                model, part = self._model(at), table.take(moved)
+                fill, values = self._fill(at, model, part, None if self.point else rng)
+                fills.setdefault(at, fill)[due] = fill
+                changed[moved[column[moved] != values]] = turn
+                column[moved] = values
         return fills
 
     def _run(self, encoded: dict[int, np.ndarray]) -> None:
@@ -82,13 +85,13 @@ class Chain:
                     self._model(at)
                 else:
                     self._step(at, rows, sweep < self.sweeps, rng)
+        self.shares = self.table.level_shares()
 
     def _step(self, at: int, rows: np.ndarray, rough: bool, rng: np.random.Generator) -> None:
         field, part = self.fields[at], self.table.take(rows)
         observed = self._observed_gram(at, part)
         model = self._learn(Task(self.targets[at], self.table, observed, rough, True), rng)
-        fill = self._fill(at, model, part, rng)
-        values = self._encoded(at, fill)
+        fill, values = self._fill(at, model, part, rng)
         part.column(field)[:] = values
         self.table.column(field)[rows] = values
         self.gram[field.slots] = observed[field.slots] + part.cross(field)
@@ -120,18 +123,19 @@ class Chain:
             return Regression(task, rng, matching=False)
         return self.learner(task, rng)
 
-    def _fill(
-        self, at: int, model: Model, rows: Design, rng: np.random.Generator | None
-    ) -> np.ndarray:
+    def _fill(self, at: int, model: Model, rows: Design, rng: np.random.Generator | None) -> Choice:
+        """Draws or, with no `rng`, point estimates."""
         if rng and self.gaussian and isinstance(model, Regression):
-            return model.draw_gaussian(rows, rng)
+            values = model.draw_gaussian(rows, rng)
+            return values, values
         field = self.fields[at]
         size = _BLOCK_CELLS // field.size if field.is_label else len(rows)
         blocks = (rows.take(slice(start, start + size)) for start in range(0, len(rows), size))
-        return np.concatenate([model.draw(b, rng) if rng else model.best(b) for b in blocks])
-
-    def _encoded(self, at: int, fill: np.ndarray) -> np.ndarray:
-        return fill if fill.dtype.kind == "f" else self.targets[at].encoded.take(fill)
+        if rng is None:
+            cells, encoded = zip(*map(model.best, blocks), strict=True)
+            return np.concatenate(cells), np.concatenate(encoded)
+        drawn = np.concatenate([model.draw(block, rng) for block in blocks])
+        return drawn, self.targets[at].encoded.take(drawn)
 
     def _encode(self, columns: Mapping[int, Column]) -> dict[int, np.ndarray]:
         return {at: field.encode(columns[at].values) for at, field in self.fields.items()}
@@ -141,18 +145,14 @@ class Chain:
         encoded: dict[int, np.ndarray],
         unknown: Mapping[int, np.ndarray],
         rng: np.random.Generator | None,
-    ) -> Fills:
-        """Put a random observed value, or else the typical one, in each unknown cell."""
-        fills = {}
+    ) -> None:
+        """Put a random observed value in each unknown cell or, with no `rng`, the average."""
         for at, rows in unknown.items():
-            target = self.targets[at]
+            observed = self.targets[at].encoded
             if rng:
-                fills[at] = rng.integers(len(target.rows), size=len(rows))
+                encoded[at][rows] = observed.take(rng.integers(len(observed), size=len(rows)))
             else:
-                typical = np.searchsorted(target.rows, typical_row(self.columns[at]))
-                fills[at] = np.full(len(rows), typical)
-            encoded[at][rows] = target.encoded.take(fills[at])
-        return fills
+                encoded[at][rows] = UNDECIDED if self.fields[at].is_label else observed.mean()
 
     def _is_training(self, columns: Mapping[int, Column]) -> bool:
         return all(

@@ -100,7 +100,7 @@ class ChainedImputer(Treatment):
             return self._cells[at][target.rows.take(fill)]
         if not frame.holds_floats(at):
             # Any other type could not hold a Gaussian draw: take the nearest real value.
-            return self._cells[at][target.rows.take(target.nearest(fill))]
+            return self._cells[at][target.rows.take(target.nearest(fill)[0])]
         return target.field.centre + target.field.scale * fill
 
     def _learner(self) -> Learner:

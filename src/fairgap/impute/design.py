@@ -5,7 +5,7 @@ column however many levels there are.
 """
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -15,6 +15,8 @@ from fairgap.impute.columns import Column
 
 MOST_LEVELS = 255
 ALL_LEVELS = 1_500
+# A label that is too doubtful to name. It counts as the average of its levels.
+UNDECIDED = -1
 # The first few levels need two rows to get a slot of their own; later ones need more.
 _FEW_LEVELS, _COMMON_ROWS = 32, 20
 # Single-precision products are summed over blocks of rows, and the blocks in double precision.
@@ -96,6 +98,8 @@ class Design:
     labels: np.ndarray  # rows × labels, int32, each counted from its field's first slot
     starts: np.ndarray  # each label's first slot, counted from the first label's
     width: int
+    # Labels × their slots: each level's share. Only rows with `UNDECIDED` labels need it.
+    shares: csr_array | None = None
 
     @classmethod
     def of(cls, fields: Mapping[int, Field], encoded: Mapping[int, np.ndarray]) -> "Design":
@@ -120,17 +124,26 @@ class Design:
 
     def take(self, rows: np.ndarray | slice) -> "Design":
         if isinstance(rows, slice):
-            return Design(self.numbers[rows], self.labels[rows], self.starts, self.width)
+            return replace(self, numbers=self.numbers[rows], labels=self.labels[rows])
         labels = self.labels.take(rows, 0) if len(self.starts) else self.labels[: len(rows)]
-        return Design(self.numbers.take(rows, 0), labels, self.starts, self.width)
+        return replace(self, numbers=self.numbers.take(rows, 0), labels=labels)
 
     def times(self, weights: np.ndarray) -> np.ndarray:
         """X·weights, in the precision of the weights."""
         split = self.numbers.shape[1]
         product = self.numbers @ weights[:split]
         if len(self.starts):
-            product += self._indicators(weights.dtype) @ weights[split:]
+            levels = weights[split:]
+            if self.shares is not None:
+                levels = np.concatenate([levels, self.shares @ levels])
+            product += self._indicators(weights.dtype) @ levels
         return product
+
+    def level_shares(self) -> csr_array:
+        levels = self.width - self.numbers.shape[1]
+        counts = np.bincount((self.labels + self.starts).ravel(), minlength=levels)
+        layout = (counts / len(self), np.arange(levels), np.append(self.starts, levels))
+        return csr_array(layout, shape=(len(self.starts), levels))
 
     def gram(self) -> np.ndarray:
         """XᵀX."""
@@ -168,8 +181,9 @@ class Design:
 
     def _indicators(self, dtype: Any) -> csr_array:
         rows, each = self.labels.shape
-        slots = (self.labels + self.starts).ravel()
-        return csr_array(
-            (np.ones(len(slots), dtype), slots, np.arange(rows + 1, dtype=np.int32) * each),
-            shape=(rows, self.width - self.numbers.shape[1]),
-        )
+        slots, levels = self.labels + self.starts, self.width - self.numbers.shape[1]
+        if self.shares is not None:
+            slots = np.where(self.labels == UNDECIDED, levels + np.arange(each), slots)
+            levels += each
+        starts = np.arange(rows + 1, dtype=np.int32) * each
+        return csr_array((np.ones(slots.size, dtype), slots.ravel(), starts), shape=(rows, levels))

@@ -5,9 +5,11 @@ from functools import cached_property
 
 import numpy as np
 
-from fairgap.impute.design import Field
+from fairgap.impute.design import UNDECIDED, Field
 
 NEIGHBOURS = 5
+# Positions among a column's observed cells, and the encoded values that other columns then see.
+Choice = tuple[np.ndarray, np.ndarray]
 
 
 @dataclass(frozen=True)
@@ -27,16 +29,23 @@ class Target:
         edges = np.arange(most + 1) * len(self.rows) // most
         return edges[:-1] + (rng.random(most) * np.diff(edges)).astype(int)
 
-    def nearest(self, predicted: np.ndarray) -> np.ndarray:
+    def nearest(self, predicted: np.ndarray) -> Choice:
         """For each predicted number, the cell whose value is closest to it."""
         order, midpoints = self._by_value
-        # Rounding keeps the last bits of a matrix product, which vary with the batch, out of it.
-        return order[np.searchsorted(midpoints, predicted * (1 + 1e-10) + 1e-14)]
+        # The nudge settles exact ties, which a product's last bits would leave to the batch.
+        cells = order[np.searchsorted(midpoints, predicted + 1e-11)]
+        return cells, self.encoded.take(cells)
 
-    def likeliest(self, probabilities: np.ndarray) -> np.ndarray:
-        """For each row of probabilities over the slots, a cell of the likeliest level."""
+    def likeliest(self, probabilities: np.ndarray) -> Choice:
+        """For each row of probabilities over the slots, a cell of the likeliest level.
+
+        A level that is less likely than not would mislead the other columns, so they never see it.
+        """
         first, share = self._leading_levels
-        return first[(probabilities * share[: probabilities.shape[1]]).round(10).argmax(axis=1)]
+        chances = (probabilities * share[: probabilities.shape[1]]).astype(np.float32)
+        slots = chances.argmax(axis=1)
+        sure = chances[np.arange(len(slots)), slots] > 0.5
+        return first[slots], np.where(sure, slots, UNDECIDED)
 
     def drawn(self, probabilities: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         """For each row of probabilities over the slots, a random cell of a random slot."""

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.linalg.lapack import dpotrf, dpotrs, dtrtrs
 
 from fairgap.impute.design import Design
-from fairgap.impute.donors import Matcher, Target
+from fairgap.impute.donors import Choice, Matcher, Target
 from fairgap.impute.softmax import Softmax
 
 # Sweeps before the last only move the chain along, so a sample of donors serves them.
@@ -20,7 +20,7 @@ class Model(Protocol):
 
     def draw(self, rows: Design, rng: np.random.Generator) -> np.ndarray: ...
 
-    def best(self, rows: Design) -> np.ndarray: ...
+    def best(self, rows: Design) -> Choice: ...
 
 
 @dataclass(frozen=True)
@@ -110,7 +110,7 @@ class Regression:
         """Encoded values, not donors."""
         return rows.times(self.drawn) + self.sigma * rng.standard_normal(len(rows))
 
-    def best(self, rows: Design) -> np.ndarray:
+    def best(self, rows: Design) -> Choice:
         return self.target.nearest(rows.times(self.weights))
 
 
@@ -136,9 +136,9 @@ class Discriminant:
         to_fisher = np.linalg.inv(within + np.diag(1e-3 * shares))
         fisher = weights @ to_fisher
         fisher[0] -= shares @ to_fisher + (np.diag(to_fisher) - 1 / (1.001 * shares)) / 2
-        self.weights = np.hstack([fisher, weights / shares])
+        self.weights = np.stack([fisher, weights / shares])
         most = _CALIBRATION_CELLS // size
-        cells = target.sample(min(ROUGH_ROWS, most // 4) if task.rough else most, rng)
+        cells = target.sample(min(ROUGH_ROWS, most // 8) if task.rough else most, rng)
         scores = self._scores(task.table.take(target.rows[cells]), np.float32)
         start = Softmax(np.log(shares), np.array([0.0, 1.0]))
         self.link = start.calibrated(scores, target.encoded[cells], rng if task.proper else None)
@@ -146,16 +146,19 @@ class Discriminant:
     def draw(self, rows: Design, rng: np.random.Generator) -> np.ndarray:
         return self.target.drawn(self.link.probabilities(self._scores(rows, np.float32)), rng)
 
-    def best(self, rows: Design) -> np.ndarray:
+    def best(self, rows: Design) -> Choice:
         return self.target.likeliest(self.link.probabilities(self._scores(rows, np.float64)))
 
     def _scores(self, rows: Design, dtype: type) -> np.ndarray:
-        weights: np.ndarray = self.weights.astype(dtype)
+        weights: np.ndarray = self.weights.astype(dtype, copy=False)
         scores = np.empty((2, len(rows), self.size), dtype)
-        np.clip(rows.times(weights[:, : self.size]), -30, 30, out=scores[0])
-        lift = rows.times(weights[:, self.size :])
+        np.clip(rows.times(weights[0]), -30, 30, out=scores[0])
+        lift = rows.times(weights[1])
         # A fitted share can be negative; this hyperbola bends it smoothly towards zero.
-        np.log(np.maximum(lift + np.sqrt(lift * lift + 0.01), 1e-4) / 2, out=scores[1])
+        bent = np.square(lift, out=scores[1])
+        bent += 0.01
+        lift += np.sqrt(bent, out=bent)
+        np.log(np.maximum(lift, 1e-4, out=lift), out=bent)
         return scores
 
 

@@ -54,7 +54,7 @@ class SimpleImputer(Treatment):
         check_choice(self.numbers, ("mean", "mode"), "numbers")
         self._had_blanks = np.array([column.blank.any() for column in columns])
         self._fills = {
-            at: frame.cells(at)[[typical_row(column, self.numbers)]]
+            at: frame.cells(at)[[_typical_row(column, self.numbers)]]
             for at, column in enumerate(columns)
             if len(column.known)
         }
@@ -105,7 +105,7 @@ class ColumnDropper(SimpleImputer):
         return wrap(self._filled(frame, columns)).select(kept)
 
 
-def typical_row(column: Column, numbers: str = "mean") -> int:
+def _typical_row(column: Column, numbers: str) -> int:
     """The first row that holds the column's mode, or the value nearest to its mean."""
     known = column.known
     values = column.values[known]
