@@ -60,8 +60,8 @@ class DrawLog:
 
     def add(self, filled: pl.DataFrame, means: Mapping[str, np.ndarray]) -> None:
         for name, bins in self.bins.items():
-            cells = filled[name].filter(self.rows.columns[name].blank)
-            self.imputed[name] += bins.count(self.rows.values(cells))
+            blank = np.flatnonzero(self.rows.columns[name].blank)
+            self.imputed[name] += bins.count(self.rows.values(filled[name], blank))
             if name in means:
                 self.means[name].append(means[name])
 

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from fairgap.auditing.imputation_rows import Rows
+from fairgap.auditing.imputation_rows import Rows, blanked
 from fairgap.findings import Finding
 from fairgap.impute.base import Treatment
 from fairgap.measures.definitions import MEASURES
@@ -49,10 +49,10 @@ def hide_and_impute(rows: Rows, imputer: Treatment, seed: int) -> list[Errors]:
             hidden[name] = np.sort(rng.choice(column.known, size, replace=False))
     if not hidden:
         return []
-    masked = rows.cells.with_columns(_without(rows.cells[name], hidden[name]) for name in hidden)
+    masked = rows.cells.with_columns(blanked(rows.cells[name], hidden[name]) for name in hidden)
     filled, errors = imputer.fit_transform(masked), []
     for name, at in hidden.items():
-        miss = rows.values(filled[name].gather(at)) - rows.columns[name].values[at]
+        miss = rows.values(filled[name], at) - rows.columns[name].values[at]
         if rows.columns[name].is_label:
             errors.append(Errors(name, "error_rate", at, miss != 0))
         else:
@@ -105,12 +105,6 @@ def error_findings(gaps: pl.DataFrame) -> Iterator[Finding]:
             f"{gap['column']!r} is imputed less accurately for {worse} than for {better}: the "
             f"{gap['metric'].replace('_', ' ')} is higher by {amount}.",
         )
-
-
-def _without(cells: pl.Series, rows: np.ndarray) -> pl.Series:
-    kept = np.ones(len(cells), bool)
-    kept[rows] = False
-    return cells.zip_with(pl.Series(kept), cells.clear(len(cells)))
 
 
 def _levels(

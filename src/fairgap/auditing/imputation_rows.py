@@ -31,8 +31,8 @@ class Rows:
             raise InputError(f"{table.name} has no rows.")
         usable, columns = [], {}
         for name in names:
-            cells = without_markers(table, stored, name)
-            if is_imputable(cells.dtype):
+            if is_imputable(stored.schema[name]):
+                cells = blanked(stored[name], table.blank_cells(stored, name).to_numpy())
                 column = read_column(cells, _NO_MARKERS, table.decimal)
                 if len(column.known):
                     usable.append(cells)
@@ -45,9 +45,10 @@ class Rows:
     def incomplete(self) -> dict[str, Column]:
         return {name: column for name, column in self.columns.items() if column.blank.any()}
 
-    def values(self, cells: pl.Series) -> np.ndarray:
-        """Other cells of one of the columns, as the same kind of numbers."""
-        return read_column(cells, _NO_MARKERS, self.decimal, self.columns[cells.name].kind).values
+    def values(self, filled: pl.Series, rows: np.ndarray) -> np.ndarray:
+        """Some cells of a completed column, as the same kind of numbers."""
+        kind = self.columns[filled.name].kind
+        return read_column(filled.alias("").gather(rows), _NO_MARKERS, self.decimal, kind).values
 
     def spelling(self, name: str, value: float) -> str:
         """A value as the table first spells it."""
@@ -76,11 +77,12 @@ class Rows:
                 )
 
 
-def without_markers(table: Table, stored: pl.DataFrame, name: str) -> pl.Series:
-    cells, blank = stored[name], table.blank_cells(stored, name)
-    if blank.sum() == cells.null_count():
-        return cells
-    return cells.zip_with(~blank, cells.clear(len(cells)))
+def blanked(cells: pl.Series, rows: np.ndarray) -> pl.Series:
+    """Null in the `rows`. The name is set aside, as Polars may read it as a pattern."""
+    kept = np.ones(len(cells), bool)
+    kept[rows] = False
+    unnamed = cells.alias("")
+    return unnamed.zip_with(pl.Series(kept), unnamed.clear(len(cells))).alias(cells.name)
 
 
 def _is_identifier(column: Column) -> bool:

@@ -58,7 +58,7 @@ class ModelInput:
             if len(blank := np.flatnonzero(column.blank)):
                 # The frame's own cells, which keep types that Polars does not have.
                 order = column.known[np.argsort(column.values[column.known], kind="stable")]
-                values = self.rows.values(filled[name].gather(blank))
+                values = self.rows.values(filled[name], blank)
                 donors = order[np.searchsorted(column.values[order], values)]
                 patches[at] = Patch(blank, self.frame.cells(at)[donors])
         return self.frame.patched(patches)

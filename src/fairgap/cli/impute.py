@@ -90,9 +90,11 @@ def impute(
 
     plan = Plan(method, draws, sweeps, seed, point_estimate)
     run = Imputation(table, plan, sensitive, features, ignore, confidence, reading.keywords())
-    tables = run.completed()
-    flags = [f"{name}_missing" for name in run.rows.incomplete if method == "indicator"]
-    write_table(tables if draws == 1 else _numbered(tables, draws), out, flags)
+    if draws == 1:
+        (filled,) = run.completed()
+        write_table([filled], out, composed=filled.columns[run.stored.width :])
+    else:
+        write_table(_numbered(run.completed(), draws), out)
     result = run.result(out, with_errors=bool(sensitive or json or html))
     if html:
         result.to_html(html)

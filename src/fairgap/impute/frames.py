@@ -60,6 +60,8 @@ def wrap(table: Any) -> Frame:
     pandas, arrow = sys.modules.get("pandas"), sys.modules.get("pyarrow")
     if isinstance(table, pl.DataFrame):
         return PolarsFrame(table, table.columns)
+    if isinstance(table, pl.LazyFrame):
+        raise InputError("A LazyFrame cannot be imputed as it is. Collect it first.")
     if pandas and isinstance(table, pandas.DataFrame):
         frame = PandasFrame(table, table.columns)
         frame.named = all(isinstance(name, str) for name in table.columns)
