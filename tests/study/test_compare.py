@@ -162,6 +162,11 @@ def test_a_subset_too_small_to_split_gets_a_finding(study, applicants, texts, bl
     assert ("listwise" in result.cells["treatment"]) == (small == "incomplete")
 
 
+def test_nothing_is_recommended_when_nothing_predicts(study, applicants, texts):
+    result = study(applicants(), features="noise", models="tree,logistic")
+    assert texts(result)["recommendation"].startswith("Nothing to recommend")
+
+
 def test_a_table_without_blanks_says_so(study, applicants, texts):
     result = study(applicants().drop("score"), subsets=None)
     assert "--ampute" in texts(result)["no_blanks"]
@@ -191,6 +196,14 @@ def test_spelling_and_the_kind_of_frame_change_nothing(study, applicants):
     shouted = pl.when(pl.int_range(600) % 7 == 0).then(pl.col("district").str.to_uppercase())
     messy = table.with_columns(district=shouted.otherwise("district")).to_pandas()
     assert study(messy).results.equals(study(table).results)
+
+
+def test_dates_are_ordered_in_time_however_they_are_spelled(study, applicants):
+    table = applicants()
+    sent = (18_000 + 200 * table["skill"]).cast(pl.Int32).cast(pl.Date)
+    expected = study(table.with_columns(skill=sent.cast(pl.Int32))).results
+    for column in (sent, sent.dt.strftime("%d/%m/%Y"), sent.dt.strftime("%m/%d/%Y")):
+        assert study(table.with_columns(skill=column)).results.equals(expected)
 
 
 def test_awkward_columns_are_taken_as_they_are(study, applicants, texts):

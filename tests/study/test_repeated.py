@@ -19,6 +19,7 @@ def test_the_correction_is_nadeau_and_bengios():
     assert (found["low"], found["high"]) == pytest.approx(stats.t.interval(0.95, 4, 0.018, se))
     assert repeats.p_value(values) == pytest.approx(2 * stats.t.sf(0.018 / se, 4))
     assert repeats.p_value(np.zeros(5)) == 1
+    assert repeats.p_value(np.full(5, 0.1)) == stats.binomtest(5, 5).pvalue
 
 
 def scores_of(random, rates, people, copies, splits):

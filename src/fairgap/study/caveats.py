@@ -29,8 +29,6 @@ def _warning_signs(frames: Frames) -> Iterator[Finding]:
             leading = frames["ranking"].sort("importance", maintain_order=True)["column"][-1]
             text += f" Check {leading!r} first."
         yield Finding("possible_leak", text)
-    if best["mcc_low"] is not None and best["mcc_low"] <= 0:
-        yield Finding("no_signal", "The best cell does not predict clearly better than chance.")
     differences = frames["results"].filter(pl.col("metric").str.ends_with(".difference"))
     if len(undefined := differences.filter(pl.col("estimate").is_null())):
         yield Finding(

@@ -11,6 +11,8 @@ import polars as pl
 
 from fairgap.errors import InputError, preview
 from fairgap.findings import Finding, count
+from fairgap.impute.columns import read_column
+from fairgap.table.blanks import Blanks
 from fairgap.table.groups import Groups, Sensitive, read_groups
 from fairgap.table.labels import merge_spellings
 from fairgap.table.outcomes import Outcome, read_outcome
@@ -98,7 +100,7 @@ def read_data(table: Table, roles: Roles) -> Reading:
     if len(empty) == typed.width:
         raise InputError(f"Every feature is blank throughout: {preview(empty)}.")
     data = Data(
-        pl.DataFrame([_one_spelling(column) for column in typed if column.name not in empty]),
+        pl.DataFrame([_as_feature(column) for column in typed if column.name not in empty]),
         coded.drop_nulls().to_numpy().astype(np.int8),
         groups,
         np.arange(used.height) if roles.cluster is None else _clusters(table, used[taken[-1]]),
@@ -149,10 +151,13 @@ def _read_attribute(table: Table, cells: pl.Series, reference: str | None) -> Gr
     return groups
 
 
-def _one_spelling(column: pl.Series) -> pl.Series:
-    """Labels that differ only in case or spacing are one level."""
+def _as_feature(column: pl.Series) -> pl.Series:
+    """Dates become days since 1970. Labels that differ only in case or spacing are one level."""
     if column.dtype != pl.String:
         return column
+    read = read_column(column, Blanks(()), None)
+    if read.kind.form == "date":
+        return pl.Series(column.name, read.values, nan_to_null=True)
     merged = merge_spellings(dict(column.alias("label").drop_nulls().value_counts().iter_rows()))
     return column.replace({spelling: name for spelling, name in merged.items() if spelling != name})
 

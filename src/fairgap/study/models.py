@@ -20,7 +20,7 @@ from fairgap.study.choices import Choice
 from fairgap.study.data import Data
 
 MODELS = ("tree", "forest", "logistic", "boosting", "fair")
-# More rows for each tree cost time in proportion and add next to nothing to the forest's vote.
+# More rows for each tree cost more than their share of time, and add little to the forest's vote.
 ROWS_PER_TREE = 20_000
 
 

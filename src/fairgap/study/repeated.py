@@ -44,7 +44,8 @@ class Repeats:
         if not freedom:
             return np.nan
         if se < 1e-12:
-            return float(abs(mean) < 1e-12)
+            # Few splits of a small table can agree exactly by luck: this is the sign test.
+            return 1.0 if abs(mean) < 1e-12 else 0.5**freedom
         return float(2 * stdtr(freedom, -abs(mean) / se))
 
     def corrected(self, rates: Rates) -> Rates:

@@ -51,7 +51,12 @@ def _recommendation(grid: Grid, cells: Sequence[Record]) -> Iterator[Finding]:
     smaller = [cell for cell in cells if np.mean(gaps(first) - gaps(cell)) > 0]
     fairer = [cell for cell in smaller if is_clear(grid, gaps(first) - gaps(cell))]
     fairer = [cell for cell in fairer if cell["unbeaten"]] or fairer
-    if len(cells) == 1:
+    if first["mcc_low"] <= 0:
+        text = (
+            f"Nothing to recommend: over {grid.plan.splits} splits, even {described(first)} does "
+            "not predict clearly better than chance."
+        )
+    elif len(cells) == 1:
         text = f"The only cell is {described(first)}."
     elif fairer:
         options = fairer if len(fairer) <= 3 else [*fairer[:2], fairer[-1]]
