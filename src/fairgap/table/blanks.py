@@ -3,12 +3,14 @@
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from functools import cache
 
+import numpy as np
 import polars as pl
 
 from fairgap.arguments import as_list
 from fairgap.errors import InputError
-from fairgap.table.labels import label_key
+from fairgap.table.labels import as_text, label_key
 from fairgap.table.options import ReadOptions
 
 DEFAULT_MARKERS = ("NA", "N/A", "NaN", "null", "?")
@@ -40,11 +42,23 @@ class Blanks:
             for code in filter(_is_number, map(label_key, markers)):
                 blank |= cells == float(code)
             return blank
-        spellings = "|".join(_pattern(marker) for marker in markers)
-        return cells.cast(pl.String).str.contains(rf"(?i)^\s*(?:{spellings})?\s*$").fill_null(True)
+        if dtype.is_nested():
+            return cells.is_null()
+        text = cells if dtype == pl.String else as_text(cells, dtype)
+        return text.str.contains(_any_marker(markers)).fill_null(True)
 
     def blank_cells(self, cells: pl.Series) -> pl.Series:
-        return cells.to_frame().select(self.is_blank(cells.name, cells.dtype)).to_series()
+        """`is_blank` for a series, with the pattern tried only where it could match."""
+        name, dtype, markers = cells.name, cells.dtype, self.markers(cells.name)
+        if dtype == pl.String:
+            return _blank_text(cells, markers)
+        if dtype in (pl.Categorical, pl.Enum):
+            levels = cells.unique()
+            blank = levels.filter(_blank_text(levels.cast(pl.String), markers)).drop_nulls()
+            return cells.is_in(blank.implode()).fill_null(True) if len(blank) else cells.is_null()
+        if set(markers) <= set(DEFAULT_MARKERS) and dtype != pl.Binary:
+            return cells.is_nan().fill_null(True) if dtype.is_float() else cells.is_null()
+        return cells.to_frame().select(self.is_blank(name, dtype)).to_series()
 
 
 def column_named(name: str) -> pl.Expr:
@@ -82,6 +96,31 @@ def _without(markers: tuple[str, ...], kept: tuple[str, ...]) -> tuple[str, ...]
 
 def _is_number(key: str) -> bool:
     return re.fullmatch(r"-?(0|[1-9][0-9]*)(\.[0-9]+)?", key) is not None
+
+
+def _blank_text(cells: pl.Series, markers: tuple[str, ...]) -> pl.Series:
+    # An empty cell has no first byte, and counts as starting with byte 0.
+    first = cells.cast(pl.Binary).bin.get(0, null_on_oob=True).fill_null(0).to_numpy()
+    blank = np.frombuffer(bytearray(first).translate(_first_bytes(markers)), dtype=bool)
+    if blank.any():
+        doubtful = cells.filter(pl.Series(blank))
+        blank[blank.nonzero()] = (
+            doubtful.str.contains(_any_marker(markers)).fill_null(True).to_numpy()
+        )
+    return pl.Series(cells.name, blank)
+
+
+@cache
+def _first_bytes(markers: tuple[str, ...]) -> bytes:
+    """For each byte, whether a blank cell can start with it. All beyond ASCII may be spaces."""
+    starts = "".join(marker.strip()[:1] + label_key(marker)[:1] for marker in markers)
+    starts += starts.upper()
+    return bytes(not 32 < byte < 128 or chr(byte) in starts for byte in range(256))
+
+
+@cache
+def _any_marker(markers: tuple[str, ...]) -> str:
+    return rf"(?i)^\s*(?:{'|'.join(map(_pattern, markers))})?\s*$"
 
 
 def _pattern(marker: str) -> str:

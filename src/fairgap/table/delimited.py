@@ -23,7 +23,6 @@ from fairgap.table.options import ReadOptions
 from fairgap.table.table import Table
 
 BLOCK = 1 << 19
-IN_MEMORY = 1 << 25
 
 
 def read_delimited(file: File, options: ReadOptions, expect: Sequence[str]) -> Table:
@@ -38,7 +37,8 @@ def read_delimited(file: File, options: ReadOptions, expect: Sequence[str]) -> T
             body.add(block, is_last, blocks)
     decimal, doubts = decimal_mark(layout.sample, layout.separator, file.name)
     notes = (*layout.notes, *body.notes(), *(() if options.decimal else doubts))
-    return with_header(Table(file.name, body.scan(), decimal=decimal, notes=notes), layout.names)
+    table = Table(file.name, body.scan(), decimal=decimal, notes=notes)
+    return with_header(table, [name.strip() for name in layout.names])
 
 
 def _blocks(start: str, text: IO[str]) -> Iterator[tuple[str, bool]]:
@@ -100,20 +100,20 @@ class _Body:
 
     def scan(self) -> pl.LazyFrame:
         schema = {str(at): pl.String for at in range(self.layout.width)}
-        if not self.rows:
-            return pl.LazyFrame(schema=schema)
         if self.copy:
             self.copy.seek(0)
-        rows = pl.scan_csv(
-            self.copy or self.file.unpacked(),
-            has_header=False,
-            separator=self.layout.separator,
-            skip_lines=0 if self.copy else self.layout.lines_above,
-            schema=schema,
-            null_values="",
-            glob=False,
-        )
-        return rows.collect().lazy() if self.size < IN_MEMORY else rows
+        with self.copy or self.file.unpacked() as content:
+            if not self.rows:
+                return pl.LazyFrame(schema=schema)
+            return pl.scan_csv(
+                content,
+                has_header=False,
+                separator=self.layout.separator,
+                skip_lines=0 if self.copy else self.layout.lines_above,
+                schema=schema,
+                null_values="",
+                glob=False,
+            )
 
     def _add(self, block: str, is_last: bool) -> None:
         data = block.encode()

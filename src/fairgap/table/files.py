@@ -11,6 +11,7 @@ import re
 import shutil
 import sys
 import tempfile
+import weakref
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -39,7 +40,7 @@ class File:
     def at(cls, path: Path, name: str) -> "File":
         with reading(name), path.open("rb") as stream:
             if not path.is_file():
-                return cls.copied(stream, name)
+                return cls.copied(stream, name, _ending(path))
             return cls(name, path, _ending(path), _packing(stream.read(2), path))
 
     @classmethod
@@ -48,7 +49,9 @@ class File:
             copy = scratch_file()
             shutil.copyfileobj(stream, copy)
             copy.seek(0)
-            return cls(name, copy, ending, _packing(copy.read(2), Path()))
+            file = cls(name, copy, ending, _packing(copy.read(2), Path()))
+        weakref.finalize(file, copy.close)
+        return file
 
     @contextmanager
     def bytes(self) -> Iterator[IO[bytes]]:
@@ -75,15 +78,22 @@ class File:
                 except UnicodeError as error:
                     raise undecodable(self.name, encoding, error) from None
 
-    def unpacked(self) -> Path | IO[bytes]:
-        """The content for a library that needs to seek in it."""
+    @contextmanager
+    def unpacked(self) -> Iterator[Path | IO[bytes]]:
+        """The content for Polars to scan, which keeps a handle of its own on a nameless file."""
         if isinstance(self.content, Path) and not self.packing:
-            return self.content.absolute()
-        with self.bytes() as stream:
-            copy = File.copied(stream, self.name).content if self.packing else self.content
-        assert not isinstance(copy, Path)
-        copy.seek(0)
-        return copy
+            yield self.content.absolute()
+            return
+        with self.bytes() as stream, scratch_file() as copy:
+            if self.packing:
+                shutil.copyfileobj(stream, copy)
+                copy.seek(0)
+            yield copy if self.packing else stream
+
+    @property
+    def size(self) -> int:
+        own = self.content
+        return own.stat().st_size if isinstance(own, Path) else os.fstat(own.fileno()).st_size
 
 
 def find_files(name: str) -> list[File]:
@@ -94,22 +104,31 @@ def find_files(name: str) -> list[File]:
         return [File.copied(sys.stdin.buffer, "Standard input")]
     if re.match(r"[A-Za-z][A-Za-z0-9+.-]+://", name):
         raise InputError(f"{name!r} is a URL, and fairgap reads local files. Download it first.")
-    path = Path(os.path.expanduser(name))  # noqa: PTH111 (Path.expanduser raises on '~$a.xlsx')
+    path = _expanded(name)
     with reading(name):
-        if name and path.is_dir():
-            found = [own for own in path.rglob("*") if _is_part(own, path)]
-            if not found:
-                raise InputError(f"The folder {name!r} holds no Parquet, CSV or JSON Lines files.")
-        elif name and path.exists():
+        found = matching_paths(name)
+        if found == [path]:
             return [File.at(path, name)]
-        else:
-            matches = map(Path, glob.glob(str(path), recursive=True))  # noqa: PTH207
-            found = [own for own in matches if own.is_file()]
+        if name and path.is_dir() and not found:
+            raise InputError(f"The folder {name!r} holds no Parquet, CSV or JSON Lines files.")
         if not found:
             near = closest(path.name, (own.name for own in path.parent.glob("*")))
             hint = f" Did you mean {str(path.with_name(near))!r}?" if near else ""
             raise InputError(f"There is no file {name!r}.{hint}")
-    return [File.at(own, str(own)) for own in sorted(found, key=_natural_order)]
+    return [File.at(own, str(own)) for own in found]
+
+
+def matching_paths(name: str) -> list[Path]:
+    """A file that exists is taken by its name, even if that looks like a pattern."""
+    path = _expanded(name)
+    if not name:
+        return []
+    if path.is_dir():
+        return sorted((own for own in path.rglob("*") if _is_part(own, path)), key=_natural_order)
+    if path.exists():
+        return [path]
+    matches = map(Path, glob.glob(str(path), recursive=True))  # noqa: PTH207
+    return sorted(filter(Path.is_file, matches), key=_natural_order)
 
 
 def scratch_file() -> IO[bytes]:
@@ -144,6 +163,10 @@ def reading(name: str, *others: type[Exception]) -> Iterator[None]:
         raise InputError(
             f"{name} cannot be read: {cause.splitlines()[0][:200].rstrip('.')}."
         ) from None
+
+
+def _expanded(name: str) -> Path:
+    return Path(os.path.expanduser(name))  # noqa: PTH111 (Path.expanduser raises on '~$a.xlsx')
 
 
 def _ending(path: Path) -> str:

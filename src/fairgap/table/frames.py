@@ -1,16 +1,63 @@
 """The boundary with users' data frames."""
 
+import sys
+from collections import Counter
 from typing import Any
 
+import numpy as np
 import polars as pl
 
 from fairgap.errors import InputError
+from fairgap.table.files import reading
+from fairgap.table.names import check_width
+
+_OBJECT_TYPES: dict[str, Any] = {
+    "string": pl.String,
+    "empty": pl.String,
+    "boolean": pl.Boolean,
+    "integer": pl.Int64,
+    "floating": pl.Float64,
+    "mixed-integer-float": pl.Float64,
+    "decimal": pl.Float64,
+    "bytes": pl.Binary,
+}
 
 
 def to_polars(frame: Any) -> pl.DataFrame:
     """A pandas, Polars or Arrow frame as a Polars one, with text for column names."""
-    if isinstance(frame, pl.DataFrame):
-        return frame
+    rows, header = split_header(frame)
+    if repeated := [name for name, times in Counter(header).items() if times > 1]:
+        raise InputError(f"The table has several columns named {repeated[0]!r}. Rename them.")
+    with reading("The table"):
+        cells = rows.collect() if isinstance(rows, pl.LazyFrame) else rows
+    return (
+        cells
+        if cells.columns == header
+        else cells.rename(dict(zip(cells.columns, header, strict=True)))
+    )
+
+
+def split_header(frame: Any) -> tuple[pl.DataFrame | pl.LazyFrame, list[str]]:
+    """The cells, under names that differ, and the frame's own names, which may not."""
+    pandas = sys.modules.get("pandas")
+    with reading("The table"):
+        if pandas and isinstance(frame, pandas.DataFrame):
+            header = [str(name) for name in frame.columns]
+            check_width("The table", len(header))
+            cells = {str(at): _from_pandas(own) for at, (_, own) in enumerate(frame.items())}
+            return pl.DataFrame(cells), header
+        if hasattr(frame, "column_names") and hasattr(frame, "rename_columns"):
+            header = list(frame.column_names)
+            return pl.DataFrame(frame.rename_columns(list(map(str, range(len(header)))))), header
+        if not isinstance(frame, pl.DataFrame | pl.LazyFrame):
+            frame = _from_other(frame)
+        schema = frame.collect_schema()
+    if objects := [at for at, dtype in enumerate(schema.dtypes()) if dtype == pl.Object]:
+        frame = frame.with_columns(pl.nth(objects).map_elements(str, pl.String))
+    return frame, schema.names()
+
+
+def _from_other(frame: Any) -> pl.DataFrame:
     import narwhals as nw
 
     try:
@@ -20,3 +67,34 @@ def to_polars(frame: Any) -> pl.DataFrame:
             f"A table is a path or a pandas, Polars or Arrow frame, not {type(frame).__name__}."
         ) from None
     return wrapped.to_polars()
+
+
+def _from_pandas(column: Any) -> pl.Series:
+    """Polars' own conversion needs pyarrow, and refuses a column of mixed objects."""
+    pandas, dtype = sys.modules["pandas"], column.dtype
+    if isinstance(dtype, np.dtype) and dtype.kind in "biuf":
+        values = column.to_numpy(dtype.newbyteorder("=") if dtype.itemsize <= 8 else float)
+        return pl.Series(values, nan_to_null=True)
+    if isinstance(dtype, np.dtype) and dtype.kind in "mM":
+        return pl.Series((column.dt.as_unit("ms") if column.dt.unit == "s" else column).to_numpy())
+    if isinstance(dtype, pandas.CategoricalDtype):
+        levels = _from_pandas(pandas.Series(dtype.categories))
+        codes = pl.Series(column.cat.codes.to_numpy())
+        levels = levels.cast(pl.Categorical) if levels.dtype == pl.String else levels
+        return levels.gather(codes.set(codes < 0, None))
+    if isinstance(column.array, pandas.arrays.ArrowExtensionArray):
+        return pl.Series(column.array.__arrow_array__())
+    if isinstance(dtype, pandas.DatetimeTZDtype):
+        return _from_pandas(column.dt.tz_convert(None)).dt.replace_time_zone("UTC")
+    blank = column.isna().to_numpy()
+    if hasattr(dtype, "numpy_dtype") and dtype.kind in "biuf":
+        values = column.to_numpy(dtype.numpy_dtype, na_value=dtype.numpy_dtype.type(0))
+        return pl.Series(values, nan_to_null=True).set(pl.Series(blank), None)
+    objects = np.where(blank, None, column.to_numpy(object))  # type: ignore[call-overload]
+    kind = _OBJECT_TYPES.get(pandas.api.types.infer_dtype(objects[~blank]))
+    try:
+        if kind is not None:
+            return pl.Series(objects.tolist(), dtype=kind)
+    except (TypeError, OverflowError):
+        pass  # Such as whole numbers beyond 64 bits, which text holds exactly.
+    return pl.Series([None if cell is None else str(cell) for cell in objects], dtype=pl.String)

@@ -1,5 +1,6 @@
 """Cells as labels: how they are spelled, and when two spellings mean the same."""
 
+import json
 import re
 import unicodedata
 from collections.abc import Mapping
@@ -31,5 +32,25 @@ def merge_spellings(counts: Mapping[str, float]) -> dict[str, str]:
 
 def as_text(cells: pl.Expr, dtype: pl.DataType) -> pl.Expr:
     """Cells of any type as stripped text. Whole floats lose their '.0', which pandas adds."""
-    text = cells.cast(pl.String)
+    if dtype.is_nested():
+        return cells.map_batches(_as_json, pl.String, is_elementwise=True)
+    if dtype == pl.Binary:
+        return cells.map_batches(_decoded, pl.String, is_elementwise=True)
+    text = cells.dt.to_string() if dtype == pl.Duration else cells.cast(pl.String)
     return text.str.strip_suffix(".0") if dtype.is_float() else text.str.strip_chars()
+
+
+def _as_json(cells: pl.Series) -> pl.Series:
+    texts = [
+        None if cell is None else json.dumps(cell, default=str, ensure_ascii=False)
+        for cell in cells.to_list()
+    ]
+    return pl.Series(texts, dtype=pl.String)
+
+
+def _decoded(cells: pl.Series) -> pl.Series:
+    """Older programs store text in Parquet as plain bytes."""
+    texts = [
+        None if cell is None else cell.decode(errors="backslashreplace").strip() for cell in cells
+    ]
+    return pl.Series(texts, dtype=pl.String)

@@ -27,7 +27,7 @@ def with_header(table: Table, header: Sequence[str]) -> Table:
     stored = table.columns
     places = defaultdict(list)
     for at, name in enumerate(header):
-        places[name.strip()].append(at)
+        places[name].append(at)
     names = {own[0]: name for name, own in places.items() if name and len(own) == 1}
     taken, notes, ambiguous = set(places), list(table.notes), {}
 

@@ -1,0 +1,83 @@
+"""Stata, SPSS and SAS files, whose numbers may carry labels or be declared missing."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from fairgap.errors import InputError
+from fairgap.findings import Finding
+from fairgap.table.blanks import column_named
+from fairgap.table.files import File, reading
+from fairgap.table.labels import as_text, label_key
+from fairgap.table.options import ReadOptions
+from fairgap.table.table import Table
+
+READERS = {
+    ".dta": "read_dta",
+    ".sav": "read_sav",
+    ".zsav": "read_sav",
+    ".por": "read_por",
+    ".sas7bdat": "read_sas7bdat",
+    ".xpt": "read_xport",
+}
+
+
+def read_labelled(file: File, options: ReadOptions, expect: Sequence[str]) -> Table:
+    try:
+        import pyreadstat
+    except ImportError:
+        raise InputError(
+            f"Reading {file.name} needs the 'stats' extra. In fairgap's folder, run: "
+            'pip install ".[stats]"'
+        ) from None
+    keywords: dict[str, Any] = {"output_format": "polars"}
+    if options.encoding and file.ending != ".por":
+        keywords["encoding"] = options.encoding
+    notes = []
+    if catalogue := _catalogue(file):
+        notes.append(Finding("labels_read", f"Read the value labels in {catalogue.name}."))
+    errors = (pyreadstat.ReadstatError, pyreadstat.PyreadstatError, UnicodeError)
+    with reading(file.name, *errors), file.bytes() as stream:
+        # Values that the file declares missing arrive as nulls.
+        cells, about = getattr(pyreadstat, READERS[file.ending])(stream, **keywords)
+        labels = about.variable_value_labels
+        if catalogue:
+            formats = pyreadstat.read_sas7bcat(catalogue, output_format="dict")[1].value_labels
+            labels = {name: formats.get(own, {}) for name, own in about.variable_to_label.items()}
+    codes = {}
+    for name, own in labels.items():
+        if name in cells.columns and (named := _labels_for(cells[name], own)):
+            text = as_text(column_named(name), cells.schema[name])
+            cells = cells.with_columns(text.replace(named).alias(name))
+            codes[name] = {label: code for code, label in named.items()}
+    return Table(file.name, cells.lazy(), codes=codes, notes=tuple(notes))
+
+
+def _catalogue(file: File) -> Path | None:
+    """SAS keeps value labels in a second file."""
+    if file.ending != ".sas7bdat" or not isinstance(file.content, Path):
+        return None
+    places = (file.content.with_suffix(".sas7bcat"), file.content.with_name("formats.sas7bcat"))
+    return next((path for path in places if path.is_file()), None)
+
+
+def _labels_for(cells: pl.Series, labels: Mapping[Any, str]) -> dict[str, str]:
+    """Each code's label, or nothing for a quantity with a few labelled values, such as '90+'."""
+    present = set(
+        cells.to_frame().select(as_text(pl.first(), cells.dtype)).to_series().drop_nulls()
+    )
+    named = {
+        (code.strip() if isinstance(code, str) else label_key(code)): label.strip()
+        for code, label in labels.items()
+    }
+    named = {code: label for code, label in named.items() if code in present and label}
+    if cells.dtype.is_numeric() and len(named) * 2 < len(present):
+        return {}
+    # Two codes stay two values, even where they share a label or one is labelled as the other.
+    keys = [label_key(named.get(code, code)) for code in present]
+    return {
+        code: label if keys.count(label_key(label)) == 1 else f"{label} ({code})"
+        for code, label in named.items()
+    }

@@ -1,0 +1,83 @@
+"""A sheet of an Excel or OpenDocument workbook, read as the CSV that it would be saved as."""
+
+import io
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import polars as pl
+
+from fairgap.errors import InputError, preview, suggest
+from fairgap.findings import Finding
+from fairgap.table.delimited import read_delimited
+from fairgap.table.files import File, reading
+from fairgap.table.header import names_found
+from fairgap.table.labels import label_key
+from fairgap.table.options import ReadOptions
+from fairgap.table.table import Table
+
+
+def read_workbook(file: File, options: ReadOptions, expect: Sequence[str]) -> Table:
+    import fastexcel
+
+    with reading(file.name, fastexcel.FastExcelError), file.bytes() as stream:
+        book = fastexcel.read_excel(stream.read())
+        notes: tuple[Finding, ...] = ()
+        if options.sheet is not None:
+            sheet = _named_sheet(book.sheet_names, options.sheet, file.name)
+        elif len(book.sheet_names) == 1:
+            sheet = book.sheet_names[0]
+        else:
+            sheet = _likely_sheet(book, expect, file.name)
+            text = f"In {file.name}, read the sheet {sheet!r}. Name another with --sheet."
+            notes = (Finding("sheet_chosen", text),)
+        cells = _cells(book, sheet)
+    saved = cells.write_csv(include_header=False) if cells.width else ""
+    as_csv = File.copied(io.BytesIO(saved.encode()), file.name)
+    table = read_delimited(as_csv, replace(options, separator=",", encoding=None), expect)
+    # Numeric cells were written with a point, whatever the text cells show.
+    decimal = "." if table.decimal == "." else None
+    return replace(table, decimal=decimal, notes=notes + table.notes)
+
+
+def _named_sheet(names: list[str], sheet: str | int, file: str) -> str:
+    if sheet in names:
+        return str(sheet)
+    alike = [name for name in names if label_key(name) == label_key(sheet)]
+    if alike and not isinstance(sheet, int):
+        return alike[0]
+    if str(sheet).isdecimal() and 1 <= int(sheet) <= len(names):
+        return names[int(sheet) - 1]
+    raise InputError(f"{file} has no sheet {sheet!r} for --sheet. {suggest(str(sheet), names)}")
+
+
+def _likely_sheet(book: Any, expect: Sequence[str], file: str) -> str:
+    """The only visible sheet with a row of the user's names, or else the only one with a table."""
+    scores = {}
+    for name in book.sheet_names:
+        sheet = book.load_sheet(name, header_row=None, n_rows=100, dtypes="string")
+        rows = sheet.to_polars().fill_null("").rows()
+        found = max((names_found(row, expect) for row in rows), default=0)
+        is_table = len(rows) > 1 and sheet.width > 1
+        scores[name] = (sheet.visible == "visible" and bool(rows), found, is_table)
+    best = [name for name, score in scores.items() if score == max(scores.values())]
+    if len(best) > 1 and any(scores[best[0]]):
+        raise InputError(f"{file} has tables on sheets {preview(best)}. Name one with --sheet.")
+    return best[0]
+
+
+def _cells(book: Any, sheet: str) -> pl.DataFrame:
+    """Every cell as text, in the row that the spreadsheet shows."""
+    texts, numbers = (
+        book.load_sheet(sheet, header_row=None, skip_rows=0, dtypes=kind).to_polars()
+        for kind in ("string", "float")
+    )
+    return pl.DataFrame([_as_shown(*pair) for pair in zip(texts, numbers, strict=True)])
+
+
+def _as_shown(text: pl.Series, number: pl.Series) -> pl.Series:
+    # fastexcel's text rounds to nine decimals, and gives each date a time and each time a date.
+    rounded = (text.cast(pl.Float64, strict=False) != number) & number.is_finite()
+    text = number.cast(pl.String).zip_with(rounded.fill_null(False), text).alias(text.name)
+    text = text.str.replace(r"^1899-12-31 (\d\d:)", "$1")
+    return text.str.replace(r"^(\d{4}-\d\d-\d\d) 00:00:00$", "$1")
