@@ -11,8 +11,11 @@ from scipy.special import softmax
 
 # Penalties, as precisions of a normal prior on the log odds.
 _CELL, _SLOPE, _CELL_SLOPE = 0.02, 0.2, 2.0
+# A score that hardly varies is not stretched to look like one that does.
+_LEAST_SPREAD = 0.02
 _MOST_PARAMETERS = 100
 _ROWS_PER_SLOPE = 15
+_FEWEST_EVENTS = 20
 _NEWTON_STEPS = 40
 
 
@@ -34,10 +37,14 @@ def calibrate(
 ) -> Calibration:
     """Fit P(class | scores, cell), for classes 0, 1, 2, …"""
     count, slopes = int(classes.max()) + 1, scores.shape[1]
-    centre, scale = scores.mean(axis=0), np.maximum(scores.std(axis=0), 1e-9)
+    events = len(classes) - np.bincount(classes).max()
+    centre, scale = scores.mean(axis=0), np.maximum(scores.std(axis=0), _LEAST_SPREAD)
+    if events < _FEWEST_EVENTS:
+        # Too few rows differ from the commonest class to set a slope, so the scores are muted.
+        scale = np.full(slopes, np.inf)
     by_cell = (
         cells * slopes * (count - 1) <= _MOST_PARAMETERS
-        and cells * slopes * _ROWS_PER_SLOPE <= len(classes) - np.bincount(classes).max()
+        and cells * slopes * _ROWS_PER_SLOPE <= events
     )
     terms = _terms((scores - centre) / scale, cell, cells, by_cell)
     sizes = [1, cells, slopes, cells * slopes * by_cell]
@@ -55,7 +62,7 @@ def _terms(scores: np.ndarray, cell: np.ndarray, cells: int, by_cell: bool) -> n
 def _multinomial(
     terms: np.ndarray, labels: np.ndarray, weight: np.ndarray, penalty: np.ndarray
 ) -> np.ndarray:
-    """Newton's method. scikit-learn's solvers take one penalty for all terms, and slow to import."""
+    """Newton's method, since scikit-learn's solvers take one penalty for all the terms."""
     classes = labels.shape[1]
     effects = np.zeros((terms.shape[1], classes))
     shares = weight @ labels + 0.5

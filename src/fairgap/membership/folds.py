@@ -1,4 +1,4 @@
-"""Folds for cross-fitting that follow from what the rows hold, not from how the file is laid out."""
+"""Folds for cross-fitting that follow from what the rows hold, not from their order."""
 
 from collections.abc import Sequence
 

@@ -1,6 +1,6 @@
 """The two models behind `robust`: which group a row is in, and whether that is known."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,6 +9,8 @@ import polars as pl
 from fairgap.membership.calibration import Calibration, calibrate
 from fairgap.membership.encoding import Column, Levels, encode_columns
 from fairgap.membership.folds import order_and_fold
+from fairgap.membership.outcome_coding import OutcomeCoding, Outcomes
+from fairgap.membership.overlap import Overlap
 from fairgap.membership.scores import (
     AdditiveScores,
     BoostedScore,
@@ -24,42 +26,11 @@ FEATURE_ROWS = 100
 MOST_CLASSES = 12
 _BOOSTING_ROWS = 3_000
 _BOOSTING_EVENTS = 100
-_BOOSTED_GROUPS = 3
+_BOOSTED_CLASSES = 3
+# The score is also a feature, under a name that no column of a file has.
+_SCORE = "\0score"
 
-Outcomes = Mapping[str, np.ndarray]
 Scorer = AdditiveScores | BoostedScore
-
-
-@dataclass(frozen=True)
-class OutcomeCoding:
-    """Decision and truth as a cell, and the score as a number and a flag for its blanks."""
-
-    cell_of: np.ndarray
-    score_levels: np.ndarray
-
-    @classmethod
-    def of(cls, outcomes: Outcomes, rows: int) -> "OutcomeCoding":
-        counts = np.bincount(_combination(outcomes, rows), minlength=9)
-        # A combination that the fitting sample lacks borrows the commonest one's cell.
-        cell_of = np.cumsum(counts > 0) - 1
-        cell_of[counts == 0] = cell_of[counts.argmax()]
-        score = outcomes.get("score", np.empty(0))
-        score = score[np.isfinite(score)]
-        return cls(cell_of, np.quantile(score, [0.005, 0.5, 0.995]) if len(score) else score)
-
-    @property
-    def cells(self) -> int:
-        return int(self.cell_of.max()) + 1
-
-    def cell(self, outcomes: Outcomes, rows: int) -> np.ndarray:
-        return self.cell_of[_combination(outcomes, rows)]
-
-    def numbers(self, outcomes: Outcomes, rows: int) -> np.ndarray:
-        if not len(self.score_levels):
-            return np.empty((rows, 0))
-        (low, middle, high), score = self.score_levels, outcomes["score"]
-        spread = (np.clip(score, low, high) - middle) / ((high - low) or 1)
-        return np.column_stack([np.nan_to_num(spread), spread > 0, np.isnan(score)])
 
 
 @dataclass(frozen=True)
@@ -69,26 +40,33 @@ class GroupModel:
     levels: Sequence[Levels]
     coding: OutcomeCoding
     scorers: Sequence[Scorer]
+    overlap: Overlap
     group: Calibration
     unknown: Calibration
-    # How many of the scores the model of being unknown has the rows for.
-    unknown_scores: int
     class_of: np.ndarray
     share_of_class: np.ndarray  # cells × groups
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        return tuple(levels.name for levels in self.levels if levels.name != _SCORE)
 
     def predict(
         self, features: pl.DataFrame, outcomes: Outcomes, rows: int
     ) -> tuple[np.ndarray, np.ndarray]:
         """P(group) and P(known), for rows that the models have not seen."""
         features = _with_score(features, outcomes)
-        encoded = np.array([levels.encode(features[levels.name]) for levels in self.levels])
+        encoded = _stacked([levels.encode(features[levels.name]) for levels in self.levels], rows)
         cell = self.coding.cell(outcomes, rows)
         scores = [scorer.predict(encoded, cell) for scorer in self.scorers]
-        return self.calibrated(np.hstack([self.coding.numbers(outcomes, rows), *scores]), cell)
+        scores.append(self.coding.numbers(outcomes, rows))
+        return self.calibrated(np.hstack(scores), encoded, cell)
 
-    def calibrated(self, scores: np.ndarray, cell: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def calibrated(
+        self, scores: np.ndarray, encoded: np.ndarray, cell: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
         groups = self.group.predict(scores, cell)[:, self.class_of] * self.share_of_class[cell]
-        return groups, self.unknown.predict(scores[:, : self.unknown_scores], cell)[:, 0]
+        known = self.unknown.predict(scores, cell)[:, 0]
+        return groups, np.where(self.overlap.is_deserted(encoded), 0, known)
 
 
 def fit_group_model(
@@ -105,63 +83,70 @@ def fit_group_model(
     rows, class_of = len(codes), _classes(np.bincount(codes[codes >= 0], minlength=groups))
     numbers = [outcomes[role] for role in sorted(outcomes)] + [weight]
     order, fold = order_and_fold([*columns, *unused], numbers, codes, cluster, seed)
-    classes = np.where(codes >= 0, class_of[codes], -1)
-    columns = screen_columns(columns, classes)
+    columns = screen_columns(columns, np.where(codes >= 0, class_of[codes], -1))
     columns += encode_columns(_with_score(pl.DataFrame(), outcomes))
-    coding = OutcomeCoding.of(outcomes, rows)
+    coding, overlap = OutcomeCoding.of(outcomes, rows), Overlap.of(columns, codes >= 0)
     sample = Sample(
         [column.levels for column in columns],
-        np.array([column.rows[order] for column in columns]).reshape(-1, rows),
+        _stacked([column.rows[order] for column in columns], rows),
         coding.cell(outcomes, rows)[order],
         coding.cells,
         weight[order],
         fold,
     )
-    codes, classes = codes[order], classes[order]
-    known = codes >= 0
-    fitted = _fit_scores(sample, classes)
-    scores = np.hstack([coding.numbers(outcomes, rows)[order], *(part for _, part in fitted)])
-    usable = scores.shape[1] if (~known).sum() >= GROUP_ROWS else 0
-    seen = sample.take(known)
+    codes = codes[order]
+    known, overlapping = codes >= 0, ~overlap.is_deserted(sample.rows)
+    fitted = []
+    if columns and known.sum() >= FEATURE_ROWS:
+        fitted += _fit_scores(sample, class_of[codes], known)
+        fitted += _fit_scores(sample, 1 - known, overlapping)
+    # Each calibration reads the other model's scores too. That removes the part of its error
+    # which lines up with the other's, and it is this part that biases a gap.
+    scores = np.hstack([*(part for _, part in fitted), coding.numbers(outcomes, rows)[order]])
     model = GroupModel(
         sample.levels,
         coding,
         [scorer for scorer, _ in fitted],
-        calibrate(scores[known], seen.cell, seen.cells, classes[known], seen.weight),
-        calibrate(scores[:, :usable], sample.cell, sample.cells, 1 - known, sample.weight),
-        usable,
+        overlap,
+        _calibrate(sample, scores, class_of[codes], known),
+        _calibrate(sample, scores, 1 - known, overlapping | ~overlapping.any()),
         class_of,
-        _shares_of_class(seen, codes[known], class_of),
+        _shares_of_class(sample.take(known), codes[known], class_of),
     )
+    probabilities, chance = model.calibrated(scores, sample.rows, sample.cell)
     back = np.argsort(order)
-    return model, *model.calibrated(scores[back], sample.cell[back])
+    return model, probabilities[back], chance[back]
 
 
-def _fit_scores(sample: Sample, classes: np.ndarray) -> list[tuple[Scorer, np.ndarray]]:
-    """Scores for the classes and for being unknown. Both calibrations read all of them.
-
-    That removes the part of each model's error which lines up with the other's, and it is this
-    part that biases a gap.
-    """
-    known, everyone = classes >= 0, np.ones(len(classes), bool)
-    if not sample.levels or known.sum() < FEATURE_ROWS:
+def _fit_scores(
+    sample: Sample, classes: np.ndarray, labelled: np.ndarray
+) -> list[tuple[Scorer, np.ndarray]]:
+    """Models that tell the `labelled` rows' classes apart, each with its out-of-fold scores."""
+    common = np.flatnonzero(np.bincount(classes[labelled]) >= GROUP_ROWS)
+    if len(common) < 2:
         return []
-    count = int(classes.max()) + 1
-    flags = classes[:, None] == np.arange(1 if count <= 2 else 0, count)
-    fitted: list[tuple[Scorer, np.ndarray]] = []
-    for targets, labelled in ((flags, known), (~known[:, None], everyone)):
-        events = targets[labelled].sum(axis=0)
-        if not (events >= GROUP_ROWS).any():
-            continue
-        fitted.append(additive_scores(sample, targets[:, events >= GROUP_ROWS], labelled))
-        if len(classes) >= _BOOSTING_ROWS:
-            boosted = targets.T[1:] if count > 2 and targets is flags else targets.T
-            fitted += [
-                boosted_score(sample, target, labelled)
-                for target in boosted[:_BOOSTED_GROUPS]
-                if _can_boost(target[labelled], sample.fold[labelled])
-            ]
+    flags = classes[:, None] == common
+    # Of two classes, the second says it all.
+    additive = flags[:, 1:] if len(common) == 2 else flags
+    fitted: list[tuple[Scorer, np.ndarray]] = [additive_scores(sample, additive, labelled)]
+    if len(classes) >= _BOOSTING_ROWS:
+        fitted += [
+            boosted_score(sample, target, labelled)
+            for target in flags.T[1 : 1 + _BOOSTED_CLASSES]
+            if _can_boost(target[labelled], sample.fold[labelled])
+        ]
     return fitted
+
+
+def _calibrate(
+    sample: Sample, scores: np.ndarray, classes: np.ndarray, labelled: np.ndarray
+) -> Calibration:
+    cell, weight = sample.cell[labelled], sample.weight[labelled]
+    return calibrate(scores[labelled], cell, sample.cells, classes[labelled], weight)
+
+
+def _stacked(columns: Sequence[np.ndarray], rows: int) -> np.ndarray:
+    return np.array(columns, np.uint8).reshape(len(columns), rows)
 
 
 def _can_boost(target: np.ndarray, fold: np.ndarray) -> bool:
@@ -186,18 +171,7 @@ def _shares_of_class(known: Sample, codes: np.ndarray, class_of: np.ndarray) -> 
     return counts / (counts @ (class_of[:, None] == class_of))
 
 
-def _combination(outcomes: Outcomes, rows: int) -> np.ndarray:
-    combination = np.zeros(rows, np.intp)
-    for role in ("decision", "truth"):
-        if role in outcomes:
-            combination = 3 * combination + np.where(
-                np.isnan(outcomes[role]), 2, outcomes[role] > 0
-            )
-    return combination
-
-
 def _with_score(features: pl.DataFrame, outcomes: Outcomes) -> pl.DataFrame:
-    """The score is also a feature, under a name that no column of a file can have."""
     if "score" not in outcomes:
         return features
-    return pl.DataFrame([*features.iter_columns(), pl.Series("\0score", outcomes["score"])])
+    return pl.DataFrame([*features.iter_columns(), pl.Series(_SCORE, outcomes["score"])])

@@ -17,7 +17,6 @@ from fairgap.membership.group_model import GroupModel, fit_group_model
 from fairgap.membership.twins import find_twins
 
 FEWEST_KNOWN_ROWS = 20
-_FLOOR = 0.05
 
 
 @dataclass(frozen=True)
@@ -34,19 +33,18 @@ class GroupEstimates:
     auc: float | None
     notes: tuple[Finding, ...]
     _model: GroupModel = field(repr=False)
-    _floor: float = field(repr=False)
 
     @property
     def columns(self) -> tuple[str, ...]:
         """The features that `apply` reads."""
-        return tuple(levels.name for levels in self._model.levels if levels.name != "\0score")
+        return self._model.columns
 
     def apply(
         self, features: pl.DataFrame, outcomes: Mapping[str, np.ndarray], codes: np.ndarray
     ) -> "GroupEstimates":
         """The estimates for rows outside the fitting sample. The notes stay those of the sample."""
         probabilities, chance = self._model.predict(features, outcomes, len(codes))
-        membership, below = _augment(probabilities, chance, codes, self._floor)
+        membership, below = _augment(probabilities, chance, codes, self._model.overlap.floor)
         return replace(self, probabilities=probabilities, membership=membership, below_floor=below)
 
 
@@ -82,8 +80,7 @@ def estimate_groups(
         model, probabilities, chance = fit_group_model(
             usable, twins, outcomes, codes, len(names), weight, cluster, seed
         )
-    # Where few groups are known at all, as in a small survey, a low chance is the normal one.
-    floor = min(_FLOOR, np.average(known, weights=weight) / 5)
+    floor = model.overlap.floor
     membership, below = _augment(probabilities, chance, codes, floor)
     auc = _auc(probabilities[known], codes[known], model.class_of)
     notes = (
@@ -91,9 +88,9 @@ def estimate_groups(
         *robust_notes.predictability(attribute, auc),
         *robust_notes.overlap(attribute, below, known, floor, usable),
         *robust_notes.rare_groups(attribute, names, codes, model.class_of),
-        *robust_notes.simple_model(attribute, known, bool(usable)),
+        *robust_notes.simple_model(attribute, known, bool(model.columns)),
     )
-    return GroupEstimates(probabilities, membership, below, left_out, auc, notes, model, floor)
+    return GroupEstimates(probabilities, membership, below, left_out, auc, notes, model)
 
 
 def _augment(

@@ -1,6 +1,7 @@
 """What a reader should know about the models behind a `robust` estimate."""
 
 from collections.abc import Iterator, Sequence
+from itertools import compress
 
 import numpy as np
 
@@ -45,7 +46,9 @@ def overlap(
     )
     marks = [_share_marked(column, below, known) for column in columns]
     if max(marks, default=0) >= 0.5:
-        text += f" The column that most sets them apart is {columns[np.argmax(marks)].name!r}."
+        text += (
+            f" The column that most sets them apart is {columns[marks.index(max(marks))].name!r}."
+        )
     yield Finding("poor_overlap", text)
 
 
@@ -55,7 +58,7 @@ def rare_groups(
     sizes = np.bincount(codes[codes >= 0], minlength=len(names))
     pooled = (sizes < GROUP_ROWS) | (np.bincount(class_of, sizes)[class_of] > sizes)
     if pooled.any():
-        rare = [names[at] for at in np.flatnonzero(pooled)]
+        rare = list(compress(names, pooled))
         have = "has" if len(rare) == 1 else "have"
         yield Finding(
             "rare_groups",
@@ -68,20 +71,19 @@ def rare_groups(
 def simple_model(attribute: str, known: np.ndarray, has_features: bool) -> Iterator[Finding]:
     unknown = int((~known).sum())
     if not has_features:
-        reason = "No feature is usable, so the robust estimate rests on the outcomes alone"
+        reason = "no feature is usable, so it rests on the outcomes alone"
     elif known.sum() < FEATURE_ROWS:
-        reason = (
-            f"Only {count(known.sum(), 'row')} have a known group, so the robust estimate rests "
-            "on the outcomes alone and not on the features"
-        )
+        reason = f"only {known.sum()} rows have a known group, so it rests on the outcomes alone"
     elif 0 < unknown < GROUP_ROWS:
         reason = (
-            f"With only {count(unknown, 'unknown row')}, the chance of being unknown is estimated "
+            f"with only {count(unknown, 'unknown row')}, the chance of being unknown is estimated "
             "from the outcomes alone"
         )
     else:
         return
-    yield Finding("simple_group_model", f"{reason} for {attribute!r}.")
+    yield Finding(
+        "simple_group_model", f"The robust estimate for {attribute!r} is a simple one: {reason}."
+    )
 
 
 def _share_marked(column: Column, below: np.ndarray, known: np.ndarray) -> float:

@@ -75,7 +75,9 @@ def additive_scores(
     """
     weight = sample.weight * labelled
     design = _Design.of(sample, weight)
-    targets = targets - _cell_means(targets, sample.cell, sample.cells, weight)[sample.cell]
+    # Centred within each fold, or the other folds' mean would give this one's away.
+    block = sample.fold * sample.cells + sample.cell
+    targets = targets - _block_means(targets, block, weight)[block]
     gram, moments = design.cross_products(sample, targets, weight)
     fits = np.array([_cross_fit(gram, moments, *penalties) for penalties in _PENALTIES])
     # The fall in held-out squared error, by penalty and target.
@@ -92,7 +94,7 @@ def additive_scores(
 def boosted_score(
     sample: Sample, target: np.ndarray, labelled: np.ndarray
 ) -> tuple[BoostedScore, np.ndarray]:
-    """Boosted trees, for the interactions that an additive score misses. Two folds keep it quick."""
+    """Boosted trees in two folds, for the interactions that an additive score misses."""
     scores = np.zeros((len(target), 1))
     for half in (0, 1):
         held = sample.fold % 2 == half
@@ -150,9 +152,9 @@ def _cross_fit(gram: np.ndarray, moments: np.ndarray, common: float, own: float)
     return shared + np.linalg.solve(gram + own * identity, moments - gram @ shared)
 
 
-def _cell_means(values: np.ndarray, cell: np.ndarray, cells: int, weight: np.ndarray) -> np.ndarray:
-    sums = np.column_stack([np.bincount(cell, weight * column, cells) for column in values.T])
-    return sums / np.maximum(np.bincount(cell, weight, cells), 1e-300)[:, None]
+def _block_means(values: np.ndarray, block: np.ndarray, weight: np.ndarray) -> np.ndarray:
+    sums = np.column_stack([np.bincount(block, weight * column) for column in values.T])
+    return sums / np.maximum(np.bincount(block, weight), 1e-300)[:, None]
 
 
 def _boost(sample: Sample, target: np.ndarray) -> BoostedScore:
@@ -166,7 +168,7 @@ def _boost(sample: Sample, target: np.ndarray) -> BoostedScore:
     ]
     inputs = _tree_inputs(ranks, sample.rows, sample.cell)
     # The trees only order the rows, and calibration brings in the weights.
-    model = HistGradientBoostingClassifier(random_state=0, **_BOOSTING)  # type: ignore[arg-type]
+    model = HistGradientBoostingClassifier(random_state=0, **_BOOSTING)
     return BoostedScore(model.fit(inputs, target), ranks)
 
 
