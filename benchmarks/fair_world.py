@@ -19,13 +19,14 @@ class People:
     chance: np.ndarray
 
 
-def draw(rows: int, groups: int, seed: int, *, coarse: bool = False) -> People:
+def draw(rows: int, groups: int, seed: int, *, coarse: bool = False, even: bool = False) -> People:
     """Groups differ in merit, in how well it predicts, and in two proxies. Some merit is blank.
 
-    With `coarse`, each feature takes a few values, so that many people share a score.
+    With `coarse`, each feature takes a few values, so that many people share a score. With
+    `even`, the groups are equally large, which measures their rates best.
     """
     random = np.random.default_rng(seed)
-    z = random.choice(groups, rows, p=SHARES[groups])
+    z = random.choice(groups, rows, p=None if even else SHARES[groups])
     rank, angle = 0.5 - z / (groups - 1), 2 * np.pi * z / groups
     X = random.normal(size=(rows, 5))
     X[:, 0] += 0.9 * rank

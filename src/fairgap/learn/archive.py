@@ -28,7 +28,10 @@ def write_archive(members: Mapping[str, str], path: str | os.PathLike[str]) -> N
     listed = {name: _describe(content) for name, content in contents.items()}
     manifest = {"kind": KIND, "format": FORMAT, "written_by": __version__, "members": listed}
     with atomic_path(path) as scratch, zipfile.ZipFile(scratch, "w") as archive:
-        for name, content in {MANIFEST: json.dumps(manifest, indent=1), **contents}.items():
+        for name, content in {
+            MANIFEST: json.dumps(manifest, indent=1).encode(),
+            **contents,
+        }.items():
             member = zipfile.ZipInfo(name)
             member.external_attr = 0o644 << 16
             archive.writestr(member, content, zipfile.ZIP_DEFLATED)

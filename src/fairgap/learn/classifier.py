@@ -10,7 +10,6 @@ import numpy as np
 import polars as pl
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.pipeline import Pipeline
-from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
 
 from fairgap.errors import InputError, preview
@@ -28,7 +27,7 @@ from fairgap.table.labels import label_key
 from fairgap.table.outcomes import read_outcome
 from fairgap.table.source import open_table
 
-_WARNED = {"bound_unsupported", "sensitive_feature_dropped"}
+_WARNED = {"bound_unsupported", "sensitive_feature_dropped", "words_among_numbers"}
 
 
 class FairClassifier(ClassifierMixin, BaseEstimator):
@@ -134,7 +133,7 @@ class FairClassifier(ClassifierMixin, BaseEstimator):
         favorable, notes = self._find_favorable(classes)
         groups, names = None, cells.columns
         if sensitive_features is not None:
-            sensitive = inputs.as_columns(sensitive_features, "group")
+            sensitive = inputs.as_columns(sensitive_features, inputs.UNNAMED)
             groups = inputs.read_sensitive(sensitive[rows])
             names, dropped = inputs.without_sensitive(names, sensitive.columns)
             notes += dropped
@@ -155,7 +154,7 @@ class FairClassifier(ClassifierMixin, BaseEstimator):
         return self
 
     def predict(self, X: Any, *, sensitive_features: Any = None) -> np.ndarray:
-        """The fair decisions, in the labels of y. Groups are ignored unless `group_input='true'`."""
+        """The fair decisions, in y's labels. Groups are ignored unless `group_input='true'`."""
         score = self._apply(X, sensitive_features)[1]
         return self.classes_[self._predictor.class_of(score)]
 
@@ -214,7 +213,7 @@ class FairClassifier(ClassifierMixin, BaseEstimator):
         favorable: int,
         provenance: Provenance | None = None,
     ) -> None:
-        seed = int(check_random_state(self.random_state).randint(2**31 - 1))
+        seed = inputs.read_seed(self.random_state)
         schema = Schema.of(examples.typed, examples.blanks)
         result: FitResult | None = None
         if examples.groups is None:
@@ -230,9 +229,10 @@ class FairClassifier(ClassifierMixin, BaseEstimator):
 
     def _set_inputs(self, count: int, names: list[str] | None) -> None:
         self.n_features_in_ = count
-        vars(self).pop("feature_names_in_", None)
         if names is not None:
             self.feature_names_in_ = np.array(names, dtype=object)
+        elif hasattr(self, "feature_names_in_"):
+            del self.feature_names_in_
 
     def _find_favorable(self, classes: np.ndarray) -> tuple[int, tuple[Finding, ...]]:
         texts = [str(label) for label in classes]
@@ -275,7 +275,7 @@ class FairClassifier(ClassifierMixin, BaseEstimator):
         if sensitive_features is None:
             raise InputError("With group_input='true', pass sensitive_features to predict too.")
         inputs.check_aligned(rows, X=X, sensitive_features=sensitive_features)
-        groups = inputs.read_sensitive(inputs.as_columns(sensitive_features, "group"))
+        groups = inputs.read_sensitive(inputs.as_columns(sensitive_features, inputs.UNNAMED))
         known = {label_key(name): code for code, name in enumerate(names)}
         codes = [known.get(label_key(name), -1) for name in groups.names]
         return np.array([*codes, -1])[groups.codes]

@@ -16,6 +16,8 @@ CONSTRAINTS = {
     "equalized_odds": ("true_positive_rate", "false_positive_rate"),
     "error_rate_parity": ("error_rate",),
 }
+# A gap measured less well than this is mostly noise, and chasing it to zero wrecks a model.
+NOISY_MARGIN = 0.15
 
 
 def selection_effects(constraint: str) -> np.ndarray:
@@ -45,6 +47,15 @@ class Check:
         highest = self.gaps + self.above + np.maximum(self.drift, 0)
         lowest = self.gaps - self.below + np.minimum(self.drift, 0)
         return np.minimum(np.maximum(highest, -lowest), 1)
+
+    @property
+    def margins(self) -> np.ndarray:
+        return np.maximum(np.maximum(self.above, self.below), 1e-9)
+
+    @property
+    def measurable(self) -> np.ndarray:
+        """The gaps that are not mostly noise, or failing any, the best measured."""
+        return self.margins <= max(NOISY_MARGIN, 1.5 * self.margins.min())
 
     @property
     def bound(self) -> float:
@@ -78,7 +89,8 @@ class Referee:
 
     def gaps(self, decisions: np.ndarray) -> np.ndarray:
         """The gaps alone, which are linear in the decisions and so quick to find."""
-        return self.pairs @ (self._unselected + self._slopes @ decisions) * self.defined
+        rates = np.clip(self._unselected + self._slopes @ decisions, 0, 1)
+        return self.pairs @ rates * self.defined
 
     def check(self, decisions: np.ndarray, drift: np.ndarray | float = 0.0) -> Check:
         """The gaps with the audit's intervals. An undefined gap may be anything."""

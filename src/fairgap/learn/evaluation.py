@@ -52,8 +52,9 @@ def evaluate(fitted: Fitted, referee: Referee, settings: Settings) -> dict[str, 
             if settings.tuning == "held_out"
             else _unpromised(bound, held)
         ),
-        *_lost_skill(referee, chosen),
+        *_lost_skill(referee, fitted.checks[0], chosen),
         *_levelling(training.groups, *selection),
+        *fitted.notes,
         *training.notes,
     )
     frames = {name: tidy(records[name], schema) for name, schema in FRAMES.items()}
@@ -131,12 +132,12 @@ def _unsupported(
     )
     text += ". " if held == smallest else f", and this model holds {held:g}. "
     gap = f"{measure} gap between {first!r} and {second!r}"
-    margin = max(check.above[widest], check.below[widest])
+    margin = check.margins[widest]
     if not referee.defined[widest]:
         text += f"The {gap} is undefined, because one of them has no row that counts for it."
     elif margin > bound / 2:
         text += (
-            f"The {gap} is known only to within {margin:.3f}. More rows, fewer groups or a lower "
+            f"The {gap} is known only to within {margin:.3f}. More rows, merging small groups or a lower "
             "confidence would narrow that."
         )
     else:
@@ -155,14 +156,21 @@ def _unpromised(bound: float, held: float) -> Iterator[Finding]:
         yield Finding("bound_unsupported", text)
 
 
-def _lost_skill(referee: Referee, check: Check) -> Iterator[Finding]:
+def _lost_skill(referee: Referee, free: Check, check: Check) -> Iterator[Finding]:
     rate = referee.share @ referee.training.truth
-    if check.accuracy <= max(rate, 1 - rate) + 1e-9:
+    constant = max(rate, 1 - rate)
+    if check.accuracy <= constant + 1e-9:
         text = (
             f"The fair model's accuracy, {check.accuracy:.3f}, is no better than the "
-            f"{max(rate, 1 - rate):.3f} of giving everyone the same answer."
+            f"{constant:.3f} of giving everyone the same answer."
         )
         yield Finding("no_better_than_constant", text)
+    elif free.accuracy - check.accuracy > max(check.accuracy - constant, _NOTABLE_CHANGE):
+        text = (
+            f"The bound costs most of the model's skill: accuracy falls from {free.accuracy:.3f} "
+            f"to {check.accuracy:.3f}, and giving everyone the same answer scores {constant:.3f}."
+        )
+        yield Finding("costly_bound", text)
 
 
 def _levelling(groups: Groups, before: np.ndarray, after: np.ndarray) -> Iterator[Finding]:

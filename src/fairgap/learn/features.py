@@ -6,6 +6,9 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from fairgap.errors import InputError
+
+MAX_COLUMNS = 4_000
 # Standard deviations beyond which a number counts no further, so that a typo cannot overflow.
 _FARTHEST = 1e3
 
@@ -43,6 +46,11 @@ class Design:
 
     @classmethod
     def of(cls, features: Features, weight: np.ndarray) -> "Design":
+        if (columns := sum(width or 1 for width in features.widths)) > MAX_COLUMNS:
+            raise InputError(
+                f"The features expand to {columns:,} columns, and the limit for a model other "
+                f"than boosting is {MAX_COLUMNS:,}. Leave out some features."
+            )
         numbers = features.matrix[:, np.equal(features.widths, 0)]
         share = ~np.isnan(numbers) * weight[:, None]
         share /= np.maximum(share.sum(axis=0), 1e-300)

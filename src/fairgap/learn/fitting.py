@@ -1,5 +1,6 @@
 """From labelled rows to a fitted rule and its report."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -21,6 +22,7 @@ from fairgap.learn.training import FOLDS, Training
 from fairgap.provenance import Provenance
 from fairgap.table.blanks import Blanks
 from fairgap.table.groups import Groups
+from fairgap.table.numbers import parse_numbers
 
 
 @dataclass(frozen=True)
@@ -80,7 +82,11 @@ def fit_fair(
 
         fitted = fit_published(referee, settings)
     figures = evaluate(fitted, referee, settings)
-    figures["findings"] += (*examples.notes, *_feature_notes(schema, settings, len(examples.truth)))
+    figures["findings"] += (
+        *examples.notes,
+        *_words_among_numbers(examples.typed),
+        *_feature_notes(schema, settings, len(examples.truth)),
+    )
     groups = training.groups
     return fitted.rule, FitResult(
         target=examples.target,
@@ -96,6 +102,19 @@ def fit_fair(
         provenance=provenance,
         **figures,
     )
+
+
+def _words_among_numbers(typed: pl.DataFrame) -> Iterator[Finding]:
+    """One undeclared marker turns a column of numbers into levels, which lose their order."""
+    for cells in typed.select(pl.col(pl.String)):
+        values = cells.drop_nulls().unique(maintain_order=True)
+        words = values.filter(parse_numbers(values, ",").is_null())
+        if 0 < len(words) <= 3 and len(values) > 20:
+            text = (
+                f"{cells.name!r} is read as text, because it holds {preview(words)} among its "
+                f"numbers. If that means blank, pass --missing '{cells.name}={words[0]}'."
+            )
+            yield Finding("words_among_numbers", text)
 
 
 def _feature_notes(schema: Schema, settings: Settings, rows: int) -> list[Finding]:

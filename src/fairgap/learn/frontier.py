@@ -7,6 +7,7 @@ from typing import Protocol
 
 import numpy as np
 
+from fairgap.findings import Finding
 from fairgap.learn.constraints import Check, Referee
 from fairgap.learn.features import Features
 
@@ -26,6 +27,7 @@ class Fitted:
     checks: Sequence[Check]
     chosen: int
     smallest_bound: float
+    notes: tuple[Finding, ...] = ()
 
 
 def useful(checks: Sequence[Check], referee: Referee) -> list[int]:
@@ -35,16 +37,18 @@ def useful(checks: Sequence[Check], referee: Referee) -> list[int]:
 
 
 def closest(checks: Sequence[Check], among: Sequence[int], bound: float) -> int:
-    """The first rule that holds `bound`, or else the one that comes nearest.
+    """The first rule that holds `bound`, or else the one that comes nearest at a fair price.
 
-    Nearness counts well-measured gaps most, so that one tiny group does not free the others.
+    Nearness counts well-measured gaps most, so that one tiny group does not free the others,
+    and a point of accuracy is worth a point of the best-measured gap.
     """
-    precision = 1 / np.maximum(checks[0].above + checks[0].below, 1e-6)
+    precision = checks[0].measurable * (checks[0].margins.min() / checks[0].margins) ** 2
 
-    def excess(at: int) -> float:
-        return float(np.maximum(checks[at].limits - bound, 0) @ precision**2)
+    def shortfall(at: int) -> float:
+        return np.maximum(checks[at].limits - bound, 0) @ precision - checks[at].accuracy
 
-    return min(among, key=excess)
+    holding = [at for at in among if checks[at].bound <= bound]
+    return holding[0] if holding else min(among, key=shortfall)
 
 
 def rounded_up(bound: float) -> float:

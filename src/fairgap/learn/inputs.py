@@ -8,7 +8,7 @@ import narwhals as nw
 import numpy as np
 import polars as pl
 from scipy import sparse
-from sklearn.utils import _safe_indexing
+from sklearn.utils import _safe_indexing, check_random_state
 from sklearn.utils.multiclass import type_of_target
 from sklearn.utils.validation import check_array, column_or_1d
 
@@ -19,6 +19,8 @@ from fairgap.table.groups import Groups, intersect, read_groups
 from fairgap.table.labels import label_key
 from fairgap.table.source import open_table
 from fairgap.table.table import Table
+
+UNNAMED = "sensitive_features"
 
 
 def is_named(X: Any) -> bool:
@@ -39,9 +41,7 @@ def as_frame(X: Any, prefix: str = "x") -> pl.DataFrame:
         cells = np.array(X, dtype=object) if isinstance(X, list | tuple) else X
         array = check_array(cells, dtype=None, ensure_all_finite=False)
     except ValueError as error:
-        raise InputError(
-            " ".join(str(error).split("\n")[:: max(str(error).count("\n"), 1)])
-        ) from None
+        raise InputError(f"X cannot be read as a table. {_first_and_last(str(error))}") from None
     return pl.DataFrame([_series(f"{prefix}{at}", own) for at, own in enumerate(array.T)])
 
 
@@ -106,6 +106,15 @@ def read_weights(weight: Any, rows: int, name: str = "sample_weight") -> np.ndar
     return values / values.max()
 
 
+def read_seed(random_state: Any) -> int:
+    try:
+        return int(check_random_state(random_state).randint(2**31 - 1))
+    except ValueError:
+        raise InputError(
+            f"The seed must be a whole number from 0 to {2**32 - 1}, not {random_state!r}."
+        ) from None
+
+
 def as_columns(values: Any, name: str) -> pl.DataFrame:
     """One column or several, under their own names if they have any."""
     if nw.dependencies.is_into_series(values):
@@ -141,7 +150,8 @@ def without_sensitive(
         raise InputError("X has no column besides the sensitive ones.")
     if len(features) == len(names):
         return features, ()
-    text = f"X holds the sensitive {preview(n for n in names if n not in features)}, which the model ignores."
+    dropped = [name for name in names if name not in features]
+    text = f"X holds the sensitive {preview(dropped)}, which the model ignores."
     return features, (Finding("sensitive_feature_dropped", text),)
 
 
@@ -172,6 +182,12 @@ def cluster_codes(labels: pl.Series) -> np.ndarray:
     rows = labels.to_frame("label").with_row_index("row")
     first = pl.when(pl.col("label").is_null()).then("row").otherwise(pl.min("row").over("label"))
     return np.unique(rows.select(first).to_series().to_numpy(), return_inverse=True)[1]
+
+
+def _first_and_last(message: str) -> str:
+    """scikit-learn's message on one line, without the array that it prints in between."""
+    lines = message.splitlines()
+    return " ".join(dict.fromkeys([lines[0], lines[-1]]))
 
 
 def _by_position(names: list[str], prefix: str) -> dict[str, str]:

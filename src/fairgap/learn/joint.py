@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from fairgap.findings import Finding
 from fairgap.learn.constraints import Check, Referee, selection_effects
 from fairgap.learn.features import Features
 from fairgap.learn.frontier import Fitted, closest, useful
@@ -50,13 +51,18 @@ def _priced(probabilities: np.ndarray, prices: np.ndarray) -> np.ndarray:
 
 
 def fit_joint(referee: Referee, bound: float, learner: Any, group_learner: Any) -> Fitted:
-    rule, search = prepare(referee, learner, group_learner)
+    rule, search, notes = _prepare(referee, learner, group_learner)
     points = _trace(search, referee)
     kept = useful([check for _, check in points], referee)
     smallest = min(points[at][1].bound for at in kept)
     if points[0][1].bound > bound:
         nearest = min(kept, key=lambda at: abs(points[at][1].bound - bound))
         points.append(search.solve(bound, *points[nearest]))
+    if smallest > bound:
+        # Should the bound be out of reach, it may still hold among the better-measured groups.
+        margins = points[0][1].margins
+        eased = np.where(margins > 1.5 * margins.min(), np.maximum(bound, 2 * margins), bound)
+        points.append(search.solve(eased, *points[0]))
     order = [0, *sorted(range(1, len(points)), key=lambda at: -points[at][1].accuracy)]
     multipliers, checks = zip(*(points[at] for at in order), strict=True)
     # Of rules that hold the bound, the least adjusted: choosing by accuracy would chase noise.
@@ -66,10 +72,10 @@ def fit_joint(referee: Referee, bound: float, learner: Any, group_learner: Any) 
     chosen = closest(checks, by_adjustment, bound)
     if checks[chosen].bound <= bound:
         smallest = min(smallest, checks[chosen].bound)
-    return Fitted(priced(rule, referee, multipliers[chosen]), checks, chosen, smallest)
+    return Fitted(_with_prices(rule, referee, multipliers[chosen]), checks, chosen, smallest, notes)
 
 
-def prepare(referee: Referee, learner: Any, group_learner: Any) -> tuple[JointRule, Search]:
+def _prepare(referee: Referee, learner: Any, group_learner: Any) -> tuple[JointRule, Search, tuple[Finding, ...]]:
     """Fit the probabilities, once for all bounds."""
     training = referee.training
     effects = selection_effects(referee.constraint)
@@ -92,10 +98,10 @@ def prepare(referee: Referee, learner: Any, group_learner: Any) -> tuple[JointRu
 
     own_outcome = None if outcome is risk else outcome.model
     rule = JointRule(risk.model, groups.model, None, given_outcome, own_outcome)
-    return rule, Search(referee, terms("held_out"), terms("deployed"))
+    return rule, Search(referee, terms("held_out"), terms("deployed")), restated(training, groups)
 
 
-def priced(rule: JointRule, referee: Referee, multipliers: np.ndarray) -> JointRule:
+def _with_prices(rule: JointRule, referee: Referee, multipliers: np.ndarray) -> JointRule:
     by_measure = multipliers.reshape(referee.scale.shape) * referee.scale
     return replace(rule, prices=selection_effects(referee.constraint).T @ by_measure)
 
@@ -105,6 +111,20 @@ def fit_groups(training: Training, learner: Any, features: Features) -> CrossFit
     codes, classes = np.maximum(training.groups.codes, 0), len(training.groups.names)
     weight, folds = training.known_weight, training.folds
     return cross_fit(learner, features, codes, classes, weight, folds, training.seed)
+
+
+def restated(training: Training, groups: CrossFit) -> tuple[Finding, ...]:
+    """Say so if the features give the group away, since users may believe it to be unused."""
+    known = training.groups.codes >= 0
+    codes = training.groups.codes[known]
+    right = np.mean(groups.held_out[known].argmax(axis=1) == codes)
+    if 1 - right >= 0.1 * np.mean(codes > 0):
+        return ()
+    text = (
+        f"The features all but restate {training.groups.attribute!r}: they give the right group "
+        f"for {right:.1%} of held-out rows. Leaving it out does not hide it."
+    )
+    return (Finding("group_restated", text),)
 
 
 def _fit_outcome(training: Training, learner: Any) -> CrossFit:
@@ -117,10 +137,8 @@ def _trace(search: Search, referee: Referee) -> list[tuple[np.ndarray, Check]]:
     nothing = np.zeros(referee.scale.size)
     points = [(nothing, search.check(nothing))]
     free = points[0][1]
-    margins = np.maximum(free.above, free.below)
-    loosest = free.limits[abs(free.gaps) > margins].max(initial=np.median(free.limits))
+    loosest, tightest = free.limits[free.measurable].max(), 0.8 * free.margins.min()
     # Closer together near the tight end, where users choose.
     for fraction in np.linspace(1, 0, _FRONTIER_POINTS + 1)[1:] ** 1.5:
-        tightest = 0.8 * margins.min()
         points.append(search.solve(tightest + fraction * (loosest - tightest), *points[-1]))
     return points

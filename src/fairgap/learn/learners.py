@@ -113,7 +113,7 @@ def fit_model(
 
 
 def _boosts(learner: Any, weight: np.ndarray) -> bool:
-    return learner == "boosting" and np.count_nonzero(weight) >= MIN_BOOSTING_ROWS
+    return learner == "boosting" and int(np.count_nonzero(weight)) >= MIN_BOOSTING_ROWS
 
 
 def _combined(

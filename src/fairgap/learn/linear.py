@@ -15,6 +15,8 @@ from fairgap.learn.models import Layers
 Objective = Callable[[np.ndarray], tuple[float, np.ndarray]]
 # The hinge's corner is rounded over this distance, so that a quasi-Newton method applies.
 _CORNER = 0.1
+# Below this the ridge grows no further, and an exact solution costs nothing.
+_FEW_ROWS = 100
 
 
 def hinge(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -30,7 +32,7 @@ class _Problem:
         self.design, self.share = Design.of(features, weight), weight / weight.sum()
         ones = np.ones((len(features), 1))
         self.inputs = sparse.hstack([self.design.expand(features), ones], format="csr")
-        self.ridge = np.full(self.inputs.shape[1], 1 / max(len(features), 100))
+        self.ridge = np.full(self.inputs.shape[1], 1 / max(len(features), _FEW_ROWS))
         self.ridge[-1] *= 1e-3
         gram = (self.inputs.T @ (self.inputs * self.share[:, None])).toarray()
         self.root = linalg.cholesky(0.1 * gram + np.diag(self.ridge))
@@ -44,6 +46,8 @@ class _Problem:
             return value + (shrink * weights).sum() / 2, gradient.ravel()
 
         options = {"maxiter": 200, "ftol": 1e-7, "gtol": 1e-6, "maxcor": 20}
+        if len(self.share) < _FEW_ROWS:
+            options |= {"ftol": 0, "gtol": 1e-11, "maxcor": 50}
         first = (self.root @ start).ravel()
         found = minimize(total, first, jac=True, method="L-BFGS-B", options=options).x
         return self._unwhitened(found.reshape(start.shape))

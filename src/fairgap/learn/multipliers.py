@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.optimize import nnls
 
-from fairgap.learn.constraints import Check, Referee
+from fairgap.learn.constraints import NOISY_MARGIN, Check, Referee
 
 _STEPS = 30
 _STEPS_PER_CHECK = 6
@@ -13,8 +13,6 @@ _STEPS_PER_CHECK = 6
 _BANDWIDTH = 0.15
 _LONGEST_STEP = 0.3
 _LARGEST_ADJUSTMENT = 8.0
-# A gap measured less well than this is mostly noise, which is not worth chasing to zero.
-_NOISY_MARGIN = 0.15
 
 
 @dataclass(frozen=True)
@@ -49,8 +47,13 @@ class Search:
         """The accuracy that the model expects of them, less that of selecting nobody."""
         return float((self._referee.share * self._held_out.benefit) @ decisions)
 
-    def solve(self, bound: float, start: np.ndarray, known: Check) -> tuple[np.ndarray, Check]:
-        """The best multipliers found for `bound`, from `start`, whose check is `known`."""
+    def solve(
+        self, bound: float | np.ndarray, start: np.ndarray, known: Check
+    ) -> tuple[np.ndarray, Check]:
+        """The best multipliers found for `bound`, from `start`, whose check is `known`.
+
+        The bound is one for all gaps, or one for each.
+        """
         multipliers, pace, last_move = start, 1.0, np.zeros_like(start)
         best, best_rank = start, (np.inf, np.inf)
         for step in range(1, _STEPS + 1):
@@ -115,10 +118,12 @@ class Search:
         return target, float(prices @ abs(spare) + move @ curvature @ move / 2)
 
 
-def _room(check: Check, bound: float) -> tuple[np.ndarray, np.ndarray]:
+def _room(check: Check, bound: float | np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Each gap's margins, and how far it may then go: first upwards, then downwards."""
     margins = np.maximum(np.concatenate([check.above, check.below]), 1e-6)
     drift = np.maximum(np.concatenate([check.drift, -check.drift]), 0)
-    least = np.maximum(margins - _NOISY_MARGIN, 0.05 * margins)
-    room = bound - margins - drift
-    return margins, np.where(room > 0, np.maximum(room, margins - _NOISY_MARGIN), least)
+    bound = np.resize(bound, len(margins))
+    room, widest = bound - margins - drift, np.tile(check.margins, 2)
+    room = np.where(room > 0, room, 0.05 * margins)
+    # A gap that cannot meet the bound is pushed towards 0, but less the noisier it is.
+    return margins, np.where(widest < bound, room, np.maximum(room, 4 * (widest - NOISY_MARGIN)))

@@ -9,7 +9,7 @@ import numpy as np
 from fairgap.learn.constraints import Check, Referee
 from fairgap.learn.features import Features
 from fairgap.learn.frontier import Fitted, closest, useful
-from fairgap.learn.joint import fit_groups
+from fairgap.learn.joint import fit_groups, restated
 from fairgap.learn.learners import MIN_BOOSTING_ROWS, fit_model
 from fairgap.learn.linear import LinearFitter
 from fairgap.learn.models import Model
@@ -81,7 +81,8 @@ def fit_published(referee: Referee, settings: Settings) -> Fitted:
         groups=None if settings.group_input == "unused" else groups.model,
         true_groups=training.groups.names if settings.group_input == "true" else None,
     )
-    return Fitted(rule, checks, chosen, min(checks[at].bound for at in {*kept, chosen}))
+    smallest = min(checks[at].bound for at in {*kept, chosen})
+    return Fitted(rule, checks, chosen, smallest, restated(training, groups))
 
 
 def series(

@@ -6,6 +6,7 @@ from typing import Any
 import polars as pl
 
 from fairgap.findings import Finding
+from fairgap.measures.definitions import MEASURES
 from fairgap.provenance import Provenance
 from fairgap.records import strict, tidy
 from fairgap.viewable import Viewable
@@ -78,12 +79,18 @@ class FitResult(Viewable):
         return self.held_bound <= self.bound
 
     @property
+    def bounded_measures(self) -> list[str]:
+        return self.gaps.filter("constrained")["measure"].unique(maintain_order=True).to_list()
+
+    @property
     def promise(self) -> str:
         """What the model promises, in one sentence."""
+        rates = " or ".join(MEASURES[name].label for name in self.bounded_measures)
+        if self.held_bound >= 1:
+            return f"No bound can be promised on the {rates} in every group of {self.attribute!r}."
         return (
-            f"With {100 * self.confidence:.4g}% confidence, the {self.constraint.replace('_', ' ')} "
-            f"gap between any two groups of {self.attribute!r} is at most {self.held_bound:g} "
-            "on new data like these."
+            f"With {100 * self.confidence:.4g}% confidence, no two groups of {self.attribute!r} "
+            f"differ in {rates} by more than {self.held_bound:g} on new data like these."
         )
 
     def to_dict(self) -> dict[str, Any]:

@@ -85,7 +85,8 @@ class Unpacker:
         self._texts, self._widths = dict(texts), widths
 
     def rule(self, document: Document) -> Rule:
-        return {"joint": self._joint, "published": self._published}[document["kind"]](document)
+        require(document["kind"] in ("joint", "published"), "an unknown kind of rule")
+        return self._joint(document) if document["kind"] == "joint" else self._published(document)
 
     def _joint(self, document: Document) -> JointRule:
         risk = self._model(document["risk"], self._widths, 2)

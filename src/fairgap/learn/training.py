@@ -96,7 +96,7 @@ def _membership(
     seed: int,
 ) -> tuple[np.ndarray, tuple[Finding, ...]]:
     known = (groups.codes[:, None] == np.arange(len(groups.names))).astype(float)
-    unknown = np.count_nonzero(groups.codes < 0)
+    unknown = int((groups.codes < 0).sum())
     if not unknown:
         return known, ()
     from fairgap.membership.robust import estimate_groups
@@ -124,4 +124,6 @@ def _membership(
         f"{opening} The gaps and the bound assume that, given the features and the outcome, "
         "being blank is unrelated to the group."
     )
-    return np.asarray(estimates.membership), (Finding("unknown_groups", text), *estimates.notes)
+    # With no known row of a group and outcome, a rate there would be a ratio of two noises.
+    witnessed = np.array([known[truth == y].any(axis=0) for y in (0, 1)])
+    return estimates.membership * witnessed[truth], (Finding("unknown_groups", text), *estimates.notes)

@@ -46,7 +46,8 @@ def _checked_tree(fields: dict[str, str], features: int) -> dict[str, np.ndarray
     tree: dict[str, np.ndarray] = {}
 
     def read(key: str, size: int, low: float, high: float, kind: type = int) -> np.ndarray:
-        tree[key] = values = np.array([kind(word) for word in fields[key].split()], dtype=kind)
+        tree[key] = np.array([kind(word) for word in fields[key].split()], dtype=kind)
+        values = tree[key]
         require(len(values) == size and ((low <= values) & (values <= high)).all(), f"a bad {key}")
         return values
 

@@ -23,8 +23,9 @@ class Repair:
         # A group that is absent from a fold is mapped like the whole.
         quantiles = np.array([quantiles_of((codes == a) | (totals[a] == 0)) for a in range(groups)])
         shares = totals if totals.any() else np.ones(groups)
-        # The barycentre in the Wasserstein-1 distance is the weighted median of the quantiles.
-        return cls(quantiles, np.quantile(quantiles, 0.5, 0, weights=shares, method="inverted_cdf"))
+        # The Wasserstein-2 barycentre. The order-1 one is just the majority's distribution when
+        # there are two groups, which costs more accuracy.
+        return cls(quantiles, np.average(quantiles, axis=0, weights=shares))
 
     def apply(self, scores: np.ndarray, codes: np.ndarray) -> np.ndarray:
         mapped, levels = np.empty(len(scores)), np.linspace(0, 1, len(self.barycentre))

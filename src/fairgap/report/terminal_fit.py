@@ -57,8 +57,7 @@ def _comparison(result: FitResult) -> Table:
 
 
 def _group_rates(result: FitResult) -> Iterator[tuple[str, Table]]:
-    bounded = result.gaps.filter("constrained")["measure"]
-    for measure in dict.fromkeys(["selection_rate", *bounded]):
+    for measure in dict.fromkeys(["selection_rate", *result.bounded_measures]):
         rows = []
         for group in result.rates["group"].unique(maintain_order=True):
             before, after = _pair(result.rates, measure=measure, group=group)

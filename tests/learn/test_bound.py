@@ -1,0 +1,194 @@
+"""The promise itself, checked against a simulated population."""
+
+import warnings
+
+import numpy as np
+import pytest
+from scipy.optimize import linprog
+from scipy.special import expit
+from sklearn.tree import DecisionTreeClassifier
+
+from benchmarks.fair_world import draw, true_gap
+from fairgap import FairClassifier
+from fairgap.learn.constraints import CONSTRAINTS, Referee
+from fairgap.learn.features import Features
+from fairgap.learn.multipliers import Search, Terms
+from fairgap.learn.training import Training
+from fairgap.table.groups import Groups
+
+LINEAR = {"estimator": "logistic", "group_estimator": "logistic"}
+
+
+def fit(people, z=None, **settings):
+    z = people.z if z is None else z
+    return FairClassifier(**settings).fit(people.X, people.y, sensitive_features=z)
+
+
+def gap_on_new_rows(model, groups=2, rows=20_000, **world):
+    people = draw(rows, groups, seed=99, even=True, **world)
+    return true_gap(people, model.predict(people.X), model.constraint)
+
+
+def codes(model):
+    return [finding.code for finding in model.result_.findings]
+
+
+@pytest.mark.parametrize("constraint", CONSTRAINTS)
+@pytest.mark.parametrize(("groups", "bound", "settings"), [(2, 0.08, {}), (6, 0.18, LINEAR)])
+def test_the_bound_holds_and_most_accuracy_is_kept(constraint, groups, bound, settings):
+    model = fit(
+        draw(2000 * min(groups, 3), groups, 0), constraint=constraint, bound=bound, **settings
+    )
+    assert model.bound_ == bound
+    assert gap_on_new_rows(model, groups, 12_000) <= bound
+    assert model.result_.frontier.filter("chosen")["accuracy"][0] > 0.68
+
+
+def test_the_bound_holds_in_the_stated_share_of_fits():
+    people = draw(30_000, 2, seed=99, even=True)
+    models = [fit(draw(1000, 2, seed), bound=0.15, **LINEAR) for seed in range(20)]
+    gaps = np.array([true_gap(people, own.predict(people.X), own.constraint) for own in models])
+    assert (gaps <= 0.15).mean() >= 0.9
+    assert gaps.mean() > 0.07, "the margin is wastefully wide"
+
+
+def test_an_unpruned_tree_holds_a_tight_bound():
+    tree = DecisionTreeClassifier()
+    model = fit(draw(24_000, 2, 0), bound=0.02, estimator=tree, group_estimator="logistic")
+    assert model.result_.supported
+    assert gap_on_new_rows(model, rows=200_000) <= 0.02
+
+
+def test_the_bound_holds_where_many_rows_share_a_score():
+    model = fit(draw(5000, 2, 0, coarse=True), bound=0.08)
+    assert gap_on_new_rows(model, coarse=True) <= 0.08
+
+
+def test_the_bound_holds_when_groups_are_hidden_by_the_label():
+    people = draw(5000, 2, 0)
+    hidden = np.random.default_rng(1).random(5000) < np.where(people.y, 0.8, 0.2)
+    model = fit(people, np.where(hidden, np.nan, people.z), bound=0.08)
+    assert "unknown_groups" in codes(model)
+    assert gap_on_new_rows(model) <= 0.08
+    rows = model.result_.rates.filter(model="fair", measure="selection_rate").sort("group")["n"]
+    assert rows.to_numpy() == pytest.approx(np.bincount(people.z), rel=0.06)
+
+
+def test_the_bound_is_between_groups_and_not_against_the_overall_rate():
+    random = np.random.default_rng(0)
+    z = np.arange(20_000) % 2
+    merit = random.random(len(z)) + np.where(z, 0.05, -0.05)
+    X = np.column_stack([merit, z + random.normal(0, 0.1, len(z))])
+    model = FairClassifier(**LINEAR).fit(X, merit > 0.5, sensitive_features=z)
+    before, after = model.result_.gaps.filter("constrained")["estimate"]
+    assert before == pytest.approx(0.1, abs=0.02)
+    assert after < 0.05
+
+
+def test_several_sensitive_columns_are_intersected():
+    people = draw(6000, 6, 0)
+    model = fit(people, np.column_stack([people.z // 3, people.z % 3]), bound=0.15, **LINEAR)
+    assert "1 & 2" in model.result_.rates["group"]
+    assert gap_on_new_rows(model, 6) <= 0.15
+
+
+def test_an_unsupported_bound_names_the_smallest_which_then_fits():
+    people = draw(600, 2, 0)
+    with pytest.warns(UserWarning, match="cannot support a bound of 0.01") as caught:
+        model = fit(people, bound=0.01)
+    smallest = model.result_.smallest_bound
+    assert not model.result_.supported
+    assert f"{smallest:g}" in str(caught[0].message)
+    assert 0.05 < smallest <= model.bound_ < 0.12
+    with warnings.catch_warnings(action="error"):
+        assert fit(people, bound=smallest).result_.supported
+
+
+@pytest.mark.parametrize("rows", [3, 40])
+def test_a_tiny_group_neither_frees_the_large_ones_nor_wrecks_the_model(rows):
+    people = draw(4000, 2, 0)
+    z = np.where(np.arange(4000) < rows, 2, people.z)
+    with pytest.warns(UserWarning, match="does hold for 1 of the 3 gaps"):
+        model = fit(people, z, bound=0.08)
+    assert gap_on_new_rows(model) <= 0.08
+    assert model.result_.frontier.filter("chosen")["accuracy"][0] > 0.72
+
+
+def test_an_undefined_rate_gets_no_promise():
+    people = draw(1000, 2, 0)
+    z = np.where((people.y == 0) & (np.arange(1000) < 60), 2, people.z)
+    with pytest.warns(UserWarning, match="undefined"):
+        model = fit(people, z, constraint="equal_opportunity", bound=0.2)
+    assert model.bound_ == 1
+    assert model.result_.gaps.filter("constrained")["estimate"].null_count() == 2
+
+
+def test_weights_reach_the_loss_and_the_constraint():
+    people = draw(8000, 2, 0)
+    # A sample that under-represents one group's successes, and the weights that undo it.
+    rare = (people.z == 0) & (people.y == 1)
+    kept = ~rare | (np.arange(8000) % 4 == 0)
+    X, y, z = people.X[kept], people.y[kept], people.z[kept]
+    plain, weighted = (
+        FairClassifier(bound=0.08, **LINEAR).fit(X, y, sensitive_features=z, sample_weight=weight)
+        for weight in (None, np.where(rare, 4.0, 1.0)[kept])
+    )
+    assert weighted.predict_risk(people.X).mean() == pytest.approx(people.y.mean(), abs=0.015)
+    assert plain.predict_risk(people.X).mean() < people.y.mean() - 0.1
+    assert gap_on_new_rows(weighted) <= 0.08 < gap_on_new_rows(plain)
+
+
+def test_repeated_rows_in_a_cluster_add_no_certainty():
+    people = draw(400, 2, 0)
+    rows = np.repeat(np.arange(400), 4)
+    X, y, z = people.X[rows], people.y[rows], people.z[rows]
+    naive, tied = (
+        FairClassifier(bound=0.3, **LINEAR).fit(X, y, sensitive_features=z, cluster=cluster).result_
+        for cluster in (None, rows)
+    )
+    assert tied.smallest_bound == pytest.approx(2 * naive.smallest_bound, rel=0.2)
+
+
+def test_a_looser_bound_keeps_the_frontier_and_can_leave_the_model_alone():
+    people = draw(1500, 2, 0)
+    tight, loose = (fit(people, bound=bound, **LINEAR) for bound in (0.1, 0.9))
+    assert np.array_equal(loose.predict(people.X), loose.predict_risk(people.X) > 0.5)
+    assert loose.result_.frontier["chosen"][0]
+    assert tight.result_.smallest_bound == loose.result_.smallest_bound
+    assert tight.result_.frontier["bound"].is_sorted(descending=True)
+
+
+def test_levelling_down_is_named():
+    random = np.random.default_rng(0)
+    z = random.integers(0, 2, 4000)
+    merit = random.normal(size=4000)
+    y = random.random(4000) < np.where(z, expit(3 * merit), 0.02)
+    X = np.column_stack([merit * z, z])
+    model = FairClassifier(bound=0.2, **LINEAR).fit(X, y, sensitive_features=z)
+    assert {"levelling_down", "group_restated"} <= set(codes(model))
+
+
+@pytest.mark.parametrize("groups", [2, 4])
+def test_the_search_reaches_the_optimum_of_the_linear_programme(groups):
+    random, rows = np.random.default_rng(groups), 3000
+    z = random.integers(0, groups, rows)
+    chance = expit(random.normal(size=rows) * 2 + z - groups / 2)
+    member = np.eye(groups)[z]
+    training = Training(
+        Features(np.empty((rows, 0)), ()),
+        (random.random(rows) < chance).astype(int),
+        Groups("z", tuple("abcd"[:groups]), z, 0, False),
+        member,
+        np.ones(rows),
+        None,
+        0,
+    )
+    referee = Referee(training, "demographic_parity", 0.9)
+    terms = Terms(2 * chance - 1, (member / member.mean(axis=0)).T)
+    search, nothing = Search(referee, terms, terms), np.zeros(groups)
+    found = search.solve(0.12, nothing, search.check(nothing))[1]
+    gaps = referee.pairs @ terms.costs / rows
+    room = np.concatenate([0.12 - found.above, 0.12 - found.below])
+    best = linprog(-terms.benefit / rows, np.vstack([gaps, -gaps]), room, bounds=(0, 1))
+    assert found.bound <= 0.12
+    assert search.gain(found.decisions) == pytest.approx(-best.fun, abs=0.002)

@@ -1,0 +1,175 @@
+import json
+import pickle
+import re
+import subprocess
+import sys
+import zipfile
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+import pytest
+from sklearn.linear_model import LogisticRegression
+
+import fairgap
+from fairgap import FairClassifier, InputError
+from fairgap.learn import archive
+
+FROZEN = Path(__file__).parent / "frozen"
+
+
+@pytest.fixture(scope="module")
+def saved(model, tmp_path_factory):
+    path = tmp_path_factory.mktemp("saved") / "model.fairgap"
+    model.save(path)
+    return path
+
+
+def rewritten(source, target, member, change):
+    """A copy with one member changed, under a manifest that agrees with it."""
+    texts = archive.read_archive(source)[0]
+    changed = change(texts[member])
+    assert changed != texts[member]
+    archive.write_archive(texts | {member: changed}, target)
+    return target
+
+
+def repacked(source, target, member, change):
+    """A copy with one member changed, and nothing else."""
+    with zipfile.ZipFile(source) as old, zipfile.ZipFile(target, "w") as new:
+        for name in old.namelist():
+            new.writestr(name, change(old.read(name)) if name == member else old.read(name))
+    return target
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+@pytest.mark.parametrize("name", ["joint", "odds", "hinge", "wasserstein"])
+def test_version_1_files_predict_as_they_always_did(name):
+    """Never regenerate these files: users hold others like them."""
+    model = fairgap.load(FROZEN / f"v1-{name}.fairgap")
+    rows, expected = pl.read_csv(FROZEN / "v1-rows.csv"), pl.read_csv(FROZEN / f"v1-{name}.csv")
+    assert model.predict(rows).tolist() == expected["prediction"].to_list()
+    assert model.predict_risk(rows) == pytest.approx(expected["risk"].to_numpy(), abs=1e-12)
+    assert model.decision_function(rows) == pytest.approx(expected["score"].to_numpy(), abs=1e-12)
+    assert model.result_.rows == 600
+    assert model.result_.performance.height == 4
+
+
+def test_a_new_process_predicts_the_same(model, saved, applicants, tmp_path):
+    applicants[0].write_parquet(tmp_path / "X.parquet")
+    script = (
+        "import sys, fairgap, polars as pl;"
+        "print(fairgap.load(sys.argv[1]).decision_function(pl.read_parquet('X.parquet')).tolist())"
+    )
+    output = subprocess.check_output([sys.executable, "-c", script, saved], cwd=tmp_path)
+    assert json.loads(output) == model.decision_function(applicants[0]).tolist()
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+@pytest.mark.parametrize(
+    ("settings", "labels"),
+    [
+        ({"constraint": "equalized_odds"}, [False, True]),
+        ({"estimator": "svm", "group_estimator": "network"}, [1, 2]),
+        ({"method": "prejudice", "group_input": "unused"}, [0.0, 1.0]),
+        ({"method": "wasserstein", "group_input": "true", "estimator": "boosting"}, ["no", "yes"]),
+    ],
+)
+def test_a_loaded_model_is_whole(settings, labels, applicants, tmp_path):
+    X, y, z = (own[:400] for own in applicants)
+    y = np.array(labels)[(y == "accepted").astype(int)]
+    model = FairClassifier(**settings).fit(X, y, sensitive_features=z)
+    model.save(tmp_path / "a")
+    loaded = fairgap.load(tmp_path / "a")
+    for output in ("predict", "predict_risk", "decision_function"):
+        ours, theirs = (getattr(own, output)(X, sensitive_features=z) for own in (model, loaded))
+        assert repr(ours.tolist()) == repr(theirs.tolist())
+    assert loaded.get_params() == model.get_params()
+    assert loaded.result_.to_dict() == model.result_.to_dict()
+    loaded.save(tmp_path / "b")
+    assert (tmp_path / "a").read_bytes() == (tmp_path / "b").read_bytes()
+
+
+def test_rare_levels_such_as_names_stay_out_of_the_file(applicants, tmp_path):
+    X, y, z = applicants
+    X = X.with_columns(name=pl.format("Person {}", pl.int_range(pl.len())))
+    FairClassifier(bound=0.5).fit(X, y, sensitive_features=z).save(tmp_path / "m")
+    assert "Person" not in "".join(archive.read_archive(tmp_path / "m")[0].values())
+
+
+def test_a_users_own_estimator_refuses_to_save(applicants, tmp_path):
+    X, y, z = applicants
+    model = FairClassifier(bound=0.5, estimator=LogisticRegression())
+    with pytest.raises(InputError, match=r"joblib\.dump"):
+        model.fit(X, y, sensitive_features=z).save(tmp_path / "m")
+    assert not list(tmp_path.iterdir())
+
+
+def test_foreign_files_are_named_as_such(tmp_path):
+    (tmp_path / "pickle").write_bytes(pickle.dumps({"a": 1}))
+    (tmp_path / "empty").touch()
+    with zipfile.ZipFile(tmp_path / "zip", "w") as other:
+        other.writestr("manifest.json", "[]")
+    for name in ("pickle", "empty", "zip"):
+        with pytest.raises(InputError, match="not a fairgap model"):
+            fairgap.load(tmp_path / name)
+    with pytest.raises(InputError, match="no model file"):
+        fairgap.load(tmp_path / "absent")
+
+
+def test_a_file_cut_or_changed_anywhere_is_refused_or_unharmed(saved, tmp_path):
+    whole, random, path = saved.read_bytes(), np.random.default_rng(0), tmp_path / "m"
+    for size in random.integers(2, len(whole), 20):
+        path.write_bytes(whole[:size])
+        with pytest.raises(InputError, match="damaged"):
+            fairgap.load(path)
+    texts = archive.read_archive(saved)
+    for at in [*random.integers(0, len(whole), 60), *range(len(whole) - 120, len(whole))]:
+        path.write_bytes(whole[:at] + bytes([whole[at] ^ 0x55]) + whole[at + 1 :])
+        try:
+            found = archive.read_archive(path)
+        except InputError:
+            continue
+        assert found == texts
+
+
+def test_a_newer_format_asks_for_an_upgrade(saved, tmp_path):
+    newer = repacked(
+        saved, tmp_path / "m", "manifest.json", lambda t: t.replace(b'"format": 1', b'"format": 2')
+    )
+    with pytest.raises(InputError, match=r"newer format 2.*Upgrade"):
+        fairgap.load(newer)
+
+
+def test_an_edited_member_fails_its_checksum(saved, tmp_path):
+    with pytest.raises(InputError, match="checksum"):
+        fairgap.load(repacked(saved, tmp_path / "m", "trees/0.txt", lambda text: text[:-200]))
+
+
+def test_what_a_file_may_unpack_to_is_bounded(saved, monkeypatch):
+    monkeypatch.setattr(archive, "MAX_BYTES", 1000)
+    with pytest.raises(InputError, match="over the limit"):
+        fairgap.load(saved)
+
+
+@pytest.mark.parametrize(
+    ("member", "old", "new"),
+    [
+        ("trees/0.txt", r"left_child=\S+", "left_child=0"),
+        ("trees/0.txt", r"right_child=\S+", "right_child=-99"),
+        ("trees/0.txt", r"split_feature=\d+", "split_feature=70"),
+        ("trees/0.txt", r"num_leaves=\d+", "num_leaves=99999999999999999999"),
+        ("trees/0.txt", r"leaf_value=\S+", "leaf_value=nan"),
+        ("trees/0.txt", r"decision_type=\d+", "decision_type=1"),
+        ("trees/0.txt", "end of trees", ""),
+        ("model.json", "trees/1.txt", "trees/0.txt"),
+        ("model.json", r'"prices": \[\[', '"prices": [[1, '),
+        ("model.json", '"joint", "risk"', '"other", "risk"'),
+        ("model.json", '"favorable": 0', '"favorable": 7'),
+        ("report.json", '"frontier"', '"other"'),
+    ],
+)
+def test_unsound_contents_never_reach_lightgbm(member, old, new, saved, tmp_path):
+    path = rewritten(saved, tmp_path / "m", member, lambda text: re.sub(old, new, text, count=1))
+    with pytest.raises(InputError, match="damaged"):
+        fairgap.load(path)
