@@ -10,7 +10,16 @@ from typing import Any
 from fairgap import __version__
 from fairgap.arguments import as_list
 
-_COMMA_LISTS = {"features", "ignore", "columns", "control", "treatments", "models"}
+_COMMA_LISTS = {
+    "features",
+    "ignore",
+    "columns",
+    "control",
+    "treatments",
+    "models",
+    "encode",
+    "ampute_columns",
+}
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable, Mapping
-from dataclasses import asdict, is_dataclass
+from dataclasses import fields, is_dataclass
 from typing import Any
 
 import numpy as np
@@ -29,5 +29,5 @@ def strict(value: Any) -> Any:
     if isinstance(value, Iterable):
         return [strict(item) for item in value]
     if is_dataclass(value) and not isinstance(value, type):
-        return strict(asdict(value))
+        return {field.name: strict(getattr(value, field.name)) for field in fields(value)}
     return str(value)
