@@ -4,6 +4,7 @@
     python examples/study/protocol.py adult "$FAIRGAP_SHARED/data/adult.csv.gz"
 
 Each prints the findings and writes NAME.json and NAME.html. An interrupted run resumes.
+`--tune` and `--splits` shorten a trial run; without them the protocol is the full one.
 """
 
 import argparse
@@ -35,10 +36,11 @@ def main() -> None:
     parser.add_argument("name", choices=ROLES)
     parser.add_argument("table")
     parser.add_argument("--jobs", type=int)
+    parser.add_argument("--tune", type=int, default=100)
+    parser.add_argument("--splits", type=int, default=10)
     options = parser.parse_args()
-    result = fairgap.compare(
-        options.table, preset="fricke", jobs=options.jobs, **ROLES[options.name]
-    )
+    effort = {"tune": options.tune, "splits": options.splits, "jobs": options.jobs}
+    result = fairgap.compare(options.table, preset="fricke", **effort, **ROLES[options.name])
     print(result)
     Path(f"{options.name}.json").write_text(json.dumps(result.to_dict()), encoding="utf-8")
     result.to_html(f"{options.name}.html")

@@ -7,6 +7,7 @@ import polars as pl
 from rich.console import RenderableType
 
 from fairgap.findings import count
+from fairgap.report.numbers import decimal, interval, level, percent, signed
 from fairgap.report.text import bullets, console, grid, plain
 from fairgap.study.result import CompareResult
 
@@ -24,27 +25,15 @@ def show(result: CompareResult, file: IO[str] | None = None) -> None:
             f"Predicting {design.target} = {', '.join(design.favorable)} from "
             f"{count(len(design.features), 'feature')}. {count(table['rows'], 'row')}, "
             f"{table['incomplete_rows']:,} incomplete. {design.splits} splits that test on "
-            f"{design.test_share:.0%}; {100 * design.confidence:g}% intervals."
+            f"{design.test_share:.0%}; {level(design.confidence)} intervals."
         )
     )
     out.print("", bullets(finding.text for finding in result.findings), sep="\n")
-    for section in (_cells, _groups, _subsets, _stress, _columns, _tree):
+    for section in (_cells, _pairs, _groups, _subsets, _stress, _columns, _ranking, _tree):
         for title, guide, body in section(result):
             out.print("", plain(title, "bold"), plain(guide, "dim"), sep="\n")
             out.print(body)
     out.print("", plain("Every figure, with its interval, is in --json.", "dim"), sep="\n")
-
-
-def _number(value: float | None, form: str = ".3f") -> str:
-    return "n/a" if value is None else format(value, form.replace(".", "z."))
-
-
-def _interval(record: Record, name: str = "estimate", form: str = ".3f") -> str:
-    prefix = "" if name == "estimate" else f"{name}_"
-    value, low, high = (record.get(key) for key in (name, f"{prefix}low", f"{prefix}high"))
-    if value is None:
-        return "n/a"
-    return f"{_number(value, form)} ({_number(low, form)}, {_number(high, form)})"
 
 
 def _keys(record: Record) -> dict[str, str]:
@@ -70,9 +59,9 @@ def _cells(result: CompareResult) -> Iterator[Section]:
         [
             "*" if cell["unbeaten"] else "~" if cell["within_noise"] else "",
             _name(result, cell),
-            _number(_one(accuracy, **_keys(cell))["estimate"]),
-            _interval(cell, "mcc"),
-            _interval(cell, "gap"),
+            decimal(_one(accuracy, **_keys(cell))["estimate"]),
+            interval(cell, "mcc"),
+            interval(cell, "gap"),
         ]
         for cell in result.cells.iter_rows(named=True)
     ]
@@ -83,6 +72,31 @@ def _cells(result: CompareResult) -> Iterator[Section]:
         "A * is not beaten on both MCC and gap; a ~ is beaten by no more than noise.",
         grid(["", "cell", "accuracy", "MCC", "gap"], rows, labels=2),
     )
+
+
+def _pairs(result: CompareResult) -> Iterator[Section]:
+    best = result.cells.row(0, named=True)
+    pairs = result.differences.filter(subset="all", model=best["model"], encoding=best["encoding"])
+    turned = pairs.filter(treatment=best["treatment"]).with_columns(
+        treatment="baseline",
+        estimate=-pl.col("estimate"),
+        low=-pl.col("high"),
+        high=-pl.col("low"),
+    )
+    pairs = pl.concat([turned, pairs.filter(baseline=best["treatment"])])
+    rows = []
+    for (treatment,), found in pairs.group_by("treatment", maintain_order=True):
+        row = [str(treatment)]
+        for change in (_one(found, metric=metric) for metric in ("mcc", "gap")):
+            row += [interval(change, form=signed), "noise" if change["noise"] else "clear"]
+        rows.append(row)
+    if rows and result.table["incomplete_rows"]:
+        yield (
+            f"Other treatments against {_name(result, best)}",
+            "The change on the same splits. To be clear it must allow for all the pairs tried, so "
+            "an interval may exclude zero and still be noise.",
+            grid(["treatment", "MCC", "", "gap", ""], rows),
+        )
 
 
 def _groups(result: CompareResult) -> Iterator[Section]:
@@ -98,16 +112,23 @@ def _groups(result: CompareResult) -> Iterator[Section]:
         data = _one(found, metric="base_rate.difference", **who)
         row = [
             ": ".join(who.values()),
-            _interval(record, form="+.3f"),
-            _interval(data, form="+.3f"),
+            interval(record, form=signed),
+            interval(data, form=signed),
         ]
         share = _one(result.unserved, **who).get("estimate")
-        rows.append(row + ["" if share is None else f"{share:.1%}"] * unserved)
+        rows.append(row + ["" if share is None else percent(share)] * unserved)
     references = ", ".join(f"{a}: {group}" for a, group in result.design.references.items())
+    confusion = result.confusion.filter(trained_on="all", subset="all", **_keys(best))
+    good, bad = (
+        percent(_one(confusion, truth=truth, predicted="favorable")["estimate"])
+        for truth in ("favorable", "unfavorable")
+    )
     yield (
         f"Groups under {_name(result, best)}",
-        f"Each group's rate less the reference's ({references}).{_more(len(selection), 'groups')}",
-        grid(["group", "in the model", "in the data"] + ["unserved by listwise"] * unserved, rows),
+        f"It selects {good} of the favourable rows and {bad} of the others. Below is each group's "
+        f"rate less the reference's ({references})"
+        f"{', and its share unserved by listwise' * unserved}.{_more(len(selection), 'groups')}",
+        grid(["group", "in the model", "in the data"] + ["unserved"] * unserved, rows),
     )
 
 
@@ -124,14 +145,14 @@ def _subsets(result: CompareResult) -> Iterator[Section]:
         model = _one(found, metric="selection_rate.difference", **keys, **who)
         data = _one(found, metric="base_rate.difference", **keys, **who)
         figures = (
-            _interval(record),
-            _interval(model, form="+.3f"),
-            _number(data["estimate"], "+.3f"),
+            interval(record),
+            interval(model, form=signed),
+            signed(data["estimate"]),
         )
         rows.append([*keys.values(), *figures])
     yield (
         f"Complete and incomplete rows under {_name(result, best)}",
-        f"The differences are those of {best['attribute']}: {best['group']}.",
+        f"The differences are those of {best['attribute']}: {best['group']} from its reference.",
         grid(["trained on", "scored on", "MCC", "in the model", "in the data"], rows, labels=2),
     )
 
@@ -143,7 +164,7 @@ def _stress(result: CompareResult) -> Iterator[Section]:
     for (mechanism, share, where, treatment), found in stress.group_by(
         "mechanism", "share", "where", "treatment", maintain_order=True
     ):
-        changes = (_interval(_one(found, metric=m), "change", "+.3f") for m in ("mcc", "gap"))
+        changes = (interval(_one(found, metric=m), "change", signed) for m in ("mcc", "gap"))
         rows.append([f"{mechanism}:{share:g}:{where}", str(treatment), *changes])
     if rows:
         yield (
@@ -164,33 +185,20 @@ def _columns(result: CompareResult) -> Iterator[Section]:
             mcc, gap = (
                 _one(result.ablation, metric=m, column=column, **keys) for m in ("mcc", "gap")
             )
-            ranked = _one(result.ranking, column=column)
             rows.append(
                 [
                     column,
-                    _number(impurity.get("estimate")),
-                    _number(record["estimate"]),
-                    _number(mcc.get("change"), "+.3f"),
-                    _interval(gap, "change", "+.3f"),
-                    _number(ranked.get("unexplained"), "+.3f"),
-                    str(ranked.get("rank", "")),
+                    decimal(impurity.get("estimate")),
+                    decimal(record["estimate"]),
+                    signed(mcc.get("change")),
+                    interval(gap, "change", signed),
                 ]
             )
-        header = [
-            "column",
-            "impurity",
-            "shuffled",
-            "MCC without",
-            "gap without",
-            "unexplained",
-            "rank",
-        ]
         yield (
             f"Why {_name(result, keys)} decides as it does",
             "Each column's share of impurity; the MCC lost when it is shuffled; the changes when "
-            "it is left out; the data's gap that it leaves unexplained."
-            f"{_selection(result, keys)}{_more(len(found), 'columns')}",
-            grid(header, rows),
+            f"it is left out.{_selection(result, keys)}{_more(len(found), 'columns')}",
+            grid(["column", "impurity", "shuffled", "MCC without", "gap without"], rows),
         )
 
 
@@ -200,8 +208,30 @@ def _selection(result: CompareResult, keys: Mapping[str, str]) -> str:
         return ""
     return (
         f" Keeping the best-ranked {count(mcc['columns'], 'column')} changes MCC by "
-        f"{_interval(mcc, 'change', '+.3f')} and the gap by {_interval(gap, 'change', '+.3f')}."
+        f"{interval(mcc, 'change', signed)} and the gap by {interval(gap, 'change', signed)}."
     )
+
+
+def _ranking(result: CompareResult) -> Iterator[Section]:
+    rows = [
+        [
+            record["column"],
+            decimal(record["importance"]),
+            signed(record["unexplained"]),
+            decimal(record["association"]),
+            f"{record['kept']:.0%}",
+        ]
+        for record in result.ranking.head(MOST_ROWS).iter_rows(named=True)
+    ]
+    if rows:
+        attribute, reference = next(iter(result.design.references.items()))
+        yield (
+            "Columns ranked by importance against unexplained disparity",
+            f"Unexplained is what remains of the data's gap between the rest and {attribute}: "
+            f"{reference} among rows alike in the column. A strong association with {attribute} "
+            f"marks a proxy.{_more(len(result.ranking), 'columns')}",
+            grid(["column", "importance", "unexplained", "association", "splits kept"], rows),
+        )
 
 
 def _tree(result: CompareResult) -> Iterator[Section]:
@@ -209,7 +239,7 @@ def _tree(result: CompareResult) -> Iterator[Section]:
         [
             "  " * node["depth"] + (node["condition"] or "everyone"),
             f"{node['rows']:,}",
-            f"{node['favorable_share']:.1%}",
+            percent(node["favorable_share"]),
         ]
         for node in result.tree.iter_rows(named=True)
     ]

@@ -91,15 +91,18 @@ class Fold:
         truth, matrix = self.test.truth[self.served], self.test_matrix
         if not len(truth):
             return {}
-        intact = mcc_of(decide(choice, model, matrix)[0], truth)
+        decision = decide(choice, model, matrix)[0]
         repeats = int(np.clip(_SHUFFLED_ROWS // len(truth), 1, 5))
-        shuffled, truth = np.tile(matrix, (repeats, 1)), np.tile(truth, repeats)
-        order = np.concatenate([random.permutation(len(matrix)) for _ in range(repeats)])
+        rows = np.tile(np.arange(len(truth)), repeats)
+        donors = np.concatenate([random.permutation(len(truth)) for _ in range(repeats)])
         losses = {}
         for name in columns:
-            own = self.origins == name
-            before = shuffled[:, own]
-            shuffled[:, own] = matrix[:, own][order]
-            losses[name] = intact - mcc_of(decide(choice, model, shuffled)[0], truth)
-            shuffled[:, own] = before
+            own, after = self.origins == name, decision[rows]
+            values = matrix[:, own]
+            # A row that draws its own value again keeps its decision.
+            if (changed := (values[rows] != values[donors]).any(axis=1)).any():
+                shuffled = matrix[rows[changed]]
+                shuffled[:, own] = values[donors[changed]]
+                after[changed] = decide(choice, model, shuffled)[0]
+            losses[name] = mcc_of(decision, truth) - mcc_of(after, truth[rows])
         return losses

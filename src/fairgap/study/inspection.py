@@ -13,6 +13,7 @@ from fairgap.study.data import Data
 from fairgap.study.encoding import Block
 from fairgap.study.fold import Fold
 from fairgap.study.selector import measure_features, rank_features
+from fairgap.study.treatments import is_blank_flag
 
 TREE_DEPTH = 3
 # A smaller node would describe individuals.
@@ -71,11 +72,15 @@ def tree_top(fold: Fold, model: Any) -> list[dict[str, Any]]:
         if tree.n_node_samples[list(children)].min() < _FEWEST_ROWS_SHOWN:
             return
         at = int(tree.feature[node])
-        block, values = blocks[at], fold.train_matrix[:, at]
-        sides = _conditions(block, at - blocks.index(block), tree.threshold[node], -1 in values)
-        if np.isfinite(tree.threshold[node]) and np.isnan(values).any():
-            sides[0 if tree.missing_go_to_left[node] else 1] += " or blank"
-        below = {"parent": node, "depth": place["depth"] + 1, "column": fold.origins[at]}
+        block, origin, threshold = blocks[at], fold.origins[at], tree.threshold[node]
+        if np.isinf(threshold) or is_blank_flag(block.name, origin):
+            sides = [f"{origin} is not blank", f"{origin} is blank"]
+        else:
+            values = fold.train_matrix[:, at]
+            sides = _conditions(block, at - blocks.index(block), threshold, -1 in values)
+            if np.isnan(values).any():
+                sides[0 if tree.missing_go_to_left[node] else 1] += " or blank"
+        below = {"parent": node, "depth": place["depth"] + 1, "column": origin}
         for child, condition in zip(children, sides, strict=True):
             yield from walk(child, below | {"condition": condition})
 
@@ -85,8 +90,6 @@ def tree_top(fold: Fold, model: Any) -> list[dict[str, Any]]:
 def _conditions(block: Block, offset: int, threshold: float, has_rare: bool) -> list[str]:
     """What leads to the left child, and to the right."""
     name = block.name
-    if np.isinf(threshold):
-        return [f"{name} is not blank", f"{name} is blank"]
     if block.levels is None:
         return [f"{name} ≤ {threshold:.6g}", f"{name} > {threshold:.6g}"]
     if block.one_hot:

@@ -41,11 +41,14 @@ def build_model(choice: Choice, rows: int, seed: int) -> Any:
         return make_pipeline(StandardScaler(), LogisticRegression(max_iter=1_000))
     if choice.name == "boosting":
         return LGBMClassifier(
+            # Half of LightGBM's rounds at twice its step: the ablation refits this many times.
+            n_estimators=50,
+            learning_rate=0.2,
             num_leaves=int(np.clip(rows // 200, 4, 31)),
             min_child_samples=int(np.clip(rows // 10, 2, 20)),
             importance_type="gain",
             deterministic=True,
-            force_row_wise=True,
+            force_col_wise=True,
             n_jobs=1,
             verbose=-1,
             random_state=seed,

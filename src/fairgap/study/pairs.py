@@ -59,7 +59,13 @@ def standings(grid: Grid) -> list[Record]:
         records.append(
             record | {"unbeaten": not beaters, "within_noise": bool(beaters) and not clear}
         )
-    return sorted(records, key=lambda record: -np.nan_to_num(record["mcc"], nan=-1))
+    return sorted(records, key=_standing)
+
+
+def _standing(record: Record) -> tuple[float, bool, bool]:
+    """Among equals, a treatment that throws nothing away comes first."""
+    discards = record["treatment"] in ("listwise", "drop_columns")
+    return -round(record["mcc"], 12), not record["unbeaten"], discards
 
 
 def cell_of(record: Record) -> Cell:

@@ -7,8 +7,10 @@ import polars as pl
 
 from fairgap.errors import preview
 from fairgap.findings import Finding, count
+from fairgap.measures.intervals import critical_value
 from fairgap.study.grid import Cell, Grid, Record
 from fairgap.study.pairs import cell_of, is_clear
+from fairgap.study.plan import LISTWISE
 from fairgap.study.scores import FEWEST_ROWS_FOR_GAP
 
 Frames = Mapping[str, pl.DataFrame]
@@ -17,6 +19,7 @@ Frames = Mapping[str, pl.DataFrame]
 def write_findings(grid: Grid, frames: Frames) -> Iterator[Finding]:
     yield from _recommendation(grid, frames["cells"].to_dicts())
     yield from _treatment_effects(grid, frames["differences"])
+    yield from _hurt_group(grid, frames["differences"])
     yield from _unserved(frames["unserved"])
     yield from _amplification(grid, frames)
     yield from _ablation(grid, frames["ablation"])
@@ -35,20 +38,26 @@ def listed(texts: Iterable[str], most: int = 6) -> str:
     return " and ".join(filter(None, [", ".join(items[:-1]), items[-1]]))
 
 
-def _figures(cell: Record) -> str:
+def _figures(grid: Grid, cell: Record) -> str:
     gap = "undefined" if cell["gap"] is None else f"{cell['gap']:.3f}"
-    return f"MCC {cell['mcc']:.3f}, gap {gap}"
+    text = f"MCC {cell['mcc']:z.3f}, gap {gap}"
+    if cell["treatment"] == LISTWISE.name and not grid.data.complete.all():
+        # Refusing people unseen can narrow a gap too.
+        text += f", {1 - grid.data.complete.mean():.1%} unserved"
+    return text
 
 
 def _recommendation(grid: Grid, cells: Sequence[Record]) -> Iterator[Finding]:
     def described(cell: Record) -> str:
-        return f"{cell_name(grid, cell_of(cell))} ({_figures(cell)})"
+        return f"{cell_name(grid, cell_of(cell))} ({_figures(grid, cell)})"
 
     def gaps(cell: Record) -> np.ndarray:
         return grid.cells[cell_of(cell)].gap.by_split
 
     first, *others = unbeaten = [cell for cell in cells if cell["unbeaten"]] or cells[:1]
-    smaller = [cell for cell in cells if np.mean(gaps(first) - gaps(cell)) > 0]
+    # A rule that treats everyone alike has no gap, and is no use.
+    useful = [cell for cell in cells if cell["mcc_low"] > 0]
+    smaller = [cell for cell in useful if np.mean(gaps(first) - gaps(cell)) > 0]
     fairer = [cell for cell in smaller if is_clear(grid, gaps(first) - gaps(cell))]
     fairer = [cell for cell in fairer if cell["unbeaten"]] or fairer
     if first["mcc_low"] <= 0:
@@ -65,13 +74,14 @@ def _recommendation(grid: Grid, cells: Sequence[Record]) -> Iterator[Finding]:
             f"a clearly smaller gap, take {' or '.join(map(described, options))}."
         )
     else:
+        none = "none" if len(useful) == len(cells) else "none that clearly beats chance"
         text = (
-            f"Recommended: {described(first)}. No cell has a higher MCC, and none has a gap that "
-            "is smaller by more than noise."
+            f"Recommended: {described(first)}. No cell has a higher MCC, and {none} has a gap "
+            "that is smaller by more than noise."
         )
     yield Finding("recommendation", text)
     if others:
-        names = listed(cell_name(grid, cell_of(cell)) for cell in unbeaten)
+        names = listed((cell_name(grid, cell_of(cell)) for cell in unbeaten), most=12)
         yield Finding("unbeaten", f"Not beaten on both MCC and gap: {names}.")
     if close := [cell_name(grid, cell_of(cell)) for cell in cells if cell["within_noise"]]:
         yield Finding("within_noise", f"Beaten, but by no more than noise: {listed(close)}.")
@@ -85,20 +95,16 @@ def _treatment_effects(grid: Grid, differences: pl.DataFrame) -> Iterator[Findin
     noisy = []
     for metric, label in (("mcc", "MCC"), ("gap", "the gap")):
         pairs = differences.filter(subset="all", metric=metric)
-        clear = pairs.filter(~pl.col("noise")).sort(pl.col("estimate").abs(), maintain_order=True)
+        clear = pairs.filter(~pl.col("noise"))
         if clear.is_empty():
             noisy += [label] if len(pairs) else []
             continue
-        top = clear.row(-1, named=True)
-        sign = 1 if top["estimate"] > 0 else -1
-        higher, lower = (top["treatment"], top["baseline"])[::sign]
-        low, high = sorted(sign * top[end] for end in ("low", "high"))
+        top = _largest(clear)
         yield Finding(
             f"treatment_changes_{metric}",
             f"The treatment changes {label} beyond noise in {len(clear)} of "
             f"{count(len(pairs), 'pair')}. Most of all: with {top['model']}, it is "
-            f"{abs(top['estimate']):.3f} ({low:.3f} to {high:.3f}) higher under {higher} than "
-            f"under {lower}.",
+            f"{_size(top)} higher under {top['higher']} than under {top['lower']}.",
         )
     if noisy:
         yield Finding(
@@ -108,10 +114,42 @@ def _treatment_effects(grid: Grid, differences: pl.DataFrame) -> Iterator[Findin
         )
 
 
+def _largest(differences: pl.DataFrame) -> Record:
+    """The largest difference, with the treatments under which it is `higher` and `lower`."""
+    # With two groups `(rest)` ties with the other one, whose own name comes first.
+    top = differences.row(differences["estimate"].abs().round(12).arg_max() or 0, named=True)
+    higher, lower = (top["treatment"], top["baseline"])[:: 1 if top["estimate"] > 0 else -1]
+    return top | {"higher": higher, "lower": lower}
+
+
+def _size(difference: Record) -> str:
+    low, high = sorted(abs(difference[end]) for end in ("low", "high"))
+    return f"{abs(difference['estimate']):.3f} ({low:.3f} to {high:.3f})"
+
+
+def _hurt_group(grid: Grid, differences: pl.DataFrame) -> Iterator[Finding]:
+    clear = differences.filter(~pl.col("noise"), subset="all", metric="selection_rate.difference")
+    if clear.is_empty():
+        return
+    top = _largest(clear)
+    yield Finding(
+        "treatment_hurts_group",
+        f"The treatment matters most where {top['attribute']} is {top['group']}: with "
+        f"{top['model']}, that group's selection rate less that of "
+        f"{_reference(grid, top['attribute'])} is {_size(top)} lower under {top['lower']} than "
+        f"under {top['higher']}.",
+    )
+
+
+def _reference(grid: Grid, attribute: str) -> str:
+    groups = next(groups for groups in grid.data.groups if groups.attribute == attribute)
+    return groups.names[groups.reference]
+
+
 def _unserved(unserved: pl.DataFrame) -> Iterator[Finding]:
     if unserved.is_empty() or not unserved["estimate"][0]:
         return
-    text = f"listwise cannot serve {unserved['estimate'][0]:.1%} of people"
+    text = f"listwise cannot serve {unserved['estimate'][0]:.1%} of the rows"
     groups = unserved[1:].filter(pl.col("rows") >= FEWEST_ROWS_FOR_GAP)
     if len(groups):
         worst = groups.row(groups["estimate"].arg_max() or 0, named=True)
@@ -129,17 +167,23 @@ def _amplification(grid: Grid, frames: Frames) -> Iterator[Finding]:
         found.filter(metric=f"{measure}.difference")["estimate"][0]
         for measure in ("selection_rate", "base_rate")
     )
-    groups = next(g for g in grid.data.groups if g.attribute == best["attribute"])
     yield Finding(
         "largest_gap",
-        f"Under {cell_name(grid, cell_of(best))} the largest gap is in {groups.attribute}: the "
-        f"selection rate of {best['group']} less that of {groups.names[groups.reference]} is "
-        f"{model:+.3f}, against {data:+.3f} in the data's own outcomes.",
+        f"Under {cell_name(grid, cell_of(best))} the largest gap is in {best['attribute']}: the "
+        f"selection rate of {best['group']} less that of {_reference(grid, best['attribute'])} is "
+        f"{model:+z.3f}, against {data:+z.3f} in the data's own outcomes.",
     )
 
 
 def _ablation(grid: Grid, ablation: pl.DataFrame) -> Iterator[Finding]:
-    narrowing = ablation.filter(pl.col("change_high") < 0, metric="gap")
+    gaps, confidence = ablation.filter(metric="gap"), grid.plan.confidence
+    # Bonferroni's allowance: among many columns, one would seem to narrow the gap by luck.
+    usual, strict = (
+        float(critical_value(1 - (1 - confidence) / tests, grid.plan.splits - 1))
+        for tests in (1, max(len(gaps), 1))
+    )
+    margin = (pl.col("change_high") - pl.col("change")) * strict / usual
+    narrowing = gaps.filter(pl.col("change") + margin < -1e-12)
     if narrowing.is_empty():
         return
     top = narrowing.row(narrowing["change"].arg_min() or 0, named=True)
@@ -148,7 +192,7 @@ def _ablation(grid: Grid, ablation: pl.DataFrame) -> Iterator[Finding]:
     yield Finding(
         "gap_driver",
         f"In {cell_name(grid, cell_of(top))}, leaving out {top['column']!r} narrows the gap "
-        f"most: by {-top['change']:.3f}, while MCC changes by {cost:+.3f}.",
+        f"most: by {-top['change']:.3f}, while MCC changes by {cost:+z.3f}.",
     )
 
 

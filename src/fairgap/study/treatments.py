@@ -78,6 +78,12 @@ def _origin(name: str, originals: list[str]) -> str:
     return next((guess for guess in guesses if guess in originals), name)
 
 
+def is_blank_flag(name: str, origin: str) -> bool:
+    """Whether the treated column `name` is 1 where the original one was blank."""
+    added = name.rstrip("_").endswith(f"{origin}_missing")
+    return added or name.endswith(f"missingindicator_{origin}")
+
+
 def _adapted(
     name: str,
     transformer: Any,

@@ -35,7 +35,8 @@ SPACES: dict[str, dict[str, list[Any]]] = {
     "boosting": {
         "num_leaves": [4, 8, 16, 31, 63],
         "min_child_samples": [5, 10, 20, 50, 100],
-        "learning_rate": [0.03, 0.1, 0.2],
+        "n_estimators": [50, 100],
+        "learning_rate": [0.05, 0.1, 0.2],
         "class_weight": [None, "balanced"],
     },
 }
