@@ -1,0 +1,1 @@
+"""Matplotlib figures from plain labels and numbers. They know nothing of results."""

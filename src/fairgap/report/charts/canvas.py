@@ -1,0 +1,120 @@
+"""The size, colours and margins that all figures share, and their SVG."""
+
+import io
+import re
+import warnings
+from collections.abc import Sequence
+from contextlib import AbstractContextManager
+from typing import Any
+
+import matplotlib.style
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import FuncFormatter, MaxNLocator
+
+from fairgap.report.charts.labels import ems, wrapped
+
+# Lengths are in points. A figure is as wide as a journal's column, so that it stays legible on a
+# phone and stands beside its table on a desk.
+WIDTH, FONT, LINE, EDGE = 330.0, 8.5, 10.5, 10.0
+LABEL_EMS = 14.0
+INK, MUTED, RULE, WASH = "#1c2430", "#566070", "#c9cfd8", "#eef1f5"
+# From Okabe and Ito's palette for colour-blind readers. Each colour has a shape of its own.
+BLUE, VERMILION, GREEN, PURPLE = "#0072b2", "#d55e00", "#009e73", "#cc79a7"
+SERIES = ((BLUE, "o"), (VERMILION, "s"), (GREEN, "^"), (PURPLE, "D"), (INK, "v"), (MUTED, "P"))
+
+_STYLE: dict[str, Any] = {
+    "font.size": FONT,
+    "text.color": INK,
+    "text.parse_math": False,
+    "axes.edgecolor": RULE,
+    "axes.labelcolor": MUTED,
+    "axes.axisbelow": True,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "lines.markersize": 5,
+    # Text stays text, so the browser finds a font for every script, and readers can search it.
+    "svg.fonttype": "none",
+}
+
+
+def house_style(**changes: Any) -> AbstractContextManager[None]:
+    """Our settings in place of the user's, which come back afterwards."""
+    return matplotlib.style.context(["default", _STYLE | changes])
+
+
+def canvas(
+    height: float, left: float, bottom: float = 32, legend: Sequence[Artist] = ()
+) -> tuple[Figure, Axes]:
+    """Axes of this height, with these margins, under a key to the labelled artists."""
+    widest = max((FONT * (ems(str(own.get_label())) + 3) for own in legend), default=WIDTH)
+    across = max(1, int(WIDTH // widest))
+    total = bottom + height + 6 + -(-len(legend) // across) * 13 + 4 * bool(legend)
+    figure = Figure(figsize=(WIDTH / 72, total / 72))
+    box = (left / WIDTH, bottom / total, (WIDTH - left - EDGE) / WIDTH, height / total)
+    axes = figure.add_axes(box)
+    axes.tick_params(length=0, labelsize=FONT, labelcolor=MUTED, grid_color=WASH)
+    if legend:
+        figure.legend(
+            handles=list(legend),
+            loc="upper left",
+            ncols=across,
+            frameon=False,
+            borderaxespad=0,
+            handlelength=1.6,
+            handletextpad=0.5,
+            columnspacing=0.9,
+        )
+    return figure, axes
+
+
+def labelled_rows(
+    labels: Sequence[str], least: float = 17, bottom: float = 32, legend: Sequence[Artist] = ()
+) -> tuple[Figure, Axes, list[float]]:
+    """Axes with a row for each label, from the top down, and each row's middle in points."""
+    lines = [wrapped(label, LABEL_EMS) for label in labels]
+    heights = [max(least, LINE * len(own) + 5) for own in lines]
+    left = FONT * max(ems(line) for own in lines for line in own) + 8
+    figure, axes = canvas(sum(heights), max(left, 24), bottom, legend)
+    axes.set(ylim=(sum(heights), 0), yticks=[])
+    axes.spines["left"].set_visible(False)
+    middles = [sum(heights[:at]) + height / 2 for at, height in enumerate(heights)]
+    for own, middle in zip(lines, middles, strict=True):
+        for at, line in enumerate(own):
+            y = middle + LINE * (at - (len(own) - 1) / 2)
+            axes.text(
+                -0.025, y, line, ha="right", va="center", transform=axes.get_yaxis_transform()
+            )
+    return figure, axes, middles
+
+
+def scale(axis: Any, title: str, percent: bool = False) -> None:
+    axis.set_label_text(title)
+    axis.set_major_locator(MaxNLocator(5, steps=[1, 2, 2.5, 5, 10]))
+    axis.set_major_formatter(FuncFormatter(_percent_tick if percent else _tick))
+    axis.grid(True)
+
+
+def inline_svg(figure: Figure, name: str) -> str:
+    """The same bytes every time, with no id that another figure on the page could have."""
+    text = io.StringIO()
+    with house_style(**{"svg.hashsalt": name}), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing from|Matplotlib currently does not")
+        figure.savefig(
+            text, format="svg", metadata=dict.fromkeys(("Date", "Creator", "Format", "Type"))
+        )
+    svg = text.getvalue()
+    svg = re.sub(r'<g id="[^"]*"', "<g", svg[svg.index("<svg") :])
+    return re.sub(r"\n\s*", " ", svg)
+
+
+def _tick(value: float, _: Any = None) -> str:
+    for size, suffix in ((1e9, "bn"), (1e6, "m"), (1e3, "k")):
+        if max(size, 1e4) <= abs(value) < 1e3 * size:
+            return _tick(value / size) + suffix
+    return f"{value:z,.6g}".replace("-", "−")
+
+
+def _percent_tick(value: float, _: Any) -> str:
+    return _tick(100 * value) + "%"

@@ -1,0 +1,101 @@
+"""One quantity against another: trade-offs, the tipping curve and an imputer's chains."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from matplotlib.artist import Artist
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+from matplotlib.ticker import MaxNLocator
+
+from fairgap.report.charts.canvas import (
+    BLUE,
+    FONT,
+    INK,
+    MUTED,
+    RULE,
+    SERIES,
+    VERMILION,
+    canvas,
+    scale,
+)
+from fairgap.report.charts.intervals import Interval
+
+HEIGHT, LEFT = 175.0, 46.0
+DASHED: dict[str, Any] = {"color": INK, "linewidth": 1.1, "linestyle": (0, (3, 2))}
+_LOOKS: dict[str, dict[str, Any]] = {
+    "strong": {"marker": "D", "color": VERMILION, "markersize": 6, "zorder": 5},
+    "plain": {"marker": "o", "color": BLUE, "zorder": 4},
+    "faint": {"marker": "o", "color": MUTED, "markerfacecolor": "white", "zorder": 3},
+}
+
+
+@dataclass(frozen=True)
+class Point:
+    x: Interval
+    y: Interval
+    look: Literal["strong", "plain", "faint"]
+    # On the line that joins the best trade-offs.
+    joined: bool = False
+    tag: str = ""
+
+
+def trade_off_plot(
+    points: Sequence[Point],
+    titles: tuple[str, str],
+    names: Mapping[str, str],
+    limit: tuple[str, float] | None = None,
+) -> Figure:
+    """`names` says what each look means, and `limit` names a vertical line."""
+    used = {point.look for point in points}
+    key: list[Artist] = [
+        Line2D([], [], linestyle="", label=name, **_LOOKS[look])
+        for look, name in names.items()
+        if look in used
+    ]
+    key += [Line2D([], [], label=limit[0], **DASHED)] if limit else []
+    figure, axes = canvas(HEIGHT, LEFT, legend=key)
+    placed: list[Any] = [point for point in points if None not in (point.x[0], point.y[0])]
+    line = sorted((point.x[0], point.y[0]) for point in placed if point.joined)
+    axes.plot([x for x, _ in line], [y for _, y in line], color=BLUE, linewidth=0.9)
+    for point in placed:
+        (x, *across), (y, *down) = point.x, point.y
+        axes.plot([x], [y], **_LOOKS[point.look])
+        if None not in (*across, *down):
+            axes.plot(across, [y, y], [x, x], down, color=RULE, linewidth=0.9, zorder=1)
+    if limit:
+        axes.axvline(limit[1], **DASHED)
+    axes.margins(0.08)
+    scale(axes.xaxis, titles[0])
+    scale(axes.yaxis, titles[1])
+    _tag(axes, [point for point in placed if point.tag])
+    return figure
+
+
+def _tag(axes: Any, points: Sequence[Any]) -> None:
+    """Points that fall together share one tag, which would otherwise be overprinted."""
+    axes.autoscale_view()
+    tags: list[tuple[Any, list[str]]] = []
+    for point in points:
+        x, y = axes.transLimits.transform((point.x[0], point.y[0]))
+        near = (own for (a, b), own in tags if abs(a - x) < 0.06 and abs(b - y) < 0.05)
+        if (shared := next(near, None)) is None:
+            tags.append(((x, y), [point.tag]))
+        else:
+            shared.append(point.tag)
+    for (x, y), own in tags:
+        text = ", ".join(own[:4]) + "…" * (len(own) > 4)
+        axes.text(x - 0.012, y + 0.025, text, ha="right", size=FONT, transform=axes.transAxes)
+
+
+def chain_plot(chains: Sequence[Sequence[float]], title: str) -> Figure:
+    """A line for each draw. The draws are interchangeable, so they need no key."""
+    figure, axes = canvas(110, LEFT + 6)
+    for at, means in enumerate(chains):
+        colour, marker = SERIES[at % len(SERIES)]
+        axes.plot(range(1, len(means) + 1), means, color=colour, marker=marker, ms=3.5, lw=1)
+    scale(axes.xaxis, "sweep")
+    scale(axes.yaxis, title)
+    axes.xaxis.set_major_locator(MaxNLocator(10, integer=True, min_n_ticks=1))
+    return figure

@@ -1,0 +1,92 @@
+"""Figures made of cells: patterns of blanks, correlations and confusion matrices."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from matplotlib import colormaps
+from matplotlib.axes import Axes
+from matplotlib.colors import ListedColormap
+from matplotlib.figure import Figure
+from matplotlib.patches import Patch
+
+from fairgap.report import numbers
+from fairgap.report.charts.canvas import (
+    BLUE,
+    FONT,
+    INK,
+    MUTED,
+    WASH,
+    WIDTH,
+    canvas,
+    labelled_rows,
+)
+from fairgap.report.charts.labels import wrapped
+
+
+def pattern_plot(columns: Sequence[str], blank: np.ndarray, shares: Sequence[float]) -> Figure:
+    """`blank` has a row for each column of the table, and a column for each pattern."""
+    key = [Patch(color=BLUE, label="blank"), Patch(color=WASH, label="filled in")]
+    figure, axes, middles = labelled_rows(columns, bottom=48, legend=key)
+    _cells(axes, middles, blank, ListedColormap([WASH, BLUE]), (0, 1))
+    labels = [f"{at}: {numbers.percent(share)}" for at, share in enumerate(shares, 1)]
+    crowded = len(labels) > 4
+    axes.set_xticks(np.arange(len(labels)) + 0.5, labels, rotation=90 * crowded)
+    if not crowded:
+        axes.set_xlabel("pattern: share of rows")
+    return figure
+
+
+def heat_map(names: Sequence[str], correlations: np.ndarray) -> Figure:
+    """The lower triangle. Each cell is written out, so that colour is not the only signal."""
+    labels = [f"{name} ({at})" for at, name in enumerate(names, 1)]
+    figure, axes, middles = labelled_rows(labels, least=21, bottom=16)
+    shown = np.where(np.tri(len(names), k=-1, dtype=bool), correlations, np.nan)
+    _cells(axes, middles, shown, colormaps["RdBu"], (-1.15, 1.15))
+    for (row, column), value in np.ndenumerate(shown):
+        text = f"{value:z.2f}".replace("0.", ".").replace("1.00", "1").replace("-", "−")
+        if row == column:
+            _write(axes, column, middles[row], f"({row + 1})", MUTED, 7.5)
+        elif not np.isnan(value):
+            _write(axes, column, middles[row], text, "white" if abs(value) > 0.65 else INK, 7.5)
+    axes.set_xticks([])
+    return figure
+
+
+def confusion_plot(matrices: Sequence[tuple[str, np.ndarray]]) -> Figure:
+    """Titled 2 × 2 shares, two across. Rows are the truth, and favourable comes first."""
+    left, side, block = 66.0, 60.0, 104.0
+    down = -(-len(matrices) // 2)
+    figure, axes = canvas(block * down, 0, bottom=2)
+    axes.set(xlim=(0, WIDTH - 10), ylim=(block * down, 0))
+    axes.set_axis_off()
+    for at, (title, shares) in enumerate(matrices):
+        x, y = left + (2 * side + 12) * (at % 2), block * (at // 2)
+        name = wrapped(title, 2 * side / FONT, 1)[0]
+        axes.text(x + side, y + 10, name, ha="center", va="center")
+        xs, ys = x + side * np.arange(3), y + 32 + 30 * np.arange(3)
+        axes.pcolormesh(xs, ys, shares, cmap="Blues", vmin=0, vmax=1.1, ec="white", lw=1)
+        for (row, column), share in np.ndenumerate(shares):
+            text = numbers.percent(None if np.isnan(share) else share)
+            colour = "white" if share > 0.65 else INK
+            _write(axes, xs[column] + side / 2 - 0.5, ys[row] + 15, text, colour, FONT)
+        for place, word in enumerate(("selected", "refused")):
+            _write(axes, xs[place] + side / 2 - 0.5, y + 24, word, MUTED, FONT)
+        for place, word in enumerate(("favourable", "unfavourable") if at % 2 == 0 else ()):
+            axes.text(x - 4, ys[place] + 15, word, ha="right", va="center", color=MUTED)
+    return figure
+
+
+def _cells(
+    axes: Axes, middles: Sequence[float], values: np.ndarray, colours: object, span: Sequence[float]
+) -> None:
+    edges = [0.0]
+    for middle in middles:
+        edges.append(2 * middle - edges[-1])
+    across = np.arange(values.shape[1] + 1)
+    look = {"cmap": colours, "vmin": span[0], "vmax": span[1], "ec": "white", "lw": 1}
+    axes.pcolormesh(across, edges, values, **look)  # type: ignore[arg-type]
+    axes.spines["bottom"].set_visible(False)
+
+
+def _write(axes: Axes, column: float, y: float, text: str, colour: str, size: float) -> None:
+    axes.text(column + 0.5, y, text, ha="center", va="center", color=colour, fontsize=size)

@@ -1,0 +1,147 @@
+"""Estimates with their intervals, a row for each thing compared."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+from matplotlib.patches import Patch
+from matplotlib.ticker import LogLocator, NullLocator
+
+from fairgap.report.charts.canvas import INK, MUTED, SERIES, labelled_rows, scale
+from fairgap.report.numbers import UNDEFINED
+
+# An estimate and its two limits. An estimate with a limit of None is unbounded on that side.
+Interval = tuple[float | None, float | None, float | None]
+_STEP = 7.0
+_BAND = "#d9dee6"
+
+
+@dataclass(frozen=True)
+class Row:
+    label: str
+    # By the name of their series.
+    intervals: Mapping[str, Interval]
+    band: tuple[float | None, float | None] | None = None
+
+
+@dataclass(frozen=True)
+class Axis:
+    title: str
+    parity: float | None = None
+    limits: Sequence[float] = ()
+    percent: bool = False
+    log: bool = False
+    limit_name: str = "required limit"
+    parity_name: str = "parity"
+
+
+def interval_plot(rows: Sequence[Row], axis: Axis, band: str = "") -> Figure:
+    """`band` names the shaded range behind the intervals, for the rows that have one."""
+    series = list(dict.fromkeys(name for row in rows for name in row.intervals))
+    figure, axes, middles = labelled_rows(
+        [row.label for row in rows], _STEP * len(series) + 11, legend=_key(series, axis, band)
+    )
+    view = _view(rows, axis)
+    axes.set(xscale="log" if axis.log else "linear", xlim=view)
+    scale(axes.xaxis, axis.title, axis.percent)
+    if axis.log:
+        steps = (1, 2, 5) if view[1] / view[0] < 150 else (1,)
+        axes.xaxis.set_major_locator(LogLocator(subs=steps, numticks=8))
+        axes.xaxis.set_minor_locator(NullLocator())
+    for row, middle in zip(rows, middles, strict=True):
+        if row.band:
+            start, end = _clipped(*row.band, view)
+            thickness = _STEP * len(series) + 5
+            axes.barh(middle, end - start, thickness, start, color=_BAND, ec=_BAND, zorder=1)
+        if not row.band and all(own[0] is None for own in row.intervals.values()):
+            where = axes.get_yaxis_transform()
+            axes.text(0.02, middle, UNDEFINED, va="center", color=MUTED, transform=where)
+    if axis.parity is not None:
+        axes.axvline(axis.parity, **_PARITY)
+    for limit in axis.limits:
+        axes.axvline(limit, **_LIMIT)
+    for at, name in enumerate(series):
+        shift = _STEP * (at - (len(series) - 1) / 2)
+        placed = {
+            middle + shift: row.intervals[name]
+            for row, middle in zip(rows, middles, strict=True)
+            if name in row.intervals
+        }
+        _draw_series(axes, placed, view, *SERIES[at % len(SERIES)])
+    return figure
+
+
+_PARITY: dict[str, Any] = {"color": MUTED, "linewidth": 0.9}
+_LIMIT: dict[str, Any] = {"color": INK, "linewidth": 1.1, "linestyle": (0, (3, 2))}
+
+
+def _key(series: Sequence[str], axis: Axis, band: str) -> list[Artist]:
+    key: list[Artist] = [
+        Line2D([], [], color=colour, marker=marker, label=name)
+        for name, (colour, marker) in zip(series, SERIES, strict=False)
+        if name
+    ]
+    if band:
+        key.append(Patch(color=_BAND, label=band))
+    if axis.parity is not None and axis.parity_name:
+        key.append(Line2D([], [], label=axis.parity_name, **_PARITY))
+    if axis.limits:
+        key.append(Line2D([], [], label=axis.limit_name, **_LIMIT))
+    return key
+
+
+def _view(rows: Sequence[Row], axis: Axis) -> tuple[float, float]:
+    """Every estimate and line is in view, but one vast interval does not flatten the others."""
+
+    def placed(values: Sequence[float | None]) -> list[float]:
+        known = [value for value in values if value is not None]
+        return [math.log(value) for value in known if value > 0] if axis.log else known
+
+    intervals = [own for row in rows for own in row.intervals.values()]
+    core = placed([axis.parity, *axis.limits, *(own[0] for own in intervals)])
+    ends = placed([end for own in intervals for end in own[1:]])
+    ends += placed([end for row in rows for end in row.band or ()])
+    core = core or ends or [0.0]
+    reach = max(2 * (max(core) - min(core)), *map(abs, core), 1.0)
+    low = max(min(core + ends), min(core) - reach)
+    high = min(max(core + ends), max(core) + reach)
+    margin = 0.06 * (high - low) or 0.1 * (abs(high) or 1)
+    low, high = low - margin, high + margin
+    return (math.exp(low), math.exp(high)) if axis.log else (low, high)
+
+
+def _clipped(
+    low: float | None, high: float | None, view: tuple[float, float]
+) -> tuple[float, float]:
+    return (
+        view[0] if low is None else max(low, view[0]),
+        view[1] if high is None else min(high, view[1]),
+    )
+
+
+def _draw_series(
+    axes: Axes, placed: Mapping[float, Interval], view: tuple[float, float], colour: str, mark: str
+) -> None:
+    points: dict[Any, list[tuple[float, float]]] = {"<": [], ">": [], mark: []}
+    lines = []
+    for y, (value, low, high) in placed.items():
+        if low is not None or high is not None:
+            start, end = _clipped(low, high, view)
+            lines.append((y, start, end))
+            points["<"] += [(start, y)] * (start == view[0])
+            points[">"] += [(end, y)] * (end == view[1])
+        if value is not None and value >= view[0]:
+            points[mark].append((value, y))
+    if lines:
+        heights, starts, ends = zip(*lines, strict=True)
+        axes.hlines(heights, starts, ends, color=colour, linewidth=1.4, zorder=3)
+    for marker, own in points.items():
+        if own:
+            look: dict[str, Any] = {"mec": "white", "mew": 0.5} if marker == mark else {"mfc": "w"}
+            xs, ys = zip(*own, strict=True)
+            axes.plot(xs, ys, marker, color=colour, clip_on=False, zorder=4, **look)

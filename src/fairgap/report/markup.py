@@ -1,0 +1,39 @@
+"""The templates, and the filters through which users' text enters them."""
+
+import re
+from typing import Any
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup, escape
+
+from fairgap.report.text import printable
+
+# A table shows this many rows until it is opened or printed, and never more than the second.
+FOLDED_ROWS, MOST_ROWS = 12, 400
+_LETTER = "[\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc]"
+_RIGHT_TO_LEFT = re.compile(f"{_LETTER}+(?: {_LETTER}+)*")
+
+
+def fill(template: str, **values: Any) -> str:
+    return _TEMPLATES.get_template(template).render(values)
+
+
+def _prose(text: str) -> Markup:
+    """Isolate Arabic and Hebrew names, which would otherwise reorder the figures beside them."""
+    return Markup(_RIGHT_TO_LEFT.sub(r"<bdi>\g<0></bdi>", str(escape(printable(text)))))
+
+
+def _minus(figures: str) -> str:
+    return re.sub(r"-(?=\d)", "−", figures)
+
+
+_TEMPLATES = Environment(
+    loader=PackageLoader("fairgap.report"),
+    autoescape=True,
+    undefined=StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+    finalize=lambda value: printable(value) if type(value) is str else value,
+)
+_TEMPLATES.globals |= {"FOLDED_ROWS": FOLDED_ROWS, "MOST_ROWS": MOST_ROWS}
+_TEMPLATES.filters |= {"prose": _prose, "minus": _minus}

@@ -1,0 +1,64 @@
+"""Ways of choosing and naming records that several pages use."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Any, TypeVar
+
+import polars as pl
+
+from fairgap.findings import count
+
+Record = Mapping[str, Any]
+Item = TypeVar("Item")
+MOST_DRAWN = 16
+REST = "(rest)"
+
+
+def one(frame: pl.DataFrame, **keys: Any) -> Record:
+    """The first record with these values, or an empty one."""
+    return next(frame.filter(**keys).iter_rows(named=True), {})
+
+
+def split(frame: pl.DataFrame, *keys: str) -> Iterator[tuple[Any, pl.DataFrame]]:
+    yield from frame.group_by(*keys, maintain_order=True)
+
+
+def indexed(frame: pl.DataFrame, *keys: str) -> dict[Any, Record]:
+    """Records by the value of one key, or by a tuple of several."""
+    return {
+        tuple(record[key] for key in keys) if len(keys) > 1 else record[keys[0]]: record
+        for record in frame.iter_rows(named=True)
+    }
+
+
+def drawn(
+    items: Sequence[Item],
+    weight: Callable[[Item], Any],
+    noun: str,
+    rule: str,
+    most: int = MOST_DRAWN,
+) -> tuple[list[Item], list[str]]:
+    """The weightiest items that fit in a figure, in their order, and a note on the others."""
+    if len(items) <= most:
+        return list(items), []
+    ranked = sorted(range(len(items)), key=lambda at: weight(items[at]), reverse=True)
+    note = (
+        f"The figure shows {most} of {len(items):,} {noun}: {rule}. "
+        f"It leaves out {len(items) - most:,}."
+    )
+    return [items[at] for at in sorted(ranked[:most])], [note]
+
+
+def clearance(record: Record, parity: float = 0) -> float:
+    """How far an interval keeps from parity. It is negative for one that includes it."""
+    low, high = record.get("low"), record.get("high")
+    sides = [] if low is None else [low - parity]
+    return max(sides + ([] if high is None else [parity - high]), default=-float("inf"))
+
+
+def listed(names: Sequence[str], most: int = 30) -> str:
+    more = f" and {count(len(names) - most, 'other')}" if len(names) > most else ""
+    return ", ".join(names[:most]) + more
+
+
+def capital(text: str) -> str:
+    return text[:1].upper() + text[1:]
