@@ -1,12 +1,14 @@
 """`compare` against plain scikit-learn pipelines, at the size of Fricke's (2020) table.
 
 Each side runs the grid simple and chained × tree and forest on the same splits, on one thread, in
-a process of its own. `--subsets all` leaves out the models trained within a subset.
+a process of its own. fairgap's forest grows each tree on a capped number of rows, so a third
+side gives the pipelines that cap too. `--subsets all,complete,incomplete` also trains within each.
 """
 
 import argparse
 import multiprocessing
 import resource
+import tempfile
 import time
 import warnings
 from collections import defaultdict
@@ -80,18 +82,20 @@ def applications(rows: int) -> pl.DataFrame:
 
 
 def with_fairgap(table: pl.DataFrame, splits: int, subsets: str) -> dict:
-    result = fairgap.compare(
-        table,
-        target="accepted",
-        sensitive="minority",
-        treatments="simple,chained",
-        models="tree,forest",
-        encode="integer",
-        subsets=subsets,
-        splits=splits,
-        inspect="none",
-        jobs=1,
-    )
+    with tempfile.TemporaryDirectory() as empty:
+        result = fairgap.compare(
+            table,
+            target="accepted",
+            sensitive="minority",
+            treatments="simple,chained",
+            models="tree,forest",
+            encode="integer",
+            subsets=subsets,
+            splits=splits,
+            inspect="none",
+            jobs=1,
+            cache=empty,
+        )
     own = result.results.filter(pl.col("trained_on") == pl.col("subset"), metric="mcc")
     return {
         row[:3]: row[3] for row in own.select("treatment", "model", "subset", "estimate").rows()
@@ -147,7 +151,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rows", type=int, default=ROWS)
     parser.add_argument("--splits", type=int, default=2)
-    parser.add_argument("--subsets", default="all,complete,incomplete")
+    parser.add_argument("--subsets", default="all")
     options = parser.parse_args()
     table = applications(options.rows)
     print(f"{table.height:,} rows, {1 - table.drop_nulls().height / table.height:.1%} incomplete\n")
