@@ -84,7 +84,9 @@ def test_mortgages_of_2017(shared, state):
 def test_mortgages_since_2018(shared):
     found = real_twins(shared, "hmda-post2018-extract.csv.gz", "derived_race")
     assert found >= {"applicant_race-1", "derived_ethnicity", "derived_sex", "applicant_sex"}
+    assert found >= {f"applicant_{what}_observed" for what in ("race", "sex", "ethnicity")}
     assert all(name.startswith(("applicant_", "derived_")) for name in found)
+    assert "applicant_credit_score_type" not in found
 
 
 def test_the_law_schools_codings_of_race_and_sex(shared):

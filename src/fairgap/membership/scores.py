@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from fairgap.membership.encoding import Levels, TextLevels
 from fairgap.membership.folds import FOLDS
@@ -95,11 +96,16 @@ def boosted_score(
     sample: Sample, target: np.ndarray, labelled: np.ndarray
 ) -> tuple[BoostedScore, np.ndarray]:
     """Boosted trees in two folds, for the interactions that an additive score misses."""
+    from sklearn.ensemble import HistGradientBoostingClassifier
+
     scores = np.zeros((len(target), 1))
-    for half in (0, 1):
-        held = sample.fold % 2 == half
-        model = _boost(sample.take(labelled & ~held), target[labelled & ~held])
-        scores[held] = model.predict(sample.rows[:, held], sample.cell[held])
+    # Only now is OpenMP loaded. On trees this small its threads cost more than they save.
+    with threadpool_limits(1):
+        for half in (0, 1):
+            held = sample.fold % 2 == half
+            learner = HistGradientBoostingClassifier(random_state=0, **_BOOSTING)
+            model = _boost(learner, sample.take(labelled & ~held), target[labelled & ~held])
+            scores[held] = model.predict(sample.rows[:, held], sample.cell[held])
     return model, scores
 
 
@@ -157,9 +163,7 @@ def _block_means(values: np.ndarray, block: np.ndarray, weight: np.ndarray) -> n
     return sums / np.maximum(np.bincount(block, weight), 1e-300)[:, None]
 
 
-def _boost(sample: Sample, target: np.ndarray) -> BoostedScore:
-    from sklearn.ensemble import HistGradientBoostingClassifier
-
+def _boost(learner: Any, sample: Sample, target: np.ndarray) -> BoostedScore:
     ranks = [
         _ranks_by_target(rows, target, levels.size)
         if isinstance(levels, TextLevels)
@@ -168,8 +172,7 @@ def _boost(sample: Sample, target: np.ndarray) -> BoostedScore:
     ]
     inputs = _tree_inputs(ranks, sample.rows, sample.cell)
     # The trees only order the rows, and calibration brings in the weights.
-    model = HistGradientBoostingClassifier(random_state=0, **_BOOSTING)
-    return BoostedScore(model.fit(inputs, target), ranks)
+    return BoostedScore(learner.fit(inputs, target), ranks)
 
 
 def _ranks_by_target(rows: np.ndarray, target: np.ndarray, size: int) -> np.ndarray:

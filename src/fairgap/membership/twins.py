@@ -69,7 +69,10 @@ def _is_withheld(column: Column, unknown: np.ndarray, known: np.ndarray, attribu
         # A code does not say what it stands for, so it shows itself by the rows that have it.
         labels = column.levels.labels
         coded = 2 < len(labels) <= CODE_VALUES and all(map(str.isdigit, labels))
-        silent |= unknown > (0.8 if coded else 0.98) * (unknown + known)
+        # On the attribute's own topic (race_observed, for race) there is no honest group to lose.
+        same_topic = bool(_topics(column.name) & _topics(attribute))
+        rate = 0.98 if not coded else 0.5 if same_topic else 0.8
+        silent |= unknown > rate * (unknown + known)
     return _marks_unknown(silent, unknown, known, rate=0.4, share=0.1)
 
 
@@ -96,13 +99,17 @@ def _recodes(column: Column, other: Column) -> bool:
     counts = column.crosstab(other.rows, other.levels.size)
     # With two levels, this could be the channel that is the cause of the blanks.
     varied = np.count_nonzero(counts.sum(axis=0)) > 2
-    return bool(varied) and min(_explained(counts), _explained(counts.T)) >= 0.98
+    return bool(varied) and min(_explained(counts), _explained(counts.T)) >= 0.95
 
 
 def _explained(counts: np.ndarray) -> float:
     """Goodman and Kruskal's λ: the share of wrong guesses at the column that the row prevents."""
     guessed = counts.sum(axis=0).max()
     return (counts.max(axis=1).sum() - guessed) / max(counts.sum() - guessed, 1)
+
+
+def _topics(name: str) -> set[str]:
+    return {match[0] for match in _DEMOGRAPHIC.finditer(_words(name))}
 
 
 def _words(name: str) -> str:
