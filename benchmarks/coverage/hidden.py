@@ -1,77 +1,81 @@
-"""Coverage of `known`, `robust` and the bounds when some rows' groups are hidden."""
+"""`known`, `robust`, the default verdict and the bounds, when some rows' groups are hidden."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
-from benchmarks.coverage.populations import Population, population
-from benchmarks.coverage.scoring import Scores, scored, true_contrasts
+from benchmarks.coverage.populations import Population, Sample, population
+from benchmarks.coverage.scoring import SELECTION, bounded, estimated
 from fairgap.measures.bounds import PartlyKnown
-from fairgap.measures.definitions import CONTRASTS, MEASURES
-from fairgap.measures.rates import estimate_rates
+from fairgap.measures.condense import merge_cells
+from fairgap.measures.rates import Rates, estimate_rates
 from fairgap.measures.tally import Tally, known_membership
 from fairgap.membership.robust import estimate_groups
+from fairgap.membership.tipping import UnknownRows
 
-SELECTION = MEASURES["selection_rate"]
+ODDS = 2
 # The mechanisms under which each method's assumption holds. The bounds make none.
 HOLDS = {"known": ("random", "group"), "robust": ("random", "features", "decision")}
+HOLDS["verdict"] = HOLDS["known"] + HOLDS["robust"]
 
 
 @dataclass(frozen=True)
-class Setting:
+class Hidden:
     source: str
     mechanism: str
     share: float
     groups: int
     rows: int
 
+    header = ("data", "hidden by", "hidden", "groups", "rows")
+
+    @property
+    def label(self) -> tuple[object, ...]:
+        return self.source, self.mechanism, f"{self.share:.0%}", self.groups, f"{self.rows:,}"
+
+    @property
+    def population(self) -> Population:
+        return population(self.source, self.groups)
+
     def holds(self, method: str) -> bool:
         return method not in HOLDS or self.mechanism in HOLDS[method]
 
+    def samples(self, random: np.random.Generator) -> Iterator[Sample]:
+        chance = self.population.chance_of_hiding(self.mechanism, self.share)
+        while True:
+            yield self.population.sample(self.rows, chance, random)
 
-def simulate(setting: Setting, runs: int, random: np.random.Generator) -> dict[str, Scores]:
-    people = population(setting.source, setting.groups)
-    chance = people.chance_of_hiding(setting.mechanism, setting.share)
-    truth = true_contrasts(people.true_rates())
-    results = [_run(people, chance, setting.rows, truth, random) for _ in range(runs)]
-    return {method: Scores.of([run[method] for run in results]) for method in results[0]}
-
-
-def _run(
-    people: Population,
-    chance: np.ndarray,
-    rows: int,
-    truth: np.ndarray,
-    random: np.random.Generator,
-) -> dict[str, np.ndarray]:
-    size, groups = people.cluster_rows, people.groups
-    first = size * random.integers(len(chance) // size, size=rows // size)
-    drawn = (first[:, None] + np.arange(size)).ravel()
-    hidden = random.random(len(first)).repeat(size) < chance[drawn]
-    codes, decision = np.where(hidden, -1, people.codes[drawn]), people.decision[drawn]
-    design = {
-        "weight": None if people.weight is None else people.weight[drawn],
-        "cluster": np.arange(len(drawn)) // size if size > 1 else None,
-    }
-    tally = Tally.of_rows(decision=decision, **design)
-    names = list(map(str, range(groups)))
-    robust = estimate_groups(
-        people.features[drawn], {"decision": decision}, codes, names, attribute="group", **design
-    )
-    memberships = {"known": known_membership(codes, groups), "robust": robust.membership}
-    results = {
-        method: scored(estimate_rates(tally, membership, SELECTION), truth)
-        for method, membership in memberships.items()
-    }
-    return results | {"bounds": _bounds(PartlyKnown(tally, codes, groups), truth)}
+    def answers(self, sample: Sample) -> dict[str, np.ndarray]:
+        design = {"weight": sample.weight, "cluster": sample.cluster}
+        tally = Tally.of_rows(decision=sample.decision, **design)
+        names, outcomes = list(map(str, range(self.groups))), {"decision": sample.decision}
+        found = estimate_groups(
+            sample.features, outcomes, sample.codes, names, attribute="group", **design
+        )
+        known = estimate_rates(tally, known_membership(sample.codes, self.groups), SELECTION)
+        robust = estimate_rates(tally, found.membership, SELECTION)
+        blank = sample.codes < 0
+        unknown = UnknownRows(
+            tally.take(blank), found.probabilities[blank], found.below_floor[blank]
+        )
+        table = PartlyKnown(*merge_cells(tally, sample.codes), self.groups)
+        answers = {"known": estimated(known), "robust": estimated(robust)}
+        answers["verdict"] = _span([*answers.values(), *_shifted(robust, unknown)])
+        answers["bounds"] = bounded(
+            lambda contrast, group: table.bounds(SELECTION, contrast, [group], [0]), self.groups
+        )
+        return answers
 
 
-def _bounds(table: PartlyKnown, truth: np.ndarray) -> np.ndarray:
-    found = [
-        [table.bounds(SELECTION, contrast, [group], [0]) for group in range(1, table.groups)]
-        for contrast in CONTRASTS
-    ]
-    low, high = (
-        np.array([[getattr(each, end) for each in row] for row in found]) for end in ("low", "high")
-    )
-    return np.array([np.full_like(low, np.nan), low - truth, high - truth])
+def _shifted(robust: Rates, unknown: UnknownRows) -> Iterator[np.ndarray]:
+    groups = range(1, len(robust.estimate))
+    shifts = [unknown.shift(robust, SELECTION, group, 0) for group in groups]
+    for upward in (False, True):
+        pairs = [shift.at(ODDS, upward, worst_case_floor=True).take([1, 0]) for shift in shifts]
+        yield np.concatenate([estimated(pair) for pair in pairs], axis=2)
+
+
+def _span(answers: list[np.ndarray]) -> np.ndarray:
+    estimate, low, high = np.array(answers).swapaxes(0, 1)
+    return np.array([np.full_like(estimate[0], np.nan), low.min(axis=0), high.max(axis=0)])

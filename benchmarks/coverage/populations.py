@@ -13,6 +13,19 @@ from benchmarks.common import shared_file
 SIMULATED_ROWS = 1_000_000
 MECHANISMS = ("random", "features", "decision", "group", "group and decision")
 HOUSEHOLD = 4
+SHARES = {2: [0.7, 0.3], 4: [0.55, 0.25, 0.12, 0.08]}
+RARE_SHARES = [0.7, 0.22, 0.06, 0.02]
+
+
+@dataclass(frozen=True)
+class Sample:
+    """One table to audit. A hidden group's code is -1."""
+
+    features: pl.DataFrame
+    decision: np.ndarray
+    codes: np.ndarray
+    weight: np.ndarray | None
+    cluster: np.ndarray | None
 
 
 @dataclass(frozen=True)
@@ -47,23 +60,40 @@ class Population:
         }[mechanism]
         return expit(log_odds + brentq(lambda at: expit(log_odds + at).mean() - share, -9, 9))
 
+    def sample(self, rows: int, chance: np.ndarray, random: np.random.Generator) -> Sample:
+        """Draw rows, and hide each one's group with its `chance`."""
+        size = self.cluster_rows
+        first = size * random.integers(len(chance) // size, size=rows // size)
+        drawn = (first[:, None] + np.arange(size)).ravel()
+        hidden = random.random(len(first)).repeat(size) < chance[drawn]
+        return Sample(
+            self.features[drawn],
+            self.decision[drawn],
+            np.where(hidden, -1, self.codes[drawn]),
+            None if self.weight is None else self.weight[drawn],
+            np.arange(len(drawn)) // size if size > 1 else None,
+        )
+
 
 @cache
 def population(source: str, groups: int) -> Population:
-    if source in ("simulated", "survey"):
-        return _simulated(groups, survey=source == "survey")
-    return {"Adult": _adult, "COMPAS": _compas}[source](groups)
+    if source == "Adult":
+        return _adult()
+    if source == "COMPAS":
+        return _compas(groups)
+    shares = RARE_SHARES if source == "rare group" else SHARES[groups]
+    return _simulated(shares, survey=source == "survey")
 
 
-def _simulated(groups: int, survey: bool) -> Population:
+def _simulated(shares: list[float], survey: bool) -> Population:
     """Applicants whose decision depends on their features, not additively, and on their group.
 
     In the survey they have unequal weights and come in households, which share a group, a
     region and some luck.
     """
-    random, rows = np.random.default_rng(groups), SIMULATED_ROWS
+    groups, rows = len(shares), SIMULATED_ROWS
+    random = np.random.default_rng(groups)
     size = HOUSEHOLD if survey else 1
-    shares = {2: [0.7, 0.3], 4: [0.55, 0.25, 0.12, 0.08]}[groups]
     codes = random.choice(groups, rows // size, p=shares).repeat(size)
     region = (random.binomial(5, 0.4, rows // size).repeat(size) + codes) % 6
     luck = random.normal(0, 0.8 * survey, rows // size).repeat(size)
@@ -87,7 +117,7 @@ def _simulated(groups: int, survey: bool) -> Population:
     return Population(features, decision, codes, reticence, weight, size)
 
 
-def _adult(groups: int) -> Population:
+def _adult() -> Population:
     """Income above $50,000, by sex."""
     table = pl.read_csv(shared_file("data/adult.csv.gz"), null_values="?")
     reticence = table.select(
