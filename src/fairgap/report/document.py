@@ -18,6 +18,7 @@ class Cell:
     detail: str = ""
     tone: Tone = "neutral"
     indent: int = 0
+    wraps: bool = False
 
 
 @dataclass(frozen=True)
@@ -58,15 +59,18 @@ class Headline:
     label: str
     sentences: Sequence[str]
     tone: Tone = "neutral"
+    note: str = ""
 
 
 @dataclass(frozen=True)
 class Making:
     """What a reader needs to check a result and repeat it."""
 
+    # These add up to the rows read.
     rows: Sequence[tuple[str, int]]
     assumptions: Sequence[str]
     facts: Mapping[str, str] = field(default_factory=dict)
+    overlapping_rows: Sequence[tuple[str, int]] = ()
 
 
 @dataclass(frozen=True)

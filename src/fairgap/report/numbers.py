@@ -15,6 +15,8 @@ def _form(specification: str) -> Form:
 decimal = _form("z,.3f")
 signed = _form("+z,.3f")
 whole = _form("z,.0f")
+people = _form("z,.1f")
+odds = _form(",.2f")
 
 
 def percent(value: float | None) -> str:

@@ -11,7 +11,7 @@ import matplotlib.style
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import FuncFormatter, MaxNLocator
+from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
 
 from fairgap.report.charts.labels import ems, wrapped
 
@@ -23,6 +23,8 @@ INK, MUTED, RULE, WASH = "#1c2430", "#566070", "#c9cfd8", "#eef1f5"
 # From Okabe and Ito's palette for colour-blind readers. Each colour has a shape of its own.
 BLUE, VERMILION, GREEN, PURPLE = "#0072b2", "#d55e00", "#009e73", "#cc79a7"
 SERIES = ((BLUE, "o"), (VERMILION, "s"), (GREEN, "^"), (PURPLE, "D"), (INK, "v"), (MUTED, "P"))
+PARITY: dict[str, Any] = {"color": MUTED, "linewidth": 0.9}
+LIMIT: dict[str, Any] = {"color": INK, "linewidth": 1.1, "linestyle": (0, (3, 2))}
 
 _STYLE: dict[str, Any] = {
     "font.size": FONT,
@@ -33,7 +35,7 @@ _STYLE: dict[str, Any] = {
     "axes.axisbelow": True,
     "axes.spines.top": False,
     "axes.spines.right": False,
-    "lines.markersize": 5,
+    "lines.markersize": 5.5,
     # Text stays text, so the browser finds a font for every script, and readers can search it.
     "svg.fonttype": "none",
 }
@@ -48,16 +50,17 @@ def canvas(
     height: float, left: float, bottom: float = 32, legend: Sequence[Artist] = ()
 ) -> tuple[Figure, Axes]:
     """Axes of this height, with these margins, under a key to the labelled artists."""
-    widest = max((FONT * (ems(str(own.get_label())) + 3) for own in legend), default=WIDTH)
-    across = max(1, int(WIDTH // widest))
+    widths = [FONT * (0.92 * ems(str(own.get_label())) + 3) for own in legend]
+    across = max(1, len(legend) if sum(widths) < WIDTH else int(WIDTH // max(widths)))
     total = bottom + height + 6 + -(-len(legend) // across) * 13 + 4 * bool(legend)
     figure = Figure(figsize=(WIDTH / 72, total / 72))
     box = (left / WIDTH, bottom / total, (WIDTH - left - EDGE) / WIDTH, height / total)
     axes = figure.add_axes(box)
     axes.tick_params(length=0, labelsize=FONT, labelcolor=MUTED, grid_color=WASH)
     if legend:
+        # Matplotlib fills a key column by column, but it is read line by line.
         figure.legend(
-            handles=list(legend),
+            handles=[own for column in range(across) for own in legend[column::across]],
             loc="upper left",
             ncols=across,
             frameon=False,
@@ -94,6 +97,12 @@ def scale(axis: Any, title: str, percent: bool = False) -> None:
     axis.set_major_locator(MaxNLocator(5, steps=[1, 2, 2.5, 5, 10]))
     axis.set_major_formatter(FuncFormatter(_percent_tick if percent else _tick))
     axis.grid(True)
+
+
+def log_ticks(axis: Any, ratio: float) -> None:
+    """Ticks for a logarithmic axis whose ends are this many times apart."""
+    axis.set_major_locator(LogLocator(subs=(1, 2, 5) if ratio < 150 else (1,), numticks=8))
+    axis.set_minor_locator(NullLocator())
 
 
 def inline_svg(figure: Figure, name: str) -> str:

@@ -4,26 +4,29 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
+import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
+from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator
 
 from fairgap.report.charts.canvas import (
     BLUE,
     FONT,
-    INK,
+    LIMIT,
     MUTED,
+    PARITY,
     RULE,
     SERIES,
     VERMILION,
     canvas,
+    log_ticks,
     scale,
 )
-from fairgap.report.charts.intervals import Interval
+from fairgap.report.charts.intervals import Axis, Interval, line_key
 
-HEIGHT, LEFT = 175.0, 46.0
-DASHED: dict[str, Any] = {"color": INK, "linewidth": 1.1, "linestyle": (0, (3, 2))}
+HEIGHT, LEFT = 200.0, 46.0
 _LOOKS: dict[str, dict[str, Any]] = {
     "strong": {"marker": "D", "color": VERMILION, "markersize": 6, "zorder": 5},
     "plain": {"marker": "o", "color": BLUE, "zorder": 4},
@@ -54,19 +57,22 @@ def trade_off_plot(
         for look, name in names.items()
         if look in used
     ]
-    key += [Line2D([], [], label=limit[0], **DASHED)] if limit else []
+    key += [Line2D([], [], label=limit[0], **LIMIT)] if limit else []
     figure, axes = canvas(HEIGHT, LEFT, legend=key)
     placed: list[Any] = [point for point in points if None not in (point.x[0], point.y[0])]
     line = sorted((point.x[0], point.y[0]) for point in placed if point.joined)
     axes.plot([x for x, _ in line], [y for _, y in line], color=BLUE, linewidth=0.9)
     for point in placed:
+        axes.plot([point.x[0]], [point.y[0]], **_LOOKS[point.look])
+    if limit:
+        axes.axvline(limit[1], **LIMIT)
+    # The points set the view. Wide intervals would crowd them into its middle.
+    axes.margins(0.12)
+    axes.set(xlim=axes.get_xlim(), ylim=axes.get_ylim())
+    for point in placed:
         (x, *across), (y, *down) = point.x, point.y
-        axes.plot([x], [y], **_LOOKS[point.look])
         if None not in (*across, *down):
             axes.plot(across, [y, y], [x, x], down, color=RULE, linewidth=0.9, zorder=1)
-    if limit:
-        axes.axvline(limit[1], **DASHED)
-    axes.margins(0.08)
     scale(axes.xaxis, titles[0])
     scale(axes.yaxis, titles[1])
     _tag(axes, [point for point in placed if point.tag])
@@ -75,11 +81,10 @@ def trade_off_plot(
 
 def _tag(axes: Any, points: Sequence[Any]) -> None:
     """Points that fall together share one tag, which would otherwise be overprinted."""
-    axes.autoscale_view()
     tags: list[tuple[Any, list[str]]] = []
     for point in points:
         x, y = axes.transLimits.transform((point.x[0], point.y[0]))
-        near = (own for (a, b), own in tags if abs(a - x) < 0.06 and abs(b - y) < 0.05)
+        near = (own for (a, b), own in tags if abs(a - x) < 0.04 and abs(b - y) < 0.04)
         if (shared := next(near, None)) is None:
             tags.append(((x, y), [point.tag]))
         else:
@@ -98,4 +103,33 @@ def chain_plot(chains: Sequence[Sequence[float]], title: str) -> Figure:
     scale(axes.xaxis, "sweep")
     scale(axes.yaxis, title)
     axes.xaxis.set_major_locator(MaxNLocator(10, integer=True, min_n_ticks=1))
+    return figure
+
+
+def tipping_plot(curve: np.ndarray, axis: Axis, tipping_odds: float | None) -> Figure:
+    """Each row of `curve` is a shift of the odds, the estimate's range, and its interval's."""
+    odds, lowest, highest, low, high = curve.astype(float).T
+    inner, outer = "#7fb8d8", "#dcebf4"
+    point: dict[str, Any] = {"color": VERMILION, "linewidth": 1.4, "linestyle": ":"}
+    marked = tipping_odds is not None and tipping_odds <= odds[-1]
+    key: list[Artist] = [
+        Patch(facecolor=inner, edgecolor=BLUE, label="estimate"),
+        Patch(color=outer, label="with chance"),
+        *line_key(axis),
+        *[Line2D([], [], label="tipping point", **point)] * marked,
+    ]
+    figure, axes = canvas(160, LEFT, legend=key)
+    axes.fill_between(odds, low, high, color=outer, linewidth=0)
+    axes.fill_between(odds, lowest, highest, color=inner, linewidth=0)
+    axes.plot(odds, lowest, odds, highest, color=BLUE, linewidth=1.1)
+    axes.axhline(axis.parity or 0, **PARITY)
+    for limit in axis.limits:
+        axes.axhline(limit, **LIMIT)
+    if tipping_odds is not None and marked:
+        axes.axvline(tipping_odds, **point)
+    axes.set_xscale("log")
+    axes.margins(x=0)
+    scale(axes.xaxis, "shift in the odds of the group")
+    log_ticks(axes.xaxis, odds[-1] / odds[0])
+    scale(axes.yaxis, axis.title)
     return figure

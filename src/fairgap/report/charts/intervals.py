@@ -1,6 +1,5 @@
 """Estimates with their intervals, a row for each thing compared."""
 
-import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -10,9 +9,9 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
-from matplotlib.ticker import LogLocator, NullLocator
 
-from fairgap.report.charts.canvas import INK, MUTED, SERIES, labelled_rows, scale
+from fairgap.report.charts.canvas import LIMIT, MUTED, PARITY, SERIES, labelled_rows, scale
+from fairgap.report.charts.labels import wrapped
 from fairgap.report.numbers import UNDEFINED
 
 # An estimate and its two limits. An estimate with a limit of None is unbounded on that side.
@@ -35,7 +34,6 @@ class Axis:
     parity: float | None = None
     limits: Sequence[float] = ()
     percent: bool = False
-    log: bool = False
     limit_name: str = "required limit"
     parity_name: str = "parity"
 
@@ -47,12 +45,8 @@ def interval_plot(rows: Sequence[Row], axis: Axis, band: str = "") -> Figure:
         [row.label for row in rows], _STEP * len(series) + 11, legend=_key(series, axis, band)
     )
     view = _view(rows, axis)
-    axes.set(xscale="log" if axis.log else "linear", xlim=view)
+    axes.set_xlim(view)
     scale(axes.xaxis, axis.title, axis.percent)
-    if axis.log:
-        steps = (1, 2, 5) if view[1] / view[0] < 150 else (1,)
-        axes.xaxis.set_major_locator(LogLocator(subs=steps, numticks=8))
-        axes.xaxis.set_minor_locator(NullLocator())
     for row, middle in zip(rows, middles, strict=True):
         if row.band:
             start, end = _clipped(*row.band, view)
@@ -62,9 +56,9 @@ def interval_plot(rows: Sequence[Row], axis: Axis, band: str = "") -> Figure:
             where = axes.get_yaxis_transform()
             axes.text(0.02, middle, UNDEFINED, va="center", color=MUTED, transform=where)
     if axis.parity is not None:
-        axes.axvline(axis.parity, **_PARITY)
+        axes.axvline(axis.parity, **PARITY)
     for limit in axis.limits:
-        axes.axvline(limit, **_LIMIT)
+        axes.axvline(limit, **LIMIT)
     for at, name in enumerate(series):
         shift = _STEP * (at - (len(series) - 1) / 2)
         placed = {
@@ -76,22 +70,23 @@ def interval_plot(rows: Sequence[Row], axis: Axis, band: str = "") -> Figure:
     return figure
 
 
-_PARITY: dict[str, Any] = {"color": MUTED, "linewidth": 0.9}
-_LIMIT: dict[str, Any] = {"color": INK, "linewidth": 1.1, "linestyle": (0, (3, 2))}
-
-
 def _key(series: Sequence[str], axis: Axis, band: str) -> list[Artist]:
     key: list[Artist] = [
-        Line2D([], [], color=colour, marker=marker, label=name)
+        Line2D([], [], color=colour, marker=marker, label=wrapped(name, 15, 1)[0])
         for name, (colour, marker) in zip(series, SERIES, strict=False)
         if name
     ]
     if band:
         key.append(Patch(color=_BAND, label=band))
+    return key + line_key(axis)
+
+
+def line_key(axis: Axis) -> list[Artist]:
+    key: list[Artist] = []
     if axis.parity is not None and axis.parity_name:
-        key.append(Line2D([], [], label=axis.parity_name, **_PARITY))
+        key.append(Line2D([], [], label=axis.parity_name, **PARITY))
     if axis.limits:
-        key.append(Line2D([], [], label=axis.limit_name, **_LIMIT))
+        key.append(Line2D([], [], label=axis.limit_name, **LIMIT))
     return key
 
 
@@ -99,8 +94,7 @@ def _view(rows: Sequence[Row], axis: Axis) -> tuple[float, float]:
     """Every estimate and line is in view, but one vast interval does not flatten the others."""
 
     def placed(values: Sequence[float | None]) -> list[float]:
-        known = [value for value in values if value is not None]
-        return [math.log(value) for value in known if value > 0] if axis.log else known
+        return [value for value in values if value is not None]
 
     intervals = [own for row in rows for own in row.intervals.values()]
     core = placed([axis.parity, *axis.limits, *(own[0] for own in intervals)])
@@ -111,8 +105,7 @@ def _view(rows: Sequence[Row], axis: Axis) -> tuple[float, float]:
     low = max(min(core + ends), min(core) - reach)
     high = min(max(core + ends), max(core) + reach)
     margin = 0.06 * (high - low) or 0.1 * (abs(high) or 1)
-    low, high = low - margin, high + margin
-    return (math.exp(low), math.exp(high)) if axis.log else (low, high)
+    return low - margin, high + margin
 
 
 def _clipped(
@@ -135,7 +128,7 @@ def _draw_series(
             lines.append((y, start, end))
             points["<"] += [(start, y)] * (start == view[0])
             points[">"] += [(end, y)] * (end == view[1])
-        if value is not None and value >= view[0]:
+        if value is not None:
             points[mark].append((value, y))
     if lines:
         heights, starts, ends = zip(*lines, strict=True)

@@ -38,7 +38,8 @@ def drawn(
     most: int = MOST_DRAWN,
 ) -> tuple[list[Item], list[str]]:
     """The weightiest items that fit in a figure, in their order, and a note on the others."""
-    if len(items) <= most:
+    # Leaving out one or two would save less room than the note takes.
+    if len(items) <= most + most // 5:
         return list(items), []
     ranked = sorted(range(len(items)), key=lambda at: weight(items[at]), reverse=True)
     note = (

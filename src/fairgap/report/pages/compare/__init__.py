@@ -20,7 +20,7 @@ def describe(result: CompareResult) -> Document:
             f"Favourable: {preview(design.favorable)}. A cell is one treatment with one model. "
             f"Intervals are at {numbers.level(design.confidence)}."
         ),
-        headline=Headline("Recommendation", [advice]),
+        headline=Headline("Recommendation", [advice.removeprefix("Recommended: ")]),
         findings=findings,
         sections=sections(
             ("cells", "Accuracy against fairness", "", cells.exhibits(result)),

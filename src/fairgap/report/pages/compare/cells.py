@@ -14,6 +14,7 @@ from fairgap.report.pages.shared import Record, drawn, indexed, split
 from fairgap.study.result import CompareResult
 
 KEYS = ("treatment", "model", "encoding")
+_SIDES = {"train": "training", "test": "test", "both": "training and test"}
 _OUTCOMES = ("favorable", "unfavorable")
 
 
@@ -38,11 +39,12 @@ def _standings(result: CompareResult) -> Exhibit:
     for rank, cell in enumerate(result.cells.iter_rows(named=True), 1):
         unbeaten, close = cell["unbeaten"], cell["within_noise"]
         gap, mcc = numbers.ends(cell, "gap"), numbers.ends(cell, "mcc")
+        if rank > 1:
+            gap, mcc = (gap[0], None, None), (mcc[0], None, None)
         if unbeaten:
             points.append(Point(gap, mcc, "strong", joined=True, tag=str(rank)))
         else:
-            place = (gap[0], None, None), (mcc[0], None, None)
-            points.append(Point(*place, "plain" if close else "faint"))
+            points.append(Point(gap, mcc, "plain" if close else "faint"))
         standing = "unbeaten" if unbeaten else "within noise" if close else ""
         name = f"{rank}. {name_of(result, cell)}"
         rows.append(
@@ -57,7 +59,7 @@ def _standings(result: CompareResult) -> Exhibit:
         "trade_off",
         "Matthews correlation (MCC) against the gap",
         "Top left is best. No cell is better than a numbered diamond on both counts; the grey "
-        "crosses are their intervals.",
+        "cross is the first cell's interval.",
         Table(["Cell", "Accuracy", "MCC", "Gap"], rows, folded=False),
         partial(
             trade_off_plot,
@@ -98,7 +100,7 @@ def stress(result: CompareResult) -> Iterator[Exhibit]:
     for (mechanism, share, where), found in split(result.stress, "mechanism", "share", "where"):
         yield changes(
             f"stress:{mechanism}:{share:g}:{where}",
-            f"With {numbers.level(share)} more blanks ({mechanism}, in {where})",
+            f"With {numbers.level(share)} more blanks ({mechanism}) in {_SIDES[where]} rows",
             "The change from the table as it is, on the same splits. A robust cell stays near 0.",
             "Cell",
             {

@@ -1,0 +1,56 @@
+"""The report of an audit."""
+
+from itertools import chain
+
+from fairgap.auditing.result import AuditResult
+from fairgap.report import numbers
+from fairgap.report.document import Document, sections
+from fairgap.report.pages.audit import (
+    comparable,
+    disparities,
+    ll144,
+    missingness,
+    opening,
+    strata,
+    subsets,
+    unknown,
+    verdict,
+)
+from fairgap.report.pages.audit.making import making
+
+
+def describe(result: AuditResult) -> Document:
+    headline, findings = opening.headline_and_findings(result)
+    return Document(
+        kind="Fairness audit",
+        title=opening.title(result),
+        scope=opening.scope(result),
+        headline=headline,
+        findings=findings,
+        sections=sections(
+            ("requirements", "Requirements", verdict.OPENING, verdict.exhibits(result)),
+            ("ll144", "Local Law 144 tables", ll144.OPENING, ll144.exhibits(result)),
+            (
+                "disparities",
+                "Disparities",
+                "A difference is the group's figure less the reference's; a ratio is the group's "
+                f"divided by the reference's. Under each is its "
+                f"{numbers.level(result.design.confidence)} interval.",
+                disparities.exhibits(result),
+            ),
+            (
+                "comparable",
+                "Among comparable people",
+                comparable.OPENING,
+                chain(
+                    comparable.adjusted(result),
+                    strata.exhibits(result),
+                    comparable.explained(result),
+                ),
+            ),
+            ("unknown", "Unknown groups", unknown.opening(result), unknown.exhibits(result)),
+            ("subsets", "Rows with blanks", subsets.opening(result), subsets.exhibits(result)),
+            ("blanks", "Where the blanks are", "", missingness.exhibits(result)),
+        ),
+        making=making(result),
+    )

@@ -1,0 +1,80 @@
+"""An audit's rows, roles and assumptions."""
+
+from collections.abc import Iterator
+
+from fairgap.auditing.result import ASSUMPTIONS, AuditResult
+from fairgap.errors import preview
+from fairgap.findings import count
+from fairgap.report import numbers
+from fairgap.report.document import Making
+from fairgap.report.pages.audit import terms
+from fairgap.report.pages.shared import listed
+
+
+def making(result: AuditResult) -> Making:
+    table = result.table
+    rows = [
+        ("Audited, complete", table["complete_rows"]),
+        ("Audited, with a blank feature", table["incomplete_rows"]),
+        ("Left out by a filter", table["filtered_rows"]),
+        ("Set aside: neither favourable nor unfavourable", table["set_aside_rows"]),
+    ]
+    among = [
+        (f"with a blank {role}", table[f"blank_{role}_rows"])
+        for role in ("decision", "truth", "score")
+    ]
+    unknown = result.attributes.select("attribute", "unknown_rows").rows()
+    among += [(f"with {attribute} unknown", size) for attribute, size in unknown]
+    return Making(
+        rows,
+        list(_assumptions(result)),
+        {name: text for name, text in _facts(result) if text},
+        [(f"Audited rows {which}", size) for which, size in among if size],
+    )
+
+
+def _facts(result: AuditResult) -> Iterator[tuple[str, str]]:
+    design = result.design
+    if design.decision:
+        yield "Decision", f"{design.decision}; favourable: {preview(design.favorable)}"
+    if design.truth:
+        yield "Truth", f"{design.truth}; favourable: {preview(design.truth_favorable)}"
+    references = result.attributes.select("attribute", "reference").rows()
+    yield "Reference groups", listed([f"{name}: {group}" for name, group in references])
+    yield "Features", listed(design.features, 20)
+    markers = [
+        f"{repr(marker) if marker else 'empty'} in {count(cells, 'cell')}"
+        for marker, cells in result.missingness.markers.rows()
+    ]
+    yield "Read as blank", listed(markers)
+
+
+def _assumptions(result: AuditResult) -> Iterator[str]:
+    design, table = result.design, result.table
+    units = f"Rows with different {design.cluster!r}" if design.cluster else "Rows"
+    yield (
+        f"Intervals are at {numbers.level(design.confidence)}. {units} are taken as independent "
+        "draws from the process that made the decisions."
+    )
+    if design.weight:
+        yield f"Rates are weighted by {design.weight!r}. Counts of rows are not."
+    if design.truth:
+        yield f"The recorded {design.truth!r} is taken as the truth."
+    for attribute in terms.attributes(result):
+        if attribute.name in result.bounds["attribute"]:
+            method = attribute.methods[0]
+            yield (
+                f"Figures by {attribute.name} use the method {method!r} unless they say otherwise. "
+                f"It assumes that, {ASSUMPTIONS[method]}."
+            )
+    if "auto" in result.requirements["method"] and len(result.tipping):
+        yield (
+            "The verdict must hold for the known rows alone, and also when the odds of an unknown "
+            f"row's group are up to {design.odds:g} times what the model expects."
+        )
+    if 0 < table["sample_rows"] < table["complete_rows"] + table["incomplete_rows"]:
+        yield (
+            f"Little's test and any model of the groups were fitted on a sample of "
+            f"{count(table['sample_rows'], 'row')}, drawn with seed {design.seed}."
+        )
+    yield "A gap shows that outcomes differ between groups. It does not show why."

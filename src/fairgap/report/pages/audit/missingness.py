@@ -1,0 +1,169 @@
+"""Where an audited table's blanks are, and what they go with."""
+
+from collections.abc import Iterator
+from functools import partial
+
+import numpy as np
+import polars as pl
+
+from fairgap.auditing.result import AuditResult, Missingness
+from fairgap.findings import count
+from fairgap.report import numbers
+from fairgap.report.charts.grids import heat_map, pattern_plot
+from fairgap.report.charts.intervals import Axis, Row, interval_plot
+from fairgap.report.document import Cell, Exhibit, Table, estimate
+from fairgap.report.pages.blanks import blanks_by_column
+from fairgap.report.pages.shared import drawn, indexed, listed, split
+
+SMALLEST_PATTERN = 0.01
+_MOST_PATTERNS, _MOST_COLUMNS, _MOST_CORRELATED = 12, 4, 9
+_KINDS = {"blank": "{} blank", "reference": "{}: reference", "outcome": "{}: favourable"}
+
+
+def exhibits(result: AuditResult) -> Iterator[Exhibit]:
+    profile = result.missingness
+    if not (profile.columns["missing"] > 0).any():
+        return
+    yield from blanks_by_column(profile.columns, len(profile.columns.filter(missing=0)))
+    for (attribute,), found in split(profile.by_group, "attribute"):
+        yield _by_group(result, attribute, found)
+    yield from _patterns(profile, result.table["complete_rows"] + result.table["incomplete_rows"])
+    yield from _correlations(profile.correlations)
+    yield from _tests(profile)
+
+
+def _by_group(result: AuditResult, attribute: str, found: pl.DataFrame) -> Exhibit:
+    shares = indexed(found, "group", "column")
+    # A gap counts as far as the intervals vouch for it, so that a tiny group does not choose.
+    unevenness = found.group_by("column", maintain_order=True).agg(
+        pl.col("low").max() - pl.col("high").min()
+    )
+    ranked = unevenness.sort("low", descending=True, nulls_last=True, maintain_order=True)
+    columns = ranked["column"].head(_MOST_COLUMNS).to_list()
+    groups = found["group"].unique(maintain_order=True).to_list()
+    sizes = dict(result.groups.filter(attribute=attribute).select("group", "rows").rows())
+    shown, notes = drawn(groups, lambda group: sizes.get(group) or 0, "groups", "the largest", 10)
+    if len(ranked) > len(columns):
+        notes.append(
+            f"These are the {len(columns)} of {len(ranked):,} columns whose blanks are most "
+            f"uneven. The JSON has the other {len(ranked) - len(columns):,}."
+        )
+    table: list[list[str | Cell]] = [
+        [group, *(estimate(shares.get((group, own), {}), numbers.percent) for own in columns)]
+        for group in groups
+    ]
+    rows = [
+        Row(group, {own: numbers.ends(shares.get((group, own), {})) for own in columns})
+        for group in shown
+    ]
+    return Exhibit(
+        f"blanks_by_group:{attribute}",
+        f"Blanks by {attribute}",
+        "Where a column is blank more often for one group, dropping or filling its blanks falls "
+        "harder on that group.",
+        Table([attribute, *columns], table),
+        partial(interval_plot, rows, Axis("share of the group that is blank", percent=True)),
+        notes,
+    )
+
+
+def _patterns(profile: Missingness, audited: int) -> Iterator[Exhibit]:
+    common = profile.patterns.filter(pl.col("rows") > SMALLEST_PATTERN * audited)
+    patterns = common.sort("rows", descending=True, maintain_order=True).head(_MOST_PATTERNS).rows()
+    if not patterns:
+        return
+    blank = [set(columns) for columns, _ in patterns]
+    involved = [name for name in profile.columns["column"] if any(name in own for own in blank)]
+    columns, notes = drawn(
+        involved,
+        lambda name: not all(name in own for own in blank),
+        "columns",
+        "first those that tell the patterns apart",
+    )
+    if rarer := profile.pattern_count - len(patterns):
+        rows = audited - sum(size for _, size in patterns)
+        notes.append(
+            f"Not shown: {count(rarer, 'rarer pattern')}, with {count(rows, 'row')} in all."
+        )
+    shares = [size / audited for _, size in patterns]
+    table = [
+        [f"{at}. {listed(names, 4) or 'no blank'}", numbers.whole(size), numbers.percent(share)]
+        for at, ((names, size), share) in enumerate(zip(patterns, shares, strict=True), 1)
+    ]
+    grid = np.array([[name in own for own in blank] for name in columns])
+    yield Exhibit(
+        "patterns",
+        "Patterns of blanks",
+        "Each upright strip is a set of columns that are blank together in more than 1% of rows.",
+        Table(["Blank columns", "Rows", "Share"], table),
+        partial(pattern_plot, columns, grid, shares) if columns else None,
+        notes,
+    )
+
+
+def _correlations(correlations: pl.DataFrame) -> Iterator[Exhibit]:
+    ranked = correlations.drop_nulls("correlation").sort(
+        -pl.col("correlation").abs(), maintain_order=True
+    )
+    pairs = ranked.select("first_kind", "first", "second_kind", "second", "correlation").rows()
+    values = {frozenset([own[:2], own[2:4]]): own[4] for own in pairs}
+    # What blanks have to do with the outcome and the groups matters more than with each other.
+    telling = sorted(pairs, key=lambda own: own[0] == own[2] == "blank")
+    everything = list(dict.fromkeys(side for own in telling for side in (own[:2], own[2:4])))
+    if not everything:
+        return
+    shown, notes = drawn(
+        everything,
+        lambda side: side[0] != "blank",
+        "indicators",
+        "the outcome, the groups and the blanks most related to them",
+        _MOST_CORRELATED,
+    )
+    shown.sort(key=lambda side: side[0] == "blank")
+    grid = np.array([[values.get(frozenset([a, b])) for b in shown] for a in shown], float)
+
+    def name(kind: str, column: str) -> str:
+        return _KINDS[kind].format(column)
+
+    table = [
+        [name(*own[:2]), name(*own[2:4]), numbers.signed(own[4])]
+        for own in pairs
+        if own[:2] in shown and own[2:4] in shown
+    ]
+    yield Exhibit(
+        "correlations",
+        "What blanks go with",
+        "Correlations run from −1 to 1. Far from 0, a blank says something about the outcome, the "
+        "group or another blank.",
+        Table(["This", "With", "Correlation"], table, labels=2),
+        partial(heat_map, [name(*side) for side in shown], grid),
+        notes,
+    )
+
+
+def _tests(profile: Missingness) -> Iterator[Exhibit]:
+    table: list[list[str | Cell]] = []
+    if test := profile.mcar_test:
+        figures = (
+            f"statistic {numbers.amount(test['statistic'])} on {numbers.whole(test['df'])} degrees "
+            f"of freedom, from {count(test['rows'], 'row')}"
+        )
+        table.append(
+            [
+                Cell("All (Little's test)", figures),
+                "the other features",
+                numbers.p_value(test["p_value"]),
+            ]
+        )
+    ordered = profile.dependence.sort("p_value", nulls_last=True, maintain_order=True)
+    table += [[column, against, numbers.p_value(p)] for column, against, p in ordered.rows()]
+    if table:
+        yield Exhibit(
+            "randomness",
+            "Are the blanks completely at random?",
+            "A small p-value says that they are not. No test can tell whether a blank depends on "
+            "the very value that is missing.",
+            Table(["Blanks of", "Tested against", "p-value"], table, labels=2),
+            notes=["The tests of single columns are Holm-adjusted for their number."]
+            + ["Little's test had nothing to compare."] * (not test),
+        )

@@ -1,0 +1,49 @@
+"""The first screen of an audit: what was audited, the verdict and the findings."""
+
+from fairgap.auditing.result import AuditResult
+from fairgap.errors import preview
+from fairgap.findings import count
+from fairgap.report.document import Headline
+from fairgap.report.pages.audit.verdict import TONES
+from fairgap.report.pages.shared import listed
+
+_LABELS = {
+    "pass": "Pass: every requirement is met",
+    "fail": "Fail: a requirement is not met",
+    "undecided": "Undecided: these data cannot settle a requirement",
+}
+
+
+def title(result: AuditResult) -> str:
+    design = result.design
+    names = [name for name in result.attributes["attribute"] if " & " not in name]
+    *others, last = names or result.attributes["attribute"].to_list()
+    by = f"{listed(others, 4)} and {last}" if others else last
+    return f"Audit of {design.decision or design.score} by {by}"
+
+
+def scope(result: AuditResult) -> str:
+    table, design = result.table, result.design
+    audited = table["complete_rows"] + table["incomplete_rows"]
+    rows = count(table["rows"], "row")
+    if audited < table["rows"]:
+        rows = f"{audited:,} of {rows}"
+    favourable = f" Favourable: {preview(design.favorable)}." if design.decision else ""
+    return f"{rows} audited, of which {table['incomplete_rows']:,} have blanks.{favourable}"
+
+
+def headline_and_findings(result: AuditResult) -> tuple[Headline, list[str]]:
+    """The headline, and the findings that it leaves to be told."""
+    texts = [finding.text for finding in result.findings]
+    if result.verdict is None:
+        return Headline(
+            "Main finding", texts[:1], note="No requirement was set, so there is no verdict."
+        ), texts[1:]
+    verdicts = [finding.text for finding in result.findings if finding.code == "verdict"]
+    headline = Headline(
+        _LABELS[result.verdict],
+        verdicts,
+        TONES[result.verdict],
+        "This is a statistical check against the limits chosen for the audit, not a legal opinion.",
+    )
+    return headline, [text for text in texts if text not in verdicts]

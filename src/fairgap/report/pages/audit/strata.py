@@ -1,0 +1,95 @@
+"""The gap within each job, product or branch, and pooled over them."""
+
+from collections.abc import Iterator
+from functools import partial
+
+import polars as pl
+
+from fairgap.auditing.result import AuditResult
+from fairgap.report import numbers
+from fairgap.report.charts.intervals import Row, interval_plot
+from fairgap.report.document import Cell, Exhibit, Table, estimate
+from fairgap.report.pages.audit import terms
+from fairgap.report.pages.audit.terms import Attribute
+from fairgap.report.pages.shared import REST, Record, drawn, indexed, one, split
+
+MOST_GROUPS = 3
+
+
+def exhibits(result: AuditResult) -> Iterator[Exhibit]:
+    keys = {"measure": result.design.measure, "contrast": "difference"}
+    for attribute in terms.attributes(result):
+        raw = attribute.of(result.disparities, subset="all", method="known", **keys)
+        overall, pooled = indexed(raw, "group"), attribute.of(result.stratified)
+        if len(pooled):
+            yield _pooled(result, attribute, pooled.to_dicts(), overall)
+        groups = [own for _, own in split(attribute.of(result.strata, **keys), "group")]
+        groups.sort(key=lambda own: (own["group"][0] != REST, -own["n"].sum()))
+        for found in groups[:MOST_GROUPS]:
+            group = found["group"][0]
+            left = len(groups) - MOST_GROUPS if found is groups[:MOST_GROUPS][-1] else 0
+            yield _within(result, found, overall.get(group, {}), one(pooled, group=group), left)
+
+
+def _pooled(
+    result: AuditResult, attribute: Attribute, pooled: list[dict], overall: dict[str, Record]
+) -> Exhibit:
+    form = terms.gap_form(result.design.measure, "difference")
+    table: list[list[str | Cell]] = [
+        [
+            Cell(own["group"], f"in {own['strata']:,} strata"),
+            estimate(overall.get(own["group"], {}), form),
+            estimate(own, form, "difference"),
+            estimate(own, name="odds_ratio"),
+            numbers.p_value(own["p_value"]),
+            numbers.p_value(own["homogeneity_p"]),
+        ]
+        for own in pooled
+    ]
+    header = ["Overall difference", "Pooled difference", "Pooled odds ratio"]
+    return Exhibit(
+        f"stratified:{attribute.name}",
+        f"Gaps by {attribute.name}, pooled within {result.design.by}",
+        f"Pooled figures compare each group with {attribute.reference!r} only within a stratum "
+        "(Mantel–Haenszel). A small p for agreement means that the strata differ (Breslow–Day).",
+        Table([attribute.name, *header, "p for no gap", "p for agreement"], table),
+    )
+
+
+def _within(
+    result: AuditResult, found: pl.DataFrame, overall: Record, pooled: Record, groups_left: int
+) -> Exhibit:
+    measure, by = result.design.measure, result.design.by
+    rate, gap = terms.rate_form(measure), terms.gap_form(measure, "difference")
+    size = pl.col("n") + pl.col("reference_n")
+    records = found.drop_nulls("estimate").sort(-size, maintain_order=True).to_dicts()
+    shown, notes = drawn(
+        records, lambda own: own["n"] + own["reference_n"], "strata", "the largest"
+    )
+    if lacking := len(found) - len(records):
+        notes.append(f"Strata that lack one of the two groups are not listed: {lacking:,}.")
+    if groups_left > 0:
+        notes.append(f"Smaller groups whose strata are only in the JSON: {groups_left:,}.")
+    rows = [Row(own["stratum"], {"one stratum": numbers.ends(own)}) for own in shown]
+    if pooled:
+        rows.append(Row("pooled", {"all strata": numbers.ends(pooled, "difference")}))
+    rows.append(Row(f"ignoring {by}", {"all strata": numbers.ends(overall)}))
+    attribute, group, reference = found.select("attribute", "group", "reference").row(0)
+    table: list[list[str | Cell]] = [
+        [
+            own["stratum"],
+            Cell(rate(own["rate"]), f"of {own['n']:,}"),
+            Cell(rate(own["reference_rate"]), f"of {own['reference_n']:,}"),
+            estimate(own, gap),
+        ]
+        for own in records
+    ]
+    return Exhibit(
+        f"strata:{attribute}:{group}",
+        f"{group} against {reference}, within each {by}",
+        "Strata that lie on the other side of parity from the last row show Simpson's paradox: "
+        "the overall gap comes from who is in which stratum.",
+        Table([str(by), group, reference, "Difference"], table),
+        partial(interval_plot, rows, terms.gap_axis(measure, "difference")),
+        notes,
+    )

@@ -1,0 +1,168 @@
+"""What the rows of unknown group could do to each gap."""
+
+from collections.abc import Iterator
+from functools import partial
+
+import polars as pl
+
+from fairgap.auditing.result import ASSUMPTIONS, AuditResult
+from fairgap.findings import count
+from fairgap.report import numbers
+from fairgap.report.charts.curves import tipping_plot
+from fairgap.report.charts.intervals import Row, interval_plot
+from fairgap.report.document import Cell, Exhibit, Table, estimate
+from fairgap.report.pages.audit import terms
+from fairgap.report.pages.audit.terms import Attribute
+from fairgap.report.pages.shared import (
+    REST,
+    Record,
+    capital,
+    clearance,
+    drawn,
+    indexed,
+    listed,
+    one,
+    split,
+)
+
+_MOST_SHIFTS_LISTED = 9
+
+
+def opening(result: AuditResult) -> str:
+    used = {
+        method
+        for attribute in terms.attributes(result)
+        if attribute.name in result.bounds["attribute"]
+        for method in attribute.methods
+    }
+    stated = (
+        f"{name!r} is right if, {text}." for name, text in ASSUMPTIONS.items() if name in used
+    )
+    return " ".join(["Each method rests on an assumption that the data cannot confirm.", *stated])
+
+
+def exhibits(result: AuditResult) -> Iterator[Exhibit]:
+    keys = {"measure": result.design.measure, "contrast": terms.lead_contrast(result)}
+    for attribute in terms.attributes(result):
+        bounds = attribute.of(result.bounds, **keys)
+        if len(bounds):
+            yield _methods(result, attribute, bounds.to_dicts(), keys)
+        yield from _tipping(result, attribute)
+
+
+def _methods(
+    result: AuditResult, attribute: Attribute, bounds: list[dict], keys: dict[str, str]
+) -> Exhibit:
+    form = terms.gap_form(**keys)
+    found = indexed(attribute.of(result.disparities, subset="all", **keys), "group", "method")
+    methods = [method for method in ASSUMPTIONS if method in attribute.methods]
+
+    def quoted(record: Record) -> float:
+        gap = found.get((record["group"], attribute.methods[0]), {})
+        return clearance(gap, terms.parity(keys["contrast"]))
+
+    shown, notes = drawn(bounds, quoted, "groups", "the clearest gaps", 10)
+    rows = [
+        Row(
+            own["group"],
+            {method: numbers.ends(found.get((own["group"], method), {})) for method in methods},
+            (own["low"], own["high"]),
+        )
+        for own in shown
+    ]
+    table: list[list[str | Cell]] = [
+        [
+            own["group"],
+            *(estimate(found.get((own["group"], method), {}), form) for method in methods),
+            _ranges(own, form),
+            *[_tipping_point(own)] * ("robust" in methods),
+        ]
+        for own in bounds
+    ]
+    header = [attribute.name, *map(capital, methods), "Bounds"]
+    limits = terms.limits_against(result, attribute.reference, attribute=attribute.name, **keys)
+    return Exhibit(
+        f"methods:{attribute.name}",
+        f"Each method's estimate by {attribute.name}, inside the bounds",
+        f"The grey band holds the gap from {attribute.reference!r} whoever the unknown people are. "
+        "In the table, the bounds are exact for these rows, and those beneath allow for chance.",
+        Table(header + ["Tips at odds of"] * ("robust" in methods), table),
+        partial(interval_plot, rows, terms.gap_axis(**keys, limits=limits), "bounds"),
+        [*notes, _group_model(one(result.attributes, attribute=attribute.name))],
+    )
+
+
+def _ranges(record: Record, form: numbers.Form) -> Cell:
+    exact = numbers.span(record["lowest"], record["highest"], form)
+    return Cell(
+        exact or numbers.UNDEFINED, numbers.span(record["low"], record["high"], form), wraps=True
+    )
+
+
+def _tipping_point(record: Record) -> str | Cell:
+    if record["tipping_changes"] is None:
+        return numbers.UNDEFINED
+    odds = record["tipping_odds"]
+    return Cell("never" if odds is None else numbers.odds(odds), f"the {record['tipping_changes']}")
+
+
+def _group_model(attribute: Record) -> str:
+    text = f"The group is unknown in {count(attribute['unknown_rows'], 'row')}."
+    if attribute["unlike_known_rows"]:
+        text += f" Of these, {attribute['unlike_known_rows']:,} resemble no known row."
+    if attribute["auc"] is not None:
+        text += (
+            f" The other columns predict it with an AUC of {numbers.decimal(attribute['auc'])}, "
+            "where 0.5 is chance and 1 is perfect."
+        )
+    if attribute["left_out"]:
+        text += f" Left out of that model: {listed(attribute['left_out'], 8)}."
+    return text
+
+
+def _tipping(result: AuditResult, attribute: Attribute) -> Iterator[Exhibit]:
+    names = ("group", "reference", "measure", "contrast")
+    curves = dict(split(attribute.of(result.tipping).drop_nulls("lowest"), *names))
+    if not curves:
+        return
+    required = indexed(result.requirements.filter(attribute=attribute.name), *names)
+
+    def importance(pair: tuple[str, ...]) -> tuple[object, ...]:
+        asked = required.get(pair, {})
+        leads = pair[2:] == (result.design.measure, terms.lead_contrast(result))
+        gap = clearance(curves[pair].row(0, named=True), terms.parity(pair[3]))
+        return asked.get("decisive", False), bool(asked), leads, pair[0] != REST, gap
+
+    pair = max(curves, key=importance)  # type: ignore[arg-type]
+    group, reference, measure, contrast = pair
+    keys, curve = dict(zip(names, pair, strict=True)), curves[pair].sort("odds")
+    point = required.get(pair) or one(result.bounds, attribute=attribute.name, **keys)
+    limits = terms.limit_lines(result.requirements.filter(attribute=attribute.name, **keys))
+    form = terms.gap_form(measure, contrast)
+    step = -(-len(curve) // _MOST_SHIFTS_LISTED)
+    listing = curve.filter(
+        (pl.int_range(pl.len()) % step == 0) | (pl.col("odds") == result.design.odds)
+    )
+    table = [
+        [
+            numbers.odds(own["odds"]),
+            numbers.span(own["lowest"], own["highest"], form),
+            numbers.span(own["low"], own["high"], form),
+        ]
+        for own in listing.iter_rows(named=True)
+    ]
+    others = len({own[0] for own in curves}) - 1
+    yield Exhibit(
+        f"tipping:{attribute.name}",
+        f"Tipping curve for {group} against {reference}",
+        "Moving right, the odds that an unknown person is in this group stray further from what "
+        "the 'robust' method assumes. A conclusion lasts until the band reaches a line.",
+        Table(["Odds shifted by", "Range of the estimate", "Allowing for chance"], table),
+        partial(
+            tipping_plot,
+            curve.select("odds", "lowest", "highest", "low", "high").to_numpy(),
+            terms.gap_axis(measure, contrast, limits),
+            point.get("tipping_odds"),
+        ),
+        [f"The JSON has the curves of {count(others, 'other group')}."] * bool(others),
+    )
