@@ -35,8 +35,11 @@ def test_the_report_opens_with_the_recommendation(cli, table, tmp_path):
     first = next(line for line in run.out.splitlines() if line.startswith("- "))
     assert document["findings"][0]["text"].startswith(first[2:].strip())
     for cell in document["cells"]:
-        assert f"{cell['mcc']:.3f} ({cell['mcc_low']:.3f}, {cell['mcc_high']:.3f})" in run.out
-    for title in ("unserved by listwise", "group:0.3:test", "Why simple + tree", "top of a tree"):
+        assert f"{cell['mcc']:.3f} ({cell['mcc_low']:.3f} to {cell['mcc_high']:.3f})" in run.out
+    best, other = document["cells"]
+    against = run.out.partition("Other treatments against")[2].partition("Groups under")[0]
+    assert f"{other['treatment']} {other['mcc'] - best['mcc']:+.3f} (" in " ".join(against.split())
+    for title in ("unserved", "group:0.3:test", "Why simple + tree", "ranked by", "top of a tree"):
         assert title in run.out
     assert "[red]b\\x1b[0m" in run.out
     assert "\x1b" not in run.out

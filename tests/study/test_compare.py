@@ -3,6 +3,7 @@ import json
 import numpy as np
 import polars as pl
 import pytest
+from sklearn.dummy import DummyClassifier
 from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import matthews_corrcoef
@@ -167,8 +168,24 @@ def test_nothing_is_recommended_when_nothing_predicts(study, applicants, texts):
     assert texts(result)["recommendation"].startswith("Nothing to recommend")
 
 
+def test_a_cell_that_guesses_is_not_offered_for_its_small_gap(study, applicants, texts):
+    result = study(applicants(2_000), models=["logistic", DummyClassifier()], splits=5)
+    assert result.cells["unbeaten"].all()
+    assert texts(result)["recommendation"].startswith("Recommended: simple + logistic")
+
+
+def test_the_group_that_a_treatment_hurts_is_named(study, applicants, texts):
+    score = pl.when((pl.col("group") == "a") | (pl.col("noise") > 0)).then("noise")
+    table = applicants(2_000).with_columns(score=score)
+    result = study(table, treatments="listwise,simple", models="logistic", splits=6)
+    text = texts(result)["treatment_hurts_group"]
+    assert "where group is b" in text
+    assert "lower under listwise than under simple" in text
+
+
 def test_a_table_without_blanks_says_so(study, applicants, texts):
-    result = study(applicants().drop("score"), subsets=None)
+    result = study(applicants().drop("score"), treatments="listwise,simple", subsets=None)
+    assert texts(result)["recommendation"].startswith("Recommended: simple")
     assert "--ampute" in texts(result)["no_blanks"]
     assert set(result.results["subset"]) == {"all"}
 

@@ -1,9 +1,13 @@
 import numpy as np
 import polars as pl
 import pytest
+from sklearn.metrics import matthews_corrcoef
 
+from fairgap.study.choices import Choice
+from fairgap.study.fold import Fold
 from fairgap.study.selector import measure_features, rank_features
 from fairgap.study.splits import Splitter
+from fairgap.study.treatments import Treated
 
 
 @pytest.fixture(scope="module")
@@ -28,6 +32,24 @@ def test_the_ablation_finds_the_proxy(result, texts):
     assert change["skill", "mcc"] < -0.1
     assert abs(change["noise", "mcc"]) < 0.02
     assert "'district' narrows the gap most" in texts(result)["gap_driver"]
+
+
+def test_a_flag_reads_as_a_blank_in_the_tree(result):
+    assert {"score is blank", "score is not blank"} <= set(result.tree["condition"])
+
+
+def test_permutation_importance_equals_that_of_shuffling_every_row(applicants, as_data):
+    data, tree = as_data(applicants(5_000)), Choice("tree")
+    names = {name: name for name in data.features.columns}
+    fold = Fold.of(data, data, Treated(data.features, data.features, names), "onehot", "all", "all")
+    model, order = fold.fit(tree, 0, {}), np.random.default_rng(1).permutation(5_000)
+
+    def mcc(features):
+        return matthews_corrcoef(data.truth, model.predict(fold.encoder.transform(features)))
+
+    shuffled = {name: data.features.with_columns(pl.col(name).gather(order)) for name in names}
+    expected = {name: mcc(data.features) - mcc(frame) for name, frame in shuffled.items()}
+    assert fold.permutation(tree, model, names, np.random.default_rng(1)) == pytest.approx(expected)
 
 
 def test_the_selector_drops_the_useless_column(result):

@@ -6,7 +6,7 @@ import polars as pl
 import fairgap
 
 
-def test_tuning_finds_the_setting_that_the_data_needs(study):
+def test_tuning_finds_the_setting_that_the_data_needs(study, texts):
     """The outcome is too rare ever to be likely, so only balanced weights select anyone."""
     random = np.random.default_rng(0)
     flag = random.random(2_000) < 0.3
@@ -14,7 +14,9 @@ def test_tuning_finds_the_setting_that_the_data_needs(study):
     table = pl.DataFrame(
         {"flag": flag * 1, "group": random.integers(2, size=2_000), "hired": hired}
     )
-    assert study(table).cells["mcc"][0] == 0
+    untuned = study(table)
+    assert untuned.cells["mcc"][0] == 0
+    assert "only 0.0% of the favourable rows" in texts(untuned)["rare_outcome"]
     tuned = study(table, tune=6)
     assert tuned.cells["mcc"][0] > 0.3
     assert tuned.tuned["split"].to_list() == [0, 1, 2]

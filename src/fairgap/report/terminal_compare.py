@@ -19,12 +19,14 @@ Section = tuple[str, str, RenderableType]
 
 def show(result: CompareResult, file: IO[str] | None = None) -> None:
     out, design, table = console(file), result.design, result.table
+    aside = f"{table['set_aside_rows']:,} set aside, " if table["set_aside_rows"] else ""
     out.print(plain(f"Treatments of the blanks in {result.provenance.source}", "bold"))
     out.print(
         plain(
             f"Predicting {design.target} = {', '.join(design.favorable)} from "
-            f"{count(len(design.features), 'feature')}. {count(table['rows'], 'row')}, "
-            f"{table['incomplete_rows']:,} incomplete. {design.splits} splits that test on "
+            f"{count(len(design.features), 'feature')}. {count(table['rows'], 'row')}: {aside}"
+            f"{table['complete_rows']:,} complete, {table['incomplete_rows']:,} incomplete. "
+            f"{design.splits} splits that test on "
             f"{design.test_share:.0%}; {level(design.confidence)} intervals."
         )
     )

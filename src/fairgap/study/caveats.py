@@ -8,15 +8,19 @@ import polars as pl
 from fairgap.errors import preview
 from fairgap.findings import Finding, count
 from fairgap.study.grid import Grid, Run
+from fairgap.study.pairs import cell_of
 from fairgap.study.sentences import Frames, cell_name, listed
 from fairgap.study.splits import FEWEST_TRAINING_ROWS
 from fairgap.study.trial import TOO_SMALL
 
 _SUSPICIOUS_MCC = 0.95
+# A model that finds less than this share of one outcome is hardly deciding anything.
+_FEW_FOUND = 0.2
 
 
 def write_caveats(grid: Grid, frames: Frames) -> Iterator[Finding]:
     yield from _warning_signs(frames)
+    yield from _one_sided(grid, frames)
     yield from _settings(grid, frames)
     yield from _left_out(grid)
 
@@ -35,6 +39,22 @@ def _warning_signs(frames: Frames) -> Iterator[Finding]:
             "undefined_rates",
             f"Some disparities of {preview(dict.fromkeys(undefined['group']), 4)} are undefined: "
             "in some cell or subset, it or the reference has no row for the rate to count.",
+        )
+
+
+def _one_sided(grid: Grid, frames: Frames) -> Iterator[Finding]:
+    cell = cell_of(frames["cells"].row(0, named=True))
+    found = frames["confusion"].filter(
+        pl.col("truth") == pl.col("predicted"), trained_on="all", subset="all", **cell._asdict()
+    )
+    worst = found.sort("estimate").row(0, named=True)
+    is_rare = abs(grid.data.truth.mean() - 0.5) > 0.25
+    if is_rare and worst["estimate"] < _FEW_FOUND and not grid.plan.draws:
+        yield Finding(
+            "rare_outcome",
+            f"One outcome is rare, and {cell_name(grid, cell)} finds only {worst['estimate']:.1%} "
+            f"of the {worst['truth'].replace('favor', 'favour')} rows. That keeps MCC and the gaps "
+            "small. --tune also tries balanced class weights.",
         )
 
 
