@@ -2,46 +2,82 @@
 
 import sys
 import warnings
+from collections.abc import Iterator
+from dataclasses import dataclass
 
 import numpy as np
 
 from benchmarks.common import print_table
-from benchmarks.fair_world import draw, true_gap
+from benchmarks.fair_reuse import shared_trees
+from benchmarks.fair_world import People, draw, true_gap
 from fairgap import FairClassifier
 from fairgap.learn.constraints import CONSTRAINTS
 
-# Groups, training rows, the bound, and the people in each group on whom the true gap is found.
-SETTINGS = ((2, 2_000, 0.1, 10_000), (6, 4_000, 0.2, 2_500))
+# So that the unconstrained model breaks every bound, that on error rates included.
+CONTRAST = 1.5
+PARITY = "demographic_parity"
 
 
-def trial(
-    constraint: str, groups: int, rows: int, bound: float, each: int, seed: int
-) -> list[float]:
-    train = draw(rows, groups, seed)
-    model = FairClassifier(constraint=constraint, bound=bound, confidence=0.9, random_state=seed)
-    model.fit(train.X, train.y, sensitive_features=train.z)
-    people = draw(each * groups, groups, 10**6 + seed, even=True)
-    gap = true_gap(people, model.predict(people.X), constraint)
-    frontier = model.result_.frontier
-    accuracies = frontier.filter("chosen")["accuracy"][0], frontier["accuracy"][0]
-    return [gap <= bound, model.result_.supported, gap, frontier["gap"][0], *accuracies]
+@dataclass(frozen=True)
+class Setting:
+    name: str
+    groups: int
+    rows: int
+    bounds: dict[str, float]
+    # The people on whom the true gap is found, drawn anew for each fit.
+    population: int
+    coarse: bool = False
+    hidden: bool = False
 
 
-def summary(constraint: str, setting: tuple[int, int, float, int], fits: int) -> list[object]:
-    trials = np.array([trial(constraint, *setting, seed) for seed in range(fits)])
-    counts = [f"{total:.0f} of {fits}" for total in trials[:, :2].sum(axis=0)]
-    return [constraint, *setting[:3], *counts, *(f"{x:.3f}" for x in trials[:, 2:].mean(axis=0))]
+SETTINGS = (
+    Setting("2", 2, 1_500, dict(zip(CONSTRAINTS, (0.1, 0.12, 0.15, 0.15), strict=True)), 16_000),
+    Setting("6", 6, 3_000, dict(zip(CONSTRAINTS, (0.18, 0.22, 0.28, 0.18), strict=True)), 12_000),
+    Setting("2, tied scores", 2, 1_500, {PARITY: 0.1}, 16_000, coarse=True),
+    Setting("2, half hidden", 2, 1_500, {PARITY: 0.15}, 16_000, hidden=True),
+)
+
+
+def hidden_by_label(train: People, seed: int) -> np.ndarray:
+    hidden = np.random.default_rng([seed, 1]).random(len(train.y)) < np.where(train.y, 0.7, 0.3)
+    return np.where(hidden, np.nan, train.z)
+
+
+def trial(setting: Setting, seed: int) -> Iterator[list[float]]:
+    """One table, fitted under each constraint."""
+    world = {"coarse": setting.coarse, "contrast": CONTRAST}
+    train = draw(setting.rows, setting.groups, seed, **world)
+    people = draw(setting.population, setting.groups, 10**6 + seed, even=True, **world)
+    z = hidden_by_label(train, seed) if setting.hidden else train.z
+    with shared_trees():
+        for constraint, bound in setting.bounds.items():
+            model = FairClassifier(constraint=constraint, bound=bound, random_state=seed)
+            result = model.fit(train.X, train.y, sensitive_features=z).result_
+            gap = true_gap(people, model.predict(people.X), constraint)
+            free = true_gap(people, model.predict_risk(people.X) > 0.5, constraint)
+            accuracy = result.frontier.filter("chosen")["accuracy"][0]
+            counted = gap <= bound, result.supported, gap <= model.bound_
+            yield [*counted, gap, free, accuracy, result.frontier["accuracy"][0]]
+
+
+def summaries(setting: Setting, fits: int) -> Iterator[list[object]]:
+    trials = np.array([list(trial(setting, seed)) for seed in range(fits)])
+    for at, (constraint, bound) in enumerate(setting.bounds.items()):
+        counts = (f"{total:.0f}" for total in trials[:, at, :3].sum(axis=0))
+        means = (f"{mean:.3f}" for mean in trials[:, at, 3:].mean(axis=0))
+        yield [setting.name, constraint, bound, *counts, *means]
 
 
 def main() -> None:
     fits = int(sys.argv[1]) if len(sys.argv) > 1 else 200
-    header = ["constraint", "groups", "rows", "bound", "held", "supported", "true gap"]
+    counts = [f"held, of {fits}", "supported", "stated bound held"]
+    means = ["true gap", "unconstrained gap", "accuracy", "unconstrained accuracy"]
     print_table(
-        [*header, "unconstrained gap", "accuracy", "unconstrained accuracy"],
-        (summary(constraint, setting, fits) for setting in SETTINGS for constraint in CONSTRAINTS),
+        ["groups", "constraint", "bound", *counts, *means],
+        (line for setting in SETTINGS for line in summaries(setting, fits)),
     )
 
 
 if __name__ == "__main__":
-    warnings.filterwarnings("ignore", "These data cannot support")
+    warnings.simplefilter("ignore", UserWarning)
     main()

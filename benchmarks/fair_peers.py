@@ -13,11 +13,13 @@ from fairlearn.reductions import DemographicParity, ExponentiatedGradient
 from lightgbm import LGBMClassifier
 from matplotlib.figure import Figure
 from oxonfair import DataDict, FairPredictor, group_metrics
+from sklearn.base import clone
 from sklearn.model_selection import train_test_split
 from threadpoolctl import threadpool_limits
 
 from benchmarks.common import print_table
 from benchmarks.fair_data import SPLITS, Rows, adult
+from benchmarks.fair_reuse import shared_trees
 from fairgap import FairClassifier
 from fairgap.learn import boosting
 from fairgap.learn.features import Features
@@ -28,32 +30,38 @@ PEER_BOUNDS = (0.02, 0.05)
 LINEAR_POST = ((0.009, 0.848), (0.051, 0.857))
 
 
-def one_hot(rows: Rows) -> Rows:
-    text = [name for name, dtype in rows.X.schema.items() if dtype == pl.String]
-    return Rows(rows.X.to_dummies(text).cast(pl.Float64), rows.y, rows.z)
+def coded(rows: Rows) -> tuple[Rows, list[int]]:
+    """Text as codes, as fairgap hands it to LightGBM, and the places of those columns."""
+    codes = rows.X.with_columns(pl.col(pl.String).rank("dense") - 1).cast(pl.Float64)
+    places = [at for at, dtype in enumerate(rows.X.dtypes) if dtype == pl.String]
+    return Rows(codes, rows.y, rows.z), places
 
 
-def lightgbm(**settings: object) -> LGBMClassifier:
-    return LGBMClassifier(**{"verbosity": -1, "num_threads": 1} | settings)
+def base_learners(train: Rows, categories: list[int]) -> dict[str, LGBMClassifier]:
+    common = {"verbosity": -1, "num_threads": 1, "categorical_feature": categories}
+    ours = boosting.settings(Features(train.X.to_numpy(), (0,) * train.X.width), seed=0)
+    return {
+        "fairgap's settings": LGBMClassifier(**ours | common),
+        "LightGBM's defaults": LGBMClassifier(**common),
+    }
 
 
-def our_settings(train: Rows) -> dict[str, object]:
-    """The settings that fairgap gives LightGBM on these rows."""
-    shape = Features(train.X.to_numpy(), (0,) * train.X.width)
-    return boosting.settings(shape, seed=0) | {"num_threads": 1}
+def run_fairgap(train: Rows, test: Rows) -> list[list[float]]:
+    """Accuracy and gap at each bound. Only the first fit grows trees, so it gives the seconds."""
+    scores, seconds = [], []
+    with shared_trees():
+        for bound in BOUNDS:
+            start = time.process_time()
+            model = FairClassifier(bound=bound).fit(train.X, train.y, sensitive_features=train.z)
+            seconds.append(time.process_time() - start)
+            scores.append([*test.score(model.predict(test.X)), seconds[0]])
+    return scores
 
 
-def run_fairgap(train: Rows, test: Rows, bound: float) -> list[float]:
-    start = time.process_time()
-    model = FairClassifier(bound=bound).fit(train.X, train.y, sensitive_features=train.z)
-    seconds = time.process_time() - start
-    return [*test.score(model.predict(test.X)), seconds]
-
-
-def run_fairlearn(train: Rows, test: Rows, bound: float, tuned: bool) -> list[float]:
+def run_fairlearn(train: Rows, test: Rows, learner: LGBMClassifier, bound: float) -> list[float]:
     # Fairlearn bounds each group's distance from the overall rate, not the gap between groups.
     constraint = DemographicParity(difference_bound=bound * train.z.mean())
-    model = ExponentiatedGradient(lightgbm(**our_settings(train) if tuned else {}), constraint)
+    model = ExponentiatedGradient(learner, constraint)
     start = time.process_time()
     model.fit(train.X.to_numpy(), train.y, sensitive_features=train.z)
     seconds = time.process_time() - start
@@ -61,11 +69,11 @@ def run_fairlearn(train: Rows, test: Rows, bound: float, tuned: bool) -> list[fl
     return [*test.score(model._pmf_predict(test.X.to_numpy())[:, 1]), seconds]
 
 
-def run_oxonfair(train: Rows, test: Rows) -> list[tuple[float, float]]:
+def run_oxonfair(train: Rows, test: Rows, learner: LGBMClassifier) -> list[tuple[float, float]]:
     """Its frontier with inferred groups, from thresholds set on a quarter of the training rows."""
     X = train.X.to_numpy()
     own, held = train_test_split(np.arange(len(X)), test_size=0.25, random_state=0)
-    outcome, group = (lightgbm().fit(X[own], labels[own]) for labels in (train.y, train.z))
+    outcome, group = (clone(learner).fit(X[own], labels[own]) for labels in (train.y, train.z))
     held_out = DataDict(train.y[held], X[held], train.z[held])
     model, scores = FairPredictor(outcome, held_out, inferred_groups=group), []
     for bound in BOUNDS:
@@ -76,14 +84,15 @@ def run_oxonfair(train: Rows, test: Rows) -> list[tuple[float, float]]:
 
 def frontier(rows: Rows) -> np.ndarray:
     """Splits × bounds × (accuracy, gap, seconds)."""
-    return np.array([[run_fairgap(*rows.split(seed), b) for b in BOUNDS] for seed in SPLITS])
+    return np.array([run_fairgap(*rows.split(seed)) for seed in SPLITS])
 
 
 def at_gap(curve: np.ndarray, gap: float) -> float:
     """The accuracy of the mean test frontier at a mean test gap, between its nearest points."""
     means = curve.mean(axis=0)
     order = means[:, 1].argsort()
-    return float(np.interp(gap, means[order, 1], means[order, 0]))
+    # Below the smallest gap that was reached there is nothing to compare.
+    return float(np.interp(gap, means[order, 1], means[order, 0], left=np.nan))
 
 
 def draw(curves: dict[str, np.ndarray], path: str) -> None:
@@ -100,11 +109,14 @@ def draw(curves: dict[str, np.ndarray], path: str) -> None:
 
 def main() -> None:
     rows = adult()
-    encoded = [one_hot(rows).split(seed) for seed in SPLITS]
+    encoded, categories = coded(rows)
+    splits = [encoded.split(seed) for seed in SPLITS]
+    learners = base_learners(splits[0][0], categories)
     curves = {"fairgap": frontier(rows)}
-    curves["OxonFair"] = np.array([run_oxonfair(*split) for split in encoded])
-    for name, tuned in (("LightGBM's defaults", False), ("fairgap's settings", True)):
-        runs = [[run_fairlearn(*split, b, tuned) for b in PEER_BOUNDS] for split in encoded]
+    same = learners["fairgap's settings"]
+    curves["OxonFair"] = np.array([run_oxonfair(*split, same) for split in splits])
+    for name, learner in learners.items():
+        runs = [[run_fairlearn(*split, learner, b) for b in PEER_BOUNDS] for split in splits]
         curves[f"Fairlearn, {name}"] = np.array(runs)
     ours, lines = curves["fairgap"], []
     for name, curve in curves.items():

@@ -19,11 +19,20 @@ class People:
     chance: np.ndarray
 
 
-def draw(rows: int, groups: int, seed: int, *, coarse: bool = False, even: bool = False) -> People:
+def draw(
+    rows: int,
+    groups: int,
+    seed: int,
+    *,
+    coarse: bool = False,
+    even: bool = False,
+    contrast: float = 0.8,
+) -> People:
     """Groups differ in merit, in how well it predicts, and in two proxies. Some merit is blank.
 
     With `coarse`, each feature takes a few values, so that many people share a score. With
-    `even`, the groups are equally large, which measures their rates best.
+    `even`, the groups are equally large, which measures their rates best. `contrast` is how
+    much better merit predicts in the first group than in the last.
     """
     random = np.random.default_rng(seed)
     z = random.choice(groups, rows, p=None if even else SHARES[groups])
@@ -32,7 +41,7 @@ def draw(rows: int, groups: int, seed: int, *, coarse: bool = False, even: bool 
     X[:, 0] += 0.9 * rank
     X[:, 2:4] += (1.0 if groups == 2 else 2.0) * np.column_stack([np.cos(angle), np.sin(angle)])
     signal = 1.6 * X[:, 0] + X[:, 1] + 0.4 * X[:, 0] * X[:, 1]
-    chance = expit(signal * (1 + 0.8 * rank) + 0.6 * rank - 0.2)
+    chance = expit(signal * (1 + contrast * rank) + 0.6 * rank - 0.2)
     X[random.random(rows) < 0.1 - 0.1 * rank, 1] = np.nan
     if coarse:
         X = np.digitize(X[:, :3], [-0.7, 0, 0.7]).astype(float)

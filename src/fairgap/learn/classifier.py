@@ -27,7 +27,7 @@ from fairgap.table.labels import label_key
 from fairgap.table.outcomes import read_outcome
 from fairgap.table.source import open_table
 
-_WARNED = {"bound_unsupported", "sensitive_feature_dropped", "words_among_numbers"}
+_WARNED = {"bound_unsupported", "poor_overlap", "sensitive_feature_dropped", "words_among_numbers"}
 
 
 class FairClassifier(ClassifierMixin, BaseEstimator):

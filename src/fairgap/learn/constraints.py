@@ -94,10 +94,10 @@ class Referee:
 
     def check(self, decisions: np.ndarray, drift: np.ndarray | float = 0.0) -> Check:
         """The gaps with the audit's intervals. An undefined gap may be anything."""
-        tally = replace(self.training.tally, decision=decisions.astype(float))
+        tally, membership = self.training.cells(decisions)
         margins = []
         for measure in self.measures:
-            rates = estimate_rates(tally, self.training.membership, measure)
+            rates = estimate_rates(tally, membership, measure)
             own = contrast_intervals(rates, "difference", self.first, self.second, self.level)
             margins.append([own.estimate - own.low, own.high - own.estimate])
         below, above = np.nan_to_num(np.hstack(margins), nan=1.0, posinf=1.0)

@@ -33,8 +33,9 @@ def evaluate(fitted: Fitted, referee: Referee, settings: Settings) -> dict[str, 
         for metric, interval in (("accuracy", accuracy_interval), ("mcc", matthews_interval)):
             figures = _figures(interval(tally, INTERVAL_LEVEL), 0)
             records["performance"].append({"model": model, "metric": metric} | figures)
+        cells, membership = training.cells(check.decisions)
         for measure in _REPORTED:
-            rates = estimate_rates(tally, training.membership, MEASURES[measure])
+            rates = estimate_rates(cells, membership, MEASURES[measure])
             keys = {"model": model, "measure": measure}
             constrained = {"constrained": measure in CONSTRAINTS[referee.constraint]}
             records["gaps"].append(keys | constrained | _largest_gap(rates, training.groups))
@@ -137,8 +138,8 @@ def _unsupported(
         text += f"The {gap} is undefined, because one of them has no row that counts for it."
     elif margin > bound / 2:
         text += (
-            f"The {gap} is known only to within {margin:.3f}. More rows, merging small groups or a lower "
-            "confidence would narrow that."
+            f"The {gap} is known only to within {margin:.3f}. More rows, merging small groups "
+            "or a lower confidence would narrow that."
         )
     else:
         text += f"No useful rule that this method found on these features closes the {gap}."

@@ -32,9 +32,9 @@ class Features:
         return replace(self, matrix=self.matrix[rows], given=given)
 
     def plus(self, values: np.ndarray | float, width: int = 0) -> "Features":
-        """The same rows with one more column."""
+        """The same rows with one more column, which a pipeline that reads `given` does not see."""
         column = np.broadcast_to(values, len(self))
-        return Features(np.column_stack([self.matrix, column]), (*self.widths, width))
+        return Features(np.column_stack([self.matrix, column]), (*self.widths, width), self.given)
 
 
 @dataclass(frozen=True)

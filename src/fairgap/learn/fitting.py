@@ -108,8 +108,10 @@ def _words_among_numbers(typed: pl.DataFrame) -> Iterator[Finding]:
     """One undeclared marker turns a column of numbers into levels, which lose their order."""
     for cells in typed.select(pl.col(pl.String)):
         values = cells.drop_nulls().unique(maintain_order=True)
+        if len(values) <= 20 or values.head(20).str.contains(r"\d").sum() < 17:
+            continue
         words = values.filter(parse_numbers(values, ",").is_null())
-        if 0 < len(words) <= 3 and len(values) > 20:
+        if 0 < len(words) <= 3:
             text = (
                 f"{cells.name!r} is read as text, because it holds {preview(words)} among its "
                 f"numbers. If that means blank, pass --missing '{cells.name}={words[0]}'."

@@ -9,6 +9,7 @@ from fairgap.findings import Finding
 from fairgap.learn.constraints import Check, Referee, selection_effects
 from fairgap.learn.features import Features
 from fairgap.learn.frontier import Fitted, closest, useful
+from fairgap.learn.group_model import fit_groups, restated
 from fairgap.learn.learners import CrossFit, cross_fit
 from fairgap.learn.models import Model
 from fairgap.learn.multipliers import Search, Terms
@@ -75,9 +76,12 @@ def fit_joint(referee: Referee, bound: float, learner: Any, group_learner: Any) 
     return Fitted(_with_prices(rule, referee, multipliers[chosen]), checks, chosen, smallest, notes)
 
 
-def _prepare(referee: Referee, learner: Any, group_learner: Any) -> tuple[JointRule, Search, tuple[Finding, ...]]:
+def _prepare(
+    referee: Referee, learner: Any, group_learner: Any
+) -> tuple[JointRule, Search, tuple[Finding, ...]]:
     """Fit the probabilities, once for all bounds."""
     training = referee.training
+    features, truth = training.features, training.truth
     effects = selection_effects(referee.constraint)
     risk = _fit_outcome(training, learner)
     # Where blanks in the group may depend on the outcome, so must the model of the group.
@@ -85,46 +89,31 @@ def _prepare(referee: Referee, learner: Any, group_learner: Any) -> tuple[JointR
     if given_outcome:
         # A user's estimator may give only 0 and 1, which would make the costs erratic.
         outcome = risk if isinstance(learner, str) else _fit_outcome(training, "boosting")
-        groups = fit_groups(training, group_learner, training.features.plus(training.truth))
-        each = [groups.at(training.features.plus(y)) for y in (0, 1)]
+        groups = fit_groups(training, group_learner, features.plus(truth))
+        opposite = groups.at(features.plus(1 - truth))
     else:
-        outcome, groups = risk, fit_groups(training, group_learner, training.features)
-        each = [groups, groups]
+        outcome = risk
+        groups = opposite = fit_groups(training, group_learner, features)
+
+    def cells(view: str) -> np.ndarray:
+        """P(y, a | x), as outcomes × groups × rows."""
+        own, other = getattr(groups, view).T, getattr(opposite, view).T
+        chances = getattr(outcome, view).T
+        return np.stack([chances[y] * np.where(truth == y, own, other) for y in (0, 1)])
 
     def terms(view: str) -> Terms:
-        cells = np.stack([getattr(outcome, view)[:, y] * getattr(each[y], view).T for y in (0, 1)])
-        costs = np.tensordot(effects, cells, 1) * referee.scale[:, :, None]
+        costs = np.tensordot(effects, cells(view), 1) * referee.scale[:, :, None]
         return Terms(2 * getattr(risk, view)[:, 1] - 1, costs.reshape(referee.scale.size, -1))
 
     own_outcome = None if outcome is risk else outcome.model
     rule = JointRule(risk.model, groups.model, None, given_outcome, own_outcome)
-    return rule, Search(referee, terms("held_out"), terms("deployed")), restated(training, groups)
+    notes = restated(training.groups, cells("held_out").sum(axis=0).T)
+    return rule, Search(referee, terms("held_out"), terms("deployed")), notes
 
 
 def _with_prices(rule: JointRule, referee: Referee, multipliers: np.ndarray) -> JointRule:
     by_measure = multipliers.reshape(referee.scale.shape) * referee.scale
     return replace(rule, prices=selection_effects(referee.constraint).T @ by_measure)
-
-
-def fit_groups(training: Training, learner: Any, features: Features) -> CrossFit:
-    """A model of the group, from the rows where it is known."""
-    codes, classes = np.maximum(training.groups.codes, 0), len(training.groups.names)
-    weight, folds = training.known_weight, training.folds
-    return cross_fit(learner, features, codes, classes, weight, folds, training.seed)
-
-
-def restated(training: Training, groups: CrossFit) -> tuple[Finding, ...]:
-    """Say so if the features give the group away, since users may believe it to be unused."""
-    known = training.groups.codes >= 0
-    codes = training.groups.codes[known]
-    right = np.mean(groups.held_out[known].argmax(axis=1) == codes)
-    if 1 - right >= 0.1 * np.mean(codes > 0):
-        return ()
-    text = (
-        f"The features all but restate {training.groups.attribute!r}: they give the right group "
-        f"for {right:.1%} of held-out rows. Leaving it out does not hide it."
-    )
-    return (Finding("group_restated", text),)
 
 
 def _fit_outcome(training: Training, learner: Any) -> CrossFit:

@@ -143,8 +143,13 @@ def _fit_network(features: Features, labels: np.ndarray, weight: np.ndarray, see
     )
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", ConvergenceWarning)
-        network.fit(design.expand(features), labels, sample_weight=weight)
-    return Layers(design, tuple(network.coefs_), tuple(network.intercepts_))
+        # Drawing batches from a sparse matrix would take most of the time.
+        inputs = design.expand(features).astype(np.float32).toarray()
+        network.fit(inputs, labels, sample_weight=weight)
+    weights, biases = (
+        tuple(layer.astype(float) for layer in own) for own in (network.coefs_, network.intercepts_)
+    )
+    return Layers(design, weights, biases)
 
 
 def _fit_foreign(

@@ -9,7 +9,7 @@ import numpy as np
 from fairgap.learn.constraints import Check, Referee
 from fairgap.learn.features import Features
 from fairgap.learn.frontier import Fitted, closest, useful
-from fairgap.learn.joint import fit_groups, restated
+from fairgap.learn.group_model import fit_groups, restated
 from fairgap.learn.learners import MIN_BOOSTING_ROWS, fit_model
 from fairgap.learn.linear import LinearFitter
 from fairgap.learn.models import Model
@@ -82,7 +82,7 @@ def fit_published(referee: Referee, settings: Settings) -> Fitted:
         true_groups=training.groups.names if settings.group_input == "true" else None,
     )
     smallest = min(checks[at].bound for at in {*kept, chosen})
-    return Fitted(rule, checks, chosen, smallest, restated(training, groups))
+    return Fitted(rule, checks, chosen, smallest, restated(training.groups, groups.held_out))
 
 
 def series(

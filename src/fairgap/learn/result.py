@@ -15,6 +15,11 @@ FORMAT = 1
 MODELS = ("unconstrained", "fair")
 # The level of the intervals shown. `confidence` belongs to the bound alone.
 INTERVAL_LEVEL = 0.95
+# What the promise rests on, by the code of the finding that says more.
+_CAVEATS = {
+    "unknown_groups": ", if the blank groups are like the known ones in similar rows",
+    "unknown_groups_unmeasured": ", among rows whose group is known",
+}
 
 
 def _columns(*labels: str, **others: Any) -> dict[str, Any]:
@@ -88,9 +93,11 @@ class FitResult(Viewable):
         rates = " or ".join(MEASURES[name].label for name in self.bounded_measures)
         if self.held_bound >= 1:
             return f"No bound can be promised on the {rates} in every group of {self.attribute!r}."
+        caveats = [_CAVEATS[own.code] for own in self.findings if own.code in _CAVEATS]
         return (
             f"With {100 * self.confidence:.4g}% confidence, no two groups of {self.attribute!r} "
-            f"differ in {rates} by more than {self.held_bound:g} on new data like these."
+            f"differ in {rates} by more than {self.held_bound:g} on new data like these"
+            f"{''.join(caveats)}."
         )
 
     def to_dict(self) -> dict[str, Any]:

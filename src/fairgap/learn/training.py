@@ -1,6 +1,6 @@
 """The rows that a fit learns from, whether they came from a file or from Python."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -9,7 +9,8 @@ import polars as pl
 from fairgap.errors import InputError, preview
 from fairgap.findings import Finding, count
 from fairgap.learn.features import Features
-from fairgap.measures.tally import Tally
+from fairgap.measures.condense import condense, merge_cells
+from fairgap.measures.tally import Membership, Tally, known_membership
 from fairgap.table.groups import Groups
 
 FOLDS = 4
@@ -62,6 +63,14 @@ class Training:
     def tally(self) -> Tally:
         """The rows, as yet without decisions."""
         return Tally.of_rows(truth=self.truth, weight=self.weight, cluster=self.cluster)
+
+    def cells(self, decisions: np.ndarray) -> tuple[Tally, Membership]:
+        """The rows with these decisions, summed into a few cells, and the cells' memberships."""
+        tally = replace(self.tally, decision=decisions.astype(float))
+        if self.groups.codes.min() < 0:
+            return condense(tally, self.membership)
+        tally, codes = merge_cells(tally, self.groups.codes)
+        return tally, known_membership(codes, len(self.groups.names))
 
     @property
     def known_weight(self) -> np.ndarray:
@@ -124,6 +133,16 @@ def _membership(
         f"{opening} The gaps and the bound assume that, given the features and the outcome, "
         "being blank is unrelated to the group."
     )
+    # The audit's note on overlap speaks of a verdict, and a fit has none.
+    notes = [Finding("unknown_groups", text)]
+    notes += [note for note in estimates.notes if note.code != "poor_overlap"]
+    if strangers := int(estimates.below_floor.sum()):
+        text = (
+            f"Almost no row of known {groups.attribute!r} resembles {strangers:,} of the blank "
+            "ones. The gaps extrapolate to them, so the bound may not hold where such rows are "
+            "common."
+        )
+        notes.append(Finding("poor_overlap", text))
     # With no known row of a group and outcome, a rate there would be a ratio of two noises.
     witnessed = np.array([known[truth == y].any(axis=0) for y in (0, 1)])
-    return estimates.membership * witnessed[truth], (Finding("unknown_groups", text), *estimates.notes)
+    return estimates.membership * witnessed[truth], tuple(notes)

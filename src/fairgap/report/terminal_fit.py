@@ -8,8 +8,10 @@ from rich.table import Table
 
 from fairgap.errors import preview
 from fairgap.findings import count
+from fairgap.learn.frontier import rounded_up
 from fairgap.learn.result import INTERVAL_LEVEL, MODELS, FitResult
 from fairgap.measures.definitions import MEASURES
+from fairgap.report.numbers import decimal, interval, signed, whole
 from fairgap.report.text import bullets, console, grid, plain
 
 _METRICS = {"accuracy": "accuracy", "mcc": "Matthews correlation"}
@@ -46,13 +48,13 @@ def _opening(result: FitResult) -> str:
 
 def _comparison(result: FitResult) -> Table:
     rows = [
-        [label, *map(_interval, _pair(result.performance, metric=metric))]
+        [label, *map(interval, _pair(result.performance, metric=metric))]
         for metric, label in _METRICS.items()
     ]
     for measure in result.gaps["measure"].unique(maintain_order=True):
         pair = _pair(result.gaps, measure=measure)
         label = f"largest gap in {MEASURES[measure].label}"
-        rows.append([label + " (bounded)" * pair[0]["constrained"], *map(_interval, pair)])
+        rows.append([label + " (bounded)" * pair[0]["constrained"], *map(interval, pair)])
     return grid(["", *MODELS], rows)
 
 
@@ -62,27 +64,20 @@ def _group_rates(result: FitResult) -> Iterator[tuple[str, Table]]:
         for group in result.rates["group"].unique(maintain_order=True):
             before, after = _pair(result.rates, measure=measure, group=group)
             defined = before["estimate"] is not None and after["estimate"] is not None
-            change = f"{after['estimate'] - before['estimate']:+.3f}" if defined else ""
-            rows.append([group, f"{after['n']:,.0f}", _interval(before), _interval(after), change])
+            change = signed(after["estimate"] - before["estimate"]) if defined else ""
+            rows.append([group, whole(after["n"]), interval(before), interval(after), change])
         header = [result.attribute, "rows", *MODELS, "change"]
         yield f"Each group's {MEASURES[measure].label}", grid(header, rows)
 
 
 def _frontier(frontier: pl.DataFrame) -> Table:
     rows = []
-    for at, (*figures, chosen) in enumerate(frontier.iter_rows()):
-        label = "chosen" if chosen else "unconstrained" * (at == 0)
-        rows.append([label, *(f"{figure:.3f}" for figure in figures)])
+    for at, (bound, *figures, chosen) in enumerate(frontier.iter_rows()):
+        label = ", ".join(["unconstrained"] * (at == 0) + ["chosen"] * chosen)
+        # Rounded to the nearest, a bound could promise more than the rule holds.
+        rows.append([label, *map(decimal, (rounded_up(bound), *figures))])
     return grid(["", "bound", "gap", "accuracy", "MCC"], rows)
 
 
 def _pair(frame: pl.DataFrame, **keys: str) -> list[dict[str, Any]]:
     return [frame.filter(model=model, **keys).row(0, named=True) for model in MODELS]
-
-
-def _interval(record: dict[str, Any]) -> str:
-    if record["estimate"] is None:
-        return "undefined"
-    if record["low"] is None or record["high"] is None:
-        return f"{record['estimate']:.3f}"
-    return "{estimate:.3f} [{low:.3f}, {high:.3f}]".format(**record)
