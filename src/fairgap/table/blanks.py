@@ -3,9 +3,10 @@
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from functools import cache
+from functools import cache, reduce
+from math import nan
+from operator import or_
 
-import numpy as np
 import polars as pl
 
 from fairgap.arguments import as_list
@@ -14,6 +15,8 @@ from fairgap.table.labels import as_text, label_key
 from fairgap.table.options import ReadOptions
 
 DEFAULT_MARKERS = ("NA", "N/A", "NaN", "null", "?")
+_PEEK = 500
+_FEW_SPELLINGS = 6
 
 
 @dataclass(frozen=True)
@@ -57,7 +60,8 @@ class Blanks:
             blank = levels.filter(_blank_text(levels.cast(pl.String), markers)).drop_nulls()
             return cells.is_in(blank.implode()).fill_null(True) if len(blank) else cells.is_null()
         if set(markers) <= set(DEFAULT_MARKERS) and dtype != pl.Binary:
-            return cells.is_nan().fill_null(True) if dtype.is_float() else cells.is_null()
+            # In Polars NaN equals NaN, and an operator starts far quicker than `is_nan`.
+            return cells.is_null() | (cells == nan) if dtype.is_float() else cells.is_null()
         return cells.to_frame().select(self.is_blank(name, dtype)).to_series()
 
 
@@ -99,23 +103,26 @@ def _is_number(key: str) -> bool:
 
 
 def _blank_text(cells: pl.Series, markers: tuple[str, ...]) -> pl.Series:
-    # An empty cell has no first byte, and counts as starting with byte 0.
-    first = cells.cast(pl.Binary).bin.get(0, null_on_oob=True).fill_null(0).to_numpy()
-    blank = np.frombuffer(bytearray(first).translate(_first_bytes(markers)), dtype=bool)
-    if blank.any():
-        doubtful = cells.filter(pl.Series(blank))
-        blank[blank.nonzero()] = (
-            doubtful.str.contains(_any_marker(markers)).fill_null(True).to_numpy()
-        )
-    return pl.Series(cells.name, blank)
+    """Comparing and hashing text cost far less than the pattern, so they narrow it down."""
+    start, doubtful = _lowest_start(markers), cells
+    if str(cells.head(_PEEK).min()) < start:
+        # Between the spaces and the first marker lie the digits.
+        doubtful = cells.filter((cells < "!") | (cells >= start))
+    if doubtful.is_empty():
+        return cells.is_null()
+    if len(doubtful) > _PEEK and doubtful.head(_PEEK).n_unique() < _PEEK * 0.9:
+        doubtful = doubtful.unique()
+    if len(doubtful) < len(cells):
+        found = set(doubtful.filter(doubtful.str.contains(_any_marker(markers))))
+        if len(found) <= _FEW_SPELLINGS:
+            return reduce(or_, (cells == spelling for spelling in found), cells.is_null())
+    return cells.is_null() | cells.str.contains(_any_marker(markers))
 
 
 @cache
-def _first_bytes(markers: tuple[str, ...]) -> bytes:
-    """For each byte, whether a blank cell can start with it. All beyond ASCII may be spaces."""
-    starts = "".join(marker.strip()[:1] + label_key(marker)[:1] for marker in markers)
-    starts += starts.upper()
-    return bytes(not 32 < byte < 128 or chr(byte) in starts for byte in range(256))
+def _lowest_start(markers: tuple[str, ...]) -> str:
+    """No marker sorts before this character. Letters of either case sort after '?'."""
+    return min("?" + "".join(marker.strip()[:1] + label_key(marker)[:1] for marker in markers))
 
 
 @cache

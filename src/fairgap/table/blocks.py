@@ -47,22 +47,24 @@ def parse_rows(text: str, separator: str) -> Iterator[Row]:
 def count_regular(block: bytes, separator: str, width: int) -> tuple[int, int] | None:
     """The rows and lines of a block, if each row has `width` cells and none is empty."""
     data = np.frombuffer(block, np.uint8)
-    marks, ends = data == ord(separator), np.flatnonzero(data == _LF)
-    lines = len(ends)
+    ends = np.flatnonzero(data == _LF)
+    lines, marks = len(ends), _bits(data, ord(separator))
     if _CR in block and np.count_nonzero(data == _CR) != np.count_nonzero(data[ends - 1] == _CR):
         return None
     if _QUOTE in block:
-        quotes = data == _QUOTE
-        if not _quotes_wrap_cells(data, np.flatnonzero(quotes), separator):
+        quotes = _bits(data, _QUOTE)
+        inside = _running_parity(quotes)
+        edges = marks | quotes | _bits(data, _LF) | _bits(data, _CR)
+        if not _quotes_wrap_cells(quotes, inside, edges):
             return None
-        outside = ~np.logical_xor.accumulate(quotes)
-        marks, ends = marks & outside, ends[outside[ends]]
-    starts = np.concatenate([[0], ends[:-1] + 1])
-    # Summing in single bytes is several times faster; the total catches what wraps around.
-    counts = np.add.reduceat(marks.view(np.uint8), starts, dtype=np.uint8 if width < 256 else int)
-    if (counts != width - 1).any() or np.count_nonzero(marks) != len(ends) * (width - 1):
+        marks, ends = marks & ~inside, ends[_from_top(inside, ends) >> 63 == 0]
+    marks_above = np.cumsum(np.bitwise_count(marks)) - np.bitwise_count(marks)
+    marks_so_far = marks_above[ends >> 6] + np.bitwise_count(_from_top(marks, ends))
+    if (marks_so_far != np.arange(1, len(ends) + 1) * (width - 1)).any():
         return None
-    if not _is_content(data[starts], separator).all():
+    starts = np.concatenate([[0], ends[:-1] + 1])
+    probes = np.stack([starts, starts + 1, (starts + ends) // 2, ends - 3, ends - 2, ends - 1])
+    if not _is_content(data[probes.clip(starts, ends)], separator).any(axis=0).all():
         filled = np.logical_or.reduceat(_is_content(data, separator), starts)
         if not filled.all():
             return None
@@ -74,13 +76,33 @@ def _is_content(data: np.ndarray, separator: str) -> np.ndarray:
     return (data > _SPACE) & (data < 128) & (data != _QUOTE) & (data != ord(separator))
 
 
-def _quotes_wrap_cells(data: np.ndarray, quotes: np.ndarray, separator: str) -> bool:
-    if len(quotes) % 2:
-        return False
-    is_edge = np.zeros(256, dtype=bool)
-    is_edge[[ord(separator), _QUOTE, _CR, _LF]] = True
-    # A block ends with a line feed, so position -1 is an edge too.
-    return bool(is_edge[data[quotes[::2] - 1]].all() and is_edge[data[quotes[1::2] + 1]].all())
+def _bits(data: np.ndarray, byte: int) -> np.ndarray:
+    """Where `byte` occurs, 64 places to a word, with the first in the lowest bit."""
+    packed = np.packbits(data == byte, bitorder="little")
+    return np.append(packed, np.zeros(-len(packed) % 8, np.uint8)).view("<u8")
+
+
+def _from_top(words: np.ndarray, places: np.ndarray) -> np.ndarray:
+    """The word of each place, shifted so that the place is its top bit and later ones are gone."""
+    return words[places >> 6] << (63 - (places & 63)).astype(np.uint64)
+
+
+def _running_parity(words: np.ndarray) -> np.ndarray:
+    """Set where the number of set bits so far is odd."""
+    for shift in (1, 2, 4, 8, 16, 32):
+        words = words ^ (words << shift)
+    odd_so_far = np.bitwise_xor.accumulate(words >> 63)
+    words[1:] ^= -odd_so_far[:-1]
+    return words
+
+
+def _quotes_wrap_cells(quotes: np.ndarray, inside: np.ndarray, edges: np.ndarray) -> bool:
+    """Whether every quote closes, and each opens after an edge or closes before one."""
+    after_edge = (edges << 1) | (np.roll(edges, 1) >> 63)
+    after_edge[0] |= 1
+    before_edge = (edges >> 1) | (np.roll(edges, -1) << 63)
+    astray = quotes & ((inside & ~after_edge) | (~inside & ~before_edge))
+    return not (inside[-1] >> 63 or astray.any())
 
 
 def _mend_quotes(text: str, separator: str) -> str:

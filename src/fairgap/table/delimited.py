@@ -23,6 +23,8 @@ from fairgap.table.options import ReadOptions
 from fairgap.table.table import Table
 
 BLOCK = 1 << 19
+# Polars tries to unpack any text that starts like this, as a header 'x^2' does.
+_ZLIB = (b"x\x01", b"x^", b"x\xda")
 
 
 def read_delimited(file: File, options: ReadOptions, expect: Sequence[str]) -> Table:
@@ -55,6 +57,13 @@ def _blocks(start: str, text: IO[str]) -> Iterator[tuple[str, bool]]:
         yield block if block.endswith("\n") else block + "\n", True
 
 
+def _new_copy() -> IO[bytes]:
+    """Its first line is there to be skipped, so that no cell stands where `_ZLIB` would."""
+    copy = scratch_file()
+    copy.write(b"-\n")
+    return copy
+
+
 class _Body:
     """The rows under the header: in the file itself while it is regular, else in a clean copy."""
 
@@ -69,7 +78,7 @@ class _Body:
         self.offset = len("".join(above).encode())
         plain = is_utf8(options.encoding) and not file.packing and isinstance(file.content, Path)
         in_place = plain and all(line.endswith("\n") for line in above)
-        self.copy = None if in_place else scratch_file()
+        self.copy = None if in_place and not head[0].encode().startswith(_ZLIB) else _new_copy()
 
     def add(self, block: str, is_last: bool, later: Iterator[tuple[str, bool]]) -> None:
         while True:
@@ -109,7 +118,7 @@ class _Body:
                 content,
                 has_header=False,
                 separator=self.layout.separator,
-                skip_lines=0 if self.copy else self.layout.lines_above,
+                skip_lines=1 if self.copy else self.layout.lines_above,
                 schema=schema,
                 null_values="",
                 glob=False,
@@ -184,8 +193,8 @@ class _Body:
         return list(islice(chain(cells, [""] * width), width))
 
     def _copy_so_far(self) -> IO[bytes]:
-        copy = scratch_file()
-        with self.file.bytes() as stream:
+        copy = _new_copy()
+        with self.file.binary() as stream:
             mark = len(codecs.BOM_UTF8) * (stream.read(3) == codecs.BOM_UTF8)
             stream.seek(mark + self.offset)
             for done in range(0, self.size, BLOCK):

@@ -24,6 +24,7 @@ import polars as pl
 from fairgap.errors import InputError, closest
 
 _UNPACKERS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
+_DAMAGE = (OSError, EOFError, zlib.error, lzma.LZMAError, pl.exceptions.PolarsError)
 _IN_FOLDERS = (".parquet", ".pq", ".csv", ".tsv", ".jsonl", ".ndjson")
 
 
@@ -46,15 +47,16 @@ class File:
     @classmethod
     def copied(cls, stream: IO[bytes], name: str, ending: str = "") -> "File":
         with reading(name):
-            copy = scratch_file()
+            copy, start = scratch_file(), stream.read(2)
+            copy.write(start)
             shutil.copyfileobj(stream, copy)
-            copy.seek(0)
-            file = cls(name, copy, ending, _packing(copy.read(2), Path()))
+            copy.flush()
+            file = cls(name, copy, ending, _packing(start, Path()))
         weakref.finalize(file, copy.close)
         return file
 
     @contextmanager
-    def bytes(self) -> Iterator[IO[bytes]]:
+    def binary(self) -> Iterator[IO[bytes]]:
         own = self.content if isinstance(self.content, Path) else os.dup(self.content.fileno())
         with reading(self.name), open(own, "rb") as stream:  # noqa: PTH123
             stream.seek(0)
@@ -63,7 +65,7 @@ class File:
     @contextmanager
     def text(self, encoding: str | None) -> Iterator[IO[str]]:
         """Decoded text, with its line ends as they are."""
-        with self.bytes() as stream:
+        with self.binary() as stream:
             try:
                 text = io.TextIOWrapper(
                     stream, "utf-8-sig" if is_utf8(encoding) else encoding, newline=""
@@ -84,7 +86,7 @@ class File:
         if isinstance(self.content, Path) and not self.packing:
             yield self.content.absolute()
             return
-        with self.bytes() as stream, scratch_file() as copy:
+        with self.binary() as stream, scratch_file() as copy:
             if self.packing:
                 shutil.copyfileobj(stream, copy)
                 copy.seek(0)
@@ -153,12 +155,12 @@ def undecodable(name: str, encoding: str | None, error: UnicodeError | None = No
 @contextmanager
 def reading(name: str, *others: type[Exception]) -> Iterator[None]:
     """Turn a library's complaint about a file into one line for the user."""
-    damage = (OSError, EOFError, zlib.error, lzma.LZMAError)
+    damage: tuple[type[BaseException], ...] = (*_DAMAGE, pl.exceptions.PanicException, *others)
     try:
         yield
     except InputError:
         raise
-    except (*damage, pl.exceptions.PolarsError, pl.exceptions.PanicException, *others) as error:
+    except damage as error:
         cause = getattr(error, "strerror", None) or str(error).strip() or "it is damaged"
         raise InputError(
             f"{name} cannot be read: {cause.splitlines()[0][:200].rstrip('.')}."

@@ -90,7 +90,8 @@ def _from_pandas(column: Any) -> pl.Series:
     if hasattr(dtype, "numpy_dtype") and dtype.kind in "biuf":
         values = column.to_numpy(dtype.numpy_dtype, na_value=dtype.numpy_dtype.type(0))
         return pl.Series(values, nan_to_null=True).set(pl.Series(blank), None)
-    objects = np.where(blank, None, column.to_numpy(object))  # type: ignore[call-overload]
+    objects = column.to_numpy(object, copy=True)
+    objects[blank] = None
     kind = _OBJECT_TYPES.get(pandas.api.types.infer_dtype(objects[~blank]))
     try:
         if kind is not None:

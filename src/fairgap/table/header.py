@@ -4,10 +4,13 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 
+from fairgap.table.blanks import DEFAULT_MARKERS
 from fairgap.table.labels import label_key
 
 Rows = Sequence[Sequence[str]]
 _NUMBER = re.compile(r"\s*[-+]?[0-9.,]*[0-9]\s*")
+_BRACKETED = re.compile(r"\s*[(\[][^0-9]*[)\]]\s*")
+_BLANK = {"", *map(label_key, DEFAULT_MARKERS)}
 
 
 def filled(cells: Sequence[str]) -> int:
@@ -66,15 +69,26 @@ def stands_out(rows: Rows, at: int) -> bool:
     """Whether a row has words where the rows below it have only numbers."""
     for column, cell in enumerate(rows[at]):
         below = [text for text in _below(rows, at, column) if text.strip()]
-        is_word = any(map(str.isalpha, cell)) and label_key(cell) not in (
-            "na",
-            "n/a",
-            "nan",
-            "null",
-        )
+        is_word = any(map(str.isalpha, cell)) and label_key(cell) not in _BLANK
         if is_word and len(below) > 1 and all(map(_NUMBER.fullmatch, below)):
             return True
     return False
+
+
+def holds_units(rows: Rows) -> bool:
+    """Whether the first row has only the likes of '(years)', or of 'kg' above numbers."""
+
+    def is_unit(column: int, cell: str) -> bool:
+        below = [row[column] for row in rows[1:] if column < len(row)]
+        values = [text for text in below if label_key(text) not in _BLANK]
+        if _BRACKETED.fullmatch(cell):
+            return not any(map(_BRACKETED.fullmatch, values))
+        is_word = label_key(cell) not in _BLANK and not re.match(r"\W*\d", cell)
+        return is_word and len(values) > 2 and all(map(_NUMBER.fullmatch, values))
+
+    if len(rows) < 2 or len(rows[0]) < 2:
+        return False
+    return all(is_unit(column, cell) for column, cell in enumerate(rows[0]) if cell.strip())
 
 
 def _likeliest(rows: Rows, wide: list[int]) -> int:

@@ -3,7 +3,9 @@
 import json
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
+from types import NoneType
 from typing import IO, Any
 
 import polars as pl
@@ -13,6 +15,7 @@ from fairgap.findings import Finding
 from fairgap.table.blanks import column_named
 from fairgap.table.files import File, is_utf8, scratch_file
 from fairgap.table.labels import label_key
+from fairgap.table.names import check_width
 from fairgap.table.options import ReadOptions
 from fairgap.table.table import Table
 
@@ -21,62 +24,87 @@ _DECODER = json.JSONDecoder(parse_constant=lambda word: None if word == "NaN" el
 
 def read_json_lines(file: File, options: ReadOptions, expect: Sequence[str]) -> Table:
     with file.text(options.encoding) as text:
-        rows = _scan(file) if is_utf8(options.encoding) else None
-        if rows is None:
-            rows = _scan_flattened(text, file.name)
+        first = next(_records(text, file.name), {})
+    rows = _scan_strict(file, list(first)) if is_utf8(options.encoding) else None
+    if rows is None:
+        with file.text(options.encoding) as text:
+            rows = _scan_rewritten(text, file.name)
     return _merge_keys(Table(file.name, rows))
 
 
-def _scan(file: File) -> pl.LazyFrame | None:
-    """Polars' reader, for strict JSON with flat objects. Types come from every line."""
-    try:
-        with file.unpacked() as content:
-            rows = pl.scan_ndjson(content, infer_schema_length=None)
-            schema = rows.collect_schema()
-            if not any(dtype.is_nested() for dtype in schema.dtypes()):
-                return pl.scan_ndjson(content, schema=schema)
-    except pl.exceptions.PolarsError:
-        pass
+def _scan_strict(file: File, first_keys: list[str]) -> pl.LazyFrame | None:
+    """Polars is several times quicker, but refuses NaN and mixed types, and names no line."""
+    with file.unpacked() as content, suppress(pl.exceptions.PolarsError):
+        found = pl.scan_ndjson(content, infer_schema_length=None).collect_schema()
+        check_width(file.name, len(found))
+        if found and not any(dtype.is_nested() for dtype in found.dtypes()):
+            # Polars gives the keys in no set order where lines differ.
+            keys = [key for key in first_keys if key in found] + sorted(found)
+            rows = pl.scan_ndjson(content, schema={key: found[key] for key in keys})
+            # Some values fail only when they are read.
+            rows.null_count().collect(engine="streaming")
+            return rows
     return None
 
 
-def _scan_flattened(text: IO[str], name: str) -> pl.LazyFrame:
-    """Python's reader takes NaN, and names a bad line. A list or object becomes its JSON text."""
+def _scan_rewritten(text: IO[str], name: str) -> pl.LazyFrame:
+    """A list, an object or a number too large for Polars becomes its JSON text."""
+    kinds: defaultdict[str, set[type]] = defaultdict(set)
     with scratch_file() as copy:
         for record in _records(text, name):
-            flat = {
-                key: json.dumps(value, ensure_ascii=False)
-                if isinstance(value, list | dict)
-                else value
-                for key, value in record.items()
-            }
-            copy.write(json.dumps(flat).encode() + b"\n")
-        if not copy.tell():
+            for key, value in record.items():
+                kind = type(value)
+                if kind in (list, dict) or (kind in (int, float) and abs(value) >= 2**63):
+                    kind, record[key] = str, json.dumps(value, ensure_ascii=False)
+                kinds[key].add(kind)
+            check_width(name, len(kinds))
+            copy.write(json.dumps(record).encode() + b"\n")
+        if not kinds:
             raise InputError(f"{name} is empty.")
         copy.seek(0)
-        schema = pl.scan_ndjson(copy, infer_schema_length=None).collect_schema()
-        return pl.scan_ndjson(copy, schema=schema)
+        return pl.scan_ndjson(copy, schema={key: _dtype(own) for key, own in kinds.items()})
+
+
+def _dtype(kinds: set[type]) -> type[pl.DataType]:
+    """The type that holds every value of a key."""
+    kinds = kinds - {NoneType}
+    if kinds == {bool}:
+        return pl.Boolean
+    if kinds and kinds <= {int, float}:
+        return pl.Float64 if float in kinds else pl.Int64
+    return pl.String
 
 
 def _records(text: IO[str], name: str) -> Iterator[dict[str, Any]]:
+    is_first = True
     for number, line in enumerate(text, 1):
-        if not line.strip():
+        if line.isspace():
             continue
-        is_array = line.lstrip().startswith("[") and number == 1
+        is_array = is_first and line.lstrip().startswith("[")
         try:
-            value = _DECODER.decode(line + text.read() if is_array else line.strip())
+            value = _DECODER.decode(line + text.read() if is_array else line.rstrip())
         except json.JSONDecodeError as error:
             raise InputError(
                 f"Line {number + error.lineno - 1:,} of {name} is not valid JSON ({error.msg}, "
                 f"at character {error.colno}). JSON Lines holds one whole object on each line."
             ) from None
+        except (RecursionError, ValueError) as error:
+            if isinstance(error, UnicodeError):
+                raise
+            raise InputError(f"Line {number:,} of {name} holds too long a value.") from None
         for record in value if is_array else [value]:
-            if not isinstance(record, dict):
+            if not isinstance(record, dict) or (is_first and _holds_columns(record)):
                 raise InputError(
-                    f"Line {number:,} of {name} holds {preview([json.dumps(record)])}, where an "
-                    'object such as {"sex": "F"} is needed.'
+                    f"Line {number:,} of {name} holds {preview([json.dumps(record)])}, where one "
+                    'row, such as {"sex": "F", "age": 30}, is needed.'
                 )
+            is_first = False
             yield record
+
+
+def _holds_columns(record: dict[str, Any]) -> bool:
+    """pandas writes an object of whole columns, unless it is asked for records."""
+    return bool(record) and all(isinstance(value, list | dict) for value in record.values())
 
 
 def _merge_keys(table: Table) -> Table:
@@ -88,7 +116,8 @@ def _merge_keys(table: Table) -> Table:
         cells = [column_named(name) for name in names]
         given = pl.sum_horizontal(own.is_not_null() for own in cells)
         if table.rows.select(given.max()).collect().item() <= 1:
-            rows = table.rows.with_columns(pl.coalesce(cells).alias(names[0])).drop(cells[1:])
+            rows = table.rows.with_columns(pl.coalesce(cells).alias(names[0]))
+            rows = rows.drop(pl.selectors.by_name(names[1:]))
             text = f"In {table.name}, the keys {preview(names)} were read as one column."
             table = replace(table, rows=rows, notes=(*table.notes, Finding("keys_merged", text)))
     return table

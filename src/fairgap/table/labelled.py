@@ -29,8 +29,7 @@ def read_labelled(file: File, options: ReadOptions, expect: Sequence[str]) -> Ta
         import pyreadstat
     except ImportError:
         raise InputError(
-            f"Reading {file.name} needs the 'stats' extra. In fairgap's folder, run: "
-            'pip install ".[stats]"'
+            f"Reading {file.name} needs fairgap's 'stats' extra. Run: pip install pyreadstat"
         ) from None
     keywords: dict[str, Any] = {"output_format": "polars"}
     if options.encoding and file.ending != ".por":
@@ -39,7 +38,7 @@ def read_labelled(file: File, options: ReadOptions, expect: Sequence[str]) -> Ta
     if catalogue := _catalogue(file):
         notes.append(Finding("labels_read", f"Read the value labels in {catalogue.name}."))
     errors = (pyreadstat.ReadstatError, pyreadstat.PyreadstatError, UnicodeError)
-    with reading(file.name, *errors), file.bytes() as stream:
+    with reading(file.name, *errors), file.binary() as stream:
         # Values that the file declares missing arrive as nulls.
         cells, about = getattr(pyreadstat, READERS[file.ending])(stream, **keywords)
         labels = about.variable_value_labels

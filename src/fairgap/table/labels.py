@@ -10,11 +10,16 @@ import polars as pl
 
 # A leading zero marks a code, such as a postcode, and not a number.
 _NUMBER = re.compile(r"[-+]?(0|[1-9][0-9]*)(\.[0-9]+|,0{1,2})?")
+# East Asian keyboards type a wide twin of each ASCII character.
+_FULL_WIDTH = {code + 0xFEE0: code for code in range(ord("!"), ord("~") + 1)}
 
 
 def label_key(value: object) -> str:
     """What is left of a label once case, spacing and the spelling of a number are set aside."""
-    text = "".join(unicodedata.normalize("NFC", str(value)).split()).casefold()
+    text = str(value)
+    if not text.isascii():
+        text = unicodedata.normalize("NFC", text).translate(_FULL_WIDTH)
+    text = "".join(text.split()).casefold()
     if _NUMBER.fullmatch(text):
         digits = format(Decimal(text.replace(",", ".")), "f")
         digits = digits.rstrip("0").removesuffix(".") if "." in digits else digits

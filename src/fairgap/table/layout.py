@@ -11,7 +11,15 @@ from fairgap.arguments import as_names
 from fairgap.errors import InputError, preview
 from fairgap.findings import Finding, count
 from fairgap.table.blocks import BadQuote, Row, parse_rows
-from fairgap.table.header import filled, find_header, is_data, names_found, stands_out, usual_width
+from fairgap.table.header import (
+    filled,
+    find_header,
+    holds_units,
+    is_data,
+    names_found,
+    stands_out,
+    usual_width,
+)
 from fairgap.table.names import check_width
 from fairgap.table.options import ReadOptions
 
@@ -36,6 +44,7 @@ class Layout:
 def find_layout(head: str, name: str, options: ReadOptions, expect: Sequence[str]) -> Layout:
     """Read the layout from the first lines. `expect` holds names that the user gave."""
     given = as_names(options.columns)
+    head = head.replace("\n\ufeff", "\n")
     declared = re.match(r'"?sep=([ -~\t])"?[,;\t]*[\r\n]', head, re.IGNORECASE)
     separator = options.separator or (declared[1] if declared else None)
     separator = separator or _choose_separator(head, name, expect, len(given))
@@ -57,7 +66,7 @@ def find_layout(head: str, name: str, options: ReadOptions, expect: Sequence[str
     names = given or cells[at]
     start = at + has_header
     notes = [_skipped("title_skipped", name, "above the table", cells[:at])] if at else []
-    if has_header and _holds_units(cells[start:]):
+    if has_header and holds_units(cells[start:]):
         notes.append(_skipped("units_skipped", name, "of units", [cells[start]]))
         start += 1
     width = _body_width(names, cells[start:])
@@ -168,15 +177,6 @@ def _first_of_headerless(
             "--header-row 0 if they are data."
         )
     return at, False
-
-
-def _holds_units(rows: list[list[str]]) -> bool:
-    """Whether the first row is like '(years)', '[kg]', in columns that go on with other things."""
-
-    def bracketed(row: list[str]) -> bool:
-        return all(re.fullmatch(r"\s*([(\[][^0-9]*[)\]])?\s*", cell) for cell in row)
-
-    return len(rows) > 1 and bracketed(rows[0]) and not any(map(bracketed, rows[1:]))
 
 
 def _body_width(names: list[str], rows: list[list[str]]) -> int:

@@ -65,8 +65,13 @@ def with_header(table: Table, header: Sequence[str]) -> Table:
 
 def without_empty_rows(table: Table) -> Table:
     """Skip rows with nothing in any cell, as is done for the empty lines of a text file."""
-    # Nearly always one column proves that there is none, and whole numbers are cheapest to ask.
-    order = sorted(table.columns, key=lambda name: not table.schema[name].is_integer())
+    # Nearly always one full column proves that there is none. Whole numbers are cheapest to ask.
+    head = table.rows.select(pl.nth(range(min(len(table.schema), 64)))).head(1_000).collect()
+    gaps = head.null_count().row(0, named=True)
+    order = sorted(
+        table.columns,
+        key=lambda name: (gaps.get(name, len(head)), not table.schema[name].is_integer()),
+    )
     for some in (order[:1], order[:8], order):
         empty = pl.all_horizontal(_is_empty(table, name) for name in some)
         found = table.rows.select(empty.sum()).collect(engine="streaming").item()

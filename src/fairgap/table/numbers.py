@@ -10,6 +10,7 @@ from fairgap.findings import Finding
 
 _CURRENCIES = "$€£¥₹₩₽₺₪"
 _SPACES = " \u00a0\u202f'’"
+_ASCII = dict(zip("０１２３４５６７８９．，＋－−", "0123456789.,+--", strict=True))
 
 
 def _spelling(decimal: str, thousands: str) -> str:
@@ -29,6 +30,7 @@ def parse_numbers(text: pl.Series, decimal: str | None) -> pl.Series:
     plain = text.cast(pl.Float64, strict=False).fill_nan(None)
     if decimal != "," and plain.null_count() == text.null_count():
         return plain
+    text = text.str.replace_many(_ASCII)
     point, comma = _read(text, ".").fill_null(plain), _read(text, ",")
     if point.null_count() != comma.null_count():
         return min(point, comma, key=pl.Series.null_count)
@@ -44,7 +46,7 @@ def parse_numbers(text: pl.Series, decimal: str | None) -> pl.Series:
 def _read(text: pl.Series, decimal: str) -> pl.Series:
     thousands = "," if decimal == "." else "."
     digits = text.str.replace_all(f"[{thousands}{_SPACES}]", "")
-    digits = digits.str.replace(",", ".", literal=True).str.replace("−", "-", literal=True)
+    digits = digits.str.replace(",", ".", literal=True)
     numbers = digits.cast(pl.Float64, strict=False)
     return numbers.set(~text.str.contains(SPELLINGS[decimal]).fill_null(False), None)
 
@@ -56,12 +58,15 @@ def decimal_mark(
     cells = {cell.strip(f" %{_CURRENCIES}{_SPACES}") for row in rows for cell in row}
     cells = {cell for cell in cells if "." in cell or "," in cell}
     point, comma = (set(filter(re.compile(SPELLINGS[mark]).match, cells)) for mark in ".,")
+    mark = None
     if bool(point - comma) != bool(comma - point):
-        return ("." if point - comma else ","), ()
-    if separator != ";" or not (both := sorted(cell for cell in point & comma if "." in cell)):
-        return None, ()
-    text = (
-        f"In {name}, the point in numbers such as {both[0]} was read as a decimal point. "
-        "If it marks thousands, pass --decimal ,"
-    )
-    return None, (Finding("decimal_assumed", text),)
+        mark = "." if point - comma else ","
+    doubtful = min((cell for cell in point & comma if "." in cell), default=None)
+    if doubtful and mark == ",":
+        read = "thousands, since other numbers have a decimal comma. If not, pass --decimal ."
+    elif doubtful and mark is None and separator == ";":
+        read = "decimals. If it marks thousands, pass --decimal ,"
+    else:
+        return mark, ()
+    text = f"In {name}, the point in numbers such as {doubtful} was taken to mark {read}"
+    return mark, (Finding("decimal_assumed", text),)

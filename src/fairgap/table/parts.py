@@ -57,7 +57,7 @@ def join_parts(name: str, parts: Sequence[Table]) -> Table:
 
 
 def _with_partitions(part: Table, root: str) -> Table:
-    """A folder such as year=2020 stands for a column that Spark and others leave out of the file."""
+    """A folder such as year=2020 stands for a column that is left out of its files."""
     known = set(map(label_key, part.columns))
     columns = []
     for folder in Path(part.name).parent.parts:
@@ -83,7 +83,8 @@ def _match_columns(first: Table, part: Table) -> dict[str, str]:
     if odd := set(match.values()) ^ set(part.columns):
         raise InputError(
             f"{first.name} and {part.name} have different columns: only one of them has "
-            f"{preview(sorted(odd), 4)}. Name files of one layout, with a pattern such as 'part*.csv'."
+            f"{preview(sorted(odd), 4)}. Name files of one layout, with a pattern such as "
+            "'part*.csv'."
         )
     return match
 

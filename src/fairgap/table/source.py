@@ -100,7 +100,7 @@ def _open_file(file: File, options: ReadOptions, expect: Sequence[str], hold: bo
 
 def _reader(file: File) -> Reader:
     """Content comes before the name: a pipe has none, and many an '.xls' is text."""
-    with file.bytes() as stream:
+    with file.binary() as stream:
         start = stream.read(4096)
     if not start:
         raise InputError(f"{file.name} is empty.")

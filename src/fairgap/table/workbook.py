@@ -13,6 +13,8 @@ from fairgap.table.delimited import read_delimited
 from fairgap.table.files import File, reading
 from fairgap.table.header import names_found
 from fairgap.table.labels import label_key
+from fairgap.table.layout import HEAD_ROWS
+from fairgap.table.numbers import decimal_mark
 from fairgap.table.options import ReadOptions
 from fairgap.table.table import Table
 
@@ -20,7 +22,7 @@ from fairgap.table.table import Table
 def read_workbook(file: File, options: ReadOptions, expect: Sequence[str]) -> Table:
     import fastexcel
 
-    with reading(file.name, fastexcel.FastExcelError), file.bytes() as stream:
+    with reading(file.name, fastexcel.FastExcelError), file.binary() as stream:
         book = fastexcel.read_excel(stream.read())
         notes: tuple[Finding, ...] = ()
         if options.sheet is not None:
@@ -31,13 +33,22 @@ def read_workbook(file: File, options: ReadOptions, expect: Sequence[str]) -> Ta
             sheet = _likely_sheet(book, expect, file.name)
             text = f"In {file.name}, read the sheet {sheet!r}. Name another with --sheet."
             notes = (Finding("sheet_chosen", text),)
-        cells = _cells(book, sheet)
-    saved = cells.write_csv(include_header=False) if cells.width else ""
+        shown, is_number = _cells(book, sheet)
+    # Only numbers that are stored as text can show, or need, a decimal mark.
+    texts = [
+        own.head(HEAD_ROWS).filter(~flags.head(HEAD_ROWS))
+        for own, flags in zip(shown, is_number, strict=True)
+    ]
+    decimal, doubts = decimal_mark((own.drop_nulls().to_list() for own in texts), ",", file.name)
+    if (options.decimal or decimal) == ",":
+        shown = list(map(_unlike_thousands, shown, is_number))
+    saved = pl.DataFrame(shown).write_csv(include_header=False) if shown else ""
     as_csv = File.copied(io.BytesIO(saved.encode()), file.name)
-    table = read_delimited(as_csv, replace(options, separator=",", encoding=None), expect)
-    # Numeric cells were written with a point, whatever the text cells show.
-    decimal = "." if table.decimal == "." else None
-    return replace(table, decimal=decimal, notes=notes + table.notes)
+    table = read_delimited(
+        as_csv, replace(options, separator=",", encoding=None, decimal="."), expect
+    )
+    notes += table.notes + (() if options.decimal else doubts)
+    return replace(table, decimal=decimal, notes=notes)
 
 
 def _named_sheet(names: list[str], sheet: str | int, file: str) -> str:
@@ -66,13 +77,19 @@ def _likely_sheet(book: Any, expect: Sequence[str], file: str) -> str:
     return best[0]
 
 
-def _cells(book: Any, sheet: str) -> pl.DataFrame:
-    """Every cell as text, in the row that the spreadsheet shows."""
-    texts, numbers = (
+def _cells(book: Any, sheet: str) -> tuple[list[pl.Series], list[pl.Series]]:
+    """Every cell as text, in the row that the spreadsheet shows, and whether it is a number."""
+    texts, numbers, truths = (
         book.load_sheet(sheet, header_row=None, skip_rows=0, dtypes=kind).to_polars()
-        for kind in ("string", "float")
+        for kind in ("string", "float", "boolean")
     )
-    return pl.DataFrame([_as_shown(*pair) for pair in zip(texts, numbers, strict=True)])
+    # fastexcel turns text into floats where it can, but only true numbers into booleans.
+    return list(map(_as_shown, texts, numbers)), [own.is_not_null() for own in truths]
+
+
+def _unlike_thousands(text: pl.Series, is_number: pl.Series) -> pl.Series:
+    """The number 1.234 as 1.2340, which no decimal mark can turn into 1234."""
+    return text.str.replace(r"^(-?[0-9]{1,3}\.[0-9]{3})$", "${1}0").zip_with(is_number, text)
 
 
 def _as_shown(text: pl.Series, number: pl.Series) -> pl.Series:
