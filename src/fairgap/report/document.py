@@ -21,6 +21,9 @@ class Cell:
     wraps: bool = False
 
 
+Cells = list[str | Cell]
+
+
 @dataclass(frozen=True)
 class Table:
     """The first `labels` columns hold text, and the others figures."""

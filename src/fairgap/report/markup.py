@@ -23,6 +23,11 @@ def _prose(text: str) -> Markup:
     return Markup(_RIGHT_TO_LEFT.sub(r"<bdi>\g<0></bdi>", str(escape(printable(text)))))
 
 
+def _breakable(name: str) -> Markup:
+    """A long column name wraps best at its underscores."""
+    return _prose(name).replace("_", Markup("_<wbr>"))
+
+
 def _minus(figures: str) -> str:
     return re.sub(r"-(?=\d)", "−", figures)
 
@@ -36,4 +41,4 @@ _TEMPLATES = Environment(
     finalize=lambda value: printable(value) if type(value) is str else value,
 )
 _TEMPLATES.globals |= {"FOLDED_ROWS": FOLDED_ROWS, "MOST_ROWS": MOST_ROWS}
-_TEMPLATES.filters |= {"prose": _prose, "minus": _minus}
+_TEMPLATES.filters |= {"prose": _prose, "breakable": _breakable, "minus": _minus}

@@ -1,6 +1,7 @@
 """Amounts as horizontal bars, and a decision tree as indented ones."""
 
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
@@ -31,16 +32,16 @@ def bar_plot(
     percent: bool = False,
 ) -> Figure:
     """Up to three bars for each label, told apart by their hatching as well as their colour."""
-    looks = [
+    looks: list[dict[str, Any]] = [
         {"facecolor": "white" if hatch else colour, "edgecolor": colour, "hatch": hatch, "lw": 0.7}
         for colour, hatch in _FILLS
     ]
-    key = [Patch(label=name, **look) for name, look in zip(series, looks, strict=False) if name]  # type: ignore[arg-type]
+    key = [Patch(label=name, **look) for name, look in zip(series, looks, strict=False) if name]
     step = 10 if len(series) == 1 else 7.5
     figure, axes, middles = labelled_rows(labels, step * len(series) + 7, legend=key)
     for at, (values, look) in enumerate(zip(series.values(), looks, strict=False)):
         heights = [middle + step * (at - (len(series) - 1) / 2) for middle in middles]
-        axes.barh(heights, [value or 0 for value in values], step - 1.5, **look)  # type: ignore[arg-type]
+        axes.barh(heights, [value or 0 for value in values], step - 1.5, **look)
     axes.axvline(0, color=MUTED, linewidth=0.9)
     scale(axes.xaxis, title, percent)
     return figure

@@ -27,6 +27,7 @@ from fairgap.report.charts.canvas import (
 from fairgap.report.charts.intervals import Axis, Interval, line_key
 
 HEIGHT, LEFT = 200.0, 46.0
+Look = Literal["strong", "plain", "faint"]
 _LOOKS: dict[str, dict[str, Any]] = {
     "strong": {"marker": "D", "color": VERMILION, "markersize": 6, "zorder": 5},
     "plain": {"marker": "o", "color": BLUE, "zorder": 4},
@@ -38,7 +39,7 @@ _LOOKS: dict[str, dict[str, Any]] = {
 class Point:
     x: Interval
     y: Interval
-    look: Literal["strong", "plain", "faint"]
+    look: Look
     # On the line that joins the best trade-offs.
     joined: bool = False
     tag: str = ""

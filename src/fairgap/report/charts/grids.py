@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from matplotlib import colormaps
 from matplotlib.axes import Axes
-from matplotlib.colors import ListedColormap
+from matplotlib.colors import Colormap, ListedColormap
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
@@ -45,9 +45,11 @@ def heat_map(names: Sequence[str], correlations: np.ndarray) -> Figure:
     for (row, column), value in np.ndenumerate(shown):
         text = f"{value:z.2f}".replace("0.", ".").replace("1.00", "1").replace("-", "−")
         if row == column:
-            _write(axes, column, middles[row], f"({row + 1})", MUTED, 7.5)
+            _write(axes, column + 0.5, middles[row], f"({row + 1})", MUTED, 7.5)
         elif not np.isnan(value):
-            _write(axes, column, middles[row], text, "white" if abs(value) > 0.65 else INK, 7.5)
+            _write(
+                axes, column + 0.5, middles[row], text, "white" if abs(value) > 0.65 else INK, 7.5
+            )
     axes.set_xticks([])
     return figure
 
@@ -68,25 +70,28 @@ def confusion_plot(matrices: Sequence[tuple[str, np.ndarray]]) -> Figure:
         for (row, column), share in np.ndenumerate(shares):
             text = numbers.percent(None if np.isnan(share) else share)
             colour = "white" if share > 0.65 else INK
-            _write(axes, xs[column] + side / 2 - 0.5, ys[row] + 15, text, colour, FONT)
+            _write(axes, x + side * (column + 0.5), y + 47 + 30 * row, text, colour, FONT)
         for place, word in enumerate(("selected", "refused")):
-            _write(axes, xs[place] + side / 2 - 0.5, y + 24, word, MUTED, FONT)
+            _write(axes, xs[place] + side / 2, y + 24, word, MUTED, FONT)
         for place, word in enumerate(("favourable", "unfavourable") if at % 2 == 0 else ()):
             axes.text(x - 4, ys[place] + 15, word, ha="right", va="center", color=MUTED)
     return figure
 
 
 def _cells(
-    axes: Axes, middles: Sequence[float], values: np.ndarray, colours: object, span: Sequence[float]
+    axes: Axes,
+    middles: Sequence[float],
+    values: np.ndarray,
+    colours: Colormap,
+    span: Sequence[float],
 ) -> None:
     edges = [0.0]
     for middle in middles:
         edges.append(2 * middle - edges[-1])
     across = np.arange(values.shape[1] + 1)
-    look = {"cmap": colours, "vmin": span[0], "vmax": span[1], "ec": "white", "lw": 1}
-    axes.pcolormesh(across, edges, values, **look)  # type: ignore[arg-type]
+    axes.pcolormesh(across, edges, values, cmap=colours, clim=span, ec="white", lw=1)
     axes.spines["bottom"].set_visible(False)
 
 
-def _write(axes: Axes, column: float, y: float, text: str, colour: str, size: float) -> None:
-    axes.text(column + 0.5, y, text, ha="center", va="center", color=colour, fontsize=size)
+def _write(axes: Axes, x: float, y: float, text: str, colour: str, size: float) -> None:
+    axes.text(x, y, text, ha="center", va="center", color=colour, fontsize=size)

@@ -12,7 +12,8 @@ def ems(text: str) -> float:
 
 def wrapped(text: str, room: float, most_lines: int = 2) -> list[str]:
     """Lines of at most `room` ems. What is cut is the middle: labels often differ at the end."""
-    rest, lines = printable(text), []
+    rest = printable(text)
+    lines: list[str] = []
     while ems(rest) > room and len(lines) < most_lines - 1:
         head = _start(rest, room)
         space = rest.rfind(" ", len(head) // 2, len(head) + 1)

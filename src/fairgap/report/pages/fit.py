@@ -8,10 +8,11 @@ from fairgap.findings import count
 from fairgap.learn.result import INTERVAL_LEVEL, MODELS, FitResult
 from fairgap.measures.definitions import MEASURES
 from fairgap.report import numbers
-from fairgap.report.charts.curves import Point, trade_off_plot
+from fairgap.report.charts.curves import Look, Point, trade_off_plot
 from fairgap.report.charts.intervals import Axis, Row, interval_plot
 from fairgap.report.document import (
     Cell,
+    Cells,
     Document,
     Exhibit,
     Headline,
@@ -69,11 +70,12 @@ def _headline(result: FitResult) -> Headline:
 
 
 def _frontier(result: FitResult) -> Exhibit:
-    points, rows = [], []
+    points = []
+    rows: list[Cells] = []
     for at, rule in enumerate(result.frontier.iter_rows(named=True)):
         place = (rule["bound"], None, None), (rule["accuracy"], None, None)
-        look = "strong" if rule["chosen"] else "plain" if at else "faint"
-        points.append(Point(*place, look, joined=True))  # type: ignore[arg-type]
+        look: Look = "strong" if rule["chosen"] else "plain" if at else "faint"
+        points.append(Point(*place, look, joined=True))
         name = ", ".join(["unconstrained"] * (at == 0) + ["chosen"] * rule["chosen"])
         figures = (numbers.decimal(rule[key]) for key in ("bound", "gap", "accuracy", "mcc"))
         rows.append([Cell(name or f"rule {at}", tone="marked" if name else "neutral"), *figures])
@@ -95,7 +97,7 @@ def _frontier(result: FitResult) -> Exhibit:
 
 def _comparison(result: FitResult) -> Exhibit:
     scores = indexed(result.performance, "metric", "model")
-    table: list[list[str | Cell]] = [
+    table: list[Cells] = [
         [label, *(estimate(scores[metric, model]) for model in MODELS)]
         for metric, label in _METRICS.items()
     ]
@@ -123,7 +125,7 @@ def _group_rates(result: FitResult) -> Iterator[Exhibit]:
             for _, found in split(result.rates.filter(measure=measure), "group")
         ]
         shown, notes = drawn(pairs, lambda pair: pair["fair"]["n"], "groups", "the largest")
-        table: list[list[str | Cell]] = [
+        table: list[Cells] = [
             [
                 pair["fair"]["group"],
                 numbers.whole(pair["fair"]["n"]),

@@ -13,6 +13,7 @@ from fairgap.report.charts.curves import chain_plot
 from fairgap.report.charts.intervals import Axis, Row, interval_plot
 from fairgap.report.document import (
     Cell,
+    Cells,
     Document,
     Exhibit,
     Headline,
@@ -50,7 +51,7 @@ def describe(result: ImputationResult) -> Document:
             f"Intervals are at {numbers.level(result.confidence)}."
         ),
         headline=Headline(
-            f"Filled {count(filled['filled'].sum(), 'cell')} in {count(len(filled), 'column')}",  # type: ignore[arg-type]
+            f"Filled {count(sum(filled['filled']), 'cell')} in {count(len(filled), 'column')}",
             _summary(result, len(set(uneven))),
         ),
         findings=[finding.text for finding in result.findings],
@@ -94,7 +95,7 @@ def _errors(result: ImputationResult, columns: list[str]) -> Iterator[Exhibit]:
             name = ": ".join(who) if record["attribute"] else "everyone"
             clear = gaps.get((column, metric, *who), {}).get("clear", False)
             rows.append(((clear, record["n"]), Row(name, {"": numbers.ends(record)})))
-            cells: list[str | Cell] = [Cell(name, "differs from the reference" * clear)]
+            cells: Cells = [Cell(name, "differs from the reference" * clear)]
             cells += [numbers.whole(record["n"]), estimate(record, form)]
             if not is_rate:
                 cells.append(estimate(biases[column, *who], numbers.signed_amount))

@@ -7,7 +7,7 @@ from fairgap.auditing.result import AuditResult
 from fairgap.report import numbers
 from fairgap.report.charts.bars import bar_plot
 from fairgap.report.charts.intervals import Row, interval_plot
-from fairgap.report.document import Cell, Exhibit, Table, estimate
+from fairgap.report.document import Cell, Cells, Exhibit, Table, estimate
 from fairgap.report.pages.audit import terms
 from fairgap.report.pages.shared import (
     REST,
@@ -37,7 +37,7 @@ def adjusted(result: AuditResult) -> Iterator[Exhibit]:
             continue
         raw = indexed(attribute.of(result.disparities, **keys), "group")
         odds = indexed(found.filter(contrast="odds_ratio"), "group")
-        table: list[list[str | Cell]] = [
+        table: list[Cells] = [
             [own["group"], estimate(raw.get(own["group"], {}), form), estimate(own, form)]
             + ([estimate(odds.get(own["group"], {}))] if odds else [])
             for own in gaps
@@ -81,7 +81,7 @@ def explained(result: AuditResult) -> Iterator[Exhibit]:
         )
         parts = [part for part in _PARTS if part != "not_comparable" or (found[part] != 0).any()]
         who = "everyone else" if lead["group"] == REST else repr(lead["group"])
-        table: list[list[str | Cell]] = [
+        table: list[Cells] = [
             [
                 Cell(own["by"], own["group"] if len(ranked) > 1 else ""),
                 *(form(own[part]) for part in parts),

@@ -9,7 +9,7 @@ from fairgap.auditing.result import ASSUMPTIONS, AuditResult
 from fairgap.measures.definitions import CONTRASTS
 from fairgap.report import numbers
 from fairgap.report.charts.intervals import Axis, Row, interval_plot
-from fairgap.report.document import Cell, Exhibit, Table, estimate
+from fairgap.report.document import Cell, Cells, Exhibit, Table, estimate
 from fairgap.report.pages.audit import terms
 from fairgap.report.pages.audit.terms import Attribute
 from fairgap.report.pages.shared import REST, capital, clearance, drawn, indexed, listed, split
@@ -30,7 +30,7 @@ _FAMILIES = {
 _INDICES = {
     "equalized_odds": "the larger of the gaps in true- and false-positive rate",
     "amplification": "the gap in decisions less the gap in true outcomes",
-    "strong_demographic_parity": "the gap in selection, averaged over all score thresholds",
+    "strong_demographic_parity": "the distance between the two distributions of scores",
     "standardised_difference": "the gap in mean score, in standard deviations",
 }
 _WHOLE_INDICES = {
@@ -62,9 +62,7 @@ def _gaps(result: AuditResult, attribute: Attribute, measures: Sequence[str]) ->
     for (group,), own in split(rates, "group"):
         by_measure = indexed(own, "measure")
         is_reference = group == attribute.reference
-        cells: list[str | Cell] = [
-            Cell(group, "reference" * is_reference + "everyone else" * (group == REST))
-        ]
+        cells: Cells = [Cell(group, "reference" * is_reference + "everyone else" * (group == REST))]
         cells += [numbers.whole(by_measure[first]["n"])] * alone
         for measure in measures:
             cells.append(estimate(by_measure[measure], terms.rate_form(measure)))
@@ -125,7 +123,7 @@ def _notes(result: AuditResult, attribute: Attribute, rates: pl.DataFrame) -> It
 
 
 def _tests(result: AuditResult) -> Iterator[Exhibit]:
-    rows = [
+    rows: list[Cells] = [
         [
             Cell(own["group"], f"{attribute.name}, against {own['reference']}"),
             numbers.signed(own["z"]),

@@ -7,7 +7,7 @@ from fairgap.auditing.result import AuditResult
 from fairgap.findings import count
 from fairgap.report import numbers
 from fairgap.report.charts.intervals import Axis, Row, interval_plot
-from fairgap.report.document import Cell, Exhibit, Table, estimate
+from fairgap.report.document import Cell, Cells, Exhibit, Table, estimate
 from fairgap.report.pages.shared import Record, drawn, one, split
 
 OPENING = (
@@ -46,7 +46,7 @@ def exhibits(result: AuditResult) -> Iterator[Exhibit]:
         )
 
 
-def _cells(record: Record) -> list[str | Cell]:
+def _cells(record: Record) -> Cells:
     marks = {"highest": "highest rate", "under_2_percent": "under 2%", "set_aside": "set aside"}
     return [
         Cell(record["group"], ", ".join(text for key, text in marks.items() if record[key])),

@@ -11,13 +11,13 @@ from fairgap.findings import count
 from fairgap.report import numbers
 from fairgap.report.charts.grids import heat_map, pattern_plot
 from fairgap.report.charts.intervals import Axis, Row, interval_plot
-from fairgap.report.document import Cell, Exhibit, Table, estimate
+from fairgap.report.document import Cell, Cells, Exhibit, Table, estimate
 from fairgap.report.pages.blanks import blanks_by_column
 from fairgap.report.pages.shared import drawn, indexed, listed, split
 
 SMALLEST_PATTERN = 0.01
 _MOST_PATTERNS, _MOST_COLUMNS, _MOST_CORRELATED = 12, 4, 9
-_KINDS = {"blank": "{} blank", "reference": "{}: reference", "outcome": "{}: favourable"}
+_KINDS = {"blank": "{} blank", "reference": "{}", "outcome": "{}: favourable"}
 
 
 def exhibits(result: AuditResult) -> Iterator[Exhibit]:
@@ -48,7 +48,7 @@ def _by_group(result: AuditResult, attribute: str, found: pl.DataFrame) -> Exhib
             f"These are the {len(columns)} of {len(ranked):,} columns whose blanks are most "
             f"uneven. The JSON has the other {len(ranked) - len(columns):,}."
         )
-    table: list[list[str | Cell]] = [
+    table: list[Cells] = [
         [group, *(estimate(shares.get((group, own), {}), numbers.percent) for own in columns)]
         for group in groups
     ]
@@ -142,7 +142,7 @@ def _correlations(correlations: pl.DataFrame) -> Iterator[Exhibit]:
 
 
 def _tests(profile: Missingness) -> Iterator[Exhibit]:
-    table: list[list[str | Cell]] = []
+    table: list[Cells] = []
     if test := profile.mcar_test:
         figures = (
             f"statistic {numbers.amount(test['statistic'])} on {numbers.whole(test['df'])} degrees "

@@ -6,9 +6,10 @@ from functools import partial
 import polars as pl
 
 from fairgap.auditing.result import AuditResult
+from fairgap.findings import count
 from fairgap.report import numbers
 from fairgap.report.charts.intervals import Row, interval_plot
-from fairgap.report.document import Cell, Exhibit, Table, estimate
+from fairgap.report.document import Cell, Cells, Exhibit, Table, estimate
 from fairgap.report.pages.audit import terms
 from fairgap.report.pages.audit.terms import Attribute
 from fairgap.report.pages.shared import REST, Record, drawn, indexed, one, split
@@ -35,9 +36,10 @@ def _pooled(
     result: AuditResult, attribute: Attribute, pooled: list[dict], overall: dict[str, Record]
 ) -> Exhibit:
     form = terms.gap_form(result.design.measure, "difference")
-    table: list[list[str | Cell]] = [
+    by_counts = any(own["odds_ratio"] is not None or own["p_value"] is not None for own in pooled)
+    table: list[Cells] = [
         [
-            Cell(own["group"], f"in {own['strata']:,} strata"),
+            Cell(own["group"], f"in {count(own['strata'], 'stratum', 'strata')}"),
             estimate(overall.get(own["group"], {}), form),
             estimate(own, form, "difference"),
             estimate(own, name="odds_ratio"),
@@ -46,13 +48,19 @@ def _pooled(
         ]
         for own in pooled
     ]
-    header = ["Overall difference", "Pooled difference", "Pooled odds ratio"]
+    header = [attribute.name, "Overall difference", "Pooled difference"]
+    method = "(by regression)."
+    if by_counts:
+        header += ["Pooled odds ratio", "p for no gap", "p for agreement"]
+        method = (
+            "(Mantel–Haenszel). A small p for agreement means that strata differ (Breslow–Day)."
+        )
     return Exhibit(
         f"stratified:{attribute.name}",
         f"Gaps by {attribute.name}, pooled within {result.design.by}",
         f"Pooled figures compare each group with {attribute.reference!r} only within a stratum "
-        "(Mantel–Haenszel). A small p for agreement means that the strata differ (Breslow–Day).",
-        Table([attribute.name, *header, "p for no gap", "p for agreement"], table),
+        + method,
+        Table(header, [row[: len(header)] for row in table]),
     )
 
 
@@ -66,7 +74,7 @@ def _within(
     shown, notes = drawn(
         records, lambda own: own["n"] + own["reference_n"], "strata", "the largest"
     )
-    if lacking := len(found) - len(records):
+    if lacking := result.strata["stratum"].n_unique() - len(records):
         notes.append(f"Strata that lack one of the two groups are not listed: {lacking:,}.")
     if groups_left > 0:
         notes.append(f"Smaller groups whose strata are only in the JSON: {groups_left:,}.")
@@ -75,7 +83,7 @@ def _within(
         rows.append(Row("pooled", {"all strata": numbers.ends(pooled, "difference")}))
     rows.append(Row(f"ignoring {by}", {"all strata": numbers.ends(overall)}))
     attribute, group, reference = found.select("attribute", "group", "reference").row(0)
-    table: list[list[str | Cell]] = [
+    table: list[Cells] = [
         [
             own["stratum"],
             Cell(rate(own["rate"]), f"of {own['n']:,}"),

@@ -7,7 +7,7 @@ from fairgap.auditing.result import AuditResult
 from fairgap.findings import count
 from fairgap.report import numbers
 from fairgap.report.charts.intervals import Row, interval_plot
-from fairgap.report.document import Cell, Exhibit, Table, estimate
+from fairgap.report.document import Cells, Exhibit, Table, estimate
 from fairgap.report.pages.audit import terms
 from fairgap.report.pages.shared import clearance, drawn, indexed
 
@@ -15,8 +15,9 @@ _SUBSETS = ("all", "complete", "incomplete")
 
 
 def opening(result: AuditResult) -> str:
+    incomplete = count(result.table["incomplete_rows"], "row")
     return (
-        f"A row is incomplete if any feature is blank: {count(result.table['incomplete_rows'], 'row')}, "
+        f"A row is incomplete if any feature is blank: {incomplete}, "
         f"against {result.table['complete_rows']:,} complete. The audit keeps them all."
     )
 
@@ -36,7 +37,7 @@ def exhibits(result: AuditResult) -> Iterator[Exhibit]:
         }
         if not groups:
             continue
-        table: list[list[str | Cell]] = [
+        table: list[Cells] = [
             [group, *(estimate(own, form) for own in (*found.values(), biases.get(group, {})))]
             for group, found in groups.items()
         ]

@@ -3,14 +3,12 @@
 from collections.abc import Iterator
 from functools import partial
 
-import polars as pl
-
 from fairgap.auditing.result import ASSUMPTIONS, AuditResult
 from fairgap.findings import count
 from fairgap.report import numbers
 from fairgap.report.charts.curves import tipping_plot
 from fairgap.report.charts.intervals import Row, interval_plot
-from fairgap.report.document import Cell, Exhibit, Table, estimate
+from fairgap.report.document import Cell, Cells, Exhibit, Table, estimate
 from fairgap.report.pages.audit import terms
 from fairgap.report.pages.audit.terms import Attribute
 from fairgap.report.pages.shared import (
@@ -24,8 +22,6 @@ from fairgap.report.pages.shared import (
     one,
     split,
 )
-
-_MOST_SHIFTS_LISTED = 9
 
 
 def opening(result: AuditResult) -> str:
@@ -70,7 +66,7 @@ def _methods(
         )
         for own in shown
     ]
-    table: list[list[str | Cell]] = [
+    table: list[Cells] = [
         [
             own["group"],
             *(estimate(found.get((own["group"], method), {}), form) for method in methods),
@@ -133,23 +129,21 @@ def _tipping(result: AuditResult, attribute: Attribute) -> Iterator[Exhibit]:
         gap = clearance(curves[pair].row(0, named=True), terms.parity(pair[3]))
         return asked.get("decisive", False), bool(asked), leads, pair[0] != REST, gap
 
-    pair = max(curves, key=importance)  # type: ignore[arg-type]
+    pair = max(curves, key=importance)
     group, reference, measure, contrast = pair
     keys, curve = dict(zip(names, pair, strict=True)), curves[pair].sort("odds")
-    point = required.get(pair) or one(result.bounds, attribute=attribute.name, **keys)
+    point = one(result.bounds, attribute=attribute.name, **keys)
     limits = terms.limit_lines(result.requirements.filter(attribute=attribute.name, **keys))
     form = terms.gap_form(measure, contrast)
-    step = -(-len(curve) // _MOST_SHIFTS_LISTED)
-    listing = curve.filter(
-        (pl.int_range(pl.len()) % step == 0) | (pl.col("odds") == result.design.odds)
-    )
+    # A verdict tips at its limit, which has no place on the curve of a different pair.
+    marked = limits or point.get("tipping_changes") == "sign"
     table = [
         [
             numbers.odds(own["odds"]),
             numbers.span(own["lowest"], own["highest"], form),
             numbers.span(own["low"], own["high"], form),
         ]
-        for own in listing.iter_rows(named=True)
+        for own in curve.iter_rows(named=True)
     ]
     others = len({own[0] for own in curves}) - 1
     yield Exhibit(
@@ -162,7 +156,7 @@ def _tipping(result: AuditResult, attribute: Attribute) -> Iterator[Exhibit]:
             tipping_plot,
             curve.select("odds", "lowest", "highest", "low", "high").to_numpy(),
             terms.gap_axis(measure, contrast, limits),
-            point.get("tipping_odds"),
+            point.get("tipping_odds") if marked else None,
         ),
         [f"The JSON has the curves of {count(others, 'other group')}."] * bool(others),
     )

@@ -3,12 +3,14 @@
 from collections.abc import Iterator
 from functools import partial
 
+import polars as pl
+
 from fairgap.auditing.result import AuditResult
 from fairgap.report import numbers
 from fairgap.report.charts.intervals import Row, interval_plot
-from fairgap.report.document import Cell, Exhibit, Table, Tone, estimate
+from fairgap.report.document import Cell, Cells, Exhibit, Table, Tone, estimate
 from fairgap.report.pages.audit import terms
-from fairgap.report.pages.shared import Record, drawn, listed, split
+from fairgap.report.pages.shared import Record, drawn, listed, one, split
 
 TONES: dict[str, Tone] = {"fail": "bad", "undecided": "unsure", "pass": "good"}
 OPENING = (
@@ -19,15 +21,16 @@ OPENING = (
 
 def exhibits(result: AuditResult) -> Iterator[Exhibit]:
     for (requirement, attribute), found in split(result.requirements, "requirement", "attribute"):
-        records = sorted(found.to_dicts(), key=_urgency)
+        named = found.with_columns(pl.col("group").fill_null("no two groups to compare"))
+        records = sorted(named.to_dicts(), key=_urgency)
         first = records[0]
         measure, contrast = first["measure"], first["contrast"]
         shown, notes = drawn(records, lambda own: -_urgency(own), "groups", "failures first")
         aside = result.groups.filter("set_aside", attribute=attribute)["group"].to_list()
         if aside:
             notes.append(f"Set aside from the verdict, as asked: {listed(aside)}.")
-        against = "the group that is hardest for it"
-        if found["reference"].n_unique() == 1:
+        against = "the group that is hardest for it, by intervals that hold for all pairs at once"
+        if one(result.attributes, attribute=attribute)["reference_named"]:
             against = repr(first["reference"])
         yield Exhibit(
             f"requirement:{requirement}:{attribute}",
@@ -65,7 +68,7 @@ def _width(result: AuditResult, record: Record) -> str:
     }.get(record["method"], f"The interval is that of the method {record['method']!r}.")
 
 
-def _cells(record: Record) -> list[str | Cell]:
+def _cells(record: Record) -> Cells:
     return [
         Cell(record["group"], f"against {record['reference']}" if record["reference"] else ""),
         estimate(record, terms.gap_form(record["measure"], record["contrast"])),

@@ -9,7 +9,7 @@ from fairgap.report import numbers
 from fairgap.report.charts.curves import Point, trade_off_plot
 from fairgap.report.charts.grids import confusion_plot
 from fairgap.report.charts.intervals import Axis, Row, interval_plot
-from fairgap.report.document import Cell, Exhibit, Table, estimate
+from fairgap.report.document import Cell, Cells, Exhibit, Table, estimate
 from fairgap.report.pages.shared import Record, drawn, indexed, split
 from fairgap.study.result import CompareResult
 
@@ -35,7 +35,8 @@ def exhibits(result: CompareResult) -> Iterator[Exhibit]:
 def _standings(result: CompareResult) -> Exhibit:
     whole = result.results.filter(trained_on="all", subset="all", metric="accuracy")
     accuracy = indexed(whole, *KEYS)
-    points, rows = [], []
+    points = []
+    rows: list[Cells] = []
     for rank, cell in enumerate(result.cells.iter_rows(named=True), 1):
         unbeaten, close = cell["unbeaten"], cell["within_noise"]
         gap, mcc = numbers.ends(cell, "gap"), numbers.ends(cell, "mcc")
@@ -73,7 +74,8 @@ def _standings(result: CompareResult) -> Exhibit:
 def _confusion(result: CompareResult) -> Exhibit:
     found = result.confusion.filter(trained_on="all", subset="all")
     shares = indexed(found, *KEYS, "truth", "predicted")
-    matrices, rows = [], []
+    matrices = []
+    rows: list[Cells] = []
     for cell in result.cells.iter_rows(named=True):
         records = [
             shares.get((*key_of(cell), truth, predicted), {})
@@ -125,7 +127,7 @@ def changes(
         "rows",
         "the largest changes",
     )
-    table = [
+    table: list[Cells] = [
         [label, *(estimate(own[metric], numbers.signed, "change") for metric in metrics)]
         for label, own in found.items()
     ]

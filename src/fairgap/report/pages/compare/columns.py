@@ -8,7 +8,7 @@ from fairgap.findings import count
 from fairgap.report import numbers
 from fairgap.report.charts.bars import tree_plot
 from fairgap.report.charts.intervals import Axis, Row, interval_plot
-from fairgap.report.document import Cell, Exhibit, Table, estimate
+from fairgap.report.document import Cell, Cells, Exhibit, Table, estimate
 from fairgap.report.pages.compare.cells import KEYS, changes, key_of, name_of
 from fairgap.report.pages.shared import Record, drawn, indexed, split
 from fairgap.study.result import CompareResult
@@ -99,7 +99,7 @@ def _tree(result: CompareResult) -> Iterator[Exhibit]:
     ]
     if len(nodes) < 2:
         return
-    rows = [
+    rows: list[Cells] = [
         [Cell(condition, indent=depth), numbers.whole(size), numbers.percent(share)]
         for (depth, condition, share), size in zip(nodes, result.tree["rows"], strict=True)
     ]

@@ -7,7 +7,7 @@ import polars as pl
 
 from fairgap.report import numbers
 from fairgap.report.charts.intervals import Axis, Row, interval_plot
-from fairgap.report.document import Exhibit, Table, estimate
+from fairgap.report.document import Cells, Exhibit, Table, estimate
 from fairgap.report.pages.compare.cells import KEYS, name_of
 from fairgap.report.pages.shared import REST, Record, clearance, drawn, indexed, split
 from fairgap.study.result import CompareResult
@@ -59,7 +59,8 @@ def _subsets(found: pl.DataFrame, best: Record, cell: str) -> Iterator[Exhibit]:
     if best["group"] is None:
         return
     who = (pl.col("attribute") == best["attribute"]) & (pl.col("group") == best["group"])
-    rows, table = [], []
+    rows = []
+    table: list[Cells] = []
     chosen = found.filter(who | pl.col("group").is_null())
     for (trained_on, subset), own in split(chosen, "trained_on", "subset"):
         records = indexed(own, "metric")

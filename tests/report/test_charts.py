@@ -1,0 +1,56 @@
+import numpy as np
+from hypothesis import given
+from hypothesis import strategies as st
+
+from fairgap.report.charts.canvas import SERIES, house_style
+from fairgap.report.charts.intervals import Axis, Row, interval_plot
+from fairgap.report.charts.labels import ems, wrapped
+from fairgap.report.pages.shared import drawn
+
+
+def marks(rows, axis):
+    with house_style():
+        [axes] = interval_plot(rows, axis).axes
+    return axes, {line.get_marker(): list(line.get_xdata()) for line in axes.lines}
+
+
+@given(st.text(max_size=200), st.floats(5, 30), st.integers(1, 3))
+def test_a_label_fits_its_room(text, room, most):
+    lines = wrapped(text, room, most)
+    assert len(lines) <= most
+    assert max(map(ems, lines)) <= room + 1e-9
+
+
+def test_long_labels_that_differ_at_the_end_stay_apart():
+    start = "Native Hawaiian or Other Pacific Islander, born abroad & "
+    assert wrapped(start + "Female", 14) != wrapped(start + "Male", 14)
+
+
+def test_an_interval_plot_draws_each_number_where_it_is():
+    rows = [Row("a", {"": (0.7, 0.6, 0.85)}), Row("b", {"": (1.1, 0.9, 1.3)})]
+    axes, points = marks(rows, Axis("ratio", 1, [0.8]))
+    assert points["o"] == [0.7, 1.1]
+    spans = [segment[:, 0] for segment in axes.collections[0].get_segments()]
+    assert np.allclose(spans, [[0.6, 0.85], [0.9, 1.3]])
+    rules = [line.get_xdata()[0] for line in axes.lines if line.get_marker() == "None"]
+    assert rules == [1, 0.8]
+
+
+def test_an_open_or_vast_interval_ends_in_an_arrow_and_leaves_room_for_the_others():
+    ends = {"a": 0.8, "b": None, "c": 900.0}
+    axes, points = marks([Row(n, {"": (0.7, 0.6, end)}) for n, end in ends.items()], Axis("", 1))
+    assert points[">"] == [axes.get_xlim()[1]] * 2
+    assert axes.get_xlim()[1] < 3
+
+
+def test_no_two_series_share_a_shape():
+    assert len({marker for _, marker in SERIES}) == len(SERIES)
+
+
+@given(st.lists(st.integers(), unique=True, max_size=60))
+def test_a_figure_keeps_the_weightiest_in_order_and_counts_the_others(items):
+    shown, notes = drawn(items, lambda item: item, "items", "the largest")
+    hidden = set(items) - set(shown)
+    assert shown == [item for item in items if item not in hidden]
+    assert all(item < min(shown) for item in hidden)
+    assert [f"leaves out {len(hidden)}." in note for note in notes] == [True] * bool(hidden)

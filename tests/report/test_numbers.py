@@ -1,0 +1,34 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from fairgap.report import numbers
+
+
+@given(st.floats(-1e15, 1e15, allow_subnormal=False))
+def test_an_amount_keeps_four_digits_at_any_size(value):
+    assert float(numbers.amount(value).replace(",", "")) == pytest.approx(value, rel=5.1e-4, abs=0)
+
+
+@pytest.mark.parametrize(
+    ("form", "value", "text"),
+    [
+        (numbers.decimal, None, "n/a"),
+        (numbers.decimal, -0.0001, "0.000"),
+        (numbers.signed, 0.1234, "+0.123"),
+        (numbers.percent, 0.0, "0.0%"),
+        (numbers.percent, 1 / 50_000, "<0.1%"),
+        (numbers.percent, 1 - 1 / 50_000, ">99.9%"),
+        (numbers.p_value, 0.0, "<0.001"),
+        (numbers.level, 0.999, "99.9%"),
+    ],
+)
+def test_rounding_does_not_mislead(form, value, text):
+    assert form(value) == text
+
+
+def test_an_interval_may_be_open():
+    assert numbers.interval({"estimate": 2, "low": 1, "high": None}) == "2.000 (1.000 or more)"
+    assert numbers.interval({"gap": 0.5, "gap_low": 0, "gap_high": 1}, "gap") == (
+        "0.500 (0.000 to 1.000)"
+    )
