@@ -2,6 +2,7 @@
 
 import bz2
 import codecs
+import errno
 import glob
 import gzip
 import io
@@ -162,6 +163,8 @@ def reading(name: str, *others: type[Exception]) -> Iterator[None]:
         raise
     except damage as error:
         cause = getattr(error, "strerror", None) or str(error).strip() or "it is damaged"
+        if getattr(error, "errno", None) in (errno.ENOSPC, errno.EFBIG, errno.EDQUOT):
+            cause = f"there is no room for its temporary copy ({cause}). Free some, or set TMPDIR"
         raise InputError(
             f"{name} cannot be read: {cause.splitlines()[0][:200].rstrip('.')}."
         ) from None
