@@ -1,5 +1,6 @@
 """Checks on the arguments that several public functions take."""
 
+import math
 from collections.abc import Iterable, Mapping
 from typing import Any
 
@@ -39,3 +40,21 @@ def check_choice(value: str, choices: Iterable[str], flag: str) -> None:
     choices = list(choices)
     if value not in choices:
         raise InputError(f"{flag} cannot be {value!r}. {suggest(str(value), choices)}")
+
+
+def as_number(value: Any, flag: str, least: float, most: float) -> float:
+    try:
+        number = math.nan if isinstance(value, bool) else float(value)
+    except (TypeError, ValueError):
+        number = math.nan
+    if not least <= number <= most or math.isinf(number):
+        span = f"of at least {least:g}" if most == math.inf else f"from {least:g} to {most:.10g}"
+        raise InputError(f"{flag} takes a number {span}, not {value!r}.")
+    return number
+
+
+def as_seed(value: Any) -> int:
+    seed = as_number(value, "--seed", 0, 2**32 - 1)
+    if seed % 1:
+        raise InputError(f"--seed takes a whole number, not {value!r}.")
+    return int(seed)

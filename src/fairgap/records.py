@@ -14,6 +14,30 @@ def tidy(records: Iterable[Mapping[str, Any]], schema: Mapping[str, Any]) -> pl.
     return pl.DataFrame([strict(record) for record in records], schema=dict(schema))
 
 
+class Stack:
+    """Gathers records a block at a time. A block gives each column an array, or one value."""
+
+    def __init__(self, schema: Mapping[str, Any]) -> None:
+        self._schema = schema
+        self._columns: dict[str, list[Any]] = {name: [] for name in schema}
+
+    def add(self, size: int, **block: Any) -> None:
+        for name, values in self._columns.items():
+            own = block.get(name)
+            own = own.tolist() if isinstance(own, np.ndarray | np.generic) else own
+            values += own if isinstance(own, list) else [own] * size
+
+    def frame(self) -> pl.DataFrame:
+        return pl.DataFrame([self._series(name) for name in self._schema])
+
+    def _series(self, name: str) -> pl.Series:
+        dtype, values = self._schema[name], self._columns[name]
+        if dtype != pl.Float64:
+            return pl.Series(name, values, dtype)
+        numbers = np.array(values, float)
+        return pl.Series(name, np.where(np.isinf(numbers), np.nan, numbers), nan_to_null=True)
+
+
 def strict(value: Any) -> Any:
     """Plain lists, dicts and numbers, with None for what is undefined or unbounded."""
     if isinstance(value, float):

@@ -7,6 +7,7 @@ import numpy as np
 from scipy.special import ndtr
 
 from fairgap.measures.allocation import Pool, Room, Side, best_allocation
+from fairgap.measures.candidates import Candidates
 from fairgap.measures.definitions import Measure
 from fairgap.measures.intervals import contrast_intervals
 from fairgap.measures.rates import Rates, estimate_rates
@@ -32,6 +33,12 @@ class PartlyKnown:
     groups: int
     # For a group whose share of the table is known: the unknown weight that belongs to it.
     quotas: Mapping[int, float] = field(default_factory=dict)
+    candidates: Candidates | None = None
+
+    def rest(self, reference: int) -> list[int]:
+        """Every group that a row could be in, except the reference."""
+        groups = self.groups if self.candidates is None else self.candidates.fits.shape[1]
+        return [group for group in range(groups) if group != reference]
 
     def bounds(
         self,
@@ -53,32 +60,33 @@ class PartlyKnown:
     ) -> Rates:
         """The two sides' rates under the assignment that lifts `upper` furthest above `lower`."""
         tally, (u, v) = self.tally, self.tally.terms(measure)
-        open_cells = np.flatnonzero((self.codes < 0) & (v > 0) & (tally.weight > 0))
-        pool = Pool.of(u[open_cells], tally.weight[open_cells])
+        shares = np.array([np.isin(self.codes, list(side)) for side in (upper, lower)], float)
+        unknown = (self.codes < 0) & (v > 0) & (tally.weight > 0)
+        free = np.flatnonzero(unknown)
+        if self.candidates is not None:
+            outcomes = u[free] if measure.is_proportion else None
+            shares[:, free], still_free = self.candidates.settle(free, upper, lower, outcomes)
+            free = free[still_free]
+        pool = Pool.of(u[free], tally.weight[free])
         # Unknown rows that the measure does not count can fill a quota and move no rate.
         filler = tally.weight[self.codes < 0].sum() - pool.mass
-        members = [np.flatnonzero(np.isin(self.codes, list(side))) for side in (upper, lower)]
         top, bottom = (
-            Side(tally.weight[own] @ u[own], tally.weight[own] @ v[own], self._room(side, filler))
-            for own, side in zip(members, (upper, lower), strict=True)
+            Side(own @ (tally.weight * u), own @ (tally.weight * v), self._room(side, filler))
+            for own, side in zip(shares, (upper, lower), strict=True)
         )
         both = self._room([*upper, *lower], filler)
         whole_rows = not (tally.is_weighted or self.quotas)
-        fractions = best_allocation(pool, top, bottom, both, contrast, whole_rows)
-        sides = [
-            Tally.stack([tally.take(own), tally.take(open_cells).scaled(fraction)])
-            for own, fraction in zip(members, fractions, strict=True)
-        ]
+        shares[:, free] = best_allocation(pool, top, bottom, both, contrast, whole_rows)
+        sides = [tally.take(own > 0).scaled(own[own > 0]) for own in shares]
         membership = np.repeat(np.eye(2), [len(side.rows) for side in sides], axis=0)
-        assigned = Tally.stack(sides)
-        return estimate_rates(assigned, membership * (assigned.rows > 0)[:, None], measure)
+        return estimate_rates(Tally.stack(sides), membership, measure)
 
     def _room(self, groups: Collection[int], filler: float) -> Room:
         """The least and the most counted weight that these groups can take from the unknown."""
         free = self.tally.weight[self.codes < 0].sum() - sum(self.quotas.values())
         fixed = sum(self.quotas.get(group, 0.0) for group in groups)
         open_groups = sum(group not in self.quotas for group in groups)
-        takes_all = open_groups == self.groups - len(self.quotas)
+        takes_all = self.candidates is None and open_groups == self.groups - len(self.quotas)
         least, most = fixed + free * takes_all, fixed + free * (open_groups > 0)
         return Room(max(least - filler, 0.0), most)
 

@@ -27,7 +27,7 @@ def wasserstein(sorted_scores: np.ndarray, first: np.ndarray, second: np.ndarray
 
 
 def standardised_difference(scores: np.ndarray, first: np.ndarray, second: np.ndarray) -> float:
-    """The gap in means over the pooled standard deviation (Cohen's d), given each side's weights."""
+    """Cohen's d, the gap in means over the pooled standard deviation, from each side's weights."""
     if not (first.any() and second.any()):
         return np.nan
     means = [np.average(scores, weights=side) for side in (first, second)]

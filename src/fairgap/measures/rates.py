@@ -117,7 +117,9 @@ def summarise(
             # Estimated memberships can be negative, which can push a rate past 0 or 1.
             estimate = np.clip(estimate, 0, 1)
             spread = estimate * (1 - estimate)
-            size = np.where(spread > 1e-12, np.minimum(spread / variance, kish), unit_kish)
+            # A rate that was clipped still has a variance, which its interval must show.
+            at_edge = np.minimum(unit_kish, variance**-0.5)
+            size = np.where(spread > 1e-12, np.minimum(spread / variance, kish), at_edge)
     return Rates(estimate, covariance, rows, weight, size, freedom, is_proportion)
 
 

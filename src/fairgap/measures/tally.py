@@ -102,7 +102,7 @@ class Tally:
 
     @property
     def is_weighted(self) -> bool:
-        return not np.array_equal(self.rows, self.weight)
+        return not all(np.array_equal(self.rows, own) for own in (self.weight, self.weight_squared))
 
     def _mapped(self, names: tuple[str, ...], change: Callable[[np.ndarray], Any]) -> "Tally":
         present = [name for name in names if getattr(self, name) is not None]

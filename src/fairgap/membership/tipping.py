@@ -1,11 +1,12 @@
 """How unlike the known rows the unknown ones would have to be to change a conclusion."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from fairgap.measures.definitions import Measure
+from fairgap.measures.intervals import Estimates, contrast_intervals
 from fairgap.measures.rates import Rates
 from fairgap.measures.tally import Tally
 
@@ -67,8 +68,23 @@ class Shift:
             estimate = np.clip(estimate, 0, 1)
         return replace(self.rates, estimate=estimate)
 
+    def span(
+        self,
+        contrast: str,
+        odds: Sequence[float],
+        confidence: float,
+        worst_case_floor: bool = False,
+    ) -> tuple[Estimates, Estimates]:
+        """The contrast at each of the `odds`, shifted down and shifted up."""
+        shifted = [self.at(own, up, worst_case_floor) for up in (False, True) for own in odds]
+        estimates = np.concatenate([rates.estimate for rates in shifted])
+        pairs = replace(self.rates.take([0, 1] * len(shifted)), estimate=estimates)
+        group = np.arange(0, len(estimates), 2)
+        both = contrast_intervals(pairs, contrast, group, group + 1, confidence)
+        return both.take(range(len(odds))), both.take(range(len(odds), len(shifted)))
+
     def odds_to_reverse(self) -> float:
-        """The smallest shift that closes the gap; NaN if none does."""
+        """The smallest shift that closes the gap; infinite if none does."""
         gap = np.subtract(*self.rates.estimate)
         return smallest_odds(
             lambda odds: bool(np.subtract(*self.at(odds, upward=gap < 0).estimate) * gap <= 0)
@@ -76,9 +92,9 @@ class Shift:
 
 
 def smallest_odds(changed: Callable[[float], bool]) -> float:
-    """The smallest Γ, to a thousandth of itself, at which `changed` holds; NaN if there is none."""
+    """The smallest Γ, to a thousandth of itself, at which `changed` holds; infinite if none."""
     if not changed(MOST_ODDS):
-        return np.nan
+        return np.inf
     if changed(1.0):
         return 1.0
     low, high = 1.0, MOST_ODDS

@@ -1,0 +1,1 @@
+"""From a table and its roles to coded cells, in one streaming pass."""

@@ -1,0 +1,59 @@
+"""Every finding of an audit, the most important first."""
+
+from collections.abc import Iterator, Mapping, Sequence
+
+from fairgap.auditing.result import Missingness
+from fairgap.auditing.sentences import (
+    blanks,
+    comparable,
+    deletion,
+    gaps,
+    ll144,
+    markers,
+    rows,
+    unknown,
+    verdict,
+)
+from fairgap.auditing.sentences.story import Story
+from fairgap.auditing.tables.strata import Strata
+from fairgap.auditing.verdict import Ruling
+from fairgap.findings import Finding
+
+
+def conclusions(
+    story: Story, rulings: Sequence[Ruling], strata: Strata, kept: Sequence[str]
+) -> Iterator[Finding]:
+    """What the audit found. `kept` holds the markers that the user declared to be values."""
+    yield from verdict.verdicts(story, rulings)
+    yield from ll144.impact_ratios(story)
+    for own in story.gaps():
+        yield from gaps.leading_gap(story, own)
+        yield from deletion.misleading_deletion(story, own)
+    yield from markers.in_roles(story.data, kept)
+    yield from comparable.paradoxes(story)
+    leading = {gap.attribute.name: gap for gap in story.leading_gaps()}
+    for attribute in story.attributes:
+        yield from unknown.unknown_groups(story, attribute, leading.get(attribute.name))
+    for gap in leading.values():
+        yield from comparable.adjusted(story, gap)
+        yield from comparable.strata(story, gap, strata.clear)
+        yield from comparable.explained(story, gap)
+    yield from comparable.unlike_strata(story)
+    yield from gaps.error_gaps(story)
+    yield from deletion.harmless_deletion(story)
+
+
+def cautions(
+    story: Story, table: Mapping[str, int], profile: Missingness, kept: Sequence[str]
+) -> Iterator[Finding]:
+    """What a reader should know about the data."""
+    yield from rows.outcomes(story)
+    yield from gaps.undefined(story)
+    yield from rows.left_out(story, table)
+    yield from blanks.leaks(story, profile)
+    yield from blanks.randomness(story, profile)
+    yield from markers.in_features(story.data, kept)
+    for attribute in story.attributes:
+        yield from attribute.notes
+    yield from story.data.table.notes
+    yield from rows.limits(story, table, profile.mcar_test is not None)

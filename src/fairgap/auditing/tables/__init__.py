@@ -1,0 +1,1 @@
+"""The frames of an audit's result, one family to a file."""
