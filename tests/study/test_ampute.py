@@ -47,4 +47,4 @@ def test_stress_shows_the_harm_grow_and_leaves_the_main_results_alone(study, app
     unserved = result.stress.filter(metric="unserved", share=0.2)["estimate"][0]
     assert unserved == pytest.approx(1 - 0.7 * 0.8**2, abs=0.04)
     assert "'skill', 'district'" in texts(result)["stress"]
-    assert "under simple to" in texts(result)["stress"]
+    assert "best under simple" in texts(result)["stress"]

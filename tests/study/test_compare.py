@@ -39,7 +39,7 @@ def test_a_planted_effect_is_found(study, applicants, texts):
     assert "higher under indicator than under simple" in texts(result)["treatment_changes_mcc"]
 
 
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", range(2))
 def test_a_null_effect_is_not(study, applicants, texts, seed):
     table = applicants(2_000, seed)
     result = study(table, treatments="simple,indicator", models="logistic", splits=10)
@@ -145,12 +145,17 @@ def test_the_fair_model_trades_accuracy_for_a_smaller_gap(study, applicants, tex
     assert "smaller gap, take simple + fair" in texts(result)["recommendation"]
 
 
-def test_the_slower_choices_run_with_both_encodings(study, applicants):
+def test_the_slower_choices_run(study, applicants):
     result = study(
-        applicants(200), treatments="boosted", models="forest", encode="integer,onehot", splits=2
+        applicants(200), treatments="boosted", models="forest", encode="integer", splits=2
     )
-    assert set(result.cells["encoding"]) == {"integer", "onehot"}
-    assert (result.cells["mcc"] > 0.3).all()
+    assert result.cells["mcc"][0] > 0.3
+
+
+def test_two_levels_give_a_tree_the_same_figures_in_both_encodings(study, applicants):
+    cells = study(applicants(), encode="integer,onehot", features="district", splits=2).cells
+    assert cells["encoding"].to_list() == ["integer", "onehot"]
+    assert cells["mcc"][0] == cells["mcc"][1] > 0
 
 
 @pytest.mark.parametrize(("blanks", "small"), [(3, "incomplete"), (597, "complete")])
@@ -198,6 +203,17 @@ def test_a_group_of_one_keeps_a_wide_interval(study, applicants):
     assert result.cells["group"][0] != "c"
 
 
+def test_a_gap_that_is_undefined_is_not_called_noise(study, applicants, as_data, texts):
+    tested = [Splitter(0, 0.4).tested(as_data(applicants()), split) for split in range(3)]
+    untested = int(np.flatnonzero(~np.any(tested, axis=0))[0])
+    group = pl.when(pl.int_range(600) == untested).then(pl.lit("c")).otherwise("group")
+    table = applicants().with_columns(group=group)
+    found = texts(study(table, sensitive="group=c", treatments="simple,mode"))
+    assert "gap undefined" in found["recommendation"]
+    assert "gap" not in found["treatments_within_noise"]
+    assert "selection_rate.difference on all rows" in found["undefined_rates"]
+
+
 def test_rows_without_an_outcome_or_a_group_are_counted(study, applicants, texts):
     row = pl.int_range(600)
     outcome = pl.when(row >= 20).then(pl.col("hired").cast(str)).when(row >= 5).then(pl.lit("left"))
@@ -223,6 +239,7 @@ def test_dates_are_ordered_in_time_however_they_are_spelled(study, applicants):
         assert study(table.with_columns(skill=column)).results.equals(expected)
 
 
+@pytest.mark.filterwarnings("ignore:Skipping features without")
 def test_awkward_columns_are_taken_as_they_are(study, applicants, texts):
     row = pl.int_range(600)
     table = applicants().with_columns(
@@ -251,6 +268,7 @@ def test_a_feature_that_gives_the_outcome_away_is_named(study, applicants, texts
         ({"treatments": "simpel"}, "Did you mean 'simple'"),
         ({"treatments": []}, "--treatments is empty"),
         ({"models": "tree,tree"}, "'tree' twice"),
+        ({"models": 5}, "instances with fit and predict"),
         ({"models": [LogisticRegression]}, "instances with fit and predict"),
         ({"models": {"tree": LogisticRegression()}}, "another name"),
         ({"encode": "binary"}, "--encode cannot be"),

@@ -7,6 +7,7 @@ import socket
 import sys
 import threading
 import time
+from multiprocessing import forkserver
 from types import SimpleNamespace
 
 import polars as pl
@@ -52,7 +53,14 @@ def test_several_jobs_give_the_same_result(study, applicants, alone):
 
 def test_a_cluster_that_loses_a_worker_gives_the_same_result(study, applicants, alone, cache_home):
     distributed = pytest.importorskip("distributed")
+    # Workers that fork from one server import the libraries once between them.
+    forkserver.set_forkserver_preload(["distributed", "fairgap.study.compare"])
+    forkserver.ensure_running()
+    settings = {"multiprocessing-method": "forkserver", "profile.enabled": False}
     with (
+        pytest.importorskip("dask").config.set(
+            {f"distributed.worker.{name}": value for name, value in settings.items()}
+        ),
         distributed.LocalCluster(
             n_workers=2,
             threads_per_worker=1,
@@ -66,10 +74,10 @@ def test_a_cluster_that_loses_a_worker_gives_the_same_result(study, applicants, 
         pids, finished, done_at_death = client.run(os.getpid), threading.Event(), []
 
         def kill_a_busy_worker():
-            while not (done_at_death or finished.wait(0.01)):
-                done = len(list(cache_home.glob("*.task")))
-                busy = [address for address, tasks in client.processing().items() if tasks]
-                if done and busy:
+            while not (done_at_death or finished.wait(0.02)):
+                if not (done := len(list(cache_home.glob("*.task")))):
+                    continue
+                if busy := [address for address, tasks in client.processing().items() if tasks]:
                     os.kill(pids[busy[0]], signal.SIGKILL)
                     done_at_death.append(done)
 

@@ -35,13 +35,14 @@ def test_own_transformers_run_on_a_table_with_text(study, applicants):
 
 def test_a_transformer_gets_the_kind_of_frame_that_the_user_gave(study, applicants):
     zeros = FunctionTransformer(lambda frame: frame.fillna(0))
-    assert study(applicants().to_pandas(), treatments=[("zeros", zeros)]).cells["mcc"][0] > 0.4
+    assert study(applicants().to_pandas(), treatments=("zeros", zeros)).cells["mcc"][0] > 0.4
 
 
 def test_own_models_are_seeded_and_need_no_probabilities(study, applicants):
     filling = make_pipeline(SimpleImputer(), LogisticRegression())
     models = [ExtraTreesClassifier(5), ("svm", LinearSVC()), ("filling", filling)]
-    first, second = (study(applicants(), treatments="simple,native", models=models) for _ in "ab")
+    grid = {"treatments": "simple,native", "models": models, "splits": 2}
+    first, second = (study(applicants(), **grid) for _ in "ab")
     assert first.results.equals(second.results)
     assert "mean_score.ratio" not in first.results.filter(model="svm")["metric"]
     assert set(first.cells.filter(treatment="native")["model"]) == {

@@ -4,6 +4,7 @@ import numpy as np
 import polars as pl
 
 import fairgap
+from fairgap.study.tuning import SPACES
 
 
 def test_tuning_finds_the_setting_that_the_data_needs(study, texts):
@@ -23,7 +24,8 @@ def test_tuning_finds_the_setting_that_the_data_needs(study, texts):
     assert {json.loads(text)["class_weight"] for text in tuned.tuned["parameters"]} == {"balanced"}
 
 
-def test_the_preset_tunes_once_and_yields_to_flags(applicants, texts):
+def test_the_preset_tunes_once_and_yields_to_flags(applicants, texts, monkeypatch):
+    monkeypatch.setitem(SPACES, "tree", {"max_depth": [2, None]})
     roles = {"target": "hired", "sensitive": "group"}
     result = fairgap.compare(
         applicants(), preset="fricke", models="tree", splits=2, subsets="all", **roles

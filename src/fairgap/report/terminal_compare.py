@@ -20,7 +20,7 @@ Section = tuple[str, str, RenderableType]
 def show(result: CompareResult, file: IO[str] | None = None) -> None:
     out, design, table = console(file), result.design, result.table
     aside = f"{table['set_aside_rows']:,} set aside, " if table["set_aside_rows"] else ""
-    out.print(plain(f"Treatments of the blanks in {result.provenance.source}", "bold"))
+    out.print(plain(f"{result.provenance.source}: treatments of its blanks", "bold"))
     out.print(
         plain(
             f"Predicting {design.target} = {', '.join(design.favorable)} from "
@@ -90,7 +90,8 @@ def _pairs(result: CompareResult) -> Iterator[Section]:
     for (treatment,), found in pairs.group_by("treatment", maintain_order=True):
         row = [str(treatment)]
         for change in (_one(found, metric=metric) for metric in ("mcc", "gap")):
-            row += [interval(change, form=signed), "noise" if change["noise"] else "clear"]
+            verdict = "" if change["estimate"] is None else "noise" if change["noise"] else "clear"
+            row += [interval(change, form=signed), verdict]
         rows.append(row)
     if rows and result.table["incomplete_rows"]:
         yield (

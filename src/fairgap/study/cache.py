@@ -17,6 +17,7 @@ from fairgap.table.output import atomic_path
 
 # What a task's value can depend on.
 LIBRARIES = ("fairgap", "lightgbm", "numpy", "polars", "scikit-learn", "scipy")
+_VERSIONS = [version(name) for name in LIBRARIES]
 
 
 class Cache:
@@ -25,7 +26,7 @@ class Cache:
     def __init__(self, folder: str | os.PathLike[str] | None, data_digest: str) -> None:
         self._is_kept = folder is not None
         self._folder = _default_folder() if folder is None else _prepared(Path(folder))
-        self._salt = (data_digest, [version(name) for name in LIBRARIES])
+        self._salt = (data_digest, _VERSIONS)
         self._used: set[Path] = set()
         self._is_writable = True
 

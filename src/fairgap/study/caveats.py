@@ -5,7 +5,6 @@ from collections.abc import Iterator, Sequence
 
 import polars as pl
 
-from fairgap.errors import preview
 from fairgap.findings import Finding, count
 from fairgap.study.grid import Grid, Run
 from fairgap.study.pairs import cell_of
@@ -13,7 +12,8 @@ from fairgap.study.sentences import Frames, cell_name, listed
 from fairgap.study.splits import FEWEST_TRAINING_ROWS
 from fairgap.study.trial import TOO_SMALL
 
-_SUSPICIOUS_MCC = 0.95
+_SUSPICIOUS_MCC = 0.9
+_FEW_SPLITS = 5
 # A model that finds less than this share of one outcome is hardly deciding anything.
 _FEW_FOUND = 0.2
 
@@ -35,10 +35,12 @@ def _warning_signs(frames: Frames) -> Iterator[Finding]:
         yield Finding("possible_leak", text)
     differences = frames["results"].filter(pl.col("metric").str.ends_with(".difference"))
     if len(undefined := differences.filter(pl.col("estimate").is_null())):
+        first = undefined.row(0, named=True)
         yield Finding(
             "undefined_rates",
-            f"Some disparities of {preview(dict.fromkeys(undefined['group']), 4)} are undefined: "
-            "in some cell or subset, it or the reference has no row for the rate to count.",
+            f"Some disparities are undefined, such as {first['metric']} on {first['subset']} rows "
+            f"where {first['attribute']} is {first['group']}: the group or its reference has no "
+            "test row for that rate to count.",
         )
 
 
@@ -59,6 +61,12 @@ def _one_sided(grid: Grid, frames: Frames) -> Iterator[Finding]:
 
 
 def _settings(grid: Grid, frames: Frames) -> Iterator[Finding]:
+    if grid.plan.splits < _FEW_SPLITS:
+        yield Finding(
+            "few_splits",
+            f"With {grid.plan.splits} splits the intervals are wide and erratic, and real "
+            "differences pass for noise. Use --splits 10 before you rely on this.",
+        )
     if len(grid.data.groups) > 1 and any(model.name == "fair" for model in grid.plan.models):
         first = grid.data.groups[0].attribute
         yield Finding("fair_first_attribute", f"The fair model bounds the gap in {first!r} only.")

@@ -1,6 +1,6 @@
 """The treatments and models that a user asks for: our names, or their own objects."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -32,7 +32,7 @@ def read_choices(asked: Any, builtin: Sequence[str], flag: str, method: str) -> 
         asked = as_names(asked)
     elif isinstance(asked, Mapping):
         asked = list(asked.items())
-    elif hasattr(asked, "fit"):
+    elif hasattr(asked, "fit") or _is_named(asked) or not isinstance(asked, Iterable):
         asked = [asked]
     choices = tuple(_choice(item, builtin, flag, method) for item in asked)
     names = [choice.name for choice in choices]
@@ -43,8 +43,14 @@ def read_choices(asked: Any, builtin: Sequence[str], flag: str, method: str) -> 
     return choices
 
 
+def _is_named(item: Any) -> bool:
+    """Whether this is one (name, object) pair, and not a tuple of choices."""
+    is_pair = isinstance(item, tuple) and len(item) == 2
+    return is_pair and isinstance(item[0], str) and not isinstance(item[1], str | tuple)
+
+
 def _choice(item: Any, builtin: Sequence[str], flag: str, method: str) -> Choice:
-    name, own = item if isinstance(item, tuple) else (type(item).__name__, item)
+    name, own = item if isinstance(item, tuple) and len(item) == 2 else (type(item).__name__, item)
     if isinstance(own, str):
         check_choice(own, builtin, flag)
         if isinstance(item, tuple) and name != own:

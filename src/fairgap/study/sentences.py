@@ -20,7 +20,7 @@ def write_findings(grid: Grid, frames: Frames) -> Iterator[Finding]:
     yield from _recommendation(grid, frames["cells"].to_dicts())
     yield from _treatment_effects(grid, frames["differences"])
     yield from _hurt_group(grid, frames["differences"])
-    yield from _unserved(frames["unserved"])
+    yield from _unserved(grid, frames["unserved"])
     yield from _amplification(grid, frames)
     yield from _ablation(grid, frames["ablation"])
     yield from _stress(grid, frames["stress"], frames["cells"].row(0, named=True))
@@ -94,7 +94,7 @@ def _treatment_effects(grid: Grid, differences: pl.DataFrame) -> Iterator[Findin
         return
     noisy = []
     for metric, label in (("mcc", "MCC"), ("gap", "the gap")):
-        pairs = differences.filter(subset="all", metric=metric)
+        pairs = differences.filter(subset="all", metric=metric).drop_nulls("estimate")
         clear = pairs.filter(~pl.col("noise"))
         if clear.is_empty():
             noisy += [label] if len(pairs) else []
@@ -146,15 +146,19 @@ def _reference(grid: Grid, attribute: str) -> str:
     return groups.names[groups.reference]
 
 
-def _unserved(unserved: pl.DataFrame) -> Iterator[Finding]:
+def _unserved(grid: Grid, unserved: pl.DataFrame) -> Iterator[Finding]:
     if unserved.is_empty() or not unserved["estimate"][0]:
         return
     text = f"listwise cannot serve {unserved['estimate'][0]:.1%} of the rows"
-    groups = unserved[1:].filter(pl.col("rows") >= FEWEST_ROWS_FOR_GAP)
+    groups = unserved.filter(
+        pl.col("rows") >= FEWEST_ROWS_FOR_GAP, pl.col("estimate") > pl.first("estimate") + 1e-9
+    )
     if len(groups):
         worst = groups.row(groups["estimate"].arg_max() or 0, named=True)
         text += f", and {worst['estimate']:.1%} where {worst['attribute']} is {worst['group']}"
-    yield Finding("unserved", f"{text}. Its figures for all rows count them as refused.")
+    if any(cell.treatment == LISTWISE.name for cell in grid.cells):
+        text += ". Its figures for all rows count them as refused"
+    yield Finding("unserved", f"{text}.")
 
 
 def _amplification(grid: Grid, frames: Frames) -> Iterator[Finding]:
@@ -207,7 +211,7 @@ def _stress(grid: Grid, stress: pl.DataFrame, best: Record) -> Iterator[Finding]
     if len(worst) > 1:
         (frail, lowest), (sturdy, highest) = worst.row(0), worst.row(-1)
         text += (
-            f" At its worst, the MCC of {best['model']} ranges from {highest:.3f} under {sturdy} "
-            f"to {lowest:.3f} under {frail}."
+            f" With them, {best['model']} holds up best under {sturdy} (lowest MCC "
+            f"{highest:z.3f}) and worst under {frail} ({lowest:z.3f})."
         )
     yield Finding("stress", text)
