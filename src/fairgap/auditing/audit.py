@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any, Unpack
 
-from fairgap.arguments import as_list, as_names
+from fairgap.arguments import as_names
 from fairgap.auditing.attributes import read_attributes
 from fairgap.auditing.reading.data import Data
 from fairgap.auditing.reading.roles import Roles
@@ -89,7 +89,7 @@ def audit(
     (-0.666..., -0.166...)
     """
     given = {name: value for name, value in locals().items() if name not in ("table", "reading")}
-    settings, roles = Settings.of(given), Roles.of(given)
+    settings, roles = Settings.of(given | dict(reading)), Roles.of(given)
     if settings.preset:
         ll144.check_roles(roles)
     opened = open_table(table, ReadOptions(**reading), [*roles.taken, *as_names(features)])
@@ -97,18 +97,10 @@ def audit(
     _check_requests(roles, settings)
     data = Data.read(opened, roles, given, settings.seed)
     provenance = Provenance.of("audit", opened.name, opened.paths, _used(given) | dict(reading))
-    kept = reading.get("not_missing")
-    kept = (
-        [own for each in kept.values() for own in as_list(each)]
-        if isinstance(kept, Mapping)
-        else kept
-    )
-    return _assemble(data, settings, provenance, list(map(str, as_list(kept))))
+    return _assemble(data, settings, provenance)
 
 
-def _assemble(
-    data: Data, settings: Settings, provenance: Provenance, kept: Sequence[str]
-) -> AuditResult:
+def _assemble(data: Data, settings: Settings, provenance: Provenance) -> AuditResult:
     median, confidence = ll144.median_score(data) if settings.preset else None, settings.confidence
     if median is not None and data.decision is None:
         data = data.selecting_above(median)
@@ -124,7 +116,7 @@ def _assemble(
         "deletion_bias": rates.deletion_table(attributes, confidence),
         "indices": index_table(data, attributes, settings),
         "bounds": bounds.bounds_table(attributes, rulings, confidence),
-        "tipping": bounds.tipping_table(attributes, lead, settings),
+        "tipping": bounds.tipping_table(attributes, rulings, lead, settings),
         "explained": compliance.explained_table(data, attributes, lead),
         "adjusted": adjusted,
         "strata": strata.within.frame(),
@@ -135,10 +127,10 @@ def _assemble(
     }
     story, counts = Story(data, settings, attributes, lead, frames), groups.row_counts(data)
     findings = [
-        *conclusions(story, rulings, strata, kept),
+        *conclusions(story, rulings, strata),
         *adjusted_notes,
         *strata.notes,
-        *cautions(story, counts, missingness, kept),
+        *cautions(story, counts, missingness),
         *mcar_notes,
     ]
     return AuditResult(

@@ -26,6 +26,7 @@ class Settings:
     preset: str | None
     confidence: float
     seed: int
+    not_missing: Any
 
     @classmethod
     def of(cls, given: Mapping[str, Any]) -> "Settings":
@@ -53,6 +54,7 @@ class Settings:
             preset=given["preset"],
             confidence=confidence,
             seed=as_seed(given["seed"]),
+            not_missing=given.get("not_missing"),
         )
 
     @property

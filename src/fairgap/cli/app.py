@@ -30,6 +30,7 @@ app = App(
     version=__version__,
     default_parameter=Parameter(negative=(), json_list=False, json_dict=False),
     result_action="return_value",
+    suppress_keyboard_interrupt=False,
 )
 for order, (verb, summary) in enumerate(VERBS.items()):
     app.command(f"fairgap.cli.{verb}:{verb}", name=verb, help=summary, sort_key=order)

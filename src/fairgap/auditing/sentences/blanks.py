@@ -3,11 +3,13 @@
 from collections.abc import Iterator
 
 import numpy as np
+import polars as pl
 
 from fairgap.auditing.result import Missingness
 from fairgap.auditing.sentences import words
 from fairgap.auditing.sentences.story import Story
 from fairgap.findings import Finding
+from fairgap.table.markers import likely_markers
 
 LEAK_CORRELATION = 0.7
 # A side of a column gives the outcome away if it lacks all but this share of the many
@@ -44,14 +46,18 @@ def randomness(story: Story, profile: Missingness) -> Iterator[Finding]:
     related: dict[str, list[str]] = {}
     for own in profile.dependence.iter_rows(named=True):
         if own["p_value"] is not None and own["p_value"] < level:
-            related.setdefault(own["against"], []).append(own["column"])
+            related.setdefault(own["column"], []).append(own["against"])
+    alike: dict[str, list[str]] = {}
+    for column, causes in related.items():
+        alike.setdefault(words.listed(causes), []).append(column)
     rejected = test is not None and test["p_value"] < level
     evidence = (
         [f"Little's test rejects it ({words.p_value(test['p_value'])})"]
         if test and rejected
         else []
     )
-    evidence += [f"blanks in {words.listed(own, 3)} depend on {on}" for on, own in related.items()]
+    for on, columns in sorted(alike.items(), key=lambda pair: -len(pair[1]))[:3]:
+        evidence.append(f"blanks in {words.listed(columns, 3)} depend on {on}")
     if evidence:
         yield Finding(
             "not_mcar",
@@ -65,6 +71,21 @@ def randomness(story: Story, profile: Missingness) -> Iterator[Finding]:
             "That does not show that there is none: no test can tell whether blanks depend on the "
             "values that they hide.",
         )
+
+
+def markers_in_roles(story: Story) -> Iterator[Finding]:
+    """In the sensitive and outcome columns, where they change the figures themselves."""
+    data = story.data
+    names = [name for name in data.roles.keys if name not in data.roles.features]
+    columns = [data.typed(data.labels(name).to_frame(), [name]).to_series() for name in names]
+    if data.cells.score is not None:
+        columns.append(pl.Series(data.roles.score, data.cells.score, nan_to_null=True))
+    return likely_markers(columns, story.settings.not_missing)
+
+
+def markers_in_features(story: Story) -> Iterator[Finding]:
+    columns = story.data.sample_features if story.data.roles.features else []
+    return likely_markers(columns, story.settings.not_missing)
 
 
 def _leak(counts: np.ndarray) -> float:

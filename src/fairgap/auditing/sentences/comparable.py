@@ -6,7 +6,7 @@ import numpy as np
 
 from fairgap.auditing.sentences import words
 from fairgap.auditing.sentences.story import Gap, Record, Story
-from fairgap.findings import Finding, count
+from fairgap.findings import Finding
 from fairgap.measures.multiplicity import holm
 
 # Cramér's V beyond which a column says much about the group itself.
@@ -16,13 +16,13 @@ _MOST_PARADOXES = 3
 
 def adjusted(story: Story, gap: Gap) -> Iterator[Finding]:
     found = story.record("adjusted", contrast="difference", **gap.keys)
-    if found.get("estimate") is None:
-        return
     controls = [name for name in story.data.roles.controls if name not in gap.attribute.parts]
+    if found.get("estimate") is None or not controls:
+        return
     figure = story.gap_in_words(found["estimate"], found["low"], found["high"])
     text = (
-        f"Among rows of known group that are alike in {words.listed(controls) or 'nothing'}, the gap of {gap.pair} "
-        f"is {figure}, beside the raw {words.bare(story.lead, gap.estimate, '+')}."
+        f"Among rows of known group that are alike in {words.listed(controls)}, the gap of "
+        f"{gap.pair} is {figure}, beside the raw {words.bare(story.lead, gap.estimate, '+')}."
     )
     odds = story.record("adjusted", contrast="odds_ratio", **gap.keys)
     if odds.get("estimate") is not None:
@@ -53,7 +53,7 @@ def strata(
         return
     by = pooled["by"]
     if pooled["difference"] is None:
-        text = f"No {by} has both {gap.group} and {gap.reference}, so they cannot be compared within one."
+        text = f"No {by} has both {gap.group} and {gap.reference}, so nothing can be pooled."
         yield Finding("pooled_gap", text)
         return
     text = f"Within each {by}, pooled, the gap of {gap.pair} is {_within(story, pooled)}"
@@ -64,8 +64,7 @@ def strata(
         )
     text += f". The gap over all rows is {words.bare(story.lead, gap.estimate, '+')}."
     if names := clear.get((gap.attribute.name, gap.group)):
-        text += f" It is clear on its own in {count(len(names), 'stratum', 'strata')}: "
-        text += f"{words.listed(names)}."
+        text += f" It is clear on its own where {by} is {words.listed(map(repr, names))}."
     yield Finding("pooled_gap", text)
 
 
@@ -77,7 +76,7 @@ def unlike_strata(story: Story) -> Iterator[Finding]:
         yield Finding(
             "strata_differ",
             f"The odds ratio of {words.listed(pairs, 3)} is not the same in every "
-            f"{story.data.roles.by} (Breslow–Day test), so read the strata beside the pooled figure.",
+            f"{story.data.roles.by} (Breslow–Day test), so read the strata too.",
         )
 
 

@@ -9,7 +9,6 @@ from fairgap.auditing.sentences import (
     deletion,
     gaps,
     ll144,
-    markers,
     rows,
     unknown,
     verdict,
@@ -20,16 +19,14 @@ from fairgap.auditing.verdict import Ruling
 from fairgap.findings import Finding
 
 
-def conclusions(
-    story: Story, rulings: Sequence[Ruling], strata: Strata, kept: Sequence[str]
-) -> Iterator[Finding]:
-    """What the audit found. `kept` holds the markers that the user declared to be values."""
+def conclusions(story: Story, rulings: Sequence[Ruling], strata: Strata) -> Iterator[Finding]:
+    """What the audit found."""
     yield from verdict.verdicts(story, rulings)
     yield from ll144.impact_ratios(story)
     for own in story.gaps():
         yield from gaps.leading_gap(story, own)
         yield from deletion.misleading_deletion(story, own)
-    yield from markers.in_roles(story.data, kept)
+    yield from blanks.markers_in_roles(story)
     yield from comparable.paradoxes(story)
     leading = {gap.attribute.name: gap for gap in story.leading_gaps()}
     for attribute in story.attributes:
@@ -43,16 +40,14 @@ def conclusions(
     yield from deletion.harmless_deletion(story)
 
 
-def cautions(
-    story: Story, table: Mapping[str, int], profile: Missingness, kept: Sequence[str]
-) -> Iterator[Finding]:
+def cautions(story: Story, table: Mapping[str, int], profile: Missingness) -> Iterator[Finding]:
     """What a reader should know about the data."""
     yield from rows.outcomes(story)
     yield from gaps.undefined(story)
     yield from rows.left_out(story, table)
     yield from blanks.leaks(story, profile)
     yield from blanks.randomness(story, profile)
-    yield from markers.in_features(story.data, kept)
+    yield from blanks.markers_in_features(story)
     for attribute in story.attributes:
         yield from attribute.notes
     yield from story.data.table.notes

@@ -21,14 +21,15 @@ def impact_ratios(story: Story) -> Iterator[Finding]:
         )
         named = words.listed(f"{own['group']} ({own['impact_ratio']:.3f})" for own in below)
         found = f"is below 0.8 for {named}" if below else "is 0.8 or more in every category"
+        found = found if ratios else "is undefined"
         yield Finding(
             "ll144_impact",
-            f"The impact ratio of the {measure.replace('_', ' ')} {found if ratios else 'is undefined'}. "
-            "Local Law 144 sets no pass mark: 0.8 is only a screen. Its tables use known groups only.",
+            f"The impact ratio of the {measure.replace('_', ' ')} {found}. Local Law 144 sets no "
+            "pass mark: 0.8 is only a screen. Its tables use known groups only.",
         )
     if small := [own["group"] for own in records if own["highest"] and own["under_2_percent"]]:
         yield Finding(
             "ll144_small_highest",
             f"The highest rate, against which the ratios are taken, is that of a category under "
-            f"2%: {words.listed(dict.fromkeys(small))}. --min-group 0.02 sets such categories aside.",
+            f"2%: {words.listed(dict.fromkeys(small))}. --min-group 0.02 sets those aside.",
         )

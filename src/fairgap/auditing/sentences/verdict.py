@@ -22,14 +22,14 @@ def verdicts(story: Story, rulings: Sequence[Ruling]) -> Iterator[Finding]:
     order = [FAIL, UNDECIDED, PASS]
     for own in sorted(each, key=lambda own: order.index(overall([r.verdict for r in own]))):
         decisive = deciding(own)
-        yield Finding(f"requirement_{decisive.verdict}", _verdict(story, decisive, own))
+        yield Finding("verdict", _verdict(story, decisive, own))
         yield from _tipping(decisive, own)
     for attribute in story.attributes:
         if aside := [name for name in attribute.main.names if name in attribute.set_aside]:
             yield Finding(
                 "groups_set_aside",
-                f"As asked, {count(len(aside), 'group')} of {attribute.name} "
-                f"{'is' if len(aside) == 1 else 'are'} listed but not judged: {words.listed(aside)}.",
+                f"Set aside as asked, and so listed but not judged: "
+                f"{count(len(aside), 'group')} of {attribute.name} ({words.listed(aside)}).",
             )
 
 
@@ -87,7 +87,7 @@ def _tipping(decisive: Ruling, rulings: Sequence[Ruling]) -> Iterator[Finding]:
         return
     outcome = "failure" if ruling.plain_verdict == FAIL else "pass"
     if np.isinf(ruling.tipping_odds):
-        text = f"No shift in the odds of the unknown rows' groups, however large, undoes that {outcome}."
+        text = f"No shift in the unknown rows' odds, however large, undoes that {outcome}."
     else:
         least, most = ruling.requirement.allowed
         nearer_floor = ruling.estimate - least < most - ruling.estimate

@@ -9,7 +9,7 @@ import polars as pl
 from fairgap.auditing.attribute import Attribute
 from fairgap.auditing.result import SCHEMAS
 from fairgap.auditing.settings import Settings
-from fairgap.auditing.verdict import Ruling
+from fairgap.auditing.verdict import Ruling, deciding
 from fairgap.measures.bounds import Bounds
 from fairgap.measures.definitions import CONTRASTS, Measure
 from fairgap.records import Stack
@@ -55,26 +55,31 @@ def bounds_table(
 
 
 def tipping_table(
-    attributes: Sequence[Attribute], lead: Measure, settings: Settings
+    attributes: Sequence[Attribute], rulings: Sequence[Ruling], lead: Measure, settings: Settings
 ) -> pl.DataFrame:
-    """Curves for the leading measure and for each required one, for the largest groups."""
+    """Curves for the largest groups, and for the pair that decides each requirement."""
     table = Stack(SCHEMAS["tipping"])
     odds = sorted({*map(float, CURVE_ODDS), settings.odds})
-    wanted = [(lead, contrast) for contrast in CONTRASTS]
-    wanted += [(own.measure, own.contrast) for own in settings.requirements]
     for attribute in attributes:
         if attribute.robust is None or "robust" not in attribute.groupings:
             continue
         main = attribute.main
         drawn = [*main.compared[:-1][:MOST_CURVES], main.rest]
-        for (measure, contrast), at in product(dict.fromkeys(wanted), drawn):
-            shift = attribute.robust.shift(measure, at, main.reference)
+        curves = [(lead, own, at, main.reference) for own in CONTRASTS for at in drawn]
+        judged = [own for own in rulings if own.attribute == attribute.name]
+        for wanted in settings.requirements:
+            ruling = deciding([own for own in judged if own.requirement is wanted])
+            if ruling.group in main.names and ruling.reference in main.names:
+                pair = main.names.index(ruling.group), main.names.index(ruling.reference)
+                curves.append((wanted.measure, wanted.contrast, *pair))
+        for measure, contrast, group, reference in dict.fromkeys(curves):
+            shift = attribute.robust.shift(measure, group, reference)
             down, up = shift.span(contrast, odds, settings.confidence)
             table.add(
                 len(odds),
                 attribute=attribute.name,
-                group=main.labels[at],
-                reference=main.labels[main.reference],
+                group=main.labels[group],
+                reference=main.labels[reference],
                 measure=measure.name,
                 contrast=contrast,
                 odds=odds,
