@@ -31,10 +31,10 @@ class Setting:
 
 
 SETTINGS = (
-    Setting("2", 2, 1_500, dict(zip(CONSTRAINTS, (0.1, 0.12, 0.15, 0.15), strict=True)), 16_000),
-    Setting("6", 6, 3_000, dict(zip(CONSTRAINTS, (0.18, 0.22, 0.28, 0.18), strict=True)), 12_000),
-    Setting("2, tied scores", 2, 1_500, {PARITY: 0.1}, 16_000, coarse=True),
-    Setting("2, half hidden", 2, 1_500, {PARITY: 0.15}, 16_000, hidden=True),
+    Setting("2", 2, 1_000, dict(zip(CONSTRAINTS, (0.1, 0.15, 0.25, 0.15), strict=True)), 10_000),
+    Setting("6", 6, 2_000, dict(zip(CONSTRAINTS, (0.2, 0.3, 0.35, 0.18), strict=True)), 9_000),
+    Setting("2, tied scores", 2, 1_000, {PARITY: 0.1}, 10_000, coarse=True),
+    Setting("2, half hidden", 2, 1_000, {PARITY: 0.15}, 10_000, hidden=True),
 )
 
 

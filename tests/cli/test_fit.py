@@ -66,7 +66,7 @@ def test_fit_prints_both_models_each_group_and_the_frontier(cli, trained, tmp_pa
         [result.performance, result.rates.filter(measure="selection_rate")], how="diagonal"
     )
     for record in shown.to_dicts():
-        assert "{estimate:.3f} [{low:.3f}, {high:.3f}]".format(**record) in done.out
+        assert "{estimate:.3f} ({low:.3f} to {high:.3f})".format(**record) in done.out
     assert all(word in done.out for word in ("unconstrained", "Female", "chosen", "90% confidence"))
 
 

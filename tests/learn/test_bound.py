@@ -1,13 +1,17 @@
 """The promise itself, checked against a simulated population."""
 
 import warnings
+from dataclasses import replace
 
 import numpy as np
+import polars as pl
 import pytest
 from scipy.optimize import linprog
 from scipy.special import expit
 from sklearn.tree import DecisionTreeClassifier
 
+import fairgap
+from benchmarks.fair_reuse import shared_trees
 from benchmarks.fair_world import draw, true_gap
 from fairgap import FairClassifier
 from fairgap.learn.constraints import CONSTRAINTS, Referee
@@ -68,10 +72,16 @@ def test_the_bound_holds_when_groups_are_hidden_by_the_label():
     people = draw(5000, 2, 0)
     hidden = np.random.default_rng(1).random(5000) < np.where(people.y, 0.8, 0.2)
     model = fit(people, np.where(hidden, np.nan, people.z), bound=0.08)
-    assert "unknown_groups" in codes(model)
+    assert "if the blank groups are like the known ones" in model.result_.promise
     assert gap_on_new_rows(model) <= 0.08
     rows = model.result_.rates.filter(model="fair", measure="selection_rate").sort("group")["n"]
     assert rows.to_numpy() == pytest.approx(np.bincount(people.z), rel=0.06)
+
+
+def test_blank_groups_that_resemble_no_known_row_get_a_warning():
+    people = draw(1500, 2, 0)
+    with pytest.warns(UserWarning, match="bound may not hold where such rows are common"):
+        fit(people, np.where(people.X[:, 4] > 0.5, np.nan, people.z), bound=0.3, **LINEAR)
 
 
 def test_the_bound_is_between_groups_and_not_against_the_overall_rate():
@@ -158,6 +168,15 @@ def test_a_looser_bound_keeps_the_frontier_and_can_leave_the_model_alone():
     assert tight.result_.frontier["bound"].is_sorted(descending=True)
 
 
+def test_the_benchmarks_shared_trees_change_no_score():
+    people = draw(400, 2, 0)
+    alone = fit(people, constraint="equal_opportunity", bound=0.25).decision_function(people.X)
+    with shared_trees():
+        fit(people, constraint="error_rate_parity", bound=0.9).predict(people.X)
+        shared = fit(people, constraint="equal_opportunity", bound=0.25)
+        assert np.array_equal(shared.decision_function(people.X), alone)
+
+
 def test_levelling_down_is_named():
     random = np.random.default_rng(0)
     z = random.integers(0, 2, 4000)
@@ -166,6 +185,32 @@ def test_levelling_down_is_named():
     X = np.column_stack([merit * z, z])
     model = FairClassifier(bound=0.2, **LINEAR).fit(X, y, sensitive_features=z)
     assert {"levelling_down", "group_restated"} <= set(codes(model))
+
+
+def test_two_restated_groups_are_named_although_a_third_is_hidden():
+    people = draw(900, 2, 0)
+    z = np.where(np.arange(900) % 3, people.z, 2)
+    restating = replace(people, X=np.column_stack([people.X, people.z]))
+    assert "group_restated" in codes(fit(restating, z, bound=0.9, **LINEAR))
+    assert "group_restated" not in codes(fit(people, z, bound=0.9, **LINEAR))
+
+
+@pytest.mark.parametrize("constraint", ["demographic_parity", "equalized_odds"])
+def test_the_gaps_and_intervals_are_those_of_the_audit(constraint):
+    people, random = draw(600, 2, 0), np.random.default_rng(0)
+    weight, decisions = random.uniform(0.5, 2, 600), people.X[:, 0] > 0
+    groups = Groups("z", ("0", "1"), people.z, 0, False)
+    features = Features(people.X, (0,) * 5)
+    training = Training(features, people.y, groups, np.eye(2)[people.z], weight, None, 0)
+    referee = Referee(training, constraint, 0.9)
+    check = referee.check(decisions)
+    table = pl.DataFrame({"d": decisions, "y": people.y == 1, "z": people.z, "w": weight})
+    roles = {"decision": "d", "truth": "y", "sensitive": {"z": "1"}, "weight": "w"}
+    audited = fairgap.audit(table, **roles, confidence=referee.level).disparities
+    for at, measure in enumerate(CONSTRAINTS[constraint]):
+        own = audited.filter(group="0", subset="all", contrast="difference", measure=measure)
+        ours = check.gaps[at] + np.array([0, -check.below[at], check.above[at]])
+        assert own.select("estimate", "low", "high").row(0) == pytest.approx(ours)
 
 
 @pytest.mark.parametrize("groups", [2, 4])

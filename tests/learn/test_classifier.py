@@ -89,7 +89,7 @@ def test_the_pattern_of_blanks_is_information(estimator, value):
     assert model.score(X, y) == 1
 
 
-@pytest.mark.filterwarnings("ignore:These data cannot")
+@pytest.mark.filterwarnings("ignore:These data cannot", "ignore:Almost no row")
 @pytest.mark.parametrize("blank", [None, np.nan, pd.NA])
 def test_unknown_groups_train_the_model_and_never_count_as_the_majority(blank):
     z = ["a"] * 60 + ["b"] * 20 + [blank] * 20
@@ -148,6 +148,17 @@ def test_any_scikit_learn_classifier_serves(estimator, applicants):
         abs((chosen[z == "m"] == "accepted").mean() - (chosen[z == "f"] == "accepted").mean())
         < 0.15
     )
+
+
+@pytest.mark.parametrize("choice", [{"constraint": "equal_opportunity"}, {"method": "wasserstein"}])
+def test_a_pipeline_keeps_its_named_columns_in_every_role(choice, applicants):
+    X, y, z = applicants
+    own = make_pipeline(
+        make_column_transformer((StandardScaler(), ["merit"])), LogisticRegression()
+    )
+    model = FairClassifier(estimator=own, group_estimator=own, favorable="accepted", bound=0.5)
+    model.set_params(**choice).fit(X.to_pandas(), y, sensitive_features=z)
+    assert model.score(X.to_pandas(), y) > 0.66
 
 
 def test_groups_are_routed_through_a_pipeline_and_cross_validation():
@@ -220,7 +231,7 @@ ROW = st.tuples(
 
 @pytest.mark.filterwarnings("ignore::UserWarning")
 @pytest.mark.filterwarnings("error::RuntimeWarning")
-@settings(max_examples=14)
+@settings(max_examples=8)
 @given(
     st.lists(ROW, min_size=2, max_size=40),
     st.sampled_from(

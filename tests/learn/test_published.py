@@ -30,7 +30,6 @@ def fit(people=TRAIN, **settings):
         ("hinge", "boosting", "true", "logistic"),
         ("prejudice", "logistic", "unused", "logistic"),
         ("prejudice", "svm", "true", "logistic"),
-        ("prejudice", "boosting", "true", "logistic"),
         ("prejudice", "logistic", "imputed", "boosting"),
         ("wasserstein", "boosting", "true", "logistic"),
         ("wasserstein", "logistic", "imputed", "network"),
@@ -43,6 +42,14 @@ def test_each_method_holds_its_bound(method, estimator, group_input, group_estim
     assert model.result_.supported
     assert true_gap(NEW, decisions, "demographic_parity") <= 0.2 < model.result_.frontier["gap"][0]
     assert (decisions == NEW.y).mean() > 0.7
+
+
+def test_boosting_can_level_the_scores_but_not_the_decisions_and_says_so():
+    with pytest.warns(UserWarning, match="No useful rule"):
+        model = fit(method="prejudice", estimator="boosting", group_input="true", bound=0.1)
+    scores = model.decision_function(NEW.X, sensitive_features=NEW.z)
+    assert np.ptp(np.bincount(NEW.z, scores / 2) / np.bincount(NEW.z)) < 0.05
+    assert 0.1 < true_gap(NEW, scores > 0, "demographic_parity") <= model.bound_
 
 
 def test_hinge_serves_six_groups():

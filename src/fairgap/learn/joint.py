@@ -15,7 +15,7 @@ from fairgap.learn.models import Model
 from fairgap.learn.multipliers import Search, Terms
 from fairgap.learn.training import Training
 
-_FRONTIER_POINTS = 12
+_FRONTIER_POINTS = 8
 
 
 @dataclass(frozen=True)

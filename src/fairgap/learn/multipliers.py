@@ -8,7 +8,7 @@ from scipy.optimize import nnls
 from fairgap.learn.constraints import NOISY_MARGIN, Check, Referee
 
 _STEPS = 30
-_STEPS_PER_CHECK = 6
+_STEPS_PER_CHECK = 8
 # Scores lie in [-1, 1] before adjustment. Rows this near to 0 tell how the rates will respond.
 _BANDWIDTH = 0.15
 _LONGEST_STEP = 0.3
@@ -37,7 +37,9 @@ class Search:
         self._referee, self._held_out, self._deployed = referee, held_out, deployed
         self._weighted_costs = held_out.costs * referee.share
         self._spread = self._weighted_costs @ held_out.costs.T
-        self._sides = np.vstack([referee.pairs, -referee.pairs])
+        self._damping = 0.01 * self._spread + 1e-4 * np.eye(len(self._spread))
+        self._live = np.tile(referee.defined, 2)
+        self._sides = np.vstack([referee.pairs, -referee.pairs])[self._live]
 
     def check(self, multipliers: np.ndarray) -> Check:
         decisions = self._held_out.scores(multipliers) > 0
@@ -55,26 +57,24 @@ class Search:
         The bound is one for all gaps, or one for each.
         """
         multipliers, pace, last_move = start, 1.0, np.zeros_like(start)
-        best, best_rank = start, (np.inf, np.inf)
+        best, best_check, best_rank = start, None, (np.inf, np.inf)
         for step in range(1, _STEPS + 1):
             scores = self._held_out.scores(multipliers)
             decisions = scores > 0
             gaps, drift = self._referee.gaps(decisions), self._drift(multipliers, decisions)
-            if step % _STEPS_PER_CHECK == 2:
+            # Margins are slow to find and change little, so they are kept until they matter.
+            now, gain = replace(known, gaps=gaps, drift=drift), self.gain(decisions)
+            margins, room, excess = _room(now, bound)
+            fresh = (not excess and (0, -gain) < best_rank) or step % _STEPS_PER_CHECK == 0
+            if fresh:
                 known = self._referee.check(decisions, drift)
-            now = replace(known, gaps=gaps, drift=drift)
-            margins, room = _room(now, bound)
-            excess = np.maximum(np.concatenate([gaps, -gaps]) - room, 0) / margins
+                margins, room, excess = _room(known, bound)
+            if (excess, -gain) < best_rank:
+                best, best_check, best_rank = multipliers, known if fresh else None, (excess, -gain)
             # Rates move in jumps, so aim inside the bound, and further as the steps run out.
             aim = np.maximum(room - margins * 0.01 * step, 1e-5)
             target, waste = self._newton(multipliers, scores, gaps, aim)
-            if not excess.any() and now.decisions is not decisions:
-                known = self._referee.check(decisions, drift)
-                excess = np.maximum(np.concatenate([gaps, -gaps]) - _room(known, bound)[1], 0)
-                excess /= margins
-            if (rank := (excess @ excess, -self.gain(decisions))) < best_rank:
-                best, best_rank = multipliers, rank
-            if not excess.any() and waste < 3e-5 * step:
+            if not excess and waste < 3e-5 * step:
                 break
             move = target - multipliers
             pace = pace / 2 if move @ self._spread @ last_move < 0 else min(pace * 1.3, 1.5)
@@ -82,7 +82,7 @@ class Search:
             multipliers = multipliers + last_move
             if self._size(multipliers) > _LARGEST_ADJUSTMENT:
                 break
-        return best, self.check(best)
+        return best, best_check or self.check(best)
 
     def _size(self, multipliers: np.ndarray) -> float:
         """The root mean square of the change that they make to the scores."""
@@ -103,10 +103,9 @@ class Search:
         """The multipliers that would be best were the rates linear, and the accuracy to spare."""
         density = (2 / np.pi / _BANDWIDTH) / (1 + (scores / _BANDWIDTH) ** 2) ** 2
         curvature = (self._weighted_costs * density) @ self._held_out.costs.T
-        curvature += 0.01 * self._spread + 1e-4 * np.eye(len(multipliers))
-        live = np.tile(self._referee.defined, 2)
-        sides, spare = self._sides[live], (room - np.concatenate([gaps, -gaps]))[live]
-        if not live.any():
+        curvature += self._damping
+        sides, spare = self._sides, (room - np.concatenate([gaps, -gaps]))[self._live]
+        if not len(sides):
             return multipliers, 0.0
         # A least-distance problem, solved through its dual (Lawson and Hanson 1974).
         overshoot = sides @ curvature @ multipliers - spare
@@ -118,12 +117,17 @@ class Search:
         return target, float(prices @ abs(spare) + move @ curvature @ move / 2)
 
 
-def _room(check: Check, bound: float | np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Each gap's margins, and how far it may then go: first upwards, then downwards."""
+def _room(check: Check, bound: float | np.ndarray) -> tuple[np.ndarray, np.ndarray, float]:
+    """Each gap's margins and how far it may then go, first upwards and then downwards.
+
+    Last comes the sum of squares of how far the gaps go beyond that, counted in margins.
+    """
     margins = np.maximum(np.concatenate([check.above, check.below]), 1e-6)
     drift = np.maximum(np.concatenate([check.drift, -check.drift]), 0)
     bound = np.resize(bound, len(margins))
-    room, widest = bound - margins - drift, np.tile(check.margins, 2)
+    room, widest = bound - margins - drift, np.concatenate([check.margins] * 2)
     room = np.where(room > 0, room, 0.05 * margins)
     # A gap that cannot meet the bound is pushed towards 0, but less the noisier it is.
-    return margins, np.where(widest < bound, room, np.maximum(room, 4 * (widest - NOISY_MARGIN)))
+    room = np.where(widest < bound, room, np.maximum(room, 4 * (widest - NOISY_MARGIN)))
+    excess = np.maximum(np.concatenate([check.gaps, -check.gaps]) - room, 0) / margins
+    return margins, room, float(excess @ excess)
