@@ -1,6 +1,6 @@
 """How often pooled 95% intervals cover the truth when cells are missing at random.
 
-`python -m benchmarks.impute_coverage [METHOD [TABLES]]`
+`python -m benchmarks.impute_coverage [METHOD [TABLES [CURVE]]]`
 """
 
 import sys
@@ -13,16 +13,19 @@ from threadpoolctl import threadpool_limits
 from benchmarks.common import print_table
 from fairgap import ChainedImputer, pool
 
-ROWS, DRAWS = 500, 10
+ROWS, DRAWS = 500, 5
 # The mean of y, the share of level c, and the slope of y on x.
 TRUTH = {"mean": 1.0, "share": 0.2, "slope": 0.8}
 
 
-def simulate(rng: np.random.Generator) -> pl.DataFrame:
-    """`z` is always known, and makes blanks likelier: about 30% in `y` and `level`, 20% in `x`."""
+def simulate(rng: np.random.Generator, curve: float = 0) -> pl.DataFrame:
+    """`z` is always known, and makes blanks likelier: about 30% in `y` and `level`, 20% in `x`.
+
+    `curve` adds a wave in `z` to `y`, which changes none of the true values.
+    """
     z = rng.normal(size=ROWS)
     x = 0.6 * z + 0.8 * rng.normal(size=ROWS)
-    y = 1 + 0.5 * x + 0.5 * z + rng.normal(size=ROWS)
+    y = 1 + 0.5 * x + 0.5 * z + curve * (np.cos(2 * z) - np.exp(-2)) + rng.normal(size=ROWS)
     # The cuts are the standard normal's 50th and 80th percentiles.
     latent = 0.6 * x + 0.8 * rng.normal(size=ROWS)
     level = np.array(["a", "b", "c"])[np.searchsorted([0, 0.8416212], latent)]
@@ -42,11 +45,13 @@ def analyse(table: pl.DataFrame) -> tuple[list[float], list[float]]:
     return [y.mean(), share, slope], [*variances, (y - slope * x).var(ddof=2) / x.var() / rows]
 
 
-def coverage(method: str, tables: int, draws: int = DRAWS) -> dict[str, np.ndarray]:
+def coverage(
+    method: str, tables: int, curve: float = 0, draws: int = DRAWS
+) -> dict[str, np.ndarray]:
     """For each way of getting an interval, the share of tables in which it covers each truth."""
     rng, truth, covered = np.random.default_rng(0), np.array(list(TRUTH.values())), []
     for _ in range(tables):
-        table = simulate(rng)
+        table = simulate(rng, curve)
         seeds = rng.integers(2**31, size=draws)
         each = [analyse(ChainedImputer(5, s, method=method).fit_transform(table)) for s in seeds]
         pooled = pool(*zip(*each, strict=True), df=[ROWS - 1, ROWS - 1, ROWS - 2])
@@ -59,8 +64,8 @@ def coverage(method: str, tables: int, draws: int = DRAWS) -> dict[str, np.ndarr
     return dict(zip(names, np.mean(covered, axis=0), strict=True))
 
 
-def main(method: str = "chained", tables: str = "1000") -> None:
-    found = coverage(method, int(tables))
+def main(method: str = "chained", tables: str = "1000", curve: str = "0") -> None:
+    found = coverage(method, int(tables), float(curve))
     print_table(
         ["interval", *TRUTH], [(name, *(f"{own:.1%}" for own in found[name])) for name in found]
     )

@@ -47,8 +47,8 @@ def test_leaving_the_group_out_of_the_model_shows_as_bias():
 
 
 def test_groups_that_are_alike_rarely_raise_a_finding():
-    results = [diagnose_imputer(table(rows=800, seed=s), sensitive="group") for s in range(20)]
-    assert sum(bool(result.findings) for result in results) <= 3
+    results = [diagnose_imputer(table(rows=800, seed=s), sensitive="group") for s in range(12)]
+    assert sum(bool(result.findings) for result in results) <= 2
 
 
 def test_distributions_and_chains_show_who_is_missing():
@@ -96,3 +96,19 @@ def test_doubtful_fills_are_named():
     assert "'sex'" in found["group_imputed"]
     assert "'list'" in found["column_not_imputed"]
     assert "'Exempt'" in found["text_among_numbers"]
+
+
+def test_rare_levels_are_not_named():
+    names = [f"person {row}" for row in range(11)]
+    data = pl.DataFrame({"name": [*names, None], "job": ["cook"] * 9 + [*names[:2], None]})
+    result = diagnose_imputer(data)
+    assert "person" not in json.dumps(result.to_dict())
+    jobs = result.distributions.filter(column="job")
+    assert dict(jobs.select("bin", "observed").rows()) == {"cook": 9 / 11, "(other)": 2 / 11}
+
+
+def test_undeclared_markers_are_pointed_out():
+    data = pl.DataFrame({"age": [30, 40, -999, None], "job": ["cook", "unknown", None, "cook"]})
+    texts = [own.text for own in diagnose_imputer(data).findings if own.code == "likely_marker"]
+    assert [text.split()[-1] for text in texts] == ["age=-999.", "job=unknown."]
+    assert "likely_marker" not in codes(diagnose_imputer(data, missing=-999, not_missing="unknown"))

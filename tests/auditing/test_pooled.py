@@ -141,3 +141,14 @@ def test_a_model_that_selects_nobody_has_no_precision():
 def test_bad_input_is_refused(model, options, message):
     with pytest.raises(InputError, match=message):
         audit_model(model, applicants(60)[1], **{"sensitive": "sex", "draws": 2} | options)
+
+
+def test_groups_coded_as_numbers_are_imputed_as_groups():
+    rng = np.random.default_rng(0)
+    race = rng.integers(1, 4, 1_500)
+    score = np.where(race == 2, -1, 1) + rng.normal(size=1_500)
+    table = pl.DataFrame({"race": race, "skill": rng.normal(size=1_500), "score": score})
+    holed = table.with_columns(table["score"].scatter(range(900), None))
+    rates = audit_model(rule, holed, sensitive="race", draws=3, sweeps=1).rates
+    rate = rates.filter(group="2", subset="all")["estimate"].item()
+    assert rate == pytest.approx((score[race == 2] > 0).mean(), abs=0.07)

@@ -1,5 +1,6 @@
 import csv
 import datetime as dt
+import hashlib
 import shlex
 
 import polars as pl
@@ -160,3 +161,22 @@ def test_adult_shows_each_groups_error(cli, shared):
 def test_bad_input_is_refused_before_anything_is_written(cli, tmp_path, flags, message):
     assert message in cli("impute", "in.csv", "--out", "out.csv", *flags.split()).refusal()
     assert [path.name for path in tmp_path.iterdir()] == ["in.csv"]
+
+
+def test_a_replaced_input_is_not_given_the_outputs_checksum(cli, table, tmp_path):
+    run = cli("impute", table, "--out", table, "--overwrite", "--html", "report.html")
+    page = (tmp_path / "report.html").read_text()
+    assert run.status == 0
+    assert "Filled 6 cells in 5 columns" in page
+    assert hashlib.sha256(table.read_bytes()).hexdigest() not in page
+
+
+def test_codes_named_as_categorical_are_imputed_as_labels(cli, tmp_path):
+    """The middle code belongs to the highest incomes, which no line through the codes can say."""
+    code = [1 if row < 30 else 3 if row < 60 else 2 for row in range(90)]
+    rows = [f"{row},{'' if row in (5, 45, 85) else code[row]}\n" for row in range(90)]
+    (tmp_path / "codes.csv").write_text("income,code\n" + "".join(rows))
+    flags = ["--categorical", "code", "--point-estimate", "--json", "-"]
+    run = cli("impute", "codes.csv", "--out", "out.csv", *flags)
+    assert run.json["columns"][0]["kind"] == "label"
+    assert pl.read_csv("out.csv")["code"].to_list() == code

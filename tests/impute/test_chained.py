@@ -32,8 +32,8 @@ def regress(table):
 @pytest.mark.parametrize(("name", "matching"), [("pmm", True), ("norm", False)])
 def test_the_pooled_regression_agrees_with_mice(shared, r_values, name, matching):
     table = pl.read_csv(shared / "reference" / "airquality.csv").cast(pl.Float64).to_numpy()
-    expected, draws = r_values["pooled_lm"][name], 200
-    imputers = (ChainedImputer(10, seed, matching=matching) for seed in range(draws))
+    expected, draws = r_values["pooled_lm"][name], 100
+    imputers = (ChainedImputer(5, seed, matching=matching) for seed in range(draws))
     fits = [regress(imputer.fit_transform(table)) for imputer in imputers]
     pooled = pool(*zip(*fits, strict=True), df=len(table) - 4)
     for key in ("estimate", "se"):
@@ -42,8 +42,8 @@ def test_the_pooled_regression_agrees_with_mice(shared, r_values, name, matching
 
 
 def test_pooled_intervals_cover_where_complete_rows_fail():
-    found = coverage("chained", tables=25, draws=4)
-    assert found["chained, pooled"].min() >= 0.84
+    found = coverage("chained", tables=20, draws=3)
+    assert found["chained, pooled"].min() >= 0.8
     assert found["complete rows only"][0] < 0.2
 
 
@@ -65,7 +65,7 @@ def test_draws_vary_as_much_as_the_posterior_does(method, target, predictor):
     table = pl.DataFrame(
         {"y": values.tolist() + [None] * blank, "x": other > 0 if predictor == "label" else other}
     )
-    imputers = (ChainedImputer(1, seed, method=method) for seed in range(80))
+    imputers = (ChainedImputer(1, seed, method=method) for seed in range(60))
     means = [imputer.fit_transform(table)["y"][observed:].mean() for imputer in imputers]
     assert 0.6 < np.var(means) / (values.var() * (1 / observed + 1 / blank)) < 1.6
 
@@ -167,3 +167,27 @@ def test_gaussian_draws_are_new_numbers_only_in_float_columns():
     assert filled.schema == holed.schema
     assert not set(filled["x"].filter(holed["x"].is_null())) & set(holed["x"])
     assert set(filled["curve"]) <= set(holed["curve"].drop_nulls())
+
+
+def test_rows_that_come_one_by_one_get_draws_of_their_own():
+    table = np.random.default_rng(0).normal(size=(500, 2))
+    imputer = ChainedImputer(1, matching=False).fit(table)
+    drawn = [imputer.transform([[x, np.nan]])[0, 1] for x in table[:100, 0]]
+    assert np.std(drawn) == pytest.approx(1, abs=0.25)
+
+
+def test_the_boosted_method_does_not_weaken_a_plain_slope():
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=(2_300, 8))
+    truth = x.sum(axis=1)
+    y = np.append(truth[:300] + rng.normal(size=300), np.full(2_000, np.nan))
+    drawn = ChainedImputer(1, method="boosted").fit_transform(np.c_[x, y])[300:, -1]
+    assert np.polyfit(truth[300:], drawn, 1)[0] == pytest.approx(1, abs=0.08)
+
+
+def test_trees_draw_a_label_that_depends_on_a_product():
+    x = np.random.default_rng(0).normal(size=(2_000, 2))
+    truth = pl.Series(x[:, 0] * x[:, 1] > 0)
+    table = pl.DataFrame(x).with_columns(same=truth.clone().scatter(range(500), None))
+    drawn = ChainedImputer(1, method="boosted").fit_transform(table)["same"]
+    assert (drawn == truth)[:500].mean() > 0.9

@@ -13,12 +13,14 @@ from fairgap.impute.softmax import Softmax
 
 
 @given(st.integers(0, 99), st.sampled_from([0, 1, 7, 5_000]), st.sampled_from([0, 1, 9]))
-def test_the_grid_search_is_searchsorted(seed, size, digits):
+def test_the_joint_sort_is_searchsorted(seed, size, digits):
     rng = np.random.default_rng(seed)
     draw = rng.standard_cauchy if seed % 2 else rng.standard_normal
     ranked, values = (draw(count).round(digits).astype("f4") for count in (size, 2_000))
     ranked.sort()
-    assert (search(ranked, values) == np.searchsorted(ranked, values)).all()
+    found = search(ranked, values)
+    assert (np.searchsorted(ranked, values, "left") <= found).all()
+    assert (found <= np.searchsorted(ranked, values, "right")).all()
 
 
 def test_donors_are_the_five_nearest_with_equal_chances():
@@ -31,17 +33,18 @@ def test_donors_are_the_five_nearest_with_equal_chances():
         assert times.min() > 60
 
 
-def test_the_running_gram_matrix_is_that_of_the_completed_table():
+@pytest.mark.parametrize("rows", [400, 9_000])
+def test_the_running_gram_matrix_is_that_of_the_completed_table(rows):
     rng = np.random.default_rng(0)
-    columns = {f"x{at}": rng.normal(size=400) for at in range(12)}
-    columns |= {f"s{levels}": rng.choice(list("abcdefg"[:levels]), 400) for levels in (2, 7)}
+    columns = {f"x{at}": rng.normal(size=rows) for at in range(12)}
+    columns |= {f"s{levels}": rng.choice(list("abcdefg"[:levels]), rows) for levels in (2, 7)}
     shares = rng.choice([0.1, 0.7], len(columns))
     whole = zip(pl.DataFrame(columns), shares, strict=True)
-    holed = pl.DataFrame([own.set(pl.Series(rng.random(400) < p), None) for own, p in whole])
+    holed = pl.DataFrame([own.set(pl.Series(rng.random(rows) < p), None) for own, p in whole])
     chain = ChainedImputer(2).fit(holed)._chain
     labels = [np.eye(f.size)[chain.table.column(f)] for f in chain.fields.values() if f.is_label]
     dense = np.hstack([chain.table.numbers, *labels])
-    assert chain.gram == pytest.approx(dense.T @ dense, abs=1e-2)
+    assert chain.gram == pytest.approx(dense.T @ dense, abs=rows / 40_000)
     weights = rng.normal(size=(dense.shape[1], 3))
     assert chain.table.times(weights) == pytest.approx(dense @ weights)
 

@@ -240,6 +240,9 @@ def test_changing_the_training_table_later_changes_nothing(kind):
         (lambda t: SimpleImputer().fit(t.clear()), "no rows"),
         (lambda t: SimpleImputer().fit("table.csv"), "Polars"),
         (lambda t: SimpleImputer().fit(t.with_columns(b=[1, 2])), "Column 'b' holds List"),
+        (lambda t: SimpleImputer().fit(pd.DataFrame({"b": [[1], None]})), "Column 'b' holds"),
+        (lambda t: SimpleImputer().fit(np.ma.masked_equal([[1, 2]], 2)), "masked array"),
+        (lambda t: SimpleImputer(categorical="c").fit(t), "no column 'c'"),
         (lambda t: SimpleImputer(missing="c=1").fit(t), "no column 'c'"),
         (lambda t: ChainedImputer(sweeps=0).fit(t), "sweeps takes"),
         (lambda t: ChainedImputer(random_state=-1).fit(t), "random_state takes"),
@@ -272,3 +275,26 @@ def test_any_small_table_is_filled_with_its_own_values(rows, point):
     for before, after in zip(table, filled, strict=True):
         assert set(after) == (set(before.drop_nulls()) or {None})
         assert after.filter(before.is_not_null()).equals(before.drop_nulls())
+
+
+def test_arrow_backed_pandas_and_record_batches_keep_their_types(filler):
+    day, noon = dt.date(2020, 1, 5), dt.time(12)
+    columns = {"day": day, "time": noon, "text": "a", "flag": True, "sum": Decimal("1.50")}
+    batch = pa.record_batch({name: [own, None, own] for name, own in columns.items()})
+    whole = pa.record_batch({name: [own] * 3 for name, own in columns.items()})
+    assert filler.fit_transform(batch).equals(whole)
+    holed, expected = (own.to_pandas(types_mapper=pd.ArrowDtype) for own in (batch, whole))
+    pd.testing.assert_frame_equal(filler.fit_transform(holed), expected)
+    assert IndicatorImputer().fit_transform(batch)["day_missing"].to_pylist() == [0, 1, 0]
+
+
+def test_a_marker_in_a_date_column_is_a_date():
+    days = [dt.date(1970, 1, 1), dt.date(9999, 12, 31)]
+    filled = SimpleImputer(missing=["0", "9999-12-31"]).fit_transform(pl.DataFrame({"end": days}))
+    assert filled["end"].to_list() == [days[0]] * 2
+
+
+def test_numbers_named_as_categorical_are_labels(frame):
+    table = frame({"code": [1, 1, 1, 5, 9, 9, None]})
+    assert cells(SimpleImputer().fit_transform(table))["code"][-1] == 5
+    assert cells(SimpleImputer(categorical="code").fit_transform(table))["code"][-1] == 1

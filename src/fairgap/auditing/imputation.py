@@ -36,6 +36,7 @@ def diagnose_imputer(
     point_estimate: bool = False,
     features: Names = None,
     ignore: Names = None,
+    categorical: Names = None,
     confidence: float = 0.95,
     seed: int = 0,
     **reading: Unpack[ReadKeywords],
@@ -47,10 +48,12 @@ def diagnose_imputer(
     `table` is a path, or a pandas, Polars or Arrow frame.
     """
     plan = Plan(method, draws, sweeps, seed, point_estimate)
-    imputation = Imputation(table, plan, sensitive, features, ignore, confidence, reading)
+    imputation = Imputation(
+        table, plan, sensitive, features, ignore, categorical, confidence, reading
+    )
     for _ in imputation.completed():
         pass
-    return imputation.result("imputed.csv", with_errors=True)
+    return imputation.result(with_errors=True)
 
 
 class Imputation:
@@ -63,31 +66,39 @@ class Imputation:
         sensitive: Any,
         features: Names,
         ignore: Names,
+        categorical: Names,
         confidence: float,
         reading: ReadKeywords,
+        out: str = "imputed.csv",
     ) -> None:
         check_choice(plan.method, METHODS, "--method")
         check_confidence(confidence)
         named, features, ignore = parse_sensitive(sensitive), as_names(features), as_names(ignore)
-        expect = [*(own.column for own in named), *features, *ignore]
+        categorical = as_names(categorical)
+        expect = [*(own.column for own in named), *features, *ignore, *categorical]
         self.table = table = open_table(source, ReadOptions(**reading), expect)
         self.stored = table.collect()
         self.chosen = choose_columns(table, features, ignore)
-        self.rows = Rows.of(table, self.stored, self.chosen)
+        self.rows = Rows.of(table, self.stored, self.chosen, categorical)
         self.attributes = read_attributes(table, self.stored, named)
         self.plan, self.confidence, self.log = plan, confidence, DrawLog(self.rows)
-        self.settings = asdict(plan) | {
+        settings = {
+            "out": out,
+            **asdict(plan),
             "sensitive": {own.column: own.reference for own in named},
             "features": features,
             "ignore": ignore,
+            "categorical": ",".join(categorical) or None,
             "confidence": confidence,
             **reading,
         }
+        # Taken now, since the output may replace the input.
+        self.provenance = Provenance.of("impute", table.name, table.paths, settings)
 
     def completed(self) -> Iterator[pl.DataFrame]:
         """Each draw of the whole table. Any flags of the indicator method come last."""
         for draw in range(1, self.plan.draws + 1):
-            imputer = self.plan.imputer(draw, self.rows.decimal)
+            imputer = self.rows.imputer(self.plan, draw)
             filled = imputer.fit_transform(self.rows.cells)
             self.log.add(filled, {} if self.plan.point_estimate else getattr(imputer, "means_", {}))
             table = self.stored.with_columns(filled[name] for name in self.rows.incomplete)
@@ -95,12 +106,10 @@ class Imputation:
                 table = table.with_columns(flag.alias(unused_name(flag.name, table.columns)))
             yield table
 
-    def result(self, out: str, with_errors: bool) -> ImputationResult:
+    def result(self, with_errors: bool) -> ImputationResult:
         """Measuring the errors takes one more imputation."""
-        plan, rows, table = self.plan, self.rows, self.table
-        hidden = (
-            hide_and_impute(rows, plan.imputer(0, rows.decimal), plan.seed) if with_errors else []
-        )
+        plan, rows = self.plan, self.rows
+        hidden = hide_and_impute(rows, rows.imputer(plan, 0), plan.seed) if with_errors else []
         errors, gaps = compare_errors(hidden, self.attributes, self.confidence)
         records = {
             "columns": self._columns(),
@@ -119,9 +128,7 @@ class Imputation:
             self.confidence,
             **frames,
             findings=findings,
-            provenance=Provenance.of(
-                "impute", table.name, table.paths, {"out": out} | self.settings
-            ),
+            provenance=self.provenance,
         )
 
     def _columns(self) -> Iterator[dict[str, Any]]:
@@ -143,7 +150,7 @@ class Imputation:
                 "column_not_imputed",
                 f"The blanks of {preview(names)} stay blank: there was no value to learn from.",
             )
-        yield from self.rows.notes()
+        yield from self.rows.notes(self.provenance.settings.get("not_missing"))
         yield from self.log.notes()
         for groups in self.attributes:
             yield from groups.notes

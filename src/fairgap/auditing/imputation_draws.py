@@ -13,6 +13,8 @@ from fairgap.findings import Finding
 
 BINS = 12
 OTHER_LEVELS = "(other)"
+# A rarer level could be a person's name, which has no place in a report.
+FEWEST_TO_NAME = 5
 
 
 @dataclass(frozen=True)
@@ -26,12 +28,13 @@ class Bins:
     def of(cls, rows: Rows, name: str) -> "Bins":
         column = rows.columns[name]
         values = np.sort(column.values[column.known])
-        distinct = np.unique(values)
+        distinct, counts = np.unique(values, return_counts=True)
+        if column.is_label and (len(distinct) > BINS or counts[-1] < FEWEST_TO_NAME):
+            named = min(BINS - 1, (counts >= FEWEST_TO_NAME).sum())
+            names = [rows.spelling(name, value) for value in distinct[:named]]
+            return cls([*names, OTHER_LEVELS], distinct[1 : named + 1])
         if len(distinct) <= BINS:
             return cls([rows.spelling(name, value) for value in distinct], distinct[1:])
-        if column.is_label:
-            names = [rows.spelling(name, value) for value in distinct[: BINS - 1]]
-            return cls([*names, OTHER_LEVELS], distinct[1:BINS])
         # Equal widths show the shape. The outer bins take the tails, so that these do not hide it.
         low, high = np.quantile(values, [0.01, 0.99])
         inner = np.linspace(low, high, BINS + 1)[1:-1]
@@ -62,7 +65,7 @@ class DrawLog:
         for name, bins in self.bins.items():
             blank = np.flatnonzero(self.rows.columns[name].blank)
             self.imputed[name] += bins.count(self.rows.values(filled[name], blank))
-            if name in means:
+            if name in means and bins.names != [OTHER_LEVELS]:
                 self.means[name].append(means[name])
 
     def chains(self) -> Iterator[dict[str, Any]]:

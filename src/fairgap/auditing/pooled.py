@@ -50,6 +50,7 @@ def audit_model(
     cluster: str | None = None,
     features: Names = None,
     ignore: Names = None,
+    categorical: Names = None,
     method: str = "chained",
     draws: int = 20,
     sweeps: int = 5,
@@ -74,7 +75,7 @@ def audit_model(
     predict, named = predictor(model), parse_sensitive(sensitive)
     if not named:
         raise InputError("Name at least one sensitive column with sensitive=.")
-    features, ignore = as_names(features), as_names(ignore)
+    features, ignore, categorical = as_names(features), as_names(ignore), as_names(categorical)
     context = [*(own.column for own in named), *as_list(truth), *as_list(weight)]
     roles = [*context, *as_list(cluster), *ignore]
     # A frame keeps its empty rows, so that the model's input lines up with it.
@@ -82,7 +83,8 @@ def audit_model(
     opened = open_table(table, ReadOptions(**reading), expect)
     stored, names = opened.collect(), model_columns(model, opened, features, roles)
     attributes = read_attributes(opened, stored, named)
-    rows = Rows.of(opened, stored, list(dict.fromkeys([*names, *map(opened.find, context)])))
+    used = list(dict.fromkeys([*names, *map(opened.find, context)]))
+    rows = Rows.of(opened, stored, used, [*categorical, *_coded_groups(attributes, names)])
     inputs = ModelInput(table, opened, rows, names)
     complete = ~np.logical_or.reduce([rows.columns[name].blank for name in names])
     favorable = as_list(favorable)
@@ -95,7 +97,7 @@ def audit_model(
     )
     answers = []
     for draw in range(1, draws + 1):
-        filled = plan.imputer(draw, rows.decimal).fit_transform(rows.cells)
+        filled = rows.imputer(plan, draw).fit_transform(rows.cells)
         answers.append(read_answers(predict(inputs.of(filled)), stored.height))
     outcome = read_decisions(model, answers, favorable)
     tallies = [replace(tally, decision=coded(own, outcome)) for own in answers]
@@ -108,10 +110,12 @@ def audit_model(
         "weight": weight,
         "cluster": cluster,
         "features": names,
+        "categorical": categorical,
         "confidence": confidence,
         **reading,
     }
-    notes = [*opened.notes, *_notes(tallies, attributes, rates, gaps)]
+    notes = [*opened.notes, *rows.marker_notes(reading.get("not_missing"))]
+    notes += _notes(tallies, attributes, rates, gaps)
     provenance = Provenance.of("audit_model", opened.name, opened.paths, settings)
     incomplete = int((~complete).sum())
     return PooledAudit(draws, stored.height, incomplete, rates, gaps, tuple(notes), provenance)
@@ -130,6 +134,13 @@ def _measure(
             rates += [key | own for own in rate_records(groups, draws, confidence)]
             gaps += [key | own for own in gap_records(groups, draws, confidence)]
     return tidy(rates, SCHEMAS["rates"]), tidy(gaps, SCHEMAS["disparities"])
+
+
+def _coded_groups(attributes: Sequence[Groups], features: Sequence[str]) -> Iterator[str]:
+    """Groups coded 1, 2, 3 are no scale: draws along one would blur the gaps between them."""
+    for groups in attributes:
+        if len(groups.names) > 2 and groups.attribute not in features:
+            yield groups.attribute
 
 
 def _labels(table: Table, stored: pl.DataFrame, name: str) -> pl.Series:

@@ -29,6 +29,7 @@ def impute(
     point_estimate: bool = False,
     features: str | None = None,
     ignore: str | None = None,
+    categorical: str | None = None,
     sensitive: Texts = None,
     confidence: float = 0.95,
     seed: int = 0,
@@ -61,6 +62,8 @@ def impute(
         Use and fill only these columns, as a,b. The others are copied.
     ignore
         Columns to copy, neither used nor filled, as a,b.
+    categorical
+        Columns whose numbers are codes, to be treated as labels, as a,b.
     sensitive
         COL or COL=REFERENCE: report the imputation error for each of its groups. Repeatable.
     confidence
@@ -89,13 +92,15 @@ def impute(
     from fairgap.report.terminal_impute import print_imputation
 
     plan = Plan(method, draws, sweeps, seed, point_estimate)
-    run = Imputation(table, plan, sensitive, features, ignore, confidence, reading.keywords())
+    run = Imputation(
+        table, plan, sensitive, features, ignore, categorical, confidence, reading.keywords(), out
+    )
     if draws == 1:
         (filled,) = run.completed()
         write_table([filled], out, composed=filled.columns[run.stored.width :])
     else:
         write_table(_numbered(run.completed(), draws), out)
-    result = run.result(out, with_errors=bool(sensitive or json or html))
+    result = run.result(with_errors=bool(sensitive or json or html))
     if html:
         result.to_html(html)
     write_json(result.to_dict(), json)

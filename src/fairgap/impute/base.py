@@ -8,6 +8,7 @@ import numpy as np
 from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
+from fairgap.arguments import as_names
 from fairgap.errors import InputError, preview, suggest
 from fairgap.impute.columns import Column, Kind, read_column
 from fairgap.impute.frames import Frame, wrap
@@ -18,12 +19,19 @@ from fairgap.table.options import ReadOptions
 class Treatment(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
     """A transformer that takes text, category, boolean, date and numeric columns as they are.
 
-    `missing`, `not_missing` and `decimal` mean what they do for `fairgap.audit`.
+    `missing`, `not_missing` and `decimal` mean what they do for `fairgap.audit`. `categorical`
+    names the columns whose numbers are codes.
     """
 
     def __init__(
-        self, *, missing: Any = None, not_missing: Any = None, decimal: str | None = None
+        self,
+        *,
+        categorical: Any = None,
+        missing: Any = None,
+        not_missing: Any = None,
+        decimal: str | None = None,
     ) -> None:
+        self.categorical = categorical
         self.missing = missing
         self.not_missing = not_missing
         self.decimal = decimal
@@ -60,7 +68,10 @@ class Treatment(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
             return name
 
         self._blanks = Blanks.declared(ReadOptions(self.missing, self.not_missing), find)
-        columns = [self._read(frame, at, name) for at, name in enumerate(frame.names)]
+        coded = set(map(find, as_names(self.categorical)))
+        columns = [
+            self._read(frame, at, name, None, name in coded) for at, name in enumerate(frame.names)
+        ]
         self._kinds = [column.kind for column in columns]
         self.n_features_in_ = len(columns)
         if frame.named:
@@ -86,8 +97,10 @@ class Treatment(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
             )
         return frame, [self._read(frame, at, k.name, k) for at, k in enumerate(self._kinds)]
 
-    def _read(self, frame: Frame, at: int, name: str, kind: Kind | None = None) -> Column:
-        return read_column(frame.series(at).alias(name), self._blanks, self.decimal, kind)
+    def _read(
+        self, frame: Frame, at: int, name: str, kind: Kind | None, coded: bool = False
+    ) -> Column:
+        return read_column(frame.series(at).alias(name), self._blanks, self.decimal, kind, coded)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

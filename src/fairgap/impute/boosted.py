@@ -1,18 +1,23 @@
 """Gradient-boosted trees for each column, cross-fitted so that draws keep their spread.
 
+The trees start from the linear model, and are kept only if they beat it. Alone, they fit a plain
+slope so roughly that the draws weaken it, and pooled intervals miss the truth.
+
 A model's predictions for its own training rows are too good: donors matched on them would give
-draws that are too alike. So the observed rows are halved, and each half's model is matched or
-calibrated on the other half.
+draws that are too alike. So the observed rows are halved, and each half's model is judged, matched
+and calibrated on the other half.
 """
 
+from abc import ABC, abstractmethod
 from typing import Any
 
 import lightgbm
 import numpy as np
+from scipy.special import log_softmax
 
 from fairgap.impute.design import Design
 from fairgap.impute.donors import Choice, Matcher
-from fairgap.impute.linear import ROUGH_ROWS, Model, Task, fit_linear
+from fairgap.impute.linear import ROUGH_ROWS, Discriminant, Model, Regression, Task, fit_linear
 from fairgap.impute.softmax import Softmax
 
 # Each level of a label needs trees of its own. Past this many, and with fewer rows than trees
@@ -31,92 +36,110 @@ _SETTINGS = {
 }
 
 
-class Forest:
-    """The two halves' trees, and the cells that each of them has not seen."""
+class Forest(ABC):
+    """The two halves' trees, and their scores for the cells that they have not seen."""
 
     def __init__(self, task: Task, rng: np.random.Generator, **objective: Any) -> None:
         self.target = target = task.target
-        cells = rng.permutation(target.sample(ROUGH_ROWS if task.rough else _MOST_ROWS, rng))
-        self.halves = np.array_split(cells, 2)
-        features = [self._features(task.table.take(target.rows[half])) for half in self.halves]
+        self.cells = rng.permutation(target.sample(ROUGH_ROWS if task.rough else _MOST_ROWS, rng))
+        halves = np.array_split(self.cells, 2)
+        parts = [task.table.take(target.rows[half]) for half in halves]
+        features, starts = list(map(self._features, parts)), list(map(self._linear, parts))
+        truth = [target.encoded[half] for half in halves]
         settings = _SETTINGS | objective
         settings["learning_rate"] = 0.3 if task.rough else 0.15
-        settings["min_data_in_leaf"] = min(20, len(cells) // 16)
+        settings["min_data_in_leaf"] = min(20, len(self.cells) // 16)
         labels = list(range(task.table.numbers.shape[1], features[0].shape[1]))
-        self.boosters, self.held_out = [], []
-        for out in (0, 1):
+        self.boosters = []
+        for own, out in ((1, 0), (0, 1)):
             seen = lightgbm.Dataset(
-                features[1 - out], target.encoded[self.halves[1 - out]], categorical_feature=labels
+                features[own], truth[own], init_score=starts[own], categorical_feature=labels
             )
-            unseen = seen.create_valid(features[out], target.encoded[self.halves[out]])
+            unseen = seen.create_valid(features[out], truth[out], init_score=starts[out])
             stop = lightgbm.early_stopping(5, verbose=False)
-            booster = lightgbm.train(settings, seen, 200, [unseen], callbacks=[stop])
-            self.boosters.append(booster)
-            self.held_out.append(np.asarray(booster.predict(features[out], raw_score=True)))
+            self.boosters.append(lightgbm.train(settings, seen, 200, [unseen], callbacks=[stop]))
+        self.held_out = np.concatenate([self._scores(out, parts[out]) for out in (0, 1)], axis=1)
 
-    def predict(self, half: int, rows: Design) -> np.ndarray:
-        return np.asarray(self.boosters[half].predict(self._features(rows), raw_score=True))
+    def beats_linear(self) -> bool:
+        """Whether the trees lower the loss on unseen rows by two standard errors."""
+        truth = self.target.encoded[self.cells]
+        gain = self._loss(self.held_out[0], truth) - self._loss(self.held_out.sum(axis=0), truth)
+        return bool(gain.mean() * np.sqrt(len(gain)) > 2 * gain.std())
 
-    def draw(self, rows: Design, rng: np.random.Generator) -> np.ndarray:
-        cells, side = np.empty(len(rows), int), rng.integers(2, size=len(rows))
+    def _scores(self, half: int, rows: Design) -> np.ndarray:
+        """Two kinds: the linear model's, and what the trees add to it."""
+        added = self.boosters[half].predict(self._features(rows), raw_score=True)
+        return np.stack([self._linear(rows), np.asarray(added)])
+
+    def _either(self, rows: Design, rng: np.random.Generator) -> np.ndarray:
+        """Each row's scores from one half at random, which are as noisy as the held-out ones."""
+        scores = np.empty((2, len(rows), *self.held_out.shape[2:]))
+        side = rng.integers(2, size=len(rows))
         for half in (0, 1):
             if len(own := np.flatnonzero(side == half)):
-                cells[own] = self._draw(half, self.predict(half, rows.take(own)), rng)
-        return cells
+                scores[:, own] = self._scores(half, rows.take(own))
+        return scores
 
-    def _draw(self, half: int, predicted: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-        raise NotImplementedError
+    def _both(self, rows: Design) -> np.ndarray:
+        return (self._scores(0, rows) + self._scores(1, rows)) / 2
 
     def _features(self, rows: Design) -> np.ndarray:
         features, field = np.hstack([rows.numbers, rows.labels], dtype="f4"), self.target.field
         features[:, field.position + field.is_label * rows.numbers.shape[1]] = 0
         return features
 
+    @abstractmethod
+    def _linear(self, rows: Design) -> np.ndarray: ...
+
+    @abstractmethod
+    def _loss(self, score: np.ndarray, truth: np.ndarray) -> np.ndarray: ...
+
 
 class BoostedNumber(Forest):
     def __init__(self, task: Task, rng: np.random.Generator) -> None:
+        self.linear = Regression(task, rng)
         super().__init__(task, rng, objective="regression")
-        self.matchers = []
-        for cells, predicted in zip(self.halves, self.held_out, strict=True):
-            # Trees have no posterior to draw from; resampling the donors stands in for it.
-            again = rng.integers(len(cells), size=len(cells))
-            self.matchers.append(Matcher(predicted[again], cells[again], None))
+        # Trees have no posterior to draw from; resampling the donors stands in for it.
+        again = rng.integers(len(self.cells), size=len(self.cells))
+        self.matcher = Matcher(self.held_out.sum(axis=0)[again], self.cells[again], None)
+
+    def draw(self, rows: Design, rng: np.random.Generator) -> np.ndarray:
+        return self.matcher.match(self._either(rows, rng).sum(axis=0), rng)
 
     def best(self, rows: Design) -> Choice:
-        return self.target.nearest((self.predict(0, rows) + self.predict(1, rows)) / 2)
+        return self.target.nearest(self._both(rows).sum(axis=0))
 
-    def _draw(self, half: int, predicted: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-        return self.matchers[half].match(predicted, rng)
+    def _linear(self, rows: Design) -> np.ndarray:
+        return rows.times(self.linear.drawn)
+
+    def _loss(self, score: np.ndarray, truth: np.ndarray) -> np.ndarray:
+        return (score - truth) ** 2
 
 
 class BoostedLabel(Forest):
-    def __init__(self, task: Task, rng: np.random.Generator, classes: int) -> None:
-        super().__init__(task, rng, objective="multiclass", num_class=classes)
-        scores = _scores(np.concatenate(self.held_out)).astype("f4")
-        truth = task.target.encoded[np.concatenate(self.halves)]
-        start = Softmax(np.zeros(classes), np.ones(1))
+    def __init__(self, task: Task, rng: np.random.Generator) -> None:
+        self.linear = Discriminant(task, rng)
+        super().__init__(task, rng, objective="multiclass", num_class=self.linear.size)
+        scores, truth = self.held_out.astype("f4"), self.target.encoded[self.cells]
+        start = Softmax(np.zeros(self.linear.size), np.ones(2))
         self.link = start.calibrated(scores, truth, rng if task.proper else None)
 
+    def draw(self, rows: Design, rng: np.random.Generator) -> np.ndarray:
+        return self.target.drawn(self.link.probabilities(self._either(rows, rng)), rng)
+
     def best(self, rows: Design) -> Choice:
-        both = [self.link.probabilities(_scores(self.predict(half, rows))) for half in (0, 1)]
-        return self.target.likeliest((both[0] + both[1]) / 2)
+        return self.target.likeliest(self.link.probabilities(self._both(rows)))
 
-    def _draw(self, half: int, predicted: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-        return self.target.drawn(self.link.probabilities(_scores(predicted)), rng)
+    def _linear(self, rows: Design) -> np.ndarray:
+        return np.log(self.linear.probabilities(rows))
 
-
-def _scores(raw: np.ndarray) -> np.ndarray:
-    """A level that one half never saw starts infinitely unlikely there, and is raised."""
-    return np.maximum(raw - raw.max(axis=1, keepdims=True), -12)[None]
+    def _loss(self, score: np.ndarray, truth: np.ndarray) -> np.ndarray:
+        return -log_softmax(score, axis=1)[np.arange(len(truth)), truth]
 
 
 def fit_boosted(task: Task, rng: np.random.Generator) -> Model:
-    target = task.target
-    if len(target.rows) < FEWEST_ROWS:
+    target, is_label = task.target, task.target.field.is_label
+    if len(target.rows) < FEWEST_ROWS or (is_label and not 0 < target.encoded.max() < MOST_CLASSES):
         return fit_linear(task, rng)
-    if not target.field.is_label:
-        return BoostedNumber(task, rng)
-    classes = int(target.encoded.max()) + 1
-    return (
-        BoostedLabel(task, rng, classes) if 1 < classes <= MOST_CLASSES else fit_linear(task, rng)
-    )
+    forest = BoostedLabel(task, rng) if is_label else BoostedNumber(task, rng)
+    return forest if forest.beats_linear() else forest.linear

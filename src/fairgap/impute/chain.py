@@ -1,9 +1,12 @@
 """Chained equations (van Buuren 2018): each column in turn is drawn given all the others."""
 
+import zlib
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
+from functools import cached_property
 
 import numpy as np
+from scipy.sparse import csr_array
 
 from fairgap.impute.columns import Column
 from fairgap.impute.design import UNDECIDED, Design, lay_out
@@ -52,13 +55,14 @@ class Chain:
         usable = {at: columns[at] for at in self.fields}
         if not usable or (not self.point and self._is_training(usable)):
             return self.fills
-        rng = np.random.default_rng([self.seed, 1])
         unknown, encoded = _unknown_rows(usable), self._encode(usable)
-        self._start(encoded, unknown, None if self.point else rng)
+        # With one seed for every call, rows that came one by one would all draw the same numbers.
+        rng = None if self.point else np.random.default_rng([self.seed, 1, _checksum(usable)])
+        self._start(encoded, unknown, rng)
         table = Design.of(self.fields, encoded)
         fills: Fills = {}
         if self.point:
-            table = replace(table, shares=self.shares)
+            table = replace(table, shares=self._shares)
         # A cell is due again only if another cell of its row has changed since its last turn.
         changed = np.zeros(len(table), int)
         for turn, (at, rows) in enumerate(list(unknown.items()) * self.sweeps):
@@ -66,7 +70,7 @@ class Chain:
             if len(due):
                 moved, column = rows[due], table.column(self.fields[at])
                 model, part = self._model(at), table.take(moved)
-                fill, values = self._fill(at, model, part, None if self.point else rng)
+                fill, values = self._fill(at, model, part, rng)
                 fills.setdefault(at, fill)[due] = fill
                 changed[moved[column[moved] != values]] = turn
                 column[moved] = values
@@ -85,7 +89,10 @@ class Chain:
                     self._model(at)
                 else:
                     self._step(at, rows, sweep < self.sweeps, rng)
-        self.shares = self.table.level_shares()
+
+    @cached_property
+    def _shares(self) -> csr_array:
+        return self.table.level_shares()
 
     def _step(self, at: int, rows: np.ndarray, rough: bool, rng: np.random.Generator) -> None:
         field, part = self.fields[at], self.table.take(rows)
@@ -159,6 +166,13 @@ class Chain:
             columns[at] is own or np.array_equal(columns[at].values, own.values, equal_nan=True)
             for at, own in self.columns.items()
         )
+
+
+def _checksum(columns: Mapping[int, Column]) -> int:
+    total = 0
+    for column in columns.values():
+        total = zlib.crc32(np.nan_to_num(column.values, nan=-0.5).tobytes(), total)
+    return total
 
 
 def _unknown_rows(columns: Mapping[int, Column]) -> dict[int, np.ndarray]:

@@ -37,6 +37,8 @@ class ChainedImputer(Treatment):
     matching
         If false, numbers are drawn from the ridge model's normal distribution, and are no longer
         values of their column. Only for the draws of "chained".
+    categorical
+        The columns whose numbers are codes, to be treated as labels.
     missing, not_missing, decimal
         As for `fairgap.audit`: more markers of a blank, default markers to keep as values, and
         the decimal mark of numbers held as text.
@@ -60,11 +62,14 @@ class ChainedImputer(Treatment):
         method: str = "chained",
         point_estimate: bool = False,
         matching: bool = True,
+        categorical: Any = None,
         missing: Any = None,
         not_missing: Any = None,
         decimal: str | None = None,
     ) -> None:
-        super().__init__(missing=missing, not_missing=not_missing, decimal=decimal)
+        super().__init__(
+            categorical=categorical, missing=missing, not_missing=not_missing, decimal=decimal
+        )
         self.sweeps = sweeps
         self.random_state = random_state
         self.method = method

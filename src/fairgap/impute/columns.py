@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from fairgap.errors import InputError
-from fairgap.table.blanks import Blanks
+from fairgap.table.blanks import DEFAULT_MARKERS, Blanks
 from fairgap.table.labels import label_key
 from fairgap.table.table import Table
 
@@ -59,16 +59,21 @@ def is_imputable(dtype: pl.DataType) -> bool:
 
 
 def read_column(
-    cells: pl.Series, blanks: Blanks, decimal: str | None, kind: Kind | None = None
+    cells: pl.Series,
+    blanks: Blanks,
+    decimal: str | None,
+    kind: Kind | None = None,
+    categorical: bool = False,
 ) -> Column:
-    """Read `cells` as `kind` says, or as they themselves suggest."""
+    """Read `cells` as `kind` says, or as labels if `categorical`, or as they themselves suggest."""
     name, dtype = cells.name, cells.dtype
     if not is_imputable(dtype):
         raise InputError(f"Column {name!r} holds {dtype}, which cannot be imputed. Leave it out.")
     blanks = Blanks(blanks.markers(name))
     # Polars would read a name such as ^x$ as a pattern, but not after a space.
     cells = cells.alias(f" {name}" if name.startswith("^") else name)
-    if not (kind and kind.form == "label") and (dtype.is_numeric() or dtype.is_temporal()):
+    categorical = kind.form == "label" if kind else categorical
+    if not categorical and (dtype.is_numeric() or dtype.is_temporal()):
         form = "date" if dtype.is_temporal() else "number"
         return _read_numbers(cells, blanks, kind or Kind(name, form))
     # Text is read once for each spelling, not for each row.
@@ -78,21 +83,33 @@ def read_column(
     spelling = index.to_numpy() if len(cells) else np.empty(0, int)
     table = Table(name, distinct.to_frame().lazy(), blanks, decimal)
     text = distinct.to_frame().select(table.text(cells.name)).to_series()
-    if kind is None and dtype == pl.String:
+    if kind is None and dtype == pl.String and not categorical:
         kind = _number_or_date(name, table, text)
-    kind = kind or _levels(name, text, spelling)
-    return Column(kind, _values(kind, table, text)[spelling], text.is_null().to_numpy()[spelling])
+    if kind is None or kind.form == "label":
+        keys = [None if label is None else label_key(label) for label in text.to_list()]
+        kind = kind or _levels(name, keys, spelling)
+        values = _positions(keys, kind.levels)
+    elif kind.form == "date":
+        values = _read_dates(text, kind.date_order).to_numpy()
+    else:
+        values = table.typed(text.to_frame(), [text.name]).to_series().to_numpy()
+    return Column(kind, values[spelling], text.is_null().to_numpy()[spelling])
 
 
 def _read_numbers(cells: pl.Series, blanks: Blanks, kind: Kind) -> Column:
+    numbers = cells
     if cells.dtype in (pl.Date, pl.Datetime):
-        cells = _days(cells)
+        numbers = _days(cells)
     elif cells.dtype.is_temporal():
-        cells = cells.cast(pl.Duration("us")).to_physical() / _DAY
-    values = cells.cast(pl.Float64).to_numpy()
-    blank = blanks.blank_cells(cells).to_numpy()
-    if np.isinf(values).any() or (blank != np.isnan(values)).any():
-        values = np.where(blank | np.isinf(values), np.nan, values)
+        numbers = cells.cast(pl.Duration("us")).to_physical() / _DAY
+    values = numbers.cast(pl.Float64).to_numpy()
+    blank, unusable = np.isnan(values), np.isinf(values)
+    # No number or date spells a default marker.
+    if not set(blanks.everywhere) <= set(DEFAULT_MARKERS):
+        blank = blanks.blank_cells(cells).to_numpy()
+        unusable |= blank
+    if unusable.any():
+        values = np.where(unusable, np.nan, values)
     return Column(kind, values, blank)
 
 
@@ -107,22 +124,17 @@ def _number_or_date(name: str, table: Table, text: pl.Series) -> Kind | None:
     return None
 
 
-def _levels(name: str, text: pl.Series, spelling: np.ndarray) -> Kind:
+def _levels(name: str, keys: list[str | None], spelling: np.ndarray) -> Kind:
     counts: Counter[str] = Counter()
-    for label, rows in zip(text, np.bincount(spelling).tolist(), strict=True):
-        if label is not None:
-            counts[label_key(label)] += rows
+    for key, rows in zip(keys, np.bincount(spelling).tolist(), strict=True):
+        if key is not None:
+            counts[key] += rows
     return Kind(name, "label", {key: at for at, (key, _) in enumerate(counts.most_common())})
 
 
-def _values(kind: Kind, table: Table, text: pl.Series) -> np.ndarray:
-    if kind.form == "date":
-        return _read_dates(text, kind.date_order).to_numpy()
-    if kind.form == "number":
-        return table.typed(text.to_frame(), [text.name]).to_series().to_numpy()
-    levels, unseen = kind.levels, len(kind.levels)
-    found = [np.nan if label is None else levels.get(label_key(label), unseen) for label in text]
-    return np.array(found, float)
+def _positions(keys: list[str | None], levels: Mapping[str, int]) -> np.ndarray:
+    unseen = len(levels)
+    return np.array([np.nan if key is None else levels.get(key, unseen) for key in keys], float)
 
 
 def _read_dates(text: pl.Series, order: str) -> pl.Series:

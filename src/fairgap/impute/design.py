@@ -5,7 +5,7 @@ column however many levels there are.
 """
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -21,6 +21,8 @@ UNDECIDED = -1
 _FEW_LEVELS, _COMMON_ROWS = 32, 20
 # Single-precision products are summed over blocks of rows, and the blocks in double precision.
 _BLOCK = 32_768
+# Below this many cells, setting up a sparse matrix costs more than the work itself.
+_FEW_CELLS = 16_384
 
 
 @dataclass(frozen=True)
@@ -124,9 +126,11 @@ class Design:
 
     def take(self, rows: np.ndarray | slice) -> "Design":
         if isinstance(rows, slice):
-            return replace(self, numbers=self.numbers[rows], labels=self.labels[rows])
-        labels = self.labels.take(rows, 0) if len(self.starts) else self.labels[: len(rows)]
-        return replace(self, numbers=self.numbers.take(rows, 0), labels=labels)
+            numbers, labels = self.numbers[rows], self.labels[rows]
+        else:
+            numbers = self.numbers.take(rows, 0)
+            labels = self.labels.take(rows, 0) if len(self.starts) else self.labels[: len(rows)]
+        return Design(numbers, labels, self.starts, self.width, self.shares)
 
     def times(self, weights: np.ndarray) -> np.ndarray:
         """X·weights, in the precision of the weights."""
@@ -136,7 +140,10 @@ class Design:
             levels = weights[split:]
             if self.shares is not None:
                 levels = np.concatenate([levels, self.shares @ levels])
-            product += self._indicators(weights.dtype) @ levels
+            if self.labels.size * levels[0].size < _FEW_CELLS:
+                product += levels.take(self._slots().T, 0).sum(axis=0)
+            else:
+                product += self._indicators(weights.dtype) @ levels
         return product
 
     def level_shares(self) -> csr_array:
@@ -148,6 +155,10 @@ class Design:
     def gram(self) -> np.ndarray:
         """XᵀX."""
         split = self.numbers.shape[1]
+        if len(self.starts) and len(self) * self.width < _FEW_CELLS:
+            dense = np.hstack([self.numbers, np.zeros((len(self), self.width - split))])
+            np.put_along_axis(dense, split + self._slots(), 1, axis=1)
+            return dense.T @ dense
         gram = np.zeros((self.width, self.width))
         for start in range(0, len(self), _BLOCK):
             block = self.take(slice(start, start + _BLOCK))
@@ -176,14 +187,21 @@ class Design:
                 values[start : start + _BLOCK] @ self.numbers[start : start + _BLOCK]
             )
         if len(self.starts):
-            cross[0, split:] = values @ self._indicators(float)
+            each = np.repeat(values, len(self.starts))
+            cross[0, split:] = np.bincount(self._slots().ravel(), each, self.width - split)
         return cross
+
+    def _slots(self) -> np.ndarray:
+        """Each label's slot among the levels. `UNDECIDED` ones take slots after the last."""
+        slots, levels = self.labels + self.starts, self.width - self.numbers.shape[1]
+        if self.shares is None:
+            return slots
+        return np.where(self.labels == UNDECIDED, levels + np.arange(len(self.starts)), slots)
 
     def _indicators(self, dtype: Any) -> csr_array:
         rows, each = self.labels.shape
-        slots, levels = self.labels + self.starts, self.width - self.numbers.shape[1]
+        slots, levels = self._slots(), self.width - self.numbers.shape[1]
         if self.shares is not None:
-            slots = np.where(self.labels == UNDECIDED, levels + np.arange(each), slots)
             levels += each
         starts = np.arange(rows + 1, dtype=np.int32) * each
         return csr_array((np.ones(slots.size, dtype), slots.ravel(), starts), shape=(rows, levels))

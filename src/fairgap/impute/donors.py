@@ -86,8 +86,9 @@ class Matcher:
     def __init__(
         self, predicted: np.ndarray, cells: np.ndarray, rng: np.random.Generator | None
     ) -> None:
-        order, ranked = _sort(predicted)
-        self.cells = cells.take(order)
+        predicted = predicted.astype(np.float32, copy=False)
+        order = _order(predicted.astype(float))
+        ranked, self.cells = predicted.take(order), cells.take(order)
         self.width = min(NEIGHBOURS, len(cells))
         # Past each of these, the window of nearest cells moves on by one.
         self.steps = ranked[: len(cells) - self.width] / 2 + ranked[self.width :] / 2
@@ -113,39 +114,24 @@ class Matcher:
 
 
 def search(ranked: np.ndarray, values: np.ndarray) -> np.ndarray:
-    """`np.searchsorted`, several times faster for many values in no order.
-
-    A grid over the values' range gives each a first guess that is never too high. Most are then
-    right within two steps, and only the others are searched for.
-    """
-    if len(values) < 1_000 or not len(ranked) or not ranked[-1] - ranked[0] > 1e-20:
+    """`np.searchsorted`, on either side of a tie. For many values, one joint sort is faster."""
+    if len(values) < 500 + len(ranked) // 8:
         return np.searchsorted(ranked, values)
-    size = min(2 * len(ranked), 2 * len(values))
-    scale = np.float32(size / (ranked[-1] - ranked[0]))
-
-    def cell(numbers: np.ndarray) -> np.ndarray:
-        return ((numbers - ranked[0]) * scale).clip(0, size).astype(np.intp)
-
-    guesses = np.bincount(cell(ranked) + 1, minlength=size + 2).cumsum().take(cell(values))
-    bounded = np.append(ranked, np.float32(np.inf))
-    guesses += bounded.take(guesses) < values
-    guesses += bounded.take(guesses) < values
-    short = np.flatnonzero(bounded.take(guesses) < values)
-    order, rest = _sort(values.take(short))
-    guesses[short.take(order)] = np.searchsorted(ranked, rest)
-    return guesses
+    order = _order(np.concatenate([values, ranked], dtype=float))
+    places = np.flatnonzero(order < len(values))
+    found = np.empty(len(values), np.intp)
+    found[order.take(places)] = places - np.arange(len(values))
+    return found
 
 
-def _sort(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """A stable argsort and its result, several times faster than NumPy's own.
+def _order(singles: np.ndarray) -> np.ndarray:
+    """An argsort of doubles that were singles, several times faster than NumPy's. It spends them.
 
-    A positive double sorts as its bits do, and one made from a single has 29 bits to spare at
-    its end. They carry the position.
+    Such a double has 29 bits to spare at its end. They carry its position through a plain sort,
+    and break ties alike on every processor.
     """
-    values = values.astype(np.float32, copy=False)
-    keys = (values + np.float32(0)).astype(float)
-    bits = keys.view(np.int64)
-    bits |= np.arange(len(values))
-    keys.sort()
-    order = bits & (2**29 - 1)
-    return order, values.take(order)
+    bits = singles.view(np.int64)
+    bits |= np.arange(len(bits), dtype=np.int32)
+    singles.sort()
+    bits &= 2**29 - 1
+    return bits

@@ -1,5 +1,6 @@
 """Users' frames and arrays, read and rebuilt column by column so that their types survive."""
 
+import os
 import sys
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
@@ -66,8 +67,14 @@ def wrap(table: Any) -> Frame:
         frame = PandasFrame(table, table.columns)
         frame.named = all(isinstance(name, str) for name in table.columns)
         return frame
-    if arrow and isinstance(table, arrow.Table):
+    if arrow and isinstance(table, arrow.Table | arrow.RecordBatch):
         return ArrowFrame(table, table.column_names)
+    if isinstance(table, str | os.PathLike):
+        raise InputError("Give a pandas, Polars or Arrow frame, not a path: read the file first.")
+    if isinstance(table, np.ma.MaskedArray):
+        raise InputError(
+            "A masked array cannot be imputed. Put NaN in its blanks: .filled(np.nan)."
+        )
     if isinstance(table, list | tuple) and np.array(table, dtype=object).ndim == 2:
         numbers = np.array(table)
         table = numbers if numbers.dtype.kind in "biufc" else np.array(table, dtype=object)
@@ -123,7 +130,7 @@ class ArrowFrame(Frame):
     def with_flags(self, flags: Mapping[str, np.ndarray]) -> Any:
         table = self.native
         for name, flag in flags.items():
-            table = table.append_column(name, [flag])
+            table = table.append_column(name, pl.Series(flag).to_arrow())
         return table
 
 
@@ -132,9 +139,15 @@ class PandasFrame(Frame):
         cells = self.native.iloc[:, column]
         if cells.dtype.kind in "iuf":
             return pl.Series(cells.to_numpy(float, na_value=np.nan))
+        if hasattr(cells.dtype, "pyarrow_dtype"):
+            return pl.Series(sys.modules["pyarrow"].array(cells))
         if cells.dtype.kind in "Mm":
             return pl.Series(cells.to_numpy(f"{cells.dtype.kind}8[us]"))
-        codes, distinct = cells.factorize()
+        try:
+            codes, distinct = cells.factorize()
+        except TypeError:
+            # Lists and dicts, which the reader refuses by name.
+            return pl.Series(cells.tolist(), dtype=pl.Object)
         text = _as_text([*distinct, None]).gather(codes)
         return text.cast(pl.Categorical) if cells.dtype.name == "category" else text
 

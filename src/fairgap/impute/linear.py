@@ -83,7 +83,8 @@ class Regression:
 
     def __init__(self, task: Task, rng: np.random.Generator, matching: bool = True) -> None:
         ridge, target = Ridge(task), task.target
-        self.target, self.weights = target, ridge.weights[:, 0]
+        self.target = target
+        self.weights = self.drawn = ridge.weights[:, 0]
         if not task.proper:
             return
         self.sigma = np.sqrt(max(ridge.residual[0, 0], 0) / rng.chisquare(ridge.freedom))
@@ -147,7 +148,10 @@ class Discriminant:
         return self.target.drawn(self.link.probabilities(self._scores(rows, np.float32)), rng)
 
     def best(self, rows: Design) -> Choice:
-        return self.target.likeliest(self.link.probabilities(self._scores(rows, np.float64)))
+        return self.target.likeliest(self.probabilities(rows))
+
+    def probabilities(self, rows: Design) -> np.ndarray:
+        return self.link.probabilities(self._scores(rows, np.float64))
 
     def _scores(self, rows: Design, dtype: type) -> np.ndarray:
         weights: np.ndarray = self.weights.astype(dtype, copy=False)

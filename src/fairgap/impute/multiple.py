@@ -1,5 +1,6 @@
 """Multiple imputation: one imputer for each draw, each with a chain of its own."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -38,9 +39,13 @@ class Plan:
     def is_random(self) -> bool:
         return self.method in METHODS and not self.point_estimate
 
-    def imputer(self, draw: int, decimal: str | None) -> Treatment:
+    def imputer(self, draw: int, decimal: str | None, categorical: Sequence[str]) -> Treatment:
         """For a frame whose blanks are null already. A draw does not depend on their number."""
-        options: dict[str, Any] = {"not_missing": DEFAULT_MARKERS, "decimal": decimal}
+        options: dict[str, Any] = {
+            "categorical": categorical,
+            "not_missing": DEFAULT_MARKERS,
+            "decimal": decimal,
+        }
         if self.method in METHODS:
             options |= {"sweeps": self.sweeps, "point_estimate": self.point_estimate}
         seed = int(np.random.SeedSequence([self.seed, draw]).generate_state(1)[0])

@@ -43,11 +43,14 @@ class SimpleImputer(Treatment):
         self,
         *,
         numbers: str = "mean",
+        categorical: Any = None,
         missing: Any = None,
         not_missing: Any = None,
         decimal: str | None = None,
     ) -> None:
-        super().__init__(missing=missing, not_missing=not_missing, decimal=decimal)
+        super().__init__(
+            categorical=categorical, missing=missing, not_missing=not_missing, decimal=decimal
+        )
         self.numbers = numbers
 
     def _learn(self, frame: Frame, columns: Sequence[Column]) -> None:

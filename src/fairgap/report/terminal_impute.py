@@ -7,6 +7,7 @@ import polars as pl
 
 from fairgap.auditing.imputation_result import ImputationResult
 from fairgap.findings import count
+from fairgap.report.numbers import amount, level, percent, span, whole
 from fairgap.report.text import bullets, console, grid, plain
 
 MOST_ROWS = 40
@@ -18,7 +19,7 @@ def print_imputation(result: ImputationResult, file: IO[str] | None = None) -> N
     sections = [
         (None, ("column", "kind", "blank", "share", "filled"), 2, _columns(result)),
         (
-            f"Error on known cells that were hidden, with {100 * result.confidence:g}% intervals",
+            f"Error on known cells that were hidden, with {level(result.confidence)} intervals",
             ("column", "metric", "group", "cells", "error", "interval"),
             3,
             _errors(result),
@@ -48,24 +49,13 @@ def _headline(result: ImputationResult) -> str:
 
 def _columns(result: ImputationResult) -> Iterator[tuple[str, ...]]:
     for column, kind, missing, filled in result.columns.iter_rows():
-        yield column, kind or "", f"{missing:,}", f"{missing / result.rows:.1%}", f"{filled:,}"
+        yield column, kind or "", whole(missing), percent(missing / result.rows), whole(filled)
 
 
 def _errors(result: ImputationResult) -> Iterator[tuple[str, ...]]:
     for row in result.errors.filter(pl.col("metric") != "bias").iter_rows(named=True):
-        estimate, low, high = (
-            _figure(row[key], row["metric"]) for key in ("estimate", "low", "high")
-        )
+        form = percent if row["metric"] == "error_rate" else amount
         labels = ("", "", f"{row['attribute']}: {row['group']}")
         if row["attribute"] is None:
             labels = (row["column"], row["metric"].replace("_", " "), "all")
-        interval = "" if None in (row["low"], row["high"]) else f"{low} to {high}"
-        yield *labels, f"{row['n']:,}", estimate, interval
-
-
-def _figure(value: float | None, metric: str) -> str:
-    if value is None:
-        return "-"
-    if metric == "error_rate":
-        return f"{value:.1%}"
-    return f"{value:,.0f}" if value >= 99.95 else f"{value:#.3g}"
+        yield *labels, whole(row["n"]), form(row["estimate"]), span(row["low"], row["high"], form)
