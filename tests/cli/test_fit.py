@@ -71,7 +71,8 @@ def test_fit_prints_both_models_each_group_and_the_frontier(cli, trained, tmp_pa
 
 
 def test_the_command_and_python_fit_the_same_model(cli, people, trained, tmp_path):
-    document = cli("fit", trained[0], *QUICK, "--out", tmp_path / "m", "--json", "-").json
+    flags = [*QUICK, "--not-missing=-999", "--out", tmp_path / "m", "--json", "-"]
+    document = cli("fit", trained[0], *flags).json
     model = fairgap.FairClassifier(bound=0.15, estimator="logistic", group_estimator="logistic")
     model.fit(people.drop("id", "sex", "hired"), people["hired"], sensitive_features=people["sex"])
     assert document == model.result_.to_dict()
@@ -96,15 +97,19 @@ def test_rows_set_aside_are_counted(cli, people, tmp_path):
     sides = ["--favorable", "yes", "--favorable", "later", "--unfavorable", "no"]
     done = cli("fit", tmp_path / "t.csv", *QUICK, *sides, "--out", tmp_path / "m", "--json", "-")
     texts = " ".join(finding["text"] for finding in done.json["findings"])
-    assert done.json["rows"] == 1188
+    assert (done.json["rows"], done.json["set_aside_rows"]) == (1188, 12)
     assert all(part in texts for part in ("7 rows", "5 rows", "'Yes' stands for every favourable"))
 
 
-def test_a_word_among_numbers_is_pointed_out(cli, people, tmp_path):
+def test_undeclared_markers_are_pointed_out(cli, people, tmp_path):
+    sex = people["sex"].clone().scatter(range(200), "Not stated")
     merit = people["merit"].cast(pl.String).scatter([3, 9], "refused")
-    people.with_columns(merit).write_csv(tmp_path / "t.csv")
+    people.with_columns(merit, sex).write_csv(tmp_path / "t.csv")
     done = cli("fit", tmp_path / "t.csv", *QUICK, "--out", tmp_path / "m")
     assert "--missing 'merit=refused'" in done.err
+    findings = " ".join(own.text for own in fairgap.load(tmp_path / "m").result_.findings)
+    assert "--missing 'sex=Not stated'" in findings
+    assert "--missing 'test score=-999'" in findings
 
 
 @pytest.mark.parametrize(
@@ -160,6 +165,13 @@ def test_predict_refuses_to_guess_or_to_overwrite(predict, people, cli, trained)
     assert predict(scored, "--prefix", "new_")[1].columns[-2:] == ["Prediction", "new_prediction"]
     assert "also an input" in cli("predict", *reversed(trained), "--out", trained[0]).refusal()
     assert "not a fairgap model" in cli("predict", *trained, "--out", "-").refusal()
+
+
+def test_predict_names_a_doubled_header(cli, trained, tmp_path):
+    (tmp_path / "t.csv").write_text("merit,merit,test score,job\n1,2,3,Clerk\n")
+    assert (
+        "2 columns named" in cli("predict", trained[1], tmp_path / "t.csv", "--out", "-").refusal()
+    )
 
 
 def test_adult_by_the_commands_alone(cli, shared, tmp_path):

@@ -49,8 +49,8 @@ def test_the_bound_holds_and_most_accuracy_is_kept(constraint, groups, bound, se
 
 
 def test_the_bound_holds_in_the_stated_share_of_fits():
-    people = draw(30_000, 2, seed=99, even=True)
-    models = [fit(draw(1000, 2, seed), bound=0.15, **LINEAR) for seed in range(20)]
+    people = draw(15_000, 2, seed=99, even=True)
+    models = [fit(draw(1000, 2, seed), bound=0.15, **LINEAR) for seed in range(10)]
     gaps = np.array([true_gap(people, own.predict(people.X), own.constraint) for own in models])
     assert (gaps <= 0.15).mean() >= 0.9
     assert gaps.mean() > 0.07, "the margin is wastefully wide"

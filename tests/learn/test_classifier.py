@@ -121,6 +121,7 @@ def test_the_scale_of_weights_and_rows_of_no_weight_change_nothing(applicants):
         X.filter(kept), y[kept], sensitive_features=z[kept], sample_weight=1000 * weight[kept]
     )
     assert np.array_equal(whole.decision_function(X), part.decision_function(X))
+    assert (whole.result_.rows, whole.result_.set_aside_rows) == (1000, 500)
 
 
 def test_the_same_seed_gives_the_same_model(model, applicants):

@@ -1,6 +1,6 @@
 """Fit a fair classifier to a table, by the roles that the user gave its columns."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,13 +9,14 @@ import polars as pl
 
 from fairgap.arguments import as_list, as_names
 from fairgap.errors import InputError, preview
-from fairgap.findings import Finding, count
+from fairgap.findings import Finding
 from fairgap.learn.classifier import FairClassifier
-from fairgap.learn.fitting import Examples
+from fairgap.learn.fitting import Examples, set_aside
 from fairgap.learn.inputs import cluster_codes, groups_of, read_weights
 from fairgap.provenance import Provenance
 from fairgap.table.groups import parse_sensitive
 from fairgap.table.labels import label_key
+from fairgap.table.markers import likely_markers
 from fairgap.table.options import ReadKeywords, ReadOptions
 from fairgap.table.outcomes import Outcome, read_outcome
 from fairgap.table.source import open_table
@@ -58,15 +59,19 @@ def fit_table(model: FairClassifier, source: Any, roles: FitRoles, reading: Read
     classes, merged = _name_classes(labels, outcome)
     references = {table.find(own.column): own.reference for own in parse_sensitive(roles.sensitive)}
     clusters = roles.cluster and cells.select(table.text(table.find(roles.cluster))).to_series()
+    typed = table.typed(pl.DataFrame([cells[name] for name in features]))
+    sensitive = table.typed(pl.DataFrame([cells[name] for name in references]))
+    markers = likely_markers([*sensitive, labels, *typed], reading.get("not_missing"))
     examples = Examples(
-        table.typed(pl.DataFrame([cells[name] for name in features])),
+        typed,
         truth.filter(used).cast(pl.Int64).to_numpy(),
         groups_of(table, cells, references),
         weight[used],
         cluster_codes(clusters) if isinstance(clusters, pl.Series) else None,
         target=outcome.column,
         favorable=outcome.favorable,
-        notes=notes + merged,
+        notes=(*notes, *merged, *markers),
+        set_aside_rows=int(np.sum(~used)),
         blanks=table.blanks,
     )
     used_flags = vars(roles) | settings.described() | {"seed": model.random_state} | dict(reading)
@@ -114,17 +119,15 @@ def _read_weight(table: Table, cells: pl.DataFrame, name: str | None) -> np.ndar
     return read_weights(numbers.to_numpy(), cells.height, f"The weight {numbers.name!r}")
 
 
-def _set_aside(labels: pl.Series, truth: pl.Series, weight: np.ndarray) -> Iterator[Finding]:
+def _set_aside(labels: pl.Series, truth: pl.Series, weight: np.ndarray) -> tuple[Finding, ...]:
     reasons = {
         f"{labels.name!r} is blank": labels.null_count(),
         f"{labels.name!r} is neither favourable nor unfavourable": (
             truth.null_count() - labels.null_count()
         ),
-        "the weight is 0": np.count_nonzero(weight[truth.is_not_null().to_numpy()] == 0),
+        "the weight is 0": int(np.sum(weight[truth.is_not_null().to_numpy()] == 0)),
     }
-    for reason, rows in reasons.items():
-        if rows:
-            yield Finding("rows_set_aside", f"Set aside: {count(rows, 'row')} in which {reason}.")
+    return set_aside(reasons)
 
 
 def _name_classes(labels: pl.Series, outcome: Outcome) -> tuple[list[str], tuple[Finding, ...]]:

@@ -16,7 +16,7 @@ from fairgap.errors import InputError, preview
 from fairgap.findings import Finding
 from fairgap.learn import inputs
 from fairgap.learn.features import Features
-from fairgap.learn.fitting import Examples, fit_fair, fit_unconstrained
+from fairgap.learn.fitting import Examples, fit_fair, fit_unconstrained, set_aside
 from fairgap.learn.predictor import Predictor
 from fairgap.learn.result import FitResult
 from fairgap.learn.schema import Schema
@@ -146,7 +146,8 @@ class FairClassifier(ClassifierMixin, BaseEstimator):
             None if cluster is None else inputs.read_clusters(cluster, rows),
             target=str(getattr(y, "name", None) or "y"),
             favorable=(str(classes[favorable]),),
-            notes=notes,
+            notes=notes + set_aside({"the weight is 0": cells.height - len(rows)}),
+            set_aside_rows=cells.height - len(rows),
             given=inputs.take(self._given(X, names), rows),
         )
         self._learn(examples, settings, classes, favorable)

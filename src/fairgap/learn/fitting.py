@@ -1,6 +1,6 @@
 """From labelled rows to a fitted rule and its report."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -37,6 +37,7 @@ class Examples:
     target: str
     favorable: tuple[str, ...]
     notes: tuple[Finding, ...] = ()
+    set_aside_rows: int = 0
     given: Any = None
     blanks: Blanks = field(default_factory=Blanks)
 
@@ -62,6 +63,15 @@ class Examples:
         }
         seeded = {"seed": seed if isinstance(seed, int) else None}
         return Provenance.of("fit", "The table", (), roles | settings.described() | seeded)
+
+
+def set_aside(reasons: Mapping[str, int]) -> tuple[Finding, ...]:
+    """A finding for each reason, such as 'the weight is 0', that kept some rows out."""
+    return tuple(
+        Finding("rows_set_aside", f"Set aside: {count(rows, 'row')} in which {reason}.")
+        for reason, rows in reasons.items()
+        if rows
+    )
 
 
 def fit_unconstrained(examples: Examples, schema: Schema, settings: Settings, seed: int) -> Rule:
@@ -94,6 +104,7 @@ def fit_fair(
         attribute=groups.attribute,
         reference=groups.names[groups.reference],
         rows=len(examples.truth),
+        set_aside_rows=examples.set_aside_rows,
         features=tuple(schema.names),
         method=settings.method,
         constraint=settings.constraint,
@@ -108,13 +119,15 @@ def _words_among_numbers(typed: pl.DataFrame) -> Iterator[Finding]:
     """One undeclared marker turns a column of numbers into levels, which lose their order."""
     for cells in typed.select(pl.col(pl.String)):
         values = cells.drop_nulls().unique(maintain_order=True)
+        # A look at a few values spares parsing ordinary text.
         if len(values) <= 20 or values.head(20).str.contains(r"\d").sum() < 17:
             continue
         words = values.filter(parse_numbers(values, ",").is_null())
         if 0 < len(words) <= 3:
             text = (
                 f"{cells.name!r} is read as text, because it holds {preview(words)} among its "
-                f"numbers. If that means blank, pass --missing '{cells.name}={words[0]}'."
+                f"numbers. If that means blank, pass --missing '{cells.name}={words[0]}', or in "
+                "Python put None there."
             )
             yield Finding("words_among_numbers", text)
 

@@ -43,6 +43,8 @@ class FitResult(Viewable):
 
     Attributes
     ----------
+    rows, set_aside_rows
+        The rows that trained the model, and those that were read but not used.
     bound, held_bound, smallest_bound
         The bound asked for; the one that this model holds with probability `confidence`, which
         is larger if the data cannot support the first; and the smallest that they support.
@@ -77,6 +79,7 @@ class FitResult(Viewable):
     frontier: pl.DataFrame
     findings: tuple[Finding, ...]
     provenance: Provenance
+    set_aside_rows: int = 0
 
     @property
     def supported(self) -> bool:
@@ -107,7 +110,7 @@ class FitResult(Viewable):
 
     @classmethod
     def from_dict(cls, document: dict[str, Any], provenance: Provenance) -> "FitResult":
-        content = {name: document[name] for name in _stored_fields()}
+        content = {name: document[name] for name in _stored_fields() if name in document}
         content |= {name: tidy(content[name], schema) for name, schema in FRAMES.items()}
         content |= {name: tuple(content[name]) for name in ("favorable", "features")}
         content["findings"] = tuple(

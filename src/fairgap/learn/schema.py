@@ -78,7 +78,7 @@ class Schema:
 
     def locate(self, table: Table) -> list[str]:
         """The table's names for the features, whatever their case, spacing and order."""
-        present = set(map(label_key, table.columns))
+        present = set(map(label_key, [*table.columns, *table.ambiguous]))
         if absent := [name for name in self.names if label_key(name) not in present]:
             raise InputError(
                 f"{table.name} lacks {preview(absent)}, which the model was trained on; it has "
