@@ -18,7 +18,6 @@ class Cell:
     detail: str = ""
     tone: Tone = "neutral"
     indent: int = 0
-    wraps: bool = False
 
 
 Cells = list[str | Cell]
@@ -33,6 +32,7 @@ class Table:
     labels: int = 1
     # Whether a long table starts with only its first rows in view.
     folded: bool = True
+    caption: str = ""
 
 
 @dataclass(frozen=True)
@@ -74,6 +74,7 @@ class Making:
     assumptions: Sequence[str]
     facts: Mapping[str, str] = field(default_factory=dict)
     overlapping_rows: Sequence[tuple[str, int]] = ()
+    notes: Sequence[str] = ()
 
 
 @dataclass(frozen=True)

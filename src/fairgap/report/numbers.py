@@ -15,6 +15,7 @@ def _form(specification: str) -> Form:
 decimal = _form("z,.3f")
 signed = _form("+z,.3f")
 whole = _form("z,.0f")
+deviations = _form("+z,.2f")
 people = _form("z,.1f")
 odds = _form(",.2f")
 
@@ -26,6 +27,11 @@ def percent(value: float | None) -> str:
     if 0 < value < 0.0005:
         return "<0.1%"
     return ">99.9%" if 0.9995 <= value < 1 else f"{value:z.1%}"
+
+
+def points(value: float | None) -> str:
+    """A difference of rates in percentage points, with its sign."""
+    return UNDEFINED if value is None else f"{100 * value:+z,.1f}"
 
 
 def amount(value: float | None, sign: str = "") -> str:

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
@@ -12,38 +13,47 @@ from fairgap.report.charts.canvas import (
     FONT,
     LINE,
     MUTED,
+    PARITY,
     RULE,
     VERMILION,
     WIDTH,
+    Ticks,
     canvas,
     labelled_rows,
     scale,
 )
 from fairgap.report.charts.labels import wrapped
 
-_FILLS = ((BLUE, ""), (VERMILION, "//////"), (MUTED, "....."))
+# Dark, hatched and pale, so that they differ in grey too.
+_FILLS: tuple[dict[str, Any], ...] = (
+    {"facecolor": BLUE, "edgecolor": BLUE, "linewidth": 0.7},
+    {"facecolor": "white", "edgecolor": VERMILION, "linewidth": 0.7, "hatch": "/////"},
+    {"facecolor": RULE, "edgecolor": MUTED, "linewidth": 0.7},
+)
 _INDENT, _TREE_MARGIN = 11.0, 215.0
 
 
 def bar_plot(
     labels: Sequence[str],
-    series: Mapping[str, Sequence[float | None]],
+    series: Mapping[str, Sequence[float]],
     title: str,
-    percent: bool = False,
+    ticks: Ticks,
+    stacked: bool = False,
 ) -> Figure:
-    """Up to three bars for each label, told apart by their hatching as well as their colour."""
-    looks: list[dict[str, Any]] = [
-        {"facecolor": "white" if hatch else colour, "edgecolor": colour, "hatch": hatch, "lw": 0.7}
-        for colour, hatch in _FILLS
-    ]
-    key = [Patch(label=name, **look) for name, look in zip(series, looks, strict=False) if name]
-    step = 10 if len(series) == 1 else 7.5
-    figure, axes, middles = labelled_rows(labels, step * len(series) + 7, legend=key)
-    for at, (values, look) in enumerate(zip(series.values(), looks, strict=False)):
-        heights = [middle + step * (at - (len(series) - 1) / 2) for middle in middles]
-        axes.barh(heights, [value or 0 for value in values], step - 1.5, **look)
-    axes.axvline(0, color=MUTED, linewidth=0.9)
-    scale(axes.xaxis, title, percent)
+    """Up to three bars for each label. Stacked bars grow from zero, each on its own side."""
+    key = [Patch(label=name, **look) for name, look in zip(series, _FILLS, strict=False) if name]
+    lanes = 1 if stacked else len(series)
+    step = 11 if lanes == 1 else 7.5
+    figure, axes, middles = labelled_rows(labels, step * lanes + 7, legend=key)
+    axes.use_sticky_edges = not stacked
+    left, right = np.zeros((2, len(labels)))
+    for at, values in enumerate(map(np.array, series.values())):
+        heights = np.add(middles, step * (at % lanes - (lanes - 1) / 2))
+        axes.barh(heights, values, step - 1.5, np.where(values < 0, left, right), **_FILLS[at])
+        if stacked:
+            left, right = left + np.minimum(values, 0), right + np.maximum(values, 0)
+    axes.axvline(0, **PARITY)
+    scale(axes.xaxis, title, ticks)
     return figure
 
 
@@ -54,7 +64,7 @@ def tree_plot(nodes: Sequence[tuple[int, str, float]], title: str) -> Figure:
     axes.set(ylim=(pitch * len(nodes), 0), yticks=[], xlim=(0, 1))
     middles = [pitch * (at + 0.5) for at in range(len(nodes))]
     axes.barh(middles, [share for *_, share in nodes], 9, color=BLUE)
-    scale(axes.xaxis, title, percent=True)
+    scale(axes.xaxis, title, "percent")
     axes.set_xticks([0, 0.5, 1])
 
     def across(points: float) -> float:

@@ -5,7 +5,7 @@ import re
 import warnings
 from collections.abc import Sequence
 from contextlib import AbstractContextManager
-from typing import Any
+from typing import Any, Literal
 
 import matplotlib.style
 from matplotlib.artist import Artist
@@ -25,6 +25,7 @@ BLUE, VERMILION, GREEN, PURPLE = "#0072b2", "#d55e00", "#009e73", "#cc79a7"
 SERIES = ((BLUE, "o"), (VERMILION, "s"), (GREEN, "^"), (PURPLE, "D"), (INK, "v"), (MUTED, "P"))
 PARITY: dict[str, Any] = {"color": MUTED, "linewidth": 0.9}
 LIMIT: dict[str, Any] = {"color": INK, "linewidth": 1.1, "linestyle": (0, (3, 2))}
+Ticks = Literal["plain", "points", "percent"]
 
 _STYLE: dict[str, Any] = {
     "font.size": FONT,
@@ -92,10 +93,10 @@ def labelled_rows(
     return figure, axes, middles
 
 
-def scale(axis: Any, title: str, percent: bool = False) -> None:
+def scale(axis: Any, title: str, ticks: Ticks = "plain") -> None:
     axis.set_label_text(title)
     axis.set_major_locator(MaxNLocator(5, steps=[1, 2, 2.5, 5, 10]))
-    axis.set_major_formatter(FuncFormatter(_percent_tick if percent else _tick))
+    axis.set_major_formatter(FuncFormatter(_TICKS[ticks]))
     axis.grid(True)
 
 
@@ -118,12 +119,15 @@ def inline_svg(figure: Figure, name: str) -> str:
     return re.sub(r"\n\s*", " ", svg)
 
 
-def _tick(value: float, _: Any = None) -> str:
+def _tick(value: float) -> str:
     for size, suffix in ((1e9, "bn"), (1e6, "m"), (1e3, "k")):
         if max(size, 1e4) <= abs(value) < 1e3 * size:
             return _tick(value / size) + suffix
     return f"{value:z,.6g}".replace("-", "−")
 
 
-def _percent_tick(value: float, _: Any) -> str:
-    return _tick(100 * value) + "%"
+_TICKS = {
+    "plain": lambda value, _: _tick(value),
+    "points": lambda value, _: _tick(100 * value),
+    "percent": lambda value, _: _tick(100 * value) + "%",
+}

@@ -112,7 +112,7 @@ def tipping_plot(curve: np.ndarray, axis: Axis, tipping_odds: float | None) -> F
     odds, lowest, highest, low, high = curve.astype(float).T
     inner, outer = "#7fb8d8", "#dcebf4"
     point: dict[str, Any] = {"color": VERMILION, "linewidth": 1.4, "linestyle": ":"}
-    marked = tipping_odds is not None and tipping_odds <= odds[-1]
+    marked = tipping_odds is not None and tipping_odds <= float(odds[-1])
     key: list[Artist] = [
         Patch(facecolor=inner, edgecolor=BLUE, label="estimate"),
         Patch(color=outer, label="with chance"),
@@ -132,5 +132,5 @@ def tipping_plot(curve: np.ndarray, axis: Axis, tipping_odds: float | None) -> F
     axes.margins(x=0)
     scale(axes.xaxis, "shift in the odds of the group")
     log_ticks(axes.xaxis, odds[-1] / odds[0])
-    scale(axes.yaxis, axis.title)
+    scale(axes.yaxis, axis.title, axis.ticks)
     return figure

@@ -38,7 +38,7 @@ def pattern_plot(columns: Sequence[str], blank: np.ndarray, shares: Sequence[flo
 
 def heat_map(names: Sequence[str], correlations: np.ndarray) -> Figure:
     """The lower triangle. Each cell is written out, so that colour is not the only signal."""
-    labels = [f"{name} ({at})" for at, name in enumerate(names, 1)]
+    labels = [f"({at}) {name}" for at, name in enumerate(names, 1)]
     figure, axes, middles = labelled_rows(labels, least=21, bottom=16)
     shown = np.where(np.tri(len(names), k=-1, dtype=bool), correlations, np.nan)
     _cells(axes, middles, shown, colormaps["RdBu"], (-1.15, 1.15))

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any
 
 from matplotlib.artist import Artist
@@ -10,7 +11,16 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
-from fairgap.report.charts.canvas import LIMIT, MUTED, PARITY, SERIES, labelled_rows, scale
+from fairgap.report.charts.canvas import (
+    LIMIT,
+    MUTED,
+    PARITY,
+    SERIES,
+    WASH,
+    Ticks,
+    labelled_rows,
+    scale,
+)
 from fairgap.report.charts.labels import wrapped
 from fairgap.report.numbers import UNDEFINED
 
@@ -33,7 +43,7 @@ class Axis:
     title: str
     parity: float | None = None
     limits: Sequence[float] = ()
-    percent: bool = False
+    ticks: Ticks = "plain"
     limit_name: str = "required limit"
     parity_name: str = "parity"
 
@@ -41,33 +51,40 @@ class Axis:
 def interval_plot(rows: Sequence[Row], axis: Axis, band: str = "") -> Figure:
     """`band` names the shaded range behind the intervals, for the rows that have one."""
     series = list(dict.fromkeys(name for row in rows for name in row.intervals))
+    deepest = max(len(row.intervals) for row in rows)
     figure, axes, middles = labelled_rows(
-        [row.label for row in rows], _STEP * len(series) + 11, legend=_key(series, axis, band)
+        [row.label for row in rows], _STEP * deepest + 12, legend=_key(series, axis, band)
     )
     view = _view(rows, axis)
     axes.set_xlim(view)
-    scale(axes.xaxis, axis.title, axis.percent)
+    scale(axes.xaxis, axis.title, axis.ticks)
     for row, middle in zip(rows, middles, strict=True):
         if row.band:
             start, end = _clipped(*row.band, view)
-            thickness = _STEP * len(series) + 5
+            thickness = _STEP * deepest + 5
             axes.barh(middle, end - start, thickness, start, color=_BAND, ec=_BAND, zorder=1)
         if not row.band and all(own[0] is None for own in row.intervals.values()):
             where = axes.get_yaxis_transform()
             axes.text(0.02, middle, UNDEFINED, va="center", color=MUTED, transform=where)
+    if deepest > 1:
+        between = [(above + below) / 2 for above, below in pairwise(middles)]
+        axes.hlines(between, *view, color=WASH, linewidth=0.8, zorder=0)
     if axis.parity is not None:
         axes.axvline(axis.parity, **PARITY)
     for limit in axis.limits:
         axes.axvline(limit, **LIMIT)
     for at, name in enumerate(series):
-        shift = _STEP * (at - (len(series) - 1) / 2)
         placed = {
-            middle + shift: row.intervals[name]
+            middle + _shift(row, name): row.intervals[name]
             for row, middle in zip(rows, middles, strict=True)
             if name in row.intervals
         }
         _draw_series(axes, placed, view, *SERIES[at % len(SERIES)])
     return figure
+
+
+def _shift(row: Row, name: str) -> float:
+    return _STEP * (list(row.intervals).index(name) - (len(row.intervals) - 1) / 2)
 
 
 def _key(series: Sequence[str], axis: Axis, band: str) -> list[Artist]:

@@ -30,6 +30,6 @@ def blanks_by_column(columns: pl.DataFrame, whole_columns: int = 0) -> Iterator[
             ["Column", "Blanks", "Share"],
             [[name, numbers.whole(blank), numbers.percent(share)] for name, blank, share in rows],
         ),
-        partial(bar_plot, names, {"": shares}, "share of rows that are blank", percent=True),
+        partial(bar_plot, names, {"": shares}, "share of rows that are blank", "percent"),
         notes,
     )

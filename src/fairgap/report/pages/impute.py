@@ -107,7 +107,11 @@ def _errors(result: ImputationResult, columns: list[str]) -> Iterator[Exhibit]:
             "Known cells were hidden, imputed and compared with the truth. Lower is better"
             + ("." if is_rate else ", and bias is the imputed value less the true one."),
             Table(["Group", "Cells", capital(label)] + ["Bias"] * (not is_rate), table),
-            partial(interval_plot, [row for _, row in shown], Axis(label, percent=is_rate)),
+            partial(
+                interval_plot,
+                [row for _, row in shown],
+                Axis(label, ticks="percent" if is_rate else "plain"),
+            ),
             notes,
         )
 
@@ -128,7 +132,11 @@ def _distributions(result: ImputationResult, columns: list[str]) -> Iterator[Exh
                 [[label, *map(numbers.percent, shares)] for label, *shares in bins],
             ),
             partial(
-                bar_plot, labels, {"observed": observed, "imputed": imputed}, "share of cells", True
+                bar_plot,
+                labels,
+                {"observed": observed, "imputed": imputed},
+                "share of cells",
+                "percent",
             ),
             notes,
         )

@@ -10,7 +10,6 @@ from fairgap.findings import count
 Record = Mapping[str, Any]
 Item = TypeVar("Item")
 MOST_DRAWN = 16
-REST = "(rest)"
 
 
 def one(frame: pl.DataFrame, **keys: Any) -> Record:

@@ -3,7 +3,6 @@
 from itertools import chain
 
 from fairgap.auditing.result import AuditResult
-from fairgap.report import numbers
 from fairgap.report.document import Document, sections
 from fairgap.report.pages.audit import (
     comparable,
@@ -33,9 +32,7 @@ def describe(result: AuditResult) -> Document:
             (
                 "disparities",
                 "Disparities",
-                "A difference is the group's figure less the reference's; a ratio is the group's "
-                f"divided by the reference's. Under each is its "
-                f"{numbers.level(result.design.confidence)} interval.",
+                disparities.opening(result),
                 disparities.exhibits(result),
             ),
             (

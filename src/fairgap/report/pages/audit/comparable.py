@@ -3,27 +3,26 @@
 from collections.abc import Iterator
 from functools import partial
 
+import polars as pl
+
 from fairgap.auditing.result import AuditResult
 from fairgap.report import numbers
 from fairgap.report.charts.bars import bar_plot
 from fairgap.report.charts.intervals import Row, interval_plot
-from fairgap.report.document import Cell, Cells, Exhibit, Table, estimate
+from fairgap.report.document import Cells, Exhibit, Table, estimate
 from fairgap.report.pages.audit import terms
 from fairgap.report.pages.shared import (
-    REST,
     capital,
     clearance,
     drawn,
     indexed,
     listed,
-    split,
 )
 
 OPENING = (
     "These figures use known groups only. A column that accounts for a gap does not justify it: "
     "the column may itself stand in for the group."
 )
-_PARTS = ("explained", "unexplained", "not_comparable")
 
 
 def adjusted(result: AuditResult) -> Iterator[Exhibit]:
@@ -56,55 +55,53 @@ def adjusted(result: AuditResult) -> Iterator[Exhibit]:
             f"Adjusted gaps by {attribute.name}",
             f"The square is the gap from {attribute.reference!r} that remains among people who "
             f"are alike in {listed(result.design.controls, 8)}.",
-            Table(header + ["Adjusted odds ratio"] * bool(odds), table),
+            Table(
+                header + ["Adjusted odds ratio"] * bool(odds), table, caption=terms.units(measure)
+            ),
             partial(interval_plot, rows, terms.gap_axis(measure, "difference")),
             notes,
         )
 
 
 def explained(result: AuditResult) -> Iterator[Exhibit]:
-    measure = result.design.measure
-    form = terms.gap_form(measure, "difference")
     for attribute in terms.attributes(result):
         found = attribute.of(result.explained).drop_nulls("total")
-        if found.is_empty():
-            continue
-        # The figure has room for one group, and the rest stands for them all.
-        groups = sorted(split(found, "group"), key=lambda own: own[0] != (REST,))
-        ranked = [
-            sorted(own.to_dicts(), key=lambda record: -abs(record["explained"]))
-            for _, own in groups
-        ]
-        lead = ranked[0][0]
-        shown, notes = drawn(
-            ranked[0], lambda own: abs(own["explained"]), "columns", "those that explain most"
-        )
-        parts = [part for part in _PARTS if part != "not_comparable" or (found[part] != 0).any()]
-        who = "everyone else" if lead["group"] == REST else repr(lead["group"])
-        table: list[Cells] = [
-            [
-                Cell(own["by"], own["group"] if len(ranked) > 1 else ""),
-                *(form(own[part]) for part in parts),
-                numbers.decimal(own["association"]),
-            ]
-            for records in ranked
-            for own in records
-        ]
-        yield Exhibit(
-            f"explained:{attribute.name}",
-            f"Explained and unexplained gap by {attribute.name}",
-            f"Each column, taken alone, splits the gap of {form(lead['total'])} between {who} and "
-            f"{attribute.reference!r}. An association near 1 marks a proxy for the group.",
-            Table(
-                ["Column", *(capital(terms.label(part)) for part in parts), "Association"], table
-            ),
-            partial(
-                bar_plot,
-                [own["by"] for own in shown],
-                {terms.label(part): [own[part] for own in shown] for part in parts},
-                terms.gap_name(measure, "difference"),
-            ),
-            notes
-            + ["The part that is not comparable comes from values that only one group has."]
-            * ("not_comparable" in parts),
-        )
+        for records, notes in terms.leading_groups(result, attribute, found, most=2):
+            yield _explained(result.design.measure, records, notes)
+
+
+def _explained(measure: str, found: pl.DataFrame, notes: list[str]) -> Exhibit:
+    form = terms.gap_form(measure, "difference")
+    records = found.sort(-pl.col("explained").abs(), maintain_order=True).to_dicts()
+    shown, hidden = drawn(
+        records, lambda own: abs(own["explained"]), "columns", "those that explain most"
+    )
+    parts = ["explained", "unexplained"]
+    if any(form(own["not_comparable"]) != form(0) for own in records):
+        parts.append("not_comparable")
+        hidden.append("The part that is not comparable comes from values that only one side has.")
+    rows = [
+        [own["by"], *(form(own[part]) for part in parts), numbers.decimal(own["association"])]
+        for own in records
+    ]
+    first, axis = records[0], terms.gap_axis(measure, "difference")
+    return Exhibit(
+        f"explained:{first['attribute']}:{first['group']}",
+        f"Explained and unexplained gap: {terms.pair_name(first)}",
+        f"Each column, taken alone, splits the gap of {form(first['total'])}. An association "
+        "near 1 marks a column that is a proxy for the group.",
+        Table(
+            ["Column", *(capital(terms.label(part)) for part in parts), "Association"],
+            rows,
+            caption=terms.units(measure),
+        ),
+        partial(
+            bar_plot,
+            [own["by"] for own in shown],
+            {terms.label(part): [own[part] for own in shown] for part in parts},
+            axis.title,
+            axis.ticks,
+            stacked=True,
+        ),
+        hidden + notes,
+    )

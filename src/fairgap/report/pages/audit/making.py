@@ -9,6 +9,7 @@ from fairgap.report import numbers
 from fairgap.report.document import Making
 from fairgap.report.pages.audit import terms
 from fairgap.report.pages.shared import listed
+from fairgap.report.terminal_audit import NOTES
 
 
 def making(result: AuditResult) -> Making:
@@ -30,6 +31,7 @@ def making(result: AuditResult) -> Making:
         list(_assumptions(result)),
         {name: text for name, text in _facts(result) if text},
         [(f"Audited rows {which}", size) for which, size in among if size],
+        [finding.text for finding in result.findings if finding.code in NOTES],
     )
 
 
@@ -61,7 +63,7 @@ def _assumptions(result: AuditResult) -> Iterator[str]:
     if design.truth:
         yield f"The recorded {design.truth!r} is taken as the truth."
     for attribute in terms.attributes(result):
-        if attribute.name in result.bounds["attribute"]:
+        if attribute.has_unknown:
             method = attribute.methods[0]
             yield (
                 f"Figures by {attribute.name} use the method {method!r} unless they say otherwise. "

@@ -11,7 +11,7 @@ from fairgap.findings import count
 from fairgap.report import numbers
 from fairgap.report.charts.grids import heat_map, pattern_plot
 from fairgap.report.charts.intervals import Axis, Row, interval_plot
-from fairgap.report.document import Cell, Cells, Exhibit, Table, estimate
+from fairgap.report.document import Cells, Exhibit, Table, estimate
 from fairgap.report.pages.blanks import blanks_by_column
 from fairgap.report.pages.shared import drawn, indexed, listed, split
 
@@ -29,7 +29,8 @@ def exhibits(result: AuditResult) -> Iterator[Exhibit]:
         yield _by_group(result, attribute, found)
     yield from _patterns(profile, result.table["complete_rows"] + result.table["incomplete_rows"])
     yield from _correlations(profile.correlations)
-    yield from _tests(profile)
+    yield from _little(profile)
+    yield from _dependence(profile.dependence)
 
 
 def _by_group(result: AuditResult, attribute: str, found: pl.DataFrame) -> Exhibit:
@@ -62,7 +63,7 @@ def _by_group(result: AuditResult, attribute: str, found: pl.DataFrame) -> Exhib
         "Where a column is blank more often for one group, dropping or filling its blanks falls "
         "harder on that group.",
         Table([attribute, *columns], table),
-        partial(interval_plot, rows, Axis("share of the group that is blank", percent=True)),
+        partial(interval_plot, rows, Axis("share of the group that is blank", ticks="percent")),
         notes,
     )
 
@@ -74,20 +75,24 @@ def _patterns(profile: Missingness, audited: int) -> Iterator[Exhibit]:
         return
     blank = [set(columns) for columns, _ in patterns]
     involved = [name for name in profile.columns["column"] if any(name in own for own in blank)]
-    columns, notes = drawn(
-        involved,
-        lambda name: not all(name in own for own in blank),
-        "columns",
-        "first those that tell the patterns apart",
-    )
+    always = [name for name in involved if len(blank) > 1 and all(name in own for own in blank)]
+    telling = [name for name in involved if name not in always]
+    columns, notes = drawn(telling, lambda _: 0, "columns", "the emptiest")
+    if always:
+        notes.append(f"Blank in every one of these patterns: {listed(always, 8)}.")
     if rarer := profile.pattern_count - len(patterns):
         rows = audited - sum(size for _, size in patterns)
         notes.append(
             f"Not shown: {count(rarer, 'rarer pattern')}, with {count(rows, 'row')} in all."
         )
+    nothing = "no other blank" if always else "no blank"
     shares = [size / audited for _, size in patterns]
     table = [
-        [f"{at}. {listed(names, 4) or 'no blank'}", numbers.whole(size), numbers.percent(share)]
+        [
+            f"{at}. {listed([n for n in names if n not in always], 4) or nothing}",
+            numbers.whole(size),
+            numbers.percent(share),
+        ]
         for at, ((names, size), share) in enumerate(zip(patterns, shares, strict=True), 1)
     ]
     grid = np.array([[name in own for own in blank] for name in columns])
@@ -127,7 +132,7 @@ def _correlations(correlations: pl.DataFrame) -> Iterator[Exhibit]:
 
     table = [
         [name(*own[:2]), name(*own[2:4]), numbers.signed(own[4])]
-        for own in pairs
+        for own in telling
         if own[:2] in shown and own[2:4] in shown
     ]
     yield Exhibit(
@@ -141,29 +146,34 @@ def _correlations(correlations: pl.DataFrame) -> Iterator[Exhibit]:
     )
 
 
-def _tests(profile: Missingness) -> Iterator[Exhibit]:
-    table: list[Cells] = []
+def _little(profile: Missingness) -> Iterator[Exhibit]:
     if test := profile.mcar_test:
-        figures = (
-            f"statistic {numbers.amount(test['statistic'])} on {numbers.whole(test['df'])} degrees "
-            f"of freedom, from {count(test['rows'], 'row')}"
-        )
-        table.append(
-            [
-                Cell("All (Little's test)", figures),
-                "the other features",
-                numbers.p_value(test["p_value"]),
-            ]
-        )
-    ordered = profile.dependence.sort("p_value", nulls_last=True, maintain_order=True)
-    table += [[column, against, numbers.p_value(p)] for column, against, p in ordered.rows()]
-    if table:
+        figures = [numbers.whole(test["rows"]), numbers.amount(test["statistic"])]
+        figures += [numbers.whole(test["df"]), numbers.p_value(test["p_value"])]
         yield Exhibit(
-            "randomness",
-            "Are the blanks completely at random?",
-            "A small p-value says that they are not. No test can tell whether a blank depends on "
-            "the very value that is missing.",
-            Table(["Blanks of", "Tested against", "p-value"], table, labels=2),
-            notes=["The tests of single columns are Holm-adjusted for their number."]
-            + ["Little's test had nothing to compare."] * (not test),
+            "little",
+            "Little's test: are the blanks completely at random?",
+            "A small p-value says that they depend on the other features. No test can tell whether "
+            "a blank depends on the very value that it hides.",
+            Table(
+                ["Calibration", "Rows", "Statistic", "Degrees of freedom", "p-value"],
+                [[test["calibration"], *figures]],
+            ),
+        )
+
+
+def _dependence(tests: pl.DataFrame) -> Iterator[Exhibit]:
+    found = indexed(tests, "column", "against")
+    against = tests["against"].unique(maintain_order=True).to_list()
+    ordered = tests.drop_nulls("p_value").sort("p_value", maintain_order=True)
+    rows = [
+        [column, *(numbers.p_value(found[column, own]["p_value"]) for own in against)]
+        for column in ordered["column"].unique(maintain_order=True)
+    ]
+    if rows:
+        yield Exhibit(
+            "dependence",
+            "Do a column's blanks depend on the decision or the group?",
+            "A small p-value says that they do, and that dropping those rows could bias a gap.",
+            Table(["Blanks of", *against], rows, caption="Holm-adjusted for the number of tests."),
         )

@@ -6,6 +6,7 @@ from fairgap.findings import count
 from fairgap.report.document import Headline
 from fairgap.report.pages.audit.verdict import TONES
 from fairgap.report.pages.shared import listed
+from fairgap.report.terminal_audit import NOTES
 
 _LABELS = {
     "pass": "Pass: every requirement is met",
@@ -29,12 +30,12 @@ def scope(result: AuditResult) -> str:
     if audited < table["rows"]:
         rows = f"{audited:,} of {rows}"
     favourable = f" Favourable: {preview(design.favorable)}." if design.decision else ""
-    return f"{rows} audited, of which {table['incomplete_rows']:,} have blanks.{favourable}"
+    return f"{rows} audited, {table['incomplete_rows']:,} of them with blanks.{favourable}"
 
 
 def headline_and_findings(result: AuditResult) -> tuple[Headline, list[str]]:
     """The headline, and the findings that it leaves to be told."""
-    texts = [finding.text for finding in result.findings]
+    texts = [finding.text for finding in result.findings if finding.code not in NOTES]
     if result.verdict is None:
         return Headline(
             "Main finding", texts[:1], note="No requirement was set, so there is no verdict."

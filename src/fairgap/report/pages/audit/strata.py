@@ -12,7 +12,7 @@ from fairgap.report.charts.intervals import Row, interval_plot
 from fairgap.report.document import Cell, Cells, Exhibit, Table, estimate
 from fairgap.report.pages.audit import terms
 from fairgap.report.pages.audit.terms import Attribute
-from fairgap.report.pages.shared import REST, Record, drawn, indexed, one, split
+from fairgap.report.pages.shared import Record, drawn, indexed, one
 
 MOST_GROUPS = 3
 
@@ -24,11 +24,9 @@ def exhibits(result: AuditResult) -> Iterator[Exhibit]:
         overall, pooled = indexed(raw, "group"), attribute.of(result.stratified)
         if len(pooled):
             yield _pooled(result, attribute, pooled.to_dicts(), overall)
-        groups = [own for _, own in split(attribute.of(result.strata, **keys), "group")]
-        groups.sort(key=lambda own: (own["group"][0] != REST, -own["n"].sum()))
-        for found in groups[:MOST_GROUPS]:
+        within = attribute.of(result.strata, **keys)
+        for found, left in terms.leading_groups(result, attribute, within, MOST_GROUPS):
             group = found["group"][0]
-            left = len(groups) - MOST_GROUPS if found is groups[:MOST_GROUPS][-1] else 0
             yield _within(result, found, overall.get(group, {}), one(pooled, group=group), left)
 
 
@@ -60,12 +58,16 @@ def _pooled(
         f"Gaps by {attribute.name}, pooled within {result.design.by}",
         f"Pooled figures compare each group with {attribute.reference!r} only within a stratum "
         + method,
-        Table(header, [row[: len(header)] for row in table]),
+        Table(
+            header,
+            [row[: len(header)] for row in table],
+            caption=terms.units(result.design.measure),
+        ),
     )
 
 
 def _within(
-    result: AuditResult, found: pl.DataFrame, overall: Record, pooled: Record, groups_left: int
+    result: AuditResult, found: pl.DataFrame, overall: Record, pooled: Record, last_notes: list[str]
 ) -> Exhibit:
     measure, by = result.design.measure, result.design.by
     rate, gap = terms.rate_form(measure), terms.gap_form(measure, "difference")
@@ -76,12 +78,10 @@ def _within(
     )
     if lacking := result.strata["stratum"].n_unique() - len(records):
         notes.append(f"Strata that lack one of the two groups are not listed: {lacking:,}.")
-    if groups_left > 0:
-        notes.append(f"Smaller groups whose strata are only in the JSON: {groups_left:,}.")
     rows = [Row(own["stratum"], {"one stratum": numbers.ends(own)}) for own in shown]
     if pooled:
         rows.append(Row("pooled", {"all strata": numbers.ends(pooled, "difference")}))
-    rows.append(Row(f"ignoring {by}", {"all strata": numbers.ends(overall)}))
+    rows.append(Row("overall", {"all strata": numbers.ends(overall)}))
     attribute, group, reference = found.select("attribute", "group", "reference").row(0)
     table: list[Cells] = [
         [
@@ -94,10 +94,10 @@ def _within(
     ]
     return Exhibit(
         f"strata:{attribute}:{group}",
-        f"{group} against {reference}, within each {by}",
-        "Strata that lie on the other side of parity from the last row show Simpson's paradox: "
-        "the overall gap comes from who is in which stratum.",
-        Table([str(by), group, reference, "Difference"], table),
+        f"Within each {by}: {terms.pair_name(found.row(0, named=True))}",
+        "If the pooled gap is much smaller than the overall one, or on the other side of parity "
+        "(Simpson's paradox), the overall gap comes from who is in which stratum.",
+        Table([str(by), group, reference, "Difference"], table, caption=terms.units(measure)),
         partial(interval_plot, rows, terms.gap_axis(measure, "difference")),
-        notes,
+        notes + last_notes,
     )

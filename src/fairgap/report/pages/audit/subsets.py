@@ -54,7 +54,11 @@ def exhibits(result: AuditResult) -> Iterator[Exhibit]:
             f"All, complete and incomplete rows, by {attribute.name}",
             f"Each group's difference from {attribute.reference!r}, three ways. Deletion bias is "
             "how far dropping the incomplete rows would have moved it.",
-            Table([attribute.name, "All", "Complete", "Incomplete", "Deletion bias"], table),
+            Table(
+                [attribute.name, "All", "Complete", "Incomplete", "Deletion bias"],
+                table,
+                caption=terms.units(measure),
+            ),
             partial(
                 interval_plot, [row for _, row in shown], terms.gap_axis(measure, "difference")
             ),

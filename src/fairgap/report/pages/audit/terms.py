@@ -6,10 +6,12 @@ from dataclasses import dataclass
 import polars as pl
 
 from fairgap.auditing.result import AuditResult
+from fairgap.findings import count
 from fairgap.measures.definitions import MEASURES
 from fairgap.report import numbers
 from fairgap.report.charts.intervals import Axis
-from fairgap.report.pages.shared import REST
+from fairgap.report.pages.shared import Record, clearance, indexed, split
+from fairgap.table.groups import REST
 
 
 @dataclass(frozen=True)
@@ -19,6 +21,7 @@ class Attribute:
     # The first is the one that the findings quote.
     methods: Sequence[str]
     groups: int
+    has_unknown: bool
 
     def of(self, frame: pl.DataFrame, **keys: str) -> pl.DataFrame:
         """Its records. Of two groups, the rest is only the other one again."""
@@ -29,7 +32,13 @@ class Attribute:
 def attributes(result: AuditResult) -> Iterator[Attribute]:
     for own in result.attributes.iter_rows(named=True):
         groups = result.rates.filter(pl.col("group") != REST, attribute=own["attribute"])["group"]
-        yield Attribute(own["attribute"], own["reference"], own["methods"], groups.n_unique())
+        yield Attribute(
+            own["attribute"],
+            own["reference"],
+            own["methods"],
+            groups.n_unique(),
+            own["attribute"] in result.bounds["attribute"],
+        )
 
 
 def label(measure: str) -> str:
@@ -47,7 +56,17 @@ def rate_form(measure: str) -> numbers.Form:
 def gap_form(measure: str, contrast: str) -> numbers.Form:
     if contrast != "difference":
         return numbers.decimal
-    return numbers.signed_amount if _is_score(measure) else numbers.signed
+    return numbers.signed_amount if _is_score(measure) else numbers.points
+
+
+def units(measure: str, contrast: str = "difference") -> str:
+    in_points = gap_form(measure, contrast) is numbers.points
+    return "Differences are in percentage points." if in_points else ""
+
+
+def pair_name(record: Record) -> str:
+    group = "everyone else" if record["group"] == REST else record["group"]
+    return f"{group} against {record['reference']}"
 
 
 def parity(contrast: str) -> float:
@@ -55,10 +74,12 @@ def parity(contrast: str) -> float:
 
 
 def gap_name(measure: str, contrast: str) -> str:
-    return f"{contrast} {'in' if contrast == 'difference' else 'of'} {label(measure)}"
+    return f"{label(measure)} {contrast}"
 
 
 def gap_axis(measure: str, contrast: str, limits: Sequence[float] = ()) -> Axis:
+    if units(measure, contrast):
+        return Axis(f"{gap_name(measure, contrast)}, points", 0, limits, "points")
     return Axis(gap_name(measure, contrast), parity(contrast), limits)
 
 
@@ -78,7 +99,27 @@ def limit_lines(requirements: pl.DataFrame) -> list[float]:
     return sorted(lines)
 
 
-def limits_against(result: AuditResult, reference: str, **keys: str) -> list[float]:
-    """The limits that belong in a figure of gaps from this reference."""
-    required = result.requirements.filter(**keys)
-    return limit_lines(required) if (required["reference"] == reference).all() else []
+def limits_against(result: AuditResult, attribute: Attribute, **keys: str) -> list[float]:
+    """The limits that belong in a figure of gaps from the attribute's reference."""
+    required = result.requirements.filter(attribute=attribute.name, **keys)
+    return limit_lines(required) if (required["reference"] == attribute.reference).all() else []
+
+
+def leading_groups(
+    result: AuditResult, attribute: Attribute, found: pl.DataFrame, most: int
+) -> Iterator[tuple[pl.DataFrame, list[str]]]:
+    """The records of the clearest gaps, then of the rest. A note on the last counts the others."""
+    keys = {"measure": result.design.measure, "contrast": "difference", "subset": "all"}
+    gaps = indexed(attribute.of(result.disparities, method="known", **keys), "group")
+    groups = {group: own for (group,), own in split(found, "group")}
+
+    def rank(group: str) -> tuple[bool, float]:
+        gap = gaps.get(group, {})
+        return clearance(gap) > 0 > gap["estimate"], clearance(gap)
+
+    rest = [REST] * (REST in groups)
+    named = sorted((group for group in groups if group != REST), key=rank, reverse=True)
+    chosen = named[: most - len(rest)] + rest
+    note = f"The JSON has the same for {count(len(groups) - len(chosen), 'other group')}."
+    for group in chosen:
+        yield groups[group], [note] * (group == chosen[-1] and len(chosen) < len(groups))

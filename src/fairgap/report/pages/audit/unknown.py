@@ -12,23 +12,22 @@ from fairgap.report.document import Cell, Cells, Exhibit, Table, estimate
 from fairgap.report.pages.audit import terms
 from fairgap.report.pages.audit.terms import Attribute
 from fairgap.report.pages.shared import (
-    REST,
     Record,
     capital,
     clearance,
     drawn,
     indexed,
-    listed,
     one,
     split,
 )
+from fairgap.table.groups import REST
 
 
 def opening(result: AuditResult) -> str:
     used = {
         method
         for attribute in terms.attributes(result)
-        if attribute.name in result.bounds["attribute"]
+        if attribute.has_unknown
         for method in attribute.methods
     }
     stated = (
@@ -76,13 +75,15 @@ def _methods(
         for own in bounds
     ]
     header = [attribute.name, *map(capital, methods), "Bounds"]
-    limits = terms.limits_against(result, attribute.reference, attribute=attribute.name, **keys)
+    limits = terms.limits_against(result, attribute, **keys)
     return Exhibit(
         f"methods:{attribute.name}",
         f"Each method's estimate by {attribute.name}, inside the bounds",
         f"The grey band holds the gap from {attribute.reference!r} whoever the unknown people are. "
-        "In the table, the bounds are exact for these rows, and those beneath allow for chance.",
-        Table(header + ["Tips at odds of"] * ("robust" in methods), table),
+        "It adds a margin for chance to the table's exact bounds.",
+        Table(
+            header + ["Tipping odds"] * ("robust" in methods), table, caption=terms.units(**keys)
+        ),
         partial(interval_plot, rows, terms.gap_axis(**keys, limits=limits), "bounds"),
         [*notes, _group_model(one(result.attributes, attribute=attribute.name))],
     )
@@ -90,16 +91,16 @@ def _methods(
 
 def _ranges(record: Record, form: numbers.Form) -> Cell:
     exact = numbers.span(record["lowest"], record["highest"], form)
-    return Cell(
-        exact or numbers.UNDEFINED, numbers.span(record["low"], record["high"], form), wraps=True
-    )
+    return Cell(exact or numbers.UNDEFINED, numbers.span(record["low"], record["high"], form))
 
 
 def _tipping_point(record: Record) -> str | Cell:
     if record["tipping_changes"] is None:
         return numbers.UNDEFINED
     odds = record["tipping_odds"]
-    return Cell("never" if odds is None else numbers.odds(odds), f"the {record['tipping_changes']}")
+    return Cell(
+        "never" if odds is None else numbers.odds(odds), f"changes the {record['tipping_changes']}"
+    )
 
 
 def _group_model(attribute: Record) -> str:
@@ -111,8 +112,6 @@ def _group_model(attribute: Record) -> str:
             f" The other columns predict it with an AUC of {numbers.decimal(attribute['auc'])}, "
             "where 0.5 is chance and 1 is perfect."
         )
-    if attribute["left_out"]:
-        text += f" Left out of that model: {listed(attribute['left_out'], 8)}."
     return text
 
 
@@ -130,13 +129,13 @@ def _tipping(result: AuditResult, attribute: Attribute) -> Iterator[Exhibit]:
         return asked.get("decisive", False), bool(asked), leads, pair[0] != REST, gap
 
     pair = max(curves, key=importance)
-    group, reference, measure, contrast = pair
+    *_, measure, contrast = pair
     keys, curve = dict(zip(names, pair, strict=True)), curves[pair].sort("odds")
-    point = one(result.bounds, attribute=attribute.name, **keys)
+    bounds = one(result.bounds, attribute=attribute.name, **keys)
     limits = terms.limit_lines(result.requirements.filter(attribute=attribute.name, **keys))
     form = terms.gap_form(measure, contrast)
     # A verdict tips at its limit, which has no place on the curve of a different pair.
-    marked = limits or point.get("tipping_changes") == "sign"
+    turning = bounds["tipping_odds"] if bounds.get("tipping_changes") == "sign" else None
     table = [
         [
             numbers.odds(own["odds"]),
@@ -148,15 +147,19 @@ def _tipping(result: AuditResult, attribute: Attribute) -> Iterator[Exhibit]:
     others = len({own[0] for own in curves}) - 1
     yield Exhibit(
         f"tipping:{attribute.name}",
-        f"Tipping curve for {group} against {reference}",
+        f"Tipping curve: {terms.pair_name(keys)}",
         "Moving right, the odds that an unknown person is in this group stray further from what "
         "the 'robust' method assumes. A conclusion lasts until the band reaches a line.",
-        Table(["Odds shifted by", "Range of the estimate", "Allowing for chance"], table),
+        Table(
+            ["Odds shifted by", "Range of the estimate", "Allowing for chance"],
+            table,
+            caption=terms.units(measure, contrast),
+        ),
         partial(
             tipping_plot,
             curve.select("odds", "lowest", "highest", "low", "high").to_numpy(),
             terms.gap_axis(measure, contrast, limits),
-            point.get("tipping_odds") if marked else None,
+            required.get(pair, {}).get("tipping_odds") or turning,
         ),
         [f"The JSON has the curves of {count(others, 'other group')}."] * bool(others),
     )

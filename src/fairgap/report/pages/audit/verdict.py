@@ -30,13 +30,17 @@ def exhibits(result: AuditResult) -> Iterator[Exhibit]:
         if aside:
             notes.append(f"Set aside from the verdict, as asked: {listed(aside)}.")
         against = "the group that is hardest for it, by intervals that hold for all pairs at once"
-        if one(result.attributes, attribute=attribute)["reference_named"]:
+        if is_named := one(result.attributes, attribute=attribute)["reference_named"]:
             against = repr(first["reference"])
         yield Exhibit(
             f"requirement:{requirement}:{attribute}",
             f"{_in_words(first)}, by {attribute}",
             f"Each group is set against {against}. {_width(result, first)}".strip(),
-            Table([attribute, contrast.capitalize(), "Verdict"], [_cells(own) for own in records]),
+            Table(
+                [attribute, contrast.capitalize(), "Verdict"],
+                [_cells(own, is_named) for own in records],
+                caption=terms.units(measure, contrast),
+            ),
             partial(
                 interval_plot,
                 [Row(own["group"], {"": numbers.ends(own)}) for own in shown],
@@ -54,7 +58,10 @@ def _in_words(record: Record) -> str:
     side = "at most" if "<" in record["operator"] else "at least"
     size = " either way" if side == "at most" and record["contrast"] == "difference" else ""
     name = terms.gap_name(record["measure"], record["contrast"])
-    return f"{name.capitalize()} {side} {record['limit']:g}{size}"
+    limit = f"{record['limit']:.12g}"
+    if terms.units(record["measure"], record["contrast"]):
+        limit = f"{100 * record['limit']:.12g} points"
+    return f"{name.capitalize()} of {side} {limit}{size}"
 
 
 def _width(result: AuditResult, record: Record) -> str:
@@ -64,13 +71,14 @@ def _width(result: AuditResult, record: Record) -> str:
     return {
         "known": "Rows of unknown group are left out.",
         "bounds": "The interval allows for any grouping of the unknown rows.",
-        "auto": "The interval spans every estimate that the unknown rows leave open.",
+        "auto": "The interval allows for chance and for the rows of unknown group.",
     }.get(record["method"], f"The interval is that of the method {record['method']!r}.")
 
 
-def _cells(record: Record) -> Cells:
+def _cells(record: Record, reference_named: bool) -> Cells:
+    against = "" if reference_named else record["reference"]
     return [
-        Cell(record["group"], f"against {record['reference']}" if record["reference"] else ""),
+        Cell(record["group"], f"against {against}" if against else ""),
         estimate(record, terms.gap_form(record["measure"], record["contrast"])),
         Cell(
             record["verdict"],

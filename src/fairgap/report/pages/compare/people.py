@@ -9,8 +9,9 @@ from fairgap.report import numbers
 from fairgap.report.charts.intervals import Axis, Row, interval_plot
 from fairgap.report.document import Cells, Exhibit, Table, estimate
 from fairgap.report.pages.compare.cells import KEYS, name_of
-from fairgap.report.pages.shared import REST, Record, clearance, drawn, indexed, split
+from fairgap.report.pages.shared import Record, clearance, drawn, indexed, split
 from fairgap.study.result import CompareResult
+from fairgap.table.groups import REST
 
 _SOURCES = {"selection_rate.difference": "in the model", "base_rate.difference": "in the data"}
 _AXIS = Axis("difference from the reference", 0)
@@ -97,7 +98,7 @@ def _unserved(unserved: pl.DataFrame) -> Iterator[Exhibit]:
         partial(
             interval_plot,
             [Row(name, {"": numbers.ends(own)}) for name, own in shown],
-            Axis("share with a blank feature", percent=True),
+            Axis("share with a blank feature", ticks="percent"),
         ),
         notes,
     )
