@@ -24,6 +24,7 @@ CELLS = {
     "hired": ["yes", "no", "no", "yes", "no"],
 }
 QUOTED = "".join('"' + line.replace(",", '","') + '"\n' for line in CLEAN.splitlines())
+IMPORT_IDS = ",".join(f'"{{""ImportId"":""QID{n}""}}"' for n in range(3)) + "\n"
 SAVED_AS = {
     "semicolons": (CLEAN.replace(",", ";"), []),
     "tabs": (CLEAN.replace(",", "\t"), []),
@@ -43,9 +44,12 @@ SAVED_AS = {
     "title": ("Hiring, by sex\n\n" + CLEAN, ["title_skipped"]),
     "padded title": ("\ufeffHiring,,\n,,\n" + CLEAN, ["title_skipped"]),
     "group names": ("Person,,Outcome\n" + CLEAN, ["title_skipped"]),
-    "bracketed units": (HEADER + ",(years),\n" + BODY, ["units_skipped"]),
-    "bare units": (HEADER + ",years,\n" + BODY, ["units_skipped"]),
-    "dashes for units": (HEADER + ",-,\n" + BODY, ["units_skipped"]),
+    "bracketed units": (HEADER + ",(years),\n" + BODY, ["subheading_skipped"]),
+    "bare units": (HEADER + ",years,\n" + BODY, ["subheading_skipped"]),
+    "dashes for units": (HEADER + ",-,\n" + BODY, ["subheading_skipped"]),
+    "rule": (HEADER + "---,---,-----\n" + BODY, ["subheading_skipped"]),
+    "survey": (HEADER + "Sex?,Age?,Hired?\n" + IMPORT_IDS + BODY, ["subheading_skipped"]),
+    "mean": (CLEAN + "Mean,39,\n", ["footer_skipped"]),
     "empty rows": (CLEAN.replace("F,45", "\n,,\n \nF,45"), ["empty_rows"]),
     "header again": (CLEAN.replace("F,45", "\ufeff" + HEADER + "F,45"), ["header_repeated"]),
     "total": (CLEAN + "Total,156,\n", ["footer_skipped"]),
@@ -127,6 +131,12 @@ def test_a_sparse_row_at_either_end_is_still_data(read, row):
 @pytest.mark.parametrize("text", ["x^2,b\n1,2\n3,4\n", "a,b\nx^2,2\n\n3,4\n"])
 def test_text_that_starts_like_a_zlib_stream_is_text(read, text):
     assert values(read(text))["b"] == ["2", "4"]
+
+
+def test_stray_quotes_that_swallow_rows_are_pointed_out(read):
+    table = read('sex\tnote\nF\t"Big\nM\tok\nF\t5"\nM\tz\n')
+    assert "lines 2 to 4" in table.notes[0].text
+    assert not read('sex\tnote\nF\t"two\nlines"\nM\tz\n').notes
 
 
 def test_duplicate_and_empty_headers(read):

@@ -54,11 +54,12 @@ class Blanks:
         """`is_blank` for a series, with the pattern tried only where it could match."""
         name, dtype, markers = cells.name, cells.dtype, self.markers(cells.name)
         if dtype == pl.String:
-            return _blank_text(cells, markers)
+            return _blank_text(cells.alias(""), markers).alias(name)
         if dtype in (pl.Categorical, pl.Enum):
+            cells = cells.alias("")
             levels = cells.unique()
             blank = levels.filter(_blank_text(levels.cast(pl.String), markers)).drop_nulls()
-            return cells.is_in(blank.implode()).fill_null(True) if len(blank) else cells.is_null()
+            return (cells.is_null() | cells.is_in(blank.implode())).alias(name)
         if set(markers) <= set(DEFAULT_MARKERS) and dtype != pl.Binary:
             # In Polars NaN equals NaN, and an operator starts far quicker than `is_nan`.
             return cells.is_null() | (cells == nan) if dtype.is_float() else cells.is_null()
@@ -67,9 +68,11 @@ class Blanks:
 
 def column_named(name: str) -> pl.Expr:
     """`pl.col` for a user's name, which Polars would read as a pattern if it were '*' or ^…$."""
-    if name == "*" or (name.startswith("^") and name.endswith("$")):
-        return pl.col(f"^{pl.escape_regex(name)}$")
-    return pl.col(name)
+    return pl.col(f"^{pl.escape_regex(name)}$" if is_pattern(name) else name)
+
+
+def is_pattern(name: str) -> bool:
+    return name == "*" or (name.startswith("^") and name.endswith("$"))
 
 
 def _split_tokens(

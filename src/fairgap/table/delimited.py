@@ -72,6 +72,7 @@ class _Body:
         self.line = layout.lines_above
         self.rows = self.size = self.empty = self.headers = self.padded = 0
         self.footer: list[list[str]] = []
+        self.joined: tuple[int, int] | None = None
         header = layout.header
         self.header_line = head[header.start].rstrip("\r\n") if header else None
         above = head[: layout.lines_above]
@@ -100,6 +101,12 @@ class _Body:
         if self.padded:
             rows = count(self.padded, "short row")
             yield Finding("rows_padded", f"In {name}, filled {rows} with blanks at the end.")
+        if self.joined:
+            yield Finding(
+                "lines_joined",
+                f"In {name}, quotes make one row of lines {self.joined[0]:,} to "
+                f"{self.joined[1]:,}, though each looks like a row. If each is, remove the quotes.",
+            )
         if self.footer:
             rows, first = count(len(self.footer), "row"), quoted_row(self.footer[0])
             yield Finding(
@@ -150,7 +157,14 @@ class _Body:
             cells = line.replace('"', "").split(layout.separator)
             if footer_start([cells], layout.width, layout.sample) == 0:
                 return None
-        return count_regular(data, layout.separator, layout.width)
+        counted = count_regular(data, layout.separator, layout.width)
+        if counted and counted[0] < counted[1] and self._could_be_rows(block, counted[1]):
+            return None
+        return counted
+
+    def _could_be_rows(self, text: str, lines: int) -> bool:
+        """Whether each line would be a whole row if the quotes that join them meant nothing."""
+        return 0 < text.count(self.layout.separator) == lines * (self.layout.width - 1)
 
     def _data_rows(self, rows: list[Row], is_last: bool) -> Iterator[list[str]]:
         layout, width = self.layout, self.layout.width
@@ -162,7 +176,9 @@ class _Body:
             while end and not rows[end - 1].cells:
                 end -= 1
         header = layout.header.cells if layout.header else [""]
-        for cells, start, _ in rows[:end]:
+        for cells, start, stop in rows[:end]:
+            if stop > start + 1 and self._could_be_rows(layout.separator.join(cells), stop - start):
+                self.joined = self.joined or (self.line + start + 1, self.line + stop)
             if not "".join(cells).strip():
                 self.empty += 1
             # Files that were joined end to end bring their byte-order marks along.

@@ -10,6 +10,7 @@ from fairgap.table.labels import label_key
 Rows = Sequence[Sequence[str]]
 _NUMBER = re.compile(r"\s*[-+]?[0-9.,]*[0-9]\s*")
 _BRACKETED = re.compile(r"\s*[(\[][^0-9]*[)\]]\s*")
+_RULE = re.compile(r"\s*:?[-=+]{3,}:?\s*")
 _BLANK = {"", *map(label_key, DEFAULT_MARKERS)}
 
 
@@ -75,7 +76,16 @@ def stands_out(rows: Rows, at: int) -> bool:
     return False
 
 
-def holds_units(rows: Rows) -> bool:
+def subheadings(rows: Rows) -> int:
+    """How many of the rows under the header still describe the columns."""
+    # Qualtrics puts each question's wording, and then its identifier, under the names.
+    if len(rows) > 1 and all(cell.startswith('{"ImportId":') for cell in rows[1]):
+        return 2
+    is_rule = len(rows) > 1 and all(_RULE.fullmatch(cell) for cell in rows[0] if cell.strip())
+    return int((is_rule and rows[0] not in rows[1:]) or _holds_units(rows))
+
+
+def _holds_units(rows: Rows) -> bool:
     """Whether the first row has only the likes of '(years)', or of 'kg' above numbers."""
 
     def is_unit(column: int, cell: str) -> bool:

@@ -15,11 +15,14 @@ _FULL_WIDTH = {code + 0xFEE0: code for code in range(ord("!"), ord("~") + 1)}
 
 
 def label_key(value: object) -> str:
-    """What is left of a label once case, spacing and the spelling of a number are set aside."""
+    """What is left of a label without case, spacing, a full stop and the spelling of a number."""
     text = str(value)
     if not text.isascii():
         text = unicodedata.normalize("NFC", text).translate(_FULL_WIDTH)
     text = "".join(text.split()).casefold()
+    # Adult's test file has '>50K.' where its training file has '>50K'.
+    if text.endswith(".") and text[-2:-1].isalpha():
+        return text[:-1]
     if _NUMBER.fullmatch(text):
         digits = format(Decimal(text.replace(",", ".")), "f")
         digits = digits.rstrip("0").removesuffix(".") if "." in digits else digits

@@ -14,10 +14,10 @@ from fairgap.table.blocks import BadQuote, Row, parse_rows
 from fairgap.table.header import (
     filled,
     find_header,
-    holds_units,
     is_data,
     names_found,
     stands_out,
+    subheadings,
     usual_width,
 )
 from fairgap.table.names import check_width
@@ -66,9 +66,11 @@ def find_layout(head: str, name: str, options: ReadOptions, expect: Sequence[str
     names = given or cells[at]
     start = at + has_header
     notes = [_skipped("title_skipped", name, "above the table", cells[:at])] if at else []
-    if has_header and holds_units(cells[start:]):
-        notes.append(_skipped("units_skipped", name, "of units", [cells[start]]))
-        start += 1
+    if has_header and (under := subheadings(cells[start:])):
+        notes.append(
+            _skipped("subheading_skipped", name, "under the header", cells[start:][:under])
+        )
+        start += under
     width = _body_width(names, cells[start:])
     if given and cells[start:] and usual_width(cells[start:]) != width and not options.ragged:
         raise InputError(

@@ -7,7 +7,7 @@ from fairgap.table.header import filled
 
 MAX_FOOTER = 30
 _TOTAL = re.compile(
-    r"\s*(grand\s+)?(totals?|sum|summe|gesamt|totaal|totale)\s*:?\s*", re.IGNORECASE
+    r"\s*(grand\s+)?(totals?|sum|mean|average|summe|gesamt|totaal|totale)\s*:?\s*", re.IGNORECASE
 )
 
 

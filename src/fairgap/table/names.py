@@ -8,7 +8,7 @@ import polars as pl
 
 from fairgap.errors import InputError, preview
 from fairgap.findings import Finding, count
-from fairgap.table.blanks import column_named
+from fairgap.table.blanks import column_named, is_pattern
 from fairgap.table.table import Table
 
 MAX_COLUMNS = 20_000
@@ -61,6 +61,22 @@ def with_header(table: Table, header: Sequence[str]) -> Table:
         notes.append(Finding("columns_renamed", text))
     rows = table.rows.select(pl.nth(at).alias(names[at]) for at in sorted(names))
     return replace(table, rows=rows, notes=tuple(notes), ambiguous=ambiguous)
+
+
+def without_patterns(table: Table) -> Table:
+    """Rename a column called '*' or ^…$, which Polars would take to mean other columns."""
+    for name in filter(is_pattern, table.columns):
+        new = name + "_"
+        while new in table.schema:
+            new += "_"
+        text = f"In {table.name}, the column {name!r} is called {new!r}."
+        table = replace(
+            table,
+            rows=table.rows.rename({name: new}),
+            notes=(*table.notes, Finding("columns_renamed", text)),
+            ambiguous={**table.ambiguous, name: (new,)},
+        )
+    return table
 
 
 def without_empty_rows(table: Table) -> Table:

@@ -17,7 +17,7 @@ from fairgap.table.files import File, find_files, reading
 from fairgap.table.frames import split_header
 from fairgap.table.jsonl import read_json_lines
 from fairgap.table.labelled import READERS, read_labelled
-from fairgap.table.names import check_width, with_header, without_empty_rows
+from fairgap.table.names import check_width, with_header, without_empty_rows, without_patterns
 from fairgap.table.options import ReadOptions
 from fairgap.table.parts import join_parts
 from fairgap.table.table import Table
@@ -54,19 +54,19 @@ def open_table(
 ) -> Table:
     """Open a path or a frame. `expect` holds column names that the user gave: the header.
 
-    Wholly empty rows are skipped, with a note. Only a frame opened with no `expect` keeps them,
-    so that what is computed from it lines up with it.
+    Wholly empty rows are skipped, and names that Polars misreads are changed, with a note. Only a
+    frame opened with no `expect` keeps both, so that what is computed from it lines up with it.
     """
     options = options or ReadOptions()
     if isinstance(source, str | os.PathLike):
-        table = _open_files(os.fspath(source), options, [str(name) for name in expect])
+        table = without_patterns(_open_files(os.fspath(source), options, list(map(str, expect))))
     else:
-        table = _open_frame(source, options, skip_empty=bool(expect))
+        table = _open_frame(source, options, tidy=bool(expect))
     blanks = Blanks.declared(options, table.find)
     return replace(table, blanks=blanks, decimal=options.decimal or table.decimal)
 
 
-def _open_frame(frame: Any, options: ReadOptions, skip_empty: bool) -> Table:
+def _open_frame(frame: Any, options: ReadOptions, tidy: bool) -> Table:
     rows, header = split_header(frame)
     table = Table("The table", rows.lazy())
     _check_options(table.name, None, options)
@@ -74,7 +74,7 @@ def _open_frame(frame: Any, options: ReadOptions, skip_empty: bool) -> Table:
     with reading(table.name):
         if header != table.columns:
             table = with_header(table, header)
-        return without_empty_rows(table) if skip_empty else table
+        return without_patterns(without_empty_rows(table)) if tidy else table
 
 
 def _open_files(name: str, options: ReadOptions, expect: Sequence[str]) -> Table:

@@ -30,7 +30,7 @@ class Table:
     notes: tuple[Finding, ...] = ()
     # For a column whose cells hold a statistics package's labels: each label's code.
     codes: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
-    # A name that headed several different columns, and what each of them is called now.
+    # A name that could not be kept, and what each column that had it is called now.
     ambiguous: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
 
     @cached_property
@@ -54,9 +54,9 @@ class Table:
                 f"{self.name} has {len(copies)} columns named {name!r}. "
                 f"Name one of them: {preview(copies)}."
             )
-        if not alike:
+        if not copies:
             raise InputError(f"{self.name} has no column {name!r}. {suggest(name, self.columns)}")
-        return alike[0]
+        return copies[0]
 
     def batches(self, columns: Sequence[str] | None = None) -> Iterator[pl.DataFrame]:
         """Stream the stored cells in file order."""
