@@ -38,7 +38,11 @@ def measure(imputer, rows: int, repeats: int) -> tuple[float, float, float]:
 def main() -> None:
     ours = ChainedImputer(sweeps=SWEEPS)
     peer = IterativeImputer(sample_posterior=True, max_iter=SWEEPS, random_state=0)
-    results = {"IterativeImputer": measure(peer, ROWS, 3), "chained": measure(ours, ROWS, 3)}
+    results = {
+        "IterativeImputer": measure(peer, ROWS, 2),
+        "chained": measure(ours, ROWS, 2),
+        "chained, matching=False": measure(ChainedImputer(SWEEPS, matching=False), ROWS, 2),
+    }
     slowest = results["IterativeImputer"][0]
     print_table(
         ["imputer", "seconds", "times faster", "RMSE", "variance / true variance"],
@@ -48,7 +52,7 @@ def main() -> None:
         ],
     )
     print()
-    times = {rows: measure(ours, rows, 3)[0] for rows in (ROWS // 2, ROWS, 4 * ROWS, 10 * ROWS)}
+    times = {rows: measure(ours, rows, 2)[0] for rows in (ROWS // 2, ROWS, 4 * ROWS, 10 * ROWS)}
     print_table(
         ["rows", "seconds", "microseconds a row"],
         [(f"{rows:,}", f"{own:.2f}", f"{own / rows * 1e6:.1f}") for rows, own in times.items()],

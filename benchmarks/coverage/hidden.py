@@ -4,9 +4,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
+import polars as pl
 
 from benchmarks.coverage.populations import Population, Sample, population
-from benchmarks.coverage.scoring import SELECTION, bounded, estimated
+from benchmarks.coverage.scoring import SELECTION, bounded, estimated, spanning
 from fairgap.measures.bounds import PartlyKnown
 from fairgap.measures.condense import merge_cells
 from fairgap.measures.rates import Rates, estimate_rates
@@ -46,6 +47,13 @@ class Hidden:
         while True:
             yield self.population.sample(self.rows, chance, random)
 
+    def audit_arguments(self, sample: Sample) -> tuple[pl.DataFrame, dict]:
+        extras = {"weight": sample.weight, "cluster": sample.cluster}
+        extras = {role: values for role, values in extras.items() if values is not None}
+        group = pl.Series(sample.codes).replace(-1, None)
+        table = sample.features.with_columns(decision=sample.decision, group=group, **extras)
+        return table, {role: role for role in extras}
+
     def answers(self, sample: Sample) -> dict[str, np.ndarray]:
         design = {"weight": sample.weight, "cluster": sample.cluster}
         tally = Tally.of_rows(decision=sample.decision, **design)
@@ -61,7 +69,7 @@ class Hidden:
         )
         table = PartlyKnown(*merge_cells(tally, sample.codes), self.groups)
         answers = {"known": estimated(known), "robust": estimated(robust)}
-        answers["verdict"] = _span([*answers.values(), *_shifted(robust, unknown)])
+        answers["verdict"] = spanning([*answers.values(), *_shifted(robust, unknown)])
         answers["bounds"] = bounded(
             lambda contrast, group: table.bounds(SELECTION, contrast, [group], [0]), self.groups
         )
@@ -74,8 +82,3 @@ def _shifted(robust: Rates, unknown: UnknownRows) -> Iterator[np.ndarray]:
     for upward in (False, True):
         pairs = [shift.at(ODDS, upward, worst_case_floor=True).take([1, 0]) for shift in shifts]
         yield np.concatenate([estimated(pair) for pair in pairs], axis=2)
-
-
-def _span(answers: list[np.ndarray]) -> np.ndarray:
-    estimate, low, high = np.array(answers).swapaxes(0, 1)
-    return np.array([np.full_like(estimate[0], np.nan), low.min(axis=0), high.max(axis=0)])

@@ -9,13 +9,16 @@ import polars as pl
 from scipy.special import expit
 
 from benchmarks.coverage.populations import SHARES, SIMULATED_ROWS, Population, Sample, population
-from benchmarks.coverage.scoring import SELECTION, bounded, estimated
+from benchmarks.coverage.scoring import SELECTION, bounded, estimated, spanning
 from fairgap.measures.frechet import frechet_bounds
 from fairgap.measures.rates import estimate_rates, regression_rates
 from fairgap.measures.tally import Tally
 
+# What other tools do, and fairgap does not.
+THRESHOLDED = "most likely group"
 # What the decision may depend on, for each method's assumption to hold.
-HOLDS = {"proxy": "probabilities", "proxy_linear": "group", "most likely group": None}
+HOLDS = {THRESHOLDED: (), "proxy": ("probabilities",), "proxy_linear": ("group",)}
+HOLDS["verdict"] = HOLDS["proxy"] + HOLDS["proxy_linear"]
 # The columns whose cells stand in for surnames and areas.
 CELLS = {
     "Adult": [pl.col("occupation"), pl.col("marital-status")],
@@ -44,22 +47,29 @@ class Proxied:
         return _simulated(self.cause, self.groups)
 
     def holds(self, method: str) -> bool:
-        return method not in HOLDS or self.cause == HOLDS[method]
+        return method not in HOLDS or self.cause in HOLDS[method]
 
     def samples(self, random: np.random.Generator) -> Iterator[Sample]:
         always = np.ones(len(self.population.codes))
         while True:
             yield self.population.sample(self.rows, always, random)
 
+    def audit_arguments(self, sample: Sample) -> tuple[pl.DataFrame, dict]:
+        table = sample.features.with_columns(
+            decision=sample.decision, group=pl.lit(None, pl.String)
+        )
+        return table, {"proxy": {str(at): name for at, name in enumerate(sample.features.columns)}}
+
     def answers(self, sample: Sample) -> dict[str, np.ndarray]:
         tally, chances = Tally.of_rows(decision=sample.decision), sample.features.to_numpy()
         each = np.eye(self.groups)
+        weighted = estimated(estimate_rates(tally, chances, SELECTION))
+        linear = estimated(regression_rates(tally, chances, each, SELECTION, "all"))
         return {
-            "proxy": estimated(estimate_rates(tally, chances, SELECTION)),
-            "proxy_linear": estimated(regression_rates(tally, chances, each, SELECTION, "all")),
-            "most likely group": estimated(
-                estimate_rates(tally, each[chances.argmax(axis=1)], SELECTION)
-            ),
+            THRESHOLDED: estimated(estimate_rates(tally, each[chances.argmax(axis=1)], SELECTION)),
+            "proxy": weighted,
+            "proxy_linear": linear,
+            "verdict": spanning([weighted, linear]),
             "bounds": bounded(
                 lambda contrast, group: frechet_bounds(
                     tally, chances[:, group], chances[:, 0], SELECTION, contrast

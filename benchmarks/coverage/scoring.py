@@ -34,6 +34,11 @@ def bounded(bounds: Callable[[str, int], Bounds], groups: int) -> np.ndarray:
     return np.moveaxis(ends, 2, 0)
 
 
+def spanning(answers: Sequence[np.ndarray]) -> np.ndarray:
+    estimate, low, high = np.array(answers).swapaxes(0, 1)
+    return np.array([np.full_like(estimate[0], np.nan), low.min(axis=0), high.max(axis=0)])
+
+
 @dataclass(frozen=True)
 class Scores:
     """`coverage` is contrasts × groups. Bias, in the group where it is largest, and width are
@@ -53,6 +58,12 @@ class Scores:
     @property
     def meets_target(self) -> bool:
         return bool(self.coverage.mean(axis=1).min() >= TARGET)
+
+    @property
+    def bias_and_width(self) -> str:
+        """In points. A range has a width but no bias."""
+        width = f"({100 * self.width:.1f})"
+        return width if np.isnan(self.bias) else f"{100 * self.bias:+.1f} {width}".replace("-", "−")
 
     def cell(self, holds: bool) -> str:
         """Percentages for the difference and the ratio, in italics where the assumption fails."""

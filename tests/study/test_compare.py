@@ -195,6 +195,12 @@ def test_a_table_without_blanks_says_so(study, applicants, texts):
     assert set(result.results["subset"]) == {"all"}
 
 
+def test_a_marker_that_was_not_declared_is_pointed_out(study, applicants, texts):
+    table = applicants().with_columns(pl.col("score").fill_null(-999))
+    assert "--missing score=-999" in texts(study(table, splits=2))["likely_marker"]
+    assert "likely_marker" not in texts(study(table, splits=2, not_missing=-999))
+
+
 def test_a_group_of_one_keeps_a_wide_interval(study, applicants):
     group = pl.when(pl.int_range(600) == 5).then(pl.lit("c")).otherwise("group")
     result = study(applicants().with_columns(group=group), splits=10)

@@ -133,7 +133,8 @@ def _ruling(evidence: Evidence, odds: float) -> Ruling:
         grouping.names[reference],
         float(estimate),
         # Unknown rows could give bounds to a rate that no known row has.
-        *((np.nan, np.nan) if np.isnan(estimate) else (low, high)),
+        low=np.nan if np.isnan(estimate) else low,
+        high=np.nan if np.isnan(estimate) else high,
         tipping_odds=evidence.odds_to_unsettle(),
         plain_verdict=str(
             wanted.judge(*_against_hardest(np.array([plain.low, plain.high]), wanted))

@@ -35,7 +35,7 @@ class Candidates:
         groups = np.arange(self.fits.shape[1])
         sides = np.isin(groups, list(upper)), np.isin(groups, list(lower))
         up, down, neither = (
-            self.fits[:, side].any(axis=1)[self.kind_of_cell[cells]]
+            np.take(self.fits[:, side].any(axis=1), self.kind_of_cell[cells])
             for side in (*sides, ~(sides[0] | sides[1]))
         )
         forced = np.array([up & ~down & ~neither, down & ~up & ~neither])

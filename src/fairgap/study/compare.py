@@ -102,7 +102,7 @@ def compare(
         as_names(ignore),
     )
     opened = open_table(table, ReadOptions(**reading), [*roles.columns, *roles.features])
-    read = read_data(opened, roles)
+    read = read_data(opened, roles, reading.get("not_missing"))
     amputed = _amputed_columns(opened, read.data, as_names(ampute_columns), bool(ampute))
     plan = replace(
         make_plan(read.data, asked),

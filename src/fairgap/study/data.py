@@ -15,6 +15,7 @@ from fairgap.impute.columns import read_column
 from fairgap.table.blanks import Blanks
 from fairgap.table.groups import Groups, Sensitive, read_groups
 from fairgap.table.labels import merge_spellings
+from fairgap.table.markers import likely_markers
 from fairgap.table.outcomes import Outcome, read_outcome
 from fairgap.table.table import Table
 
@@ -80,7 +81,7 @@ class Reading:
     notes: tuple[Finding, ...]
 
 
-def read_data(table: Table, roles: Roles) -> Reading:
+def read_data(table: Table, roles: Roles, not_missing: object = None) -> Reading:
     """Hold the table in memory, less the rows that have no outcome to learn from."""
     if not roles.sensitive:
         raise InputError("Name at least one sensitive column with --sensitive.")
@@ -105,7 +106,10 @@ def read_data(table: Table, roles: Roles) -> Reading:
         groups,
         np.arange(used.height) if roles.cluster is None else _clusters(table, used[taken[-1]]),
     )
-    notes = (*table.notes, *_notes(data, outcome, cells.height, empty))
+    labels = [pl.Series(own.attribute, own.names) for own in groups]
+    labels.append(pl.Series(outcome.column, outcome.unfavorable))
+    markers = likely_markers([*labels, *typed], not_missing)
+    notes = (*markers, *table.notes, *_notes(data, outcome, cells.height, empty))
     return Reading(data, outcome, cells.height, notes)
 
 

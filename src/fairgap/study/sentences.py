@@ -89,7 +89,11 @@ def _recommendation(grid: Grid, cells: Sequence[Record]) -> Iterator[Finding]:
 
 def _treatment_effects(grid: Grid, differences: pl.DataFrame) -> Iterator[Finding]:
     if grid.data.complete.all():
-        advice = "" if grid.plan.scenarios else " Add some with --ampute."
+        advice = (
+            ""
+            if grid.plan.scenarios
+            else " Declare a marker with --missing, or add blanks with --ampute."
+        )
         yield Finding("no_blanks", f"No feature has a blank, so there is none to treat.{advice}")
         return
     noisy = []

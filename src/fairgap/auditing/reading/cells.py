@@ -52,7 +52,7 @@ class Cells:
 
     @property
     def complete(self) -> np.ndarray:
-        return ~self.blanks.any(axis=1)
+        return np.logical_not(self.blanks.any(axis=1))
 
     def is_blank(self, feature: int) -> np.ndarray:
         word, bit = divmod(feature, 64)
@@ -70,8 +70,8 @@ def pack_blanks(flags: Iterable[pl.Series], rows: int, features: int) -> np.ndar
         if blank.any():
             packed[at // 8] |= blank.to_numpy().view(np.uint8) * np.uint8(1 << at % 8)
     words = np.zeros((rows, len(packed)), np.uint8)
-    for at in np.flatnonzero(packed.any(axis=1)):
-        words[:, at] = packed[at]
+    for byte in np.flatnonzero(packed.any(axis=1)):
+        words[:, byte] = packed[byte]
     return words.view("<u8") if features else np.zeros((rows, 0), np.uint64)
 
 

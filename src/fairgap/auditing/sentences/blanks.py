@@ -84,7 +84,7 @@ def markers_in_roles(story: Story) -> Iterator[Finding]:
 
 
 def markers_in_features(story: Story) -> Iterator[Finding]:
-    columns = story.data.sample_features if story.data.roles.features else []
+    columns = story.data.sample_features.get_columns() if story.data.roles.features else []
     return likely_markers(columns, story.settings.not_missing)
 
 

@@ -2,8 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 
-import numpy as np
-
 from fairgap.auditing.sentences import words
 from fairgap.auditing.sentences.story import Gap, Story
 from fairgap.auditing.tables.rates import reasons
@@ -70,7 +68,8 @@ def _contrast(story: Story, gap: Gap) -> str:
     measure, flip = gap.measure, gap.estimate > 0
     lower, higher = (gap.reference, gap.group) if flip else (gap.group, gap.reference)
     rates = sorted([gap.rate, gap.reference_rate])
-    ends = words.gap_span(measure, *np.sort(np.abs([gap.low, gap.high])), sign="")
+    least, most = sorted([abs(gap.low), abs(gap.high)])
+    ends = words.gap_span(measure, least, most, sign="")
     figures = (
         f"{words.rate(measure, rates[0])} against {words.rate(measure, rates[1])}, "
         f"a gap of {words.gap(measure, abs(gap.estimate), '')} ({story.interval} {ends})"

@@ -113,15 +113,16 @@ class Story:
         for attribute in self.attributes:
             rates, reference = attribute.main.rates(measure), attribute.main.reference
             defined = ~np.isnan(rates.estimate - rates.estimate[reference])
-            groups = [at for at in attribute.judged if at != reference and defined[at]]
-            if groups:
-                scanned.append((attribute, rates, np.array(groups), reference))
+            groups = np.array([at for at in attribute.judged if at != reference and defined[at]])
+            if len(groups):
+                scanned.append((attribute, rates, groups, reference))
         confidence, ranked = self.settings.confidence, []
         clear = clear_gaps([own[1:] for own in scanned], confidence)
         for (attribute, rates, groups, reference), flags in zip(scanned, clear, strict=True):
             gap = contrast_intervals(rates, "difference", groups, reference, confidence)
+            each = rates.estimate
             gaps = [
-                Gap(attribute, measure, at, *rates.estimate[[at, reference]], low, high, is_clear)
+                Gap(attribute, measure, at, each[at], each[reference], low, high, is_clear)
                 for at, low, high, is_clear in zip(groups, gap.low, gap.high, flags, strict=True)
             ]
             ranked.append(sorted(gaps, key=lambda own: own.rank))

@@ -48,7 +48,7 @@ def profile(
         dependence=dependence,
         correlations=_correlations(data, attributes, ranked[:MOST_CORRELATED]),
         markers=_markers(data),
-        mcar_test=test and {name: own for name, own in vars(test).items() if name != "notes"},
+        mcar_test={k: v for k, v in vars(test).items() if k != "notes"} if test else None,
     ), test.notes if test else ()
 
 

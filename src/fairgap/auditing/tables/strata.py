@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -144,9 +145,7 @@ def _clear_strata(
     return clear
 
 
-def _mantel_haenszel(
-    main: Grouping, each: Sequence[Rates], confidence: float
-) -> dict[str, list[float]]:
+def _mantel_haenszel(main: Grouping, each: Sequence[Rates], confidence: float) -> dict[str, Any]:
     totals = np.array([rates.rows for rates in each]).T
     selected = np.rint(np.nan_to_num([rates.estimate for rates in each]).T * totals)
     reference = selected[main.reference], totals[main.reference]
