@@ -4,8 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from fairgap.errors import InputError
-
-__version__ = "0.1.0"
+from fairgap.version import __version__ as __version__
 
 if TYPE_CHECKING:
     from fairgap.auditing.audit import audit as audit

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from fairgap import __version__
 from fairgap.arguments import as_list
+from fairgap.version import __version__
 
 _COMMA_LISTS = {
     "features",

@@ -38,7 +38,8 @@ def extremes(rows, assignments, measure, contrast, inside, reference, weighted=F
         side @ (w * u) / (side @ (w * v))
         for side in (inside(assignments), assignments == reference)
     ]
-    values = rates[0] - rates[1] if contrast == "difference" else rates[0] / rates[1]
+    with np.errstate(all="ignore"):
+        values = rates[0] - rates[1] if contrast == "difference" else rates[0] / rates[1]
     return approx([values.min(), values.max()])
 
 
@@ -58,6 +59,9 @@ def test_bounds_equal_brute_force(seed, groups, unknown, weighted):
     for measure, contrast, group in product(TERMS, ("difference", "ratio"), sides):
         found = one(result.bounds, group=group, measure=measure, contrast=contrast)
         expected = extremes(rows, assignments, measure, contrast, sides[group], "a", weighted)
+        if not np.isfinite(expected.expected).all():
+            assert found["highest"] is None
+            continue
         if weighted and measure == "mean_score":
             # A weighted row stands for several people, who may be in different groups.
             assert found["lowest"] <= expected.expected[0] + 1e-6

@@ -51,8 +51,7 @@ def test_explained_disparity_on_adult_equals_a_direct_calculation(shared):
         unexplained = (shares.mean(axis=1) * (rates.Female - rates.Male)).sum()
         found = one(result.explained, group="Female", by=name)
         assert (found["explained"], found["unexplained"]) == approx((explained, unexplained))
-    assert "relationship" in said(result, "explained_gap")
-    assert "may be a proxy" in said(result, "explained_gap")
+    assert "marital-status explains -16.5" in said(result, "explained_gap")
 
 
 def test_simpsons_paradox_is_found():

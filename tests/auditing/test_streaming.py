@@ -38,7 +38,11 @@ def flat(value, path=""):
 
 
 def assert_same(first, second):
-    assert flat(first.to_dict()) == approx(flat(second.to_dict()), rel=1e-5, abs=1e-9)
+    expected = {
+        path: approx(value, rel=1e-5, abs=1e-9) if isinstance(value, float) else value
+        for path, value in flat(second.to_dict()).items()
+    }
+    assert flat(first.to_dict()) == expected
 
 
 @pytest.mark.parametrize("settings", [SETTINGS, EVERYTHING])

@@ -132,7 +132,8 @@ def test_the_recorded_command_repeats_the_audit(cli, saved):
 def test_a_plain_audit_loads_no_heavy_library(saved):
     code = (
         "import sys; from fairgap.cli.app import run; run(sys.argv[1:]); "
-        "print(sorted({'sklearn', 'lightgbm', 'matplotlib', 'pandas', 'scipy.stats'} & {*sys.modules}))"
+        "heavy = {'sklearn', 'lightgbm', 'matplotlib', 'pandas', 'scipy.stats'}; "
+        "print(sorted(heavy & {*sys.modules}))"
     )
     path = saved(admissions().head(300))
     words = [sys.executable, "-c", code, "audit", path, "--decision=admitted", "--sensitive=sex"]

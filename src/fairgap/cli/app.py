@@ -8,9 +8,9 @@ from typing import NoReturn
 
 from cyclopts import App, CycloptsError, Parameter
 
-from fairgap import __version__
 from fairgap.errors import InputError
 from fairgap.report.text import printable
+from fairgap.version import __version__
 
 BAD_INPUT = 2
 INTERRUPTED = 130

@@ -8,9 +8,9 @@ import zlib
 from collections.abc import Mapping
 from pathlib import Path
 
-from fairgap import __version__
 from fairgap.errors import InputError
 from fairgap.table.output import atomic_path
+from fairgap.version import __version__
 
 KIND = "fairgap model"
 FORMAT = 1
