@@ -1,9 +1,11 @@
 """What the benchmarks share. Run each from the repository's root: `python -m benchmarks.NAME`."""
 
 import os
+import subprocess
 import sys
 import time
 from collections.abc import Callable, Iterable, Sequence
+from itertools import chain
 from pathlib import Path
 
 
@@ -29,5 +31,15 @@ def best_time(
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     """Print a Markdown table, ready for the docs."""
-    for row in [header, ["---"] * len(header), *rows]:
+    for row in chain([header, ["---"] * len(header)], rows):
         print("| " + " | ".join(map(str, row)) + " |", flush=True)
+
+
+def run_python(*arguments: object) -> tuple[float, float]:
+    """The seconds and the peak gigabytes of a new Python process."""
+    start = time.perf_counter()
+    process = subprocess.Popen([sys.executable, *map(str, arguments)], stdout=subprocess.DEVNULL)
+    _, status, usage = os.wait4(process.pid, 0)
+    if status:
+        sys.exit(f"python {' '.join(map(str, arguments))} failed.")
+    return time.perf_counter() - start, usage.ru_maxrss * 1024 / 1e9
