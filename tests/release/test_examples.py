@@ -1,0 +1,44 @@
+import json
+import runpy
+import shutil
+from pathlib import Path
+
+import polars as pl
+import pytest
+
+EXAMPLES = Path(__file__).parents[2] / "examples"
+
+
+def only(records, **keys):
+    (found,) = [own for own in records if keys.items() <= own.items()]
+    return found
+
+
+def test_the_mortgage_review_on_the_publisher_s_file(cli, shared, tmp_path):
+    table = shared / "data" / "hmda-2017-il.csv.gz"
+    config = shutil.copy(EXAMPLES / "mortgage" / "review.toml", tmp_path)
+    assert cli("audit", table, "--config", config).status == 0
+    result = json.loads((tmp_path / "review.json").read_text())
+    decided = pl.read_csv(table, infer_schema_length=None).filter(
+        pl.col("action_taken") <= 3, owner_occupancy=1
+    )
+    rates = decided.group_by("applicant_race_1").agg((pl.col("action_taken") < 3).mean())
+    rates = dict(rates.rows())
+    black = only(result["requirements"], group="Black or African American")
+    assert black["estimate"] == pytest.approx(rates[3] / rates[5])
+    race = only(result["attributes"], attribute="applicant_race_name_1")
+    assert race["unknown_rows"] == (decided["applicant_race_1"] >= 6).sum()
+    assert "Black or African American" in (tmp_path / "review.html").read_text()
+
+
+def test_the_hiring_audit_tells_the_planted_gap_from_the_apparent_one(cli, tmp_path):
+    folder = shutil.copytree(EXAMPLES / "hiring", tmp_path / "hiring")
+    runpy.run_path(str(folder / "generate.py"), run_name="__main__")
+    assert cli("audit", "--config", folder / "audit.toml").status == 0
+    result = json.loads((folder / "audit.json").read_text())
+    assert only(result["ll144"], group="Female")["high"] < 0.8
+    women = only(result["adjusted"], group="Female", contrast="odds_ratio")
+    black = only(result["adjusted"], group="Black", contrast="odds_ratio")
+    assert women["low"] < 1 < women["high"]
+    assert black["low"] < 0.607 < black["high"] < 1  # exp(−0.5)
+    assert "Local Law 144" in (folder / "audit.html").read_text()

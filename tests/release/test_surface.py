@@ -1,0 +1,78 @@
+"""Programs are written against `surface.txt`. A release may add lines to it, but remove none."""
+
+import inspect
+from pathlib import Path
+
+import fairgap
+import fairgap.impute
+from fairgap.cli.app import VERBS, app
+from fairgap.table.options import ReadKeywords
+from scripts.schemas import schemas
+
+PINNED = Path(__file__).with_name("surface.txt")
+
+
+def parameters(function):
+    """Positional parameters are pinned with their places, and any with its default."""
+    for place, own in enumerate(inspect.signature(function).parameters.values()):
+        default = "" if own.default is own.empty else f"={own.default!r}"
+        if own.name == "reading":
+            yield from ReadKeywords.__annotations__
+        elif own.name != "self":
+            yield f"{own.name}{default}" + ("" if own.kind == own.KEYWORD_ONLY else f"@{place}")
+
+
+def members(kind):
+    for base in kind.__mro__:
+        if base.__module__.startswith("fairgap"):
+            yield from (name for name in vars(base) if not name.startswith(("_", "set_")))
+
+
+def python_names():
+    for module in (fairgap, fairgap.impute):
+        for name in module.__all__:
+            own, path = getattr(module, name), f"{module.__name__}.{name}"
+            yield path, "exists"
+            if name in ("InputError", "AuditResult"):
+                continue
+            yield from ((path, parameter) for parameter in parameters(own))
+            for member in members(own) if inspect.isclass(own) else ():
+                yield f"{path}.{member}", "exists"
+                if inspect.isfunction(method := getattr(own, member)):
+                    yield from ((f"{path}.{member}", each) for each in parameters(method))
+
+
+def flags():
+    for verb in VERBS:
+        for argument in app[verb].assemble_argument_collection():
+            if argument.show:
+                yield from ((f"command.{verb}", name) for name in argument.names)
+
+
+def json_keys(path, schema):
+    for key, own in schema.get("items", schema).get("properties", {}).items():
+        yield path, key
+        yield from json_keys(f"{path}.{key}", own)
+
+
+def surface():
+    keys = [pair for name, own in schemas().items() for pair in json_keys(f"json.{name}", own)]
+    return {*python_names(), *flags(), *keys}
+
+
+def pinned():
+    lines = (line.split() for line in PINNED.read_text().splitlines())
+    return {(owner, name) for owner, *names in lines for name in names}
+
+
+def test_nothing_that_was_released_is_gone():
+    assert pinned() - surface() == set()
+
+
+def test_whatever_is_new_has_been_pinned():
+    assert surface() - pinned() == set()
+
+
+def test_the_reference_or_a_guide_names_every_flag():
+    docs = "".join(path.read_text() for path in Path(__file__).parents[2].glob("docs/*.md"))
+    assert [name for _, name in flags() if name.startswith("--") and name not in docs] == []
