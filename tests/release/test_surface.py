@@ -44,7 +44,8 @@ def python_names():
 
 def flags():
     for verb in VERBS:
-        for argument in app[verb].assemble_argument_collection():
+        defaults = app.default_parameter
+        for argument in app[verb].assemble_argument_collection(default_parameter=defaults):
             if argument.show:
                 yield from ((f"command.{verb}", name) for name in argument.names)
 
