@@ -96,7 +96,7 @@ def control_notes(
             "separation",
             f"Some values of {preview(separating)} go with one outcome only (separation). Rows "
             f"whose outcome is certain, here {decided:,} of {len(fit.outcome):,}, say nothing "
-            "about the odds ratio.",
+            f"about the odds ratio by {attribute}.",
         )
     terms = sum(control.width for control in controls)
     if fit.binary and len(fit.outcome) < FEWEST_ROWS_PER_TERM * terms:

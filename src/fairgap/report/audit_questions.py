@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import polars as pl
 
 from fairgap.auditing.result import AuditResult
+from fairgap.errors import preview
 from fairgap.findings import count
 from fairgap.report import numbers
 from fairgap.report.audit_tables import (
@@ -184,7 +185,7 @@ def blanks(result: AuditResult) -> Iterator[Section]:
         p = numbers.p_value(test["p_value"])
         notes.append(f"Little's test: {test['statistic']:,.1f} on {test['df']:,} df, p {p}.")
     markers = [
-        f"{repr(marker[:40]) if marker else 'empty'} in {count(cells, 'cell')}"
+        f"{preview([marker]) if marker else 'empty'} in {count(cells, 'cell')}"
         for marker, cells in profile.markers.iter_rows()
     ]
     notes.append(f"Blank markers: {', '.join(markers)}." if markers else "")

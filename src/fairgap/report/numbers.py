@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Mapping
+from functools import partial
 from typing import Any
 
 UNDEFINED = "n/a"
@@ -12,10 +13,15 @@ def _form(specification: str) -> Form:
     return lambda value: UNDEFINED if value is None else format(value, specification)
 
 
+def _signed(value: float | None, specification: str) -> str:
+    """A limit just below zero stays negative when it is rounded. Rounding error does not."""
+    return UNDEFINED if value is None else format(round(value, 10) + 0.0, f"+{specification}")
+
+
 decimal = _form("z,.3f")
-signed = _form("+z,.3f")
+signed = partial(_signed, specification=",.3f")
 whole = _form("z,.0f")
-deviations = _form("+z,.2f")
+deviations = partial(_signed, specification=",.2f")
 people = _form("z,.1f")
 odds = _form(",.2f")
 
@@ -31,7 +37,7 @@ def percent(value: float | None) -> str:
 
 def points(value: float | None) -> str:
     """A difference of rates in percentage points, with its sign."""
-    return UNDEFINED if value is None else f"{100 * value:+z,.1f}"
+    return _signed(None if value is None else 100 * value, ",.1f")
 
 
 def amount(value: float | None, sign: str = "") -> str:

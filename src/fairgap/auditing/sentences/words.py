@@ -28,7 +28,7 @@ def bare(measure: Measure, value: float, sign: str = "") -> str:
     """A difference without its unit: in percentage points, or in the score's own units."""
     if not measure.is_proportion:
         return amount(value, sign)
-    return f"{100 * value:{sign}z.{1 if abs(value) >= 0.001 else 2}f}"
+    return f"{round(100 * value, 10) + 0.0:{sign}.{1 if abs(value) >= 0.001 else 2}f}"
 
 
 def gap(measure: Measure, value: float, sign: str = "+") -> str:
