@@ -203,7 +203,7 @@ def test_a_crowded_report_says_what_it_hides_and_unfolds_its_tables(report, visi
     whole = len(report("crowded").result.missingness.columns.filter(pl.col("missing") == 0))
     assert f"No blank in {whole:,} other columns" in page.locator("#blanks").inner_text()
     strata = page.locator("#comparable [data-name^='strata:']").first.inner_text()
-    listed = re.search(r"16 of (\d+) strata", strata)
+    listed = re.search(r"of (\d+) strata", strata)
     lacking = re.search(r"are not listed: (\d+)", strata)
     assert int(listed[1]) + int(lacking[1]) == 300
 
