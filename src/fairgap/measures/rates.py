@@ -8,6 +8,8 @@ import numpy as np
 from fairgap.measures.definitions import Measure
 from fairgap.measures.tally import Membership, Tally, dense
 
+_DENSE_SUMS_PER_CELL = 4
+
 
 @dataclass(frozen=True)
 class Rates:
@@ -133,9 +135,16 @@ def _cross_products(tally: Tally, influence: Membership) -> np.ndarray:
 def _cluster_sums(tally: Tally, values: Membership) -> Membership:
     from scipy.sparse import csc_array
 
-    cells, clusters, count = len(tally.weight), tally.cluster, tally.units
-    if clusters is not None and cells < count:
+    assert tally.cluster is not None
+    (cells, columns), clusters, count = values.shape, tally.cluster, tally.units
+    if cells < count:
         clusters, count = np.unique(clusters, return_inverse=True)[1], cells
+    if not isinstance(values, np.ndarray) and count * columns <= _DENSE_SUMS_PER_CELL * cells:
+        # Far faster than a product of two sparse matrices, where the sums fit in memory.
+        places = np.repeat(clusters.astype(np.int64) * columns, np.diff(values.indptr))
+        places += values.indices
+        weighted = _times(values, tally.weight[:, None]).data
+        return np.bincount(places, weighted, count * columns).reshape(count, columns)
     return csc_array((tally.weight, clusters, np.arange(cells + 1)), shape=(count, cells)) @ values
 
 
