@@ -23,3 +23,10 @@ def test_clustered_covariance_equals_a_loop_over_clusters(groups, clusters, stor
     sums = np.array([residuals[cluster == own].sum(axis=0) for own in set(cluster)])
     assert found.covariance == pytest.approx(sums.T @ sums * len(sums) / (len(sums) - 1))
     assert found.freedom.tolist() == [len(set(cluster[own > 0])) - 1 for own in member.T]
+
+
+@pytest.mark.parametrize("sizes, freedom", [([3, 3, 3, 3], 3), ([9, 1, 1, 1], 12**2 / 84 - 1)])
+def test_unequal_clusters_cost_a_mean_its_degrees_of_freedom(sizes, freedom):
+    tally = Tally.of_rows(score=np.arange(12), cluster=np.repeat(range(4), sizes))
+    found = estimate_rates(tally, np.ones((12, 1)), MEASURES["mean_score"])
+    assert found.freedom == pytest.approx([freedom])

@@ -113,7 +113,8 @@ def summarise(
         else:
             sums = _cluster_sums(tally, denominators)
             variance, unit_kish = np.diag(covariance), total_squared / (sums * sums).sum(axis=0)
-            freedom = (sums != 0).sum(axis=0) - 1.0
+            # A mean has no Kish cap on its size, so unequal clusters must cost it freedom.
+            freedom = ((sums != 0).sum(axis=0) if is_proportion else unit_kish) - 1.0
         size = unit_kish
         if is_proportion:
             # Estimated memberships can be negative, which can push a rate past 0 or 1.
