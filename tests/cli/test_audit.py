@@ -162,3 +162,17 @@ def test_the_demo_spares_a_users_file(cli, tmp_path):
     (tmp_path / "admissions.csv").write_text("mine\n")
     assert "not the demo's" in cli("demo", "--out", tmp_path).refusal()
     assert (tmp_path / "admissions.csv").read_text() == "mine\n"
+
+
+def test_a_limit_just_below_zero_stays_negative_on_the_terminal(cli, saved):
+    run = cli("audit", saved(selected(a=(4_860, 10_000), b=(5_000, 10_000))), *ROLES[:3], "g=b")
+    assert "-1.4 (-2.8 to -0.0)" in run.out
+
+
+def test_a_pass_names_the_groups_that_it_did_not_judge(cli, saved, tmp_path):
+    path = saved(selected(a=(495, 1000), b=(500, 1000), tiny=(0, 5)))
+    flags = ["--require", "selection_rate.ratio>=0.8", "--min-group", "10"]
+    run = cli("audit", path, *ROLES, *flags, "--html", tmp_path / "report.html")
+    page = (tmp_path / "report.html").read_text()
+    assert run.out.index("not judged") < run.out.index("Selection rate by")
+    assert page.index("not judged") < page.index("not a legal opinion")

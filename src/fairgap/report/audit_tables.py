@@ -9,7 +9,7 @@ from fairgap.auditing.result import AuditResult
 from fairgap.findings import count
 from fairgap.measures.definitions import MEASURES
 from fairgap.report import numbers
-from fairgap.report.numbers import Form, decimal, interval, percent, whole
+from fairgap.report.numbers import Form, decimal, interval, percent, points, whole
 from fairgap.table.groups import REST
 
 MOST_GROUPS = 12
@@ -31,10 +31,6 @@ def by_group(frame: pl.DataFrame, **keys: Any) -> dict[str, Record]:
 
 def cell(record: Record | None, form: Form, name: str = "estimate") -> str:
     return "" if record is None else interval(record, name, form)
-
-
-def points(value: float | None) -> str:
-    return numbers.UNDEFINED if value is None else f"{100 * value:+z.1f}"
 
 
 def forms(measure: str) -> tuple[Form, Form, str]:

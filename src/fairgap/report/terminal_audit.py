@@ -21,7 +21,6 @@ NOTES = {
     "columns_renamed",
     "empty_rows",
     "group_predictability",
-    "groups_set_aside",
     "mcar_columns_left_out",
     "mcar_not_converged",
     "poor_overlap",

@@ -13,6 +13,8 @@ _LABELS = {
     "fail": "Fail: a requirement is not met",
     "undecided": "Undecided: these data cannot settle a requirement",
 }
+# A pass says nothing of the groups that were not judged, so they are named beside it.
+_OF_THE_VERDICT = ("verdict", "groups_set_aside")
 
 
 def title(result: AuditResult) -> str:
@@ -40,7 +42,7 @@ def headline_and_findings(result: AuditResult) -> tuple[Headline, list[str]]:
         return Headline(
             "Main finding", texts[:1], note="No requirement was set, so there is no verdict."
         ), texts[1:]
-    verdicts = [finding.text for finding in result.findings if finding.code == "verdict"]
+    verdicts = [finding.text for finding in result.findings if finding.code in _OF_THE_VERDICT]
     headline = Headline(
         _LABELS[result.verdict],
         verdicts,
