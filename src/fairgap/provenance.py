@@ -20,6 +20,8 @@ _COMMA_LISTS = {
     "encode",
     "ampute_columns",
 }
+# These verbs do not run without a file to write.
+_OUTPUTS = {"fit": "model.fairgap", "impute": "imputed.csv"}
 
 
 @dataclass(frozen=True)
@@ -61,6 +63,8 @@ class Provenance:
         words = ["fairgap", self.verb, self.source if self.files else "TABLE"]
         for name, value in self.settings.items():
             words += _flag_words(name, value)
+        if self.verb in _OUTPUTS and "out" not in self.settings:
+            words += ["--out", _OUTPUTS[self.verb]]
         return shlex.join(words)
 
 

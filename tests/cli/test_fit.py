@@ -1,5 +1,9 @@
 """`fairgap fit` and `fairgap predict`."""
 
+import re
+import shlex
+from html import unescape
+
 import numpy as np
 import polars as pl
 import pytest
@@ -194,3 +198,11 @@ def test_adult_by_the_commands_alone(cli, shared, tmp_path):
     rates = test.group_by("sex").agg(pl.col("prediction").eq(">50K").mean())["prediction"]
     assert rates.max() - rates.min() <= 0.05
     assert (test["prediction"] == test["income"]).mean() > 0.85
+
+
+def test_the_reports_command_repeats_the_fit(cli, trained, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    flags = [*QUICK, "--missing", "test score=-999", "--not-missing", "NA"]
+    first = cli("fit", trained[0], *flags, "--out", "first", "--html", "fit.html", "--json", "-")
+    command = re.search(r'id="command">(.*?)</code>', (tmp_path / "fit.html").read_text())[1]
+    assert cli(*shlex.split(unescape(command))[1:], "--json", "-").json == first.json

@@ -182,7 +182,8 @@ def test_compare_fit_and_impute_equal_the_json(report, visit):
         assert (row["Cell"][1] == "unbeaten") == cell["unbeaten"]
     seen, data = visit(report("fit").path), report("fit").result.to_dict()
     for row, rule in zip(seen.table("frontier"), data["frontier"], strict=True):
-        assert agrees(f"{row['Bound'][0]} {row['Accuracy'][0]}", rule["bound"], rule["accuracy"])
+        assert agrees(row["Accuracy"][0], rule["accuracy"])
+        assert 0 <= float(row["Bound"][0]) - rule["bound"] < 0.001
         assert ("chosen" in row["Rule"][0]) == rule["chosen"]
     for row in seen.table("rates:selection_rate"):
         for model in ("unconstrained", "fair"):

@@ -179,6 +179,14 @@ def test_a_cell_that_guesses_is_not_offered_for_its_small_gap(study, applicants,
     assert texts(result)["recommendation"].startswith("Recommended: simple + logistic")
 
 
+def test_refusing_most_people_unseen_is_not_offered_for_its_small_gap(study, applicants, texts):
+    table = applicants(3_000).with_columns(score=pl.when(pl.col("noise") > 0.8).then("noise"))
+    result = study(table, treatments="listwise,simple", models="logistic", splits=6)
+    gaps = dict(result.cells.select("treatment", "gap").rows())
+    assert gaps["listwise"] < gaps["simple"] / 2
+    assert texts(result)["recommendation"].startswith("Recommended: simple + logistic")
+
+
 def test_the_group_that_a_treatment_hurts_is_named(study, applicants, texts):
     score = pl.when((pl.col("group") == "a") | (pl.col("noise") > 0)).then("noise")
     table = applicants(2_000).with_columns(score=score)

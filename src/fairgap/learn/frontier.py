@@ -52,4 +52,5 @@ def closest(checks: Sequence[Check], among: Sequence[int], bound: float) -> int:
 
 
 def rounded_up(bound: float) -> float:
+    """Rounded to the nearest, a bound could promise more than the rule holds."""
     return math.ceil(bound * 1000) / 1000

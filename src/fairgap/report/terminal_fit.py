@@ -74,7 +74,6 @@ def _frontier(frontier: pl.DataFrame) -> Table:
     rows = []
     for at, (bound, *figures, chosen) in enumerate(frontier.iter_rows()):
         label = ", ".join(["unconstrained"] * (at == 0) + ["chosen"] * chosen)
-        # Rounded to the nearest, a bound could promise more than the rule holds.
         rows.append([label, *map(decimal, (rounded_up(bound), *figures))])
     return grid(["", "bound", "gap", "accuracy", "MCC"], rows)
 

@@ -38,11 +38,14 @@ def listed(texts: Iterable[str], most: int = 6) -> str:
     return " and ".join(filter(None, [", ".join(items[:-1]), items[-1]]))
 
 
+def _serves_all(grid: Grid, cell: Record) -> bool:
+    return bool(cell["treatment"] != LISTWISE.name or grid.data.complete.all())
+
+
 def _figures(grid: Grid, cell: Record) -> str:
     gap = "undefined" if cell["gap"] is None else f"{cell['gap']:.3f}"
     text = f"MCC {cell['mcc']:z.3f}, gap {gap}"
-    if cell["treatment"] == LISTWISE.name and not grid.data.complete.all():
-        # Refusing people unseen can narrow a gap too.
+    if not _serves_all(grid, cell):
         text += f", {1 - grid.data.complete.mean():.1%} unserved"
     return text
 
@@ -55,8 +58,8 @@ def _recommendation(grid: Grid, cells: Sequence[Record]) -> Iterator[Finding]:
         return grid.cells[cell_of(cell)].gap.by_split
 
     first, *others = unbeaten = [cell for cell in cells if cell["unbeaten"]] or cells[:1]
-    # A rule that treats everyone alike has no gap, and is no use.
-    useful = [cell for cell in cells if cell["mcc_low"] > 0]
+    # Treating everyone alike narrows a gap, as does refusing people unseen. Neither is of use.
+    useful = [cell for cell in cells if cell["mcc_low"] > 0 and _serves_all(grid, cell)]
     smaller = [cell for cell in useful if np.mean(gaps(first) - gaps(cell)) > 0]
     fairer = [cell for cell in smaller if is_clear(grid, gaps(first) - gaps(cell))]
     fairer = [cell for cell in fairer if cell["unbeaten"]] or fairer
@@ -74,9 +77,9 @@ def _recommendation(grid: Grid, cells: Sequence[Record]) -> Iterator[Finding]:
             f"a clearly smaller gap, take {' or '.join(map(described, options))}."
         )
     else:
-        none = "none" if len(useful) == len(cells) else "none that clearly beats chance"
+        which = "" if len(useful) == len(cells) else " that serves all and clearly beats chance"
         text = (
-            f"Recommended: {described(first)}. No cell has a higher MCC, and {none} has a gap "
+            f"Recommended: {described(first)}. No cell has a higher MCC, and none{which} has a gap "
             "that is smaller by more than noise."
         )
     yield Finding("recommendation", text)

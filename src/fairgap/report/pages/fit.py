@@ -5,6 +5,7 @@ from functools import partial
 
 from fairgap.errors import preview
 from fairgap.findings import count
+from fairgap.learn.frontier import rounded_up
 from fairgap.learn.result import INTERVAL_LEVEL, MODELS, FitResult
 from fairgap.measures.definitions import MEASURES
 from fairgap.report import numbers
@@ -77,7 +78,9 @@ def _frontier(result: FitResult) -> Exhibit:
         look: Look = "strong" if rule["chosen"] else "plain" if at else "faint"
         points.append(Point(*place, look, joined=True))
         name = ", ".join(["unconstrained"] * (at == 0) + ["chosen"] * rule["chosen"])
-        figures = (numbers.decimal(rule[key]) for key in ("bound", "gap", "accuracy", "mcc"))
+        figures = map(
+            numbers.decimal, (rounded_up(rule["bound"]), rule["gap"], rule["accuracy"], rule["mcc"])
+        )
         rows.append([Cell(name or f"rule {at}", tone="marked" if name else "neutral"), *figures])
     return Exhibit(
         "frontier",
