@@ -176,3 +176,9 @@ def test_a_pass_names_the_groups_that_it_did_not_judge(cli, saved, tmp_path):
     page = (tmp_path / "report.html").read_text()
     assert run.out.index("not judged") < run.out.index("Selection rate by")
     assert page.index("not judged") < page.index("not a legal opinion")
+
+
+@pytest.mark.parametrize("first", ["part-1.csv", "--frobnicate"])
+def test_a_left_over_argument_is_named_with_its_usual_causes(cli, first):
+    message = cli("audit", first, "part-2.csv", *ROLES).refusal()
+    assert "'part-2.csv'. Check the spelling of the flags, and quote a pattern" in message

@@ -200,9 +200,11 @@ def test_adult_by_the_commands_alone(cli, shared, tmp_path):
     assert (test["prediction"] == test["income"]).mean() > 0.85
 
 
-def test_the_reports_command_repeats_the_fit(cli, trained, tmp_path, monkeypatch):
+def test_the_reports_command_repeats_the_fit(cli, people, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    people.write_csv("people.csv")
     flags = [*QUICK, "--missing", "test score=-999", "--not-missing", "NA"]
-    first = cli("fit", trained[0], *flags, "--out", "first", "--html", "fit.html", "--json", "-")
+    first = cli("fit", "people.csv", *flags, "--out", "first", "--html", "fit.html", "--json", "-")
     command = re.search(r'id="command">(.*?)</code>', (tmp_path / "fit.html").read_text())[1]
-    assert cli(*shlex.split(unescape(command))[1:], "--json", "-").json == first.json
+    words = shlex.split(unescape(re.sub("</?span>", "", command)))
+    assert cli(*words[1:], "--json", "-").json == first.json

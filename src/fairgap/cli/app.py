@@ -6,9 +6,9 @@ import warnings
 from collections.abc import Sequence
 from typing import NoReturn
 
-from cyclopts import App, CycloptsError, Parameter
+from cyclopts import App, CycloptsError, Parameter, UnusedCliTokensError
 
-from fairgap.errors import InputError
+from fairgap.errors import InputError, preview
 from fairgap.report.text import printable
 from fairgap.version import __version__
 
@@ -42,6 +42,12 @@ def run(arguments: Sequence[str]) -> int:
         with warnings.catch_warnings():
             warnings.showwarning = lambda message, *_, **__: _tell(f"warning: {message}")
             return app(list(arguments), exit_on_error=False, print_error=False) or 0
+    except UnusedCliTokensError as error:
+        _tell(
+            f"Too many arguments: {preview(error.unused_tokens or [])}. Check the spelling of the "
+            "flags, and quote a pattern of files or a value with spaces."
+        )
+        return BAD_INPUT
     except (InputError, CycloptsError) as error:
         _tell(" ".join(str(error).splitlines()))
         return BAD_INPUT
