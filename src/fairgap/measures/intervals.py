@@ -55,7 +55,20 @@ def contrast_intervals(
     each = rate_intervals(rates, confidence)
     a, b = np.broadcast_arrays(group, reference)
     combine = {"difference": difference, "ratio": ratio}[contrast]
-    return combine(each.take(a), each.take(b), rates.covariance[a, b])
+    return combine(each.take(a), each.take(b), _cautious_covariance(rates, a, b))
+
+
+def _cautious_covariance(rates: Rates, a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    """Two proportions' covariance, as if one more matched pair had disagreed each way.
+
+    Pairs that happen to agree would otherwise give an interval with no width.
+    """
+    covariance = rates.covariance[a, b]
+    if not rates.is_proportion:
+        return covariance
+    with np.errstate(divide="ignore", invalid="ignore"):
+        reduced = np.maximum(covariance - 1 / (rates.size[a] * rates.size[b]), 0)
+    return np.where((covariance > 0) & (a != b), reduced, covariance)
 
 
 def difference(a: Estimates, b: Estimates, covariance: np.ndarray) -> Estimates:
@@ -81,9 +94,9 @@ def ratio(a: Estimates, b: Estimates, covariance: np.ndarray) -> Estimates:
         se = np.where(top > 0, _combined(a.se / top, b.se / b.estimate, rho), np.nan)
         low = _lower_ratio(top, top - a.low, b.estimate, b.high - b.estimate, rho)
         high = 1 / _lower_ratio(b.estimate, b.estimate - b.low, top, a.high - top, rho)
+        # A mean whose interval reaches below zero could make the ratio negative.
+        low = np.where(a.low < 0, np.where(b.low > 0, a.low / b.low, -np.inf), low)
     high = np.where(b.low > 0, high, np.inf)
-    # A mean whose interval reaches below zero could make the ratio negative.
-    low = np.where(a.low < 0, np.where(b.low > 0, a.low / np.maximum(b.low, 1e-300), -np.inf), low)
     return Estimates(estimate, se, np.minimum(low, estimate), np.maximum(high, estimate))
 
 
