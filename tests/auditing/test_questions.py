@@ -214,3 +214,19 @@ def test_ll144_scores_count_above_the_median_of_everyone():
     assert dict(result.ll144.select("group", "rate").rows()) == approx({"a": 0, "b": 2 / 3})
     with pytest.raises(InputError, match="inferred"):
         audit(rows, score="s", proxy="a=g", preset="ll144")
+
+
+def test_matched_pairs_that_all_agree_leave_room_for_a_gap_in_every_table():
+    jobs = pl.DataFrame({"job": range(100)}).with_columns(
+        called=pl.col("job") % 2, years=pl.col("job") % 7, city=pl.col("job") % 3
+    )
+    table = pl.concat([jobs.with_columns(name=pl.lit(name)) for name in "ab"])
+    result = audit(
+        table, decision="called", sensitive="name", cluster="job", control=["years"], by="city"
+    )
+    gaps = result.disparities.filter(group="b", subset="all", contrast="difference")
+    adjusted = result.adjusted.filter(group="b", contrast="difference")
+    pooled = result.stratified.filter(group="b")
+    ends = [gaps["high"].item(), adjusted["high"].item(), pooled["difference_high"].item()]
+    # Bonett and Price's (2012) limit for 100 pairs.
+    assert ends == pytest.approx([1.96 * 2**0.5 / 102] * 3, abs=0.002)

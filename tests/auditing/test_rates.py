@@ -232,3 +232,13 @@ def test_an_intersection_and_a_range_are_named_as_the_contract_says():
     assert one(result.rates, attribute="age", group="25..60")["n"] == 3
     joint = one(result.disparities, attribute="sex & age", group="F & 25..60")
     assert (joint["reference"], joint["estimate"]) == ("M & 25..60", -0.5)
+
+
+def test_rows_that_all_agree_leave_room_for_deletion_bias_and_amplification():
+    table = pl.DataFrame({"g": ["a"] * 20 + ["b"] * 20, "d": [1] * 20 + [0] * 20})
+    table = table.with_columns(y="d", x=pl.Series([1.0, None] * 20))
+    result = audit(table, decision="d", truth="y", sensitive="g=a")
+    bias = result.deletion_bias.filter(group="b", measure="selection_rate", contrast="difference")
+    added = result.indices.filter(group="b", index="amplification")
+    # t(9)·√(2/10² + 2/20²), and t(19)·√(4/20²).
+    assert [bias["high"].item(), added["high"].item()] == pytest.approx([0.3577, 0.2093], abs=1e-4)

@@ -61,7 +61,9 @@ def _change_in_gap(rates: Rates, reference: int, contrast: str, confidence: floa
         # The delta method needs each rate's own spread, of which a small group shows little.
         freedom = np.minimum(rates.freedom, rates.size - 1)[terms].min(axis=1)
         critical = critical_value(confidence, freedom)
-        margin = np.where(np.isinf(critical), np.inf, critical * se)
+        # Rows that all agree show no spread, though one more row could differ.
+        one_row = np.linalg.norm(slopes / rates.size[terms], axis=1) if rates.is_proportion else 0
+        margin = np.where(np.isinf(critical), np.inf, critical * np.maximum(se, one_row))
         return Estimates(
             change, np.where(np.isnan(change), np.nan, se), change - margin, change + margin
         )

@@ -21,13 +21,23 @@ def coefficient(errors: Sandwich, column: int, confidence: float) -> Estimates:
     sensitivity = fit.sensitivity(np.eye(1, fit.design.width, column)[0])
     value, se = fit.coefficients[column], float(np.linalg.norm(errors.influence(sensitivity)))
     quantile = float(critical_value(confidence, errors.freedom(sensitivity)))
-    # A few residuals can all be small by chance; the logistic model's own variance cannot.
-    spread = max(se, np.sqrt(errors.model_variance(sensitivity))) if fit.binary else se
+    spread = max(se, _least_spread(errors, sensitivity))
     se, margin = (np.nan, np.inf) if np.isinf(quantile) else (se, quantile * spread)
     if not fit.binary:
         return single(value, se, value - margin, value + margin)
     with np.errstate(over="ignore"):
         return single(np.exp(value), se, np.exp(value - margin), np.exp(value + margin))
+
+
+def _least_spread(errors: Sandwich, sensitivity: np.ndarray) -> float:
+    """A floor for yes-or-no outcomes, whose residuals can all be small, or cancel, by chance."""
+    if errors.fit.binary:
+        return float(np.sqrt(errors.model_variance(sensitivity)))
+    outcome, squares = errors.fit.outcome, sensitivity**2
+    if not np.all((outcome == outcome.min()) | (outcome == outcome.max())):
+        return 0.0
+    # The pull of one changed row on each side.
+    return float(np.ptp(outcome) * np.sqrt(2 * (squares @ squares) / squares.sum()))
 
 
 def marginal_effect(errors: Sandwich, code: int, column: int, confidence: float) -> Estimates:
@@ -41,7 +51,11 @@ def marginal_effect(errors: Sandwich, code: int, column: int, confidence: float)
     if expected is None:
         return UNDEFINED
     observed = _observed_rate(errors, rows, confidence)
-    return difference(observed[0], expected[0], np.array([observed[1] @ expected[1]]))
+    covariance, discord = np.array([observed[1] @ expected[1]]), 0.0
+    if errors.clusters is not None:
+        weights = (errors.fit.weight[groups == own] for own in (code, 0))
+        discord = float(np.prod([weight @ weight / weight.sum() ** 2 for weight in weights]))
+    return difference(observed[0], expected[0], covariance, discord)
 
 
 def _observed_rate(

@@ -55,43 +55,44 @@ def contrast_intervals(
     each = rate_intervals(rates, confidence)
     a, b = np.broadcast_arrays(group, reference)
     combine = {"difference": difference, "ratio": ratio}[contrast]
-    return combine(each.take(a), each.take(b), _cautious_covariance(rates, a, b))
+    return combine(each.take(a), each.take(b), rates.covariance[a, b], one_discord(rates, a, b))
 
 
-def _cautious_covariance(rates: Rates, a: np.ndarray, b: np.ndarray) -> np.ndarray:
-    """Two proportions' covariance, as if one more matched pair had disagreed each way.
+def one_discord(rates: Rates, group: ArrayLike, reference: ArrayLike) -> np.ndarray | float:
+    """The covariance that two proportions would lose if one more matched pair disagreed each way.
 
-    Pairs that happen to agree would otherwise give an interval with no width.
+    Without this allowance, pairs that happen to agree would give an interval with no width.
     """
-    covariance = rates.covariance[a, b]
     if not rates.is_proportion:
-        return covariance
+        return 0.0
+    a, b = np.asarray(group), np.asarray(reference)
     with np.errstate(divide="ignore", invalid="ignore"):
-        reduced = np.maximum(covariance - 1 / (rates.size[a] * rates.size[b]), 0)
-    return np.where((covariance > 0) & (a != b), reduced, covariance)
+        return (a != b) / (rates.size[a] * rates.size[b])
 
 
-def difference(a: Estimates, b: Estimates, covariance: np.ndarray) -> Estimates:
+def difference(
+    a: Estimates, b: Estimates, covariance: np.ndarray, discord: ArrayLike = 0
+) -> Estimates:
     """Newcombe (1998), with the correlation of the two estimates."""
-    rho, gap = _correlation(a, b, covariance), a.estimate - b.estimate
+    (seen, rho), gap = _correlations(a, b, covariance, discord), a.estimate - b.estimate
     return Estimates(
         gap,
-        _combined(a.se, b.se, rho),
+        _combined(a.se, b.se, seen),
         gap - _combined(a.estimate - a.low, b.high - b.estimate, rho),
         gap + _combined(a.high - a.estimate, b.estimate - b.low, rho),
     )
 
 
-def ratio(a: Estimates, b: Estimates, covariance: np.ndarray) -> Estimates:
+def ratio(a: Estimates, b: Estimates, covariance: np.ndarray, discord: ArrayLike = 0) -> Estimates:
     """Donner and Zou (2012). The standard error is that of the ratio's logarithm.
 
     A ratio needs a positive reference and a numerator that is not negative.
     """
-    rho = _correlation(a, b, covariance)
+    seen, rho = _correlations(a, b, covariance, discord)
     top = np.where((b.estimate > 0) & (a.estimate >= 0), a.estimate, np.nan)
     with np.errstate(divide="ignore", invalid="ignore"):
         estimate = top / b.estimate
-        se = np.where(top > 0, _combined(a.se / top, b.se / b.estimate, rho), np.nan)
+        se = np.where(top > 0, _combined(a.se / top, b.se / b.estimate, seen), np.nan)
         low = _lower_ratio(top, top - a.low, b.estimate, b.high - b.estimate, rho)
         high = 1 / _lower_ratio(b.estimate, b.estimate - b.low, top, a.high - top, rho)
         # A mean whose interval reaches below zero could make the ratio negative.
@@ -116,8 +117,12 @@ def _combined(first: np.ndarray, second: np.ndarray, rho: np.ndarray) -> np.ndar
     return np.where(np.isinf(first + second), np.inf, np.sqrt(np.maximum(square, 0)))
 
 
-def _correlation(a: Estimates, b: Estimates, covariance: np.ndarray) -> np.ndarray:
-    scale = a.se * b.se
+def _correlations(
+    a: Estimates, b: Estimates, covariance: np.ndarray, discord: ArrayLike
+) -> np.ndarray:
+    """The correlation that was seen, and the cautious one that the limits take."""
+    cautious = np.where(covariance > 0, np.maximum(covariance - np.asarray(discord), 0), covariance)
+    both, scale = np.array([covariance, cautious], float), a.se * b.se
     # Rounding leaves a trace of variance in a rate of exactly 0 or 1.
     informative = np.minimum(a.se, b.se) > 1e-13 * np.maximum(abs(a.estimate), abs(b.estimate))
-    return np.clip(np.divide(covariance, scale, out=np.zeros_like(scale), where=informative), -1, 1)
+    return np.clip(np.divide(both, scale, out=np.zeros_like(both), where=informative), -1, 1)

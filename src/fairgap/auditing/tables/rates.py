@@ -11,7 +11,7 @@ from fairgap.auditing.grouping import Grouping
 from fairgap.auditing.result import SCHEMAS
 from fairgap.measures.definitions import CONTRASTS, Measure
 from fairgap.measures.derived import deletion_bias
-from fairgap.measures.intervals import difference, rate_intervals, ratio
+from fairgap.measures.intervals import difference, one_discord, rate_intervals, ratio
 from fairgap.measures.rates import Rates
 from fairgap.measures.tally import SUBSETS
 from fairgap.records import Stack
@@ -30,8 +30,9 @@ def rate_tables(attributes: Sequence[Attribute], confidence: float) -> dict[str,
         rates.add(len(why), group=grouping.labels, n=counts, reason=why, **keys, **vars(each))
         compared, reference = grouping.compared, grouping.reference
         sides = each.take(compared), each.take([reference] * len(compared))
+        discord = one_discord(own, compared, reference)
         for contrast, combine in _COMBINE.items():
-            gap = combine(*sides, own.covariance[compared, reference])
+            gap = combine(*sides, own.covariance[compared, reference], discord)
             no_ratio = _no_ratio(grouping, own, measure)
             reason = [
                 why[at] or why[reference] or no_ratio if np.isnan(estimate) else None
