@@ -203,10 +203,9 @@ def test_a_crowded_report_says_what_it_hides_and_unfolds_its_tables(report, visi
     assert gaps.locator("tbody tr:visible").count() == 61
     whole = len(report("crowded").result.missingness.columns.filter(pl.col("missing") == 0))
     assert f"No blank in {whole:,} other columns" in page.locator("#blanks").inner_text()
-    strata = page.locator("#comparable [data-name^='strata:']").first.inner_text()
-    listed = re.search(r"of (\d+) strata", strata)
-    lacking = re.search(r"are not listed: (\d+)", strata)
-    assert int(listed[1]) + int(lacking[1]) == 300
+    strata = page.locator("#comparable [data-name^='strata:']").first
+    lacking = re.search(r"are not listed: (\d+)", strata.inner_text())
+    assert strata.locator("tbody tr").count() + int(lacking[1]) == 300
 
 
 @pytest.mark.parametrize("kind", ["audit", "crowded"])
