@@ -130,6 +130,7 @@ def main() -> None:
     if len(sys.argv) > 1:
         draw(curves, sys.argv[1])
     everyone = frontier(adult(complete=False))
+    print()
     print_table(
         ["gap, all rows", "LinearPost, as published", "fairgap"],
         ([gap, accuracy, f"{at_gap(everyone, gap):.4f}"] for gap, accuracy in LINEAR_POST),

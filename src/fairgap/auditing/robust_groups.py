@@ -38,7 +38,7 @@ def add_robust(data: Data, attributes: Sequence[Attribute], settings: Settings) 
             fits[at] = fit
         else:
             done[at] = _without(own, "too few rows have a known group")
-    if data.sample_rows < data.rows and fits:
+    if fits and data.sample_rows < data.rows:
         _apply_outside_sample(data, list(fits.values()))
     for at, fit in fits.items():
         done[at] = fit.finished(shown=settings.preset is None)

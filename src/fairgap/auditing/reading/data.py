@@ -132,7 +132,7 @@ class Data:
     def sample_rows(self) -> int:
         if len(self.scan.sample_positions) == self.key_rows.sum():
             return self.rows
-        return len(self.sample.positions)
+        return len(self.scan.sample_positions if self.is_audited.all() else self.sample.positions)
 
     def typed(self, stored: pl.DataFrame, columns: Sequence[str]) -> pl.DataFrame:
         return self.table.typed(pl.DataFrame([stored.get_column(name) for name in columns]))
