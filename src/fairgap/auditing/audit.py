@@ -22,6 +22,7 @@ from fairgap.measures.definitions import MEASURES
 from fairgap.provenance import Provenance
 from fairgap.table.options import ReadKeywords, ReadOptions
 from fairgap.table.source import open_table
+from fairgap.threads import one_thread
 
 Names = str | Sequence[str] | None
 
@@ -100,6 +101,7 @@ def audit(
     return _assemble(data, settings, provenance)
 
 
+@one_thread()
 def _assemble(data: Data, settings: Settings, provenance: Provenance) -> AuditResult:
     median, confidence = ll144.median_score(data) if settings.preset else None, settings.confidence
     if median is not None and data.decision is None:

@@ -11,6 +11,7 @@ from fairgap.learn.predictor import Predictor
 from fairgap.learn.shift import Reader
 from fairgap.table.labels import label_key
 from fairgap.table.table import Table
+from fairgap.threads import one_thread
 
 OUTPUTS = ("prediction", "risk", "fair_score")
 
@@ -41,9 +42,9 @@ def with_predictions(
         if cells.is_empty():
             continue
         empty = False
-        risk, score = predictor.rule.apply(
-            Features(reader.encode(cells), predictor.schema.widths), None
-        )
+        features = Features(reader.encode(cells), predictor.schema.widths)
+        with one_thread():
+            risk, score = predictor.rule.apply(features, None)
         outputs = labels.gather(predictor.class_of(score)), pl.Series(risk), pl.Series(score)
         yield cells.hstack([own.alias(name) for name, own in zip(names, outputs, strict=False)])
     if empty:

@@ -12,6 +12,7 @@ from fairgap.impute.columns import Column
 from fairgap.impute.design import UNDECIDED, Design, lay_out
 from fairgap.impute.donors import Choice, Target
 from fairgap.impute.linear import Model, Regression, Task
+from fairgap.threads import one_thread
 
 Learner = Callable[[Task, np.random.Generator], Model]
 # For each column, one entry for each unknown cell: a donor's position among the column's
@@ -50,6 +51,7 @@ class Chain:
         if self.fields:
             self._run(encoded)
 
+    @one_thread()
     def complete(self, columns: Sequence[Column]) -> Fills:
         """Fills for the unknown cells of any rows."""
         usable = {at: columns[at] for at in self.fields}

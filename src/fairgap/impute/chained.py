@@ -14,6 +14,7 @@ from fairgap.impute.checks import MAX_SEED, MAX_SWEEPS, whole_number
 from fairgap.impute.columns import Column
 from fairgap.impute.frames import Cells, Frame, Patch
 from fairgap.impute.linear import fit_linear
+from fairgap.threads import one_thread
 
 METHODS = ("chained", "boosted")
 MAX_COLUMNS = 2_500
@@ -76,6 +77,7 @@ class ChainedImputer(Treatment):
         self.point_estimate = point_estimate
         self.matching = matching
 
+    @one_thread()
     def _learn(self, frame: Frame, columns: Sequence[Column]) -> None:
         self._check(len(columns))
         self._cells = [frame.cells(at) for at in range(len(columns))]

@@ -26,6 +26,7 @@ from fairgap.provenance import Provenance
 from fairgap.table.labels import label_key
 from fairgap.table.outcomes import read_outcome
 from fairgap.table.source import open_table
+from fairgap.threads import one_thread
 
 _WARNED = {"bound_unsupported", "poor_overlap", "sensitive_feature_dropped", "words_among_numbers"}
 
@@ -219,10 +220,12 @@ class FairClassifier(ClassifierMixin, BaseEstimator):
         result: FitResult | None = None
         if examples.groups is None:
             warnings.warn("Without sensitive_features, the model is unconstrained.", stacklevel=3)
-            rule = fit_unconstrained(examples, schema, settings, seed)
+            with one_thread():
+                rule = fit_unconstrained(examples, schema, settings, seed)
         else:
             provenance = provenance or examples.provenance(settings, self.random_state)
-            rule, result = fit_fair(examples, schema, settings, seed, provenance)
+            with one_thread():
+                rule, result = fit_fair(examples, schema, settings, seed, provenance)
             for finding in result.findings:
                 if finding.code in _WARNED:
                     warnings.warn(finding.text, stacklevel=3)
@@ -265,9 +268,9 @@ class FairClassifier(ClassifierMixin, BaseEstimator):
         features = Features(reader.encode(cells), self._predictor.schema.widths, given)
         for finding in reader.findings():
             warnings.warn(finding.text, stacklevel=3)
-        return self._predictor.rule.apply(
-            features, self._true_groups(X, cells.height, sensitive_features)
-        )
+        groups = self._true_groups(X, cells.height, sensitive_features)
+        with one_thread():
+            return self._predictor.rule.apply(features, groups)
 
     def _true_groups(self, X: Any, rows: int, sensitive_features: Any) -> np.ndarray | None:
         names = self._predictor.true_groups

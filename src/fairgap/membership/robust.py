@@ -8,13 +8,13 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 import polars as pl
-from threadpoolctl import threadpool_limits
 
 from fairgap.findings import Finding
 from fairgap.membership import robust_notes
 from fairgap.membership.encoding import encode_columns
 from fairgap.membership.group_model import GroupModel, fit_group_model
 from fairgap.membership.twins import find_twins
+from fairgap.threads import one_thread
 
 FEWEST_KNOWN_ROWS = 20
 
@@ -76,7 +76,7 @@ def estimate_groups(
     twins = find_twins(columns, codes, attribute)
     left_out = tuple(column.name for column in twins)
     usable = [column for column in columns if column.name not in left_out]
-    with threadpool_limits(1):
+    with one_thread(None):
         model, probabilities, chance = fit_group_model(
             usable, twins, outcomes, codes, len(names), weight, cluster, seed
         )

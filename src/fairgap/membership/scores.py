@@ -5,10 +5,10 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from fairgap.membership.encoding import Levels, TextLevels
 from fairgap.membership.folds import FOLDS
+from fairgap.threads import one_thread
 
 # Ridge penalties, in rows: on the effects common to all cells, and on each cell's departures.
 _PENALTIES = ((5.0, 100.0), (40.0, 400.0), (300.0, 5000.0))
@@ -100,7 +100,7 @@ def boosted_score(
 
     scores = np.zeros((len(target), 1))
     # Only now is OpenMP loaded. On trees this small its threads cost more than they save.
-    with threadpool_limits(1):
+    with one_thread(None):
         for half in (0, 1):
             held = sample.fold % 2 == half
             learner = HistGradientBoostingClassifier(random_state=0, **_BOOSTING)

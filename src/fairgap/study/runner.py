@@ -5,18 +5,18 @@ from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import BrokenExecutor, CancelledError
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import cache, partial
+from functools import partial
 from importlib import metadata
 from typing import Any, Protocol
 from uuid import uuid4
 
 import joblib
-from threadpoolctl import ThreadpoolController
 
 from fairgap.errors import InputError
 from fairgap.study.cache import LIBRARIES, Cache
 from fairgap.study.data import Data
 from fairgap.study.progress import Progress
+from fairgap.threads import one_thread
 
 CONNECT_SECONDS = 10
 # Starting a worker takes seconds, which a study of fewer rows × tasks does not win back.
@@ -94,14 +94,8 @@ def _identity(data: Data) -> Data:
 
 
 def _run(index: int, task: Task, data: Data) -> tuple[int, Any]:
-    # Sums taken on several threads round differently from one machine to the next.
-    with _thread_pools().limit(limits=1):
+    with one_thread(None):
         return index, task.run(data)
-
-
-@cache
-def _thread_pools() -> ThreadpoolController:
-    return ThreadpoolController()
 
 
 @contextmanager
