@@ -11,7 +11,6 @@ from fairgap.learn.predictor import Predictor
 from fairgap.learn.shift import Reader
 from fairgap.table.labels import label_key
 from fairgap.table.table import Table
-from fairgap.threads import one_thread
 
 OUTPUTS = ("prediction", "risk", "fair_score")
 
@@ -43,8 +42,7 @@ def with_predictions(
             continue
         empty = False
         features = Features(reader.encode(cells), predictor.schema.widths)
-        with one_thread():
-            risk, score = predictor.rule.apply(features, None)
+        risk, score = predictor.apply(features, None)
         outputs = labels.gather(predictor.class_of(score)), pl.Series(risk), pl.Series(score)
         yield cells.hstack([own.alias(name) for name, own in zip(names, outputs, strict=False)])
     if empty:

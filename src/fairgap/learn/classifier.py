@@ -269,8 +269,7 @@ class FairClassifier(ClassifierMixin, BaseEstimator):
         for finding in reader.findings():
             warnings.warn(finding.text, stacklevel=3)
         groups = self._true_groups(X, cells.height, sensitive_features)
-        with one_thread():
-            return self._predictor.rule.apply(features, groups)
+        return self._predictor.apply(features, groups)
 
     def _true_groups(self, X: Any, rows: int, sensitive_features: Any) -> np.ndarray | None:
         names = self._predictor.true_groups

@@ -4,8 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from fairgap.learn.features import Features
 from fairgap.learn.frontier import Rule
 from fairgap.learn.schema import Schema
+from fairgap.threads import one_thread
 
 
 @dataclass(frozen=True)
@@ -20,6 +22,11 @@ class Predictor:
     def true_groups(self) -> tuple[str, ...] | None:
         """The groups' names, if the rule must be told each row's."""
         return getattr(self.rule, "true_groups", None)
+
+    def apply(self, features: Features, codes: np.ndarray | None) -> tuple[np.ndarray, np.ndarray]:
+        """The rule's risk and fair score, with the same digits for any number of threads."""
+        with one_thread():
+            return self.rule.apply(features, codes)
 
     def class_of(self, score: np.ndarray) -> np.ndarray:
         """Each fair score's place in `classes`."""

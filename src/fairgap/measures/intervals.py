@@ -52,20 +52,25 @@ def contrast_intervals(
     rates: Rates, contrast: str, group: ArrayLike, reference: ArrayLike, confidence: float = 0.95
 ) -> Estimates:
     """The 'difference' or 'ratio' between the columns `group` and `reference` of `rates`."""
-    each = rate_intervals(rates, confidence)
+    return contrast_of(rates, rate_intervals(rates, confidence), contrast, group, reference)
+
+
+def contrast_of(
+    rates: Rates, each: Estimates, contrast: str, group: ArrayLike, reference: ArrayLike
+) -> Estimates:
+    """`contrast_intervals`, for a caller that already has `each` rate's interval."""
     a, b = np.broadcast_arrays(group, reference)
     combine = {"difference": difference, "ratio": ratio}[contrast]
-    return combine(each.take(a), each.take(b), rates.covariance[a, b], one_discord(rates, a, b))
+    return combine(each.take(a), each.take(b), rates.covariance[a, b], _one_discord(rates, a, b))
 
 
-def one_discord(rates: Rates, group: ArrayLike, reference: ArrayLike) -> np.ndarray | float:
+def _one_discord(rates: Rates, a: np.ndarray, b: np.ndarray) -> np.ndarray | float:
     """The covariance that two proportions would lose if one more matched pair disagreed each way.
 
     Without this allowance, pairs that happen to agree would give an interval with no width.
     """
     if not rates.is_proportion:
         return 0.0
-    a, b = np.asarray(group), np.asarray(reference)
     with np.errstate(divide="ignore", invalid="ignore"):
         return (a != b) / (rates.size[a] * rates.size[b])
 
