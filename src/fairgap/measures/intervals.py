@@ -52,16 +52,16 @@ def contrast_intervals(
     rates: Rates, contrast: str, group: ArrayLike, reference: ArrayLike, confidence: float = 0.95
 ) -> Estimates:
     """The 'difference' or 'ratio' between the columns `group` and `reference` of `rates`."""
-    return contrast_of(rates, rate_intervals(rates, confidence), contrast, group, reference)
+    pair = pair_of(rates, rate_intervals(rates, confidence), group, reference)
+    return {"difference": difference, "ratio": ratio}[contrast](*pair)
 
 
-def contrast_of(
-    rates: Rates, each: Estimates, contrast: str, group: ArrayLike, reference: ArrayLike
-) -> Estimates:
-    """`contrast_intervals`, for a caller that already has `each` rate's interval."""
+def pair_of(
+    rates: Rates, each: Estimates, group: ArrayLike, reference: ArrayLike
+) -> tuple[Estimates, Estimates, np.ndarray, ArrayLike]:
+    """The arguments of `difference` and `ratio` for two columns, given `each` rate's interval."""
     a, b = np.broadcast_arrays(group, reference)
-    combine = {"difference": difference, "ratio": ratio}[contrast]
-    return combine(each.take(a), each.take(b), rates.covariance[a, b], _one_discord(rates, a, b))
+    return each.take(a), each.take(b), rates.covariance[a, b], _one_discord(rates, a, b)
 
 
 def _one_discord(rates: Rates, a: np.ndarray, b: np.ndarray) -> np.ndarray | float:

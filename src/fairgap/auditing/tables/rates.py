@@ -11,10 +11,12 @@ from fairgap.auditing.grouping import Grouping
 from fairgap.auditing.result import SCHEMAS
 from fairgap.measures.definitions import CONTRASTS, Measure
 from fairgap.measures.derived import deletion_bias
-from fairgap.measures.intervals import contrast_of, rate_intervals
+from fairgap.measures.intervals import difference, pair_of, rate_intervals, ratio
 from fairgap.measures.rates import Rates
 from fairgap.measures.tally import SUBSETS
 from fairgap.records import Stack
+
+_COMBINE = dict(zip(CONTRASTS, (difference, ratio), strict=True))
 
 
 def rate_tables(attributes: Sequence[Attribute], confidence: float) -> dict[str, pl.DataFrame]:
@@ -27,8 +29,9 @@ def rate_tables(attributes: Sequence[Attribute], confidence: float) -> dict[str,
         counts = np.rint(np.maximum(own.rows, 0)).astype(int)
         rates.add(len(why), group=grouping.labels, n=counts, reason=why, **keys, **vars(each))
         compared, reference = grouping.compared, grouping.reference
-        for contrast in CONTRASTS:
-            gap = contrast_of(own, each, contrast, compared, reference)
+        sides = pair_of(own, each, compared, reference)
+        for contrast, combine in _COMBINE.items():
+            gap = combine(*sides)
             no_ratio = _no_ratio(grouping, own, measure)
             reason = [
                 why[at] or why[reference] or no_ratio if np.isnan(estimate) else None
