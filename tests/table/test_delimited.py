@@ -54,7 +54,7 @@ SAVED_AS = {
     "header again": (CLEAN.replace("F,45", "\ufeff" + HEADER + "F,45"), ["header_repeated"]),
     "total": (CLEAN + "Total,156,\n", ["footer_skipped"]),
     "note": (CLEAN + "\nSource: the personnel files\n", ["footer_skipped"]),
-    "gzip": (gzip.compress(CLEAN.encode()), []),
+    "gzip": (gzip.compress(CLEAN.encode(), mtime=0), []),
 }
 
 
@@ -103,7 +103,7 @@ def test_another_encoding_is_asked_for_and_never_guessed(read, refusal, encoding
         (CLEAN + 'F,"1,yes\n' + BODY, {}, "Line 7 .* quote"),
         ("a,b;c\n1,2;3\n4,5;6\n", {}, "--separator"),
         ("<html><table>", {}, "HTML"),
-        (gzip.compress(CLEAN.encode())[:-9], {}, "cannot be read"),
+        (gzip.compress(CLEAN.encode(), mtime=0)[:-9], {}, "cannot be read"),
         (",".join(f"c{n}" for n in range(20_001)), {}, "limit is 20,000"),
     ],
     ids=lambda value: str(value)[:20],
