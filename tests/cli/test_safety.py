@@ -50,6 +50,12 @@ def shell(command):
         f"audit s.csv {ROLES} --header-row {'9' * 20}",
         f"audit s.csv {ROLES} --seed {'9' * 400}",
         f"audit s.csv {ROLES} --require selection_rate.ratio>=1e999",
+        f"explain parts {ROLES} --control age --pairs parts/pairs.csv",
+        f"explain s.csv {ROLES} --control age --pairs link.csv",
+        f"explain s.csv {ROLES} --control age --pairs new.csv --json new.csv",
+        f"explain s.csv {ROLES} --control age --pairs new.csv --json /dev/full",
+        "pay parts --pay age --sensitive sex --control hired --raises parts/raises.csv",
+        "pay s.csv --pay age --sensitive sex --control hired --raises new.csv --html new.csv",
         "impute parts --out parts/filled.csv",
         "impute parts/*.csv --out parts/filled.csv",
         "impute s.csv --out s.csv",
@@ -167,3 +173,27 @@ def test_python_s_errors_name_keywords():
             fairgap.audit(rows, **{"decision": "hired", "sensitive": "sex"} | wrong)
         assert next(iter(wrong)) in str(refusal.value)
         assert "--" not in str(refusal.value)
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        f"explain - {ROLES} --control age --pairs s.csv",
+        "pay - --pay age --sensitive sex --control hired --raises s.csv",
+    ],
+)
+def test_a_table_on_standard_input_is_not_replaced_by_pairs_or_raises(command):
+    before = contents()
+    assert shell(f"{FAIRGAP} {command} < s.csv").returncode == 2
+    assert contents() == before
+
+
+def test_python_writes_nothing_into_the_folder_that_it_reads():
+    before, roles = contents(), {"sensitive": "sex", "control": "hired"}
+    with pytest.raises(fairgap.InputError, match="part of the input"):
+        fairgap.pay("parts", pay="age", raises="parts/raises.csv", **roles)
+    with pytest.raises(fairgap.InputError, match="part of the input"):
+        fairgap.explain("parts", score="age", pairs="parts/pairs.csv", **roles)
+    with pytest.raises(fairgap.InputError, match="part of the input"):
+        fairgap.audit("parts/*", decision="hired", sensitive="sex").to_html("parts/page.html")
+    assert contents() == before

@@ -5,6 +5,7 @@ import polars as pl
 import pytest
 
 from fairgap.core.errors import InputError
+from fairgap.table.destinations import check_output
 from fairgap.table.output import ENDINGS, check_table_output, not_a_formula, write_table
 from fairgap.table.source import open_table
 
@@ -77,4 +78,5 @@ def test_a_bad_output_is_refused_before_the_work(tmp_path, out, source, words):
     (tmp_path / "in.csv").touch()
     os.link(tmp_path / "in.csv", tmp_path / "twin.csv")
     with pytest.raises(InputError, match=words):
-        check_table_output(tmp_path / out, [tmp_path / source])
+        check_output(tmp_path / out, [tmp_path / source])
+        check_table_output(tmp_path / out)

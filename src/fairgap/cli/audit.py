@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from fairgap.cli.command import command
 from fairgap.cli.output import EXIT_STATUS, Outputs
-from fairgap.core.options import path
+from fairgap.core.options import output
 from fairgap.workflows.audit.options import AuditOptions
 
 
@@ -12,7 +12,7 @@ from fairgap.workflows.audit.options import AuditOptions
 class AuditOutputs(Outputs):
     """Output."""
 
-    publish: str | None = path("Write the summary that Local Law 144 requires, as one page.")
+    publish: str | None = output("Write the summary that Local Law 144 requires, as one page.")
 
 
 @command(

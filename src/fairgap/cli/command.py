@@ -1,15 +1,14 @@
 """A verb's flags and config file, from the options that it shares with Python."""
 
 import inspect
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Sequence
 from typing import Annotated, Any, Literal
 
 from cyclopts import Group, Parameter
 
 from fairgap.cli.config import read_settings
-from fairgap.cli.output import Destinations
 from fairgap.core.errors import InputError
-from fairgap.core.options import Flag, Options, flag_name
+from fairgap.core.options import Flag, flag_name
 from fairgap.core.progress import working
 
 _TYPES: dict[str, Any] = {"number": float, "whole": int, "switch": bool, "repeated": list[str]}
@@ -46,9 +45,9 @@ def command(essential: Sequence[str] = (), example: str = "") -> Callable[[Verb]
                     raise InputError(f"Name the {name}, as in: {example}")
             sources = [flags[name].checked(name, given[name]) for name in inputs]
             options = {name: kind.from_keywords(given) for name, kind in groups.items()}
-            _check_files(options.values(), sources, config)
-            from fairgap.table.destinations import all_or_nothing
+            from fairgap.table.destinations import all_or_nothing, check_outputs
 
+            check_outputs(options.values(), sources, [config] if config else [])
             with all_or_nothing(), working(f"fairgap {verb.__name__}"):
                 return verb(*sources, **options)
 
@@ -59,15 +58,6 @@ def command(essential: Sequence[str] = (), example: str = "") -> Callable[[Verb]
         return run
 
     return decorate
-
-
-def _check_files(groups: Collection[Options], tables: list[str], config: str | None) -> None:
-    settings = [options for options in groups if not isinstance(options, Destinations)]
-    other_inputs = [name for options in settings for name in options.files().values()]
-    other_inputs += [config] if config else []
-    for options in groups:
-        if isinstance(options, Destinations):
-            options.check(tables, other_inputs)
 
 
 def _typed(keywords: dict[str, Any]) -> dict[str, Any]:

@@ -23,9 +23,9 @@ def read_settings(path: str, flags: Mapping[str, Flag]) -> dict[str, Any]:
         if keyword in settings:
             raise InputError(f"{path} sets {key!r} twice.")
         flag = flags[keyword]
-        if flag.kind == "path" and not isinstance(value, str):
+        if flag.is_file and not isinstance(value, str):
             raise InputError(f"In {path}, {key} takes text in quotes, not {value!r:.60}.")
-        if flag.kind == "path" and value != STANDARD_OUTPUT:
+        if flag.is_file and value != STANDARD_OUTPUT:
             value = str(Path(path).parent / value)
         settings[keyword] = value
     return settings

@@ -7,7 +7,7 @@ from pathlib import Path
 from fairgap.cli.output import Outputs
 from fairgap.core.arguments import as_seed
 from fairgap.core.errors import InputError
-from fairgap.core.options import path
+from fairgap.core.options import output
 from fairgap.core.units import SHARE
 
 TABLE, REPORT = "admissions.csv", "audit.html"
@@ -15,7 +15,7 @@ TABLE, REPORT = "admissions.csv", "audit.html"
 
 @dataclass(frozen=True, kw_only=True)
 class _Files(Outputs):
-    out: str | None = path("The generated table.")
+    out: str | None = output("The generated table.")
 
 
 def demo(*, out: str = "fairgap-demo", seed: int = 0, json: str | None = None) -> None:
@@ -31,13 +31,14 @@ def demo(*, out: str = "fairgap-demo", seed: int = 0, json: str | None = None) -
         Write the audit as JSON, or - for standard output.
     """
     from fairgap.report.terminal import say
+    from fairgap.table.destinations import check_outputs
     from fairgap.table.output import write_table
     from fairgap.workflows.audit.run import audit
     from fairgap.workflows.demo import admissions, true_gap
 
     folder, rows = Path(out), admissions(as_seed(seed))
     folder.mkdir(parents=True, exist_ok=True)
-    _Files(json=json, html=str(folder / REPORT), out=str(folder / TABLE)).check([], [])
+    check_outputs([_Files(json=json, html=str(folder / REPORT), out=str(folder / TABLE))], [])
     _check_replaceable(folder / TABLE, rows.columns)
     # From inside the folder, so that the report's command works wherever the folder goes.
     with chdir(folder):

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from fairgap.cli.command import command
 from fairgap.cli.output import STANDARD_OUTPUT, Outputs
 from fairgap.core.errors import InputError
-from fairgap.core.options import path
+from fairgap.core.options import output
 from fairgap.workflows.fit.options import FitOptions
 
 
@@ -13,7 +13,7 @@ from fairgap.workflows.fit.options import FitOptions
 class FitOutputs(Outputs):
     """Output."""
 
-    out: str | None = path("Where to write the model.")
+    out: str | None = output("Where to write the model.")
 
 
 @command(

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from fairgap.cli.command import command
 from fairgap.cli.output import Outputs
 from fairgap.core.errors import InputError
-from fairgap.core.options import path, switch
+from fairgap.core.options import output, switch
 from fairgap.workflows.impute.options import ImputeOptions
 
 if TYPE_CHECKING:
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 class ImputeOutputs(Outputs):
     """Output."""
 
-    out: str | None = path(
+    out: str | None = output(
         "The table to write: .csv, .tsv, .csv.gz, .parquet or .jsonl, or - for standard output."
     )
     overwrite: bool = switch("Allow --out to name the input.")
@@ -48,7 +48,9 @@ def impute(table: str, options: ImputeOptions, outputs: ImputeOutputs) -> None:
     run.provenance = replace(
         run.provenance, settings={"out": outputs.out, **run.provenance.settings}
     )
-    result = run.result(with_errors=bool(run.groups or outputs.full or len(outputs.files()) > 1))
+    result = run.result(
+        with_errors=bool(run.groups or outputs.full or len(outputs.files("output")) > 1)
+    )
     if holes := result.finding("column_not_imputed"):
         warnings.warn(holes.text, stacklevel=1)
     outputs.deliver(result)

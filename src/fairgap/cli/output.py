@@ -3,14 +3,13 @@
 import json
 import os
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from fairgap.core import progress
-from fairgap.core.errors import InputError
-from fairgap.core.options import Options, flag_name, path, switch
+from fairgap.core.options import Options, output, switch
 
 if TYPE_CHECKING:
     from fairgap.core.result import Result
@@ -20,41 +19,17 @@ EXIT_STATUS = {None: 0, "pass": 0, "fail": 1, "undecided": 3}
 
 
 @dataclass(frozen=True, kw_only=True)
-class Destinations(Options):
-    """Output.
+class Outputs(Options):
+    """Output."""
 
-    Each path of a subclass is a file to write. A switch named `overwrite` lets `out` be the table.
-    """
-
-    def check(self, tables: Sequence[str], other_inputs: Sequence[str]) -> None:
-        """Refuse bad paths before the work starts."""
-        from fairgap.table.destinations import check_output
-
-        files = self.files()
-        places = [os.path.realpath(name) for name in files.values()]
-        for place, (keyword, name) in zip(places, files.items(), strict=True):
-            if name == "" or (name == STANDARD_OUTPUT and keyword in ("html", "xlsx", "publish")):
-                raise InputError(f"{flag_name(keyword)} takes the name of a file.")
-            if places.count(place) > 1 and place != os.devnull:
-                where = "standard output" if name == STANDARD_OUTPUT else "the same file"
-                raise InputError(f"Two outputs go to {where}. Give each its own file.")
-            overwrite = getattr(self, "overwrite", None) if keyword == "out" else None
-            check_output(name, other_inputs)
-            check_output(name, tables, overwrite)
+    json: str | None = output("Write everything as JSON, or - for standard output.")
+    html: str | None = output("Write the report as one page.")
+    xlsx: str | None = output("Write the report as an Excel workbook.")
+    full: bool = switch("Print the whole report, and not only its summary.")
 
     @property
     def takes_standard_output(self) -> bool:
-        return any(name in (STANDARD_OUTPUT, "/dev/stdout") for name in self.files().values())
-
-
-@dataclass(frozen=True, kw_only=True)
-class Outputs(Destinations):
-    """Output."""
-
-    json: str | None = path("Write everything as JSON, or - for standard output.")
-    html: str | None = path("Write the report as one page.")
-    xlsx: str | None = path("Write the report as an Excel workbook.")
-    full: bool = switch("Print the whole report, and not only its summary.")
+        return not {STANDARD_OUTPUT, "/dev/stdout"}.isdisjoint(self.files("output").values())
 
     def deliver(self, result: "Result") -> None:
         """Write the reports, move all the run's files into place, and print the summary.

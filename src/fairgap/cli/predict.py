@@ -3,17 +3,18 @@
 from dataclasses import dataclass
 
 from fairgap.cli.command import command
-from fairgap.cli.output import Destinations
 from fairgap.core.errors import InputError
-from fairgap.core.options import Options, group, path, switch, text, whole
+from fairgap.core.options import Options, group, output, switch, text, whole
 from fairgap.table.options import ReadOptions
 
 
 @dataclass(frozen=True, kw_only=True)
-class PredictOutputs(Destinations):
+class PredictOutputs(Options):
     """Output."""
 
-    out: str | None = path("Where to write the table with its predictions, or - for the terminal.")
+    out: str | None = output(
+        "Where to write the table with its predictions, or - for the terminal."
+    )
     scores: bool = switch(
         "Also write risk, the unadjusted probability of the favourable outcome, and fair_score, "
         "which is positive where the prediction is favourable."
@@ -48,7 +49,7 @@ def predict(model: str, table: str, outputs: PredictOutputs, options: PredictOpt
     from fairgap.workflows.fit.model_file import load
     from fairgap.workflows.predict import Additions, with_predictions
 
-    check_table_output(outputs.out, [model, table])
+    check_table_output(outputs.out)
     predictor = load(model)._predictor
     schema = predictor.schema
     # A rule of --recode may make a feature that the file does not have.

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from fairgap.cli.command import command
 from fairgap.cli.output import Outputs
 from fairgap.core.errors import InputError
-from fairgap.core.options import path
+from fairgap.core.options import output
 from fairgap.workflows.proxy.options import ProxyOptions
 
 
@@ -13,7 +13,7 @@ from fairgap.workflows.proxy.options import ProxyOptions
 class ProxyOutputs(Outputs):
     """Output."""
 
-    out: str | None = path("Write the table here, with a column p_GROUP for each group.")
+    out: str | None = output("Write the table here, with a column p_GROUP for each group.")
 
 
 @command(

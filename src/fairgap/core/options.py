@@ -21,7 +21,7 @@ from fairgap.core.errors import InputError, suggest
 # Names as a list or as one text; and one value, a list, or a mapping for NAME=VALUE.
 Names = str | Sequence[str] | None
 Values = Any
-Kind = Literal["text", "path", "number", "whole", "switch", "listed", "repeated"]
+Kind = Literal["text", "path", "output", "number", "whole", "switch", "listed", "repeated"]
 Returned = TypeVar("Returned")
 
 
@@ -34,6 +34,10 @@ class Flag:
     default: Any = None
     choices: tuple[str, ...] = ()
     limits: tuple[float, float] = (-math.inf, math.inf)
+
+    @property
+    def is_file(self) -> bool:
+        return self.kind in ("path", "output")
 
     def checked(self, keyword: str, value: Any) -> Any:
         flag = flag_name(keyword)
@@ -52,7 +56,7 @@ class Flag:
             if self.kind == "whole" and amount % 1:
                 raise InputError(f"{flag} takes a whole number, not {value!r}.")
             return int(amount) if self.kind == "whole" else amount
-        if self.kind == "path" and isinstance(value, os.PathLike):
+        if self.is_file and isinstance(value, os.PathLike):
             return os.fspath(value)
         if not isinstance(value, str | Integral) or isinstance(value, bool):
             raise InputError(f"{flag} takes one name, not a {type(value).__name__}.")
@@ -116,11 +120,10 @@ class Options:
                 keywords[option.name] = value
         return keywords
 
-    def files(self) -> dict[str, str]:
-        """The files that these options name, by keyword."""
-        paths = {keyword: flag.default for keyword, flag, _ in self.flags() if flag.kind == "path"}
-        named = paths | {key: value for key, value in self.given().items() if key in paths}
-        return {keyword: name for keyword, name in named.items() if name is not None}
+    def files(self, kind: Literal["path", "output"] = "path") -> dict[str, str]:
+        """The files that these options name, by keyword: those to read, or those to write."""
+        wanted = {keyword for keyword, flag, _ in self.flags() if flag.kind == kind}
+        return {keyword: name for keyword, name in self.given().items() if keyword in wanted}
 
 
 def text(help: str, default: str | None = None, choices: Collection[str] = ()) -> Any:
@@ -128,9 +131,14 @@ def text(help: str, default: str | None = None, choices: Collection[str] = ()) -
     return _field(Flag("text", help, default, tuple(choices)))
 
 
-def path(help: str, default: str | None = None) -> Any:
-    """A file. In a config file it is relative to that file."""
-    return _field(Flag("path", help, default))
+def path(help: str) -> Any:
+    """A file to read. In a config file it is relative to that file."""
+    return _field(Flag("path", help))
+
+
+def output(help: str) -> Any:
+    """A file to write, which may be no input of the run, and no other output."""
+    return _field(Flag("output", help))
 
 
 def number(

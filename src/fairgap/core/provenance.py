@@ -56,6 +56,11 @@ class Provenance:
         }
         return replace(self, verb=verb, settings=settings).words
 
+    @property
+    def inputs(self) -> list[str | Path]:
+        """The files that were read, and the folder or pattern that named them."""
+        return [self.source, *(path for path, *_ in self.files)] if self.files else []
+
     def sha256(self) -> dict[str, str | None]:
         """Each file's digest by name, or None for a file that has changed since it was read."""
         digests: dict[str, str | None] = {}

@@ -25,7 +25,7 @@ def saved(result: Shown, make: Callable[[Shown], str], path: str | os.PathLike[s
     """A page of the result, also written to `path` if one is given."""
     if path is None:
         return make(result)
-    check_output(path, [file for file, *_ in result.provenance.files])
+    check_output(path, result.provenance.inputs)
     page = make(result)
     with atomic_path(path) as scratch:
         scratch.write_bytes(page.encode())

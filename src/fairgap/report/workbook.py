@@ -32,7 +32,7 @@ _LOOKS: dict[str, dict[str, object]] = {
 
 
 def write_workbook(result: Result, path: str | os.PathLike[str]) -> None:
-    check_output(path, [file for file, *_ in result.provenance.files])
+    check_output(path, result.provenance.inputs)
     document, content = describe(result), io.BytesIO()
     tables = document.numbered() + [("", table) for table in making.accounts(result, document)]
     names = [_sheet_name(f"{number} {exhibit.title}") for number, exhibit in tables]

@@ -6,7 +6,7 @@ import shutil
 import stat
 import sys
 import tempfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from dataclasses import dataclass
@@ -16,9 +16,11 @@ from typing import IO
 import polars as pl
 
 from fairgap.core.errors import InputError
+from fairgap.core.options import Options, flag_name
 from fairgap.table.files import matching_paths, would_be_read
 
 PathName = str | os.PathLike[str]
+_MAY_BE_PRINTED = ("json", "out")
 
 
 @dataclass(frozen=True)
@@ -100,6 +102,30 @@ def opened_for_writing(path: PathName) -> Iterator[IO[bytes]]:
     else:
         with atomic_path(path) as scratch, scratch.open("wb") as file:
             yield file
+
+
+def check_outputs(
+    settings: Collection[Options], tables: Iterable[object], other_inputs: Iterable[str] = ()
+) -> None:
+    """`check_output` for every file that a run's `settings` write, which must all differ.
+
+    `tables` are as the user named them. A switch `overwrite` lets `out` replace one.
+    """
+    named = [table for table in tables if isinstance(table, str | os.PathLike)]
+    others = [*other_inputs, *(name for options in settings for name in options.files().values())]
+    places = set[str]()
+    for options in settings:
+        for keyword, name in options.files("output").items():
+            if name == "" or (name == "-" and keyword not in _MAY_BE_PRINTED):
+                raise InputError(f"{flag_name(keyword)} takes the name of a file.")
+            place = "-" if name in ("-", "/dev/stdout") else os.path.realpath(name)
+            if place in places and place != os.devnull:
+                where = "standard output" if place == "-" else "the same file"
+                raise InputError(f"Two outputs go to {where}. Give each its own file.")
+            places.add(place)
+            overwrite = getattr(options, "overwrite", None) if keyword == "out" else None
+            check_output(name, others)
+            check_output(name, named, overwrite)
 
 
 def check_output(path: PathName, inputs: Iterable[PathName], overwrite: bool | None = None) -> None:

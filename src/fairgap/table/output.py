@@ -15,7 +15,7 @@ import polars as pl
 
 from fairgap.core.errors import InputError
 from fairgap.table.blanks import column_named
-from fairgap.table.destinations import check_output, is_stream, opened_for_writing
+from fairgap.table.destinations import is_stream, opened_for_writing
 from fairgap.table.labels import as_text
 
 ENDINGS = (".csv", ".tsv", ".csv.gz", ".tsv.gz", ".parquet", ".jsonl")
@@ -23,12 +23,9 @@ _FORMULA = r"^\s*[-+=@＝＋－＠]\s*\S"
 _NUMBER = r"^\s*[-+][0-9.,]+([eE][-+]?[0-9]+)?\s*$"
 
 
-def check_table_output(
-    path: str | os.PathLike[str], inputs: Iterable[str | os.PathLike[str]] = ()
-) -> None:
-    """`check_output` for `write_table`, which also needs an ending that it knows."""
-    if os.fspath(path) != "-":
-        check_output(path, inputs)
+def check_table_output(path: str | os.PathLike[str] | None) -> None:
+    """Refuse, before any work is done, a name whose ending `write_table` does not know."""
+    if path is not None and os.fspath(path) != "-":
         _ending(path)
 
 

@@ -1,6 +1,5 @@
 """Single rows: those that move a gap by themselves, and comparable pairs."""
 
-import os
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
@@ -13,8 +12,7 @@ from fairgap.core.records import tidy
 from fairgap.regression.adjusted import Adjustment
 from fairgap.regression.pairs import Pairs, find_pairs
 from fairgap.table.levels import Levels
-from fairgap.table.output import check_table_output, write_table
-from fairgap.table.table import Table
+from fairgap.table.output import write_table
 from fairgap.workflows.explain.explanation import Question
 from fairgap.workflows.explain.result import PAIRS, SCHEMAS
 from fairgap.workflows.reading.data import Data
@@ -23,13 +21,6 @@ from fairgap.workflows.reading.data import Data
 # most rows would.
 LEAST_MOVE, FEWEST_PEOPLE, MOST_NAMED = 0.5, 20, 3
 MOST_PARTNERS = 5
-
-
-def check_file(flag: str, name: str | os.PathLike[str] | None, table: Table) -> None:
-    if name in ("", "-", "/dev/stdout"):
-        raise InputError(f"{flag} takes the name of a file.")
-    if name is not None:
-        check_table_output(name, table.paths)
 
 
 def table_rows(data: Data) -> np.ndarray:

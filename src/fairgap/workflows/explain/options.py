@@ -10,7 +10,7 @@ from fairgap.core.options import (
     Values,
     group,
     listed,
-    path,
+    output,
     repeated,
     switch,
     text,
@@ -41,7 +41,7 @@ class ExplainOptions(Options):
     log: bool = switch("Regress the logarithm of the score, and report gaps in percent.")
     blanks: str = text("The way with blank controls that leads the report.", "indicator", WAYS)
     shift: Values = repeated(f"For filled blanks. {TIPPING_HELP}")
-    pairs: str | None = path("Write comparable pairs of rows with unlike outcomes to this file.")
+    pairs: str | None = output("Write comparable pairs of rows with unlike outcomes to this file.")
     groups: LeadOptions = group(LeadOptions, without=("share",))
     asked: VerdictOptions = group(VerdictOptions, only=("measure",))
     chance: ChanceOptions = group(ChanceOptions)

@@ -16,13 +16,15 @@ from fairgap.core.threads import one_thread
 from fairgap.impute.shifts import Shift, parse_shifts
 from fairgap.measures.comparison import gap_frame
 from fairgap.table.conditions import parse_condition
+from fairgap.table.destinations import check_outputs
+from fairgap.table.output import check_table_output
 from fairgap.table.roles import open_roles
 from fairgap.workflows.adjusted import ControlColumns
 from fairgap.workflows.explain import outcome
 from fairgap.workflows.explain.blanks import blank_rows, explain_by, tipping_points
 from fairgap.workflows.explain.explanation import Explanation, Question
 from fairgap.workflows.explain.findings import Narrator, pair_findings
-from fairgap.workflows.explain.individuals import check_file, influential_rows, write_pairs
+from fairgap.workflows.explain.individuals import influential_rows, write_pairs
 from fairgap.workflows.explain.options import WAYS, ExplainOptions
 from fairgap.workflows.explain.result import (
     PAIRS,
@@ -64,8 +66,9 @@ def run_explain(table: Any, options: ExplainOptions) -> ExplainResult:
     [('job', -1.33), ('(unexplained)', -1.0)]
     """
     options.check()
+    check_outputs([options], [table])
+    check_table_output(options.pairs)
     opened, roles = open_roles(table, options.roles, options.reading)
-    check_file("--pairs", options.pairs, opened)
     data = Data.read(opened, roles, options.chance.seed, measures=options.asked.measures)
     provenance = Provenance.of_options("explain", opened.name, opened.paths, options)
     return _explain(data, options, provenance)

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from fairgap.core.errors import InputError
-from fairgap.core.options import ChanceOptions, Options, group, number, path, text
+from fairgap.core.options import ChanceOptions, Options, group, number, output, text
 from fairgap.table.options import ReadOptions, RoleOptions
 from fairgap.workflows.explain.options import SHARED_ROLES
 from fairgap.workflows.groups.options import LeadOptions
@@ -25,7 +25,7 @@ class PayOptions(Options):
     """Raises."""
 
     roles: PayRoles = group(PayRoles, only=("pay", "bonus", *SHARED_ROLES))
-    raises: str | None = path("Write the table with the cheapest raises that close the gap.")
+    raises: str | None = output("Write the table with the cheapest raises that close the gap.")
     cap: float = number("The largest raise, as a share of a person's pay.", CAP, 0, 1e6)
     budget: float | None = number("The most that the raises may cost, in the pay's unit.", least=0)
     groups: LeadOptions = group(LeadOptions, without=("share",))

@@ -15,13 +15,15 @@ from fairgap.core.provenance import Provenance
 from fairgap.core.threads import one_thread
 from fairgap.measures.comparison import Comparison, gap_frame, mark_clear
 from fairgap.measures.definitions import MEASURES, Measure
+from fairgap.table.destinations import check_outputs
+from fairgap.table.output import check_table_output
 from fairgap.table.roles import open_roles
 from fairgap.workflows.adjusted import ControlColumns, many_blank_controls
 from fairgap.workflows.explain import outcome
 from fairgap.workflows.explain.blanks import blank_rows, explain_by
 from fairgap.workflows.explain.explanation import Question
 from fairgap.workflows.explain.findings import Narrator
-from fairgap.workflows.explain.individuals import check_file, influential_rows
+from fairgap.workflows.explain.individuals import influential_rows
 from fairgap.workflows.explain.result import regression_frames
 from fairgap.workflows.explain.run import about_the_rows, subject_of
 from fairgap.workflows.groups.attribute import Attribute
@@ -60,9 +62,10 @@ def run_pay(table: Any, options: PayOptions) -> PayResult:
     [('mean_score', 0.25), ('median_score', 0.4)]
     """
     options.check()
+    check_outputs([options], [table])
+    check_table_output(options.raises)
     scored = replace(options.roles, score=options.roles.pay, pay=None)
     opened, roles = open_roles(table, scored, options.reading)
-    check_file("--raises", options.raises, opened)
     if options.raises and RAISE in opened.columns:
         raise InputError(f"--raises adds a column {RAISE!r}, which the table has. Rename that one.")
     # The models for unknown groups must see every outcome.
