@@ -5,11 +5,11 @@ import polars as pl
 from scipy.special import expit
 
 from benchmarks.common import print_table
+from fairgap.analysis.adjusted import ControlColumns, adjusted_comparisons
+from fairgap.analysis.groups.attribute import Attribute
 from fairgap.measures.definitions import MEASURES
 from fairgap.measures.membership import Membership
 from fairgap.measures.tally import Tally
-from fairgap.workflows.adjusted import ControlColumns, adjusted_comparisons
-from fairgap.workflows.groups.attribute import Attribute
 
 RUNS, EFFECT, CLUSTER_ROWS = 1_000, -0.8, 5
 # The group's rows, the reference's rows, and how they were sampled.

@@ -10,13 +10,13 @@ import polars as pl
 from scipy.special import expit
 
 from benchmarks.common import print_table
+from fairgap.analysis.adjusted import ControlColumns, adjusted_comparisons
+from fairgap.analysis.groups.attribute import Attribute
+from fairgap.analysis.groups.rows import row_memberships
 from fairgap.core.threads import one_thread
 from fairgap.measures.definitions import MEASURES
 from fairgap.measures.tally import Tally
 from fairgap.table.groups import Groups
-from fairgap.workflows.adjusted import ControlColumns, adjusted_comparisons
-from fairgap.workflows.groups.attribute import Attribute
-from fairgap.workflows.groups.rows import row_memberships
 
 RUNS, ROWS, EFFECT, CLUSTER_ROWS = 400, 2_000, -0.6, 4
 DESIGNS = ("plain", "weighted", "clustered")

@@ -10,7 +10,7 @@ import numpy as np
 from fairgap.learn import boosting, training
 from fairgap.learn.features import Features
 from fairgap.learn.leaf_tables import LeafTables
-from fairgap.workflows.fit.evaluation import Evaluation
+from fairgap.verbs.fit.evaluation import Evaluation
 
 
 def _remembering(function: Callable, key: Callable) -> Callable:

@@ -24,8 +24,8 @@ from fairgap.table.held import HeldRows
 from fairgap.table.options import ReadOptions, RoleOptions
 from fairgap.table.roles import open_roles
 from fairgap.table.source import open_table
-from fairgap.workflows.fit.fitting import Examples
-from fairgap.workflows.fit.options import FitOptions
+from fairgap.verbs.fit.fitting import Examples
+from fairgap.verbs.fit.options import FitOptions
 
 CLASSES = {"logistic": 1, "svm": 2, "boosting": 3}
 INPUTS = ["unused", "true", *(f"imputed_{name}" for name in GROUP_ESTIMATORS)]

@@ -12,7 +12,7 @@ from unittest.mock import patch
 
 from benchmarks.common import print_table, shared_file
 from fairgap.cli.app import run
-from fairgap.workflows.compare.trial import Trial
+from fairgap.verbs.compare.trial import Trial
 
 IMPORT_SECONDS = time.process_time()
 ROLES = "--target income --favorable >50K --sensitive sex --sensitive race"

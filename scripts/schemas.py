@@ -15,7 +15,7 @@ from typing import Any, Literal, Union, get_args, get_origin, get_type_hints, is
 
 import polars as pl
 
-import fairgap.workflows
+import fairgap.verbs
 from fairgap.core.result import FORMAT, Result
 from fairgap.measures.definitions import CONTRASTS
 from fairgap.measures.tally import SUBSETS
@@ -44,8 +44,8 @@ def schemas() -> dict[str, Schema]:
 def _results() -> dict[str, type]:
     """Each verb's result class, which is the last in its `result` module."""
     found = {}
-    for path in sorted(Path(fairgap.workflows.__file__).parent.glob("*/result.py")):
-        module = import_module(f"fairgap.workflows.{path.parent.name}.result")
+    for path in sorted(Path(fairgap.verbs.__file__).parent.glob("*/result.py")):
+        module = import_module(f"fairgap.verbs.{path.parent.name}.result")
         classes = [kind for kind in vars(module).values() if isinstance(kind, type)]
         found[path.parent.name] = [kind for kind in classes if issubclass(kind, Result)][-1]
     return found

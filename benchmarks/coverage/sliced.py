@@ -16,12 +16,12 @@ from scipy.special import expit
 from benchmarks.common import print_table
 from benchmarks.coverage.populations import Population, population
 from benchmarks.coverage.scoring import TARGET
+from fairgap.analysis.groups.attributes import read_attributes
+from fairgap.analysis.groups.options import GroupOptions
+from fairgap.analysis.reading.data import Data
 from fairgap.core.threads import one_thread
 from fairgap.table.options import ReadOptions, RoleOptions
 from fairgap.table.roles import open_roles
-from fairgap.workflows.groups.attributes import read_attributes
-from fairgap.workflows.groups.options import GroupOptions
-from fairgap.workflows.reading.data import Data
 
 HIDDEN = 0.4
 STRATA = {"a": "north", "b": "north", "c": "middle", "d": "south", "e": "south", "f": "south"}

@@ -10,39 +10,39 @@ if TYPE_CHECKING:
     from fairgap import metrics as metrics
     from fairgap.impute.chained import ChainedImputer as ChainedImputer
     from fairgap.impute.pooling import pool as pool
-    from fairgap.workflows.alternatives.run import alternatives as alternatives
-    from fairgap.workflows.ampute import ampute as ampute
-    from fairgap.workflows.audit.result import AuditResult as AuditResult
-    from fairgap.workflows.audit.run import audit as audit
-    from fairgap.workflows.audit_model.run import audit_model as audit_model
-    from fairgap.workflows.compare.run import compare as compare
-    from fairgap.workflows.explain.run import explain as explain
-    from fairgap.workflows.fit.classifier import FairClassifier as FairClassifier
-    from fairgap.workflows.fit.model_file import load as load
-    from fairgap.workflows.impute.run import diagnose_imputer as diagnose_imputer
-    from fairgap.workflows.monitor.run import monitor as monitor
-    from fairgap.workflows.pay.run import pay as pay
-    from fairgap.workflows.proxy.run import proxy as proxy
-    from fairgap.workflows.scan.run import scan as scan
+    from fairgap.verbs.alternatives.run import alternatives as alternatives
+    from fairgap.verbs.ampute import ampute as ampute
+    from fairgap.verbs.audit.result import AuditResult as AuditResult
+    from fairgap.verbs.audit.run import audit as audit
+    from fairgap.verbs.audit_model.run import audit_model as audit_model
+    from fairgap.verbs.compare.run import compare as compare
+    from fairgap.verbs.explain.run import explain as explain
+    from fairgap.verbs.fit.classifier import FairClassifier as FairClassifier
+    from fairgap.verbs.fit.model_file import load as load
+    from fairgap.verbs.impute.run import diagnose_imputer as diagnose_imputer
+    from fairgap.verbs.monitor.run import monitor as monitor
+    from fairgap.verbs.pay.run import pay as pay
+    from fairgap.verbs.proxy.run import proxy as proxy
+    from fairgap.verbs.scan.run import scan as scan
 
 # Names load on first use, so that an audit does not wait for scikit-learn or LightGBM.
 _HOMES = {
-    "audit": "workflows.audit.run",
-    "AuditResult": "workflows.audit.result",
-    "audit_model": "workflows.audit_model.run",
-    "diagnose_imputer": "workflows.impute.run",
+    "audit": "verbs.audit.run",
+    "AuditResult": "verbs.audit.result",
+    "audit_model": "verbs.audit_model.run",
+    "diagnose_imputer": "verbs.impute.run",
     "ChainedImputer": "impute.chained",
     "pool": "impute.pooling",
-    "FairClassifier": "workflows.fit.classifier",
-    "load": "workflows.fit.model_file",
-    "proxy": "workflows.proxy.run",
-    "compare": "workflows.compare.run",
-    "ampute": "workflows.ampute",
-    "explain": "workflows.explain.run",
-    "pay": "workflows.pay.run",
-    "alternatives": "workflows.alternatives.run",
-    "scan": "workflows.scan.run",
-    "monitor": "workflows.monitor.run",
+    "FairClassifier": "verbs.fit.classifier",
+    "load": "verbs.fit.model_file",
+    "proxy": "verbs.proxy.run",
+    "compare": "verbs.compare.run",
+    "ampute": "verbs.ampute",
+    "explain": "verbs.explain.run",
+    "pay": "verbs.pay.run",
+    "alternatives": "verbs.alternatives.run",
+    "scan": "verbs.scan.run",
+    "monitor": "verbs.monitor.run",
 }
 
 _MODULES = ("impute", "metrics")

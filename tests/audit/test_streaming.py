@@ -7,10 +7,10 @@ from polars.testing import assert_frame_equal
 from pytest import approx
 
 from fairgap import InputError, audit
+from fairgap.analysis.groups import robust as robust_groups
+from fairgap.analysis.reading import cells, scan
 from fairgap.table import table as table_module
-from fairgap.workflows.demo import admissions
-from fairgap.workflows.groups import robust as robust_groups
-from fairgap.workflows.reading import cells, scan
+from fairgap.verbs.demo import admissions
 from tests.audit.lookup import one, table
 
 SETTINGS = {"decision": "admitted", "sensitive": ["sex=Male", "ethnicity"], "ignore": "applicant"}

@@ -10,7 +10,7 @@ import polars as pl
 import pytest
 
 from fairgap import audit
-from fairgap.workflows.demo import admissions, true_gap
+from fairgap.verbs.demo import admissions, true_gap
 from tests.audit.lookup import answers, one, selected, table
 
 ROLES = ["--decision", "d", "--sensitive", "g"]

@@ -12,7 +12,7 @@ from threadpoolctl import threadpool_limits
 import fairgap
 from benchmarks.fair_world import draw
 from fairgap.cli.app import run
-from fairgap.report.pages import describe
+from fairgap.document.exhibits import describe
 from fairgap.table import table as tables
 
 ROLES = ["--target", "hired", "--sensitive", "sex", "--ignore", "id", "--bound", "0.15"]

@@ -8,10 +8,10 @@ import pyreadstat
 import pytest
 
 from fairgap.core.errors import InputError
-from fairgap.table.conditions import Filter, parse_where
-from fairgap.table.markers import is_non_answer, likely_markers
+from fairgap.table.columns.conditions import Filter, parse_where
+from fairgap.table.columns.markers import is_non_answer, likely_markers
+from fairgap.table.columns.recoding import recoded
 from fairgap.table.options import ReadOptions
-from fairgap.table.recoding import recoded
 from fairgap.table.source import open_table
 
 DTI = ["<20%", "20%-<30%", "30%-<36%", "36", "43", "44", "50%-60%", ">60%", "NA"]

@@ -9,10 +9,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from fairgap.core.errors import InputError
-from fairgap.table.bands import band_ends, band_middles
-from fairgap.table.conditions import Filter, parse_where
+from fairgap.table.columns.bands import band_ends, band_middles
+from fairgap.table.columns.conditions import Filter, parse_where
+from fairgap.table.columns.recoding import recoded
 from fairgap.table.options import ReadOptions
-from fairgap.table.recoding import recoded
 from fairgap.table.source import open_table
 
 fuzz = settings(max_examples=int(os.environ.get("FAIRGAP_FUZZ", "25")))

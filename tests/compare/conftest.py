@@ -6,7 +6,7 @@ import fairgap
 from fairgap.table.held import HeldRows
 from fairgap.table.options import ReadOptions, RoleOptions
 from fairgap.table.roles import open_roles
-from fairgap.workflows.compare.rows import read_rows
+from fairgap.verbs.compare.rows import read_rows
 
 QUICK = {"treatments": "simple", "models": "tree", "subsets": "all", "inspect": "none"}
 

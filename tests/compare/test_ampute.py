@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from fairgap.workflows.compare.ampute import MECHANISMS, Scenario
+from fairgap.verbs.compare.ampute import MECHANISMS, Scenario
 
 
 @pytest.fixture(scope="module")

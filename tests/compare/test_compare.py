@@ -12,8 +12,8 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from fairgap import InputError
-from fairgap.workflows.compare.result import SCHEMAS
-from fairgap.workflows.compare.splits import Splitter
+from fairgap.verbs.compare.result import SCHEMAS
+from fairgap.verbs.compare.splits import Splitter
 
 FIGURES = {"estimate", "se", "low", "high", "change", "change_low", "change_high", "p_value"}
 

@@ -3,11 +3,11 @@ import polars as pl
 import pytest
 from sklearn.metrics import matthews_corrcoef
 
-from fairgap.workflows.compare.choices import Choice
-from fairgap.workflows.compare.fold import Fold
-from fairgap.workflows.compare.selector import measure_features, rank_features
-from fairgap.workflows.compare.splits import Splitter
-from fairgap.workflows.compare.treatments import Treated
+from fairgap.verbs.compare.choices import Choice
+from fairgap.verbs.compare.fold import Fold
+from fairgap.verbs.compare.selector import measure_features, rank_features
+from fairgap.verbs.compare.splits import Splitter
+from fairgap.verbs.compare.treatments import Treated
 
 
 @pytest.fixture(scope="module")

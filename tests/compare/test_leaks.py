@@ -8,12 +8,12 @@ import pytest
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.neighbors import KNeighborsClassifier
 
-from fairgap.workflows.compare import fold as folds
-from fairgap.workflows.compare.choices import Choice
-from fairgap.workflows.compare.inspection import Inspection
-from fairgap.workflows.compare.splits import Splitter
-from fairgap.workflows.compare.trial import Trial
-from fairgap.workflows.compare.tuning import Search, candidates
+from fairgap.verbs.compare import fold as folds
+from fairgap.verbs.compare.choices import Choice
+from fairgap.verbs.compare.inspection import Inspection
+from fairgap.verbs.compare.splits import Splitter
+from fairgap.verbs.compare.trial import Trial
+from fairgap.verbs.compare.tuning import Search, candidates
 
 SPLITTER = Splitter(0, 0.4)
 

@@ -4,11 +4,11 @@ import pytest
 from scipy import stats
 
 from fairgap.table.groups import Groups
-from fairgap.workflows.compare.counts import count_decisions
-from fairgap.workflows.compare.repeated import Repeats
-from fairgap.workflows.compare.rows import StudyRows
-from fairgap.workflows.compare.scores import CellScores
-from fairgap.workflows.compare.splits import Splitter
+from fairgap.verbs.compare.counts import count_decisions
+from fairgap.verbs.compare.repeated import Repeats
+from fairgap.verbs.compare.rows import StudyRows
+from fairgap.verbs.compare.scores import CellScores
+from fairgap.verbs.compare.splits import Splitter
 
 
 def test_the_correction_is_nadeau_and_bengios():

@@ -14,8 +14,8 @@ import pytest
 from sklearn.impute import SimpleImputer
 
 from fairgap import InputError
-from fairgap.workflows.compare import runner
-from fairgap.workflows.compare.trial import Trial
+from fairgap.verbs.compare import runner
+from fairgap.verbs.compare.trial import Trial
 
 GRID = {
     "treatments": "listwise,chained",
@@ -53,7 +53,7 @@ def test_several_jobs_give_the_same_result(study, applicants, alone):
 def test_a_cluster_that_loses_a_worker_gives_the_same_result(study, applicants, alone, cache_home):
     distributed = pytest.importorskip("distributed")
     # Workers that fork from one server import the libraries once between them.
-    forkserver.set_forkserver_preload(["distributed", "fairgap.workflows.compare.run"])
+    forkserver.set_forkserver_preload(["distributed", "fairgap.verbs.compare.run"])
     forkserver.ensure_running()
     settings = {"multiprocessing-method": "forkserver", "profile.enabled": False}
     with (

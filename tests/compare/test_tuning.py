@@ -4,7 +4,7 @@ import numpy as np
 import polars as pl
 
 import fairgap
-from fairgap.workflows.compare.tuning import SPACES
+from fairgap.verbs.compare.tuning import SPACES
 
 
 def test_tuning_finds_the_setting_that_the_data_needs(study):

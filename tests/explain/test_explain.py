@@ -4,7 +4,7 @@ import pytest
 import statsmodels.formula.api as smf
 
 import fairgap
-from fairgap.report.pages import describe
+from fairgap.document.exhibits import describe
 
 WAGE = {"score": "wage", "sensitive": "sex=M", "control": "years,job", "features": []}
 PROMOTION = {**WAGE, "score": None, "decision": "promoted"}

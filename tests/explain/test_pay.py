@@ -5,7 +5,7 @@ import statsmodels.formula.api as smf
 from scipy.optimize import minimize
 
 import fairgap
-from fairgap.report.pages import describe
+from fairgap.document.exhibits import describe
 
 WAGE = {"pay": "wage", "sensitive": "sex=M", "features": []}
 ADJUSTED = WAGE | {"control": "years,job"}

@@ -6,7 +6,7 @@ import pytest
 from sklearn import config_context
 
 from fairgap import InputError, diagnose_imputer
-from fairgap.report.pages import describe
+from fairgap.document.exhibits import describe
 
 
 def table(noise=(1, 1), shift=0, rows=3_000, seed=0):

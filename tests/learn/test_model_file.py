@@ -17,8 +17,8 @@ from sklearn.linear_model import LogisticRegression
 
 import fairgap
 from fairgap import FairClassifier, InputError
-from fairgap.report import terminal
-from fairgap.workflows.fit import archive
+from fairgap.document import terminal
+from fairgap.verbs.fit import archive
 
 FROZEN = Path(__file__).parent / "frozen"
 

@@ -7,7 +7,7 @@ import pytest
 import fairgap
 from benchmarks.fair_world import draw, true_gap, true_ratio
 from fairgap import FairClassifier, InputError
-from fairgap.report.pages import describe
+from fairgap.document.exhibits import describe
 
 LINEAR = {"estimator": "logistic", "group_estimator": "logistic"}
 TRAIN, NEW = draw(6000, 2, 0), draw(30_000, 2, 99)

@@ -159,7 +159,7 @@ def test_one_outlier_in_a_pattern_of_its_own_is_not_overwhelming_evidence():
 
 
 def test_needs_no_heavy_import():
-    modules = "fairgap.workflows.groups.attributes, fairgap.missingness.little"
+    modules = "fairgap.analysis.groups.attributes, fairgap.missingness.little"
     heavy = "{'sklearn', 'scipy.stats', 'statsmodels'}"
     code = f"import sys, {modules}; sys.exit(bool({heavy} & set(sys.modules)))"
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0

@@ -9,7 +9,7 @@ from pytest import approx
 
 import fairgap
 from benchmarks.alerts import DIFFERENCE, RATIO, first_alert, table
-from fairgap.workflows.monitor.alerts import log_evidence
+from fairgap.verbs.monitor.alerts import log_evidence
 
 ROLES = {"decision": "hired", "sensitive": "group=a", "date": "day"}
 FLAGS = [word for name, value in ROLES.items() for word in (f"--{name}", value)]

@@ -2,11 +2,11 @@ import numpy as np
 import polars as pl
 import pytest
 
+from fairgap.analysis.groups.attributes import read_attributes
+from fairgap.analysis.groups.options import GroupOptions
+from fairgap.analysis.reading.data import Data
 from fairgap.table.options import ReadOptions, RoleOptions
 from fairgap.table.roles import open_roles
-from fairgap.workflows.groups.attributes import read_attributes
-from fairgap.workflows.groups.options import GroupOptions
-from fairgap.workflows.reading.data import Data
 
 
 @pytest.fixture(scope="session")

@@ -11,13 +11,13 @@ from pytest import approx
 from sklearn import metrics
 
 from fairgap import InputError
+from fairgap.analysis.verdict.options import VerdictOptions
+from fairgap.analysis.verdict.requirements import parse_requirement
+from fairgap.analysis.verdict.rulings import rule
 from fairgap.measures.bounds import PartlyKnown
 from fairgap.measures.definitions import MEASURES
 from fairgap.measures.membership import Membership
 from fairgap.measures.tally import Tally
-from fairgap.workflows.verdict.options import VerdictOptions
-from fairgap.workflows.verdict.requirements import parse_requirement
-from fairgap.workflows.verdict.rulings import rule
 
 MEDIAN = MEASURES["median_score"]
 PEERS = {

@@ -9,8 +9,8 @@ from pytest import approx
 
 import fairgap
 from fairgap.core.units import Unit
+from fairgap.document.terminal import show
 from fairgap.measures.definitions import MEASURES, Measure
-from fairgap.report.terminal import show
 
 WAIT = Measure(
     "wait_when_wrong",

@@ -7,14 +7,14 @@ import polars as pl
 import pytest
 from pytest import approx
 
+from fairgap.analysis.groups.bounds import sensitivity_frame
+from fairgap.analysis.groups.rows import row_memberships
+from fairgap.analysis.reading import scan
+from fairgap.analysis.verdict.options import VerdictOptions
+from fairgap.analysis.verdict.rulings import rule
 from fairgap.measures.comparison import gap_frame, mark_clear
 from fairgap.measures.tally import BY_BLANKS, Slices
 from fairgap.membership.robust import estimate_groups
-from fairgap.workflows.groups.bounds import sensitivity_frame
-from fairgap.workflows.groups.rows import row_memberships
-from fairgap.workflows.reading import scan
-from fairgap.workflows.verdict.options import VerdictOptions
-from fairgap.workflows.verdict.rulings import rule
 
 ROLES = {"decision": "d", "sensitive": "group=a", "by": "job", "features": "x"}
 

@@ -8,10 +8,10 @@ import polars as pl
 import pyarrow as pa
 import pytest
 
-from fairgap.report.document import text_of
-from fairgap.report.pages import describe
-from fairgap.table.frames import to_polars
-from fairgap.workflows.proxy.run import proxy as add_probabilities
+from fairgap.document.document import text_of
+from fairgap.document.exhibits import describe
+from fairgap.table.formats.frames import to_polars
+from fairgap.verbs.proxy.run import proxy as add_probabilities
 from tests.proxy.written import COLUMNS, WITH_AREAS, facts, written
 
 

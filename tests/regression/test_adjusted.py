@@ -13,17 +13,17 @@ from scipy.special import expit
 from scipy.stats import ttest_ind
 from statsmodels.stats.proportion import confint_proportions_2indep
 
+from fairgap.analysis.adjusted import ControlColumns, adjusted_comparisons
+from fairgap.analysis.groups.attribute import Attribute
+from fairgap.analysis.groups.attributes import read_attributes
+from fairgap.analysis.groups.options import GroupOptions
+from fairgap.analysis.reading.data import Data
 from fairgap.core.errors import InputError
 from fairgap.measures.definitions import MEASURES
 from fairgap.measures.membership import Membership
 from fairgap.measures.tally import Tally
 from fairgap.table.options import ReadOptions, RoleOptions
 from fairgap.table.roles import open_roles
-from fairgap.workflows.adjusted import ControlColumns, adjusted_comparisons
-from fairgap.workflows.groups.attribute import Attribute
-from fairgap.workflows.groups.attributes import read_attributes
-from fairgap.workflows.groups.options import GroupOptions
-from fairgap.workflows.reading.data import Data
 
 NAMES = ("a", "ref", "b")
 

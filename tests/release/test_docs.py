@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from fairgap.workflows.demo import admissions
+from fairgap.verbs.demo import admissions
 
 ROOT = Path(__file__).parents[2]
 PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md")])

@@ -6,7 +6,7 @@ import pytest
 from jsonschema import Draft202012Validator
 
 import fairgap
-from fairgap.workflows.demo import admissions
+from fairgap.verbs.demo import admissions
 from scripts.schemas import FOLDER, schemas
 
 ROLES = "--sensitive sex --cluster applicant --ignore ethnicity"

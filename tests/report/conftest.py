@@ -9,7 +9,7 @@ import polars as pl
 import pytest
 
 import fairgap
-from fairgap.report.pages import describe
+from fairgap.document.exhibits import describe
 from tests.report.browsers import chromium_page, firefox_page
 
 SCRIPT = "<script>document.title='run'</script>"

@@ -8,8 +8,8 @@ import polars as pl
 import pytest
 
 import fairgap
-from fairgap.report.pages import describe
-from fairgap.report.terminal import show
+from fairgap.document.exhibits import describe
+from fairgap.document.terminal import show
 
 
 def table(document, name):
@@ -108,7 +108,7 @@ def test_the_full_terminal_has_every_table_and_finding_of_the_page(report, kind,
 
 def test_a_terminal_loads_neither_matplotlib_nor_a_model_library(applicants_file):
     script = (
-        "import sys, fairgap.report.terminal as terminal, fairgap;"
+        "import sys, fairgap.document.terminal as terminal, fairgap;"
         "terminal.show(fairgap.audit(sys.argv[1], decision='hired', sensitive='race'), True);"
         "assert not {'matplotlib', 'jinja2', 'lightgbm'} & set(sys.modules)"
     )

@@ -2,10 +2,10 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from fairgap.report.charts.canvas import SERIES, house_style
-from fairgap.report.charts.intervals import Axis, Row, interval_plot
-from fairgap.report.charts.labels import distinct, ems, wrapped
-from fairgap.report.pages.shared import drawn
+from fairgap.document.charts.canvas import SERIES, house_style
+from fairgap.document.charts.intervals import Axis, Row, interval_plot
+from fairgap.document.charts.labels import distinct, ems, wrapped
+from fairgap.document.exhibits.shared import drawn
 
 
 def marks(rows, axis):

@@ -9,9 +9,9 @@ import pytest
 from pytest import approx
 
 import fairgap
-from fairgap.report import terminal
-from fairgap.report.document import text_of
-from fairgap.report.pages import describe
+from fairgap.document import terminal
+from fairgap.document.document import text_of
+from fairgap.document.exhibits import describe
 from tests.audit.lookup import answers, facts, selected
 
 FOUR_FIFTHS = "selection_rate.ratio>=0.8"

@@ -8,7 +8,7 @@ import polars as pl
 import pytest
 
 import fairgap
-from fairgap.report.workbook import write_workbook
+from fairgap.document.workbook import write_workbook
 
 FORMULAS = ["=1+1", "+SUM(A1)", "@cmd", "{=1+1}", "http://example.org/", "007"]
 

@@ -10,9 +10,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from fairgap.table import delimited
-from fairgap.table.blocks import count_regular
-from fairgap.table.files import File
+from fairgap.table.formats import delimited
+from fairgap.table.formats.blocks import count_regular
+from fairgap.table.formats.files import File
 from fairgap.table.options import ReadOptions
 
 HEADER = "sex,age,hired\n"

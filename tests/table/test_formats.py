@@ -10,7 +10,7 @@ import pyreadstat
 import pytest
 
 from fairgap.core.errors import InputError
-from fairgap.table import formats
+from fairgap.table.formats import opening as formats
 from fairgap.table.options import ReadOptions
 from fairgap.table.source import open_table
 

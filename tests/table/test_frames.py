@@ -5,7 +5,7 @@ import pyarrow as pa
 import pytest
 
 from fairgap.core.errors import InputError
-from fairgap.table.frames import to_polars
+from fairgap.table.formats.frames import to_polars
 from fairgap.table.source import open_table
 
 CELLS = {"g": ["a", "b", None], "x": [1, None, 3], "ok": [True, None, False]}

@@ -9,7 +9,7 @@ import openpyxl
 import pytest
 
 from benchmarks.limits import CASES, capped
-from fairgap.table import limits
+from fairgap.table.formats import limits
 from fairgap.table.source import open_table
 
 

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from fairgap.core.errors import InputError
 from fairgap.table import table as table_module
-from fairgap.table.labels import label_key, merge_spellings
+from fairgap.table.columns.labels import label_key, merge_spellings
 from fairgap.table.options import ReadOptions
 from fairgap.table.source import open_table
 

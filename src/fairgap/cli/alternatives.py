@@ -2,7 +2,7 @@
 
 from fairgap.cli.command import command
 from fairgap.cli.output import EXIT_STATUS, Outputs
-from fairgap.workflows.alternatives.options import AlternativesOptions
+from fairgap.verbs.alternatives.options import AlternativesOptions
 
 
 @command(
@@ -15,7 +15,7 @@ def alternatives(table: str, options: AlternativesOptions, outputs: Outputs) -> 
 
     With --require, the exit status is an audit's: 0 for a pass, 1 for a failure and 3 if undecided.
     """
-    from fairgap.workflows.alternatives.run import run_alternatives
+    from fairgap.verbs.alternatives.run import run_alternatives
 
     result = run_alternatives(table, options)
     outputs.deliver(result)

@@ -11,7 +11,7 @@ from cyclopts import App, CycloptsError, Parameter, UnusedCliTokensError
 
 from fairgap.cli.output import discard_output
 from fairgap.core.errors import InputError, preview
-from fairgap.report.text import printable
+from fairgap.document.text import printable
 from fairgap.version import __version__
 
 BAD_INPUT = 2

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from fairgap.cli.command import command
 from fairgap.cli.output import EXIT_STATUS, Outputs
 from fairgap.core.options import output
-from fairgap.workflows.audit.options import AuditOptions
+from fairgap.verbs.audit.options import AuditOptions
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -25,8 +25,8 @@ def audit(table: str, options: AuditOptions, outputs: AuditOutputs) -> int:
     The exit status is 0 when done or passed, 1 when a requirement fails, 2 for bad input, and 3
     when a requirement is undecided.
     """
-    from fairgap.workflows.audit.publishing import check_request
-    from fairgap.workflows.audit.run import run_audit
+    from fairgap.verbs.audit.publishing import check_request
+    from fairgap.verbs.audit.run import run_audit
 
     if outputs.publish:
         check_request(options.preset, options.described())

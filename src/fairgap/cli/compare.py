@@ -2,7 +2,7 @@
 
 from fairgap.cli.command import command
 from fairgap.cli.output import Outputs
-from fairgap.workflows.compare.options import CompareOptions
+from fairgap.verbs.compare.options import CompareOptions
 
 
 @command(
@@ -11,6 +11,6 @@ from fairgap.workflows.compare.options import CompareOptions
 )
 def compare(table: str, options: CompareOptions, outputs: Outputs) -> None:
     """Compare treatments of missing values by accuracy and fairness."""
-    from fairgap.workflows.compare.run import run_compare
+    from fairgap.verbs.compare.run import run_compare
 
     outputs.deliver(run_compare(table, options))

@@ -30,11 +30,11 @@ def demo(*, out: str = "fairgap-demo", seed: int = 0, json: str | None = None) -
     json
         Write the audit as JSON, or - for standard output.
     """
-    from fairgap.report.terminal import say
+    from fairgap.document.terminal import say
     from fairgap.table.destinations import check_outputs
     from fairgap.table.output import write_table
-    from fairgap.workflows.audit.run import audit
-    from fairgap.workflows.demo import admissions, true_gap
+    from fairgap.verbs.audit.run import audit
+    from fairgap.verbs.demo import admissions, true_gap
 
     folder, rows = Path(out), admissions(as_seed(seed))
     folder.mkdir(parents=True, exist_ok=True)

@@ -2,7 +2,7 @@
 
 from fairgap.cli.command import command
 from fairgap.cli.output import Outputs
-from fairgap.workflows.explain.options import ExplainOptions
+from fairgap.verbs.explain.options import ExplainOptions
 
 
 @command(
@@ -11,6 +11,6 @@ from fairgap.workflows.explain.options import ExplainOptions
 )
 def explain(table: str, options: ExplainOptions, outputs: Outputs) -> None:
     """Find how much of a gap the legitimate factors explain, and the cases behind the rest."""
-    from fairgap.workflows.explain.run import run_explain
+    from fairgap.verbs.explain.run import run_explain
 
     outputs.deliver(run_explain(table, options))

@@ -6,7 +6,7 @@ from fairgap.cli.command import command
 from fairgap.cli.output import STANDARD_OUTPUT, Outputs
 from fairgap.core.errors import InputError
 from fairgap.core.options import output
-from fairgap.workflows.fit.options import FitOptions
+from fairgap.verbs.fit.options import FitOptions
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -27,7 +27,7 @@ def fit(table: str, options: FitOptions, outputs: FitOutputs) -> None:
     """
     if not outputs.out or outputs.out == STANDARD_OUTPUT:
         raise InputError("A model is a file. Name one with --out, such as model.fairgap.")
-    from fairgap.workflows.fit.run import run_fit
+    from fairgap.verbs.fit.run import run_fit
 
     model = run_fit(table, options)
     assert model.result_ is not None

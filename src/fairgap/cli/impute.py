@@ -9,7 +9,7 @@ from fairgap.cli.command import command
 from fairgap.cli.output import Outputs
 from fairgap.core.errors import InputError
 from fairgap.core.options import output, switch
-from fairgap.workflows.impute.options import ImputeOptions
+from fairgap.verbs.impute.options import ImputeOptions
 
 if TYPE_CHECKING:
     import polars as pl
@@ -37,7 +37,7 @@ def impute(table: str, options: ImputeOptions, outputs: ImputeOutputs) -> None:
         raise InputError("Name the table to write with --out.")
     check_table_output(outputs.out)
 
-    from fairgap.workflows.impute.run import Imputation
+    from fairgap.verbs.impute.run import Imputation
 
     run = Imputation(table, options)
     if options.drawing.draws == 1:
@@ -59,7 +59,7 @@ def impute(table: str, options: ImputeOptions, outputs: ImputeOutputs) -> None:
 def _numbered(tables: Iterable["pl.DataFrame"]) -> Iterator["pl.DataFrame"]:
     import polars as pl
 
-    from fairgap.workflows.impute.run import unused_name
+    from fairgap.verbs.impute.run import unused_name
 
     for draw, table in enumerate(tables, 1):
         numbers = {

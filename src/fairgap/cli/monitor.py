@@ -2,7 +2,7 @@
 
 from fairgap.cli.command import command
 from fairgap.cli.output import Outputs
-from fairgap.workflows.monitor.options import MonitorOptions
+from fairgap.verbs.monitor.options import MonitorOptions
 
 
 @command(
@@ -15,7 +15,7 @@ def monitor(table: str, options: MonitorOptions, outputs: Outputs) -> int:
 
     The exit status is 1 once a requirement has raised an alert. No alert is no proof of compliance.
     """
-    from fairgap.workflows.monitor.run import run_monitor
+    from fairgap.verbs.monitor.run import run_monitor
 
     result = run_monitor(table, options)
     outputs.deliver(result)

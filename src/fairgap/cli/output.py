@@ -48,7 +48,7 @@ class Outputs(Options):
                 _write_json(result.to_dict(), self.json)
         move_into_place()
         if self.json not in (STANDARD_OUTPUT, "/dev/stdout"):
-            from fairgap.report.terminal import show
+            from fairgap.document.terminal import show
 
             with _until_reader_leaves():
                 show(result, self.full, sys.stderr if self.takes_standard_output else sys.stdout)

@@ -2,7 +2,7 @@
 
 from fairgap.cli.command import command
 from fairgap.cli.output import Outputs
-from fairgap.workflows.pay.options import PayOptions
+from fairgap.verbs.pay.options import PayOptions
 
 
 @command(
@@ -11,6 +11,6 @@ from fairgap.workflows.pay.options import PayOptions
 )
 def pay(table: str, options: PayOptions, outputs: Outputs) -> None:
     """Report pay gaps as UK and EU rules ask, and price the raises that would close them."""
-    from fairgap.workflows.pay.run import run_pay
+    from fairgap.verbs.pay.run import run_pay
 
     outputs.deliver(run_pay(table, options))

@@ -46,8 +46,8 @@ def predict(model: str, table: str, outputs: PredictOutputs, options: PredictOpt
         raise InputError("Name the file to write with --out, or - for standard output.")
     from fairgap.table.output import check_table_output, write_table
     from fairgap.table.source import open_table
-    from fairgap.workflows.fit.model_file import load
-    from fairgap.workflows.predict import Additions, with_predictions
+    from fairgap.verbs.fit.model_file import load
+    from fairgap.verbs.fit.predict import Additions, with_predictions
 
     check_table_output(outputs.out)
     predictor = load(model)._predictor

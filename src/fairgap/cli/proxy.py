@@ -6,7 +6,7 @@ from fairgap.cli.command import command
 from fairgap.cli.output import Outputs
 from fairgap.core.errors import InputError
 from fairgap.core.options import output
-from fairgap.workflows.proxy.options import ProxyOptions
+from fairgap.verbs.proxy.options import ProxyOptions
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -23,7 +23,7 @@ class ProxyOutputs(Outputs):
 def proxy(table: str, options: ProxyOptions, outputs: ProxyOutputs) -> None:
     """Add group probabilities from surnames and areas. You supply the census tables."""
     from fairgap.table.output import check_table_output, write_table
-    from fairgap.workflows.proxy.run import ProxyRun
+    from fairgap.verbs.proxy.run import ProxyRun
 
     if outputs.out is None:
         raise InputError("Name the table to write with --out.")

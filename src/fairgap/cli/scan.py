@@ -2,7 +2,7 @@
 
 from fairgap.cli.command import command
 from fairgap.cli.output import Outputs
-from fairgap.workflows.scan.options import ScanOptions
+from fairgap.verbs.scan.options import ScanOptions
 
 
 @command(
@@ -11,6 +11,6 @@ from fairgap.workflows.scan.options import ScanOptions
 )
 def scan(table: str, options: ScanOptions, outputs: Outputs) -> None:
     """Search for the products, places or people among whom a gap differs from elsewhere."""
-    from fairgap.workflows.scan.run import run_scan
+    from fairgap.verbs.scan.run import run_scan
 
     outputs.deliver(run_scan(table, options))

@@ -3,7 +3,7 @@
 import hashlib
 import shlex
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -46,15 +46,6 @@ class Provenance:
         files = tuple((path.absolute(), *_stamp(path)) for path in paths)
         # What is no file has a phrase for a name, which reports put inside their sentences.
         return cls(verb, source if files else source.lower(), settings, files)
-
-    def handed_to(self, verb: str, kind: type[Options], **changes: Any) -> list[str]:
-        """A command for another `verb`, with the settings that its `kind` of options shares."""
-        shared = {keyword for keyword, *_ in kind.flags()} - {"seed", "method", "require"}
-        settings = {name: value for name, value in self.settings.items() if name in shared}
-        settings = {
-            name: value for name, value in (settings | changes).items() if value is not None
-        }
-        return replace(self, verb=verb, settings=settings).words
 
     @property
     def inputs(self) -> list[str | Path]:

@@ -42,24 +42,24 @@ class Result:
 
     def to_html(self, path: str | os.PathLike[str] | None = None) -> str:
         """The report as one self-contained page, also written to `path` if one is given."""
-        from fairgap.report.html import render
+        from fairgap.document.html import render
 
         return render(self, path)
 
     def to_xlsx(self, path: str | os.PathLike[str]) -> None:
         """Write the report to `path` as a workbook: the summary, then a sheet for each table."""
-        from fairgap.report.workbook import write_workbook
+        from fairgap.document.workbook import write_workbook
 
         write_workbook(self, path)
 
     def figures(self) -> dict[str, Any]:
         """The report's Matplotlib figures, by name."""
-        from fairgap.report.html import figures
+        from fairgap.document.html import figures
 
         return figures(self)
 
     def _repr_html_(self) -> str:
-        from fairgap.report.html import notebook_view
+        from fairgap.document.html import notebook_view
 
         return notebook_view(self)
 

@@ -8,9 +8,9 @@ import numpy as np
 import polars as pl
 
 from fairgap.core.errors import InputError
-from fairgap.table.blanks import Blanks, is_pattern
-from fairgap.table.column_types import ColumnType
-from fairgap.table.levels import BLANK, Levels, level_codes
+from fairgap.table.columns.blanks import Blanks, is_pattern
+from fairgap.table.columns.levels import BLANK, Levels, level_codes
+from fairgap.table.columns.types import ColumnType
 from fairgap.table.table import Table
 
 

@@ -11,7 +11,7 @@ from narwhals.dependencies import get_pandas, is_pandas_dataframe
 from sklearn.utils import check_array
 
 from fairgap.core.errors import InputError
-from fairgap.table.frames import split_header
+from fairgap.table.formats.frames import split_header
 
 Cells = pl.Series | np.ndarray
 

@@ -17,9 +17,9 @@ from fairgap.impute.frames import Cells, Frame, Patch, wrap
 from fairgap.impute.guided import Guide, Tilt, drawing_order
 from fairgap.impute.rules import Limits, check_rules, parse_rule
 from fairgap.impute.shifts import Shift
-from fairgap.table.conditions import Filter, parse_condition
-from fairgap.table.labels import label_key
-from fairgap.table.levels import cluster_codes
+from fairgap.table.columns.conditions import Filter, parse_condition
+from fairgap.table.columns.labels import label_key
+from fairgap.table.columns.levels import cluster_codes
 from fairgap.table.table import Table
 
 Columns = Mapping[int, CodedColumn]

@@ -11,11 +11,11 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from fairgap.table.bands import band_middles
-from fairgap.table.column_types import ColumnType
+from fairgap.table.columns.bands import band_middles
+from fairgap.table.columns.labels import label_key
+from fairgap.table.columns.levels import Levels, level_codes
+from fairgap.table.columns.types import ColumnType
 from fairgap.table.groups import Sensitive
-from fairgap.table.labels import label_key
-from fairgap.table.levels import Levels, level_codes
 from fairgap.table.table import Table
 
 MAX_LEVELS = 250

@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import ArrayLike
 
-from fairgap.table.labels import label_key
+from fairgap.table.columns.labels import label_key
 
 MOST_DISTINCT_NUMBERS = 20
 

@@ -4,7 +4,7 @@ import re
 import unicodedata
 from collections.abc import Iterator
 
-from fairgap.table.labels import label_key
+from fairgap.table.columns.labels import label_key
 
 # Blank markers in other columns, but real names.
 NULL_LIKE = ("NULL", "NAN", "NA")

@@ -9,7 +9,7 @@ from fairgap.metrics.scalars import (
     equalized_odds_ratio,
 )
 from fairgap.metrics.scoring import scorer
-from fairgap.workflows.by_group.run import by_group
+from fairgap.verbs.by_group.run import by_group
 
 __all__ = [
     "by_group",

@@ -11,7 +11,7 @@ from fairgap.core.findings import count
 from fairgap.measures.definitions import MEASURES
 from fairgap.measures.membership import Membership
 from fairgap.measures.rates import linearise
-from fairgap.workflows.by_group.inputs import Inputs
+from fairgap.verbs.by_group.inputs import Inputs
 
 Metric = TypeVar("Metric", bound=Callable[..., float])
 ODDS = ("true_positive_rate", "false_positive_rate")

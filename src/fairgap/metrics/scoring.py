@@ -7,7 +7,7 @@ from fairgap.core.arguments import check_choice
 from fairgap.core.errors import InputError
 from fairgap.measures.definitions import CONTRASTS, MEASURES
 from fairgap.metrics.scalars import ODDS, disparity
-from fairgap.workflows.by_group.inputs import Inputs
+from fairgap.verbs.by_group.inputs import Inputs
 
 
 @dataclass(frozen=True)

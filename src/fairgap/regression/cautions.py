@@ -14,8 +14,8 @@ from fairgap.regression.adjusted import Adjustment
 from fairgap.regression.controls import BLANK, MOST_TERMS, Control
 from fairgap.regression.fit import Fit
 from fairgap.regression.sample import Sample
+from fairgap.table.columns.markers import words_among_numbers
 from fairgap.table.groups import REST
-from fairgap.table.markers import words_among_numbers
 
 # Shares of variance that one control explains.
 PROXY = 0.25

@@ -10,7 +10,7 @@ import polars as pl
 from fairgap.core.errors import InputError
 from fairgap.regression.design import Design, Factor
 from fairgap.regression.sample import Sample, counted_median, counted_quantiles
-from fairgap.table.levels import Levels
+from fairgap.table.columns.levels import Levels
 
 MOST_TERMS = 3_000
 # Text with more levels than this, and fewer than two rows to a level, is an identifier.

@@ -8,8 +8,8 @@ import polars as pl
 
 from fairgap.core.errors import InputError
 from fairgap.core.findings import Finding, alert
-from fairgap.table.column_types import NUMBER, ColumnType
-from fairgap.table.files import reading
+from fairgap.table.columns.types import NUMBER, ColumnType
+from fairgap.table.formats.files import reading
 from fairgap.table.stored import PEEK_ROWS
 from fairgap.table.table import Table
 

@@ -17,7 +17,7 @@ import polars as pl
 
 from fairgap.core.errors import InputError
 from fairgap.core.options import Options, flag_name
-from fairgap.table.files import matching_paths, would_be_read
+from fairgap.table.formats.files import matching_paths, would_be_read
 
 PathName = str | os.PathLike[str]
 _MAY_BE_PRINTED = ("json", "out")

@@ -10,10 +10,10 @@ import polars as pl
 from fairgap.core.arguments import as_list
 from fairgap.core.errors import InputError, preview
 from fairgap.core.findings import Finding, alert, caution, count, note
-from fairgap.table.labels import check_lengths, label_key, merge_spellings
-from fairgap.table.markers import is_non_answer, meant_keys, suspects
+from fairgap.table.columns.labels import check_lengths, label_key, merge_spellings
+from fairgap.table.columns.markers import is_non_answer, meant_keys, suspects
+from fairgap.table.columns.ranges import parse_range, within
 from fairgap.table.outcomes import no_such_value, spellings_of
-from fairgap.table.ranges import parse_range, within
 from fairgap.table.table import Table
 
 REST = "(rest)"

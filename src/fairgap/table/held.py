@@ -9,10 +9,10 @@ import polars as pl
 
 from fairgap.core.errors import InputError, preview
 from fairgap.core.findings import Finding, caution, count
-from fairgap.table.column_types import LABEL, ColumnType
-from fairgap.table.conditions import Filter
+from fairgap.table.columns.conditions import Filter
+from fairgap.table.columns.levels import cluster_codes
+from fairgap.table.columns.types import LABEL, ColumnType
 from fairgap.table.groups import Groups, read_groups
-from fairgap.table.levels import cluster_codes
 from fairgap.table.outcomes import Outcome
 from fairgap.table.roles import Roles
 from fairgap.table.table import Table

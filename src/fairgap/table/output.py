@@ -14,9 +14,9 @@ from typing import IO, cast
 import polars as pl
 
 from fairgap.core.errors import InputError
-from fairgap.table.blanks import column_named
+from fairgap.table.columns.blanks import column_named
+from fairgap.table.columns.labels import as_text
 from fairgap.table.destinations import is_stream, opened_for_writing
-from fairgap.table.labels import as_text
 
 ENDINGS = (".csv", ".tsv", ".csv.gz", ".tsv.gz", ".parquet", ".jsonl")
 _FORMULA = r"^\s*[-+=@＝＋－＠]\s*\S"

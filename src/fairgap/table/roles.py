@@ -13,17 +13,17 @@ from fairgap.core.errors import InputError, preview
 from fairgap.core.findings import Finding, caution
 from fairgap.core.records import booleans, texts, tidy
 from fairgap.core.units import Unit
-from fairgap.table.column_types import LABEL, NUMBER, ColumnType
-from fairgap.table.conditions import Condition, Filter, parse_where
+from fairgap.table.columns.conditions import Condition, Filter, parse_where
+from fairgap.table.columns.declarations import declared
+from fairgap.table.columns.direction import direction_caution, names_a_cost, names_a_harm
+from fairgap.table.columns.labels import label_key
+from fairgap.table.columns.markers import likely_markers
+from fairgap.table.columns.recoding import cut_at_ranges
+from fairgap.table.columns.types import LABEL, NUMBER, ColumnType
 from fairgap.table.counts import count_hints, split_by_outcome
-from fairgap.table.declarations import declared
-from fairgap.table.direction import direction_caution, names_a_cost, names_a_harm
 from fairgap.table.groups import Sensitive, parse_sensitive
-from fairgap.table.labels import label_key
-from fairgap.table.markers import likely_markers
 from fairgap.table.options import ReadOptions, RoleOptions
 from fairgap.table.outcomes import Outcome, blank_may_mean_no, read_outcome, yes_no_pair
-from fairgap.table.recoding import cut_at_ranges
 from fairgap.table.source import open_stored
 from fairgap.table.table import Table
 

@@ -4,8 +4,8 @@ import os
 from collections.abc import Sequence
 from typing import Any
 
-from fairgap.table.declarations import declared
-from fairgap.table.formats import open_files, open_frame
+from fairgap.table.columns.declarations import declared
+from fairgap.table.formats.opening import open_files, open_frame
 from fairgap.table.options import ReadOptions
 from fairgap.table.table import Table
 

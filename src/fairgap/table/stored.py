@@ -11,9 +11,9 @@ from fairgap.core.arguments import as_names
 from fairgap.core.errors import InputError, preview, suggest
 from fairgap.core.findings import Finding
 from fairgap.core.options import Names, Values
-from fairgap.table.blanks import Blanks, column_named
-from fairgap.table.files import reading
-from fairgap.table.labels import as_text, label_key
+from fairgap.table.columns.blanks import Blanks, column_named
+from fairgap.table.columns.labels import as_text, label_key
+from fairgap.table.formats.files import reading
 
 PEEK_ROWS = 1_000
 

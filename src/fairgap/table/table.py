@@ -9,12 +9,12 @@ import numpy as np
 import polars as pl
 
 from fairgap.core.errors import InputError, preview
-from fairgap.table.bands import are_ordered, band_ends, could_be_bands
-from fairgap.table.column_types import LABEL, NUMBER, ColumnType
-from fairgap.table.dates import as_days, best_orders, could_be_dates, parse_dates
-from fairgap.table.files import reading
-from fairgap.table.markers import is_non_answer
-from fairgap.table.numbers import UNIT, decimal_mark, parse_amounts
+from fairgap.table.columns.bands import are_ordered, band_ends, could_be_bands
+from fairgap.table.columns.dates import as_days, best_orders, could_be_dates, parse_dates
+from fairgap.table.columns.markers import is_non_answer
+from fairgap.table.columns.numbers import UNIT, decimal_mark, parse_amounts
+from fairgap.table.columns.types import LABEL, NUMBER, ColumnType
+from fairgap.table.formats.files import reading
 from fairgap.table.stored import PEEK_ROWS, StoredTable
 
 BATCH_CELLS = 8_000_000

@@ -1,0 +1,1 @@
+"""The steps that verbs share: reading, memberships, adjusted gaps, conclusions and verdicts."""

@@ -1,0 +1,216 @@
+"""Gaps among comparable people, by every method for unknown groups.
+
+>>> import polars as pl
+>>> from fairgap.table.options import ReadOptions, RoleOptions
+>>> from fairgap.table.roles import open_roles
+>>> from fairgap.analysis.groups.attributes import read_attributes
+>>> from fairgap.analysis.groups.options import GroupOptions
+>>> frame = pl.DataFrame({"pay": [9, 8, 9, 5, 4, 4], "sex": list("MFMMFF"), "job": list("aaabbb")})
+>>> roles = RoleOptions(score="pay", sensitive="sex=M", control="job")
+>>> data = Data.read(*open_roles(frame, roles, ReadOptions()))
+>>> [sex] = read_attributes(data, GroupOptions())
+>>> [known], findings = adjusted_comparisons(sex, data.lead, ControlColumns.of(data))
+>>> round(known.gap("F").estimate, 9)
+-1.0
+"""
+
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+import polars as pl
+
+from fairgap.analysis.groups.attribute import Attribute
+from fairgap.analysis.reading.data import Data
+from fairgap.core.findings import Finding, caution
+from fairgap.core.numbers import percent
+from fairgap.core.progress import track
+from fairgap.measures.comparison import Comparison
+from fairgap.measures.definitions import Measure
+from fairgap.measures.intervals import Estimates
+from fairgap.membership.likelihood import FittedMembership
+from fairgap.membership.tipping import UnknownRows, shifted_odds, smallest_odds
+from fairgap.regression.adjusted import Adjustment, contrasts_of
+from fairgap.regression.cautions import cautions, lacking_figures
+from fairgap.regression.controls import Control, build_design, read_controls, refuse_identifiers
+from fairgap.regression.design import Factor
+from fairgap.regression.effects import Effect
+from fairgap.regression.sample import Sample
+
+# From this share of rows with a blank control, flagging the blanks may leave much in the gap.
+MANY_BLANKS = 0.1
+# The likelihood of the proxies has this many terms for each group, and costs their square.
+MOST_FITTED_TERMS = 120
+
+
+@dataclass(frozen=True)
+class ControlColumns:
+    """Typed columns with a value for each audited row, and the kinds of those that are read."""
+
+    columns: Sequence[pl.Series]
+    kinds: Mapping[str, str] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, data: Data) -> "ControlColumns":
+        kinds = dict(data.column_types.select("column", "type").rows())
+        return cls(list(data.columns(data.roles.controls)), kinds)
+
+    @property
+    def names(self) -> list[str]:
+        return [cells.name for cells in self.columns]
+
+    def against(self, attribute: Attribute) -> "ControlColumns":
+        """Less the attribute's own columns, and the one that its slice holds fixed."""
+        fixed = {*attribute.parts, attribute.by}
+        return replace(self, columns=[cells for cells in self.columns if cells.name not in fixed])
+
+    @property
+    def incomplete(self) -> np.ndarray:
+        return np.any([cells.is_null().to_numpy() for cells in self.columns], axis=0)
+
+
+def adjusted_comparisons(
+    attribute: Attribute,
+    measure: Measure,
+    controls: ControlColumns,
+    confidence: float = 0.95,
+    *,
+    linear: bool = False,
+) -> tuple[list[Comparison], list[Finding]]:
+    """One for each method, in the whole table or in the attribute's slice, with blanks flagged.
+
+    A decision gets a logistic regression, and an odds ratio too, unless `linear`.
+    """
+    comparisons, findings = [], list[Finding]()
+    fitted = adjustments(attribute, measure, controls, confidence, linear=linear)
+    for method, adjustment in track(fitted, "Comparing like with like", len(attribute.memberships)):
+        if adjustment is None:
+            contrasts = no_gaps(attribute, measure.is_proportion and not linear)
+        else:
+            contrasts = adjustment.contrasts
+            findings += adjustment_findings(attribute, measure, method, adjustment)
+        odds = tipping_odds(attribute, method, adjustment)
+        comparisons.append(as_comparison(attribute, measure, method, contrasts, confidence, odds))
+    return comparisons, list(dict.fromkeys(findings))
+
+
+def adjustments(
+    attribute: Attribute,
+    measure: Measure,
+    controls: ControlColumns,
+    confidence: float,
+    *,
+    linear: bool = False,
+    kept: np.ndarray | None = None,
+) -> Iterator[tuple[str, Adjustment | None]]:
+    """Each method's regression on the `kept` rows, or None where it has nobody to compare."""
+    columns, withheld = controls.against(attribute).columns, frozenset[int]()
+    for method, membership in attribute.memberships.items():
+        if membership.is_regression:
+            continue
+        sample = Sample.of(membership, measure, kept)
+        if sample is None:
+            if method == "known":
+                withheld = frozenset(range(membership.rest + 1))
+            yield method, None
+            continue
+        read = read_controls(columns, sample, controls.kinds)
+        if attribute.by is None and kept is None:
+            refuse_identifiers(read)
+        sample = replace(sample, binary=sample.binary and not linear)
+        unplaced: Collection[int] = withheld if method == "robust" else ()
+        if isinstance(membership, FittedMembership):
+            sample, unplaced = _given_controls(membership, sample, read)
+        adjustment = Adjustment(sample, read, confidence, unplaced)
+        if method == "known" and "robust" in attribute.memberships:
+            # Where the known rows cannot be compared, a figure would come from the model alone.
+            gaps = adjustment.contrasts["difference"].estimate
+            withheld = frozenset(np.flatnonzero(np.isnan(gaps)).tolist())
+        yield method, adjustment
+
+
+def _given_controls(
+    membership: FittedMembership, sample: Sample, controls: Sequence[Control]
+) -> tuple[Sample, list[int]]:
+    """Names know nothing of the controls, so the likelihood is fitted with them.
+
+    Also returns the groups that the names cannot single out.
+    """
+    design = build_design(controls, Factor(np.zeros((1, len(sample.cells)), np.intp), 0))
+    if design.width > MOST_FITTED_TERMS:
+        return sample, list(range(sample.rest + 1))
+    terms = design.row_sums(np.ones(design.groups.codes.shape))[:, 1:]
+    fit = membership.prior.take(sample.cells).fit(membership.tally.take(sample.cells), terms)
+    placed = fit.identified & fit.identified[membership.reference]
+    unplaced = np.flatnonzero(~np.append(placed, placed.sum() > 1)).tolist()
+    shares = fit.matrix.T * sample.shares.any(axis=1, keepdims=True)
+    return replace(sample, shares=shares, correction=fit.corrected), unplaced
+
+
+def adjustment_findings(
+    attribute: Attribute, measure: Measure, method: str, adjustment: Adjustment
+) -> Iterator[Finding]:
+    """What holds of the controls is said once, for the main method."""
+    if method == attribute.main.method:
+        return cautions(adjustment, measure.unit)
+    return lacking_figures(adjustment, method)
+
+
+def no_gaps(attribute: Attribute, binary: bool) -> dict[str, Estimates]:
+    return contrasts_of([Effect()] * len(attribute.main.labels), binary)
+
+
+def as_comparison(
+    attribute: Attribute,
+    measure: Measure,
+    method: str,
+    contrasts: Mapping[str, Estimates],
+    confidence: float,
+    odds_to_reverse: np.ndarray | None = None,
+    **keys: object,
+) -> Comparison:
+    raw = attribute.compare(measure, confidence, method)
+    return replace(raw, source=contrasts, adjusted=True, odds_to_reverse=odds_to_reverse, keys=keys)
+
+
+def tipping_odds(
+    attribute: Attribute, method: str, adjustment: Adjustment | None
+) -> np.ndarray | None:
+    """For each group, the smallest shift among the rows of unknown group that closes its gap."""
+    if not (method == "robust" and adjustment and attribute.robust and attribute.unknown_rows):
+        return None
+    gaps = adjustment.contrasts["difference"].estimate
+    odds = np.full(len(gaps), np.nan)
+    for group in np.flatnonzero(~np.isnan(gaps)).tolist():
+        odds[group] = _odds_to_close(adjustment, group, attribute.robust.unknown)
+    return odds
+
+
+def _odds_to_close(adjustment: Adjustment, group: int, unknown: UnknownRows) -> float:
+    """People who fared better than their controls predict move one way, and the others opposite."""
+    sample = adjustment.sample
+    assert unknown.tally.place is not None
+    _, rows, cells = np.intersect1d(sample.places, unknown.tally.place, return_indices=True)
+    gap_after, residuals = adjustment.gap_after_shift(group, rows)
+    before, reference = unknown.probabilities[cells], sample.columns[0]
+    start = gap_after(np.zeros(before.T.shape))
+    toward = (residuals > 0) == (start < 0)
+
+    def is_closed(odds: float) -> bool:
+        change = shifted_odds(before, group, reference, toward, odds) - before
+        return gap_after(change.T) * start <= 0
+
+    return smallest_odds(is_closed)
+
+
+def many_blank_controls(data: Data, controls: ControlColumns) -> Iterator[Finding]:
+    """For the verbs that only flag blanks."""
+    rows = round(np.sum(data.tally.rows * controls.incomplete))
+    if rows >= MANY_BLANKS * data.rows:
+        names = [cells.name for cells in controls.columns if cells.has_nulls()]
+        text = (
+            f"{percent(rows / data.rows)} of the rows have a blank in a control "
+            f"({', '.join(names)}), so those people are less alike than the others compared. "
+            "`fairgap explain` shows how far the gap moves when the blanks are filled or left out."
+        )
+        yield caution("many_blank_controls", text, columns=names, rows=rows)

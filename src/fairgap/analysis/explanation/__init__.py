@@ -1,0 +1,1 @@
+"""A regression laid open, as `explain` and `pay` report it."""

@@ -1,0 +1,62 @@
+"""The single rows that move a gap by themselves."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+
+from fairgap.analysis.explanation.explanation import Question
+from fairgap.analysis.explanation.result import SCHEMAS
+from fairgap.analysis.reading.data import Data
+from fairgap.core.records import tidy
+from fairgap.regression.adjusted import Adjustment
+
+# A row stands out if leaving it out moves a gap by this many standard errors. In a smaller group
+# most rows would.
+LEAST_MOVE, FEWEST_PEOPLE, MOST_NAMED = 0.5, 20, 3
+
+
+def table_rows(data: Data) -> np.ndarray:
+    """The place of each audited row in the table as it was read."""
+    if not data.roles.where:
+        return data.positions
+    stored = data.table.collect(list({condition.column: None for condition in data.roles.where}))
+    unused = "#" + max(stored.columns, key=len)
+    return data.where.apply(stored.with_row_index(unused))[unused].to_numpy()[data.positions]
+
+
+def influential_rows(data: Data, questions: Sequence[Question]) -> pl.DataFrame:
+    """Found by a first-order guess, and then measured by fitting again without each."""
+    records = [record for question in questions for record in _influential(data, question)]
+    return tidy(records, SCHEMAS["influential"])
+
+
+def _influential(data: Data, question: Question) -> Iterator[dict[str, object]]:
+    if np.any(data.tally.rows != 1) or not (adjustment := question.known()):
+        return
+    sample = adjustment.sample
+    for move, row, group in sorted(_moves(adjustment), reverse=True)[:MOST_NAMED]:
+        kept = np.isin(np.arange(data.rows), np.delete(sample.places, row))
+        if move >= LEAST_MOVE and (without := replace(question, kept=kept).known()):
+            gaps = (each.contrasts["difference"].estimate[group] for each in (adjustment, without))
+            yield {
+                "attribute": sample.attribute,
+                "group": question.attribute.main.names[group],
+                "reference": sample.labels[0],
+                "row": table_rows(data)[sample.places[row]] + 1,
+                **dict(zip(("gap", "gap_without"), gaps, strict=True)),
+            }
+
+
+def _moves(adjustment: Adjustment) -> Iterator[tuple[float, int, int]]:
+    """For each group, the rows that move its coefficient most, in standard errors."""
+    fit, sizes = adjustment.fit, np.bincount(adjustment.sample.likeliest)
+    for group, (errors, code) in adjustment.sides.items():
+        if min(sizes[code], sizes[0]) < FEWEST_PEOPLE or adjustment.effects[group].cause:
+            continue
+        sensitivity = fit.sensitivity(fit.unit(fit.design.column_of(code)))
+        se = np.linalg.norm(errors.influence(sensitivity))
+        moves = np.abs(sensitivity * fit.residuals)[0] / np.maximum(1 - fit.leverage, 1e-4)
+        for row in np.flatnonzero(moves > max(LEAST_MOVE * se, 1e-9 * np.ptp(fit.sample.outcome))):
+            yield moves[row] / se, int(row), group

@@ -1,0 +1,85 @@
+"""The same people with another outcome, such as its logarithm, and gaps in logs as percentages."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from fairgap.analysis.groups.attribute import Attribute
+from fairgap.analysis.reading.data import Data
+from fairgap.core import numbers
+from fairgap.core.errors import InputError
+from fairgap.core.findings import Finding, caution, count
+from fairgap.core.units import Unit
+from fairgap.measures.comparison import Comparison
+from fairgap.measures.definitions import Measure
+from fairgap.measures.intervals import Estimates
+from fairgap.measures.tally import Tally
+
+
+@dataclass(frozen=True)
+class Relative(Unit):
+    """Gaps as shares of the reference's figure."""
+
+    def bare_gap(self, value: float | None, sign: str = "+") -> str:
+        if not numbers.is_number(value):
+            return numbers.UNDEFINED
+        pattern = "+0.0%;-0.0%" if sign else "0.0%"
+        return numbers.written(f"{numbers.points(value, sign)}%", value, pattern)
+
+
+@dataclass(frozen=True)
+class Logarithm(Relative):
+    """Gaps in logs, which are written as such shares."""
+
+    def bare_gap(self, value: float | None, sign: str = "+") -> str:
+        return super().bare_gap(None if value is None else np.expm1(value), sign)
+
+
+def in_logs(measure: Measure) -> Measure:
+    return replace(measure, unit=Logarithm())
+
+
+def as_told(comparison: Comparison) -> Comparison:
+    """For sentences, which drop a gap's sign. In logs, +0.7 is twice as much, and −0.7 is half."""
+    if not isinstance(comparison.measure.unit, Logarithm):
+        return comparison
+    gap = comparison.contrasts["difference"]
+    with np.errstate(over="ignore"):
+        estimate, low, high = np.expm1([gap.estimate, gap.low, gap.high])
+    shares = Estimates(estimate, gap.se * (1 + estimate), low, high)
+    measure = replace(comparison.measure, unit=Relative())
+    return replace(comparison, source={"difference": shares}, measure=measure)
+
+
+def logarithms(data: Data) -> np.ndarray:
+    """Of the score, with NaN where it is zero or less."""
+    score = data.tally.outcomes["score"]
+    if not np.any(score > 0):
+        raise InputError(f"Column {data.roles.score!r} is never above 0, so it has no logarithm.")
+    return np.log(np.where(score > 0, score, np.nan))
+
+
+def nonpositive_rows(data: Data) -> int:
+    return round(data.tally.rows @ (data.tally.outcomes["score"] <= 0))
+
+
+def nonpositive(data: Data, effect: str) -> Iterator[Finding]:
+    if rows := nonpositive_rows(data):
+        text = f"{data.roles.score} is zero or less in {count(rows, 'row')}. {effect}"
+        yield caution("not_positive", text, column=data.roles.score, rows=rows)
+
+
+def with_outcome(attribute: Attribute, role: str, values: np.ndarray) -> Attribute:
+    """`values` has an entry for each audited row, and becomes the only decision or score."""
+
+    def changed(tally: Tally) -> Tally:
+        outcomes = {"decision": None, "score": None, role: values[tally.place]}
+        return replace(tally, decision=outcomes["decision"], score=outcomes["score"])
+
+    memberships = {name: m.over(changed(m.tally)) for name, m in attribute.memberships.items()}
+    robust = attribute.robust
+    if robust:
+        unknown = replace(robust.unknown, tally=changed(robust.unknown.tally))
+        robust = replace(robust, membership=memberships["robust"], unknown=unknown)
+    return replace(attribute, memberships=memberships, robust=robust)

@@ -1,0 +1,148 @@
+"""The frames that `explain` and `pay` both return."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+import polars as pl
+
+from fairgap.analysis.explanation.explanation import Explanation
+from fairgap.analysis.explanation.options import WAYS
+from fairgap.analysis.groups.attribute import Attribute
+from fairgap.analysis.reading.data import Data
+from fairgap.core.findings import Finding
+from fairgap.core.provenance import Provenance
+from fairgap.core.records import Stack, counts, figures, texts, tidy
+from fairgap.core.result import Result
+from fairgap.measures.comparison import COMPARISONS, gap_frame
+from fairgap.table.roles import COLUMN_TYPES
+
+_PAIR = texts("attribute", "group", "reference")
+_ESTIMATE = figures("estimate", "se", "low", "high")
+_SLICE = texts("by", "slice")
+SCHEMAS = {
+    "comparisons": COMPARISONS | texts("blanks"),
+    "steps": _PAIR | texts("method", "control") | _ESTIMATE | _SLICE,
+    "decomposition": _PAIR | texts("method", "part") | _ESTIMATE | _SLICE,
+    "coefficients": texts("attribute", "method", "term")
+    | _ESTIMATE
+    | figures("p_value")
+    | texts("baseline")
+    | _SLICE,
+    "fits": texts("attribute", "method", "blanks")
+    | counts("rows", "terms")
+    | figures("r_squared")
+    | _SLICE,
+    "influential": _PAIR | counts("row") | figures("gap", "gap_without"),
+    "column_types": COLUMN_TYPES,
+}
+PAIRS = _PAIR | counts("people", "paired", "pairs", "reverse_paired", "reverse_pairs")
+
+
+@dataclass(frozen=True)
+class Subject:
+    """What was examined. `methods` names the one that the findings quote, for each attribute."""
+
+    outcome: str
+    measure: str
+    favorable: Sequence[str]
+    log: bool
+    controls: Sequence[str]
+    blanks: str
+    by: str | None
+    weight: str | None
+    cluster: str | None
+    methods: Mapping[str, str]
+    unknown_rows: Mapping[str, int]
+    confidence: float
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class RegressionResult(Result):
+    """Gaps are group − reference. Those of a logarithm are in logs.
+
+    Attributes
+    ----------
+    table
+        Every row that was read, accounted for.
+    comparisons
+        Raw and adjusted gaps by each method. An adjusted one names its way with `blanks`.
+    steps
+        The raw gap, with a null `control`, then the gap once each control has been added.
+    decomposition
+        Each control's `part` of the raw gap, and what is `(unexplained)`. They sum to that gap.
+    coefficients
+        Every term with its HC1 error, in log-odds for a decision. Dates count in years.
+    fits
+        Each regression's rows, terms and R², which is McFadden's for a decision.
+    influential
+        Rows that move a gap by themselves, counted from 1 below the header.
+    """
+
+    SCHEMAS: ClassVar[Mapping[str, Mapping[str, Any]]] = SCHEMAS
+
+    table: Mapping[str, int]
+    subject: Subject
+    findings: tuple[Finding, ...]
+    comparisons: pl.DataFrame
+    steps: pl.DataFrame
+    decomposition: pl.DataFrame
+    coefficients: pl.DataFrame
+    fits: pl.DataFrame
+    influential: pl.DataFrame
+    column_types: pl.DataFrame
+    provenance: Provenance
+
+
+def regression_frames(explanations: Sequence[Explanation]) -> dict[str, pl.DataFrame]:
+    steps = [step for each in explanations for step in each.steps]
+    parts = [part for each in explanations for part in each.parts]
+    return {
+        "steps": gap_frame(steps, SCHEMAS["steps"]),
+        "decomposition": gap_frame(parts, SCHEMAS["decomposition"]),
+        "coefficients": _coefficient_frame(explanations),
+        "fits": tidy(map(_fit_record, explanations), SCHEMAS["fits"]),
+    }
+
+
+def _coefficient_frame(explanations: Iterable[Explanation]) -> pl.DataFrame:
+    table = Stack(SCHEMAS["coefficients"])
+    for each in explanations:
+        if found := each.coefficients:
+            table.add(
+                len(found.terms),
+                term=list(found.terms),
+                baseline=list(found.baselines),
+                p_value=found.p_values,
+                **vars(found.intervals(each.gap.confidence)),
+                **_keys(each),
+            )
+    return table.frame()
+
+
+def _fit_record(explanation: Explanation) -> dict[str, object]:
+    found = explanation.coefficients
+    fit = {"terms": found.rank, "r_squared": found.r_squared} if found else {}
+    return _keys(explanation) | {"rows": explanation.rows, **explanation.gap.keys, **fit}
+
+
+def _keys(explanation: Explanation) -> dict[str, object]:
+    return {name: getattr(explanation.gap, name) for name in ("attribute", "method", "by", "slice")}
+
+
+def subject_of(data: Data, attributes: Sequence[Attribute], options: Any) -> Subject:
+    roles, decision = data.roles, data.outcomes.get("decision")
+    return Subject(
+        outcome=str(data.lead.outcome),
+        measure=data.lead.name,
+        favorable=decision.favorable if decision else (),
+        log=True,
+        controls=roles.controls,
+        blanks=WAYS[0],
+        by=roles.by,
+        weight=roles.weight,
+        cluster=roles.cluster,
+        methods={each.name: each.quoted_method(options.groups.method) for each in attributes},
+        unknown_rows={each.name: each.unknown_rows for each in attributes},
+        confidence=options.chance.confidence,
+    )

@@ -1,0 +1,1 @@
+"""Filling a table's blanks, for the verbs that then measure it."""

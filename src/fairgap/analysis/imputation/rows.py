@@ -1,0 +1,152 @@
+"""The part of a table that an imputation sees."""
+
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import islice
+from typing import Any
+
+import numpy as np
+import polars as pl
+from sklearn import config_context
+
+from fairgap.analysis.imputation.options import DrawOptions
+from fairgap.core.arguments import as_texts
+from fairgap.core.errors import InputError, preview
+from fairgap.core.findings import Finding, alert, caution
+from fairgap.impute import METHODS
+from fairgap.impute.base import Treatment
+from fairgap.impute.chained import seed_of_draw
+from fairgap.impute.clusters import likely_constants
+from fairgap.impute.columns import CodedColumn, is_imputable, read_column
+from fairgap.impute.rules import likely_rules, parse_rule
+from fairgap.impute.shifts import Shift
+from fairgap.impute.treatments import make_treatment
+from fairgap.table.columns.blanks import DEFAULT_MARKERS
+from fairgap.table.columns.markers import words_among_numbers
+from fairgap.table.held import HeldRows
+from fairgap.table.table import Table
+
+
+@dataclass(frozen=True)
+class RowsToFill:
+    """`cells` holds the stored cells of the columns that have any value, with null for blanks."""
+
+    table: Table
+    cells: pl.DataFrame
+    columns: dict[str, CodedColumn]
+    # It is among the columns, and is never filled.
+    cluster: str | None = None
+
+    @classmethod
+    def of(cls, held: HeldRows, names: Sequence[str], labels: Collection[str] = ()) -> "RowsToFill":
+        table = replace(held.table, categorical=held.table.categorical | set(labels))
+        names = list(dict.fromkeys([*names, *held.roles.columns("cluster")]))
+        stored = [held.stored[name] for name in names if is_imputable(held.stored.schema[name])]
+        read = (read_column(table, cells) for cells in stored)
+        columns = {column.coding.name: column for column in read if len(column.known)}
+        if not columns:
+            raise InputError(f"{table.name} has no column with values to impute from.")
+        cells = [blanked(held.stored[name], column.blank) for name, column in columns.items()]
+        cluster = held.roles.cluster if held.roles.cluster in columns else None
+        return cls(table, pl.DataFrame(cells), columns, cluster)
+
+    def imputer(self, drawing: DrawOptions, seed: int, draw: int) -> Treatment:
+        settings: dict[str, Any] = {
+            "categorical": [name for name, column in self.columns.items() if column.is_label],
+            "not_missing": DEFAULT_MARKERS,
+            "decimal": self.table.decimal,
+        }
+        if drawing.method in METHODS:
+            settings |= {"sweeps": drawing.sweeps, "point_estimate": drawing.point_estimate}
+            settings |= {"cluster": self.cluster, "derive": drawing.derive, "shift": drawing.shift}
+        return make_treatment(drawing.method, random_state=seed_of_draw(seed, draw), **settings)
+
+    @config_context(transform_output="default")
+    def filled(self, imputer: Treatment) -> pl.DataFrame:
+        return imputer.fit_transform(self.cells)
+
+    @config_context(transform_output="default")
+    def shifted(self, imputer: Treatment, shift: Shift) -> pl.DataFrame:
+        """The draws of a fitted imputer again, under another shift."""
+        return imputer.set_params(shift=shift).transform(self.cells)
+
+    @cached_property
+    def incomplete(self) -> dict[str, CodedColumn]:
+        holed = (name for name, column in self.columns.items() if column.blank.any())
+        return {name: self.columns[name] for name in holed if name != self.cluster}
+
+    def values(self, filled: pl.Series, rows: np.ndarray) -> np.ndarray:
+        """Some cells of a completed column, as the same kind of numbers."""
+        cells = filled.alias("").gather(rows).alias(filled.name)
+        return read_column(self.table, cells, self.columns[filled.name].coding).values
+
+    def spelling(self, name: str, value: float) -> str:
+        """A value as the table first spells it."""
+        return str(self.cells[name][int(np.argmax(self.columns[name].values == value))]).strip()
+
+    def doubtful_fills(self) -> Iterator[Finding]:
+        incomplete = self.incomplete
+        if names := [name for name, column in incomplete.items() if column.blank.mean() > 0.5]:
+            text = (
+                f"Most cells of {preview(names)} are imputed. If a blank there means 'does not "
+                "apply', leave the column out."
+            )
+            yield caution(
+                "mostly_imputed", text, columns=names, flags=["--ignore", ",".join(names)]
+            )
+        if names := [name for name, column in incomplete.items() if _is_identifier(column)]:
+            text = (
+                f"Nearly every value differs in {preview(names)}, as in an identifier. The "
+                "blanks took other rows' values: leave such a column out."
+            )
+            flags = ["--ignore", ",".join(names)]
+            yield caution("identifier_imputed", text, columns=names, flags=flags)
+
+    def undeclared_structure(self, drawing: DrawOptions) -> Iterator[Finding]:
+        """Columns that look constant within a person, or derived, but were filled without that."""
+        if self.cluster is None:
+            for key, names in islice(likely_constants(self.columns), 1):
+                text = (
+                    f"Rows with the same {key!r} always agree in {preview(names)}, but their "
+                    "blanks were filled row by row, so they may now differ. Say that those rows "
+                    "belong together."
+                )
+                facts = {"cluster": key, "columns": names, "flags": ["--cluster", key]}
+                yield caution("looks_constant", text, answers="next", **facts)
+        names = list(self.columns)
+        columns = enumerate(self.columns.values())
+        numbers = {at: each.values for at, each in columns if each.coding.type.kind == "number"}
+        declared = [set(parse_rule(text, names).columns) for text in as_texts(drawing.derive)]
+        for rule in likely_rules(numbers, names):
+            if set(rule.columns) not in declared:
+                text = (
+                    f"Every complete row has {rule.text}, which the filled rows need not. "
+                    "Declare it."
+                )
+                facts = {"rule": rule.text, "flags": ["--derive", rule.text]}
+                yield caution("looks_derived", text, answers="next", **facts)
+
+    def misread_columns(self) -> Iterator[Finding]:
+        for name, column in self.columns.items():
+            levels = pl.Series(column.coding.levels, dtype=pl.String)
+            if name not in self.table.categorical and (words := words_among_numbers(levels)):
+                text = (
+                    f"{name!r} holds numbers and also {preview(words)}, so it was read as labels. "
+                    "If that means blank, declare it."
+                )
+                facts = {"column": name, "words": words, "reading": True}
+                flags = ["--missing", f"{name}={words[0]}"]
+                yield alert("text_among_numbers", text, flags=flags, **facts)
+
+
+def blanked(cells: pl.Series, rows: np.ndarray) -> pl.Series:
+    """Null in the `rows`. The name is set aside, as Polars may read it as a pattern."""
+    kept = np.ones(len(cells), bool)
+    kept[rows] = False
+    unnamed = cells.alias("")
+    return unnamed.zip_with(pl.Series(kept), unnamed.clear(len(cells))).alias(cells.name)
+
+
+def _is_identifier(column: CodedColumn) -> bool:
+    return len(column.coding.levels) > max(20, 0.9 * len(column.known))

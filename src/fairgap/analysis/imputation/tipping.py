@@ -1,0 +1,67 @@
+"""How unlike the known values the blanks of a column would have to be, to change a finding."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from fairgap.core.errors import InputError
+from fairgap.core.progress import working
+from fairgap.core.records import figures, texts
+from fairgap.impute.shifts import Shift, tipping_point
+from fairgap.measures.comparison import Gap
+from fairgap.table.table import Table
+
+SHIFTS = texts("attribute", "group", "reference", "method", "column", "label", "where") | figures(
+    "amount", "furthest", "estimate", "low", "high"
+)
+# In standard deviations of a number, or in the logarithm of a label's odds.
+STEPS = (0.25, 0.5, 1.0, 2.0, 4.0)
+
+
+@dataclass(frozen=True)
+class Tipping:
+    """A finding changes when a gap's interval comes to exclude zero, or ceases to."""
+
+    # With the amount at which it does, or with none if even the `furthest` leaves it.
+    shift: Shift
+    furthest: float
+    before: Gap
+    after: Gap
+
+    @classmethod
+    def of(
+        cls,
+        shift: Shift,
+        table: Table,
+        columns: Mapping[str, np.ndarray | None],
+        gap_at: Callable[[Shift], Gap],
+    ) -> "Tipping":
+        """`columns` holds those with blanks: a number's values, or None for labels."""
+        shift = replace(shift, column=table.find(shift.column))
+        if shift.column not in columns:
+            raise InputError(f"--shift names {shift.column!r}, which has no blank to fill.")
+        values = columns[shift.column]
+        spread = 1.0 if values is None else float(np.nanstd(values)) or 1.0
+
+        def moved(size: float) -> Shift:
+            return replace(shift, amount=float(np.exp(size)) if values is None else size * spread)
+
+        with working("Shifting the blanks"):
+            before = gap_at(moved(0))
+            size = tipping_point(
+                lambda size: clear_side(gap_at(moved(size))) != clear_side(before), STEPS
+            )
+        furthest = float(moved(STEPS[-1]).amount or 0)
+        if size is None:
+            return cls(replace(shift, amount=None), furthest, before, before)
+        return cls(moved(size), furthest, before, gap_at(moved(size)))
+
+    @property
+    def record(self) -> dict[str, Any]:
+        return self.after.facts | vars(self.shift) | {"furthest": self.furthest}
+
+
+def clear_side(gap: Gap) -> int:
+    return 1 if gap.low > 0 else -1 if gap.high < 0 else 0

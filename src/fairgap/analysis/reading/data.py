@@ -1,0 +1,422 @@
+"""A table's rows, coded by their roles: what every streaming verb measures."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+import polars as pl
+
+from fairgap.analysis.reading.cells import (
+    NUMERIC_TRUTH,
+    Cells,
+    key_index,
+    labels_of,
+    pack_blanks,
+    row_sums,
+)
+from fairgap.analysis.reading.scan import Scan, Selection, key_column, scan
+from fairgap.core.arguments import as_list
+from fairgap.core.errors import InputError
+from fairgap.core.findings import Finding
+from fairgap.measures.clusters import Spread
+from fairgap.measures.definitions import MEASURES, Measure, default_measures
+from fairgap.measures.tally import Slices, Tally
+from fairgap.table.columns.conditions import Filter
+from fairgap.table.columns.labels import check_lengths, merge_spellings
+from fairgap.table.columns.levels import cluster_codes
+from fairgap.table.columns.types import ColumnType
+from fairgap.table.groups import Groups, Sensitive, read_groups
+from fairgap.table.outcomes import Outcome
+from fairgap.table.roles import Roles
+from fairgap.table.table import Table
+
+BLANK_STRATUM = "(blank)"
+_COLUMNS_AT_ONCE = 8
+_MOST_CODES = 10
+
+
+@dataclass(frozen=True)
+class Coded:
+    """An outcome column, and its value for each key: 1, 0, or NaN where it is blank."""
+
+    outcome: Outcome
+    values: np.ndarray
+    is_neither: np.ndarray
+
+
+@dataclass(frozen=True)
+class Rows:
+    """Some audited rows: as stored, by their keys, and as a tally with a cell for each."""
+
+    stored: pl.DataFrame
+    key: np.ndarray
+    tally: Tally
+
+
+@dataclass(frozen=True)
+class Data:
+    """Rows are audited if they meet the conditions, and their decision is not set aside."""
+
+    selection: Selection
+    scan: Scan
+    decision: Coded | None
+    truth: Coded | None
+    # The names of the measures that are wanted beside the defaults.
+    asked: tuple[str, ...] = ()
+    # With no decision column: the score that a row must beat to count as selected.
+    cut_off: float | None = None
+    # Whether clusters are the only reason why the scan kept the rows apart.
+    only_clusters: bool = False
+
+    @classmethod
+    def read(
+        cls,
+        table: Table,
+        roles: Roles,
+        seed: int = 0,
+        *,
+        each_row: bool = False,
+        measures: Sequence[str] = (),
+    ) -> "Data":
+        """One pass. Rows alike are summed, unless `each_row` or the roles need them apart."""
+        options = roles.options
+        good, bad = as_list(options.favorable), as_list(options.unfavorable)
+        if (good or bad) and not (roles.decision or roles.truth):
+            raise InputError("--favorable and --unfavorable name values of --decision.")
+        if as_list(options.truth_favorable) and not roles.truth:
+            raise InputError("--truth-favorable names values of --truth.")
+        is_survey = roles.weight or roles.cluster
+        regressed = roles.controls or roles.explain or (roles.by and is_survey)
+        is_crossed = len(roles.columns("by")) > 1
+        each_row = bool(each_row or regressed or is_crossed or roles.score or roles.proxies)
+        if _has_amounts_as_truth(table, roles):
+            measures = [*measures, "mean_absolute_error"]
+        roles = _with_numeric_truth(roles, [MEASURES[name] for name in measures])
+        selection = Selection(table, roles, Filter(table, roles.where))
+        scanned = scan(selection, seed, each_row or bool(roles.cluster))
+        list(selection.where.unmet_values())
+        decision, truth = (_code(table, roles, scanned, role) for role in ("decision", "truth"))
+        only_clusters = bool(roles.cluster) and not each_row
+        data = cls(
+            selection, scanned, decision, truth, tuple(measures), only_clusters=only_clusters
+        )
+        data._check_usable()
+        return data
+
+    @property
+    def roles(self) -> Roles:
+        return self.selection.roles
+
+    @property
+    def table(self) -> Table:
+        return self.selection.table
+
+    @property
+    def where(self) -> Filter:
+        return self.selection.where
+
+    def selecting_above(self, cut_off: float) -> "Data":
+        return replace(self, cut_off=cut_off)
+
+    @cached_property
+    def outcomes(self) -> dict[str, Outcome]:
+        """Those of the decision, the truth and the score that are given, by role."""
+        coded = {"decision": self.decision, "truth": self.truth}
+        outcomes = {role: each.outcome for role, each in coded.items() if each}
+        if score := self.roles.score:
+            outcomes["score"] = self.roles.amount(self.table, self.scan.sample.get_column(score))
+        return outcomes
+
+    def measure(self, name: str) -> Measure:
+        """A measure, with the name, unit and direction of the column that it reads."""
+        measure = MEASURES[name]
+        outcome = self.outcomes.get(measure.needs[0]) or self.outcomes["score"]
+        return measure.of(outcome.column, outcome.unit, outcome.lower_is_better)
+
+    @property
+    def measures(self) -> list[Measure]:
+        """The measures to report: the defaults, a harm's rate, and those asked for."""
+        names = [measure.name for measure in default_measures(self.tally.outcomes)]
+        if self.decision and self.decision.outcome.is_harm:
+            names.append("adverse_rate")
+        return [self.measure(name) for name in dict.fromkeys([*names, *self.asked])]
+
+    @property
+    def lead(self) -> Measure:
+        """The measure that findings lead with."""
+        return self.measure("mean_score" if self.tally.decision is None else "selection_rate")
+
+    @property
+    def told(self) -> Measure:
+        """The same, but a harm is told as a harm."""
+        is_harm = self.decision and self.decision.outcome.is_harm
+        return self.measure("adverse_rate") if is_harm else self.lead
+
+    @cached_property
+    def rows(self) -> int:
+        return int(self.merged.rows.sum())
+
+    @property
+    def row_counts(self) -> dict[str, int]:
+        """Every row that was read, accounted for."""
+        scanned, complete = int(self.key_rows.sum()), int(self.merged.rows @ self.merged.complete)
+        blanks = {role: self.tally.blank_rows(role) for role in ("decision", "truth", "score")}
+        return {
+            "rows": self.scan.rows_read,
+            "complete_rows": complete,
+            "incomplete_rows": self.rows - complete,
+            "filtered_rows": self.scan.rows_read - scanned,
+            "set_aside_rows": scanned - self.rows,
+            **{f"blank_{role}_rows": int(rows.sum()) for role, rows in blanks.items()},
+            "sample_rows": self.sample_rows,
+        }
+
+    @property
+    def notes(self) -> list[Finding]:
+        """What was decided in reading the file, the conditions and the outcomes."""
+        about_outcomes = [note for outcome in self.outcomes.values() for note in outcome.notes]
+        return [*self.table.notes, *self.where.unmet_values(), *about_outcomes]
+
+    @property
+    def column_types(self) -> pl.DataFrame:
+        return self.roles.column_types(self.types)
+
+    @cached_property
+    def tally(self) -> Tally:
+        if self._is_by_row:
+            return self.row_tally
+        if self._clusters is None:
+            return self._tally(self.merged, None, None)
+        cells, rows = self.merged, self.row_cells
+        spread = Spread.of_rows(self._clusters, cells.places_of(rows), rows.weight)
+        return replace(self._tally(cells, np.arange(len(cells.key)), None), spread=spread)
+
+    @cached_property
+    def row_tally(self) -> Tally:
+        """Where the scan kept the rows apart: a cell for each."""
+        return self._tally(self.row_cells, self._clusters, np.arange(len(self.row_cells.key)))
+
+    @cached_property
+    def row_cells(self) -> Cells:
+        assert self.scan.each_row is not None
+        return self._audited(self.scan.each_row)
+
+    @cached_property
+    def _is_by_row(self) -> bool:
+        """Clusters alone can do with a few merged cells, unless unknown groups need models."""
+        if not self.only_clusters:
+            return self.scan.each_row is not None
+        if len(self.merged.key) ** 2 > len(self.row_cells.key):
+            return True
+        codes = (self.groups(named).codes[self.is_audited] for named in self.roles.sensitive)
+        return any((each < 0).any() for each in codes)
+
+    @cached_property
+    def merged(self) -> Cells:
+        """The audited rows, summed by their labels and blanks."""
+        return self._audited(self.scan.cells)
+
+    @cached_property
+    def cells(self) -> Cells:
+        """The audited rows in the finest cells that the roles need: those of `tally`."""
+        return self.row_cells if self._is_by_row else self.merged
+
+    @cached_property
+    def positions(self) -> np.ndarray:
+        """Where cells are rows: the place of each among the rows that meet the conditions."""
+        assert self.scan.each_row is not None
+        return np.flatnonzero(self.is_audited[self.scan.each_row.key])
+
+    @cached_property
+    def is_audited(self) -> np.ndarray:
+        """For each key: False where the decision is neither favourable nor unfavourable."""
+        return ~self.decision.is_neither if self.decision else np.ones(len(self.scan.keys), bool)
+
+    @cached_property
+    def key_rows(self) -> np.ndarray:
+        return np.bincount(self.scan.cells.key, self.scan.cells.rows)
+
+    def labels(self, column: str) -> pl.Series:
+        """A key column for each key. Labels that occur only in rows set aside are blanked."""
+        cells = key_column(self.scan.keys, self.roles, column)
+        if self.is_audited.all():
+            return cells
+        return cells.gather(
+            pl.int_range(len(cells), eager=True).set(pl.Series(~self.is_audited), None)
+        )
+
+    def groups(self, named: Sensitive) -> Groups:
+        """With a code for each key. A column that is wholly blank has no names."""
+        sizes = pl.Series(self.key_rows * self.is_audited)
+        return read_groups(self.table, self.labels(named.column), named.reference, sizes)
+
+    def slices(self, by: str) -> Slices:
+        """The strata of a column of --by, largest first. Its blanks are one of them."""
+        names, of_key = self._strata(by)
+        codes = of_key[self.cells.key] if self._is_by_row else np.arange(len(names))
+        return Slices(by, names, codes)
+
+    def columns(self, names: Sequence[str]) -> Iterator[pl.Series]:
+        """Whole columns, typed, with an entry for each of `cells`. Only a few are held at once."""
+        for start in range(0, len(names), _COLUMNS_AT_ONCE):
+            some = names[start : start + _COLUMNS_AT_ONCE]
+            yield from self.typed(self.stored(some), some).iter_columns()
+
+    def stored(self, names: Sequence[str]) -> pl.DataFrame:
+        """These columns and a few more, as stored, with a row for each of `cells`."""
+        stored, _ = self.selection.apply(self.table.collect([*names, *self.selection.columns]))
+        return stored if len(self.positions) == stored.height else stored[self.positions]
+
+    def typed(self, stored: pl.DataFrame, columns: Sequence[str]) -> pl.DataFrame:
+        return self.table.typed(pl.DataFrame([stored.get_column(name) for name in columns]))
+
+    @cached_property
+    def sample(self) -> Rows:
+        """All the audited rows of a small table, and a seeded sample of a large one."""
+        return self._rows(self.scan.sample, self.scan.sample_positions, None)
+
+    @cached_property
+    def sample_rows(self) -> int:
+        if len(self.scan.sample_positions) == self.key_rows.sum():
+            return self.rows
+        return len(self.scan.sample_positions if self.is_audited.all() else self.sample.key)
+
+    @cached_property
+    def sample_features(self) -> pl.DataFrame:
+        return self._values(self._sample_cells, self.roles.features)
+
+    def sample_values(self, names: Sequence[str]) -> pl.DataFrame:
+        """The sample's features and these other columns, typed."""
+        others = [name for name in dict.fromkeys(names) if name not in self.roles.features]
+        return pl.DataFrame([*self.sample_features, *self._values(self._sample_cells, others)])
+
+    def outside_sample(self, names: Sequence[str]) -> Iterator[tuple[Rows, pl.DataFrame]]:
+        """A second pass, over the other audited rows, with these columns typed as the sample's."""
+        start, names, sampled = 0, list(dict.fromkeys(names)), self.scan.sample_positions
+        for batch, people in map(self.selection.apply, self.table.batches(list(self.roles.used))):
+            end = start + batch.height
+            drawn = sampled[slice(*np.searchsorted(sampled, [start, end]))] - start
+            left = (1.0 if people is None else people) - np.bincount(drawn, None, batch.height)
+            if len(outside := np.flatnonzero(left)):
+                rows = self._rows(batch.filter(left > 0), start + outside, left[outside])
+                yield rows, self._values(rows.stored, names)
+            start = end
+
+    @property
+    def _sample_cells(self) -> pl.DataFrame:
+        return self.scan.sample if self.is_audited.all() else self.sample.stored
+
+    @cached_property
+    def types(self) -> dict[str, ColumnType]:
+        return self.table.types(self._sample_cells)
+
+    def _values(self, stored: pl.DataFrame, names: Sequence[str]) -> pl.DataFrame:
+        cells = pl.DataFrame([stored.get_column(name) for name in names])
+        return self.table.typed(cells, self.types)
+
+    def _tally(self, cells: Cells, clusters: np.ndarray | None, rows: np.ndarray | None) -> Tally:
+        decision = self.decision.values[cells.key] if self.decision else None
+        if self.cut_off is not None and cells.score is not None:
+            sign = -1 if self.outcomes["score"].lower_is_better else 1
+            decision = np.where(
+                np.isnan(cells.score), np.nan, sign * cells.score > sign * self.cut_off
+            )
+        truth = self.truth.values[cells.key] if self.truth else None
+        place = rows
+        if rows is None and self.roles.by:
+            place = self._strata(self.roles.by)[1][cells.key]
+        sums = cells.rows, cells.weight, cells.weight_squared
+        traits = decision, truth, cells.score, cells.complete, clusters, place
+        tally = Tally(*sums, self._units, *traits, rows is not None, cells.true_amount)
+        return replace(tally, low_scores_win=self.roles.options.lower_is_better)
+
+    def _strata(self, by: str) -> tuple[list[str], np.ndarray]:
+        """Their names, and each key's index among them."""
+        texts = self.table.labels(self.labels(by)).fill_null(BLANK_STRATUM).to_list()
+        check_lengths(by, texts)
+        sizes, totals = Counter[str](), Counter[str]()
+        for text, size in zip(texts, self.key_rows * self.is_audited, strict=True):
+            sizes[text] += int(size)
+        merged = merge_spellings(sizes)
+        for spelling, name in merged.items():
+            totals[name] += sizes[spelling]
+        names = sorted(totals, key=lambda name: (-totals[name], name))
+        index = {name: at for at, name in enumerate(names)}
+        return names, np.array([index[merged[text]] for text in texts])
+
+    def _audited(self, cells: Cells) -> Cells:
+        return cells if self.is_audited.all() else cells.take(self.is_audited[cells.key])
+
+    def _rows(self, stored: pl.DataFrame, positions: np.ndarray, people: np.ndarray | None) -> Rows:
+        each_row = self.scan.each_row
+        if each_row is None:
+            key = key_index(labels_of(stored, self.roles), self.scan.keys)
+        else:
+            key = each_row.key[positions]
+        if not (audited := self.is_audited[key]).all():
+            stored, key, positions = stored.filter(audited), key[audited], positions[audited]
+            people = None if people is None else people[audited]
+        rows, weight, squared = row_sums(self.table, self.roles, stored, people)
+        if each_row is None:
+            flags = (self.table.blank_cells(stored, name) for name in self.roles.features)
+            blanks = pack_blanks(flags, stored.height, len(self.roles.features))
+            return Rows(
+                stored, key, self._tally(Cells(key, blanks, rows, weight, squared), None, None)
+            )
+        tally = self.row_tally.take(np.searchsorted(self.positions, positions))
+        return Rows(stored, key, replace(tally, rows=rows, weight=weight, weight_squared=squared))
+
+    @cached_property
+    def _clusters(self) -> np.ndarray | None:
+        if self.scan.clusters is None:
+            return None
+        return cluster_codes(self.scan.clusters.gather(self.positions), by_appearance=False)
+
+    @cached_property
+    def _units(self) -> int:
+        return self.rows if self._clusters is None else int(self._clusters.max()) + 1
+
+    def _check_usable(self) -> None:
+        if not self.rows:
+            raise InputError(f"No row's {self.roles.decision!r} is favourable or unfavourable.")
+        if not self.merged.weight.any():
+            raise InputError(f"The weight {self.roles.weight!r} is 0 in every row.")
+        if self.cells.score is not None and np.isnan(self.cells.score).all():
+            raise InputError(f"Column {self.roles.score!r} is blank in every row.")
+
+
+def _has_amounts_as_truth(table: Table, roles: Roles) -> bool:
+    """Whether a score estimates a number, such as a cost. A few whole numbers are codes."""
+    if roles.decision or not (roles.score and roles.truth) or any(roles.sides("truth")):
+        return False
+    cells = table.peek(roles.truth)
+    if table.type_of(cells, ".").kind != "number":
+        return False
+    amounts = np.unique(table.amounts(cells))
+    return len(amounts) > _MOST_CODES or bool(np.any(amounts % 1))
+
+
+def _with_numeric_truth(roles: Roles, measures: Sequence[Measure]) -> Roles:
+    """A measure may read the truth as a number. It is then no label, unless something needs one."""
+    if not any(measure.truth_is_amount for measure in measures):
+        return roles
+    options, truth = roles.options, roles.columns("truth")
+    is_label = (
+        roles.decision
+        or as_list(options.favorable)
+        or as_list(options.truth_favorable)
+        or any("truth" in each.needs and not each.truth_is_amount for each in measures)
+    )
+    named = {**roles.named, "truth": truth if is_label else (), NUMERIC_TRUTH: truth}
+    return replace(roles, named=named)
+
+
+def _code(table: Table, roles: Roles, scanned: Scan, role: str) -> Coded | None:
+    if (column := roles.column(role)) is None:
+        return None
+    cells = key_column(scanned.keys, roles, column)
+    outcome, labels = roles.outcome(table, role, cells), table.labels(cells)
+    is_neither = labels.is_in(list(outcome.neither)).fill_null(False).to_numpy()
+    return Coded(outcome, outcome.code(labels), is_neither)

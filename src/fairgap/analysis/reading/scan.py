@@ -1,0 +1,207 @@
+"""The one pass over a table."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+import polars as pl
+
+from fairgap.analysis.reading.cells import (
+    CellCounter,
+    Cells,
+    key_columns,
+    key_index,
+    labels_of,
+    pack_blanks,
+    row_sums,
+)
+from fairgap.analysis.reading.reservoir import Reservoir
+from fairgap.core.errors import InputError
+from fairgap.core.progress import track
+from fairgap.table.columns.conditions import Filter
+from fairgap.table.columns.types import NUMBER
+from fairgap.table.groups import MAX_GROUPS, check_group_count, parse_range
+from fairgap.table.roles import Roles
+from fairgap.table.table import Table
+
+MAX_STRATA = 5_000
+MAX_OUTCOMES = 10_000
+SAMPLE_ROWS = 100_000
+SAMPLE_CELLS = 10_000_000
+FEWEST_SAMPLE_ROWS = 5_000
+# Each label may have several spellings, which merge later.
+_SPELLINGS = 4
+
+
+@dataclass(frozen=True)
+class Scan:
+    """Everything here is of the rows that meet the conditions, except `rows_read`."""
+
+    rows_read: int
+    # The distinct combinations of the key columns, as stored, under the names of `labels_of`.
+    keys: pl.DataFrame
+    cells: Cells
+    # A cell for each row, if the roles need that.
+    each_row: Cells | None
+    clusters: pl.Series | None
+    sample: pl.DataFrame
+    sample_positions: np.ndarray
+    markers: Counter[str]
+
+
+@dataclass(frozen=True)
+class Selection:
+    """The rows that meet the conditions and stand for anyone."""
+
+    table: Table
+    roles: Roles
+    where: Filter
+
+    @property
+    def columns(self) -> list[str]:
+        """Those that `apply` reads."""
+        return [*(each.column for each in self.roles.where), *self.roles.columns("count")]
+
+    def apply(self, stored: pl.DataFrame) -> tuple[pl.DataFrame, np.ndarray | None]:
+        """The rows and, in a table of counts, the people in each."""
+        batch, column = self.where.apply(stored), self.roles.column("count")
+        if column is None:
+            return batch, None
+        people = self.table.counts(batch.get_column(column))
+        return batch.filter(people > 0), people[people > 0]
+
+    def people_read(self, stored: pl.DataFrame) -> int:
+        """A row that the conditions leave out may have no proper count, and then holds nobody."""
+        if (column := self.roles.column("count")) is None:
+            return stored.height
+        counts = self.table.values(stored.get_column(column), NUMBER).to_numpy()
+        return int(counts[counts > 0].sum())
+
+
+def scan(selection: Selection, seed: int, each_row: bool) -> Scan:
+    table, roles, where = selection.table, selection.roles, selection.where
+    size = max(min(SAMPLE_ROWS, SAMPLE_CELLS // len(roles.used)), FEWEST_SAMPLE_ROWS)
+    counter, reservoir, markers = CellCounter(), Reservoir(size, seed), Counter[str]()
+    batches: list[tuple[pl.DataFrame, Cells]] = []
+    clusters, rows_read, rows_kept = [], 0, 0
+    unkeyed = [name for name in roles.taken if name not in key_columns(roles)]
+    for stored in track(table.batches(list(roles.used)), "Reading"):
+        batch, people = selection.apply(stored)
+        rows_read, rows_kept = rows_read + selection.people_read(stored), rows_kept + batch.height
+        if not batch.height:
+            continue
+        labels = labels_of(batch, roles)
+        flags = _blank_flags(table, batch, roles.features, markers, people)
+        blanks = pack_blanks(flags, batch.height, len(roles.features))
+        is_plain = people is None and not roles.weight
+        sums = None if is_plain else row_sums(table, roles, batch, people)
+        keys = counter.add(labels, blanks, sums).select(labels.columns).unique()
+        _check_levels(roles, keys)
+        reservoir.offer(batch, people)
+        if each_row:
+            key = key_index(labels, keys)
+            batches.append((keys, Cells.of_rows(table, roles, batch, key, blanks, people)))
+        if roles.cluster:
+            clusters.append(_cluster_labels(table, batch.get_column(roles.cluster), people))
+        list(_blank_flags(table, batch, unkeyed, markers, people))
+    if not rows_kept:
+        list(where.unmet_values())
+        met = f" that meets --where {where}" if rows_read else ""
+        raise InputError(f"{table.name} has no row{met}.")
+    keys, cells = counter.cells()
+    _check_levels(roles, keys)
+    markers += _key_markers(table, roles, keys, np.bincount(cells.key, cells.rows))
+    rows = [replace(part, key=key_index(local, keys)[part.key]) for local, part in batches]
+    return Scan(
+        rows_read,
+        keys,
+        cells,
+        Cells.stack(rows) if rows else None,
+        pl.concat(clusters) if clusters else None,
+        *reservoir.rows(),
+        markers,
+    )
+
+
+def key_column(keys: pl.DataFrame, roles: Roles, column: str) -> pl.Series:
+    """One column of `Scan.keys`, under its own name."""
+    return keys.to_series(key_columns(roles).index(column)).alias(column)
+
+
+def _cluster_labels(table: Table, cells: pl.Series, people: np.ndarray | None) -> pl.Series:
+    labels = table.labels(cells)
+    if people is not None and (people[labels.is_null().to_numpy()] > 1).any():
+        raise InputError(
+            f"The cluster {cells.name!r} is blank in a row that stands for several people, who may "
+            "or may not belong together. Fill it, or give each of them a row."
+        )
+    return labels
+
+
+def _blank_flags(
+    table: Table,
+    batch: pl.DataFrame,
+    columns: Sequence[str],
+    markers: Counter[str],
+    people: np.ndarray | None,
+) -> Iterator[pl.Series]:
+    """Each column's blank flags. Its markers are counted on the way."""
+    for name in columns:
+        cells, blank = batch.get_column(name), table.blank_cells(batch, name)
+        if people is None and blank.sum() == cells.null_count():
+            markers[""] += cells.null_count()
+        else:
+            markers.update(_markers(cells, blank, people))
+        yield blank
+
+
+def _markers(cells: pl.Series, blank: pl.Series, people: np.ndarray | None) -> Counter[str]:
+    """How many people have each marker."""
+    found = cells.filter(blank).to_frame("marker")
+    found = found.with_columns(people=1 if people is None else people[blank.to_numpy()])
+    markers = Counter[str]()
+    for marker, times in found.group_by("marker").sum().iter_rows():
+        markers[_marker(marker)] += int(times)
+    return markers
+
+
+def _key_markers(table: Table, roles: Roles, keys: pl.DataFrame, rows: np.ndarray) -> Counter[str]:
+    markers = Counter[str]()
+    for name in key_columns(roles):
+        cells = key_column(keys, roles, name)
+        blank = table.blank_cells(cells.to_frame(), name)
+        if name not in roles.features:
+            markers.update(_markers(cells, blank, rows))
+    return markers
+
+
+def _marker(value: object) -> str:
+    """None and NaN are one blank to the user, whichever the frame happened to hold."""
+    if isinstance(value, float):
+        return "" if value != value else f"{value:.15g}"
+    return "" if value is None else str(value).strip()
+
+
+def _check_levels(roles: Roles, keys: pl.DataFrame) -> None:
+    """Refuse an identifier at the first batch that shows it."""
+    if keys.height <= MAX_GROUPS:
+        return
+    levels = {name: key_column(keys, roles, name).n_unique() for name in key_columns(roles)}
+    for named in roles.sensitive:
+        if levels[named.column] > _SPELLINGS * MAX_GROUPS and not parse_range(
+            named.reference or ""
+        ):
+            check_group_count(named.column, levels[named.column])
+    for by in roles.columns("by"):
+        if levels[by] > MAX_STRATA:
+            raise InputError(
+                f"--by {by!r} has {levels[by]:,} or more different values, and the limit is "
+                f"{MAX_STRATA:,} strata. For a number, use --control."
+            )
+    for name in (roles.decision, roles.truth):
+        if name and levels[name] > MAX_OUTCOMES:
+            raise InputError(
+                f"{name!r} has {levels[name]:,} or more different values, and the limit for an "
+                f"outcome is {MAX_OUTCOMES:,}. If it holds scores, name it with --score."
+            )

@@ -1,0 +1,132 @@
+"""The interval on which a requirement is judged, for each pair of groups."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from fairgap.analysis.groups.attribute import Attribute
+from fairgap.analysis.verdict.requirements import FAIL, UNDECIDED, Requirement
+from fairgap.measures.intervals import Estimates, contrast_intervals
+from fairgap.measures.membership import Membership
+from fairgap.membership.tipping import MOST_ODDS, Shift, smallest_odds
+
+# At this confidence an interval is its estimate.
+_NO_MARGIN = 1e-12
+
+
+def method_for(attribute: Attribute, asked: str) -> str:
+    """The method that the user asked for, or the nearest that this attribute allows."""
+    if attribute.known is None:
+        return asked if asked in ("proxy", "bounds") else "auto"
+    if asked == "proxy" and "proxy" in attribute.memberships:
+        return asked
+    if asked == "known" or not attribute.unknown_rows:
+        return "known"
+    if attribute.robust is None:
+        return "bounds"
+    return "auto" if asked == "proxy" else asked
+
+
+def membership_for(attribute: Attribute, method: str) -> Membership:
+    if method == "robust" and attribute.robust:
+        return attribute.robust.membership
+    return attribute.memberships.get(method, attribute.main)
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """One group against each of the groups that could be its reference."""
+
+    attribute: Attribute
+    requirement: Requirement
+    method: str
+    group: int
+    references: Sequence[int]
+    confidence: float
+
+    @cached_property
+    def plain(self) -> Estimates:
+        """By the one method whose estimate is quoted."""
+        return self._intervals(membership_for(self.attribute, self.method))
+
+    def point_range(self, odds: float) -> np.ndarray:
+        """`ends` without their sampling margins."""
+        return replace(self, confidence=_NO_MARGIN).ends(odds)
+
+    def ends(self, odds: float) -> np.ndarray:
+        """Low and high × references, spanning every estimate that the method demands."""
+        attribute, wanted = self.attribute, self.requirement
+        if self.method == "bounds":
+            each = [
+                attribute.bounds(wanted.measure, wanted.contrast, self.group, at, self.confidence)
+                for at in self.references
+            ]
+            if self.confidence == _NO_MARGIN:
+                return np.array([(bounds.lowest, bounds.highest) for bounds in each]).T
+            return np.array([(bounds.low, bounds.high) for bounds in each]).T
+        if self.method == "auto" and attribute.known is None:
+            return self._over_proxy_methods()
+        if self.method in ("auto", "robust"):
+            odds = odds if self.method == "auto" else 1
+            return np.array([self._shifted(at, odds) for at in range(len(self.references))]).T
+        return np.array([self.plain.low, self.plain.high])
+
+    def odds_to_unsettle(self) -> float:
+        """The least shift that undoes the verdict which holds with none; NaN if none holds."""
+        if self.attribute.robust is None or self.method == "proxy":
+            return np.nan
+        every = range(len(self.references))
+        verdicts = [self._verdict(at, 1) for at in every]
+        failing = [at for at in every if verdicts[at] == FAIL]
+        if not failing and UNDECIDED in verdicts:
+            return np.nan
+        # A pass falls with the first pair to go, and a failure with the last.
+        found = 1.0 if failing else np.inf
+        for at in failing or every:
+
+            def changed(odds: float, at: int = at) -> bool:
+                return self._verdict(at, odds) != verdicts[at]
+
+            if not (failing and np.isinf(found)) and changed(min(found, MOST_ODDS)) != bool(
+                failing
+            ):
+                found = smallest_odds(changed)
+        return found
+
+    def _over_proxy_methods(self) -> np.ndarray:
+        """The weighted estimate shrinks a gap, so it never decides alone."""
+        each = {name: self._intervals(by) for name, by in self.attribute.memberships.items()}
+        is_mean = self.requirement.measure.estimator is None
+        unshrunk = (
+            each["proxy_linear"] if is_mean else each.get("proxy_likelihood", each["proxy_linear"])
+        )
+        low = np.fmin.reduce([found.low for found in each.values()])
+        high = np.fmax.reduce([found.high for found in each.values()])
+        return np.where(np.isnan(unshrunk.low + self.plain.low), np.nan, [low, high])
+
+    def _verdict(self, at: int, odds: float) -> str:
+        return str(self.requirement.judge(*self._shifted(at, odds)))
+
+    def _shifted(self, at: int, odds: float) -> np.ndarray:
+        contrast = self.requirement.contrast
+        down, up = self._shifts[at].span(contrast, [odds], self.confidence, worst_case_floor=True)
+        ends = _spanning([down.low[0], down.high[0]], [up.low[0], up.high[0]])
+        if self.method == "robust":
+            return ends
+        return _spanning(ends, [self.plain.low[at], self.plain.high[at]])
+
+    @cached_property
+    def _shifts(self) -> list[Shift]:
+        robust, measure = self.attribute.robust, self.requirement.measure
+        assert robust is not None
+        return [robust.shift(measure, self.group, at) for at in self.references]
+
+    def _intervals(self, membership: Membership) -> Estimates:
+        rates, contrast = membership.rates(self.requirement.measure), self.requirement.contrast
+        return contrast_intervals(rates, contrast, self.group, self.references, self.confidence)
+
+
+def _spanning(first: Sequence[np.ndarray] | np.ndarray, second: Sequence[np.ndarray]) -> np.ndarray:
+    return np.array([np.minimum(first[0], second[0]), np.maximum(first[1], second[1])])

@@ -1,0 +1,78 @@
+"""A result's columns and measures in the user's words and units, and their figures' scales."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from fairgap.core import numbers
+from fairgap.core.result import Result
+from fairgap.core.units import Unit
+from fairgap.document.charts.intervals import Axis
+from fairgap.measures.definitions import MEASURES, Measure
+from fairgap.narrative.terms import Terms
+from fairgap.table.groups import REST
+
+
+class Wording:
+    def __init__(self, result: Result) -> None:
+        types = getattr(result, "column_types", None)
+        records = [] if types is None else types.to_dicts()
+        self._columns = {record["column"]: record for record in records}
+        labels = {row["column"]: row["label"] for row in records if row["label"]}
+        counts_people = not {"cluster", "weight"} & {row["role"] for row in records}
+        self.terms = Terms(labels=labels, counts_people=counts_people)
+        # The heading of a column of counts. With clusters or weights, a row is not one person.
+        self.people = "People" if counts_people else "Rows"
+
+    def column(self, name: str | None) -> str:
+        """The words of `--label`, or else the column's name."""
+        return self.terms.column(name or "")
+
+    def measure(self, name: str, outcome: str | None = None) -> Measure:
+        """The measure in the unit and direction of its `outcome`: 'mean salary', in dollars."""
+        column = self._columns.get(outcome, {})
+        unit, lower_is_better = Unit(column.get("unit")), bool(column.get("lower_is_better"))
+        measure = MEASURES[name].of(outcome, unit, lower_is_better)
+        return replace(measure, label=self.terms.figure(measure))
+
+
+def group_name(group: str) -> str:
+    return "everyone else" if group == REST else group
+
+
+@dataclass(frozen=True)
+class Scale:
+    """How one kind of figure is written in a table and drawn in a chart."""
+
+    form: numbers.Form
+    axis: Axis
+    caption: str = ""
+
+
+def rate_scale(measure: Measure) -> Scale:
+    unit = measure.unit
+    axis = Axis(_titled(measure.label, unit), ticks="percent" if unit.is_share else "plain")
+    return Scale(unit.value, replace(axis, worse=_worse(measure)))
+
+
+def gap_scale(
+    measure: Measure, contrast: str = "difference", limits: Sequence[float] = ()
+) -> Scale:
+    unit, title = measure.unit, f"{contrast.replace('_', ' ')} in {measure.label}"
+    if contrast != "difference":
+        return Scale(numbers.decimal, Axis(title, 1, limits, worse=_worse(measure)))
+    axis = Axis(_titled(title, unit, is_gap=True), 0, limits, worse=_worse(measure))
+    return Scale(
+        unit.bare_gap,
+        replace(axis, ticks="points") if unit.is_share else axis,
+        "Differences are in percentage points." if unit.heading else "",
+    )
+
+
+def _titled(title: str, unit: Unit, is_gap: bool = False) -> str:
+    if is_gap and unit.heading:
+        return title + unit.heading
+    return f"{title}, {unit.symbol}" if unit.symbol else title
+
+
+def _worse(measure: Measure) -> str:
+    return "lower" if measure.higher_is_better else "higher"

@@ -1,0 +1,138 @@
+"""A result as an Excel workbook: the summary, then a sheet for each table, with real numbers."""
+
+import io
+import os
+import re
+from collections.abc import Iterator, Sequence
+from functools import cache
+
+from xlsxwriter import Workbook
+from xlsxwriter.format import Format
+from xlsxwriter.worksheet import Worksheet
+
+from fairgap.core.numbers import UNDEFINED, Written, level
+from fairgap.core.result import Result
+from fairgap.core.words import clipped
+from fairgap.document.document import Document, Exhibit, Line, Table, remedy_of, text_of
+from fairgap.document.exhibits import describe, making
+from fairgap.table.destinations import atomic_path, check_output
+
+# Excel's limits on a sheet's name and on a cell.
+_LONGEST_NAME, _LONGEST_TEXT = 31, 32_000
+_HEADER_ROW, _WIDE = 3, 110
+_OPTIONS = {"strings_to_formulas": False, "strings_to_urls": False, "in_memory": True}
+_LOOKS: dict[str, dict[str, object]] = {
+    "plain": {},
+    "title": {"bold": True, "font_size": 14},
+    "heading": {"bold": True, "valign": "top", "text_wrap": True},
+    "prose": {"text_wrap": True, "valign": "top"},
+    "quiet": {"font_color": "#566070"},
+    "header": {"bold": True, "text_wrap": True, "bottom": 1, "bg_color": "#eef1f5"},
+}
+
+
+def write_workbook(result: Result, path: str | os.PathLike[str]) -> None:
+    check_output(path, result.provenance.inputs)
+    document, content = describe(result), io.BytesIO()
+    tables = document.numbered() + [("", table) for table in making.accounts(result, document)]
+    names = [_sheet_name(f"{number} {exhibit.title}") for number, exhibit in tables]
+    with Workbook(content, _OPTIONS) as book:
+        sheets = _Sheets(book)
+        contents = [(name, exhibit.title) for name, (_, exhibit) in zip(names, tables, strict=True)]
+        sheets.add_text("Summary", document.title, [*_summary(document), ("Sheets", ""), *contents])
+        for name, (_, exhibit) in zip(names, tables, strict=True):
+            sheets.add_table(name, exhibit, document)
+        sheets.add_text("How it was made", "How it was made", list(_making(result, document)))
+    with atomic_path(path) as scratch:
+        scratch.write_bytes(content.getvalue())
+
+
+def _sheet_name(title: str) -> str:
+    """Its number keeps it distinct. Excel refuses some characters, and counts an emoji as two."""
+    allowed = re.sub(r"[\[\]:*?/\\'\x00-\x1f\U00010000-\U0010ffff]", " ", title)
+    return allowed.strip()[:_LONGEST_NAME].strip()
+
+
+def _summary(document: Document) -> Iterator[tuple[str, str]]:
+    summary = document.summary
+    yield "What was examined?", summary.examined
+    yield from _lines("Check first how the table was read", document.doubts)
+    if summary.verdict:
+        yield from _lines("Verdict", [summary.verdict, *summary.grounds])
+    for title, lines in (summary.answers | document.further_findings).items():
+        yield from _lines(title, lines)
+
+
+def _making(result: Result, document: Document) -> Iterator[tuple[str, str]]:
+    yield from (making.inputs(result, document) | making.settings(result)).items()
+    yield from _lines("Assumptions", document.making.assumptions)
+    if result.provenance.has_command:
+        yield "To repeat it", result.provenance.command
+
+
+def _lines(title: str, lines: Sequence[Line]) -> Iterator[tuple[str, str]]:
+    for at, line in enumerate(lines):
+        yield "" if at else title, text_of(line)
+        if remedy := remedy_of(line):
+            yield "", ": ".join(remedy)
+
+
+def _columns(table: Table, confidence: float) -> Iterator[list[str]]:
+    """Each column under its heading. The ends of intervals, and details, get columns too."""
+    for title, *cells in zip(table.header, *table.cells(), strict=True):
+        yield [title, *(cell.text for cell in cells)]
+        for side, end in enumerate(("from", "to")):
+            limits = [cell.limits[side] if cell.limits else "" for cell in cells]
+            if any(isinstance(limit, Written) for limit in limits):
+                yield [f"{title}, {level(confidence)} range {end}", *limits]
+        details = ["" if cell.limits else cell.detail for cell in cells]
+        if any(details):
+            is_count = any(isinstance(detail, Written) for detail in details)
+            yield [f"{title}, {'of' if is_count else 'note'}", *details]
+
+
+class _Sheets:
+    def __init__(self, book: Workbook) -> None:
+        self._book = book
+        self._format = cache(self._new_format)
+
+    def add_text(self, name: str, title: str, pairs: Sequence[tuple[str, str]]) -> None:
+        sheet = self._start(name, title)
+        sheet.set_column(0, 0, _LONGEST_NAME + 3)
+        sheet.set_column(1, 1, _WIDE)
+        for row, (heading, text) in enumerate(pairs, 2):
+            self._write(sheet, row, 0, heading, "heading")
+            self._write(sheet, row, 1, text, "prose")
+
+    def add_table(self, name: str, exhibit: Exhibit, document: Document) -> None:
+        sheet, table = self._start(name, exhibit.title), exhibit.table
+        self._write(sheet, 1, 0, exhibit.guide, "quiet")
+        for at, (title, *texts) in enumerate(_columns(table, document.confidence)):
+            sheet.set_column(at, at, min(50, max([14, *map(len, texts)]) + 2))
+            self._write(sheet, _HEADER_ROW, at, title, "header")
+            for row, text in enumerate(texts, _HEADER_ROW + 1):
+                self._write(sheet, row, at, "" if at and text == UNDEFINED else text)
+        sheet.freeze_panes(_HEADER_ROW + 1, 1)
+        sheet.repeat_rows(_HEADER_ROW)
+        interval = document.interval_of(table)
+        notes = [f"Ranges: the {interval}." if interval else "", table.caption, *exhibit.notes]
+        for row, note in enumerate(filter(None, notes), _HEADER_ROW + len(table.rows) + 2):
+            self._write(sheet, row, 0, note, "quiet")
+
+    def _start(self, name: str, title: str) -> Worksheet:
+        sheet = self._book.add_worksheet(name)
+        sheet.set_landscape()
+        sheet.fit_to_pages(1, 0)
+        self._write(sheet, 0, 0, title, "title")
+        return sheet
+
+    def _write(
+        self, sheet: Worksheet, row: int, column: int, text: str, look: str = "plain"
+    ) -> None:
+        if isinstance(text, Written):
+            sheet.write_number(row, column, text.number, self._format(look, text.pattern))
+        elif text:
+            sheet.write_string(row, column, clipped(text, _LONGEST_TEXT), self._format(look, "@"))
+
+    def _new_format(self, look: str, pattern: str) -> Format:
+        return self._book.add_format(_LOOKS[look] | {"num_format": pattern})

@@ -1,0 +1,30 @@
+"""What the blanks of a column could do to a finding."""
+
+from fairgap.analysis.imputation.tipping import Tipping, clear_side
+from fairgap.core import numbers
+from fairgap.core.findings import Finding, caution, note
+from fairgap.narrative.terms import pair, standing
+
+
+def blank_tipping_point(tipping: Tipping) -> Finding:
+    shift, gap = tipping.shift, tipping.before
+    blanks = f"the blank values of {shift.column}" + (
+        f" where {shift.where}" if shift.where else ""
+    )
+    opening = (
+        f"With the blanks filled, {standing(gap)}, which is "
+        f"{'' if clear_side(gap) else 'not '}clear."
+    )
+    if shift.amount is None:
+        size = f"{tipping.furthest:,.0f} times" if shift.label else numbers.amount(tipping.furthest)
+        text = f"{opening} That holds even if {blanks} are off by {size} either way."
+        return note("blank_tipping_point", text, answers="sure", **tipping.record)
+    claim = f"{numbers.amount(abs(shift.amount))} {'lower' if shift.amount < 0 else 'higher'}"
+    if shift.label:
+        claim = f"{shift.label} at {numbers.amount(shift.amount)} times the odds"
+    text = (
+        f"{opening} The gap between {pair(gap)} would "
+        f"{'cease to be' if clear_side(gap) else 'become'} "
+        f"clear if {blanks} were {claim}, compared with people like them whose value is known."
+    )
+    return caution("blank_tipping_point", text, answers="sure", **tipping.record)

@@ -1,0 +1,135 @@
+"""The rows and groups that do not count in every figure, and why."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+import polars as pl
+
+from fairgap.analysis.groups.attribute import Attribute
+from fairgap.analysis.reading.data import Data
+from fairgap.core.errors import preview
+from fairgap.core.findings import Finding, alert, caution, count, note
+from fairgap.core.words import listed
+from fairgap.measures.comparison import Comparison, Gap
+from fairgap.measures.membership import Membership
+from fairgap.narrative.gaps import leading_gaps
+from fairgap.table.columns.labels import label_key
+from fairgap.table.outcomes import Outcome
+
+# A group of fewer people is too small to judge.
+TOO_FEW = 30
+_EFFECTS = {
+    "decision": "They count for no measure.",
+    "truth": "They count only for the measures that need no truth.",
+    "score": "They do not count for the mean score.",
+}
+
+
+def left_out(data: Data, groups: Membership) -> Iterator[Finding]:
+    """Blank outcomes are counted in each of the `groups`."""
+    counts = data.row_counts
+    if data.roles.where:
+        rows = counts["filtered_rows"]
+        text = (
+            f"Only rows with {data.selection.where} are used, which leaves out {rows:,} of "
+            f"{count(counts['rows'], 'row')}."
+        )
+        yield note("rows_filtered", text, rows=rows, where=str(data.selection.where))
+    if data.decision and (rows := counts["set_aside_rows"]):
+        column, values = data.decision.outcome.column, data.decision.outcome.neither
+        text = (
+            f"Set aside: {count(rows, 'row')} whose {column} is neither favourable nor "
+            f"unfavourable ({preview(values, 6)})."
+        )
+        yield note("rows_set_aside", text, rows=rows, column=column, values=list(values))
+    for role, effect in _EFFECTS.items():
+        rows = counts[f"blank_{role}_rows"]
+        if rows and (name := data.roles.column(role)):
+            sums = np.array([groups.tally.blank_rows(role), groups.tally.rows]) @ groups.matrix
+            by_group = dict(zip(groups.names, np.rint(sums.T).astype(int), strict=False))
+            shares = (f"{blank:,} of {size:,} {group}" for group, (blank, size) in by_group.items())
+            text = f"{name} is blank in {count(rows, 'row')} ({listed(shares, 4)}). {effect}"
+            blanks = {group: blank for group, (blank, _) in by_group.items()}
+            yield caution(f"blank_{role}", text, column=name, rows=rows, groups=blanks)
+    if data.scan.clusters is not None and (rows := data.scan.clusters.null_count()):
+        name = data.roles.cluster
+        text = f"{name} is blank in {count(rows, 'row')}. Each is a cluster of its own."
+        yield note("blank_cluster", text, column=name, rows=rows)
+
+
+def outcome_values(outcome: Outcome) -> Iterator[Finding]:
+    """How the values of a decision or a truth were sorted, where that may be a surprise."""
+    column, unfavorable = outcome.column, list(outcome.unfavorable)
+    if not (outcome.favorable and unfavorable):
+        text = f"{'Every' if outcome.favorable else 'No'} {column} is favourable."
+        yield alert("one_outcome", text, column=column, reading=True)
+    if len(set(map(label_key, unfavorable))) > 1 and not outcome.neither:
+        text = f"These values of {column} all count as unfavourable: {preview(unfavorable)}."
+        yield note("several_unfavorable", text, column=column, values=unfavorable)
+
+
+def about_the_table(data: Data, attributes: Sequence[Attribute]) -> Iterator[Finding]:
+    """How the table was read, and which rows and values a reader may want treated otherwise."""
+    for coded in filter(None, (data.decision, data.truth)):
+        yield from outcome_values(coded.outcome)
+    for attribute in attributes:
+        yield from attribute.notes
+    yield from data.notes
+    yield from _suspect_values(data)
+    yield from left_out(data, attributes[0].main)
+
+
+def groups_set_aside(comparisons: Sequence[Comparison]) -> Iterator[Finding]:
+    """With their figures, the worst first: a pass says nothing about them."""
+    gaps = [
+        comparison.gap(at)
+        for comparison in comparisons
+        for at, label in enumerate(comparison.labels)
+        if label in comparison.set_aside
+    ]
+    if gaps:
+        yield _unjudged("groups_set_aside", "Set aside, and so not judged", gaps)
+
+
+def small_groups(ranked: Sequence[Gap]) -> Iterator[Finding]:
+    """Those that seem to fare worse, but are too few to tell, unless they lead their attribute."""
+    leading = leading_gaps(ranked)
+    gaps = [
+        gap
+        for gap in ranked
+        if gap.is_adverse and not gap.is_clear and gap is not leading[gap.comparison.attribute]
+        if gap.comparison.rates.rows[gap.at] < TOO_FEW
+    ]
+    if gaps:
+        yield _unjudged("small_groups", "Too few to judge, but faring worse", gaps)
+
+
+def _unjudged(code: str, opening: str, gaps: Sequence[Gap]) -> Finding:
+    def order(gap: Gap) -> tuple[bool, bool, float]:
+        people = np.nan_to_num(abs(gap.estimate)) * gap.comparison.rates.rows[gap.at]
+        return " & " in gap.comparison.attribute, not gap.is_adverse, -people
+
+    gaps, figures, against = sorted(gaps, key=order), [], None
+    for gap in gaps:
+        value, rows = gap.comparison.measure.unit.value, gap.comparison.rates.rows[gap.at]
+        words = f"{value(gap.rate)} of {rows:,.0f}"
+        if gap.is_adverse and against != gap.reference:
+            against = gap.reference
+            words += f", against {value(gap.reference_rate)} for {against}"
+        figures.append(f"{gap.group} ({words})")
+    facts = [gap.facts | {"rows": gap.comparison.rates.rows[gap.at]} for gap in gaps]
+    worse = [gap.group for gap in gaps if gap.is_adverse]
+    text = f"{opening}: {listed(figures, 3)}."
+    return (caution if worse else note)(code, text, answers="who", groups=facts, worse=worse)
+
+
+def _suspect_values(data: Data) -> Iterator[Finding]:
+    """First in the outcome columns, where they change the figures themselves."""
+    roles, table = data.roles, data.table
+    names = [coded.outcome.column for coded in (data.decision, data.truth) if coded]
+    columns = [table.typed(data.labels(name).to_frame()).to_series() for name in names]
+    if data.cells.score is not None:
+        columns.append(pl.Series(roles.score, data.cells.score, nan_to_null=True))
+    yield from roles.markers(table, columns)
+    if roles.features:
+        yield from roles.markers(table, data.sample_features.get_columns())

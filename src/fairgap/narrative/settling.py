@@ -1,0 +1,88 @@
+"""What would settle an undecided verdict: more rows, or knowing more about the groups."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from fairgap.analysis.verdict.requirements import FAIL, UNDECIDED, overall
+from fairgap.analysis.verdict.rulings import Ruling, deciding
+from fairgap.core.findings import Finding, caution, note
+from fairgap.narrative.terms import Terms
+
+
+def settling(rulings: Sequence[Ruling], rows: int, terms: Terms) -> Iterator[Finding]:
+    """One failure settles a verdict, but a pass needs every group to pass."""
+    if not rulings or overall([ruling.verdict for ruling in rulings]) != UNDECIDED:
+        return
+    undecided = [each for each in rulings if each.verdict == UNDECIDED and not each.reason]
+    growth = [(ruling, _growth(ruling)) for ruling in undecided]
+    failing = [pair for pair in growth if _in_the_end(pair[0]) == FAIL and math.isfinite(pair[1])]
+    stuck = [ruling for ruling in undecided if _in_the_end(ruling) == UNDECIDED]
+    if failing:
+        yield _rows_needed(*min(failing, key=lambda pair: pair[1]), rows, terms)
+    elif stuck:
+        yield _rows_cannot_help(deciding(stuck), terms)
+    elif growth:
+        yield _rows_needed(*max(growth, key=lambda pair: pair[1]), rows, terms)
+
+
+def _in_the_end(ruling: Ruling) -> str:
+    """The verdict with no sampling error left. An estimate on the limit itself never settles."""
+    ends = np.array([ruling.lowest, ruling.highest])
+    if np.isclose(ruling.requirement.margins(*ends), 0, atol=1e-9).any():
+        return UNDECIDED
+    return str(ruling.requirement.judge(*ends))
+
+
+def _growth(ruling: Ruling) -> float:
+    """How many times today's rows it takes, since a margin shrinks with their square root."""
+    wanted = ruling.requirement
+    ends = np.array([ruling.low, ruling.high, ruling.lowest, ruling.highest])
+    if wanted.contrast == "ratio" and wanted.limit > 0 and (ends > 0).all():
+        wanted, ends = replace(wanted, limit=math.log(wanted.limit)), np.log(ends)
+    side = int(_in_the_end(ruling) == FAIL)
+    now, final = wanted.margins(*ends[:2])[side], wanted.margins(*ends[2:])[side]
+    with np.errstate(divide="ignore", invalid="ignore"):
+        return float(np.nan_to_num(((final - now) / final) ** 2, nan=np.inf, posinf=np.inf))
+
+
+def _rows_needed(ruling: Ruling, growth: float, rows: int, terms: Terms) -> Finding:
+    outcome, facts = _in_the_end(ruling), _facts(ruling)
+    if not math.isfinite(growth):
+        text = (
+            f"There are too few in {ruling.group} or {ruling.reference} to say what it would take."
+        )
+        return note("rows_needed", text, rows=None, verdict=outcome, **facts)
+    more = max(rows * (growth - 1), 1)
+    step = 10 ** max(math.floor(math.log10(more)) - 1, 0)
+    more = math.ceil(more / step) * step
+    text = (
+        f"If the figures for {ruling.group} and {ruling.reference} hold, about another "
+        f"{terms.people(more)}, in today's mix, would settle it as a "
+        f"{'failure' if outcome == FAIL else 'pass'}."
+    )
+    return note("rows_needed", text, rows=more, verdict=outcome, **facts)
+
+
+def _rows_cannot_help(ruling: Ruling, terms: Terms) -> Finding:
+    name, facts = terms.column(ruling.attribute), _facts(ruling)
+    text = "At these figures, no number of further rows would settle it: "
+    if math.isclose(ruling.lowest, ruling.highest):
+        text += f"{ruling.group} stands right at the limit."
+        return caution("more_rows_cannot_help", text, cause="at_limit", **facts)
+    text += (
+        f"the doubt comes from the people of unknown {name}. Find out their groups, or accept a "
+        "verdict that assumes more about them."
+    )
+    # A tipping point exists only where the robust estimate settles the verdict by itself.
+    if ruling.method != "robust" and not np.isnan(ruling.tipping_odds):
+        facts["flags"] = ["--method", "robust"]
+    return caution("more_rows_cannot_help", text, cause="unknown_groups", **facts)
+
+
+def _facts(ruling: Ruling) -> dict[str, object]:
+    names = ("attribute", "group", "reference", "by", "slice", "lowest", "highest")
+    facts = {name: getattr(ruling, name) for name in names}
+    return facts | {"requirement": str(ruling.requirement), "answers": "next"}

@@ -1,0 +1,1 @@
+"""What a column's cells mean: blanks, types, conditions and recoding."""

@@ -1,0 +1,237 @@
+"""Delimited text as a table of text, checked from end to end before any of it is used."""
+
+import codecs
+import csv
+import io
+from collections.abc import Iterator, Sequence
+from itertools import chain, islice
+from pathlib import Path
+from typing import IO
+
+import polars as pl
+
+from fairgap.core.errors import InputError
+from fairgap.core.findings import Finding, caution, count, note
+from fairgap.table.columns.numbers import decimal_mark
+from fairgap.table.formats.blocks import BadQuote, Row, count_regular, parse_rows
+from fairgap.table.formats.files import File, is_utf8, scratch_file, undecodable
+from fairgap.table.formats.layout import (
+    HEAD_ROWS,
+    Layout,
+    find_layout,
+    quote_error,
+    quoted_row,
+    skipped_note,
+)
+from fairgap.table.formats.limits import MAX_CELL
+from fairgap.table.formats.margins import filled, footer_start
+from fairgap.table.formats.names import empty_rows_note, with_header
+from fairgap.table.options import ReadOptions
+from fairgap.table.table import Table
+
+BLOCK = 1 << 19
+# Polars tries to unpack any text that starts like this, as a header 'x^2' does.
+_ZLIB = (b"x\x01", b"x^", b"x\xda")
+
+
+def read_delimited(file: File, options: ReadOptions, expect: Sequence[str]) -> Table:
+    with file.text(options.encoding) as text:
+        head = list(_head(text, HEAD_ROWS + (options.header_row or 0)))
+        if head and head[0].count("\0") * 4 > len(head[0]):
+            raise undecodable(file.name, options.encoding)
+        layout = find_layout("".join(head) + "\n", file.name, options, expect)
+        body = _Body(file, layout, head, options)
+        blocks = _blocks("".join(head[layout.lines_above :]), text)
+        for block, is_last in blocks:
+            body.add(block, is_last, blocks)
+    decimal, doubts = decimal_mark(layout.sample, layout.separator, file.name)
+    notes = (*layout.notes, *body.notes(), *(() if options.decimal else doubts))
+    table = Table(file.name, body.scan(), decimal=decimal, notes=notes)
+    return with_header(table, [name.strip() for name in layout.names])
+
+
+def _head(text: IO[str], lines: int) -> Iterator[str]:
+    """The first lines, or fewer if they are very long."""
+    size = 0
+    while lines and size < MAX_CELL and (line := text.readline()):
+        yield line
+        lines, size = lines - 1, size + len(line)
+
+
+def _blocks(start: str, text: IO[str]) -> Iterator[tuple[str, bool]]:
+    """Runs of whole lines, each with whether it is the last. The last holds any footer whole."""
+    block = start
+    while more := text.read(BLOCK):
+        whole = len(more) == BLOCK
+        more += text.readline()
+        if whole and block:
+            yield block, False
+            block = ""
+        block += more
+    if block:
+        yield block if block.endswith("\n") else block + "\n", True
+
+
+def _new_copy() -> IO[bytes]:
+    """Its first line is there to be skipped, so that no cell stands where `_ZLIB` would."""
+    copy = scratch_file()
+    copy.write(b"-\n")
+    return copy
+
+
+class _Body:
+    """The rows under the header: in the file itself while it is regular, else in a clean copy."""
+
+    def __init__(self, file: File, layout: Layout, head: list[str], options: ReadOptions) -> None:
+        self.file, self.layout, self.ragged = file, layout, options.ragged
+        self.line = layout.lines_above
+        self.rows = self.size = self.empty = self.headers = self.padded = 0
+        self.footer: list[list[str]] = []
+        self.joined: tuple[int, int] | None = None
+        header = layout.header
+        self.header_line = head[header.start].rstrip("\r\n") if header else None
+        above = head[: layout.lines_above]
+        self.offset = len("".join(above).encode())
+        plain = is_utf8(options.encoding) and not file.packing and isinstance(file.content, Path)
+        in_place = plain and all(line.endswith("\n") for line in above)
+        self.copy = None if in_place and not head[0].encode().startswith(_ZLIB) else _new_copy()
+
+    def add(self, block: str, is_last: bool, later: Iterator[tuple[str, bool]]) -> None:
+        while True:
+            try:
+                return self._add(block, is_last)
+            except BadQuote as error:
+                if len(block) > MAX_CELL and error.still_open:
+                    raise InputError(
+                        f"Line {self.line + error.line + 1:,} of {self.file.name} opens a quote "
+                        f"that is not closed within {MAX_CELL >> 20} MB, the limit for a cell."
+                    ) from None
+                if is_last or not error.still_open:
+                    raise quote_error(self.file.name, self.line + error.line + 1) from None
+            # Doubling keeps the work of parsing it again in proportion to the cell.
+            wanted = min(2 * len(block), MAX_CELL + 1)
+            while not is_last and len(block) <= wanted:
+                more, is_last = next(later)
+                block += more
+
+    def notes(self) -> Iterator[Finding]:
+        name = self.file.name
+        if self.empty:
+            yield empty_rows_note(name, self.empty)
+        if self.headers:
+            text = f"In {name}, skipped {count(self.headers, 'repeat')} of the header."
+            yield note("header_repeated", text, file=name, rows=self.headers)
+        if self.padded:
+            text = f"In {name}, filled {count(self.padded, 'short row')} with blanks at the end."
+            yield note("rows_padded", text, file=name, rows=self.padded)
+        if self.joined:
+            text = (
+                f"In {name}, quotes make one row of lines {self.joined[0]:,} to "
+                f"{self.joined[1]:,}, though each looks like a row. If each is, remove the quotes."
+            )
+            yield caution("lines_joined", text, file=name, lines=self.joined, reading=True)
+        if self.footer:
+            yield skipped_note("footer_skipped", name, "of notes or totals at the end", self.footer)
+
+    def scan(self) -> pl.LazyFrame:
+        schema = {str(at): pl.String for at in range(self.layout.width)}
+        if self.copy:
+            self.copy.seek(0)
+        with self.copy or self.file.unpacked() as content:
+            if not self.rows:
+                return pl.LazyFrame(schema=schema)
+            return pl.scan_csv(
+                content,
+                has_header=False,
+                separator=self.layout.separator,
+                skip_lines=1 if self.copy else self.layout.lines_above,
+                schema=schema,
+                null_values="",
+                glob=False,
+            )
+
+    def _add(self, block: str, is_last: bool) -> None:
+        data = block.encode()
+        counted = self._count(block, data, is_last)
+        if counted is None:
+            parsed = list(parse_rows(block, self.layout.separator))
+            kept = list(self._data_rows(parsed, is_last))
+            clean = io.StringIO()
+            csv.writer(clean, delimiter=self.layout.separator).writerows(kept)
+            data, counted = clean.getvalue().encode(), (len(kept), parsed[-1].end)
+            self.copy = self.copy or self._copy_so_far()
+        if self.copy:
+            self.copy.write(data)
+        self.size += len(data)
+        self.rows += counted[0]
+        self.line += counted[1]
+
+    def _count(self, block: str, data: bytes, is_last: bool) -> tuple[int, int] | None:
+        """The rows and lines of a block that Polars can take as it is."""
+        layout = self.layout
+        if not block.endswith("\n") or (self.header_line and self.header_line in block):
+            return None
+        if is_last:
+            line = block[block.rfind("\n", 0, -1) + 1 :].rstrip("\r\n")
+            cells = line.replace('"', "").split(layout.separator)
+            if footer_start([cells], layout.width, layout.sample) == 0:
+                return None
+        counted = count_regular(data, layout.separator, layout.width)
+        if counted and counted[0] < counted[1] and self._could_be_rows(block, counted[1]):
+            return None
+        return counted
+
+    def _could_be_rows(self, text: str, lines: int) -> bool:
+        """Whether each line would be a whole row if the quotes that join them meant nothing."""
+        return 0 < text.count(self.layout.separator) == lines * (self.layout.width - 1)
+
+    def _data_rows(self, rows: list[Row], is_last: bool) -> Iterator[list[str]]:
+        layout, width = self.layout, self.layout.width
+        end = len(rows)
+        if is_last:
+            end = footer_start([row.cells for row in rows], width, layout.sample)
+            self.footer = [row.cells for row in rows[end:] if filled(row.cells)]
+            # Line ends after the last row are not rows.
+            while end and not rows[end - 1].cells:
+                end -= 1
+        header = layout.header.cells if layout.header else [""]
+        for cells, start, stop in rows[:end]:
+            if stop > start + 1 and self._could_be_rows(layout.separator.join(cells), stop - start):
+                self.joined = self.joined or (self.line + start + 1, self.line + stop)
+            if not "".join(cells).strip():
+                self.empty += 1
+            # Files that were joined end to end bring their byte-order marks along.
+            elif (
+                cells[1:] == header[1:] and cells[0].strip('\ufeff"') == header[0] and layout.header
+            ):
+                self.headers += 1
+            elif len(cells) == width:
+                yield cells
+            else:
+                yield self._fitted(cells, self.line + start + 1)
+
+    def _fitted(self, cells: list[str], line: int) -> list[str]:
+        width, names = self.layout.width, self.layout.names
+        named = max((at + 1 for at, name in enumerate(names) if name.strip()), default=width)
+        surplus = filled(cells[width:])
+        if surplus or not (self.ragged or named <= len(cells) < width):
+            remedy = f"Put quotes around a cell that holds {self.layout.separator!r}"
+            if len(cells) < width:
+                remedy = "Mend the line, or pass --ragged if its last cells are just blank"
+            elif not surplus:
+                remedy += ", or pass --ragged if the line just ends with a separator"
+            raise InputError(
+                f"Line {line:,} of {self.file.name} has {count(len(cells), 'cell')}, but the "
+                f"table has {count(width, 'column')}: {quoted_row(cells)}. {remedy}."
+            )
+        self.padded += len(cells) < named
+        return list(islice(chain(cells, [""] * width), width))
+
+    def _copy_so_far(self) -> IO[bytes]:
+        copy = _new_copy()
+        with self.file.binary() as stream:
+            mark = len(codecs.BOM_UTF8) * (stream.read(3) == codecs.BOM_UTF8)
+            stream.seek(mark + self.offset)
+            for done in range(0, self.size, BLOCK):
+                copy.write(stream.read(min(BLOCK, self.size - done)))
+        return copy

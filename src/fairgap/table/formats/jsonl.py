@@ -1,0 +1,156 @@
+"""JSON Lines, and a JSON array of objects. Keys are columns, and an absent key is blank."""
+
+import json
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from types import NoneType
+from typing import IO, Any
+
+import polars as pl
+
+from fairgap.core.errors import InputError, preview
+from fairgap.core.findings import note
+from fairgap.table.columns.blanks import column_named
+from fairgap.table.columns.labels import label_key
+from fairgap.table.formats.files import File, is_utf8, scratch_file
+from fairgap.table.formats.limits import MAX_JSON_LINE, MAX_NESTING, check_width
+from fairgap.table.options import ReadOptions
+from fairgap.table.table import Table
+
+_DECODER = json.JSONDecoder(parse_constant=lambda word: None if word == "NaN" else word)
+
+
+def read_json_lines(file: File, options: ReadOptions, expect: Sequence[str]) -> Table:
+    with file.text(options.encoding, MAX_JSON_LINE) as text:
+        first = next(_records(text, file.name), {})
+    is_plain = is_utf8(options.encoding) and not _may_nest_deeply(file)
+    rows = _scan_strict(file, list(first)) if is_plain else None
+    if rows is None:
+        with file.text(options.encoding, MAX_JSON_LINE) as text:
+            rows = _scan_rewritten(text, file.name)
+    return _merge_keys(Table(file.name, rows))
+
+
+def _may_nest_deeply(file: File) -> bool:
+    """Whether some line opens so many lists or objects that Polars could overflow its stack."""
+    with file.limited(MAX_JSON_LINE) as stream:
+        while lines := stream.read(1 << 20) + stream.readline():
+            if _openings(lines) - lines.count(b"}\n") > MAX_NESTING and any(
+                _openings(line) > MAX_NESTING for line in lines.split(b"\n")
+            ):
+                return True
+    return False
+
+
+def _openings(text: bytes) -> int:
+    return text.count(b"[") + text.count(b"{")
+
+
+def _depth(value: Any) -> int:
+    depth, level = 0, [value]
+    while level := [item for item in level if isinstance(item, list | dict)]:
+        depth += 1
+        level = [x for item in level for x in (item.values() if isinstance(item, dict) else item)]
+    return depth
+
+
+def _scan_strict(file: File, first_keys: list[str]) -> pl.LazyFrame | None:
+    """Polars is several times quicker, but refuses NaN and mixed types, and names no line."""
+    with file.unpacked() as content, suppress(pl.exceptions.PolarsError):
+        found = pl.scan_ndjson(content, infer_schema_length=None).collect_schema()
+        check_width(file.name, len(found))
+        if found and not any(dtype.is_nested() for dtype in found.dtypes()):
+            # Polars gives the keys in no set order where lines differ.
+            keys = [key for key in first_keys if key in found] + sorted(found)
+            rows = pl.scan_ndjson(content, schema={key: found[key] for key in keys})
+            # Some values fail only when they are read.
+            rows.null_count().collect(engine="streaming")
+            return rows
+    return None
+
+
+def _scan_rewritten(text: IO[str], name: str) -> pl.LazyFrame:
+    """A list, an object or a number too large for Polars becomes its JSON text."""
+    kinds: defaultdict[str, set[type]] = defaultdict(set)
+    with scratch_file() as copy:
+        for record in _records(text, name):
+            for key, value in record.items():
+                kind = type(value)
+                if kind in (list, dict) and _depth(value) > MAX_NESTING:
+                    raise _too_deep(name)
+                if kind in (list, dict) or (kind in (int, float) and abs(value) >= 2**63):
+                    kind, record[key] = str, json.dumps(value, ensure_ascii=False)
+                kinds[key].add(kind)
+            check_width(name, len(kinds))
+            copy.write(json.dumps(record).encode() + b"\n")
+        if not kinds:
+            raise InputError(f"{name} is empty.")
+        copy.seek(0)
+        return pl.scan_ndjson(copy, schema={key: _dtype(found) for key, found in kinds.items()})
+
+
+def _dtype(kinds: set[type]) -> type[pl.DataType]:
+    """The type that holds every value of a key."""
+    kinds = kinds - {NoneType}
+    if kinds == {bool}:
+        return pl.Boolean
+    if kinds and kinds <= {int, float}:
+        return pl.Float64 if float in kinds else pl.Int64
+    return pl.String
+
+
+def _records(text: IO[str], name: str) -> Iterator[dict[str, Any]]:
+    is_first = True
+    for number, line in enumerate(text, 1):
+        if line.isspace():
+            continue
+        is_array = is_first and line.lstrip().startswith("[")
+        try:
+            value = _DECODER.decode(line + text.read() if is_array else line.rstrip())
+        except json.JSONDecodeError as error:
+            raise InputError(
+                f"Line {number + error.lineno - 1:,} of {name} is not valid JSON ({error.msg}, "
+                f"at character {error.colno}). JSON Lines holds one whole object on each line."
+            ) from None
+        except RecursionError:
+            raise _too_deep(name) from None
+        except ValueError as error:
+            if isinstance(error, UnicodeError):
+                raise
+            raise InputError(f"Line {number:,} of {name} holds too long a value.") from None
+        for record in value if is_array else [value]:
+            if not isinstance(record, dict) or (is_first and _holds_columns(record)):
+                raise InputError(
+                    f"Line {number:,} of {name} holds {preview([json.dumps(record)])}, where one "
+                    'row, such as {"sex": "F", "age": 30}, is needed.'
+                )
+            is_first = False
+            yield record
+
+
+def _too_deep(name: str) -> InputError:
+    return InputError(f"{name} nests a value over {MAX_NESTING} levels deep, which is the limit.")
+
+
+def _holds_columns(record: dict[str, Any]) -> bool:
+    """pandas writes an object of whole columns, unless it is asked for records."""
+    return bool(record) and all(isinstance(value, list | dict) for value in record.values())
+
+
+def _merge_keys(table: Table) -> Table:
+    """Join keys such as 'sex' and 'Sex' if no line has both: each would be blank for the other."""
+    spellings = defaultdict(list)
+    for name in table.columns:
+        spellings[label_key(name)].append(name)
+    for names in (names for names in spellings.values() if len(names) > 1):
+        cells = [column_named(name) for name in names]
+        given = pl.sum_horizontal(column.is_not_null() for column in cells)
+        if table.rows.select(given.max()).collect().item() <= 1:
+            rows = table.rows.with_columns(pl.coalesce(cells).alias(names[0]))
+            rows = rows.drop(pl.selectors.by_name(names[1:]))
+            text = f"In {table.name}, the keys {preview(names)} were read as one column."
+            merged = note("keys_merged", text, file=table.name, keys=names)
+            table = replace(table, rows=rows, notes=(*table.notes, merged))
+    return table

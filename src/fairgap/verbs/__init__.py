@@ -1,0 +1,1 @@
+"""One folder for each verb: its options, its run, its own findings and its page."""

@@ -1,0 +1,99 @@
+"""Each score's decisions at one selection rate, on the same people."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+import polars as pl
+
+from fairgap.analysis.groups.attribute import Attribute
+from fairgap.analysis.reading.data import Data
+from fairgap.core.errors import InputError
+from fairgap.measures.tally import Tally
+from fairgap.verbs.alternatives.options import AlternativesOptions
+
+# The role of every score but the first.
+CANDIDATE = "candidate"
+
+
+@dataclass(frozen=True)
+class Ladder:
+    """A score's distinct values from the best down, and the share that each would select."""
+
+    values: np.ndarray
+    # Each cell's place among the values. A blank score comes after the last.
+    rungs: np.ndarray
+    reached: np.ndarray
+
+    @classmethod
+    def of(cls, tally: Tally) -> "Ladder":
+        values, rungs = tally.score_ranks
+        size = int(np.sum(~np.isnan(values)))
+        values = values[:size]
+        if not tally.low_scores_win:
+            values, rungs = values[::-1], np.where(rungs < size, size - 1 - rungs, size)
+        mass = np.cumsum(np.bincount(rungs, tally.weight, size)[:size])
+        return cls(values, rungs, mass / mass[-1])
+
+    def rung_for(self, rate: np.ndarray | float) -> np.ndarray:
+        return np.searchsorted(self.reached, np.asarray(rate) - 1e-12)
+
+    def decisions(self, rate: float) -> np.ndarray:
+        """People who tie at the cut-off share its places, as a lottery would on average."""
+        before = np.append(0, self.reached[:-1])
+        shares = (rate - before) / np.maximum(self.reached - before, 1e-300)
+        return np.append(np.clip(shares, 0, 1).round(9), np.nan)[self.rungs]
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """The first score is one too."""
+
+    name: str
+    tally: Tally
+    ladder: Ladder
+    cutoff: float
+    people: Sequence[Attribute]
+
+    @cached_property
+    def attributes(self) -> list[Attribute]:
+        return [attribute.over(self.tally) for attribute in self.people]
+
+    @property
+    def tied_rows(self) -> int:
+        return round(self.tally.rows @ (self.tally.outcomes["decision"] % 1 > 0))
+
+
+def read_candidates(
+    data: Data, attributes: Sequence[Attribute], options: AlternativesOptions
+) -> list[Candidate]:
+    """A row that lacks any score counts for none, so that all are judged on the same people."""
+    others = data.roles.columns(CANDIDATE)
+    stored = data.stored(others).select(others) if others else pl.DataFrame()
+    scores = {str(data.roles.score): data.tally.outcomes["score"]}
+    scores |= {cells.name: data.table.amounts(cells) for cells in stored}
+    lacking = np.logical_or.reduce([np.isnan(values) for values in scores.values()])
+    if not data.tally.weight[~lacking].any():
+        raise InputError("No row has every --score, so they cannot be compared on the same people.")
+    candidates, rate = [], options.rate
+    for name, values in scores.items():
+        tally = replace(data.tally, score=np.where(lacking, np.nan, values))
+        ladder = Ladder.of(tally)
+        rate = rate or _rate_at(ladder, tally, name, float(options.cutoff or 0))
+        cutoff = float(ladder.values[ladder.rung_for(rate)])
+        decided = tally.deciding(ladder.decisions(rate))
+        candidates.append(Candidate(name, decided, ladder, cutoff, attributes))
+    return candidates
+
+
+def _rate_at(ladder: Ladder, tally: Tally, name: str, cutoff: float) -> float:
+    # A score that was stored in four bytes may fall a trace short of the same typed number.
+    passing = ladder.values <= cutoff if tally.low_scores_win else ladder.values >= cutoff
+    passing |= ladder.values == np.float32(np.clip(cutoff, -1e38, 1e38))
+    if passing.all() or not passing.any():
+        raise InputError(
+            f"--cutoff {cutoff:g} selects {'everyone' if passing.all() else 'nobody'}: {name!r} "
+            f"runs from {ladder.values.min():g} to {ladder.values.max():g}."
+        )
+    return float(ladder.reached[passing][-1])

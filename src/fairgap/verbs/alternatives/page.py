@@ -1,0 +1,226 @@
+"""The page of `fairgap alternatives`."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
+
+import polars as pl
+
+from fairgap.analysis.verdict.requirements import parse_requirement
+from fairgap.core import numbers
+from fairgap.core.words import capital, listed
+from fairgap.document.charts.curves import curve_plot
+from fairgap.document.charts.intervals import Axis
+from fairgap.document.document import (
+    Cell,
+    Cells,
+    Chart,
+    Document,
+    Exhibit,
+    Table,
+    estimate,
+    sections,
+)
+from fairgap.document.exhibits import examined
+from fairgap.document.exhibits.gaps import METHODS, interval_exhibit, verdict_cell
+from fairgap.document.exhibits.shared import curves_of, indexed, one, split
+from fairgap.document.exhibits.summary import summarise
+from fairgap.document.exhibits.wording import Wording, gap_scale
+from fairgap.table.groups import REST
+from fairgap.verbs.alternatives.findings import holding_cutoffs
+from fairgap.verbs.alternatives.result import AlternativesResult
+
+_REASONS = {
+    None: Cell("better", tone="good"),
+    "no_clear_gain": Cell("no clear gain"),
+    "harms_a_group": Cell("widens a gap", tone="bad"),
+    "less_accurate": Cell("less accurate", tone="unsure"),
+}
+_ASSUMPTIONS = (
+    "No model was trained on these rows. One that was looks better here than it is.",
+    "The recorded outcome is taken as the truth, for those selected and for those who were not.",
+    "Each cut-off is taken as fixed, although it was set on these rows.",
+)
+
+
+def describe(result: AlternativesResult) -> Document:
+    wording, first = Wording(result), result.candidates.row(0, named=True)
+    scope = examined.scope(result.examined, result.table, wording, result.provenance.source)
+    scope += (
+        f" It selects {numbers.percent(first['selection_rate'])} at "
+        f"{numbers.amount(first['cutoff'])}, and is judged against {wording.column(result.truth)}."
+    )
+    curves = list(_curves(result, wording))
+    chart = next((Chart(each.title, each.draw) for each in curves if each.draw), None)
+    return Document(
+        kind="Alternatives to a score",
+        title=examined.subject(result.examined, wording),
+        summary=replace(summarise(result, scope, "Is there a fairer way?"), chart=chart),
+        findings=result.findings,
+        sections=sections(
+            (
+                "tried",
+                "Everything that was tried",
+                "",
+                [_tried(result, wording), *_ratios(result, wording)],
+            ),
+            ("requirements", "Requirements", "", _requirements(result, wording)),
+            ("movers", "Who gains and who loses", "", _movers(result, wording)),
+            ("curves", "Every cut-off", "", curves),
+            ("changes", "The change in every gap", "", _changes(result, wording)),
+        ),
+        making=examined.making(result.examined, result.table, _ASSUMPTIONS),
+        confidence=result.examined.confidence,
+    )
+
+
+def _tried(result: AlternativesResult, wording: Wording) -> Exhibit:
+    overall = result.changes.filter(pl.col("group").is_null())
+    rows: list[Cells] = []
+    for record in result.candidates.to_dicts():
+        name = record["candidate"]
+        change = one(overall, candidate=name, measure="accuracy")
+        rows.append(
+            [
+                wording.column(name),
+                numbers.amount(record["cutoff"]),
+                estimate(record, numbers.percent, "auc"),
+                estimate(record, numbers.percent, "accuracy"),
+                estimate(change, numbers.points) if change else "",
+                "today's" if record["better"] is None else _REASONS[record["reason"]],
+            ]
+        )
+    return Exhibit(
+        "candidates",
+        "The scores, each selecting the same share",
+        "The AUC is how often a person with a good outcome has a better score than one with a bad "
+        "outcome. Accuracy is the share of decisions that are right.",
+        Table(["Score", "Cut-off", "AUC", "Accuracy", "Change, points", "Result"], rows),
+        main=True,
+    )
+
+
+def _ratios(result: AlternativesResult, wording: Wording) -> Iterator[Exhibit]:
+    ratios = result.comparisons.filter(
+        pl.col("group") != REST, measure="selection_rate", contrast="ratio"
+    )
+    for (attribute, method), found in split(ratios, "attribute", "method"):
+        names = found["candidate"].unique(maintain_order=True)
+        # A chart has six colours.
+        for start in range(0, len(names), 5):
+            shown = names[start : start + 5]
+            is_quoted = method == result.examined.methods[attribute]
+            how = "" if is_quoted else f": {METHODS[method].lower()}"
+            yield interval_exhibit(
+                f"ratios:{attribute}:{method}:{start}",
+                f"Selection by {wording.column(attribute)}, as a ratio to "
+                f"{found['reference'][0]}{how}",
+                "At 1, a group is selected as often as the reference.",
+                wording.column(attribute),
+                {
+                    wording.column(name): indexed(found.filter(candidate=name), "group")
+                    for name in shown
+                },
+                gap_scale(wording.measure("selection_rate"), "ratio", _limits(result)),
+                main=is_quoted and not start,
+            )
+
+
+def _requirements(result: AlternativesResult, wording: Wording) -> Iterator[Exhibit]:
+    for (requirement,), found in split(result.requirements, "requirement"):
+        rows: list[Cells] = [
+            [
+                wording.column(record["candidate"]),
+                f"{record['group']} against {record['reference']}"
+                if record["group"]
+                else "everyone",
+                estimate(record),
+                verdict_cell(record["verdict"]),
+            ]
+            for record in found.to_dicts()
+        ]
+        guide = "A figure passes if its whole range is on the good side of the limit."
+        table = Table(["Score", "For", "Figure", "Verdict"], rows, labels=2)
+        yield Exhibit(f"requirement:{requirement}", requirement, guide, table)
+
+
+def _movers(result: AlternativesResult, wording: Wording) -> Iterator[Exhibit]:
+    for (name, attribute), found in split(result.movers, "candidate", "attribute"):
+        rows: list[Cells] = [
+            [
+                group,
+                *map(numbers.whole, (people, gained, lost)),
+                numbers.fixed(gained - lost, 0, "+"),
+            ]
+            for group, people, gained, lost in found["group", "n", "gained", "lost"].rows()
+        ]
+        column = wording.column(attribute)
+        yield Exhibit(
+            f"movers:{name}:{attribute}",
+            f"With {wording.column(name)}, by {column}",
+            "The people whose decision would change.",
+            Table(
+                [capital(column), wording.people, "Selected anew", "No longer selected", "Net"],
+                rows,
+            ),
+        )
+
+
+def _curves(result: AlternativesResult, wording: Wording) -> Iterator[Exhibit]:
+    now = result.candidates["selection_rate"][0]
+    for (name, attribute), every in split(result.curves, "candidate", "attribute"):
+        found = every.filter(method=result.examined.methods[attribute])
+        groups = found["group"].unique(maintain_order=True)[:4].to_list()
+        found = found.filter(pl.col("group").is_in(groups))
+        rows: list[Cells] = [
+            [
+                numbers.amount(cutoff),
+                *map(numbers.percent, (rate, accuracy)),
+                *(estimate(record, name="ratio") for record in records.to_dicts()),
+                verdict_cell(records["verdict"][0]),
+            ]
+            for (cutoff, rate, accuracy), records in split(
+                found, "cutoff", "selection_rate", "accuracy"
+            )
+        ]
+        starts = (holding_cutoffs(every, name)["selection_rate"] - now).abs().arg_min()
+        marks = [] if starts is None else [holding_cutoffs(every, name)["selection_rate"][starts]]
+        across = Axis("share selected", limits=marks, ticks="percent", limit_name="met from here")
+        up = Axis(f"ratio to {found['reference'][0]}", 1, _limits(result))
+        lines = curves_of(found, "group", "selection_rate", "ratio", band=True)
+        yield Exhibit(
+            f"curve:{name}:{attribute}",
+            f"{capital(wording.column(name))} at each cut-off, by {wording.column(attribute)}",
+            "Each group's selection rate as a ratio to the reference's. The verdict is on "
+            f"{listed(result.marked)}, for all groups.",
+            Table(["Cut-off", "Selected", "Accuracy", *groups, "Verdict"], rows),
+            partial(curve_plot, lines, across, up),
+        )
+
+
+def _changes(result: AlternativesResult, wording: Wording) -> Iterator[Exhibit]:
+    gaps = result.changes.filter(pl.col("group") != REST, contrast="difference")
+    for (name, attribute), found in split(gaps, "candidate", "attribute"):
+        found = found.filter(method=result.examined.methods[attribute])
+        measures = [wording.measure(each) for each in found["measure"].unique(maintain_order=True)]
+        records = indexed(found, "group", "measure")
+        rows: list[Cells] = [
+            [group, *(estimate(records[group, each.name], each.unit.bare_gap) for each in measures)]
+            for group in found["group"].unique(maintain_order=True)
+        ]
+        column = wording.column(attribute)
+        yield Exhibit(
+            f"changes:{name}:{attribute}",
+            f"With {wording.column(name)}, by {column}, against {found['reference'][0]}",
+            "How far each group's difference from the reference moves, in points for a rate.",
+            Table([capital(column), *(capital(each.label) for each in measures)], rows),
+        )
+
+
+def _limits(result: AlternativesResult) -> list[float]:
+    marked = (wanted for text in result.marked for wanted in parse_requirement(text))
+    return [
+        each.limit
+        for each in marked
+        if (each.measure.name, each.contrast) == ("selection_rate", "ratio")
+    ]

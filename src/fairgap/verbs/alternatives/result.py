@@ -1,0 +1,91 @@
+"""What `alternatives` returns."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import polars as pl
+
+from fairgap.analysis.reading.examined import Examined
+from fairgap.analysis.verdict.rulings import REQUIREMENTS
+from fairgap.core.findings import Finding
+from fairgap.core.provenance import Provenance
+from fairgap.core.records import booleans, counts, figures, texts
+from fairgap.core.result import Result
+from fairgap.measures.comparison import COMPARISONS
+from fairgap.table.roles import COLUMN_TYPES
+
+_WHO = texts("candidate", "attribute", "group")
+_ESTIMATE = figures("estimate", "se", "low", "high")
+SCHEMAS = {
+    "candidates": texts("candidate")
+    | figures("cutoff", "selection_rate")
+    | counts("tied_rows")
+    | figures(
+        "auc",
+        "auc_se",
+        "auc_low",
+        "auc_high",
+        "accuracy",
+        "accuracy_se",
+        "accuracy_low",
+        "accuracy_high",
+    )
+    | booleans("better")
+    | texts("reason"),
+    "rates": _WHO | texts("measure", "method") | counts("n") | _ESTIMATE | texts("reason"),
+    "comparisons": COMPARISONS | texts("candidate"),
+    "changes": _WHO | texts("reference", "measure", "contrast", "method") | _ESTIMATE,
+    "movers": _WHO | counts("n", "gained", "lost"),
+    "curves": texts("candidate")
+    | figures("cutoff", "selection_rate", "accuracy")
+    | texts("attribute", "group", "reference", "method")
+    | figures("rate", "ratio", "low", "high")
+    | texts("verdict"),
+    "requirements": texts("candidate")
+    | {
+        name: kind
+        for name, kind in REQUIREMENTS.items()
+        if name not in ("decisive", "tipping_odds")
+    },
+    "column_types": COLUMN_TYPES,
+}
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class AlternativesResult(Result):
+    """Every score is judged on the same people, and selects the same share of them.
+
+    Attributes
+    ----------
+    candidates
+        Each score, today's first. `better` is null for that one. `reason` is why another is not
+        better: "no_clear_gain", "harms_a_group" or "less_accurate".
+    rates, comparisons
+        Each group's figures and gaps under each score.
+    changes
+        A candidate less the first score. Everyone's `auc` and `accuracy` have no group.
+    movers
+        The people whom a candidate selects anew (`gained`) and no longer (`lost`).
+    curves
+        Each cut-off, with the `verdict` there on the requirements in `marked`.
+    requirements
+        Of the candidates, or of the first score if it is the only one.
+    """
+
+    SCHEMAS = SCHEMAS
+
+    table: Mapping[str, int]
+    examined: Examined
+    truth: str
+    marked: tuple[str, ...]
+    verdict: str | None
+    findings: tuple[Finding, ...]
+    candidates: pl.DataFrame
+    rates: pl.DataFrame
+    comparisons: pl.DataFrame
+    changes: pl.DataFrame
+    movers: pl.DataFrame
+    curves: pl.DataFrame
+    requirements: pl.DataFrame
+    column_types: pl.DataFrame
+    provenance: Provenance

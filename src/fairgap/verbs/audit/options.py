@@ -1,0 +1,92 @@
+"""The settings of an audit, checked before any table is read."""
+
+import re
+from dataclasses import dataclass
+
+from fairgap.analysis.groups.options import GroupOptions
+from fairgap.analysis.verdict.options import VerdictOptions
+from fairgap.core.arguments import as_pairs, check_choice
+from fairgap.core.errors import InputError
+from fairgap.core.options import (
+    ChanceOptions,
+    Names,
+    Options,
+    Values,
+    group,
+    repeated,
+    switch,
+    text,
+)
+from fairgap.table.options import OUTCOME_ROLES, PEOPLE_ROLES, ReadOptions, RoleOptions
+
+LL144, HMDA = "ll144", "hmda"
+# What --about can say, and what a published summary cannot do without.
+ABOUT_REQUIRED = (
+    *("tool", "employer", "auditor", "audit_date", "distribution_date"),
+    *("data_source", "data_explanation"),
+)
+ABOUT = ("title", "period", *ABOUT_REQUIRED, "exclusions")
+_ROLES = (
+    *OUTCOME_ROLES,
+    *PEOPLE_ROLES,
+    *("truth", "truth_favorable", "control", "by", "explain", "stage"),
+)
+
+
+@dataclass(frozen=True, kw_only=True)
+class AuditRoles(RoleOptions):
+    """Roles."""
+
+    by: Values = repeated("Compare within each value of this column. Several are also crossed.")
+    stage: Names = repeated("In place of --decision: each step of a funnel, in order.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class AuditOptions(Options):
+    """Further questions."""
+
+    roles: AuditRoles = group(AuditRoles, only=_ROLES)
+    consistency: bool = switch("Also measure whether similar rows get the same decision.")
+    each: bool = switch("Judge the requirements in every stratum of --by too.")
+    preset: str | None = text(
+        "ll144: the tables of New York City's Local Law 144. hmda: US mortgage records since 2018.",
+        choices=(LL144, HMDA),
+    )
+    about: Values = repeated(f"KEY=TEXT: words for the report. The keys are {', '.join(ABOUT)}.")
+    groups: GroupOptions = group(GroupOptions)
+    verdict: VerdictOptions = group(VerdictOptions)
+    chance: ChanceOptions = group(ChanceOptions)
+    reading: ReadOptions = group(ReadOptions)
+
+    def check(self) -> None:
+        roles = self.roles
+        if self.preset != HMDA:
+            roles.require("decision", "score", "stage")
+            roles.require("sensitive", "proxy")
+        if roles.stage and (roles.decision or self.preset == HMDA):
+            raise InputError("--stage takes the place of --decision: make that the last stage.")
+        if self.each and not (roles.by and self.verdict.require):
+            raise InputError("--each judges a --require in every stratum of --by. Give both.")
+        if self.is_ll144 and roles.proxy:
+            raise InputError(
+                "--preset ll144 cannot take --proxy: that law forbids inferred groups."
+            )
+        if self.is_ll144 and roles.weight:
+            raise InputError(
+                "--preset ll144 cannot take --weight: that law counts people. If a row stands for "
+                "several, use --count."
+            )
+        self.described()
+
+    @property
+    def is_ll144(self) -> bool:
+        return self.preset == LL144
+
+    def described(self) -> dict[str, str]:
+        """The words of --about, by key."""
+        words = {}
+        for typed, value in as_pairs(self.about, "--about", "KEY=TEXT").items():
+            key = re.sub(r"[-\s]+", "_", typed.strip().lower())
+            check_choice(key, ABOUT, "The key of --about")
+            words[key] = str(value).strip()
+        return {key: value for key, value in words.items() if value}

@@ -1,0 +1,218 @@
+"""`fairgap.audit`."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any, cast
+
+import polars as pl
+
+from fairgap.analysis.adjusted import ControlColumns, adjusted_comparisons, many_blank_controls
+from fairgap.analysis.groups.attribute import Attribute
+from fairgap.analysis.groups.attributes import read_attributes
+from fairgap.analysis.groups.bounds import sensitivity_frame
+from fairgap.analysis.reading.data import Data
+from fairgap.analysis.verdict.requirements import overall
+from fairgap.analysis.verdict.rulings import requirement_table, rule
+from fairgap.core.findings import Finding
+from fairgap.core.options import public
+from fairgap.core.provenance import Provenance
+from fairgap.core.threads import one_thread
+from fairgap.measures.comparison import Comparison, gap_frame, rate_frame
+from fairgap.measures.tally import BY_BLANKS, SUBSETS
+from fairgap.narrative.terms import Terms
+from fairgap.table.hmda import hmda_settings
+from fairgap.table.roles import Roles, open_roles
+from fairgap.table.table import Table
+from fairgap.verbs.audit.findings import audit_findings
+from fairgap.verbs.audit.options import HMDA, AuditOptions
+from fairgap.verbs.audit.result import ALL_STAGES, SCHEMAS, AuditResult, RowCounts, Scope
+from fairgap.verbs.audit.stages import each_stage, with_funnel
+from fairgap.verbs.audit.tables import bounds, compliance, groups, ll144, scoring
+from fairgap.verbs.audit.tables.deletion import deletion_table
+from fairgap.verbs.audit.tables.impact import impact_table
+from fairgap.verbs.audit.tables.indices import index_table
+from fairgap.verbs.audit.tables.missingness import profile
+from fairgap.verbs.audit.tables.strata import rule_each, stratify
+
+
+def run_audit(table: Any, options: AuditOptions) -> AuditResult:
+    """Measure the disparities between groups in a table of decisions, keeping every row.
+
+    Parameters
+    ----------
+    table
+        A path, or a pandas, Polars or Arrow frame.
+    {options}
+
+    Raises
+    ------
+    InputError
+        If the table or the settings cannot give a trustworthy answer.
+
+    Examples
+    --------
+    >>> import polars as pl
+    >>> table = pl.DataFrame({"sex": list("FFMM") + [None], "hired": [1, 0, 1, 1, 0]})
+    >>> result = audit(table, decision="hired", sensitive={"sex": "M"})
+    >>> result.bounds.select("lowest", "highest").row(0)
+    (-0.666..., -0.166...)
+    """
+    options.check()
+    opened, roles = _open(table, options)
+    given = [role for role, columns in roles.named.items() if columns]
+    options.verdict.check([*given, "decision"] if options.is_ll144 else given)
+    data = Data.read(
+        opened,
+        roles,
+        options.chance.seed,
+        each_row=bool(roles.columns("stage")),
+        measures=options.verdict.measures,
+    )
+    provenance = Provenance.of_options("audit", opened.name, opened.paths, options)
+    return _measure(data, options, provenance)
+
+
+audit = public(run_audit, AuditOptions)
+
+
+def _open(source: Any, options: AuditOptions) -> tuple[Table, Roles]:
+    named = options.roles
+    if not named.stage:
+        preset = hmda_settings if options.preset == HMDA else None
+        return open_roles(source, named, options.reading, preset=preset)
+    if are_counts := bool(named.out_of and not named.count):
+        named = replace(named, count=named.out_of, out_of=None)
+    return with_funnel(*open_roles(source, named, options.reading), are_counts)
+
+
+@one_thread()
+def _measure(data: Data, options: AuditOptions, provenance: Provenance) -> AuditResult:
+    confidence, is_ll144 = options.chance.confidence, options.is_ll144
+    median = ll144.median_score(data) if is_ll144 else None
+    if median is not None and data.decision is None:
+        data = data.selecting_above(median)
+    attributes = read_attributes(
+        data,
+        replace(options.groups, intersect=True) if is_ll144 else options.groups,
+        options.chance.seed,
+        # Inferred groups are not allowed in the tables of Local Law 144, only in a verdict.
+        robust=options.verdict.needs_robust or not is_ll144,
+        highest_reference=is_ll144,
+    )
+    categories = ll144.ll144_table(data, attributes if is_ll144 else [], median, confidence)
+    ll144.check_exclusions(categories)
+    measures, design = data.measures, _scope(data, attributes, options, median)
+    raw = [c for each in attributes for c in each.comparisons(measures, confidence, SUBSETS)]
+    of_scores = scoring.unasked_comparisons(data, attributes, confidence)
+    controls = ControlColumns.of(data)
+    adjusted, adjusted_notes = _adjusted(data, attributes, controls, confidence)
+    strata = stratify(data, attributes, controls, confidence)
+    stages = list(each_stage(data, attributes))
+    whole_rulings = rule(attributes, options.verdict, confidence)
+    rulings, unjudged = rule_each(strata.parts if options.each else [], options)
+    rulings = [*whole_rulings, *rulings]
+    explained, explained_notes = compliance.explained_table(data, attributes)
+    missingness, mcar_notes = profile(data, attributes, options.chance)
+    leads = list(map(data.measure, dict.fromkeys([data.lead.name, design.measure])))
+    result = AuditResult(
+        table=cast(RowCounts, data.row_counts),
+        design=design,
+        verdict=overall([ruling.verdict for ruling in rulings]) if rulings else None,
+        findings=(*unjudged, *adjusted_notes, *strata.notes, *explained_notes, *mcar_notes),
+        attributes=groups.attribute_table(attributes, data.rows),
+        groups=groups.group_table(attributes),
+        people=groups.people_table(data, attributes),
+        rates=rate_frame(raw, SCHEMAS["rates"]),
+        disparities=gap_frame(raw, SCHEMAS["disparities"]),
+        deletion_bias=deletion_table(attributes, measures, confidence),
+        indices=index_table(data, attributes, options),
+        bounds=bounds.bounds_table(attributes, measures, whole_rulings, confidence),
+        tipping=bounds.tipping_table(attributes, whole_rulings, leads, options),
+        explained=explained,
+        adjusted=gap_frame(_of_known_groups(adjusted), SCHEMAS["adjusted"]),
+        strata=gap_frame(_of_known_groups(strata.comparisons), SCHEMAS["strata"]),
+        stratified=strata.pooled,
+        tests=compliance.significance_table(data, attributes),
+        requirements=requirement_table(rulings, SCHEMAS["requirements"]),
+        ll144=categories,
+        missingness=missingness,
+        comparisons=gap_frame(
+            [*raw, *adjusted, *strata.comparisons, *strata.adjusted, *of_scores]
+            + [c for stage in stages for c in stage.comparisons(data.lead, confidence)]
+        ),
+        column_types=data.column_types.filter(pl.col("column") != ALL_STAGES),
+        impact=impact_table(
+            [(stage.column, each) for stage in stages for each in (*stage.attributes, *stage.parts)]
+            + [(data.lead.outcome, each) for each in (*attributes, *strata.parts)]
+        ),
+        ll144_strata=ll144.ll144_table(data, strata.parts if is_ll144 else [], median, confidence),
+        sensitivity=sensitivity_frame(
+            [*_subsets(data, attributes), *strata.parts],
+            list(map(data.measure, dict.fromkeys([data.lead.name, design.measure, *data.asked]))),
+            confidence,
+            [*adjusted, *strata.adjusted],
+        ),
+        provenance=provenance,
+        **scoring.score_tables(attributes, confidence),
+    )
+    findings = audit_findings(result, data, attributes, rulings, adjusted, strata, stages)
+    return replace(result, findings=tuple(findings))
+
+
+def _adjusted(
+    data: Data, attributes: Sequence[Attribute], controls: ControlColumns, confidence: float
+) -> tuple[list[Comparison], list[Finding]]:
+    if not controls.columns:
+        return [], []
+    comparisons, notes = [], list(many_blank_controls(data, controls))
+    for attribute in attributes:
+        found, cautions = adjusted_comparisons(attribute, data.lead, controls, confidence)
+        comparisons += found
+        notes += cautions
+    return comparisons, notes
+
+
+def _of_known_groups(comparisons: Sequence[Comparison]) -> list[Comparison]:
+    """For the tables that have no column for the method."""
+    known = (each for each in comparisons if each.method == "known")
+    return [replace(each, keys={"stratum": each.slice}) for each in known]
+
+
+def _subsets(data: Data, attributes: Sequence[Attribute]) -> list[Attribute]:
+    partly_known = [each for each in attributes if each.unknown_rows]
+    if data.merged.complete.all():
+        return []
+    return [part for attribute in partly_known for part in attribute.split(BY_BLANKS)]
+
+
+def _scope(
+    data: Data, attributes: Sequence[Attribute], options: AuditOptions, median: float | None
+) -> Scope:
+    roles, terms = data.roles, Terms.of(data)
+    decision, score = data.outcomes.get("decision"), data.outcomes.get("score")
+    is_harm, by = bool(decision and decision.is_harm), " & ".join(roles.columns("by"))
+    named = [*roles.titles, *(attribute.name for attribute in attributes), by]
+    return Scope(
+        measure=data.told.name,
+        decision=roles.decision,
+        favorable=decision.favorable if decision else (),
+        truth=roles.truth,
+        truth_favorable=data.truth.outcome.favorable if data.truth else (),
+        score=roles.score,
+        weight=roles.weight,
+        cluster=roles.cluster,
+        features=roles.features,
+        controls=roles.controls,
+        by=by or None,
+        preset=options.preset,
+        median_score=median,
+        confidence=options.chance.confidence,
+        odds=options.verdict.odds,
+        seed=options.chance.seed,
+        unfavorable=decision.unfavorable if decision else (),
+        adverse=is_harm,
+        direction="lower" if score and score.lower_is_better else "higher",
+        stages=roles.columns("stage"),
+        labels={name: terms.column(name) for name in named if terms.column(name) != name},
+        about=options.described(),
+    )

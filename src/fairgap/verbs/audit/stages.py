@@ -1,0 +1,130 @@
+"""`--stage`: the steps of a funnel, each among those who reached it, and from first to last."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+import polars as pl
+
+from fairgap.analysis.groups.attribute import Attribute
+from fairgap.analysis.reading.data import Data
+from fairgap.core.errors import InputError
+from fairgap.core.findings import Finding, alert, count
+from fairgap.measures.comparison import Comparison
+from fairgap.measures.definitions import Measure
+from fairgap.table.columns.conditions import Filter
+from fairgap.table.roles import Roles
+from fairgap.table.table import Table
+from fairgap.verbs.audit.result import ALL_STAGES
+from fairgap.verbs.audit.tables.strata import split_all
+
+
+@dataclass(frozen=True)
+class Stage:
+    """The attributes of the people, with one step's decisions as their outcome."""
+
+    column: str
+    attributes: list[Attribute]
+    # The same within each stratum.
+    parts: list[Attribute]
+
+    def comparisons(self, lead: Measure, confidence: float) -> list[Comparison]:
+        """In the whole table, and then in the strata."""
+        everywhere, measures = [*self.attributes, *self.parts], [lead.of(self.column)]
+        return [found for each in everywhere for found in each.comparisons(measures, confidence)]
+
+
+def with_funnel(table: Table, roles: Roles, are_counts: bool) -> tuple[Table, Roles]:
+    """Add each stage's decision for those who reached it, and make the whole funnel the decision.
+
+    If the stages `are_counts`, each holds how many of the row's people passed it.
+    """
+    stored, stages = table.collect(), roles.columns("stage")
+    if len(stages) < 2:
+        raise InputError("--stage needs two columns or more, in order. For one, use --decision.")
+    if taken := [name for name in map(_reached, (ALL_STAGES, *stages)) if table.has(name)]:
+        raise InputError(f"Rename the column {taken[0]!r}: --stage needs that name.")
+    used, notes = Filter(table, roles.where).passes(stored), list[Finding]()
+    if are_counts:
+        stored, passed = _split_by_exit(table, roles, stored, used)
+    else:
+        outcomes = [roles.outcome(table, "stage", stored[name]) for name in stages]
+        passed = np.array([each.code(table.labels(stored[each.column])) for each in outcomes])
+        notes += [note for outcome in outcomes for note in outcome.notes]
+        people = table.counts(stored[roles.count].filter(used)) if roles.count else None
+        notes += _out_of_order(passed[:, used], people)
+    columns = [
+        pl.Series(_reached(name), values, nan_to_null=True).cast(pl.Int8)
+        for name, values in zip((*stages, ALL_STAGES), _decisions(passed), strict=True)
+    ]
+    table = replace(table, rows=stored.with_columns(columns).lazy(), notes=(*table.notes, *notes))
+    truth_favorable = roles.sides("truth")[0] if roles.truth else None
+    return table, replace(
+        roles,
+        options=replace(
+            roles.options, favorable=None, unfavorable=None, truth_favorable=truth_favorable
+        ),
+        named={**roles.named, "decision": (ALL_STAGES,)},
+        titles={**roles.titles, ALL_STAGES: "passed every stage"},
+        were_numbers=roles.were_numbers | {ALL_STAGES},
+    )
+
+
+def each_stage(data: Data, attributes: Sequence[Attribute]) -> Iterator[Stage]:
+    stages = data.roles.columns("stage")
+    for name, cells in zip(stages, data.columns(list(map(_reached, stages))), strict=True):
+        tally = replace(data.tally, decision=cells.cast(pl.Float64).to_numpy())
+        whole = [attribute.over(tally) for attribute in attributes]
+        yield Stage(name, whole, [part for *_, parts in split_all(data, whole) for part in parts])
+
+
+def _reached(stage: str) -> str:
+    return stage if stage == ALL_STAGES else f"({stage}, if reached)"
+
+
+def _decisions(passed: np.ndarray) -> np.ndarray:
+    """From stages × rows of 1, 0 or NaN: the same where reached, and a last row for the whole.
+
+    Someone with no decision at a stage skipped it if they passed a later one, and otherwise left.
+    """
+    passes_later = np.logical_or.accumulate(passed[::-1] == 1)[::-1]
+    goes_on = np.logical_and.accumulate(passes_later & (passed != 0))
+    reached = np.vstack([np.ones_like(goes_on[0]), goes_on[:-1]])
+    decided = np.where(reached, passed, np.nan)
+    is_lost = (decided == 0).any(axis=0)
+    return np.vstack([decided, np.select([goes_on[-1], is_lost], [1, 0], np.nan)])
+
+
+def _out_of_order(passed: np.ndarray, people: np.ndarray | None) -> Iterator[Finding]:
+    returned = (np.logical_or.accumulate(passed == 0) & (passed == 1)).any(axis=0)
+    if rows := int(returned.sum() if people is None else people @ returned):
+        text = (
+            f"In {count(rows, 'row')}, a stage is passed after an earlier one was failed. They "
+            "count as lost at the first failure. Check that the stages are named in order."
+        )
+        yield alert("stages_out_of_order", text, rows=rows, reading=True)
+
+
+def _split_by_exit(
+    table: Table, roles: Roles, stored: pl.DataFrame, used: np.ndarray
+) -> tuple[pl.DataFrame, np.ndarray]:
+    """A row for those lost at each stage and one for the rest, and the stages that each passed."""
+    assert roles.count is not None
+    names = [roles.count, *roles.columns("stage")]
+    remaining = np.zeros((stored.height, len(names) + 1))
+    remaining[used, :-1] = np.column_stack(
+        [table.counts(stored[name].filter(used)) for name in names]
+    )
+    people = -np.diff(remaining, axis=1)
+    if (grown := np.flatnonzero((people < 0).any(axis=0))).size:
+        raise InputError(
+            f"{names[grown[0] + 1]!r} holds more people than {names[grown[0]]!r} before it. With "
+            "--out-of, each --stage counts those who passed it, so name them in order."
+        )
+    rows, exits = np.divmod(np.arange(people.size), len(names))
+    passed = (np.arange(len(names) - 1)[:, None] < exits).astype(float)
+    columns = [
+        pl.Series(name, values)
+        for name, values in zip(names, [people.ravel(), *passed], strict=True)
+    ]
+    return stored[rows].with_columns(columns), passed

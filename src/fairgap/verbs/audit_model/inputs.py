@@ -1,0 +1,92 @@
+"""What a model that cannot take blanks is given, and what its answers mean."""
+
+import os
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from fairgap.analysis.imputation.rows import RowsToFill
+from fairgap.core.errors import InputError, preview
+from fairgap.impute.frames import Patch, wrap
+from fairgap.table.columns.labels import as_text
+from fairgap.table.outcomes import Outcome, read_outcome
+
+_MOST_ANSWERS = 20
+
+
+def predictor(model: Any) -> Callable[[Any], Any]:
+    predict = getattr(model, "predict", model)
+    if not callable(predict):
+        raise InputError(
+            f"The model must have a predict method, or be a function; {type(model).__name__} is "
+            "neither. It comes first, and the table second."
+        )
+    return predict
+
+
+class ModelInput:
+    """Completed features as the kind of frame that the user gave, or typed if it was a file."""
+
+    def __init__(self, source: Any, rows: RowsToFill, names: Sequence[str]) -> None:
+        if empty := [name for name in names if name not in rows.columns]:
+            raise InputError(f"The model needs {preview(empty)}, with no value to impute from.")
+        self.rows, self.names, self.frame = rows, names, None
+        if not isinstance(source, str | os.PathLike | pl.LazyFrame):
+            self.frame = wrap(wrap(source).select(list(map(rows.table.columns.index, names))))
+
+    def of(self, filled: pl.DataFrame) -> Any:
+        if self.frame is None:
+            return pl.DataFrame([self._typed(filled[name]) for name in self.names])
+        patches = {}
+        for at, name in enumerate(self.names):
+            column = self.rows.columns[name]
+            if len(blank := np.flatnonzero(column.blank)):
+                # The frame's native cells, which keep types that Polars does not have.
+                order = column.known[np.argsort(column.values[column.known], kind="stable")]
+                values = self.rows.values(filled[name], blank)
+                donors = order.take(np.searchsorted(column.values[order], values), mode="clip")
+                cells = self.frame.cells(at)[donors]
+                if not np.array_equal(column.values[donors], values):
+                    # Shifted and derived numbers are no row's.
+                    is_text = filled[name].dtype == pl.String
+                    cells = filled[name].gather(blank).to_numpy() if is_text else values
+                patches[at] = Patch(blank, cells)
+        return self.frame.patched(patches)
+
+    def _typed(self, cells: pl.Series) -> pl.Series:
+        """Text that spells numbers becomes numbers. Dates stay as they are spelled."""
+        if cells.dtype != pl.String:
+            return cells
+        table, found = self.rows.table, self.rows.columns[cells.name].coding.type
+        return table.values(cells, found) if found.kind == "number" else table.labels(cells)
+
+
+def read_answers(answers: Any, rows: int) -> pl.Series:
+    """A model's predictions as labels."""
+    values = np.asarray(answers)
+    if values.shape not in ((rows,), (rows, 1)):
+        raise InputError(
+            f"The model answered {rows:,} rows with an array of shape {values.shape}. "
+            "It must give one decision for each row."
+        )
+    cells = wrap(values.reshape(rows, 1)).series(0)
+    if cells.has_nulls() or (cells.dtype.is_float() and cells.is_nan().any()):
+        raise InputError("The model left some rows without a decision, although none had a blank.")
+    if cells.n_unique() > _MOST_ANSWERS:
+        raise InputError(
+            f"The model gave {cells.n_unique():,} different answers, which look like scores. "
+            "Pass a function that turns them into decisions."
+        )
+    return (
+        cells.to_frame().select(as_text(pl.first(), cells.dtype)).to_series().cast(pl.Categorical)
+    )
+
+
+def read_decisions(model: Any, answers: Iterable[pl.Series], favorable: Sequence[Any]) -> Outcome:
+    """A classifier's classes count too, since it may have selected nobody."""
+    classes = np.unique(np.asarray(getattr(model, "classes_", [])))
+    found = set(read_answers(classes, len(classes))) if len(classes) else set()
+    found |= {label for draw in answers for label in draw.unique()}
+    return read_outcome("the model's decisions", sorted(found), favorable, flag="favorable=")

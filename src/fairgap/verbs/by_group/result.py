@@ -1,0 +1,73 @@
+"""What `by_group` returns."""
+
+import sys
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+import polars as pl
+
+from fairgap.analysis.groups.bounds import SENSITIVITY
+from fairgap.core.findings import Finding
+from fairgap.core.provenance import Provenance
+from fairgap.core.records import counts, figures, texts
+from fairgap.core.result import Result
+from fairgap.measures.comparison import COMPARISONS
+
+_RATE = texts("by", "slice") | counts("n") | figures("estimate", "se", "low", "high")
+SCHEMAS = {
+    "rates": texts("attribute", "group", "measure", "method") | _RATE | texts("reason"),
+    "overall": texts("measure") | _RATE,
+    "comparisons": COMPARISONS,
+    "bounds": SENSITIVITY,
+    "unknown": texts("attribute") | counts("rows"),
+}
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class GroupMetrics(Result):
+    """The frames are pandas' if any input was, and else Polars'.
+
+    Attributes
+    ----------
+    rates
+        Each group's figure with its interval. `reason` says why one is null.
+    overall
+        The same for everyone together.
+    comparisons
+        Each group's difference from the reference, and its ratio to it.
+    unknown, bounds
+        The rows of unknown group, and how far they could move each difference.
+    """
+
+    SCHEMAS: ClassVar[dict[str, Any]] = SCHEMAS
+
+    rows: int
+    confidence: float
+    rates: pl.DataFrame
+    overall: pl.DataFrame
+    comparisons: pl.DataFrame
+    unknown: pl.DataFrame
+    bounds: pl.DataFrame
+    findings: tuple[Finding, ...]
+    provenance: Provenance
+
+
+class PandasView:
+    """A result whose frames come out as pandas'. All else is the result's own."""
+
+    def __init__(self, result: GroupMetrics) -> None:
+        self._result = result
+        for name in SCHEMAS:
+            columns = {cells.name: cells.to_numpy() for cells in getattr(result, name)}
+            setattr(self, name, sys.modules["pandas"].DataFrame(columns))
+
+    def __getattr__(self, name: str) -> Any:
+        if name == "_result":  # Unpickling asks before there is one.
+            raise AttributeError(name)
+        return getattr(self._result, name)
+
+    def __repr__(self) -> str:
+        return repr(self._result)
+
+    def _repr_html_(self) -> str:
+        return self._result._repr_html_()

@@ -1,0 +1,257 @@
+"""`fairgap.metrics.by_group`."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from fairgap.analysis.groups.attribute import Attribute
+from fairgap.analysis.groups.bounds import sensitivity_frame
+from fairgap.analysis.groups.rows import row_attribute
+from fairgap.analysis.reading.data import BLANK_STRATUM
+from fairgap.core.arguments import as_list, as_number, check_choice
+from fairgap.core.errors import InputError
+from fairgap.core.findings import Finding, caution, count
+from fairgap.core.options import ChanceOptions
+from fairgap.core.provenance import Provenance
+from fairgap.core.records import tidy
+from fairgap.core.threads import one_thread
+from fairgap.core.units import Unit
+from fairgap.measures.comparison import Comparison, gap_frame, mark_clear, rate_frame
+from fairgap.measures.definitions import MEASURES, Measure
+from fairgap.measures.rates import estimate_rates
+from fairgap.measures.tally import Slices, Tally
+from fairgap.narrative import gaps, unknown
+from fairgap.narrative.terms import Terms
+from fairgap.table.groups import REST, Groups
+from fairgap.verbs.by_group.bootstrap import Function, bootstrap
+from fairgap.verbs.by_group.inputs import READER, Inputs, crossed, groups_in
+from fairgap.verbs.by_group.result import SCHEMAS, GroupMetrics, PandasView
+
+
+def by_group(
+    metrics: Any,
+    y_true: Any,
+    y_pred: Any,
+    *,
+    sensitive_features: Any,
+    control_features: Any = None,
+    sample_weight: Any = None,
+    cluster: Any = None,
+    features: Any = None,
+    reference: Any = None,
+    pos_label: Any = None,
+    confidence: float = 0.95,
+    resamples: int = 200,
+    seed: int = 0,
+) -> Any:
+    """Each metric in each group, and each group against the reference, with intervals.
+
+    Parameters
+    ----------
+    metrics
+        The name of a measure, such as "auc", or a function of (y_true, y_pred). Several as a list,
+        or as a mapping that names the functions.
+    y_true, y_pred
+        The true outcomes, and the decisions or scores.
+    sensitive_features
+        Each row's group. Several columns are compared one by one, and then crossed.
+    control_features
+        Also compare within each value of these columns.
+    sample_weight
+        A weight for each row.
+    cluster
+        A label that ties rows together, such as one person's.
+    features
+        Other columns, from which blank groups are estimated for the named measures.
+    reference
+        The group that others are compared with, or one for each column. By default, the largest.
+    pos_label
+        The favourable value, if it is not 1, true or yes.
+    confidence
+        The level of the intervals.
+    resamples, seed
+        For the bootstrap of a function. The seed also serves the estimates of blank groups.
+
+    Returns
+    -------
+    GroupMetrics
+        With the frames `rates`, `overall`, `comparisons`, `unknown` and `bounds`.
+
+    Examples
+    --------
+    >>> table = by_group("accuracy", [1, 0, 1, 0], [1, 0, 0, 0], sensitive_features=list("aabb"))
+    >>> table.rates.select("group", "estimate").rows()
+    [('a', 1.0), ('b', 0.5)]
+    """
+    chance = ChanceOptions(confidence=confidence, seed=seed)
+    arguments = y_true, y_pred, sensitive_features, sample_weight, cluster, control_features
+    inputs = Inputs.of(*arguments, features).favouring(pos_label)
+    rounds = int(as_number(resamples, "resamples", 2, 1e6))
+    result = _measure(inputs, *_metrics(metrics), reference, chance, rounds)
+    is_pandas = any(hasattr(each, "iloc") for each in (*arguments, features))
+    return PandasView(result) if is_pandas else result
+
+
+def _metrics(given: Any) -> tuple[list[Measure], dict[str, Callable[..., float]]]:
+    listed = given.items() if isinstance(given, Mapping) else ((None, m) for m in as_list(given))
+    measures, functions = [], dict[str, Callable[..., float]]()
+    for key, metric in listed:
+        if not callable(metric):
+            check_choice(metric, MEASURES, "A measure")
+            measures.append(replace(MEASURES[metric], name=str(key or metric)))
+            continue
+        name = str(key or getattr(getattr(metric, "func", metric), "__name__", "metric"))
+        if functions.setdefault(name, metric) is not metric:
+            raise InputError(f"Two functions are called {name!r}. Name them in a mapping.")
+    if not (measures or functions):
+        raise InputError("Give at least one measure or function.")
+    return measures, functions
+
+
+@one_thread()
+def _measure(
+    inputs: Inputs,
+    measures: Sequence[Measure],
+    functions: Mapping[str, Callable[..., float]],
+    reference: Any,
+    chance: ChanceOptions,
+    resamples: int,
+) -> GroupMetrics:
+    tally, parts, confidence = (
+        inputs.tally(measures),
+        inputs.groups(reference, checked=True),
+        chance.confidence,
+    )
+    slices = _slices(inputs.controls)
+    if slices or inputs.features:
+        tally = replace(tally, place=np.arange(len(tally.rows)), is_by_row=True)
+    features = _features(inputs) if measures else None
+    groupings = [*parts, crossed(parts)] if len(parts) > 1 else parts
+    wholes = [row_attribute(groups, tally, features, chance.seed) for groups in groupings]
+    sliced = [part for whole in wholes for part in (whole.split(slices) if slices else ())]
+    named = [each.comparisons(measures, confidence) for each in (*wholes, *sliced)]
+    resampler = partial(_resampled, inputs, tally, slices, chance, resamples)
+    comparisons = [replace(c, absent=c.absent | {len(c.labels) - 1}) for cs in named for c in cs]
+    comparisons += [c for pair in functions.items() for g in groupings for c in resampler(*pair, g)]
+    everyone = Groups("", ("",), np.zeros(len(tally.rows), int), 0, False)
+    overall = [c for pair in functions.items() for c in resampler(*pair, everyone)]
+    overall = [*_overall(wholes[0], measures, tally, slices, confidence), *overall]
+    rates = rate_frame(comparisons, SCHEMAS["rates"])
+    return GroupMetrics(
+        len(tally.rows),
+        confidence,
+        rates.filter(pl.col("group") != REST),
+        rate_frame(overall, SCHEMAS["overall"]),
+        gap_frame(comparisons),
+        tidy(({"attribute": a.name, "rows": a.unknown_rows} for a in wholes), SCHEMAS["unknown"]),
+        sensitivity_frame([*wholes, *sliced], measures, confidence).filter(pl.col("group") != REST),
+        tuple(dict.fromkeys(_findings(inputs, wholes, comparisons, measures))),
+        Provenance("by_group", "the arrays given", {"seed": chance.seed}),
+    )
+
+
+def _features(inputs: Inputs) -> pl.DataFrame | None:
+    """What the models for blank groups see. They must know of the slices."""
+    if not inputs.features:
+        return None
+    columns = {cells.name: cells for cells in (*inputs.features, *inputs.controls)}
+    return READER.typed(pl.DataFrame(columns))
+
+
+def _slices(controls: Sequence[pl.Series]) -> Slices | None:
+    """A blank is one more value."""
+    if not controls:
+        return None
+    strata = crossed(
+        [groups_in(READER.labels(cells).fill_null(BLANK_STRATUM)) for cells in controls]
+    )
+    return Slices(strata.attribute, strata.names, strata.codes)
+
+
+def _overall(
+    attribute: Attribute,
+    measures: Sequence[Measure],
+    tally: Tally,
+    slices: Slices | None,
+    confidence: float,
+) -> Iterator[Comparison]:
+    for name, rows in _rows_by_slice(tally, slices):
+        # Without slices, the attribute's cells are the same rows in fewer numbers.
+        part = attribute.main.tally if name is None else tally.take(rows)
+        for measure in measures:
+            rates = estimate_rates(part, np.ones((len(part.rows), 1)), measure)
+            by = slices.by if slices and name else None
+            yield Comparison("", measure, "known", [""], 0, rates, confidence, by=by, slice=name)
+
+
+def _rows_by_slice(tally: Tally, slices: Slices | None) -> Iterator[tuple[str | None, np.ndarray]]:
+    yield None, np.arange(len(tally.rows))
+    if slices:
+        yield from zip(slices.names, slices.cells(tally), strict=True)
+
+
+def _resampled(
+    inputs: Inputs,
+    tally: Tally,
+    slices: Slices | None,
+    chance: ChanceOptions,
+    resamples: int,
+    name: str,
+    call: Callable[..., float],
+    groups: Groups,
+) -> Iterator[Comparison]:
+    """A function sees the rows whose group is known, and that have both values."""
+    truth, predictions = inputs.given.get("y_true"), inputs.given["y_pred"]
+    is_given = (predictions.is_not_null() & (truth is None or truth.is_not_null())).to_numpy()
+    values = [None if cells is None else _as_given(cells) for cells in (truth, predictions)]
+    weight = tally.weight if "sample_weight" in inputs.given else None
+    function = Function(name, call, values[0], np.asarray(values[1]), weight)
+    measure = Measure(
+        name,
+        name.replace("_", " "),
+        (),
+        lambda d, y, s: s,
+        unit=Unit(),
+        counted="rows that it accepts",
+    )
+    for part, rows in _rows_by_slice(tally, slices):
+        rows = rows[is_given[rows]]
+        members = [rows[groups.codes[rows] == at] for at in range(len(groups.names))]
+        rates = bootstrap(function, members, tally.cluster, resamples, chance.seed)
+        yield Comparison(
+            *(groups.attribute, measure, "known", groups.names, groups.reference),
+            *(rates, chance.confidence),
+            by=slices.by if slices and part else None,
+            slice=part,
+        )
+
+
+def _as_given(cells: pl.Series) -> np.ndarray:
+    """Blanks, which no function is shown, must not turn whole numbers into floats."""
+    return cells.fill_null(strategy="forward").fill_null(strategy="backward").to_numpy()
+
+
+def _findings(
+    inputs: Inputs,
+    attributes: Sequence[Attribute],
+    comparisons: Sequence[Comparison],
+    measures: Sequence[Measure],
+) -> Iterator[Finding]:
+    terms = Terms(counts_people=not {"sample_weight", "cluster"} & inputs.given.keys())
+    whole = [each for each in comparisons if each.by is None and each.method == "known"]
+    ranked = gaps.ranked_gaps(mark_clear(whole), attributes)
+    yield from gaps.who_fares_worse(ranked, terms)
+    yield from gaps.certainty(ranked)
+    leading = gaps.leading_gaps([gap for gap in ranked if gap.comparison.measure in measures])
+    for attribute in attributes:
+        yield from unknown.unknown_groups(attribute, leading.get(attribute.name), terms)
+        yield from attribute.notes
+    yield from gaps.undefined(whole)
+    for name in inputs.given.keys() & {"y_true", "y_pred"}:
+        if rows := inputs.given[name].null_count():
+            text = f"{name} is blank in {count(rows, 'row')}, which no figure that needs it counts."
+            yield caution("blank_values", text, column=name, rows=rows)

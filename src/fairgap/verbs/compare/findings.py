@@ -1,0 +1,302 @@
+"""What a study shows, the recommendation first, and then what limits it."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+
+import numpy as np
+import polars as pl
+
+from fairgap.core.errors import preview
+from fairgap.core.findings import Finding, alert, caution, count, note
+from fairgap.core.numbers import percent
+from fairgap.core.units import SHARE
+from fairgap.core.words import listed
+from fairgap.measures.intervals import critical_value
+from fairgap.verbs.compare.grid import Grid, GridCell, Record, Run
+from fairgap.verbs.compare.pairs import cell_of, is_clear
+from fairgap.verbs.compare.plan import LISTWISE
+from fairgap.verbs.compare.scores import FEWEST_ROWS_FOR_GAP
+from fairgap.verbs.compare.selector import most_telling
+from fairgap.verbs.compare.splits import FEWEST_TRAINING_ROWS
+from fairgap.verbs.compare.trial import TOO_SMALL
+
+Frames = Mapping[str, pl.DataFrame]
+_SUSPICIOUS_MCC = 0.9
+_FEW_SPLITS = 5
+# A model that finds less than this share of one outcome is hardly deciding anything.
+_FEW_FOUND = 0.2
+
+
+def write_findings(grid: Grid, frames: Frames) -> Iterator[Finding]:
+    cells = frames["cells"].to_dicts()
+    best, leak = cells[0], _leak(grid, cells[0], frames["ranking"])
+    yield _recommendation(grid, cells, leak)
+    yield from _runners_up(grid, cells)
+    yield from _largest_gap(grid, frames["results"], best)
+    yield from _treatment_effects(grid, frames["differences"].filter(subset="all"))
+    yield from _unserved(grid, frames["unserved"])
+    yield from _gap_driver(grid, frames["ablation"])
+    yield from _stress(grid, frames["stress"], best)
+    if leak:
+        text = f"Predictions this good often mean that a column gives the outcome away: {leak!r}."
+        yield alert("possible_leak", text, column=leak, flags=["--ignore", leak], answers="next")
+    else:
+        text = "The best of many looks a little better than it is. Confirm your choice on new rows."
+        yield note("next_step", text, step="confirm", answers="next")
+    yield from _undefined(frames["results"])
+    yield from _rare_outcome(grid, frames["confusion"], best)
+    yield from _settings(grid, frames["tuned"])
+    yield from _left_out(grid)
+
+
+def _name(grid: Grid, record: Record) -> str:
+    return cell_of(record).name(with_encoding=len(grid.plan.encodings) > 1)
+
+
+def _leak(grid: Grid, best: Record, ranking: pl.DataFrame) -> str | None:
+    if best["mcc"] <= _SUSPICIOUS_MCC:
+        return None
+    leading = ranking.sort("importance", maintain_order=True)["column"].to_list()
+    return leading[-1] if leading else most_telling(grid.data, 1)[0]
+
+
+def _recommendation(grid: Grid, cells: Sequence[Record], leak: str | None) -> Finding:
+    def serves_all(cell: Record) -> bool:
+        return bool(cell["treatment"] != LISTWISE.name or grid.data.complete.all())
+
+    def described(cell: Record) -> str:
+        figures = f"quality {cell['mcc']:z.2f}, gap {SHARE.gap(cell['gap'], '')}"
+        if not serves_all(cell):
+            figures += f", no answer for {percent(1 - grid.data.complete.mean())}"
+        return f"{_name(grid, cell)} ({figures})"
+
+    def narrowing(cell: Record) -> np.ndarray:
+        return grid.cells[cell_of(first)].gap.by_split - grid.cells[cell_of(cell)].gap.by_split
+
+    first = next((cell for cell in cells if cell["unbeaten"]), cells[0])
+    # Treating everyone alike narrows a gap, as does refusing people unseen. Neither is of use.
+    useful = [cell for cell in cells if cell["mcc_low"] > 0 and serves_all(cell)]
+    fairer = [c for c in useful if narrowing(c).mean() > 0 and is_clear(grid, narrowing(c))]
+    fairer = [cell for cell in fairer if cell["unbeaten"]] or fairer
+    fairer = fairer if len(fairer) <= 3 else [*fairer[:2], fairer[-1]]
+    if first["mcc_low"] <= 0:
+        text = f"Nothing to recommend: even {described(first)} does little better than guessing."
+    elif len(cells) == 1:
+        text = f"Only {described(first)} was tried."
+    elif fairer:
+        text = (
+            f"Accuracy and fairness trade off. The best predictions come from {described(first)}. "
+            f"For a clearly smaller gap, take {' or '.join(map(described, fairer))}."
+        )
+    else:
+        text = (
+            f"Recommended: {described(first)}. Nothing predicts better, and no useful model that "
+            "answers everyone has a clearly smaller gap."
+        )
+    if leak:
+        text = f"Do not rely on this until you know that {leak!r} is no giveaway. {text}"
+    recommended = _name(grid, first) if first["mcc_low"] > 0 else None
+    names = [_name(grid, cell) for cell in fairer]
+    facts = {"recommended": recommended, "fairer": names, "leak": leak}
+    return note("recommendation", text, answers="who", **facts)
+
+
+def _runners_up(grid: Grid, cells: Sequence[Record]) -> Iterator[Finding]:
+    if len(names := [_name(grid, cell) for cell in cells if cell["unbeaten"]]) > 1:
+        text = f"Not beaten on both quality and gap: {listed(names, most=12)}."
+        yield note("unbeaten", text, cells=names)
+    if names := [_name(grid, cell) for cell in cells if cell["within_noise"]]:
+        text = f"Beaten, but by no more than chance: {listed(names)}."
+        yield note("within_noise", text, cells=names)
+
+
+def _treatment_effects(grid: Grid, differences: pl.DataFrame) -> Iterator[Finding]:
+    if grid.data.complete.all():
+        yield note("no_blanks", "No feature has a blank, so there is none to treat.")
+        return
+    labels, noisy = {"mcc": "quality", "gap": "gap"}, []
+    for metric, label in labels.items():
+        pairs = differences.filter(metric=metric).drop_nulls("estimate")
+        if top := _largest(pairs):
+            size = SHARE.gap(top["size"], "") if metric == "gap" else f"{top['size']:.3f}"
+            text = (
+                f"The treatment of blanks changes the {label}. Most of all: with {top['model']}, "
+                f"it is {size} higher under {top['higher']} than under {top['lower']}."
+            )
+            yield note(f"treatment_changes_{metric}", text, answers="sure", **top)
+        elif len(pairs):
+            noisy.append(metric)
+    if noisy:
+        which = " or the ".join(labels[metric] for metric in noisy)
+        text = f"No treatment of blanks changes the {which} by more than chance."
+        yield note("treatments_within_noise", text, metrics=noisy, answers="sure")
+    if top := _largest(differences.filter(metric="selection_rate.difference")):
+        reference = grid.data.references[top["attribute"]]
+        text = (
+            f"The treatment matters most where {top['attribute']} is {top['group']}: with "
+            f"{top['model']}, that group stands {SHARE.gap(top['size'], '')} lower against "
+            f"{reference} under {top['lower']} than under {top['higher']}."
+        )
+        yield caution("treatment_hurts_group", text, reference=reference, answers="who", **top)
+
+
+def _largest(differences: pl.DataFrame) -> Record:
+    """The largest clear difference, with the treatments under which it is higher and lower."""
+    clear = differences.filter(~pl.col("noise"))
+    if clear.is_empty():
+        return {}
+    # With two groups `(rest)` ties with the other one, whose name comes first.
+    top = clear.row(clear["estimate"].abs().round(12).arg_max() or 0, named=True)
+    higher, lower = (top["treatment"], top["baseline"])[:: 1 if top["estimate"] > 0 else -1]
+    who = {key: top[key] for key in ("model", "attribute", "group")}
+    return who | {"higher": higher, "lower": lower, "size": abs(top["estimate"])}
+
+
+def _unserved(grid: Grid, unserved: pl.DataFrame) -> Iterator[Finding]:
+    if unserved.is_empty() or not (share := unserved["estimate"][0]):
+        return
+    text = f"A model of complete rows (listwise) has no answer for {percent(share)} of people"
+    groups = unserved.filter(
+        pl.col("rows") >= FEWEST_ROWS_FOR_GAP, pl.col("estimate") > share + 1e-9
+    )
+    worst = groups.row(groups["estimate"].arg_max() or 0, named=True) if len(groups) else None
+    if worst:
+        text += f", and {percent(worst['estimate'])} where {worst['attribute']} is {worst['group']}"
+    if any(cell.treatment == LISTWISE.name for cell in grid.cells):
+        text += ". They count as refused"
+    yield caution("unserved", f"{text}.", share=share, worst=worst, answers="who")
+
+
+def _largest_gap(grid: Grid, results: pl.DataFrame, best: Record) -> Iterator[Finding]:
+    if best["group"] is None:
+        return
+    keys = {name: best[name] for name in (*GridCell._fields, "attribute", "group")}
+    found = results.filter(trained_on="all", subset="all", **keys)
+    model, data = (
+        found.filter(metric=f"{measure}.difference")["estimate"][0]
+        for measure in ("selection_rate", "base_rate")
+    )
+    reference = grid.data.references[best["attribute"]]
+    text = (
+        f"Under {_name(grid, best)} the largest gap is in {best['attribute']}: {best['group']} is "
+        f"favoured {SHARE.gap(abs(model), '')} {'less' if model < 0 else 'more'} often than "
+        f"{reference}. In the recorded outcomes that gap is {SHARE.gap(data)}."
+    )
+    facts = {"reference": reference, "in_model": model, "in_data": data}
+    yield note("largest_gap", text, answers="who", **facts, **keys)
+
+
+def _gap_driver(grid: Grid, ablation: pl.DataFrame) -> Iterator[Finding]:
+    gaps, confidence = ablation.filter(metric="gap"), grid.plan.confidence
+    # Bonferroni's allowance: among many columns, one would seem to narrow the gap by luck.
+    usual, strict = (
+        float(critical_value(1 - (1 - confidence) / tests, grid.plan.splits - 1))
+        for tests in (1, max(len(gaps), 1))
+    )
+    margin = (pl.col("change_high") - pl.col("change")) * strict / usual
+    narrowing = gaps.filter(pl.col("change") + margin < -1e-12)
+    if narrowing.is_empty():
+        return
+    top = narrowing.row(narrowing["change"].arg_min() or 0, named=True)
+    keys = {name: top[name] for name in (*GridCell._fields, "column")}
+    cost = ablation.filter(metric="mcc", **keys)["change"][0]
+    text = (
+        f"In {_name(grid, top)}, leaving out {top['column']!r} narrows the gap most: by "
+        f"{SHARE.gap(-top['change'], '')}, while the quality changes by {cost:+z.3f}."
+    )
+    yield note(
+        "gap_driver", text, gap_change=top["change"], mcc_change=cost, answers="next", **keys
+    )
+
+
+def _stress(grid: Grid, stress: pl.DataFrame, best: Record) -> Iterator[Finding]:
+    if not grid.plan.scenarios:
+        return
+    columns = list(grid.plan.scenarios[0].columns)
+    text = f"Blanks were also added to {preview(columns)}."
+    scored = stress.filter(metric="mcc", model=best["model"], encoding=best["encoding"])
+    worst = scored.group_by("treatment").agg(pl.min("estimate"), pl.len())
+    # A treatment that could not run under the harshest blanks would look sturdier than it is.
+    worst = worst.filter(len=len(grid.plan.scenarios)).sort("estimate", "treatment")
+    ranked = worst["treatment"].reverse().to_list()
+    if len(ranked) > 1:
+        text += f" {best['model']} holds up best under {ranked[0]} and worst under {ranked[-1]}."
+    yield note("stress", text, columns=columns, sturdiest_first=ranked)
+
+
+def _undefined(results: pl.DataFrame) -> Iterator[Finding]:
+    differences = results.filter(pl.col("metric").str.ends_with(".difference"))
+    if len(undefined := differences.filter(pl.col("estimate").is_null())):
+        first = undefined.select("metric", "subset", "attribute", "group").row(0, named=True)
+        text = (
+            f"Some gaps are undefined, such as {first['metric']} on {first['subset']} rows where "
+            f"{first['attribute']} is {first['group']}: a group has no test row for it to count."
+        )
+        yield note("undefined_rates", text, **first)
+
+
+def _rare_outcome(grid: Grid, confusion: pl.DataFrame, best: Record) -> Iterator[Finding]:
+    found = confusion.filter(trained_on="all", subset="all", **cell_of(best)._asdict())
+    right = found.filter(pl.col("truth") == pl.col("predicted")).sort("estimate")
+    truth, share = right.select("truth", "estimate").row(0)
+    if abs(grid.data.truth.mean() - 0.5) > 0.25 and share < _FEW_FOUND and not grid.plan.draws:
+        text = (
+            f"One outcome is rare, and {_name(grid, best)} finds only {percent(share)} of the "
+            f"{truth.replace('favor', 'favour')} rows, which keeps the gaps small. Tuning may help."
+        )
+        yield caution(
+            "rare_outcome", text, truth=truth, found=share, flags=["--tune", "20"], answers="next"
+        )
+
+
+def _settings(grid: Grid, tuned: pl.DataFrame) -> Iterator[Finding]:
+    plan, data = grid.plan, grid.data
+    if plan.splits < _FEW_SPLITS:
+        text = f"With only {plan.splits} splits, real differences can pass for chance. Use more."
+        yield caution(
+            "few_splits", text, splits=plan.splits, flags=["--splits", "10"], answers="next"
+        )
+    if len(data.groups) > 1 and any(model.name == "fair" for model in plan.models):
+        first = data.groups[0].attribute
+        text = f"The fair model bounds the gap in {first!r} only."
+        yield caution("fair_first_attribute", text, attribute=first)
+    records = (record for run in grid.records.values() for record in run)
+    if bound := max(record.get("loosened_bound", 0) for record in records):
+        text = f"With few rows of a group, the fair model loosened its bound, up to {bound:.3f}."
+        yield caution("fair_bound_loosened", text, bound=bound)
+    if columns := next((list(i.passed_over) for i in plan.inspections.values()), []):
+        text = f"Not inspected: the {count(len(columns), 'column')} least related to the outcome."
+        yield note("columns_not_inspected", text, columns=columns)
+    if plan.splitter.reserve:
+        rows = int((plan.splitter.reserved(data) & data.complete).sum())
+        kept = f"{count(rows, 'complete row')} that no split tests on"
+        if tuned.is_empty():
+            yield caution("not_tuned", f"No model could be tuned on the {kept}.", rows=rows)
+        else:
+            yield note("tuned_once", f"Tuning ran once, on {kept}.", rows=rows)
+
+
+def _left_out(grid: Grid) -> Iterator[Finding]:
+    by_reason: dict[tuple[str, str], list[Run]] = defaultdict(list)
+    for run, reason in grid.skipped.items():
+        if run.scenario is None and reason == TOO_SMALL:
+            subset = "incomplete" if run.trained_on == "incomplete" else "complete"
+            by_reason[reason, subset].append(run)
+        elif run.scenario is None or Run(run.cell) not in grid.skipped:
+            by_reason[reason, "stress" if run.scenario else "all"].append(run)
+    for (reason, where), runs in by_reason.items():
+        on_all = any(run.trained_on == "all" for run in runs)
+        if reason == TOO_SMALL and where != "stress":
+            rows = int(grid.data.in_subset(where).sum())
+            text = (
+                f"No model was trained within the {count(rows, f'{where} row')}: every split "
+                f"needs {FEWEST_TRAINING_ROWS} training rows, two of each outcome."
+            )
+            text += " So listwise was not run." if on_all else ""
+            yield note("subset_too_small", text, subset=where, rows=rows)
+            continue
+        why = "Too few complete rows remain." if reason == TOO_SMALL else reason
+        names = list(dict.fromkeys(_name(grid, run.cell._asdict()) for run in runs))
+        when = " with some added blanks" if where == "stress" else ""
+        when = when if on_all else " within a subset"
+        yield note("cells_skipped", f"Not run{when}: {listed(names)}. {why}", cells=names)

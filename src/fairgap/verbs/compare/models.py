@@ -1,0 +1,117 @@
+"""The models of the study, and what a fitted one says."""
+
+import warnings
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from lightgbm import LGBMClassifier
+from sklearn.ensemble import RandomForestClassifier
+from sklearn.linear_model import LogisticRegression
+from sklearn.pipeline import Pipeline, make_pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.tree import DecisionTreeClassifier
+from sklearn.utils import get_tags
+from sklearn.utils.validation import has_fit_parameter
+
+from fairgap.core.errors import InputError
+from fairgap.verbs.compare.choices import Choice
+from fairgap.verbs.compare.rows import StudyRows
+from fairgap.verbs.fit.classifier import FairClassifier
+
+MODELS = ("tree", "forest", "logistic", "boosting", "fair")
+# More rows for each tree cost more than their share of time, and add little to the forest's vote.
+ROWS_PER_TREE = 20_000
+
+
+def smallest_leaf(rows: int) -> int:
+    return max(2, round(rows**0.5 / 4))
+
+
+def build_model(choice: Choice, rows: int, seed: int) -> Any:
+    """An unfitted model for that many training rows, on one thread."""
+    if choice.estimator is not None:
+        return choice.fresh(seed)
+    if choice.name == "tree":
+        return DecisionTreeClassifier(min_samples_leaf=smallest_leaf(rows), random_state=seed)
+    if choice.name == "forest":
+        drawn = ROWS_PER_TREE if rows > ROWS_PER_TREE else None
+        return RandomForestClassifier(min_samples_leaf=5, max_samples=drawn, random_state=seed)
+    if choice.name == "logistic":
+        return make_pipeline(StandardScaler(), LogisticRegression(max_iter=1_000))
+    if choice.name == "boosting":
+        return LGBMClassifier(
+            # Half of LightGBM's rounds at twice its step: the ablation refits this many times.
+            n_estimators=50,
+            learning_rate=0.2,
+            num_leaves=int(np.clip(rows // 200, 4, 31)),
+            min_child_samples=int(np.clip(rows // 10, 2, 20)),
+            importance_type="gain",
+            deterministic=True,
+            force_col_wise=True,
+            n_jobs=1,
+            verbose=-1,
+            random_state=seed,
+        )
+    return FairClassifier(random_state=seed)
+
+
+def fit_model(
+    choice: Choice, matrix: np.ndarray, rows: StudyRows, seed: int, parameters: Mapping[str, Any]
+) -> Any:
+    """Fit on the training `rows`. A model that asks for groups gets the first attribute's."""
+    model = build_model(choice, len(matrix), seed)
+    if parameters:
+        model.set_params(**parameters)
+    weights = {} if rows.weight is None else {_weight_keyword(choice, model): rows.weight}
+    if not has_fit_parameter(model, "sensitive_features"):
+        model.fit(matrix, rows.truth, **weights)
+        return model
+    groups = rows.groups[0]
+    names = np.array([*groups.names, None], dtype=object)
+    extras = {"cluster": rows.cluster} if isinstance(model, FairClassifier) else {}
+    with warnings.catch_warnings():
+        if choice.estimator is None:
+            # A bound that had to be loosened becomes one finding, not a warning for each fit.
+            warnings.simplefilter("ignore", UserWarning)
+        model.fit(matrix, rows.truth, sensitive_features=names[groups.codes], **extras, **weights)
+    return model
+
+
+def _weight_keyword(choice: Choice, model: Any) -> str:
+    name, last = model.steps[-1] if isinstance(model, Pipeline) else (None, model)
+    if not has_fit_parameter(last, "sample_weight"):
+        raise InputError(f"Model {choice.name!r} takes no sample_weight.")
+    return f"{name}__sample_weight" if name else "sample_weight"
+
+
+def takes_blanks(choice: Choice) -> bool:
+    if choice.estimator is None:
+        return choice.name != "logistic"
+    # A pipeline's tags do not say what its first step makes of blanks, so it may try.
+    if isinstance(choice.estimator, Pipeline):
+        steps = [step for _, step in choice.estimator.steps if hasattr(step, "fit")]
+        return any(map(_fills_blanks, steps)) or all(map(_allows_blanks, steps))
+    return _allows_blanks(choice.estimator)
+
+
+def _allows_blanks(model: Any) -> bool:
+    return hasattr(model, "__sklearn_tags__") and get_tags(model).input_tags.allow_nan
+
+
+def _fills_blanks(step: Any) -> bool:
+    return "Imputer" in type(step).__name__
+
+
+def decide(choice: Choice, model: Any, matrix: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each row's decision, and the probability behind it, or NaN if there is none."""
+    if choice.estimator is None and choice.name != "fair":
+        score = model.predict_proba(matrix)[:, 1]
+        return (score > 0.5).astype(np.int8), score
+    decision = np.asarray(model.predict(matrix))
+    if decision.shape != (len(matrix),) or not np.isin(decision, (0, 1)).all():
+        raise InputError(f"Model {choice.name!r} must be a classifier that predicts 0 or 1.")
+    # A fair model's probability is not what it decides by.
+    if has_fit_parameter(model, "sensitive_features") or not hasattr(model, "predict_proba"):
+        return decision.astype(np.int8), np.full(len(matrix), np.nan)
+    return decision.astype(np.int8), np.asarray(model.predict_proba(matrix))[:, 1]

@@ -1,0 +1,321 @@
+"""The report of a study of treatments."""
+
+from collections.abc import Iterator, Mapping
+from functools import partial
+
+import numpy as np
+import polars as pl
+
+from fairgap.core import numbers
+from fairgap.core.errors import preview
+from fairgap.core.findings import count
+from fairgap.core.units import SHARE
+from fairgap.core.words import listed
+from fairgap.document.charts.bars import tree_plot
+from fairgap.document.charts.curves import Point, trade_off_plot
+from fairgap.document.charts.grids import confusion_plot
+from fairgap.document.charts.intervals import Axis
+from fairgap.document.document import (
+    Cell,
+    Cells,
+    Document,
+    Exhibit,
+    Making,
+    Table,
+    estimate,
+    sections,
+)
+from fairgap.document.exhibits.gaps import gap_exhibits, interval_exhibit
+from fairgap.document.exhibits.shared import Record, drawn, indexed, split
+from fairgap.document.exhibits.summary import summarise
+from fairgap.document.exhibits.wording import Scale, Wording, gap_scale
+from fairgap.measures.definitions import MEASURES
+from fairgap.verbs.compare.result import CompareResult
+
+KEYS = ("treatment", "model", "encoding")
+_SIDES = {"train": "training", "test": "test", "both": "training and test"}
+_KINDS = {"permutation": "Quality lost when shuffled", "impurity": "Share of impurity"}
+_CHANGE = Scale(numbers.signed, Axis("change", 0, parity_name="no change"))
+_SOURCES = {"selection_rate": "In the model", "base_rate": "In the data"}
+
+
+def describe(result: CompareResult) -> Document:
+    design, table = result.design, result.table
+    target = Wording(result).column(design.target)
+    examined = (
+        f"{count(len(result.cells), 'way')} to predict {target} from "
+        f"{count(len(design.features), 'column')}, each a treatment of blanks + a model, on "
+        f"{count(table['rows'], 'row')} ({table['incomplete_rows']:,} with blanks). Quality runs "
+        "from 0 (guessing) to 1 (perfect). The gap is the largest difference between groups in "
+        "the share favoured."
+    )
+    return Document(
+        kind="Comparison of treatments",
+        title=f"Treating the blanks when predicting {target}",
+        summary=summarise(result, examined, "What works best, and who fares worse?"),
+        findings=result.findings,
+        confidence=design.confidence,
+        sections=sections(
+            ("cells", "Accuracy against fairness", "", _cells(result)),
+            ("people", "Who is affected", "", _people(result)),
+            ("columns", "Why the models decide as they do", "", _columns(result)),
+            ("stress", "With more blanks", "", _stress(result)),
+        ),
+        making=Making(
+            [
+                ("Set aside", table["set_aside_rows"]),
+                ("Complete", table["complete_rows"]),
+                ("With a blank feature", table["incomplete_rows"]),
+            ],
+            [
+                f"Every pair is scored on the same {design.splits} splits, each of which tests on "
+                f"{design.test_share:.0%} of the rows. Treatments and tuning never see test rows.",
+                "Quality is the Matthews correlation (MCC) of predictions and outcomes.",
+                "The splits overlap, so intervals take Nadeau and Bengio's correction. It is an "
+                "approximation, and is not adjusted for the number of pairs.",
+                f"The recorded {design.target!r} is taken as the truth.",
+                "Sensitive columns are not features. Pairs are ranked by their known groups.",
+            ],
+            {
+                "Favourable": preview(design.favorable),
+                "Features": listed(design.features, 30),
+                "Reference groups": listed(f"{a}: {g}" for a, g in design.references.items()),
+            },
+        ),
+    )
+
+
+def _keys(record: Record) -> dict[str, str]:
+    return {name: record[name] for name in KEYS}
+
+
+def _name(result: CompareResult, record: Record) -> str:
+    encoding = f" ({record['encoding']})" if result.cells["encoding"].n_unique() > 1 else ""
+    return f"{record['treatment']} + {record['model']}{encoding}"
+
+
+def _changes(frame: pl.DataFrame, label: str) -> Mapping[str, Mapping[str, Record]]:
+    """Each label's change in quality and in the gap, as two series."""
+    if "change" in frame.columns:
+        frame = frame.with_columns(estimate="change", low="change_low", high="change_high")
+    titles = {"mcc": "Change in quality", "gap": "Change in gap"}
+    return {title: indexed(frame.filter(metric=metric), label) for metric, title in titles.items()}
+
+
+def _cells(result: CompareResult) -> Iterator[Exhibit]:
+    yield _standings(result)
+    yield from _other_treatments(result)
+    yield _confusion(result)
+
+
+def _standings(result: CompareResult) -> Exhibit:
+    whole = result.results.filter(trained_on="all", subset="all", metric="accuracy")
+    accuracy, points = indexed(whole, *KEYS), []
+    rows: list[Cells] = []
+    for rank, cell in enumerate(result.cells.iter_rows(named=True), 1):
+        unbeaten, close = cell["unbeaten"], cell["within_noise"]
+        gap, mcc = numbers.ends(cell, "gap"), numbers.ends(cell, "mcc")
+        if rank > 1:
+            gap, mcc = (gap[0], None, None), (mcc[0], None, None)
+        if unbeaten:
+            points.append(Point(gap, mcc, "strong", joined=True, tag=str(rank)))
+        else:
+            points.append(Point(gap, mcc, "plain" if close else "faint"))
+        standing = "unbeaten" if unbeaten else "close" if close else ""
+        rows.append(
+            [
+                Cell(
+                    f"{rank}. {_name(result, cell)}", standing, "marked" if unbeaten else "neutral"
+                ),
+                numbers.percent(accuracy[tuple(_keys(cell).values())]["estimate"]),
+                estimate(cell, name="mcc"),
+                estimate(cell, partial(SHARE.bare_gap, sign=""), "gap"),
+            ]
+        )
+    return Exhibit(
+        "trade_off",
+        "Quality of prediction against the gap",
+        "Top left is best. Nothing is better than a numbered diamond on both counts; the grey "
+        "cross is the first one's range.",
+        Table(["Treatment + model", "Right", "Quality", "Gap, points"], rows, folded=False),
+        partial(
+            trade_off_plot,
+            points,
+            ("largest gap in selection rate", "quality (MCC)"),
+            {"strong": "unbeaten", "plain": "close", "faint": "beaten"},
+        ),
+        main=True,
+    )
+
+
+def _other_treatments(result: CompareResult) -> Iterator[Exhibit]:
+    best = result.cells.row(0, named=True)
+    pairs = result.differences.filter(subset="all", model=best["model"], encoding=best["encoding"])
+    turned = pairs.filter(treatment=best["treatment"]).with_columns(
+        treatment="baseline", estimate=-pl.col("estimate"), low=-pl.col("high"), high=-pl.col("low")
+    )
+    pairs = pl.concat([turned, pairs.filter(baseline=best["treatment"])])
+    if len(pairs) and result.table["incomplete_rows"]:
+        clear = pairs.filter(~pl.col("noise"), pl.col("metric").is_in(["mcc", "gap"]))
+        beyond = {
+            name: listed(found["metric"].replace({"mcc": "quality"}))
+            for (name,), found in split(clear, "treatment")
+        }
+        yield interval_exhibit(
+            "treatments",
+            f"Other treatments against {_name(result, best)}",
+            "The change on the same splits. The last column allows for all the pairs tried.",
+            "treatment",
+            _changes(pairs, "treatment"),
+            _CHANGE,
+            more={"Beyond chance": beyond},
+        )
+
+
+def _confusion(result: CompareResult) -> Exhibit:
+    found = result.confusion.filter(trained_on="all", subset="all")
+    matrices = []
+    rows: list[Cells] = []
+    for cell in result.cells.iter_rows(named=True):
+        shares, name = found.filter(**_keys(cell)), _name(result, cell)
+        values = np.array(shares["estimate"], float).reshape(2, 2)
+        matrices.append((cell["unbeaten"], (name, values)))
+        rows.append([name, *(estimate(share, numbers.percent) for share in shares[::2].to_dicts())])
+    shown, notes = drawn(matrices, lambda pair: pair[0], "pairs", "the unbeaten first", 6)
+    return Exhibit(
+        "confusion",
+        "Confusion matrices",
+        "Each row of a matrix is a true outcome, split by what the model decided. A good model "
+        "is dark from top left to bottom right.",
+        Table(["Treatment + model", "Selected, if favourable", "Selected, if unfavourable"], rows),
+        partial(confusion_plot, [matrix for _, matrix in shown]),
+        notes,
+    )
+
+
+def _people(result: CompareResult) -> Iterator[Exhibit]:
+    best = result.cells.row(0, named=True)
+    name, scale = _name(result, best), gap_scale(MEASURES["selection_rate"])
+    gaps = result.comparisons.filter(contrast="difference", **_keys(best))
+    whole = gaps.filter(pl.col("by").is_null(), pl.col("measure").is_in(list(_SOURCES)))
+    source = pl.col("measure").replace(_SOURCES)
+    source += pl.when(method="known").then(pl.lit("")).otherwise(pl.lit(", with unknown groups"))
+    sides = whole.with_columns(source=source, measure=pl.lit("selection_rate"))
+    yield from gap_exhibits(result, sides, "source", name="groups")
+    if best["group"] is not None and result.table["incomplete_rows"]:
+        rows = pl.format("{} → {}", "trained_on", "subset")
+        scored = result.results.filter(**_keys(best)).with_columns(rows=rows)
+        found = scored.filter(attribute=best["attribute"], group=best["group"])
+        quality = indexed(scored.filter(metric="mcc"), "rows")
+        yield interval_exhibit(
+            "subsets",
+            f"All, complete and incomplete rows under {name}",
+            f"The gap of {best['attribute']} {best['group']!r}, by the rows that the model was "
+            "trained on and scored on.",
+            "trained → scored",
+            {
+                t: indexed(found.filter(metric=f"{m}.difference"), "rows")
+                for m, t in _SOURCES.items()
+            },
+            scale,
+            more={"Quality": {label: estimate(record) for label, record in quality.items()}},
+        )
+    if result.unserved["estimate"].sum():
+        who = pl.format("{}: {}", "attribute", "group").fill_null("everyone")
+        unserved = indexed(result.unserved.with_columns(who=who), "who")
+        yield interval_exhibit(
+            "unserved",
+            "People whom listwise deletion cannot serve",
+            "A model that needs complete rows gives these people no answer at all.",
+            "group",
+            {"Unserved": unserved},
+            Scale(numbers.percent, Axis("share with a blank feature", ticks="percent")),
+            more={
+                "Rows": {label: numbers.whole(found["rows"]) for label, found in unserved.items()}
+            },
+            weight=lambda label: unserved[label]["rows"],
+        )
+
+
+def _columns(result: CompareResult) -> Iterator[Exhibit]:
+    inspected = result.importances.filter(kind="permutation")
+    cells = inspected if len(inspected) else result.importances.head(1)
+    for cell in cells.select(KEYS).unique(maintain_order=True).iter_rows(named=True):
+        yield _importances(result, cell)
+        yield from _ablation(result, cell)
+    if len(result.ranking):
+        rows = [
+            [f"{rank}. {column}", *map(numbers.decimal, merits), numbers.percent(kept)]
+            for column, rank, *merits, kept in result.ranking.rows()
+        ]
+        yield Exhibit(
+            "ranking",
+            "Columns ranked by importance against unexplained gap",
+            "Unexplained is what remains of the data's gap among rows alike in the column. A "
+            "column that is closely associated with the group may be a proxy for it.",
+            Table(["Column", "Importance", "Unexplained", "Association", "Splits kept"], rows),
+        )
+    if len(result.tree) > 1:
+        yield _tree(result.tree)
+
+
+def _importances(result: CompareResult, cell: Record) -> Exhibit:
+    found = result.importances.filter(**cell)
+    first, *others = (kind for kind in _KINDS if kind in found["kind"])
+    records = {kind: indexed(found.filter(kind=kind), "column") for kind in (first, *others)}
+    return interval_exhibit(
+        ":".join(["importances", *cell.values()]),
+        f"Importances in {_name(result, cell)}",
+        "The further right, the more the model leans on the column. Columns that copy each other "
+        "share the credit.",
+        "column",
+        {_KINDS[first]: records[first]},
+        Scale(numbers.decimal, Axis(_KINDS[first].lower(), 0, parity_name="")),
+        more={_KINDS[k]: {name: estimate(r) for name, r in records[k].items()} for k in others},
+    )
+
+
+def _ablation(result: CompareResult, cell: Record) -> Iterator[Exhibit]:
+    selection = result.selection.with_columns(column=pl.format("all but the best {}", "columns"))
+    found = pl.concat([result.ablation, selection], how="diagonal").filter(**cell)
+    if len(found):
+        yield interval_exhibit(
+            ":".join(["ablation", *cell.values()]),
+            f"Leaving columns out of {_name(result, cell)}",
+            "The model is fitted again without them. A square left of the line means a smaller "
+            "gap, and a circle left of it a worse model.",
+            "left out",
+            _changes(found, "column"),
+            _CHANGE,
+        )
+
+
+def _tree(tree: pl.DataFrame) -> Exhibit:
+    nodes = tree.select(
+        "depth", pl.col("condition").fill_null("everyone"), "favorable_share"
+    ).rows()
+    rows: list[Cells] = [
+        [Cell(condition, indent=depth), numbers.whole(size), numbers.percent(share)]
+        for (depth, condition, share), size in zip(nodes, tree["rows"], strict=True)
+    ]
+    return Exhibit(
+        "tree",
+        f"The top of a decision tree, with {tree['treatment'][0]}",
+        "Each line narrows the one that it hangs from. The tree is that of the first split's "
+        "training rows.",
+        Table(["Rows where", "Rows", "Favourable"], rows, folded=False),
+        partial(tree_plot, nodes, "favourable"),
+    )
+
+
+def _stress(result: CompareResult) -> Iterator[Exhibit]:
+    for (mechanism, share, where), found in split(result.stress, "mechanism", "share", "where"):
+        names = pl.Series([_name(result, record) for record in found.to_dicts()])
+        yield interval_exhibit(
+            f"stress:{mechanism}:{share:g}:{where}",
+            f"With {numbers.level(share)} more blanks ({mechanism}) in {_SIDES[where]} rows",
+            "The change from the table as it is, on the same splits. A sturdy pair stays near 0.",
+            "treatment + model",
+            _changes(found.with_columns(name=names), "name"),
+            _CHANGE,
+        )

@@ -1,0 +1,188 @@
+"""The user's settings, checked, and the tasks that follow from them."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from itertools import product
+from typing import Any
+
+from fairgap.core.arguments import as_list, as_names, check_choice
+from fairgap.core.errors import InputError
+from fairgap.core.options import Names
+from fairgap.measures.tally import SUBSETS
+from fairgap.table.table import Table
+from fairgap.verbs.compare.ampute import Scenario, read_scenarios
+from fairgap.verbs.compare.choices import Choice, read_choices
+from fairgap.verbs.compare.encoding import ENCODINGS, default_encoding
+from fairgap.verbs.compare.inspection import Inspection
+from fairgap.verbs.compare.models import MODELS
+from fairgap.verbs.compare.options import CompareOptions, StudyOptions
+from fairgap.verbs.compare.protocol import PROTOCOLS, Protocol
+from fairgap.verbs.compare.rows import StudyRows
+from fairgap.verbs.compare.selector import most_telling
+from fairgap.verbs.compare.splits import Splitter, share_for_testing
+from fairgap.verbs.compare.treatments import LEARN_FROM_COMPLETE, TREATMENTS, keeps_complete_rows
+from fairgap.verbs.compare.trial import Trial
+from fairgap.verbs.compare.tuning import Parameters
+
+MAX_INSPECTED_COLUMNS = 30
+LISTWISE = Choice("listwise")
+
+# The cell to inspect by default keeps the most of the table, and is quick to refit.
+_TREATMENTS_TO_INSPECT = ("indicator", "native", "chained", "boosted", "simple", "mode")
+_MODELS_TO_INSPECT = ("boosting", "tree", "logistic", "forest")
+
+
+@dataclass(frozen=True)
+class Plan:
+    treatments: tuple[Choice, ...]
+    models: tuple[Choice, ...]
+    encodings: tuple[str, ...]
+    subsets: tuple[str, ...]
+    splitter: Splitter
+    splits: int
+    draws: int
+    protocol: Protocol
+    inspections: Mapping[str, Inspection]
+    confidence: float
+    scenarios: tuple[Scenario, ...] = ()
+    pandas: bool = False
+
+    def trials(self, tuned: dict[tuple[str, str], Parameters]) -> Iterator[Trial]:
+        """Every task, split by split."""
+        treatments = list(self.treatments)
+        # Its model of the complete rows is that of every treatment that only fills blanks.
+        needs_listwise = "complete" in self.subsets and any(map(keeps_complete_rows, treatments))
+        if needs_listwise and LISTWISE not in treatments:
+            treatments.append(LISTWISE)
+        for split, treatment in product(range(self.splits), treatments):
+            trial = Trial(
+                self.splitter,
+                split,
+                treatment,
+                self.models,
+                self.encodings,
+                ("all",),
+                0 if self.splitter.reserve else self.draws,
+                tuned,
+                on_codes=self.protocol.draws_on_codes,
+                pandas=self.pandas and treatment.estimator is not None,
+            )
+            inspection = self.inspections.get(treatment.name)
+            yield replace(trial, subsets=self._trained_subsets(treatment), inspection=inspection)
+            for scenario in self.scenarios if treatment in self.treatments else ():
+                yield replace(trial, scenario=scenario)
+
+    def _trained_subsets(self, treatment: Choice) -> tuple[str, ...]:
+        if treatment.name in LEARN_FROM_COMPLETE:
+            return ("all",)
+        shared = "complete" if keeps_complete_rows(treatment) else None
+        return tuple(subset for subset in self.subsets if subset != shared)
+
+
+def make_plan(data: StudyRows, table: Table, options: CompareOptions) -> Plan:
+    protocol = PROTOCOLS[options.study.preset]
+    defaults = {
+        name: getattr(protocol, name) for name in ("treatments", "models", "encode", "tune")
+    }
+    asked = replace(options.study, **defaults | options.study.given())
+    treatments = read_choices(asked.treatments, TREATMENTS, "--treatments", "transform")
+    models = read_choices(asked.models, MODELS, "--models", "predict")
+    encodings = _some_of(asked.encode, ENCODINGS, "--encode") or (default_encoding(data.features),)
+    subsets = ("all", *(_some_of(asked.subsets, SUBSETS, "--subsets") or SUBSETS))
+    reserve = protocol.tuning_share if asked.tune else 0.0
+    inspected = _inspected(asked.inspect, treatments, models, protocol)
+    return Plan(
+        treatments,
+        models,
+        encodings,
+        ("all",) if data.complete.all() else tuple(dict.fromkeys(subsets)),
+        Splitter(options.chance.seed, share_for_testing(data.features.width), reserve),
+        asked.splits,
+        asked.tune or 0,
+        protocol,
+        _inspections(data, table, asked, inspected, encodings[0]),
+        options.chance.confidence,
+        _scenarios(data, table, asked),
+    )
+
+
+def _features(data: StudyRows, table: Table, names: Names, flag: str) -> tuple[str, ...]:
+    columns = table.find_all(names)
+    if others := [name for name in columns if name not in data.features.columns]:
+        raise InputError(f"{flag} takes features, and {others[0]!r} is not one.")
+    return columns
+
+
+def _scenarios(data: StudyRows, table: Table, asked: StudyOptions) -> tuple[Scenario, ...]:
+    if asked.ampute_columns and not asked.ampute:
+        raise InputError("--ampute-columns needs --ampute, such as --ampute random:0.2.")
+    columns = _features(data, table, asked.ampute_columns, "--ampute-columns")
+    return read_scenarios(as_list(asked.ampute), list(columns), data)
+
+
+def _some_of(value: Any, choices: Sequence[str], flag: str) -> tuple[str, ...]:
+    names = tuple(dict.fromkeys(as_names(value)))
+    for name in names:
+        check_choice(name, choices, flag)
+    return names
+
+
+def _inspected(
+    asked: Any, treatments: Sequence[Choice], models: Sequence[Choice], protocol: Protocol
+) -> list[tuple[str, str]]:
+    """Read texts of the form TREATMENT:MODEL."""
+    treatment_names, model_names = ([choice.name for choice in c] for c in (treatments, models))
+    texts = [str(text) for text in as_list(asked)]
+    if texts == ["none"]:
+        return []
+    if not texts and protocol.inspect in list(product(treatment_names, model_names)):
+        texts = [":".join(protocol.inspect or ())]
+    if not texts:
+        custom = [choice.name for choice in treatments if choice.estimator is not None]
+        ranked = [*_TREATMENTS_TO_INSPECT, *custom, "drop_columns", "weighted", "listwise"]
+        model = next(name for name in (*_MODELS_TO_INSPECT, *model_names) if name in model_names)
+        if model not in ("boosting", "tree", "forest", "fair"):
+            ranked.append(ranked.pop(ranked.index("native")))
+        return [(next(name for name in ranked if name in treatment_names), model)]
+    cells = []
+    for text in texts:
+        treatment, colon, model = (part.strip() for part in text.partition(":"))
+        if not colon:
+            raise InputError(f"--inspect takes TREATMENT:MODEL or none, not {text!r}.")
+        check_choice(treatment, treatment_names, "The treatment of --inspect")
+        check_choice(model, model_names, "The model of --inspect")
+        cells.append((treatment, model))
+    return cells
+
+
+def _inspections(
+    data: StudyRows,
+    table: Table,
+    asked: StudyOptions,
+    cells: Sequence[tuple[str, str]],
+    encoding: str,
+) -> dict[str, Inspection]:
+    width, select = data.features.width, asked.select
+    together = tuple(_features(data, table, names, "--drop") for names in as_list(asked.drop))
+    if (select is not None or together) and not cells:
+        flag = "--drop" if together else "--select"
+        raise InputError(f"{flag} needs a cell to inspect, so it cannot go with --inspect none.")
+    if any(not 0 < len(names) < width for names in together):
+        raise InputError("--drop takes some of the features, and must leave at least one.")
+    if not cells:
+        return {}
+    if select and select > width:
+        raise InputError(f"--select takes a whole number from 1 to {width:,}, not {select}.")
+    tried = most_telling(data, MAX_INSPECTED_COLUMNS)
+    passed_over = tuple(name for name in data.features.columns if name not in tried)
+    return {
+        treatment: Inspection(
+            tuple(model for treated, model in cells if treated == treatment),
+            encoding,
+            passed_over,
+            select or (width + 1) // 2,
+            skip_blanks=PROTOCOLS[asked.preset].skips_blanks,
+            together=together,
+        )
+        for treatment, _ in cells
+    }

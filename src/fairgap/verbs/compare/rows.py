@@ -1,0 +1,119 @@
+"""The rows that a study runs on."""
+
+import hashlib
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property, reduce
+from operator import and_
+
+import numpy as np
+import polars as pl
+
+from fairgap.analysis.groups.rows import row_memberships
+from fairgap.core.errors import InputError, preview
+from fairgap.core.findings import Finding, caution, count, note
+from fairgap.measures.tally import Tally, with_rest
+from fairgap.table.columns.levels import Levels
+from fairgap.table.groups import Groups
+from fairgap.table.held import HeldRows
+
+
+@dataclass(frozen=True)
+class StudyRows:
+    """Features are floats or text, with null for blanks."""
+
+    features: pl.DataFrame
+    truth: np.ndarray  # 1 is favourable
+    groups: tuple[Groups, ...]
+    cluster: np.ndarray  # 0, 1, 2, …; a row is its own cluster by default
+    # For each attribute with unknown groups, its robust memberships: rows × groups.
+    robust: Mapping[str, np.ndarray] = field(default_factory=dict)
+    # How much each row counts in training, under the treatment `weighted`.
+    weight: np.ndarray | None = None
+
+    @property
+    def references(self) -> dict[str, str]:
+        return {groups.attribute: groups.names[groups.reference] for groups in self.groups}
+
+    @cached_property
+    def complete(self) -> np.ndarray:
+        return reduce(and_, (column.is_not_null() for column in self.features)).to_numpy()
+
+    @cached_property
+    def worth(self) -> dict[str, np.ndarray]:
+        """Kish's size of each robust group and of the rest, as a share of its rows."""
+        estimated = (groups for groups in self.groups if groups.attribute in self.robust)
+        wide = {g.attribute: with_rest(self.robust[g.attribute], g.reference) for g in estimated}
+        return {name: np.fmin(m.sum(axis=0) / (m**2).sum(axis=0), 1) for name, m in wide.items()}
+
+    def in_subset(self, subset: str) -> np.ndarray:
+        if subset == "all":
+            return np.ones(len(self.truth), bool)
+        return self.complete == (subset == "complete")
+
+    def filter(self, rows: np.ndarray) -> "StudyRows":
+        groups = tuple(replace(groups, codes=groups.codes[rows]) for groups in self.groups)
+        robust = {name: matrix[rows] for name, matrix in self.robust.items()}
+        kept = self.features.filter(rows), self.truth[rows], groups, self.cluster[rows]
+        return StudyRows(*kept, robust, None if self.weight is None else self.weight[rows])
+
+    def digest(self) -> str:
+        """Changes whenever anything that a task can see does."""
+        named = [(groups.attribute, groups.names, groups.reference) for groups in self.groups]
+        digest = hashlib.sha256(repr((self.features.schema, named)).encode())
+        codes = (groups.codes for groups in self.groups)
+        for values in (self.truth, self.cluster, *codes, *self.robust.values()):
+            digest.update(values.tobytes())
+        for rows in self.features.iter_slices(100_000):
+            digest.update(rows.write_csv(quote_style="non_numeric").encode())
+        return digest.hexdigest()
+
+
+def read_rows(held: HeldRows, seed: int) -> tuple[StudyRows, list[Finding]]:
+    """`held` holds the rows that have an outcome to learn from."""
+    empty = [column.name for column in held.features if not column.count()]
+    if len(empty) == held.features.width:
+        raise InputError(f"Every feature is blank throughout: {preview(empty)}.")
+    features = pl.DataFrame([_respelled(column) for column in held.features if column.count()])
+    truth, notes, robust = held.coded("target"), list(held.notes()), {}
+    # Every model's decisions follow from the features, so one set of memberships serves them all.
+    tally = Tally.of_rows(truth=truth, cluster=held.clusters)
+    for groups in held.groups:
+        memberships, remarks = row_memberships(groups, features, tally, seed)
+        if len(memberships) > 1:
+            robust[groups.attribute] = memberships[-1].matrix[:, :-1]
+        notes += remarks
+    cluster = np.arange(len(truth)) if held.clusters is None else held.clusters
+    data = StudyRows(features, truth.astype(np.int8), held.groups, cluster, robust)
+    return data, [*notes, *_notes(data, empty)]
+
+
+def _respelled(column: pl.Series) -> pl.Series:
+    """Labels that differ only in case or spacing are one level."""
+    if column.dtype != pl.String:
+        return column
+    levels = Levels.of(column)
+    return pl.Series([*levels.labels, None]).gather(levels.codes).alias(column.name)
+
+
+def _notes(data: StudyRows, empty: list[str]) -> Iterator[Finding]:
+    if empty:
+        text = f"Left out, as blank in every row: {preview(empty)}."
+        yield note("empty_features", text, columns=empty)
+    for groups in data.groups:
+        if unknown := int((groups.codes < 0).sum()):
+            text = (
+                f"{groups.attribute!r} is unknown in {count(unknown, 'row')}. They are trained "
+                "and scored on, but the ranking uses the gaps among people of known group."
+            )
+            yield caution(
+                "unknown_group", text, attribute=groups.attribute, rows=unknown, answers="sure"
+            )
+    labels = [column for column in data.features if column.dtype == pl.String]
+    if unique := [c.name for c in labels if c.n_unique() > max(50, len(data.truth) / 2)]:
+        text = (
+            f"Most rows have a value of their own in {preview(unique)}. Leave identifiers out, or "
+            "name the one for people as the cluster."
+        )
+        flags = ["--ignore", ",".join(unique)]
+        yield caution("identifier_feature", text, columns=unique, flags=flags)

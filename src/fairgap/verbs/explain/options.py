@@ -1,0 +1,61 @@
+"""The settings of `explain`."""
+
+from dataclasses import dataclass
+
+from fairgap.analysis.explanation.options import SHARED_ROLES, WAYS
+from fairgap.analysis.groups.options import LeadOptions
+from fairgap.analysis.imputation.options import TIPPING_HELP
+from fairgap.analysis.verdict.options import VerdictOptions
+from fairgap.core.errors import InputError
+from fairgap.core.options import (
+    ChanceOptions,
+    Names,
+    Options,
+    Values,
+    group,
+    listed,
+    output,
+    repeated,
+    switch,
+    text,
+)
+from fairgap.table.options import OUTCOME_ROLES, ReadOptions, RoleOptions
+
+
+@dataclass(frozen=True, kw_only=True)
+class ExplainRoles(RoleOptions):
+    """Roles."""
+
+    by: str | None = text("Repeat the regression within each value of this column.")
+    match: Names = listed("With --pairs: columns on which the two rows of a pair must agree.")
+    id: str | None = text("With --pairs: the column that identifies a row.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class ExplainOptions(Options):
+    """The regression."""
+
+    roles: ExplainRoles = group(ExplainRoles, only=(*OUTCOME_ROLES, *SHARED_ROLES, "match", "id"))
+    log: bool = switch("Regress the logarithm of the score, and report gaps in percent.")
+    blanks: str = text("The way with blank controls that leads the report.", "indicator", WAYS)
+    shift: Values = repeated(f"For filled blanks. {TIPPING_HELP}")
+    pairs: str | None = output("Write comparable pairs of rows with unlike outcomes to this file.")
+    groups: LeadOptions = group(LeadOptions, without=("share",))
+    asked: VerdictOptions = group(VerdictOptions, only=("measure",))
+    chance: ChanceOptions = group(ChanceOptions)
+    reading: ReadOptions = group(ReadOptions)
+
+    def check(self) -> None:
+        roles = self.roles
+        roles.require_one_outcome()
+        self.asked.check(roles.given_roles)
+        if not roles.control:
+            raise InputError("Name the factors that may explain the gap with --control.")
+        if self.pairs is not None or self.blanks == "impute" or self.shift:
+            roles.refuse_counts("Filling blanks" if self.pairs is None else "--pairs")
+        if self.log and not roles.score:
+            raise InputError("--log takes the logarithm of a --score, and not of a decision.")
+        if (roles.match or roles.id) and self.pairs is None:
+            raise InputError("--match and --id are for the file that --pairs writes.")
+        if self.pairs is not None and not roles.sensitive:
+            raise InputError("--pairs needs known groups, from --sensitive.")

@@ -1,0 +1,32 @@
+"""What `explain` returns."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+import polars as pl
+
+from fairgap.analysis.explanation.result import PAIRS, SCHEMAS, RegressionResult
+from fairgap.analysis.imputation.tipping import SHIFTS
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class ExplainResult(RegressionResult):
+    """A regression of one outcome on groups and controls, with the frames of `RegressionResult`.
+
+    Attributes
+    ----------
+    pairs
+        For each group: its people, those with a comparable partner who fared better, and their
+        pairs; then the same with the group and the reference exchanged.
+    shifts
+        For each `shift`: the amount at which the leading finding changes, and the gap there.
+    """
+
+    SCHEMAS: ClassVar[Mapping[str, Mapping[str, Any]]] = SCHEMAS | {
+        "pairs": PAIRS,
+        "shifts": SHIFTS,
+    }
+
+    pairs: pl.DataFrame
+    shifts: pl.DataFrame

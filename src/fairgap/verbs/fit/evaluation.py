@@ -1,0 +1,198 @@
+"""A fit's held-out decisions as the figures that it reports."""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from fairgap.core.records import tidy
+from fairgap.learn.constraints import Check, Frontier, Referee, rounded_up
+from fairgap.learn.predictor import Predictor
+from fairgap.learn.published import paper_measures
+from fairgap.learn.reasons import importances
+from fairgap.measures.comparison import Comparison, gap_frame, rate_frame
+from fairgap.measures.definitions import MEASURES
+from fairgap.measures.intervals import contrast_intervals
+from fairgap.measures.membership import Membership
+from fairgap.measures.performance import accuracy_interval, matthews_interval
+from fairgap.measures.tally import Tally
+from fairgap.table.groups import REST
+from fairgap.table.outcomes import Outcome
+from fairgap.verbs.fit.options import FitOptions
+from fairgap.verbs.fit.result import INTERVAL_LEVEL, MODELS, FitResult
+
+_REPORTED = ("selection_rate", "true_positive_rate", "false_positive_rate", "error_rate")
+_BOUNDS = ("bound", "held_bound", "smallest_bound")
+_RATIOS = ("ratio", "held_ratio", "largest_ratio")
+Record = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    frontier: Frontier
+    referee: Referee
+    predictor: Predictor
+    options: FitOptions
+    outcome: Outcome
+
+    @property
+    def checks(self) -> dict[str, Check]:
+        tried = self.frontier.checks
+        return dict(zip(MODELS, (tried[0], tried[self.frontier.chosen]), strict=True))
+
+    @property
+    def supported(self) -> bool:
+        return self.checks["fair"].bound <= self.referee.goal.bound
+
+    @property
+    def omitted_groups(self) -> tuple[str, ...]:
+        training = self.referee.training
+        return tuple(np.delete(training.groups.names, training.bounded).tolist())
+
+    def limits(self) -> dict[str, Any]:
+        """The bound or ratio that was asked for, the one held, and the tightest within reach."""
+        asked, penalties = self.referee.goal.bound, self.frontier.penalties
+        held = asked if self.supported else rounded_up(self.checks["fair"].bound)
+        bounds = asked, held, min(rounded_up(self.frontier.smallest_bound), held)
+        limits: dict[str, Any] = dict(zip(_BOUNDS, bounds, strict=True))
+        if self.referee.goal.contrast == "ratio":
+            ratios = (round(1 - bound, 12) for bound in bounds)
+            limits = dict.fromkeys(_BOUNDS) | dict(zip(_RATIOS, ratios, strict=True))
+        penalty = penalties[self.frontier.chosen] if penalties else None
+        return limits | {"supported": self.supported, "penalty": penalty}
+
+    @cached_property
+    def comparisons(self) -> dict[tuple[str, str], Comparison]:
+        """By model and measure, allowing for unknown groups where they could be estimated."""
+        names = dict.fromkeys([*_REPORTED, *(measure.name for measure in self.referee.measures)])
+        return self._compare(self.referee.cases.best, names)
+
+    @cached_property
+    def gaps(self) -> dict[tuple[str, str], Record]:
+        return {key: self._largest_gap(each) for key, each in self.comparisons.items()}
+
+    def frames(self) -> dict[str, Any]:
+        schemas, comparisons = FitResult.SCHEMAS, self.comparisons.values()
+        # Unlike other verbs, a fit does not round its estimated counts of rows.
+        counted = [
+            replace(each, keys={**each.keys, "n": each.rates.rows.tolist()}) for each in comparisons
+        ]
+        named = pl.col("group") != REST
+        return {
+            "performance": tidy(self._performance(), schemas["performance"]),
+            "gaps": tidy(self.gaps.values(), schemas["gaps"]),
+            "rates": rate_frame(counted, schemas["rates"]).filter(named),
+            "disparities": gap_frame(counted, schemas["disparities"], ["difference"]).filter(named),
+            "comparisons": gap_frame(self._every_comparison(), schemas["comparisons"]),
+            "frontier": tidy(self._rules_shown(), schemas["frontier"]),
+            "importance": tidy(self._importance(), schemas["importance"]),
+            "group_model": tidy(self._group_model(), schemas["group_model"]),
+            "indices": tidy(self._indices(), schemas["indices"]),
+        }
+
+    def _compare(
+        self, method: Callable[[Tally], Membership], names: Iterable[str]
+    ) -> dict[tuple[str, str], Comparison]:
+        comparisons = {}
+        for model, check in self.checks.items():
+            people = method(self.referee.tally(check.scores))
+            for name in names:
+                measure = MEASURES[name].of(self.outcome.column)
+                comparisons[model, name] = people.compare(measure, INTERVAL_LEVEL, model=model)
+        return comparisons
+
+    def _every_comparison(self) -> Iterator[Comparison]:
+        names = list(dict.fromkeys(name for _, name in self.comparisons))
+        names += ["adverse_rate"] if self.outcome.is_harm else []
+        cases = self.referee.cases
+        for method in (cases.known, cases.best) if cases.training.estimates else (cases.known,):
+            yield from self._compare(method, names).values()
+
+    def _performance(self) -> Iterator[Record]:
+        training = self.referee.training
+        for model, check in self.checks.items():
+            tally = Tally.of_rows(
+                decision=check.scores[self.referee.cases.actual] > 0,
+                truth=training.truth,
+                weight=training.weight,
+                cluster=training.cluster,
+            )
+            for metric, interval in (("accuracy", accuracy_interval), ("mcc", matthews_interval)):
+                figures = interval(tally, INTERVAL_LEVEL).take(0)
+                yield {"model": model, "metric": metric} | vars(figures)
+
+    def _largest_gap(self, comparison: Comparison) -> Record:
+        """The range of the rates, with limits from intervals that hold for all pairs together."""
+        first, second, name = self.referee.first, self.referee.second, comparison.measure.name
+        is_bounded = any(measure.name == name for measure in self.referee.measures)
+        keys = {**comparison.keys, "measure": name, "constrained": is_bounded}
+        bounded = self.referee.training.bounded
+        rates = comparison.rates.estimate[bounded]
+        if np.isnan(rates).any():
+            return keys
+        level = 1 - (1 - INTERVAL_LEVEL) / len(first)
+        gaps = contrast_intervals(comparison.rates, "difference", first, second, level)
+        order = bounded[np.argsort(rates, kind="stable")]
+        return keys | {
+            "highest": comparison.labels[order[-1]],
+            "lowest": comparison.labels[order[0]],
+            "estimate": np.ptp(rates),
+            "low": max(gaps.low.max(), -gaps.high.min(), 0.0),
+            "high": max(gaps.high.max(), -gaps.low.min()),
+        }
+
+    def _rules_shown(self) -> Iterator[Record]:
+        """The unconstrained rule, the chosen one, and each that is fairer than all before it."""
+        checks, chosen = self.frontier.checks, self.frontier.chosen
+        shown, tightest = [], checks[0].bound
+        for at in sorted(range(1, len(checks)), key=lambda at: -checks[at].merit):
+            if at == chosen or self.frontier.smallest_bound <= checks[at].bound < tightest:
+                shown.append(at)
+                tightest = min(tightest, checks[at].bound)
+        is_ratio, penalties = self.referee.goal.contrast == "ratio", self.frontier.penalties
+        for at in [0, *sorted(shown, key=lambda at: -checks[at].bound)]:
+            yield {
+                "bound": None if is_ratio else checks[at].bound,
+                "ratio": 1 - checks[at].bound if is_ratio else None,
+                "gap": abs(self.referee.differences(checks[at].rates)).max(),
+                "rate": checks[at].selected,
+                "accuracy": checks[at].accuracy,
+                "mcc": checks[at].mcc,
+                "penalty": penalties[at] if penalties else None,
+                "chosen": at == chosen,
+            }
+
+    def _importance(self) -> list[Record]:
+        predictor, training = self.predictor, self.referee.training
+        told = training.groups.codes if predictor.rule.true_groups else None
+        sizes = importances(predictor, training.features, told, training.weight)
+        names = predictor.schema.names[:-1] if predictor.scorer else predictor.schema.names
+        return [
+            {"feature": names[at], "overall": sizes[at, 0], "correction": sizes[at, 1]}
+            for at in np.argsort(-sizes[: len(names), 0], kind="stable")
+        ]
+
+    def _group_model(self) -> Iterator[Record]:
+        """How often the likeliest group is the true one, as in Table 6 of Kim et al."""
+        if self.options.paper.group_input == "unused":
+            return
+        codes, weight = self.referee.training.groups.codes, self.referee.training.weight
+        known = codes >= 0
+        guesses = {
+            "training": self.frontier.group_chances_deployed.argmax(axis=1),
+            "held_out": self.frontier.group_chances.argmax(axis=1),
+            "baseline": np.bincount(codes[known], weight[known]).argmax(),
+        }
+        for rows, guess in guesses.items():
+            accuracy = np.average((guess == codes)[known], weights=weight[known])
+            yield {"rows": rows, "accuracy": accuracy}
+
+    def _indices(self) -> Iterator[Record]:
+        if self.options.paper.method == "joint":
+            return
+        for model, check in self.checks.items():
+            for index, estimate in paper_measures(self.referee, check.scores).items():
+                yield {"model": model, "index": index, "estimate": estimate}

@@ -1,0 +1,235 @@
+"""From labelled rows to a fitted rule and its report."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import polars as pl
+from sklearn.utils import _safe_indexing
+
+from fairgap.core.errors import InputError
+from fairgap.core.findings import Finding, count
+from fairgap.core.provenance import Provenance
+from fairgap.learn.choices import CALIBRATION
+from fairgap.learn.constraints import Frontier, Goal, Referee
+from fairgap.learn.features import Features
+from fairgap.learn.joint import JointRule, fit_joint
+from fairgap.learn.learners import fit_model
+from fairgap.learn.predictor import Predictor, Rule
+from fairgap.learn.published import Procedure, fit_published
+from fairgap.learn.reasons import typical_rows
+from fairgap.learn.schema import Feature, Schema
+from fairgap.learn.training import FOLDS, Cases, Training
+from fairgap.table.columns.bands import band_middles
+from fairgap.table.columns.blanks import DEFAULT_MARKERS
+from fairgap.table.groups import Sensitive, intersect
+from fairgap.table.held import HeldRows
+from fairgap.table.outcomes import Outcome
+from fairgap.verbs.fit import findings
+from fairgap.verbs.fit.evaluation import Evaluation
+from fairgap.verbs.fit.options import DEFAULT_BOUND, FitOptions
+from fairgap.verbs.fit.result import FitResult
+
+MAX_GROUPS = 30
+
+
+@dataclass(frozen=True)
+class Examples:
+    """Training rows, all with an outcome and a positive weight, and how to learn from them."""
+
+    rows: HeldRows
+    options: FitOptions
+    outcome: Outcome
+    # The two labels to predict, sorted, and the place of the favourable one.
+    classes: np.ndarray
+    favorable: int
+    notes: tuple[Finding, ...] = ()
+    # The same rows in the user's own form, for a pipeline or for the model that gave the score.
+    given: Any = None
+    scorer: Callable[[Any], np.ndarray] | None = None
+
+    @cached_property
+    def directions(self) -> dict[str, int]:
+        """The features in which the decision must be monotone."""
+        rows, directions = self.rows, dict[str, int]()
+        for names, sign in ((self.options.increasing, 1), (self.options.decreasing, -1)):
+            for name in rows.table.find_all(names):
+                if name not in rows.roles.features:
+                    raise InputError(f"{name!r} is no feature, so it cannot have a direction.")
+                if rows.types[name].kind == "label":
+                    raise InputError(
+                        f"{name!r} holds labels, which have no order. --increasing and "
+                        "--decreasing take numbers, dates and bands."
+                    )
+                if directions.setdefault(name, sign) != sign:
+                    raise InputError(f"{name!r} is in both --increasing and --decreasing.")
+        return directions
+
+    @cached_property
+    def typed(self) -> pl.DataFrame:
+        """The features as floats or text, and then any score."""
+        rows, score = self.rows, self.rows.roles.score
+        columns = [
+            band_middles(values)
+            if values.name in self.directions and values.dtype == pl.String
+            else values
+            for values in rows.features
+        ]
+        if score:
+            scores = pl.Series(score, rows.table.amounts(rows.stored[score]), nan_to_null=True)
+            if scores.drop_nulls().n_unique() < 2:
+                raise InputError(f"The score {score!r} does not vary, so it cannot rank people.")
+            columns.append(scores)
+        return pl.DataFrame(columns)
+
+    @cached_property
+    def schema(self) -> Schema:
+        table, types, sensitive = self.rows.table, self.rows.types, []
+        features = (Feature.of(v, types[v.name], table.blanks.markers(v.name)) for v in self.typed)
+        if self.options.paper.group_input == "true":
+            for named, groups in zip(self.rows.roles.sensitive, self.rows.groups, strict=True):
+                is_range = f"outside {named.reference}" in groups.names
+                sensitive.append(Sensitive(named.column, named.reference if is_range else None))
+        others = [name for name in table.columns if name not in self.typed.columns]
+        markers = {name: table.blanks.markers(name) for name in others if table.rules or sensitive}
+        return Schema(
+            tuple(features),
+            self.rows.roles.score,
+            rules=table.rules,
+            sensitive=tuple(sensitive),
+            markers={name: listed for name, listed in markers.items() if listed != DEFAULT_MARKERS},
+        )
+
+    @cached_property
+    def features(self) -> Features:
+        schema = self.schema
+        # The user's score has a direction too, which its calibration finds.
+        named = self.directions | ({schema.score: 1} if schema.score else {})
+        directions = {schema.names.index(name): sign for name, sign in named.items()}
+        return Features(schema.encode(self.typed), schema.widths, self.given, directions)
+
+    @cached_property
+    def truth(self) -> np.ndarray:
+        return self.rows.coded("target").astype(int)
+
+    @cached_property
+    def weight(self) -> np.ndarray:
+        """With a mean of 1."""
+        weights = self.rows.weights
+        weights = np.ones(len(self.truth)) if weights is None else weights / weights.max()
+        return weights / weights.mean()
+
+    @property
+    def goal(self) -> Goal:
+        options, promise = self.options, self.options.promise
+        bound = DEFAULT_BOUND if promise.bound is None else promise.bound
+        return Goal(
+            promise.constraint,
+            bound if promise.ratio is None else round(1 - promise.ratio, 12),
+            promise.confidence,
+            "difference" if promise.ratio is None else "ratio",
+            options.rate,
+            options.cost_ratio if options.rate is None else 1,
+            promise.odds,
+        )
+
+    def referee(self, seed: int) -> Referee:
+        parts, cluster = self.rows.groups, self.rows.clusters
+        groups = parts[0] if len(parts) == 1 else intersect(parts)
+        if not 2 <= len(groups.names) <= MAX_GROUPS:
+            raise InputError(
+                f"{groups.attribute!r} has {count(len(groups.names), 'group')}, and a fit takes at "
+                f"least 2 and at most {MAX_GROUPS}. Merge the small ones or, for a number, name a "
+                "range such as --sensitive age=25..60."
+            )
+        units = len(self.truth) if cluster is None else cluster.max() + 1
+        if units < FOLDS:
+            found = count(units, "row" if cluster is None else "cluster")
+            raise InputError(f"A fit needs at least {FOLDS} to hold some out, and has {found}.")
+        fewest, is_told = self.options.promise.min_group, self.options.paper.group_input == "true"
+        training = Training(self.features, self.truth, groups, self.weight, cluster, seed, fewest)
+        if len(training.bounded) < 2:
+            raise InputError(f"--min-group {fewest} leaves fewer than two groups to compare.")
+        if not is_told and not self.rows.roles.features:
+            raise InputError(
+                "A score alone cannot close a gap. Add features from which to infer the group or, "
+                "where the law allows the true group at prediction, pass --group-input true."
+            )
+        return Referee(Cases.of(training.with_estimates(self.typed), is_told), self.goal)
+
+    def predictor(self, rule: Rule, favoured: np.ndarray, groups: tuple[str, ...]) -> Predictor:
+        """`favoured` marks the rows from which the typical values come."""
+        favoured = favoured if favoured.any() else self.truth > 0
+        rows = typical_rows(self.features, self.weight * favoured)
+        typical = self.features.matrix[rows, np.arange(len(rows))]
+        # A reason states a date as a day.
+        is_date = [feature.type.kind == "date" for feature in self.schema.features]
+        typical = np.where(is_date, np.floor(typical), typical)
+        schema = replace(self.schema, typical=tuple(typical.tolist()))
+        given = None if self.given is None else _safe_indexing(self.given, rows)
+        return Predictor(schema, rule, self.classes, self.favorable, groups, self.scorer, given)
+
+
+def fit_unconstrained(examples: Examples, learner: Any, seed: int) -> Predictor:
+    features, weight, goal = examples.features, examples.weight, examples.goal
+    learner = CALIBRATION if examples.schema.score else learner
+    rule = JointRule(fit_model(learner, features, examples.truth, 2, weight, seed))
+    scores = rule.apply(features, None)[1]
+    offset = goal.offset(scores, weight / weight.sum(), goal.rate)
+    return examples.predictor(replace(rule, offset=offset), scores > offset, ())
+
+
+def fit_fair(
+    examples: Examples, learner: Any, group_learner: Any, seed: int
+) -> tuple[Predictor, FitResult]:
+    rows, options, schema = examples.rows, examples.options, examples.schema
+    referee, learner = examples.referee(seed), CALIBRATION if schema.score else learner
+    frontier, groups = _fit_rules(referee, options, learner, group_learner), referee.training.groups
+    favoured = frontier.checks[frontier.chosen].scores[referee.cases.actual] > 0
+    predictor = examples.predictor(frontier.rule, favoured, groups.names)
+    evaluation = Evaluation(frontier, referee, predictor, options, examples.outcome)
+    provenance = Provenance.of_options("fit", rows.table.name, rows.table.paths, options)
+    learners = {"estimator": learner, "group_estimator": group_learner}
+    foreign = {key: type(v).__name__ for key, v in learners.items() if not isinstance(v, str)}
+    return predictor, FitResult(
+        target=examples.outcome.column,
+        favorable=examples.outcome.favorable,
+        harm=examples.outcome.unfavorable if examples.outcome.is_harm else (),
+        attribute=groups.attribute,
+        reference=groups.names[groups.reference],
+        omitted_groups=evaluation.omitted_groups,
+        rows=len(examples.truth),
+        set_aside_rows=rows.set_aside,
+        features=rows.roles.features,
+        score=schema.score,
+        increasing=tuple(name for name, sign in examples.directions.items() if sign > 0),
+        decreasing=tuple(name for name, sign in examples.directions.items() if sign < 0),
+        method=options.paper.method,
+        group_input=options.paper.group_input,
+        constraint=options.promise.constraint,
+        confidence=options.promise.confidence,
+        odds=options.promise.odds,
+        rate=options.rate,
+        cost_ratio=referee.goal.cost_ratio,
+        column_types=rows.column_types,
+        findings=(
+            *findings.about_rule(evaluation),
+            *findings.about_groups(evaluation),
+            *rows.notes(),
+            *examples.notes,
+            *findings.about_features(schema, examples.typed, learner),
+        ),
+        provenance=replace(provenance, settings={**provenance.settings, **foreign}),
+        **evaluation.limits(),
+        **evaluation.frames(),
+    )
+
+
+def _fit_rules(referee: Referee, options: FitOptions, learner: Any, group_learner: Any) -> Frontier:
+    paper = options.paper
+    if paper.method == "joint":
+        return fit_joint(referee, learner, group_learner)
+    procedure = Procedure(paper.method, learner, paper.group_input, paper.tuning, paper.penalty)
+    return fit_published(referee, procedure, group_learner)

@@ -1,0 +1,254 @@
+"""The arguments of `fit` and `predict` in Python, as tables and arrays."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import narwhals as nw
+import numpy as np
+import polars as pl
+from scipy import sparse
+from sklearn.exceptions import NotFittedError
+from sklearn.utils import check_random_state
+from sklearn.utils.multiclass import type_of_target
+from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d
+
+from fairgap.core.errors import InputError, preview
+from fairgap.core.findings import Finding, caution
+from fairgap.table.columns.labels import label_key
+from fairgap.table.formats.frames import to_polars
+from fairgap.table.held import HeldRows
+from fairgap.table.options import ReadOptions, RoleOptions
+from fairgap.table.roles import open_roles
+
+UNNAMED = "sensitive_features"
+
+
+@dataclass(frozen=True)
+class Scorer:
+    """A user's fitted model, as one number for each row. Calibration finds the good end."""
+
+    model: Any
+
+    def __post_init__(self) -> None:
+        if not hasattr(self.model, "predict") or not is_fitted(self.model):
+            raise InputError(
+                "prefit=True needs a fitted model as estimator. Where scikit-learn clones it, as "
+                "in cross-validation, wrap it in sklearn.frozen.FrozenEstimator."
+            )
+
+    def __call__(self, X: Any) -> np.ndarray:
+        methods = ("predict_proba", "decision_function", "predict")
+        scores = next(getattr(self.model, name) for name in methods if hasattr(self.model, name))(X)
+        scores = np.asarray(scores).reshape(len(scores), -1)
+        if scores.shape[1] > 2 or scores.dtype.kind not in "biuf":
+            raise InputError("The prefit estimator must give one score, or two classes' chances.")
+        return scores[:, -1].astype(float)
+
+
+def is_fitted(model: Any) -> bool:
+    """A model from outside scikit-learn cannot say, and is taken to be."""
+    try:
+        if hasattr(model, "__sklearn_tags__"):
+            check_is_fitted(model)
+    except NotFittedError:
+        return False
+    return True
+
+
+def is_records(X: Any) -> bool:
+    """Whether X is a dict, or a list of them."""
+    return isinstance(X[0] if isinstance(X, list) and X else X, Mapping)
+
+
+def is_named(X: Any) -> bool:
+    """Whether X is a frame whose columns have text for names."""
+    frame = nw.from_native(X, eager_only=True, pass_through=True)
+    return isinstance(frame, nw.DataFrame) and all(isinstance(n, str) for n in frame.columns)
+
+
+def as_frame(X: Any, prefix: str = "x") -> pl.DataFrame:
+    """A frame as it is, or an array with its columns named by position."""
+    if nw.dependencies.is_into_dataframe(X):
+        frame = to_polars(X)
+        return frame if is_named(X) else by_position(frame, [], frame.width, prefix)
+    if sparse.issparse(X):
+        raise InputError("Sparse input is not supported. Pass X.toarray().")
+    if is_records(X):
+        return _from_records([X] if isinstance(X, Mapping) else X)
+    try:
+        # A list that mixes text with None or numbers must not become text throughout.
+        cells = np.array(X, dtype=object) if isinstance(X, list | tuple) else X
+        array = check_array(cells, dtype=None, ensure_all_finite=False)
+    except ValueError as error:
+        raise InputError(f"X cannot be read as a table. {_first_and_last(str(error))}") from None
+    return pl.DataFrame([_series(f"{prefix}{at}", cells) for at, cells in enumerate(array.T)])
+
+
+def like(cells: pl.DataFrame, example: Any) -> Any:
+    """`cells` in the form of `example`, which is how a user's model was given its rows."""
+    if not is_named(example):
+        return cells.select(f"x{at}" for at in range(np.shape(example)[1])).to_numpy()
+    example = nw.from_native(example, eager_only=True)
+    if absent := [name for name in example.columns if name not in cells.columns]:
+        raise InputError(f"X lacks {preview(absent)}, which your model was given.")
+    columns = {name: cells[name].to_numpy() for name in example.columns}
+    frame = nw.from_dict(columns, backend=example.implementation)
+    categories = [
+        name for name, kind in example.schema.items() if kind in (nw.Categorical, nw.Enum)
+    ]
+    return frame.with_columns(frame[name].cast(nw.Categorical) for name in categories).to_native()
+
+
+def check_aligned(rows: int, **arguments: Any) -> None:
+    """Refuse arguments of other lengths, or pandas objects whose rows may not correspond."""
+    given = {name: value for name, value in arguments.items() if value is not None}
+    for name, value in given.items():
+        shape = getattr(value, "shape", None) or np.asarray(value, dtype=object).shape
+        if shape[:1] != (rows,):
+            found = f"{shape[0]:,} rows" if shape else f"the single value {value!r}"
+            raise InputError(f"X has {rows:,} rows, but {name} has {found}. Give one for each.")
+    pandas_like = nw.dependencies.is_pandas_like_dataframe, nw.dependencies.is_pandas_like_series
+    indexed = [name for name, value in given.items() if any(test(value) for test in pandas_like)]
+    for name in indexed[1:]:
+        if not given[name].index.equals(given[indexed[0]].index):
+            raise InputError(
+                f"{indexed[0]} and {name} have different indexes. To align them by label, pass "
+                f"{name}.loc[{indexed[0]}.index]; by position, pass {name}.to_numpy()."
+            )
+
+
+def read_labels(y: Any) -> tuple[np.ndarray, np.ndarray]:
+    """The two classes, and each row's index among them."""
+    if y is None:
+        raise InputError("FairClassifier requires y to be passed, but the target y is None.")
+    try:
+        labels = column_or_1d(y, warn=True)
+    except ValueError as error:
+        raise InputError(str(error)) from None
+    cells = _series("y", labels)
+    blanks = cells.null_count() + (int((~cells.is_finite()).sum()) if cells.dtype.is_float() else 0)
+    if blanks:
+        raise InputError(f"y is blank, NaN or infinite in {blanks:,} rows. Leave those rows out.")
+    if cells.dtype == pl.String and len({isinstance(label, str) for label in labels}) > 1:
+        raise InputError("y mixes text with other values. Give it one type.")
+    classes, index = np.unique(labels, return_inverse=True)
+    if len(classes) > 2:
+        kind = type_of_target(cells.to_numpy())
+        raise InputError(
+            f"Only binary classification is supported. The type of the target is {kind}: y holds "
+            f"{preview(classes)}. Recode it as favourable or not."
+        )
+    return classes, index
+
+
+def read_weights(weight: Any) -> np.ndarray:
+    try:
+        values = np.asarray(weight, dtype=float)
+    except (TypeError, ValueError):
+        raise InputError("sample_weight must hold numbers.") from None
+    if values.ndim != 1:
+        raise InputError(f"sample_weight must be one column, not of shape {values.shape}.")
+    if not values.any():
+        raise InputError("sample_weight is zero in every row. Some weight must be above zero.")
+    return values
+
+
+def read_seed(random_state: Any) -> int:
+    try:
+        return int(check_random_state(random_state).randint(2**31 - 1))
+    except ValueError:
+        raise InputError(
+            f"The seed must be a whole number from 0 to {2**32 - 1}, not {random_state!r}."
+        ) from None
+
+
+def as_columns(values: Any, name: str) -> pl.DataFrame:
+    """One column or several, under their own names if they have any."""
+    if nw.dependencies.is_into_series(values):
+        series = nw.from_native(values, series_only=True)
+        return to_polars(series.alias(str(series.name or name)).to_frame().to_native())
+    if nw.dependencies.is_into_dataframe(values):
+        return as_frame(values, name)
+    array = (
+        np.array(values, dtype=object) if isinstance(values, list | tuple) else np.asarray(values)
+    )
+    return as_frame(array, name) if array.ndim > 1 else _series(name, array).to_frame()
+
+
+def one_column(values: Any, name: str) -> pl.Series:
+    columns = as_columns(values, name)
+    if columns.width != 1:
+        raise InputError(f"{name} must be one column, not {columns.width}.")
+    return columns.to_series()
+
+
+def held_rows(
+    cells: pl.DataFrame, others: Mapping[str, pl.Series], sensitive: Any, score: str | None
+) -> tuple[HeldRows, tuple[Finding, ...]]:
+    """X, the groups and the `others`, by role, as one table, to be read as a file's would be."""
+    groups = [] if sensitive is None else list(as_columns(sensitive, UNNAMED))
+    # A model must not need the group to predict.
+    keys = {label_key(column.name) for column in groups}
+    columns = [column for column in cells if label_key(column.name) not in keys]
+    if not (columns or "score" in others):
+        raise InputError("X has no column besides the sensitive ones.")
+    columns, named = [*columns, *groups], dict[str, Any](score=score)
+    for role, column in others.items():
+        name = column.name
+        while label_key(name) in (label_key(taken.name) for taken in columns):
+            name += "_"
+        columns.append(column.alias(name))
+        named[role] = name
+    roles = RoleOptions(sensitive=dict.fromkeys(column.name for column in groups), **named)
+    opened = open_roles(pl.DataFrame(columns), roles, ReadOptions(), keep_rows=True)
+    rows = HeldRows.of(*opened).with_target()
+    if dropped := [name for name in cells.columns if label_key(name) in keys]:
+        reader = "only your own model reads" if "score" in others else "the model ignores"
+        text = f"X holds the sensitive {preview(dropped)}, which {reader}."
+        return rows, (caution("sensitive_feature_dropped", text, columns=dropped),)
+    return rows, ()
+
+
+def by_position(
+    cells: pl.DataFrame, names: list[str], width: int, prefix: str = "x"
+) -> pl.DataFrame:
+    """Give columns the `names` of training, where either side had none to match by."""
+    if cells.width != width:
+        raise InputError(
+            f"X has {cells.width} features, but FairClassifier is expecting {width} features as "
+            "input."
+        )
+    names = names or [f"{prefix}{at}" for at in range(width)]
+    return pl.DataFrame([column.alias(name) for column, name in zip(cells, names, strict=True)])
+
+
+def _first_and_last(message: str) -> str:
+    """scikit-learn's message on one line, without the array that it prints in between."""
+    lines = message.splitlines()
+    return " ".join(dict.fromkeys([lines[0], lines[-1]]))
+
+
+def _from_records(records: list[Mapping[str, Any]]) -> pl.DataFrame:
+    columns = []
+    for name in dict.fromkeys(name for record in records for name in record):
+        cells = np.fromiter((record.get(name) for record in records), object)
+        if any(np.ndim(cell) for cell in cells):
+            raise InputError(f"A dict is one row, but {name!r} holds several values. Pass a frame.")
+        columns.append(_series(str(name), cells))
+    return pl.DataFrame(columns)
+
+
+def _series(name: str, values: np.ndarray) -> pl.Series:
+    if values.dtype.kind in "biuf":
+        return pl.Series(name, values.astype(float) if values.dtype == np.float16 else values)
+    cells = [None if _is_blank(value) else value for value in values.tolist()]
+    present = [cell for cell in cells if cell is not None]
+    if all(isinstance(c, int | float | np.number) and not isinstance(c, bool) for c in present):
+        return pl.Series(name, [None if c is None else float(c) for c in cells], pl.Float64)
+    return pl.Series(name, [None if cell is None else str(cell) for cell in cells], pl.String)
+
+
+def _is_blank(value: Any) -> bool:
+    # pandas' NA refuses to be a truth value; NaN and NaT differ from themselves.
+    return value is None or type(value).__name__ == "NAType" or (value != value) is True

@@ -1,0 +1,301 @@
+"""The report of a fair classifier beside the unconstrained one."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
+
+from fairgap.core import numbers
+from fairgap.core.errors import preview
+from fairgap.core.findings import count, note
+from fairgap.core.units import SHARE
+from fairgap.core.words import capital, listed
+from fairgap.document.charts.bars import bar_plot
+from fairgap.document.charts.curves import Look, Point, trade_off_plot
+from fairgap.document.charts.intervals import Axis
+from fairgap.document.document import (
+    Cell,
+    Cells,
+    Document,
+    Exhibit,
+    Line,
+    Making,
+    Summary,
+    Table,
+    estimate,
+    sections,
+)
+from fairgap.document.exhibits.gaps import interval_exhibit
+from fairgap.document.exhibits.shared import MOST_DRAWN, Record, indexed, one
+from fairgap.document.exhibits.wording import Scale, Wording, rate_scale
+from fairgap.learn.constraints import rounded_up
+from fairgap.measures.definitions import MEASURES
+from fairgap.verbs.fit.result import METRICS, MODELS, PLAIN_WORDS, FitResult
+
+_HEADINGS = dict(zip(MODELS, ("Without the bound", "Fair model"), strict=True))
+_INDICES = {
+    "prejudice_index": "Mutual information of group and decision",
+    "strong_demographic_parity": "Strong demographic parity",
+}
+_GROUP_MODEL = {
+    "training": "On its training rows",
+    "held_out": "On held-out rows",
+    "baseline": "Always guessing the largest group",
+}
+# The findings that answer each question of the first screen.
+_GROUNDS = ("bound_unsupported", "rate_unreachable", "no_better_than_constant")
+_RESULTS = ("gap_widened", "levelling_down", "costly_bound")
+_DOUBTS = ("score_must_be_held_out", "poor_overlap", "unknown_groups", "unknown_groups_unmeasured")
+
+
+def describe(result: FitResult) -> Document:
+    wording = Wording(result)
+    set_aside = [("Set aside", result.set_aside_rows)] if result.set_aside_rows else []
+    facts = {
+        "Features": listed(result.features, 30),
+        "Score kept": result.score,
+        "More never hurts": listed(result.increasing, 30),
+        "More never helps": listed(result.decreasing, 30),
+        "Penalty, λ": None if result.penalty is None else f"{result.penalty:g}",
+    }
+    return Document(
+        kind="Fair classifier",
+        title=f"Predicting {wording.column(result.target)}, "
+        f"fairly by {wording.column(result.attribute)}",
+        summary=_summary(result),
+        findings=result.findings,
+        sections=sections(
+            ("groups", "Each group, before and after", "", _group_rates(result)),
+            (
+                "cost",
+                "What the bound costs",
+                "",
+                [_accuracy(result), *_gaps(result), _frontier(result)],
+            ),
+            (
+                "features",
+                "What the model relies on",
+                "",
+                [*_importance(result), *_inference(result)],
+            ),
+        ),
+        making=Making(
+            [*set_aside, ("Used to learn and to check, in turn", result.rows)],
+            [
+                "New people resemble those in this table. The promise does not survive a change "
+                "in who applies, or in how the features are recorded.",
+                f"The recorded {result.target!r} is taken as the truth. Any bias in it is learnt.",
+                f"The bound covers {result.attribute!r} and the measures marked as bounded. Other "
+                "gaps can widen.",
+                "A rule that meets a bound uses the group, or may infer it from the features. Some "
+                "laws forbid either.",
+            ],
+            {name: text for name, text in facts.items() if text},
+        ),
+    )
+
+
+def _summary(result: FitResult) -> Summary:
+    def found(codes: tuple[str, ...]) -> list[Line]:
+        return [finding for code in codes for finding in result.findings if finding.code == code]
+
+    sources = [f"your score {result.score!r}"] if result.score else []
+    sources += [count(len(result.features), "other column" if sources else "column")]
+    favoured = f"not {preview(result.harm)}" if result.harm else preview(result.favorable)
+    aside = f" ({result.set_aside_rows:,} more were set aside)" if result.set_aside_rows else ""
+    examined = (
+        f"A rule that decides from {listed(sources if result.features else sources[:1])}, learnt "
+        f"from {count(result.rows, 'row')}{aside}. Being favoured means {favoured}."
+    )
+    limit = f"ratio of {numbers.level(result.ratio)}" if result.ratio else ""
+    limit = limit or f"bound of {100 * (result.bound or 0):.4g} points"
+    return Summary(
+        examined,
+        [*_standing(result), _price(result), *found(_RESULTS)][:5],
+        [result.promise, *found(_DOUBTS)][:3],
+        list(_advice(result)),
+        f"The {limit} is {'met' if result.supported else 'not met'}",
+        "bad" if not result.supported else "unsure" if found(_GROUNDS) else "good",
+        found(_GROUNDS),
+    )
+
+
+def _standing(result: FitResult) -> Iterator[str]:
+    """The worst-off group on each bounded measure, in points and in people."""
+    for measure in result.bounded_measures:
+        free, fair = (one(result.gaps, model=model, measure=measure) for model in MODELS)
+        rates = indexed(result.rates.filter(model="fair", measure=measure), "group")
+        worst, best = (rates.get(fair[end]) for end in ("lowest", "highest"))
+        if not (worst and best) or fair["estimate"] is None:
+            continue
+        if not MEASURES[measure].higher_is_better:
+            worst, best = best, worst
+        words, shares = PLAIN_WORDS[measure], [worst["estimate"], best["estimate"]]
+        if result.harm and measure == "selection_rate" and None not in shares:
+            words, shares = f"the share given {preview(result.harm)}", [1 - s for s in shares]
+        people = count(fair["estimate"] * (worst["n"] or 0), "person", "people")
+        size = "" if measure == "mean_score" else f", or about {people} in this table"
+        yield (
+            f"{capital(words)} is {numbers.percent(shares[0])} for {worst['group']} and "
+            f"{numbers.percent(shares[1])} for {best['group']}: {SHARE.gap(fair['estimate'], '')} "
+            f"apart{size}. Without the bound, the gap is {SHARE.gap(free['estimate'], '')}."
+        )
+    rates = indexed(result.rates.filter(model="fair", measure="selection_rate"), "group")
+    omitted = [name for name in result.omitted_groups if name in rates]
+    if omitted:
+        shares = [f"{name} {numbers.percent(rates[name]['estimate'])}" for name in omitted]
+        yield f"Too few to promise anything, but the shares favoured are: {listed(shares)}."
+
+
+def _price(result: FitResult) -> str:
+    before, after = (
+        numbers.percent(one(result.performance, model=model, metric="accuracy")["estimate"])
+        for model in MODELS
+    )
+    rate = one(result.frontier, chosen=True)["rate"]
+    favours = "" if rate is None else f"favours {numbers.percent(rate)} of people and "
+    return f"The model {favours}is right {after} of the time, against {before} without the bound."
+
+
+def _advice(result: FitResult) -> Iterator[Line]:
+    if not result.supported:
+        yield "Do not rely on the limit that you asked for. Accept the one that is held, or refit."
+    elif result.finding("no_better_than_constant"):
+        yield "Look for features that say more about the outcome before you use this model."
+    if result.group_input != "unused":
+        use = "is told" if result.group_input == "true" else "infers"
+        yield f"Check that the law allows a rule that {use} each person's {result.attribute}."
+    command = ["fairgap", "predict", result.provenance.settings.get("out", "MODEL"), "NEW_ROWS"]
+    text = "Decide new cases, with reasons. Then audit those decisions from time to time."
+    yield note("predict", text, command=[*command, "--reasons", "4", "--out", "decided.csv"])
+
+
+def _group_rates(result: FitResult) -> Iterator[Exhibit]:
+    for name in dict.fromkeys([*result.bounded_measures, "selection_rate"]):
+        rates, measure = result.rates.filter(measure=name), MEASURES[name]
+        free, fair = (indexed(rates.filter(model=model), "group") for model in MODELS)
+        deciding = one(result.gaps, model="fair", measure=name)
+        yield interval_exhibit(
+            f"rates:{name}",
+            capital(PLAIN_WORDS[name]),
+            "The closer the fair model's marks line up, the smaller the gap. See whether it "
+            "closes by raising a group or by lowering one.",
+            Wording(result).column(result.attribute),
+            dict(zip(_HEADINGS.values(), (free, fair), strict=True)),
+            rate_scale(replace(measure, unit=SHARE)),
+            more={
+                "Change, points": {group: _change(free[group], fair[group]) for group in fair},
+                "Rows": {group: numbers.whole(fair[group]["n"]) for group in fair},
+            },
+            always=[deciding["highest"], deciding["lowest"]],
+            main=name in result.bounded_measures,
+        )
+
+
+def _accuracy(result: FitResult) -> Exhibit:
+    scores = indexed(result.performance, "metric", "model")
+    rows: list[Cells] = [
+        [label, *(estimate(scores[metric, model]) for model in MODELS)]
+        for metric, label in METRICS.items()
+    ]
+    for index, label in _INDICES.items():
+        if values := indexed(result.indices.filter(index=index), "model"):
+            figures = (values.get(model, {}).get("estimate") for model in MODELS)
+            rows.append([label, *(numbers.fixed(figure, 4) for figure in figures)])
+    guide = "Each row was decided by a model that had not seen it."
+    return Exhibit("accuracy", "Accuracy", guide, Table(["Measure", *_HEADINGS.values()], rows))
+
+
+def _gaps(result: FitResult) -> Iterator[Exhibit]:
+    """The bound is drawn only over the measures that it covers."""
+    for bounded, name in ((True, "gaps"), (False, "other_gaps")):
+        gaps = result.gaps.filter(constrained=bounded)
+        limits = [result.bound] if bounded and result.bound is not None else []
+        title = "largest gap between two groups, points"
+        axis = Axis(title, 0, limits, limit_name="bound asked for", ticks="points")
+        series = {
+            heading: {
+                capital(MEASURES[gap["measure"]].label): gap
+                for gap in gaps.filter(model=model).to_dicts()
+            }
+            for model, heading in _HEADINGS.items()
+        }
+        yield interval_exhibit(
+            name,
+            "Gaps that are bounded" if bounded else "Gaps that are not bounded",
+            "A gap is the highest group's rate less the lowest's. Closing one can widen another.",
+            "Measure",
+            series,
+            Scale(partial(numbers.points, sign=""), axis, "Gaps are in percentage points."),
+        )
+
+
+def _frontier(result: FitResult) -> Exhibit:
+    limit, asked = ("ratio", result.ratio) if result.ratio else ("bound", result.bound or 0)
+    columns = {limit: capital(limit), "gap": "Gap", "rate": "Favoured", "accuracy": "Accuracy"}
+    columns |= {"mcc": "MCC"} | ({} if result.penalty is None else {"penalty": "λ"})
+    points, rows = [], list[Cells]()
+    for at, rule in enumerate(result.frontier.to_dicts()):
+        look: Look = "strong" if rule["chosen"] else "plain" if at else "faint"
+        points.append(
+            Point((rule[limit], None, None), (rule["accuracy"], None, None), look, joined=True)
+        )
+        marks = {"unconstrained": at == 0, "chosen": rule["chosen"]}
+        name = ", ".join(mark for mark, applies in marks.items() if applies)
+        if rule[limit] is not None:
+            rule[limit] = -rounded_up(-rule[limit]) if result.ratio else rounded_up(rule[limit])
+        label = Cell(name or f"rule {at}", tone="marked" if name else "neutral")
+        rows.append([label, *(numbers.decimal(rule[column]) for column in columns)])
+    return Exhibit(
+        "frontier",
+        f"Accuracy against the {limit}",
+        f"Each point is a rule that was tried: further {'right' if result.ratio else 'left'} is "
+        f"fairer, higher is more accurate. A rule's {limit} includes a margin for chance.",
+        Table(["Rule", *columns.values()], rows, folded=False),
+        partial(
+            trade_off_plot,
+            points,
+            (f"{limit} that the rule holds", "accuracy"),
+            {"strong": "chosen", "plain": "other rules", "faint": "unconstrained"},
+            (f"{limit} asked for", asked),
+        ),
+    )
+
+
+def _importance(result: FitResult) -> Iterator[Exhibit]:
+    sizes = result.importance.fill_null(0)
+    if sizes.is_empty():
+        return
+    # The features that lead on either count.
+    shown = sizes.filter(
+        (sizes["overall"].rank("ordinal", descending=True) <= MOST_DRAWN // 2)
+        | (sizes["correction"].rank("ordinal", descending=True) <= MOST_DRAWN // 2)
+    )
+    series = {"overall": shown["overall"].to_list(), "for fairness": shown["correction"].to_list()}
+    rows = [[name, *map(numbers.decimal, figures)] for name, *figures in sizes.iter_rows()]
+    yield Exhibit(
+        "importance",
+        "Which features matter",
+        "How far the deciding score moves, on average, if a feature is given a typical favoured "
+        "person's value. The second figure is what the correction for fairness leans on: such a "
+        "feature stands in for the group.",
+        Table(["Feature", "Overall", "For fairness"], rows),
+        partial(bar_plot, shown["feature"].to_list(), series, "mean change in the score", "plain"),
+    )
+
+
+def _inference(result: FitResult) -> Iterator[Exhibit]:
+    accuracies = indexed(result.group_model, "rows")
+    rows = [
+        [label, numbers.percent(accuracies[key]["accuracy"])]
+        for key, label in _GROUP_MODEL.items()
+        if key in accuracies
+    ]
+    if rows:
+        guide = "How often the likeliest group, by the features alone, is the true one."
+        title = f"How well the features reveal {result.attribute}"
+        yield Exhibit("group_model", title, guide, Table(["Guess", "Accuracy"], rows))
+
+
+def _change(before: Record, after: Record) -> str:
+    rates = before["estimate"], after["estimate"]
+    return numbers.points(None if None in rates else rates[1] - rates[0])

@@ -1,0 +1,49 @@
+"""Fit a fair classifier to a table, by the roles that the user gave its columns."""
+
+from typing import Any
+
+import numpy as np
+
+from fairgap.core.errors import InputError, preview
+from fairgap.core.findings import Finding, note
+from fairgap.table.columns.levels import Levels
+from fairgap.table.held import HeldRows
+from fairgap.table.roles import open_roles
+from fairgap.verbs.fit.classifier import FairClassifier
+from fairgap.verbs.fit.fitting import Examples
+from fairgap.verbs.fit.options import FitOptions
+
+
+def run_fit(source: Any, options: FitOptions) -> FairClassifier:
+    """A fitted model, whose `result_` holds its evaluation."""
+    options.roles.require("target")
+    options.roles.require("sensitive")
+    rows = HeldRows.of(*open_roles(source, options.roles, options.reading)).with_target()
+    if rows.roles.score == rows.roles.target:
+        raise InputError(f"{rows.roles.score!r} cannot be both the score and the target.")
+    (refused, favoured), notes = _name_classes(rows)
+    classes = np.array(sorted([refused, favoured]), dtype=object)
+    examples = Examples(
+        rows, options, rows.outcome("target"), classes, int(favoured > refused), notes
+    )
+    parameters = FairClassifier().get_params()
+    given = {name: value for name, value in options.given().items() if name in parameters}
+    model = FairClassifier(**given).set_params(
+        favorable=favoured, score_column=rows.roles.score, random_state=options.seed
+    )
+    model._learn(examples)
+    model._set_inputs(len(examples.schema.names), examples.schema.names)
+    return model
+
+
+def _name_classes(rows: HeldRows) -> tuple[list[str], tuple[Finding, ...]]:
+    """The labels to predict, unfavourable first: the most common one on each side."""
+    labels, truth = rows.labels(rows.outcome("target").column), rows.coded("target")
+    classes, notes = [], []
+    for code, side in enumerate(("unfavourable", "favourable")):
+        found = Levels.of(labels.filter(truth == code)).labels
+        classes.append(found[0])
+        if len(found) > 1:
+            text = f"The prediction {found[0]!r} stands for every {side} outcome: {preview(found)}."
+            notes.append(note("outcomes_merged", text, prediction=found[0], outcomes=found))
+    return classes, tuple(notes)

@@ -1,0 +1,188 @@
+"""The report of an imputer's diagnostics."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import polars as pl
+
+from fairgap.core import numbers
+from fairgap.core.findings import count
+from fairgap.core.words import listed
+from fairgap.document.charts.bars import bar_plot
+from fairgap.document.charts.curves import chain_plot
+from fairgap.document.charts.intervals import Axis
+from fairgap.document.document import Document, Exhibit, Making, Summary, Table, estimate, sections
+from fairgap.document.exhibits.gaps import interval_exhibit
+from fairgap.document.exhibits.shared import drawn, indexed, split
+from fairgap.document.exhibits.summary import summarise
+from fairgap.document.exhibits.wording import Scale
+from fairgap.verbs.impute.result import ImputationResult
+
+MOST_COLUMNS, MOST_DRAWS = 8, 5
+
+
+def describe(result: ImputationResult) -> Document:
+    filled = result.columns.filter(pl.col("filled") > 0)
+    uneven = result.error_gaps.filter("clear")["column"].to_list()
+    ranked = filled.sort(
+        pl.col("column").is_in(uneven), "filled", descending=True, maintain_order=True
+    )
+    columns = ranked["column"].head(MOST_COLUMNS).to_list()
+    some = ""
+    if len(filled) > MOST_COLUMNS:
+        some = (
+            f"Shown for {MOST_COLUMNS} of {len(filled):,} imputed columns: those imputed unevenly "
+            f"across groups, then those with most blanks. The JSON has the other "
+            f"{len(filled) - MOST_COLUMNS:,}."
+        )
+    return Document(
+        kind="Imputation diagnostics",
+        title=f"Filled {count(sum(filled['filled']), 'cell')} in {count(len(filled), 'column')}",
+        summary=_summary(result),
+        findings=result.findings,
+        confidence=result.confidence,
+        sections=sections(
+            ("blanks", "Blanks", "", _blanks(result)),
+            ("errors", "Error on hidden cells", some, _errors(result, columns)),
+            ("values", "Observed and imputed values", some, _distributions(result, columns)),
+            ("chains", "Convergence", some, _chains(result, columns)),
+        ),
+        making=Making(
+            [("Read, and kept in each completed table", result.rows)],
+            [
+                "Given the other columns, whether a cell is blank does not depend on its value "
+                "(missing at random). No test can confirm this.",
+                "Errors are measured on known cells, hidden at random. Cells that were really "
+                "blank may be harder to fill.",
+                "One completed table understates uncertainty. Pool several draws for inference.",
+            ],
+        ),
+    )
+
+
+def _summary(result: ImputationResult) -> Summary:
+    examined = f"{count(result.rows, 'row')}, completed {count(result.draws, 'time')}."
+    if left := result.columns.filter(filled=0)["column"].to_list():
+        examined += f" Still blank: {listed(left)}."
+    placed = summarise(result, examined)
+    uneven = [finding for finding in result.findings if finding.facts.get("answers") == "who"]
+    even = "No column is filled worse for one group than for another, beyond chance."
+    if result.error_gaps.is_empty():
+        even = "No groups were compared."
+    sure = "Filled values are plausible, not true. They assume that blanks are like the known "
+    sure += "values of similar people."
+    advice = "For estimates with honest ranges, draw several tables and pool the results."
+    if result.draws > 1:
+        advice = "Run your analysis on each table, and pool the results."
+    return replace(
+        placed, results=uneven[:5] or [even], certainty=[sure], advice=[*placed.advice, advice]
+    )
+
+
+def _blanks(result: ImputationResult) -> Iterator[Exhibit]:
+    columns = result.columns.sort("missing", descending=True, maintain_order=True).rows()
+    rows = [
+        [name, kind or "not used", *map(numbers.whole, (blank, filled, blank - filled))]
+        for name, kind, blank, filled in columns
+    ]
+    shown, notes = drawn(columns, lambda row: row[2], "columns with blanks", "the emptiest")
+    shares = {
+        "filled": [filled / result.rows for *_, filled in shown],
+        "still blank": [(blank - filled) / result.rows for *_, blank, filled in shown],
+    }
+    if rows:
+        shares = {title: values for title, values in shares.items() if any(values)}
+        yield Exhibit(
+            "blanks_by_column",
+            "Blanks by column",
+            "A column that was left out is copied with its blanks.",
+            Table(["Column", "Read as", "Blanks", "Filled", "Still blank"], rows, labels=2),
+            partial(bar_plot, [row[0] for row in shown], shares, "share of rows", "percent"),
+            notes,
+            main=True,
+        )
+
+
+def _errors(result: ImputationResult, columns: list[str]) -> Iterator[Exhibit]:
+    who = pl.format("{}: {}", "attribute", "group").fill_null("everyone")
+    errors = result.errors.filter(pl.col("column").is_in(columns)).with_columns(who=who)
+    clear = result.error_gaps.filter("clear").with_columns(who=who)
+    for (column, metric), found in split(
+        errors.filter(pl.col("metric") != "bias"), "column", "metric"
+    ):
+        records, uneven = indexed(found, "who"), clear.filter(column=column)["who"].to_list()
+        more: dict[str, Any] = {
+            "Cells": {name: numbers.whole(r["n"]) for name, r in records.items()}
+        }
+        title, scale = "Wrong", Scale(numbers.percent, Axis("share wrong", ticks="percent"))
+        if metric != "error_rate":
+            title, scale = "Average error", Scale(numbers.amount, Axis("average error"))
+            biases = indexed(errors.filter(column=column, metric="bias"), "who")
+            more["Bias"] = {name: estimate(r, numbers.signed_amount) for name, r in biases.items()}
+        yield interval_exhibit(
+            f"errors:{column}",
+            f"Error in {column}",
+            "Known cells were hidden, imputed and compared with the truth. Lower is better. A bias "
+            "is the imputed value less the true one.",
+            "group",
+            {title: records},
+            scale,
+            more=more,
+            weight=dict(found.select("who", "n").rows()).__getitem__,
+            always=uneven,
+            notes=[f"Differs from the reference: {listed(dict.fromkeys(uneven))}."]
+            if uneven
+            else [],
+            main=True,
+        )
+
+
+def _distributions(result: ImputationResult, columns: list[str]) -> Iterator[Exhibit]:
+    chosen = result.distributions.filter(pl.col("column").is_in(columns))
+    for (column,), found in split(chosen, "column"):
+        bins = found.select("bin", "observed", "imputed").rows()
+        shown, notes = drawn(bins, lambda row: max(row[1:]), "values", "the commonest")
+        labels, observed, imputed = zip(*shown, strict=True)
+        yield Exhibit(
+            f"distribution:{column}",
+            f"Values of {column}",
+            "The two may differ with good reason, since rows with blanks are seldom typical. "
+            "Look for values that make no sense.",
+            Table(
+                [column, "Observed", "Imputed"],
+                [[label, *map(numbers.percent, shares)] for label, *shares in bins],
+            ),
+            partial(
+                bar_plot,
+                labels,
+                {"observed": observed, "imputed": imputed},
+                "share of cells",
+                "percent",
+            ),
+            notes,
+        )
+
+
+def _chains(result: ImputationResult, columns: list[str]) -> Iterator[Exhibit]:
+    for (column,), found in split(result.chains.filter(pl.col("column").is_in(columns)), "column"):
+        chains = [draw.sort("sweep")["mean"].to_list() for _, draw in split(found, "draw")]
+        shown, level = chains[:MOST_DRAWS], found["level"][0]
+        what = "mean" if level is None else "share"
+        of = "the mean of the imputed cells" if level is None else f"the share imputed as {level!r}"
+        yield Exhibit(
+            f"chains:{column}",
+            f"Chains of {column}",
+            f"Each line follows {of} in one draw. Lines that mix have settled; a steady drift "
+            "calls for more sweeps.",
+            Table(
+                ["Sweep", *(f"Draw {at + 1}" for at in range(len(shown)))],
+                [
+                    [str(sweep), *map(numbers.amount, means)]
+                    for sweep, means in enumerate(zip(*shown, strict=True), 1)
+                ],
+            ),
+            partial(chain_plot, shown, what),
+            [f"The first {MOST_DRAWS} of {len(chains)} draws."] if len(chains) > MOST_DRAWS else [],
+        )

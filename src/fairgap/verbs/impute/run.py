@@ -1,0 +1,149 @@
+"""Impute a table, and find out how well that went."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import Any
+
+import polars as pl
+
+from fairgap.analysis.imputation.rows import RowsToFill
+from fairgap.core.errors import InputError, preview
+from fairgap.core.findings import Finding, alert, caution, note
+from fairgap.core.options import public
+from fairgap.core.progress import track, working
+from fairgap.core.provenance import Provenance
+from fairgap.core.records import tidy
+from fairgap.impute import METHODS
+from fairgap.impute.chained import check_width
+from fairgap.measures.comparison import Comparison, gap_frame, mark_clear, rate_frame
+from fairgap.table.held import HeldRows
+from fairgap.table.roles import open_roles
+from fairgap.verbs.impute.draws import DrawLog
+from fairgap.verbs.impute.errors import error_findings, hide_and_impute
+from fairgap.verbs.impute.options import ImputeOptions
+from fairgap.verbs.impute.result import ImputationResult
+
+
+def run_diagnose_imputer(table: Any, options: ImputeOptions) -> ImputationResult:
+    """Check the imputation that `fairgap impute` makes with the same settings.
+
+    The result holds the chains' means by sweep, the observed and imputed distributions, and the
+    error on known cells that were hidden, overall and for each group of the `sensitive` columns.
+
+    Parameters
+    ----------
+    table
+        A path, or a pandas, Polars or Arrow frame.
+    {options}
+    """
+    imputation = Imputation(table, options)
+    for _ in imputation.completed():
+        pass
+    return imputation.result(with_errors=True)
+
+
+diagnose_imputer = public(run_diagnose_imputer, ImputeOptions)
+
+
+class Imputation:
+    """One run over a table: take its `completed` tables, then its `result`."""
+
+    def __init__(self, source: Any, options: ImputeOptions) -> None:
+        table, roles = open_roles(source, options.roles, options.reading, exclusive=False)
+        self.chosen = sorted(roles.offered, key=table.columns.index)
+        if not self.chosen:
+            raise InputError("No column is left to be a feature. Check --features and --ignore.")
+        if options.drawing.method in METHODS:
+            check_width(len(self.chosen))
+        elif roles.cluster:
+            raise InputError(
+                f"--cluster needs a model, which --method {options.drawing.method} lacks."
+            )
+        self.held = HeldRows.of(table, roles, every_column=True)
+        self.rows, self.groups = RowsToFill.of(self.held, self.chosen), self.held.groups
+        self.drawing, self.chance, self.log = options.drawing, options.chance, DrawLog(self.rows)
+        # Taken now, since the output may replace the input.
+        self.provenance = Provenance.of_options("impute", table.name, table.paths, options)
+
+    def completed(self) -> Iterator[pl.DataFrame]:
+        """Each draw of the whole table. Any flags of the indicator method come last."""
+        rows, drawing = self.rows, self.drawing
+        for draw in track(range(1, drawing.draws + 1), "Drawing tables"):
+            imputer = rows.imputer(drawing, self.chance.seed, draw)
+            filled = rows.filled(imputer)
+            self.log.add(filled, {} if drawing.point_estimate else getattr(imputer, "means_", {}))
+            table = self.held.stored.with_columns(filled[name] for name in rows.incomplete)
+            for flag in filled.get_columns()[rows.cells.width :]:
+                table = table.with_columns(flag.alias(unused_name(flag.name, table.columns)))
+            yield table
+
+    def result(self, with_errors: bool) -> ImputationResult:
+        """Measuring the errors takes one more imputation."""
+        schemas, drawing = ImputationResult.SCHEMAS, self.drawing
+        levels = self._errors() if with_errors else []
+        gaps = mark_clear(found for found in levels if found.attribute)
+        low = pl.col("low")
+        errors = rate_frame(levels, schemas["errors"]).with_columns(
+            pl.when(pl.col("metric") == "bias").then(low).otherwise(low.clip(0))
+        )
+        columns = tidy(self._columns(), schemas["columns"])
+        return ImputationResult(
+            drawing.method,
+            drawing.draws,
+            drawing.sweeps,
+            self.held.stored.height,
+            self.chance.confidence,
+            columns=columns,
+            chains=tidy(self.log.chains(), schemas["chains"]),
+            distributions=tidy(self.log.distributions(), schemas["distributions"]),
+            errors=errors,
+            error_gaps=gap_frame(gaps, schemas["error_gaps"], ["difference"]),
+            comparisons=gap_frame(gaps),
+            column_types=self.held.column_types,
+            findings=(*self._notes(columns), *error_findings(gaps)),
+            provenance=self.provenance,
+        )
+
+    def _errors(self) -> list[Comparison]:
+        seed, confidence = self.chance.seed, self.chance.confidence
+        imputer, found = self.rows.imputer(replace(self.drawing, shift=None), seed, 0), []
+        with working("Testing on hidden cells"):
+            for misses in hide_and_impute(self.rows, imputer, seed):
+                found.append(misses.overall(confidence))
+                found += [misses.compare(groups, confidence) for groups in self.groups]
+        return found
+
+    def _columns(self) -> Iterator[dict[str, Any]]:
+        for cells in self.held.stored:
+            if missing := self.held.table.blanks.blank_cells(cells).sum():
+                column = self.rows.incomplete.get(cells.name)
+                kind, filled = (column.coding.type.kind, missing) if column else (None, 0)
+                yield {"column": cells.name, "kind": kind, "missing": missing, "filled": filled}
+
+    def _notes(self, columns: pl.DataFrame) -> Iterator[Finding]:
+        yield from self.held.notes()
+        if columns.is_empty():
+            yield note("nothing_missing", "No cell is blank. If a marker means blank, declare it.")
+        wanted = set(self.chosen) - {self.rows.cluster}
+        if names := [name for name in columns.filter(filled=0)["column"] if name in wanted]:
+            text = f"The blanks of {preview(names)} stay blank: there was no value to learn from."
+            yield alert("column_not_imputed", text, columns=names)
+        yield from self.rows.doubtful_fills()
+        yield from self.rows.undeclared_structure(self.drawing)
+        yield from self.rows.misread_columns()
+        yield from self.log.notes()
+        for name in (groups.attribute for groups in self.groups):
+            if name in self.rows.incomplete:
+                text = (
+                    f"The blanks of {name!r} were filled too. Audit the original table, where an "
+                    "unknown group counts as unknown."
+                )
+                yield caution("group_imputed", text, column=name)
+
+
+def unused_name(name: str, taken: Sequence[str]) -> str:
+    """Unused in any letter case, since columns are found in any."""
+    folded = {column.casefold() for column in taken}
+    while name.casefold() in folded:
+        name += "_"
+    return name

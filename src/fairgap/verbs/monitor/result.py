@@ -1,0 +1,76 @@
+"""What `monitor` returns."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import polars as pl
+
+from fairgap.analysis.groups.bounds import SENSITIVITY
+from fairgap.analysis.reading.examined import Examined
+from fairgap.core.findings import Finding
+from fairgap.core.provenance import Provenance
+from fairgap.core.records import counts, figures, texts
+from fairgap.core.result import Result
+from fairgap.measures.comparison import COMPARISONS
+from fairgap.table.roles import COLUMN_TYPES
+
+_ESTIMATE = figures("estimate", "se", "low", "high")
+_WATCH = texts("attribute", "group", "requirement", "period", "reference")
+SCHEMAS = {
+    "periods": texts("period", "start", "end", "status") | counts("rows"),
+    "rates": texts("attribute", "group", "measure", "method", "by", "slice")
+    | counts("n")
+    | _ESTIMATE,
+    "comparisons": COMPARISONS,
+    "sensitivity": SENSITIVITY,
+    "changes": texts(
+        "attribute", "group", "reference", "measure", "method", "period", "since", "against"
+    )
+    | _ESTIMATE
+    | figures("mix", "mix_low", "mix_high"),
+    "blanks": texts("column", "period") | counts("rows") | figures("share"),
+    "evidence": _WATCH | figures("progress"),
+    "alerts": _WATCH,
+    "column_types": COLUMN_TYPES,
+}
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class MonitorResult(Result):
+    """A period is the `slice` of a record, and the column of dates is its `by`.
+
+    Attributes
+    ----------
+    periods
+        Every one from the first date to the last. `status` is complete, partial or empty.
+    rates, comparisons, sensitivity
+        In each period, and in the whole table: the figures, the gaps and their bounds.
+    changes
+        A period's gap less that of the `previous` period or of a `year` before. `mix` is the part
+        that goes with a change in the controls.
+    blanks
+        Each period's share of blanks, in each group column, outcome and feature that has any.
+    evidence
+        After each period that is not partial: the evidence, as a share of what raises an alert.
+    alerts
+        The first period in which a requirement was shown to be breached for a group.
+    """
+
+    SCHEMAS = SCHEMAS
+
+    table: Mapping[str, int]
+    examined: Examined
+    date: str
+    every: str
+    required: tuple[str, ...]
+    findings: tuple[Finding, ...]
+    periods: pl.DataFrame
+    rates: pl.DataFrame
+    comparisons: pl.DataFrame
+    sensitivity: pl.DataFrame
+    changes: pl.DataFrame
+    blanks: pl.DataFrame
+    evidence: pl.DataFrame
+    alerts: pl.DataFrame
+    column_types: pl.DataFrame
+    provenance: Provenance

@@ -1,0 +1,171 @@
+"""`fairgap.monitor`."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from fairgap.analysis.adjusted import ControlColumns, adjusted_comparisons
+from fairgap.analysis.groups.attribute import Attribute
+from fairgap.analysis.groups.attributes import read_attributes
+from fairgap.analysis.groups.bounds import sensitivity_frame
+from fairgap.analysis.reading.data import Data
+from fairgap.analysis.reading.examined import Examined
+from fairgap.core.options import public
+from fairgap.core.progress import track
+from fairgap.core.provenance import Provenance
+from fairgap.core.records import tidy
+from fairgap.core.threads import one_thread
+from fairgap.measures.comparison import Comparison, gap_frame, rate_frame
+from fairgap.narrative import rows, unknown
+from fairgap.narrative.terms import Terms
+from fairgap.table.roles import open_roles
+from fairgap.verbs.monitor import findings
+from fairgap.verbs.monitor.alerts import Watch, watches
+from fairgap.verbs.monitor.calendar import Calendar
+from fairgap.verbs.monitor.changes import blank_records, change_frame
+from fairgap.verbs.monitor.options import MonitorOptions
+from fairgap.verbs.monitor.periods import Course
+from fairgap.verbs.monitor.result import SCHEMAS, MonitorResult
+
+
+def run_monitor(table: Any, options: MonitorOptions) -> MonitorResult:
+    """Follow a gap over calendar periods, and raise an alert once a breach is clear.
+
+    Parameters
+    ----------
+    table
+        A path, a folder of files, or a pandas, Polars or Arrow frame.
+    {options}
+
+    Raises
+    ------
+    InputError
+        If the table or the settings cannot give a trustworthy answer.
+
+    Examples
+    --------
+    >>> table = {"on": ["2024-01-31"] * 2 + ["2024-03-02"] * 2, "sex": list("MFMF")}
+    >>> table["hired"] = [1, 0, 1, 0]
+    >>> monitor(table, decision="hired", sensitive="sex", date="on").periods["status"].to_list()
+    ['complete', 'empty', 'partial']
+    """
+    options.check()
+    opened, roles = open_roles(table, options.roles, options.reading)
+    data = Data.read(
+        opened, roles, options.chance.seed, each_row=True, measures=options.verdict.measures
+    )
+    return _monitor(
+        data, options, Provenance.of_options("monitor", opened.name, opened.paths, options)
+    )
+
+
+monitor = public(run_monitor, MonitorOptions)
+
+
+@one_thread()
+def _monitor(data: Data, options: MonitorOptions, provenance: Provenance) -> MonitorResult:
+    confidence, seed, column = (
+        options.chance.confidence,
+        options.chance.seed,
+        data.roles.columns("date")[0],
+    )
+    days = data.table.dates(data.stored([column])[column]).to_numpy()
+    calendar = Calendar.of(column, days, options.every, options.until)
+    # --min-group is for the first period to settle.
+    attributes = read_attributes(data, replace(options.groups, min_group=None), seed, robust=False)
+    features = (
+        _features(data) if any(each.known and each.unknown_rows for each in attributes) else None
+    )
+    courses = [Course.of(each, calendar, features, options.groups, seed) for each in attributes]
+    wholes = [course.whole for course in courses]
+    parts = [part for course in courses for part in course.periods if part]
+    raw = [c for part in (*wholes, *parts) for c in part.comparisons(data.measures, confidence)]
+    controls, method = ControlColumns.of(data), options.verdict.method
+    wanted = [
+        replace(each, measure=data.measure(each.measure.name))
+        for each in options.verdict.requirements
+    ]
+    watched = list(watches(courses, calendar, wanted, method, confidence))
+    sizes = np.bincount(
+        np.asarray(calendar.slices.codes) + 1, data.tally.rows, len(calendar.names) + 1
+    )
+    result = MonitorResult(
+        table=data.row_counts | {"undated_rows": round(sizes[0])},
+        examined=Examined.of(
+            data, wholes, {c.whole.name: _quoted(c, method) for c in courses}, confidence
+        ),
+        date=column,
+        every=options.every,
+        required=tuple(map(str, wanted)),
+        findings=(),
+        periods=_period_frame(calendar, sizes[1:]),
+        rates=rate_frame(raw, SCHEMAS["rates"]),
+        comparisons=gap_frame([*raw, *_adjusted(data, parts, controls, confidence)]),
+        sensitivity=sensitivity_frame([*wholes, *parts[::-1]], [data.told], confidence),
+        changes=change_frame(courses, calendar, data.told, controls, confidence),
+        blanks=tidy(
+            blank_records(_blanks(data, wholes), calendar, data.tally.rows), SCHEMAS["blanks"]
+        ),
+        evidence=tidy(findings.evidence_records(watched), SCHEMAS["evidence"]),
+        alerts=_alert_frame(watched),
+        column_types=data.column_types,
+        provenance=provenance,
+    )
+    terms = Terms.of(data)
+    told = [
+        *findings.alerts(watched, result, terms),
+        *findings.blank_jumps(result, terms),
+        *findings.latest(courses, result, data.told, terms),
+        *findings.shifts(result, data.told),
+        *(found for whole in wholes for found in unknown.unknown_groups(whole, None, terms)),
+        *findings.advice(result, data.lead),
+        *findings.coverage(courses, result, terms),
+        *rows.about_the_table(data, wholes),
+    ]
+    return replace(result, findings=tuple(dict.fromkeys(told)))
+
+
+def _features(data: Data) -> pl.DataFrame:
+    """What the models for unknown groups see."""
+    roles = data.roles
+    names = [*roles.features, *roles.controls, *roles.columns("sensitive"), *roles.proxies.values()]
+    return pl.DataFrame(list(data.columns(list(dict.fromkeys(names)))))
+
+
+def _quoted(course: Course, asked: str) -> str:
+    parts = [part for part in course.periods if part] or [course.whole]
+    richest = max(parts, key=lambda part: len(part.memberships))
+    return richest.quoted_method(asked if asked in richest.memberships else "auto", "robust")
+
+
+def _adjusted(
+    data: Data, parts: Sequence[Attribute], controls: ControlColumns, confidence: float
+) -> Iterator[Comparison]:
+    for part in track(parts, "Comparing like with like") if controls.columns else ():
+        yield from adjusted_comparisons(part, data.lead, controls, confidence)[0]
+
+
+def _blanks(data: Data, attributes: Sequence[Attribute]) -> dict[str, np.ndarray]:
+    blanks = {each.name: each.known.codes < 0 for each in attributes if each.known}
+    blanks |= {
+        str(data.roles.column(role)): np.isnan(values)
+        for role, values in data.tally.outcomes.items()
+    }
+    return blanks | {name: data.cells.is_blank(at) for at, name in enumerate(data.roles.features)}
+
+
+def _period_frame(calendar: Calendar, sizes: np.ndarray) -> pl.DataFrame:
+    days = [list(map(str, each)) for each in (calendar.starts, calendar.ends)]
+    columns = [calendar.names, *days, calendar.statuses, sizes.round().astype(int)]
+    return pl.DataFrame(columns, schema=SCHEMAS["periods"], orient="col")
+
+
+def _alert_frame(watched: Sequence[Watch]) -> pl.DataFrame:
+    raised = tidy(
+        (each.keys | {"period": each.alert} for each in watched if each.alert), SCHEMAS["alerts"]
+    )
+    first = raised.sort("period", maintain_order=True)
+    return first.unique(["attribute", "group", "requirement"], keep="first", maintain_order=True)

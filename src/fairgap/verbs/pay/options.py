@@ -1,0 +1,49 @@
+"""The settings of `pay`."""
+
+from dataclasses import dataclass
+
+from fairgap.analysis.explanation.options import SHARED_ROLES
+from fairgap.analysis.groups.options import LeadOptions
+from fairgap.core.errors import InputError
+from fairgap.core.options import ChanceOptions, Options, group, number, output, text
+from fairgap.table.options import ReadOptions, RoleOptions
+
+CAP = 0.2
+
+
+@dataclass(frozen=True, kw_only=True)
+class PayRoles(RoleOptions):
+    """Roles."""
+
+    pay: str | None = text("The column of pay, for an hour or for a year of full-time work.")
+    bonus: str | None = text("The column of bonuses. Zero or blank is none.")
+    by: str | None = text("The categories of workers. Gaps of 5% or more in one are flagged.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class PayOptions(Options):
+    """Raises."""
+
+    roles: PayRoles = group(PayRoles, only=("pay", "bonus", *SHARED_ROLES))
+    raises: str | None = output("Write the table with the cheapest raises that close the gap.")
+    cap: float = number("The largest raise, as a share of a person's pay.", CAP, 0, 1e6)
+    budget: float | None = number("The most that the raises may cost, in the pay's unit.", least=0)
+    groups: LeadOptions = group(LeadOptions, without=("share",))
+    chance: ChanceOptions = group(ChanceOptions)
+    reading: ReadOptions = group(ReadOptions)
+
+    def check(self) -> None:
+        roles = self.roles
+        roles.require("pay")
+        roles.require("sensitive", "proxy")
+        if self.raises is None:
+            if self.budget is not None or self.cap != CAP:
+                raise InputError("--cap and --budget limit the raises that --raises writes.")
+        elif not roles.control:
+            raise InputError("--raises closes the gap among comparable people, so give --control.")
+        elif not roles.sensitive:
+            raise InputError("--raises needs known groups, from --sensitive.")
+        elif roles.weight:
+            raise InputError("--raises needs the whole payroll, a row to a person: no --weight.")
+        else:
+            roles.refuse_counts("--raises")

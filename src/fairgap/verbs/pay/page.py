@@ -1,0 +1,226 @@
+"""The page of `fairgap pay`."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
+
+import polars as pl
+
+from fairgap.analysis.explanation.outcome import Logarithm, Relative
+from fairgap.core import numbers
+from fairgap.core.findings import count
+from fairgap.core.words import capital, listed
+from fairgap.document.charts.bars import bar_plot
+from fairgap.document.charts.intervals import Axis
+from fairgap.document.document import Cell, Cells, Document, Exhibit, Table, estimate, sections
+from fairgap.document.exhibits.gaps import METHODS, interval_exhibit
+from fairgap.document.exhibits.regression import RegressionPage
+from fairgap.document.exhibits.shared import Record, indexed, split
+from fairgap.document.exhibits.summary import summarise
+from fairgap.document.exhibits.wording import Scale, Wording
+from fairgap.verbs.pay.result import PayResult
+
+# Each figure's words, its regulation in the UK's SI 2017/172, and its item of EU Article 9(1).
+_FIGURES = {
+    ("pay", "mean_score"): ("Mean pay", 8, "a"),
+    ("pay", "median_score"): ("Median pay", 9, "c"),
+    ("bonus", "mean_score"): ("Mean bonus", 10, "b"),
+    ("bonus", "median_score"): ("Median bonus", 11, "d"),
+    ("bonus", "selection_rate"): ("Get a bonus", 12, "e"),
+}
+_QUARTERS = ("Lowest paid", "Lower middle", "Upper middle", "Highest paid")
+_RULES = (
+    "UK rules are the regulations of SI 2017/172, and EU rules the items of Article 9(1) of "
+    "Directive 2023/970. The figures follow them only if the table was prepared as they ask. For "
+    "the UK: gross hourly pay on the snapshot date, blank for anyone on reduced pay for leave; and "
+    "bonuses for the twelve months before. For the EU: gross pay for the calendar year, put on an "
+    "hourly or full-time basis, with every variable part; and categories of work of equal value."
+)
+_GAP = Scale(
+    Relative().bare_gap, Axis("pay gap", 0, (-0.05, 0.05), "percent", "5%", worse="higher")
+)
+
+
+def describe(result: PayResult) -> Document:
+    page, subject = RegressionPage(result), result.subject
+    pay, groups = (
+        page.wording.column(subject.outcome),
+        listed(map(page.wording.column, subject.methods)),
+    )
+    making = (
+        page.making("Bonus gaps cover only those who get a bonus.")
+        if result.bonus
+        else page.making()
+    )
+    examined = f"{capital(pay)} by {groups} for {count(making.rows[-1][1], 'person', 'people')}."
+    reported = [*_reported(result, page.wording), *_quartiles(result, page.wording)]
+    adjusted = [replace(each, main=False) for each in (*page.overview(), *page.parts())]
+    return Document(
+        kind="Pay gaps",
+        title=f"{capital(pay)} by {groups}",
+        summary=summarise(result, examined, "Who is paid less?"),
+        findings=result.findings,
+        sections=sections(
+            ("reported", "The figures to report", _RULES, reported),
+            ("categories", "Each category of workers", "", _categories(result, page.wording)),
+            (
+                "adjusted",
+                "Among comparable people",
+                "",
+                [*adjusted, *page.steps(), *page.segments()],
+            ),
+            ("raises", "What closing the gap would cost", "", _remedy(result, page)),
+            ("coefficients", "The regression in full", "", page.coefficients()),
+        ),
+        making=making,
+        confidence=subject.confidence,
+    )
+
+
+def _reported(result: PayResult, wording: Wording) -> Iterator[Exhibit]:
+    whole = result.reported.filter(pl.col("by").is_null())
+    for (attribute, group, reference), found in split(whole, "attribute", "group", "reference"):
+        quoted = result.subject.methods[attribute]
+        methods = list(dict.fromkeys([quoted, *found["method"]]))
+        records, rows = indexed(found, "method", "outcome", "measure"), list[Cells]()
+        for (_, outcome, name), record in (
+            item for item in records.items() if item[0][0] == quoted
+        ):
+            words, uk, eu = _FIGURES["bonus" if outcome == result.bonus else "pay", name]
+            unit = wording.measure(name, outcome).unit
+            form = unit.bare_gap if unit.is_share else Relative().bare_gap
+            gaps = [
+                estimate(records.get((each, outcome, name), {}), form, "gap") for each in methods
+            ]
+            rates = unit.value(record["rate"]), unit.value(record["reference_rate"])
+            rows.append([words, f"UK {uk}, EU ({eu})", *rates, *gaps])
+        titles = [f"Gap: {METHODS[each].lower()}" for each in methods] if methods[1:] else ["Gap"]
+        caption = "The gap in who gets a bonus is in percentage points." if result.bonus else ""
+        yield Exhibit(
+            f"reported:{attribute}:{group}",
+            f"{group} against {reference}, by {wording.column(attribute)}",
+            f"A gap is a share of the figure for {reference}: positive where {group} gets less.",
+            Table(["Figure", "Rule", group, reference, *titles], rows, labels=2, caption=caption),
+            main=True,
+        )
+
+
+def _quartiles(result: PayResult, wording: Wording) -> Iterator[Exhibit]:
+    for (attribute,), found in split(result.quartiles, "attribute"):
+        groups = {group: records.to_dicts() for (group,), records in split(found, "group")}
+        rows: list[Cells] = [
+            [group, *(estimate(record, numbers.percent, "share") for record in records)]
+            for group, records in groups.items()
+        ]
+        notes = []
+        if found["unknown_share"].sum():
+            notes.append(
+                "The first lines rank the people of known group; the others rank everyone."
+            )
+            first = next(iter(groups.values()))
+            rows.append(["Unknown", *(numbers.percent(each["unknown_share"]) for each in first)])
+        for group, records in groups.items() if found["robust_share"].count() else ():
+            shares = (numbers.percent(record["robust_share"]) for record in records)
+            rows.append([f"{group}, allowing for the unknown", *shares])
+        series = {
+            group: [each["share"] or 0 for each in records] for group, records in groups.items()
+        }
+        draw = partial(bar_plot, _QUARTERS, series, "share of the quarter", "percent", True)
+        yield Exhibit(
+            f"quartiles:{attribute}",
+            f"Each quarter of the workforce, by {wording.column(attribute)}",
+            "UK 13, EU (f). People with the same pay are shared across a boundary in proportion.",
+            Table([capital(wording.column(attribute)), *_QUARTERS], rows),
+            draw if len(series) <= 3 else None,
+            notes,
+            main=True,
+        )
+
+
+def _categories(result: PayResult, wording: Wording) -> Iterator[Exhibit]:
+    means = result.reported.filter(pl.col("by").is_not_null(), measure="mean_score")
+    means = means.with_columns(estimate="gap").sort(
+        "flagged", descending=True, nulls_last=True, maintain_order=True
+    )
+    for (attribute, group, reference, by), found in split(
+        means, "attribute", "group", "reference", "by"
+    ):
+        quoted, pay = (
+            pl.col("method") == result.subject.methods[attribute],
+            pl.col("outcome") == result.subject.outcome,
+        )
+        records = indexed(found.filter(quoted, pay).drop_nulls("gap"), "slice")
+        if not records:
+            continue
+        series = {"Mean pay gap": records}
+        if (robust := found.filter(~quoted, pay, method="robust")).height:
+            series[METHODS["robust"]] = indexed(
+                robust.filter(pl.col("slice").is_in(list(records))), "slice"
+            )
+        more: dict[str, dict[str, str | Cell]] = {
+            "5% or more": {name: _flag(record) for name, record in records.items()},
+            f"People: {group}": {name: numbers.whole(each["n"]) for name, each in records.items()},
+            f"People: {reference}": {
+                name: numbers.whole(each["reference_n"]) for name, each in records.items()
+            },
+        }
+        if bonuses := indexed(found.filter(quoted, ~pay), "slice"):
+            more["Mean bonus gap"] = {
+                name: estimate(each, _GAP.form) for name, each in bonuses.items()
+            }
+        yield interval_exhibit(
+            f"categories:{attribute}:{group}",
+            f"{group} against {reference}, by {wording.column(by)}",
+            "EU (g). Article 10 asks for a reason or a remedy where the gap in mean pay is 5% or "
+            "more either way, whether or not chance could explain it.",
+            wording.column(by),
+            series,
+            _GAP,
+            more=more,
+            notes=[
+                "Categories that lack either group are left out. In a small one, the gap may "
+                "reveal a person's pay."
+            ],
+        )
+
+
+def _flag(record: Record) -> Cell:
+    return Cell("flagged", tone="bad") if record["flagged"] else Cell("")
+
+
+def _remedy(result: PayResult, page: RegressionPage) -> Iterator[Exhibit]:
+    remedy, money, gap = result.remedy, page.measure.unit.value, Logarithm().bare_gap
+    if remedy is None or not remedy.groups:
+        return
+    rows = [
+        [
+            each.group,
+            numbers.whole(each.raised),
+            money(each.cost),
+            gap(each.gap_before),
+            gap(each.gap_after),
+            numbers.percent(each.equal_share),
+        ]
+        for each in remedy.groups
+    ]
+    yield Exhibit(
+        "raises",
+        f"The cheapest raises, against comparable people in {remedy.reference}",
+        "Costs are in the unit of the pay. Nobody's pay is cut, and only people whose group is "
+        "known are raised. The gap after comes from a new regression.",
+        Table(["Group", "Raised", "Cost", "Gap before", "Gap after", "Or an equal raise of"], rows),
+        notes=[
+            f"They add {numbers.percent(remedy.cost / remedy.payroll)} to the payroll, and the "
+            f"largest is {numbers.percent(remedy.largest_share)}. Equal raises would cost "
+            f"{money(remedy.equal_cost)}."
+        ],
+        main=True,
+    )
+    if costs := sorted(remedy.categories, key=lambda each: -each.cost):
+        column = page.wording.column(result.subject.by)
+        rows = [
+            [each.slice, numbers.whole(each.raised), money(each.cost), money(each.equal_cost)]
+            for each in costs
+        ]
+        header = [capital(column), "Raised", "Cost", "Cost of equal raises"]
+        yield Exhibit("raises:categories", f"The cost in each {column}", "", Table(header, rows))

@@ -1,0 +1,110 @@
+"""Who is raised by how much, what that costs, and the gap that a new regression then finds."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+
+from fairgap.analysis.explanation.explanation import Question
+from fairgap.analysis.explanation.influence import table_rows
+from fairgap.analysis.reading.data import Data
+from fairgap.core.errors import InputError
+from fairgap.regression.adjusted import Adjustment
+from fairgap.regression.design import Factor
+from fairgap.regression.fit import regress
+from fairgap.regression.raises import PayGaps
+from fairgap.table.output import write_table
+from fairgap.verbs.pay.options import PayOptions
+from fairgap.verbs.pay.result import CategoryCost, GroupRemedy, Remedy
+
+RAISE = "raise"
+# A gap in logs that is this small is closed.
+CLOSED = 1e-9
+
+
+def write_raises(data: Data, question: Question, options: PayOptions) -> Remedy:
+    """`question` is about the logarithm of pay. Everyone else's raise is 0."""
+    adjustment, attribute = question.known(), question.attribute
+    gaps = adjustment.contrasts["difference"].estimate if adjustment else np.array([np.nan])
+    defined = [at for at in attribute.judged if adjustment and not np.isnan(gaps[at])]
+    if not (adjustment and defined):
+        raise InputError(
+            f"--raises has no gap to close: no {attribute.name!r} group can be compared with the "
+            "reference among people alike in the controls."
+        )
+    if len(attribute.main.names) == 2 and not attribute.reference_named and gaps[defined[0]] > 0:
+        # The largest group is the reference by default, and here it is the one paid less.
+        known = replace(attribute.main, reference=defined[0])
+        turned = replace(attribute, memberships={"known": known}, reference_named=True)
+        return write_raises(data, replace(question, attribute=turned), options)
+    sample, fit = adjustment.sample, adjustment.fit
+    defined.sort(key=gaps.__getitem__)
+    behind = [at for at in defined if gaps[at] < -CLOSED]
+    codes = np.array([sample.columns.index(at) for at in behind], int)
+    pulls = [fit.sensitivity(fit.unit(fit.design.column_of(code)))[0] for code in codes]
+    pay = data.tally.outcomes["score"][sample.places]
+    plan = PayGaps(
+        pay, gaps[behind], np.array(pulls).reshape(-1, len(pay)), codes[:, None] == sample.likeliest
+    )
+    raises, equal = plan.cheapest_raises(options.cap, options.budget), plan.equal_raises()
+    refitted = replace(adjustment, sample=replace(sample, outcome=np.log(pay + raises)))
+    after, rows = refitted.contrasts["difference"].estimate, table_rows(data)[sample.places]
+    _write(data, rows, raises, str(options.raises))
+    names = attribute.main.names
+    return Remedy(
+        cost=float(raises.sum()),
+        raised=int(np.count_nonzero(raises)),
+        gap_before=float(gaps[defined[0]]),
+        gap_after=float(after[defined[0]]),
+        attribute=attribute.name,
+        group=names[defined[0]],
+        reference=sample.labels[0],
+        closed=bool(np.all(after[behind] > -CLOSED)),
+        cap=options.cap,
+        budget=options.budget,
+        payroll=float(np.nansum(data.tally.outcomes["score"])),
+        largest_share=float(np.max(raises / pay)),
+        equal_cost=float(equal.sum()),
+        groups=[
+            GroupRemedy(
+                names[at],
+                *_total(raises[members]),
+                float(gaps[at]),
+                float(after[at]),
+                float(np.expm1(-gaps[at])),
+            )
+            for at, members in zip(behind, plan.members, strict=True)
+        ],
+        categories=list(_categories(data, sample.places, raises, equal)),
+        underpaid_rows=(rows[_studentised(adjustment) < -2] + 1).tolist(),
+    )
+
+
+def _total(raises: np.ndarray) -> tuple[float, int]:
+    return float(raises.sum()), int(np.count_nonzero(raises))
+
+
+def _categories(
+    data: Data, places: np.ndarray, raises: np.ndarray, equal: np.ndarray
+) -> Iterator[CategoryCost]:
+    if data.roles.by:
+        slices = data.slices(data.roles.by)
+        for name, rows in zip(slices.names, slices.cells(data.tally.take(places)), strict=True):
+            yield CategoryCost(name, *_total(raises[rows]), float(equal[rows].sum()))
+
+
+def _studentised(adjustment: Adjustment) -> np.ndarray:
+    """Residuals on the controls alone, each over its error as estimated without that row."""
+    sample = adjustment.sample
+    fit = regress(replace(sample, groups=Factor(0 * sample.groups.codes, 0)), adjustment.controls)
+    residuals, room = fit.residuals[0], np.where(fit.leverage < 1 - 1e-9, 1 - fit.leverage, np.nan)
+    with np.errstate(divide="ignore", invalid="ignore"):
+        noise = (fit.deviance - residuals**2 / room) / (sample.people - fit.columns.kept.sum() - 1)
+        return np.where(np.abs(residuals) > CLOSED, residuals / np.sqrt(noise * room), 0)
+
+
+def _write(data: Data, rows: np.ndarray, raises: np.ndarray, path: str) -> None:
+    stored = data.table.collect()
+    column = pl.Series(RAISE, np.bincount(rows, raises, stored.height))
+    write_table([stored.with_columns(column)], path, composed=[RAISE])

@@ -1,0 +1,92 @@
+"""What `pay` returns."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+import polars as pl
+
+from fairgap.analysis.explanation.result import SCHEMAS as REGRESSION_SCHEMAS
+from fairgap.analysis.explanation.result import RegressionResult
+from fairgap.core.records import booleans, counts, figures, texts
+
+SCHEMAS = REGRESSION_SCHEMAS | {
+    "reported": texts("attribute", "group", "reference", "outcome", "measure", "method")
+    | texts("by", "slice")
+    | counts("n", "reference_n")
+    | figures("rate", "reference_rate", "gap", "low", "high")
+    | booleans("flagged"),
+    "quartiles": texts("attribute", "group")
+    | counts("quartile")
+    | figures("share", "low", "high", "robust_share", "unknown_share"),
+}
+
+
+@dataclass(frozen=True)
+class GroupRemedy:
+    group: str
+    cost: float
+    raised: int
+    gap_before: float
+    gap_after: float
+    equal_share: float
+
+
+@dataclass(frozen=True)
+class CategoryCost:
+    slice: str
+    cost: float
+    raised: int
+    equal_cost: float
+
+
+@dataclass(frozen=True)
+class Remedy:
+    """Costs are in the unit of the pay, and gaps in logs: those of the group furthest behind.
+
+    `equal_cost` is that of closing each gap by one percentage for its whole group, with no cap.
+    `underpaid_rows` are paid two studentised residuals below what the controls alone predict. They
+    count from 1 below the header.
+    """
+
+    cost: float
+    raised: int
+    gap_before: float
+    gap_after: float
+    attribute: str
+    group: str
+    reference: str
+    closed: bool
+    cap: float
+    budget: float | None
+    payroll: float
+    largest_share: float
+    equal_cost: float
+    groups: Sequence[GroupRemedy]
+    categories: Sequence[CategoryCost]
+    underpaid_rows: Sequence[int]
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class PayResult(RegressionResult):
+    """Pay gaps, with the frames of `RegressionResult` for the logarithm of pay.
+
+    Attributes
+    ----------
+    reported
+        The figures that the law asks for. `gap` is (reference − group) / reference, so it is
+        positive where the group is paid less. For the share who get a bonus it is reference −
+        group. `flagged` marks a category's gap of 5% or more in mean pay, either way.
+    quartiles
+        Each group's `share` of each quarter of the people of known group, from the lowest paid.
+        `robust_share` and `unknown_share` are of the quarters of everyone.
+    remedy
+        What the raises cost and achieve, if they were asked for.
+    """
+
+    SCHEMAS: ClassVar[Mapping[str, Mapping[str, Any]]] = SCHEMAS
+
+    bonus: str | None
+    reported: pl.DataFrame
+    quartiles: pl.DataFrame
+    remedy: Remedy | None

@@ -1,0 +1,206 @@
+"""`fairgap.pay`."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from fairgap.analysis.adjusted import ControlColumns, many_blank_controls
+from fairgap.analysis.explanation import outcome
+from fairgap.analysis.explanation.blanks import blank_rows, explain_by
+from fairgap.analysis.explanation.explanation import Question
+from fairgap.analysis.explanation.influence import influential_rows
+from fairgap.analysis.explanation.result import regression_frames, subject_of
+from fairgap.analysis.groups.attribute import Attribute
+from fairgap.analysis.groups.attributes import read_attributes
+from fairgap.analysis.reading.data import Data
+from fairgap.core.errors import InputError
+from fairgap.core.findings import Finding, count, note
+from fairgap.core.options import public
+from fairgap.core.progress import track
+from fairgap.core.provenance import Provenance
+from fairgap.core.threads import one_thread
+from fairgap.measures.comparison import Comparison, gap_frame, mark_clear
+from fairgap.measures.definitions import MEASURES, Measure
+from fairgap.narrative.gaps import ranked_gaps
+from fairgap.narrative.regression import Narrator, about_the_rows
+from fairgap.narrative.terms import Terms
+from fairgap.table.destinations import check_outputs
+from fairgap.table.output import check_table_output
+from fairgap.table.roles import open_roles
+from fairgap.verbs.pay import findings
+from fairgap.verbs.pay.options import PayOptions
+from fairgap.verbs.pay.raises import RAISE, write_raises
+from fairgap.verbs.pay.reported import quartile_frame, reported_frame
+from fairgap.verbs.pay.result import SCHEMAS, PayResult
+
+_AVERAGES = ("mean_score", "median_score")
+
+
+def run_pay(table: Any, options: PayOptions) -> PayResult:
+    """Measure pay gaps as UK and EU rules ask, explain them, and price their remedy.
+
+    Parameters
+    ----------
+    table
+        A path, or a pandas, Polars or Arrow frame, with a row for each worker.
+    {options}
+
+    Raises
+    ------
+    InputError
+        If the table or the settings cannot give a trustworthy answer.
+
+    Examples
+    --------
+    >>> import polars as pl
+    >>> table = pl.DataFrame({"wage": [10, 20, 30, 9, 12, 24], "sex": list("MMMFFF")})
+    >>> pay(table, pay="wage", sensitive="sex=M").reported.select("measure", "gap").rows()
+    [('mean_score', 0.25), ('median_score', 0.4)]
+    """
+    options.check()
+    check_outputs([options], [table])
+    check_table_output(options.raises)
+    scored = replace(options.roles, score=options.roles.pay, pay=None)
+    opened, roles = open_roles(table, scored, options.reading)
+    if options.raises and RAISE in opened.columns:
+        raise InputError(f"--raises adds a column {RAISE!r}, which the table has. Rename that one.")
+    # The models for unknown groups must see every outcome.
+    roles = replace(roles, features=(*roles.features, *roles.columns("bonus")))
+    data = Data.read(opened, roles, options.chance.seed)
+    return _pay(data, options, Provenance.of_options("pay", opened.name, opened.paths, options))
+
+
+pay = public(run_pay, PayOptions)
+
+
+@one_thread()
+def _pay(data: Data, options: PayOptions, provenance: Provenance) -> PayResult:
+    confidence, seed, roles = options.chance.confidence, options.chance.seed, data.roles
+    attributes = read_attributes(data, options.groups, seed)
+    raw = _compared(data, attributes, list(map(data.measure, _AVERAGES)), confidence)
+    bonus_comparisons, bonus_notes = _bonuses(data, attributes, confidence)
+    controls, questions = ControlColumns.of(data), []
+    if roles.controls:
+        logs, measure = outcome.logarithms(data), outcome.in_logs(data.lead)
+        logged = [outcome.with_outcome(attribute, "score", logs) for attribute in attributes]
+        questions = [Question(part, measure, controls, confidence) for part in _parts(data, logged)]
+    wholes = [question for question in questions if question.attribute.by is None]
+    explanations = [
+        explanation
+        for question in track(questions, "Regressing")
+        for explanation in explain_by("indicator", question, seed, question.attribute.by is None)
+    ]
+    adjusted = [explanation.gap for explanation in explanations]
+    result = PayResult(
+        table=data.row_counts
+        | {"not_positive_rows": outcome.nonpositive_rows(data)}
+        | {"blank_control_rows": max(map(blank_rows, wholes), default=0)},
+        subject=subject_of(data, attributes, options),
+        bonus=roles.column("bonus"),
+        findings=(),
+        comparisons=gap_frame([*raw, *bonus_comparisons, *adjusted], SCHEMAS["comparisons"]),
+        reported=reported_frame([*raw, *bonus_comparisons], str(roles.score)),
+        quartiles=quartile_frame(attributes, confidence),
+        influential=influential_rows(data, wholes),
+        remedy=write_raises(data, wholes[0], options) if options.raises else None,
+        column_types=data.column_types.with_columns(pl.col("role").replace("score", "pay")),
+        provenance=provenance,
+        **regression_frames(explanations),
+    )
+    adjusted_for = attributes if wholes else ()
+    narrator = Narrator(explanations, adjusted_for, result.subject.methods, Terms.of(data))
+    found = [
+        *_conclusions(
+            result,
+            data,
+            narrator,
+            attributes,
+            options,
+        ),
+        *outcome.nonpositive(data, "They count in the reported gaps, but in no adjusted gap."),
+        *many_blank_controls(data, controls),
+        *bonus_notes,
+        *about_the_rows(data, attributes, explanations),
+    ]
+    return replace(result, findings=tuple(dict.fromkeys(found)))
+
+
+def _parts(data: Data, attributes: Sequence[Attribute]) -> list[Attribute]:
+    """Each attribute in the whole table, and then in each category."""
+    if not data.roles.by:
+        return list(attributes)
+    slices = data.slices(data.roles.by)
+    sliced = (attribute for attribute in attributes if slices.by not in attribute.parts)
+    return [*attributes, *(part for attribute in sliced for part in attribute.split(slices))]
+
+
+def _compared(
+    data: Data, attributes: Sequence[Attribute], measures: Sequence[Measure], confidence: float
+) -> list[Comparison]:
+    parts = track(_parts(data, attributes), "Comparing")
+    return [comparison for part in parts for comparison in part.comparisons(measures, confidence)]
+
+
+def _bonuses(
+    data: Data, attributes: Sequence[Attribute], confidence: float
+) -> tuple[list[Comparison], list[Finding]]:
+    """The gaps among those who get a bonus, and each group's share that does."""
+    if (name := data.roles.column("bonus")) is None:
+        return [], []
+    stored = data.stored([name])[name]
+    amounts, unit = data.table.amounts(stored), data.roles.amount(data.table, stored).unit
+    paid = [
+        outcome.with_outcome(each, "score", np.where(amounts > 0, amounts, np.nan))
+        for each in attributes
+    ]
+    getting = [outcome.with_outcome(each, "decision", 1.0 * (amounts > 0)) for each in attributes]
+    comparisons = [
+        *_compared(data, paid, [MEASURES[each].of(name, unit) for each in _AVERAGES], confidence),
+        *_compared(data, getting, [MEASURES["selection_rate"].of(name)], confidence),
+    ]
+    blank, negative = (round(data.tally.rows @ rows) for rows in (np.isnan(amounts), amounts < 0))
+    text = (
+        f"{name} is blank in {count(blank, 'row')}, and below zero in {negative:,}. Those people "
+        "count as having had none."
+    )
+    found = note("no_bonus", text, column=name, blank_rows=blank, negative_rows=negative)
+    return comparisons, [found] if blank or negative else []
+
+
+def _conclusions(
+    result: PayResult,
+    data: Data,
+    narrator: Narrator,
+    attributes: Sequence[Attribute],
+    options: PayOptions,
+) -> Iterator[Finding]:
+    subject, terms = result.subject, narrator.terms
+    means = [
+        each.compare(data.lead, subject.confidence, subject.methods[each.name])
+        for each in attributes
+    ]
+    ranked = ranked_gaps(mark_clear(means), attributes)
+    yield from findings.pay_gaps(ranked, result, terms, lines=2 if subject.controls else 3)
+    yield from narrator.who(lines=1)
+    yield from findings.categories(result, terms)
+    yield from findings.bonus_gap(ranked, result, terms)
+    yield from narrator.parts()
+    yield from findings.certainty(ranked, result)
+    yield from narrator.certainty()
+    yield from narrator.unknown_groups()
+    yield from narrator.influential(result.influential)
+    yield from findings.references(attributes, terms)
+    if result.remedy:
+        yield from findings.remedy_findings(
+            result.remedy, data.lead.unit, str(options.raises), terms
+        )
+    elif not subject.controls:
+        text = "Name the factors that rightly set pay, such as the job, to compare like with like."
+        yield note("add_controls", text, answers="next", flags=["--control", "COLUMN,COLUMN"])
+    elif any(gap.is_clear for gap in narrator.ranked):
+        text = "Find the cheapest raises that would close the gap among comparable people."
+        yield note("price_raises", text, answers="next", flags=["--raises", "raises.csv"])
+    yield from narrator.advice()

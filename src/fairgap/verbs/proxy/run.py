@@ -1,0 +1,217 @@
+"""Add each group's probability to a table of people."""
+
+import os
+import re
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import narwhals as nw
+import numpy as np
+import polars as pl
+
+from fairgap.analysis.groups.validation import Validation
+from fairgap.core.arguments import as_list
+from fairgap.core.errors import InputError, preview
+from fairgap.core.findings import Finding
+from fairgap.core.options import flag_name, public
+from fairgap.core.provenance import Provenance, command_line
+from fairgap.membership.bisg import Bisg, Listing
+from fairgap.membership.likelihood import Information
+from fairgap.membership.spelling import NULL_LIKE
+from fairgap.table.columns.labels import label_key
+from fairgap.table.columns.types import LABEL
+from fairgap.table.roles import Roles, open_roles
+from fairgap.table.source import open_table
+from fairgap.table.table import Table
+from fairgap.verbs.proxy.areas import read_areas
+from fairgap.verbs.proxy.findings import found_rows, match_findings
+from fairgap.verbs.proxy.names import read_first_names, read_surnames
+from fairgap.verbs.proxy.options import ProxyOptions
+from fairgap.verbs.proxy.result import GROUPS, MatchCounts, NameCounts, ProxyResult
+
+# With this many values and no match, the wrong column or file was named.
+ENOUGH_TO_MATCH = 20
+
+
+def run_proxy(table: Any, options: ProxyOptions) -> ProxyResult:
+    """Add group probabilities from surnames, and from first names and areas if you give them.
+
+    The result's `table` is yours with a column p_GROUP for each group, as the kind of frame that
+    you gave. A file becomes a Polars frame of its cells as stored.
+
+    Parameters
+    ----------
+    table
+        A path, or a pandas, Polars or Arrow frame.
+    {options}
+    """
+    run = ProxyRun(table, options)
+    extended = pl.concat(run.batches())
+    if not isinstance(table, str | os.PathLike):
+        extended = _with_columns(table, extended.select(run.columns.values()))
+    return replace(run.result("TABLE"), _table=extended)
+
+
+proxy = public(run_proxy, ProxyOptions)
+
+
+class ProxyRun:
+    """One pass over a table: take all the `batches`, and then the `result`."""
+
+    def __init__(self, source: Any, options: ProxyOptions) -> None:
+        options.check()
+        self.options = options
+        self.table, self.roles = _open(source, options)
+        groups, listings, self.notes = _read_census(options, self.roles)
+        self.bisg = Bisg(listings)
+        self.columns = {group: f"p_{group}" for group in groups}
+        self.validation = Validation(self.roles.column("sensitive") or "", groups)
+        self._products = np.zeros((len(groups), len(groups)))
+        taken = set(map(label_key, self.columns.values()))
+        if clashes := [column for column in self.table.columns if label_key(column) in taken]:
+            raise InputError(
+                f"{self.table.name} already has {preview(clashes)}. Rename or remove them."
+            )
+
+    def batches(self) -> Iterator[pl.DataFrame]:
+        """The table's stored cells with a probability for each group."""
+        for batch in self.table.batches():
+            cells = {role: self._labels(batch, role) for role in self.bisg.listings}
+            chances = self.bisg.probabilities(cells)
+            given = np.nan_to_num(chances)
+            self._products += given.T @ given
+            if self.roles.sensitive:
+                self.validation.add(chances, self._labels(batch, "sensitive"))
+            added = pl.DataFrame(chances, list(self.columns.values()), orient="row")
+            yield batch.hstack(added.fill_nan(None))
+        self._check_some_match()
+
+    def result(self, written: str) -> ProxyResult:
+        """`written` names the table in the command that audits it."""
+        matches = self.bisg.matches
+        findings = [*self.table.notes, *match_findings(self.bisg), *self.notes]
+        if self.roles.sensitive:
+            findings += self.validation.findings()
+        paths = [*self.table.paths, *filter(Path.is_file, map(Path, self.options.files().values()))]
+        return ProxyResult(
+            rows=matches.fates["surname"].total(),
+            rows_without_probabilities=matches.unestimated,
+            surnames=_counted(NameCounts, matches.fates["surname"]),
+            areas=_counted(MatchCounts, matches.fates.get("area")),
+            columns=self.columns,
+            command=command_line(self._audit_command(written)),
+            findings=tuple(findings),
+            first_names=_counted(NameCounts, matches.fates.get("first_name")),
+            groups=self._groups(),
+            accuracy=self.validation.accuracy(),
+            calibration=self.validation.calibration(),
+            column_types=self.roles.column_types(
+                {column: LABEL for role in matches.fates for column in self.roles.columns(role)}
+            ),
+            provenance=Provenance.of_options("proxy", self.table.name, paths, self.options),
+        )
+
+    def _labels(self, batch: pl.DataFrame, role: str) -> pl.Series:
+        return self.table.labels(batch.get_column(self.roles.columns(role)[0]))
+
+    def _groups(self) -> pl.DataFrame:
+        # A row's probabilities add up to one, so the products hold their sums.
+        people = self._products.sum(axis=1)
+        information = Information.of(self._products, people, people)
+        groups = {
+            "group": list(self.columns),
+            "people": people.round(3),
+            "share": (people / people.sum()).round(6) if people.any() else None,
+            "worth": information.worth.round(3),
+            "identified": information.identified,
+        }
+        return pl.DataFrame(groups, GROUPS)
+
+    def _check_some_match(self) -> None:
+        for role, fates in self.bisg.matches.fates.items():
+            if not fates.total():
+                raise InputError(f"{self.table.name} has no rows.")
+            if fates.total() >= ENOUGH_TO_MATCH and not found_rows(fates):
+                raise InputError(
+                    f"None of the {fates.total():,} rows has a value in column "
+                    f"{self.roles.column(role)!r} that the {flag_name(role)}s table lists. Check "
+                    "that the column and the table belong together."
+                )
+
+    def _audit_command(self, written: str) -> list[str]:
+        words = ["fairgap", "audit", written, "--decision", "DECISION"]
+        if area := self.roles.column("area"):
+            words += ["--area", area]
+        for group, column in self.columns.items():
+            words += ["--proxy", f"{group}={column}"]
+        # The cells are written as they were read, so what they mean must be declared again.
+        reading = self.options.reading
+        words += [f"--missing={token}" for token in as_list(reading.missing)]
+        words += [f"--not-missing={token}" for token in as_list(reading.not_missing)]
+        return words + [f"--decimal={mark}" for mark in as_list(reading.decimal)]
+
+
+def _read_census(
+    options: ProxyOptions, roles: Roles
+) -> tuple[list[str], dict[str, Listing], list[Finding]]:
+    """The groups, each role's table, and what was noticed in reading them."""
+    with _blaming("--surnames"):
+        groups, surnames = read_surnames(str(options.surnames))
+    listings, notes = {"surname": surnames}, list[Finding]()
+    if options.first_names:
+        with _blaming("--first-names"):
+            listings["first_name"], notes = read_first_names(options.first_names, groups)
+    if options.areas:
+        [column], named = roles.columns("area"), options.area_columns
+        with _blaming("--areas"):
+            listings["area"], area_notes = read_areas(
+                options.areas, column, groups, surnames, named
+            )
+        notes += area_notes
+    return groups, listings, notes
+
+
+@contextmanager
+def _blaming(flag: str) -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        message = f"{flag}: {error}"
+        if re.search(r" --(?!area-group)", str(error)):
+            message += " Reading flags apply to TABLE alone, so mend this file."
+        raise InputError(message) from None
+
+
+def _open(source: Any, options: ProxyOptions) -> tuple[Table, Roles]:
+    """NULL, NAN and NA are surnames, unless the user declares them blank."""
+    if isinstance(source, str | os.PathLike):
+        table, roles = open_roles(source, options.roles, options.reading)
+    else:
+        # Opened so, a frame keeps its empty rows, and the probabilities line up with it.
+        table = open_table(source, options.reading)
+        roles = Roles.resolve(options.roles, table)
+    declared = set(map(label_key, as_list(options.reading.missing)))
+    names = tuple(name for name in NULL_LIKE if label_key(name) not in declared)
+    columns = (*roles.columns("surname"), *roles.columns("first_name"))
+    kept = {column: table.blanks.kept.get(column, ()) + names for column in columns}
+    return replace(table, blanks=replace(table.blanks, kept={**table.blanks.kept, **kept})), roles
+
+
+def _counted(kind: type, fates: Counter[str] | None) -> Any:
+    return None if fates is None else {fate: fates[fate] for fate in kind.__annotations__}
+
+
+def _with_columns(frame: Any, added: pl.DataFrame) -> Any:
+    if isinstance(frame, pl.DataFrame | pl.LazyFrame):
+        return frame.with_columns(added.get_columns())
+    if nw.dependencies.is_pandas_dataframe(frame):
+        return frame.assign(**{column.name: column.to_numpy() for column in added})
+    wrapped = nw.from_native(frame, eager_only=True)
+    return wrapped.with_columns(
+        nw.new_series(column.name, column.to_list(), nw.Float64, backend=wrapped.implementation)
+        for column in added
+    ).to_native()

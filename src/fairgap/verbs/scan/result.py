@@ -1,0 +1,64 @@
+"""What `scan` returns."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import polars as pl
+
+from fairgap.analysis.reading.examined import Examined
+from fairgap.core.findings import Finding
+from fairgap.core.provenance import Provenance
+from fairgap.core.records import counts, figures, texts
+from fairgap.core.result import Result
+from fairgap.measures.comparison import COMPARISONS
+from fairgap.table.roles import COLUMN_TYPES
+
+# What a pocket's comparisons are sliced by.
+POCKET = "(pocket)"
+_PAIR = texts("attribute", "group", "reference")
+SCHEMAS: dict[str, dict[str, Any]] = {
+    "pockets": _PAIR
+    | {"conditions": pl.List(pl.Struct(texts("column", "value")))}
+    | counts("rows")
+    | figures("inside", "outside", "excess", "low", "high", "p_value")
+    | texts("rule", "measure", "method")
+    | counts("n", "reference_n")
+    | figures("rate", "reference_rate", "people")
+    | {"where": pl.List(pl.String)},
+    "searches": _PAIR
+    | texts("method")
+    | counts("columns", "depth", "rules")
+    | figures("missed_share", "missed_excess"),
+    "comparisons": COMPARISONS,
+    "column_types": COLUMN_TYPES,
+}
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class ScanResult(Result):
+    """Gaps are group − reference, in the selection rate or the mean score.
+
+    Attributes
+    ----------
+    pockets
+        The rules that survive the correction for searching, the surest first. `excess` is the gap
+        `inside` less the gap `outside`; its interval and `p_value` allow for the search. `people`
+        is the excess times the group's `n` there, for a decision. `where` audits the pocket.
+    searches
+        For each pair of groups: the rules tried, and the excess that a pocket with `missed_share`
+        of the rows would need to be found four times in five.
+    comparisons
+        The gaps in the whole table, and inside each pocket, by every method.
+    """
+
+    SCHEMAS = SCHEMAS
+
+    table: Mapping[str, int]
+    examined: Examined
+    findings: tuple[Finding, ...]
+    pockets: pl.DataFrame
+    searches: pl.DataFrame
+    comparisons: pl.DataFrame
+    column_types: pl.DataFrame
+    provenance: Provenance

@@ -1,0 +1,220 @@
+"""`fairgap.scan`."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from fairgap.analysis.groups.attribute import Attribute
+from fairgap.analysis.groups.attributes import read_attributes
+from fairgap.analysis.reading.data import Data
+from fairgap.analysis.reading.examined import Examined
+from fairgap.core.findings import Finding
+from fairgap.core.options import public
+from fairgap.core.provenance import Provenance
+from fairgap.core.records import tidy
+from fairgap.core.threads import one_thread
+from fairgap.core.words import listed
+from fairgap.measures.comparison import Comparison, gap_frame, mark_clear
+from fairgap.measures.definitions import Measure
+from fairgap.measures.intervals import critical_value
+from fairgap.measures.membership import Membership
+from fairgap.measures.tally import Slices, dense
+from fairgap.narrative import gaps, rows, unknown
+from fairgap.narrative.terms import Terms
+from fairgap.regression.controls import Control
+from fairgap.regression.fit import regress
+from fairgap.regression.sample import Sample
+from fairgap.table.roles import open_roles
+from fairgap.verbs.scan import findings
+from fairgap.verbs.scan.columns import Space, spaces
+from fairgap.verbs.scan.conditions import FEWEST_PEOPLE, Condition
+from fairgap.verbs.scan.options import ScanOptions
+from fairgap.verbs.scan.result import POCKET, SCHEMAS, ScanResult
+from fairgap.verbs.scan.search import Pair, Pocket, Search
+
+# The sizes of pocket for which the report may say what could have been missed.
+_SHARES = (0.02, 0.05, 0.1, 0.25, 0.5)
+# A pocket this many errors past the critical value is found four times in five.
+_POWER = 0.84
+
+
+def run_scan(table: Any, options: ScanOptions) -> ScanResult:
+    """Search for pockets: rules within which a gap between groups differs from elsewhere.
+
+    Parameters
+    ----------
+    table
+        A path, or a pandas, Polars or Arrow frame.
+    {options}
+
+    Raises
+    ------
+    InputError
+        If the table or the settings cannot give a trustworthy answer.
+
+    Examples
+    --------
+    >>> shop, sex = list("aabbcc") * 100, list("MF") * 300
+    >>> hired = [at % 7 < 4 and (shop[at], sex[at]) != ("b", "F") for at in range(600)]
+    >>> table = {"shop": shop, "sex": sex, "hired": hired}
+    >>> scan(table, decision="hired", sensitive="sex=M").pockets["rule"].to_list()
+    ['shop is b']
+    """
+    options.check()
+    opened, roles = open_roles(table, options.roles, options.reading)
+    data = Data.read(
+        opened, roles, options.chance.seed, each_row=True, measures=options.asked.measures
+    )
+    return _scan(data, options, Provenance.of_options("scan", opened.name, opened.paths, options))
+
+
+scan = public(run_scan, ScanOptions)
+
+
+@dataclass(frozen=True)
+class _Searched:
+    """One group against its reference."""
+
+    attribute: Attribute
+    membership: Membership
+    group: int
+    search: Search
+
+    @property
+    def keys(self) -> dict[str, str]:
+        names, reference = self.membership.names, self.membership.reference
+        pair = {"group": names[self.group], "reference": names[reference]}
+        return {"attribute": self.attribute.name, "method": self.membership.method, **pair}
+
+    def conditions(self, pocket: Pocket) -> list[Condition]:
+        return [self.search.dimensions[at].conditions[which] for at, which in pocket.rule]
+
+
+@one_thread()
+def _scan(data: Data, options: ScanOptions, provenance: Provenance) -> ScanResult:
+    confidence, lead, terms = options.chance.confidence, data.lead, Terms.of(data)
+    attributes = read_attributes(data, options.groups, options.chance.seed)
+    methods = {each.name: _searched_method(each, options.groups.method) for each in attributes}
+    searched, notes = list[_Searched](), list[Finding]()
+    for attribute, space in zip(attributes, spaces(data, attributes, options.depth), strict=True):
+        searched += _searches(
+            attribute, attribute.memberships[methods[attribute.name]], lead, space
+        )
+        notes += space.notes(options.depth)
+    tests = max(sum(each.search.rules for each in searched), 1)
+    level = 1 - (1 - confidence) / tests
+    found = [
+        (each, pocket) for each in searched for pocket in each.search.pockets(tests, confidence)
+    ]
+    found.sort(
+        key=lambda pair: (pair[1].p_value, -abs(pair[1].excess.estimate / pair[1].excess.se))
+    )
+    records, insides = [], dict[tuple[str, str], Attribute]()
+    for each, pocket in found:
+        rule = listed(f"{terms.column(c.column)} {c.words}" for c in each.conditions(pocket))
+        codes = np.where(each.search.meets(pocket.rule), 0, -1)
+        [inside] = each.attribute.split(Slices(POCKET, [rule], codes))
+        insides[each.attribute.name, rule] = inside
+        records.append(_pocket_record(each, pocket, inside, lead, level) | {"rule": rule})
+    parts = [*attributes, *insides.values()]
+    result = ScanResult(
+        table=data.row_counts,
+        examined=Examined.of(data, attributes, methods, confidence),
+        findings=(),
+        pockets=tidy(records, SCHEMAS["pockets"]),
+        searches=tidy((_search_record(each, level) for each in searched), SCHEMAS["searches"]),
+        comparisons=gap_frame(
+            c for part in parts for c in part.comparisons(data.measures, confidence)
+        ),
+        column_types=data.column_types,
+        provenance=provenance,
+    )
+    standing: dict[str, list[str]] = {}
+    for condition in data.roles.where:
+        standing.setdefault(condition.column, []).append(str(condition))
+    known: list[Comparison] = [
+        each.compare(data.told, confidence) for each in attributes if each.known
+    ]
+    ranked = gaps.ranked_gaps(mark_clear(known), attributes)
+    leading = gaps.leading_gaps(ranked)
+    told = [
+        *findings.pockets(result, lead, data.told, terms),
+        *findings.certainty(result, lead),
+        *(
+            replace(each, text=f"Overall. {each.text}")
+            for each in gaps.who_fares_worse(ranked[:1], terms)
+        ),
+        *notes,
+        *(
+            f
+            for each in attributes
+            for f in unknown.unknown_groups(each, leading.get(each.name), terms)
+        ),
+        *findings.advice(result, standing),
+        *rows.about_the_table(data, attributes),
+    ]
+    return replace(result, findings=tuple(dict.fromkeys(told)))
+
+
+def _searched_method(attribute: Attribute, asked: str) -> str:
+    """A likelihood would have to be fitted anew for every rule."""
+    method = attribute.quoted_method(asked, "robust")
+    return "proxy" if method == "proxy_likelihood" else method
+
+
+def _searches(
+    attribute: Attribute, membership: Membership, measure: Measure, space: Space
+) -> Iterator[_Searched]:
+    if not (space.dimensions and (sample := Sample.of(membership, measure))):
+        return
+    controls = [
+        Control.of_codes(each.name, each.codes[sample.places], sample.count)
+        for each in space.dimensions
+    ]
+    fit, reference = regress(sample, controls), membership.reference
+    for code, group in enumerate(sample.columns[1:], 1):
+        shares = dense(membership.matrix[:, [group, reference]])[sample.cells].T
+        is_large = (shares @ sample.count).min() >= 2 * FEWEST_PEOPLE
+        if is_large and membership.names[group] not in attribute.set_aside:
+            pair = Pair.of(fit, membership.tally, shares, code)
+            yield _Searched(
+                attribute, membership, group, Search(pair, space.dimensions, space.depth)
+            )
+
+
+def _pocket_record(
+    searched: _Searched, pocket: Pocket, inside: Attribute, measure: Measure, level: float
+) -> dict[str, Any]:
+    conditions, excess = searched.conditions(pocket), pocket.excess
+    rates = inside.memberships[searched.membership.method].rates(measure)
+    pair = [searched.group, searched.membership.reference]
+    people, margin = rates.rows[pair], excess.margin(level)
+    return searched.keys | {
+        "conditions": [{"column": each.column, "value": each.value} for each in conditions],
+        "where": list(map(str, conditions)),
+        "rows": round(inside.main.tally.rows.sum()),
+        "measure": measure.name,
+        "inside": excess.inside,
+        "outside": excess.outside,
+        "excess": excess.estimate,
+        "low": excess.estimate - margin,
+        "high": excess.estimate + margin,
+        "p_value": pocket.p_value,
+        "n": round(people[0]),
+        "reference_n": round(people[1]),
+        "rate": rates.estimate[pair[0]],
+        "reference_rate": rates.estimate[pair[1]],
+        "people": abs(excess.estimate) * people[0] if measure.is_proportion else None,
+    }
+
+
+def _search_record(searched: _Searched, level: float) -> dict[str, Any]:
+    search = searched.search
+    record = {"columns": len(search.dimensions), "depth": search.depth, "rules": search.rules}
+    people = (search.pair.shares @ search.pair.tally.rows).min()
+    share = next((each for each in _SHARES if each * people >= FEWEST_PEOPLE), _SHARES[-1])
+    se = search.pair.whole_error() / np.sqrt(share * (1 - share))
+    missed = {"missed_share": share, "missed_excess": float(critical_value(level) + _POWER) * se}
+    return searched.keys | record | missed
