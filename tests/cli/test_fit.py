@@ -12,7 +12,6 @@ from threadpoolctl import threadpool_limits
 import fairgap
 from benchmarks.fair_world import draw
 from fairgap.cli.app import run
-from fairgap.document.exhibits import describe
 from fairgap.table import table as tables
 
 ROLES = ["--target", "hired", "--sensitive", "sex", "--ignore", "id", "--bound", "0.15"]
@@ -96,7 +95,7 @@ def test_an_unsupported_bound_is_said_everywhere(cli, trained, tmp_path):
     flags = ["--target", "hired", "--sensitive", "sex", "--bound", "0.001", "--out", tmp_path / "m"]
     done = cli("fit", trained[0], *flags)
     result = fairgap.load(tmp_path / "m").result_
-    assert (done.status, result.supported, describe(result).summary.tone) == (0, False, "bad")
+    assert (done.status, result.supported, result.document().summary.tone) == (0, False, "bad")
     assert result.finding("bound_unsupported").text in done.err
 
 

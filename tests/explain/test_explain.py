@@ -4,7 +4,6 @@ import pytest
 import statsmodels.formula.api as smf
 
 import fairgap
-from fairgap.document.exhibits import describe
 
 WAGE = {"score": "wage", "sensitive": "sex=M", "control": "years,job", "features": []}
 PROMOTION = {**WAGE, "score": None, "decision": "promoted"}
@@ -117,7 +116,7 @@ def test_the_pairs_file_equals_a_search_of_every_two_rows(staff, keywords, tmp_p
     assert set(listed) <= set(pairs["id", "id_right", "row", "row_right"].rows())
     assert set(written["member_id", "partners"].rows()) == set(pairs.group_by("id").len().rows())
     assert written["strength"].is_sorted(descending=True)
-    assert "E0" not in str(describe(result)) + str(result.to_dict())
+    assert "E0" not in str(result.document()) + str(result.to_dict())
 
 
 def test_a_row_that_moves_the_gap_alone_is_named(staff):
@@ -143,7 +142,7 @@ def test_rows_without_a_logarithm_are_counted(staff):
 def test_a_control_that_restates_the_outcome_or_the_group_is_named(staff, control, code):
     result = fairgap.explain(staff.with_columns(copy=control), **WAGE | {"control": "years,copy"})
     assert result.finding(code).level == "caution"
-    assert describe(result).summary.results
+    assert result.document().summary.results
 
 
 @pytest.mark.parametrize(

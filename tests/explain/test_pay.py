@@ -5,7 +5,6 @@ import statsmodels.formula.api as smf
 from scipy.optimize import minimize
 
 import fairgap
-from fairgap.document.exhibits import describe
 
 WAGE = {"pay": "wage", "sensitive": "sex=M", "features": []}
 ADJUSTED = WAGE | {"control": "years,job"}
@@ -131,7 +130,7 @@ def test_refusals(staff, keywords, cause):
 def test_the_page_holds_every_figure_and_nobody(staff, tmp_path):
     table = staff.with_columns(sex=pl.when(pl.int_range(400) % 10 > 0).then("sex"))
     result = fairgap.pay(table, **ADJUSTED, bonus="bonus", by="site", raises=tmp_path / "r.csv")
-    document = describe(result)
+    document = result.document()
     kinds = {exhibit.name.partition(":")[0] for exhibit in document.exhibits}
     assert kinds >= {"reported", "quartiles", "categories", "parts", "raises", "coefficients"}
     assert set(result.reported["method"]) == {"known", "robust"}

@@ -6,7 +6,6 @@ import pytest
 from sklearn import config_context
 
 from fairgap import InputError, diagnose_imputer
-from fairgap.document.exhibits import describe
 
 
 def table(noise=(1, 1), shift=0, rows=3_000, seed=0):
@@ -129,7 +128,7 @@ def test_a_table_too_wide_is_refused_before_its_columns_are_read(monkeypatch):
 
 
 def test_the_page_says_what_stays_blank():
-    document = describe(diagnose_imputer(table(rows=400), features="skill,pay"))
+    document = diagnose_imputer(table(rows=400), features="skill,pay").document()
     blanks = {row[0]: row[2:] for row in document.exhibits[0].table.rows}
     assert blanks["desk"] == ["300", "0", "300"]
     assert blanks["pay"][2] == "0"

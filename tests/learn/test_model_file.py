@@ -218,6 +218,6 @@ def test_a_fuzzed_file_is_refused_or_works(tmp_path_factory, name, member, place
     archive.write_archive(texts | {member: changed}, path)
     with suppress(InputError):
         model = fairgap.load(path)
-        terminal.show(model.result_, full=True, file=io.StringIO())
+        terminal.show(model.result_.document(), full=True, file=io.StringIO())
         rows = pl.read_csv(FROZEN / f"{name[:2]}-rows.csv", infer_schema=False)
         assert len(model.predict(rows)) == len(rows)

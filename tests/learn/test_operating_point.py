@@ -7,7 +7,6 @@ import pytest
 import fairgap
 from benchmarks.fair_world import draw, true_gap, true_ratio
 from fairgap import FairClassifier, InputError
-from fairgap.document.exhibits import describe
 
 LINEAR = {"estimator": "logistic", "group_estimator": "logistic"}
 TRAIN, NEW = draw(6000, 2, 0), draw(30_000, 2, 99)
@@ -131,7 +130,7 @@ def test_a_gap_that_widens_is_named_and_no_bound_is_drawn_over_it():
     widened = {f.facts["measure"]: f.facts for f in result.findings if f.code == "gap_widened"}
     gaps = result.gaps.filter(measure="true_positive_rate")["estimate"].to_list()
     assert [widened["true_positive_rate"][key] for key in ("before", "after")] == gaps
-    page = describe(result)
+    page = result.document()
     assert result.finding("gap_widened") in page.summary.results
     axes = {e.name: e.draw.args[1] for e in page.exhibits if e.name.endswith("gaps")}
     assert (list(axes["gaps"].limits), list(axes["other_gaps"].limits)) == ([0.05], [])

@@ -10,7 +10,8 @@ from pytest import approx
 import fairgap
 from fairgap.core.units import Unit
 from fairgap.document.terminal import show
-from fairgap.measures.definitions import MEASURES, Measure
+from fairgap.measures.definitions import MEASURES
+from fairgap.measures.measure import Measure
 
 WAIT = Measure(
     "wait_when_wrong",
@@ -67,7 +68,7 @@ def test_a_finding_gives_it_in_its_own_unit(result):
 
 def test_the_terminal_and_the_page_give_it_in_its_own_unit(result):
     terminal = io.StringIO()
-    show(result, full=True, file=terminal)
+    show(result.document(), full=True, file=terminal)
     for report in (" ".join(terminal.getvalue().split()), result.to_html()):
         assert WAIT.label in report.lower()
         assert "+7.250 days" in report

@@ -9,7 +9,6 @@ import pyarrow as pa
 import pytest
 
 from fairgap.document.document import text_of
-from fairgap.document.exhibits import describe
 from fairgap.table.formats.frames import to_polars
 from fairgap.verbs.proxy.run import proxy as add_probabilities
 from tests.proxy.written import COLUMNS, WITH_AREAS, facts, written
@@ -223,7 +222,7 @@ def test_the_first_screen_answers_its_questions_without_flags(proxy):
     proxy({"last": ["Smith", "Garcia"] * 100})
     result = add_probabilities("people.csv", surname="last", surnames="surnames.csv")
     assert result.groups["people"].to_list() == [75, 25, 100]
-    summary = describe(result).summary
+    summary = result.document().summary
     assert len(summary.answers) == 3
     assert not any("--" in text_of(line) for lines in summary.answers.values() for line in lines)
     assert summary.advice[0].facts["command"][:2] == ["fairgap", "audit"]

@@ -9,7 +9,6 @@ import polars as pl
 import pytest
 
 import fairgap
-from fairgap.document.exhibits import describe
 from tests.report.browsers import chromium_page, firefox_page
 
 SCRIPT = "<script>document.title='run'</script>"
@@ -178,7 +177,7 @@ def report(applicants_file):
     @cache
     def make(kind):
         result, path = _RECIPES[kind](applicants_file), applicants_file.with_name(f"{kind}.html")
-        return Report(result, path, result.to_html(path), describe(result))
+        return Report(result, path, result.to_html(path), result.document())
 
     return make
 

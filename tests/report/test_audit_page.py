@@ -8,7 +8,6 @@ import polars as pl
 import pytest
 
 import fairgap
-from fairgap.document.exhibits import describe
 from fairgap.document.terminal import show
 
 
@@ -109,7 +108,8 @@ def test_the_full_terminal_has_every_table_and_finding_of_the_page(report, kind,
 def test_a_terminal_loads_neither_matplotlib_nor_a_model_library(applicants_file):
     script = (
         "import sys, fairgap.document.terminal as terminal, fairgap;"
-        "terminal.show(fairgap.audit(sys.argv[1], decision='hired', sensitive='race'), True);"
+        "result = fairgap.audit(sys.argv[1], decision='hired', sensitive='race');"
+        "terminal.show(result.document(), True);"
         "assert not {'matplotlib', 'jinja2', 'lightgbm'} & set(sys.modules)"
     )
     subprocess.run([sys.executable, "-c", script, applicants_file], check=True, capture_output=True)
@@ -137,9 +137,9 @@ def test_the_smallest_audits_have_a_report(case):
     columns, keywords = SMALL[case]
     asked = {"decision": "d", "sensitive": "g", "require": "selection_rate.ratio>=0.8"} | keywords
     result = fairgap.audit(pl.DataFrame(columns), **asked)
-    assert describe(result).summary.verdict
+    assert result.document().summary.verdict
     assert result.figures()
-    show(result, full=True, file=(file := io.StringIO()))
+    show(result.document(), full=True, file=(file := io.StringIO()))
     assert not {"None", "nan", "inf"} & set(file.getvalue().split())
 
 

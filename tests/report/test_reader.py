@@ -11,7 +11,6 @@ from pytest import approx
 import fairgap
 from fairgap.document import terminal
 from fairgap.document.document import text_of
-from fairgap.document.exhibits import describe
 from tests.audit.lookup import answers, facts, selected
 
 FOUR_FIFTHS = "selection_rate.ratio>=0.8"
@@ -33,7 +32,7 @@ def test_the_first_screen_answers_its_questions_in_plain_words(report, kind):
 
 
 def printed(result):
-    terminal.show(result, file=(screen := io.StringIO()))
+    terminal.show(result.document(), file=(screen := io.StringIO()))
     return screen.getvalue().splitlines()
 
 
@@ -51,7 +50,7 @@ def test_the_report_speaks_in_the_users_words():
     rows = selected(a=(30, 100), b=(60, 100))
     about = {"title": "Spring intake", "period": "March 2025"}
     result = audited(rows, label={"g": "home town"}, recode="g=Leeds where g=a", about=about)
-    document = describe(result)
+    document = result.document()
     assert document.title == "Spring intake"
     assert "March 2025" in document.summary.examined
     assert {"home town", "Leeds"} <= set(re.findall("home town|Leeds", result.findings[0].text))
@@ -126,16 +125,16 @@ def test_a_stratum_that_a_finding_cites_is_shown():
     rows = pl.concat(part.with_columns(branch=pl.lit(f"b{at}")) for at, part in enumerate(parts))
     result = audited(rows, by="branch")
     assert facts(result, "stratum_gap")[0]["slice"] == "b40"
-    [strata] = [each for each in describe(result).exhibits if each.name.startswith("strata")]
+    [strata] = [each for each in result.document().exhibits if each.name.startswith("strata")]
     assert "b40" in [row.label for row in strata.draw.args[0]]
 
 
 def test_an_alert_about_the_reading_stands_above_the_results():
     rows = selected(a=(30, 100), b=(40, 100), Declined=(9, 10))
-    assert [finding.code for finding in describe(audited(rows)).doubts] == ["likely_marker"]
+    assert [finding.code for finding in audited(rows).document().doubts] == ["likely_marker"]
 
 
 def test_a_harm_that_was_read_as_a_benefit_is_queried_above_the_results():
     rows = selected(a=(10, 100), b=(50, 100)).rename({"d": "laid_off"})
     result = fairgap.audit(rows, decision="laid_off", sensitive="g")
-    assert [finding.code for finding in describe(result).doubts] == ["direction_assumed"]
+    assert [finding.code for finding in result.document().doubts] == ["direction_assumed"]

@@ -26,8 +26,8 @@ from fairgap.core.findings import Finding, caution
 from fairgap.core.numbers import percent
 from fairgap.core.progress import track
 from fairgap.measures.comparison import Comparison
-from fairgap.measures.definitions import Measure
 from fairgap.measures.intervals import Estimates
+from fairgap.measures.measure import Measure
 from fairgap.membership.likelihood import FittedMembership
 from fairgap.membership.tipping import UnknownRows, shifted_odds, smallest_odds
 from fairgap.regression.adjusted import Adjustment, contrasts_of

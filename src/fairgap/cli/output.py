@@ -12,7 +12,7 @@ from fairgap.core import progress
 from fairgap.core.options import Options, output, switch
 
 if TYPE_CHECKING:
-    from fairgap.core.result import Result
+    from fairgap.document.report import Report
 
 STANDARD_OUTPUT = "-"
 EXIT_STATUS = {None: 0, "pass": 0, "fail": 1, "undecided": 3}
@@ -31,7 +31,7 @@ class Outputs(Options):
     def takes_standard_output(self) -> bool:
         return not {STANDARD_OUTPUT, "/dev/stdout"}.isdisjoint(self.files("output").values())
 
-    def deliver(self, result: "Result") -> None:
+    def deliver(self, result: "Report") -> None:
         """Write the reports, move all the run's files into place, and print the summary.
 
         The summary goes to standard error if a table has standard output, and nowhere if JSON has.
@@ -51,7 +51,11 @@ class Outputs(Options):
             from fairgap.document.terminal import show
 
             with _until_reader_leaves():
-                show(result, self.full, sys.stderr if self.takes_standard_output else sys.stdout)
+                show(
+                    result.document(),
+                    self.full,
+                    sys.stderr if self.takes_standard_output else sys.stdout,
+                )
 
 
 @contextmanager

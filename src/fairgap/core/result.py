@@ -1,6 +1,5 @@
 """What every verb returns: frames, findings, and how they were made."""
 
-import os
 from collections.abc import Mapping
 from dataclasses import fields
 from typing import Any, ClassVar
@@ -19,7 +18,6 @@ class Result:
     """The base of each verb's frozen dataclass, which takes `eq=False, repr=False`.
 
     Its fields are the keys of its JSON, but for `provenance` and those that start with _.
-    Rendering loads only when asked for.
     """
 
     # The columns of each field that is a frame.
@@ -39,29 +37,6 @@ class Result:
     def to_dict(self) -> dict[str, Any]:
         """The result as strict JSON."""
         return {"format": FORMAT} | strict(self._contents())
-
-    def to_html(self, path: str | os.PathLike[str] | None = None) -> str:
-        """The report as one self-contained page, also written to `path` if one is given."""
-        from fairgap.document.html import render
-
-        return render(self, path)
-
-    def to_xlsx(self, path: str | os.PathLike[str]) -> None:
-        """Write the report to `path` as a workbook: the summary, then a sheet for each table."""
-        from fairgap.document.workbook import write_workbook
-
-        write_workbook(self, path)
-
-    def figures(self) -> dict[str, Any]:
-        """The report's Matplotlib figures, by name."""
-        from fairgap.document.html import figures
-
-        return figures(self)
-
-    def _repr_html_(self) -> str:
-        from fairgap.document.html import notebook_view
-
-        return notebook_view(self)
 
     def __repr__(self) -> str:
         ranked = sorted(self.findings, key=lambda finding: LEVELS.index(finding.level))

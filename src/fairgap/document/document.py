@@ -1,14 +1,14 @@
 """What a report holds, before it meets a medium. Every string in it is plain text.
 
-A verb's page is `describe(result) -> Document` in `pages/VERB`. The terminal, the HTML page and
-the workbook all render that one description::
+A verb's page is `describe(result) -> Document` in `verbs/VERB/page`. The terminal, the HTML
+page and the workbook all render that one description::
 
     def describe(result: PayResult) -> Document:
         return Document(
+            result=result,
             kind="Pay gaps",
             title="Salary by sex",
             summary=summarise(result, "1,204 employees."),
-            findings=result.findings,
             sections=sections(("gaps", "Gaps", "", gap_exhibits(result, result.comparisons))),
             making=Making([("Analysed", 1_200), ("No salary", 4)], ["What it assumes."]),
         )
@@ -21,6 +21,7 @@ from typing import TYPE_CHECKING, Any, Literal
 from fairgap.core import numbers
 from fairgap.core.findings import LEVELS, Finding, Level
 from fairgap.core.provenance import command_line
+from fairgap.core.result import Result
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -138,10 +139,10 @@ class Making:
 
 @dataclass(frozen=True, kw_only=True)
 class Document:
+    result: Result
     kind: str
     title: str
     summary: Summary
-    findings: Sequence[Finding]
     sections: Sequence[Section]
     making: Making
     confidence: float = 0.95
@@ -163,7 +164,7 @@ class Document:
         """The names of groups, strata and columns, as its tables and findings hold them."""
         tables = [exhibit.table for exhibit in self.exhibits]
         names = {as_cell(row[0]).text for table in tables for row in table.rows}
-        facts = (fact for finding in self.findings for fact in finding.facts.values())
+        facts = (fact for finding in self.result.findings for fact in finding.facts.values())
         return names | {fact for fact in facts if isinstance(fact, str)}
 
     @property
@@ -195,7 +196,9 @@ class Document:
             for lines in (self.summary.grounds, *self.summary.answers.values())
             for line in lines
         ]
-        return [found for found in self.findings if found.level == level and found not in told]
+        return [
+            found for found in self.result.findings if found.level == level and found not in told
+        ]
 
 
 def text_of(line: Line) -> str:

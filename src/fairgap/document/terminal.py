@@ -12,8 +12,8 @@ from rich.console import Console, ConsoleOptions, Group, RenderableType
 from rich.text import Text
 
 from fairgap.core.findings import LEVELS, count
-from fairgap.core.result import Result
 from fairgap.core.words import clipped
+from fairgap.document import making
 from fairgap.document.document import (
     MOST_ROWS,
     Cell,
@@ -24,7 +24,6 @@ from fairgap.document.document import (
     remedy_of,
     text_of,
 )
-from fairgap.document.exhibits import describe, making
 from fairgap.document.text import LONGEST_LABEL, LONGEST_SENTENCE, console, plain, printable
 
 SCREEN_LINES, SCREEN_ROWS, SCREEN_FINDINGS = 42, 10, 2
@@ -32,15 +31,11 @@ _WRAPPED_LABEL = 28
 _STYLES = {"good": "bold green", "bad": "bold red", "unsure": "bold yellow", "marked": "bold"}
 
 
-def show(result: Result, full: bool = False, file: IO[str] | None = None) -> None:
+def show(document: Document, full: bool = False, file: IO[str] | None = None) -> None:
     """Print the summary and the main tables, or with `full` every finding and table."""
-    document, screen = describe(result), console(file)
+    screen = console(file)
     blocks = list(_summary(document))
-    blocks += (
-        _everything(result, document, screen.width)
-        if full
-        else _one_screen(document, screen, blocks)
-    )
+    blocks += _everything(document, screen.width) if full else _one_screen(document, screen, blocks)
     for at, block in enumerate(blocks):
         if at:
             screen.print()
@@ -101,14 +96,14 @@ def _one_screen(
     return blocks
 
 
-def _everything(result: Result, document: Document, width: int) -> list[RenderableType]:
+def _everything(document: Document, width: int) -> list[RenderableType]:
     blocks = [_lines(title, findings) for title, findings in document.further_findings.items()]
     for section in document.sections:
         blocks.append(Group(plain(section.title, "bold underline"), *_prose(section.opening)))
         blocks += [_exhibit(document, exhibit, width) for exhibit in section.exhibits]
     facts = [f"{name}: {text}" for name, text in document.making.facts.items()]
     blocks.append(Group(plain("How it was made", "bold underline"), *_prose(*facts)))
-    blocks += [_exhibit(document, exhibit, width) for exhibit in making.accounts(result, document)]
+    blocks += [_exhibit(document, exhibit, width) for exhibit in making.accounts(document)]
     if document.making.assumptions:
         blocks.append(_lines("Assumptions", document.making.assumptions))
     return blocks

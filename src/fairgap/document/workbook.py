@@ -1,7 +1,6 @@
 """A result as an Excel workbook: the summary, then a sheet for each table, with real numbers."""
 
 import io
-import os
 import re
 from collections.abc import Iterator, Sequence
 from functools import cache
@@ -11,11 +10,9 @@ from xlsxwriter.format import Format
 from xlsxwriter.worksheet import Worksheet
 
 from fairgap.core.numbers import UNDEFINED, Written, level
-from fairgap.core.result import Result
 from fairgap.core.words import clipped
+from fairgap.document import making
 from fairgap.document.document import Document, Exhibit, Line, Table, remedy_of, text_of
-from fairgap.document.exhibits import describe, making
-from fairgap.table.destinations import atomic_path, check_output
 
 # Excel's limits on a sheet's name and on a cell.
 _LONGEST_NAME, _LONGEST_TEXT = 31, 32_000
@@ -31,10 +28,9 @@ _LOOKS: dict[str, dict[str, object]] = {
 }
 
 
-def write_workbook(result: Result, path: str | os.PathLike[str]) -> None:
-    check_output(path, result.provenance.inputs)
-    document, content = describe(result), io.BytesIO()
-    tables = document.numbered() + [("", table) for table in making.accounts(result, document)]
+def workbook(document: Document) -> bytes:
+    content = io.BytesIO()
+    tables = document.numbered() + [("", table) for table in making.accounts(document)]
     names = [_sheet_name(f"{number} {exhibit.title}") for number, exhibit in tables]
     with Workbook(content, _OPTIONS) as book:
         sheets = _Sheets(book)
@@ -42,9 +38,8 @@ def write_workbook(result: Result, path: str | os.PathLike[str]) -> None:
         sheets.add_text("Summary", document.title, [*_summary(document), ("Sheets", ""), *contents])
         for name, (_, exhibit) in zip(names, tables, strict=True):
             sheets.add_table(name, exhibit, document)
-        sheets.add_text("How it was made", "How it was made", list(_making(result, document)))
-    with atomic_path(path) as scratch:
-        scratch.write_bytes(content.getvalue())
+        sheets.add_text("How it was made", "How it was made", list(_making(document)))
+    return content.getvalue()
 
 
 def _sheet_name(title: str) -> str:
@@ -63,11 +58,11 @@ def _summary(document: Document) -> Iterator[tuple[str, str]]:
         yield from _lines(title, lines)
 
 
-def _making(result: Result, document: Document) -> Iterator[tuple[str, str]]:
-    yield from (making.inputs(result, document) | making.settings(result)).items()
+def _making(document: Document) -> Iterator[tuple[str, str]]:
+    yield from (making.inputs(document) | making.settings(document)).items()
     yield from _lines("Assumptions", document.making.assumptions)
-    if result.provenance.has_command:
-        yield "To repeat it", result.provenance.command
+    if document.result.provenance.has_command:
+        yield "To repeat it", document.result.provenance.command
 
 
 def _lines(title: str, lines: Sequence[Line]) -> Iterator[tuple[str, str]]:

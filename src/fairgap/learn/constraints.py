@@ -10,8 +10,9 @@ from numpy.typing import ArrayLike
 from fairgap.learn.choices import CONSTRAINTS
 from fairgap.learn.predictor import Rule
 from fairgap.learn.training import Cases
-from fairgap.measures.definitions import MEASURES, Measure
+from fairgap.measures.definitions import MEASURES
 from fairgap.measures.intervals import contrast_intervals
+from fairgap.measures.measure import Measure
 from fairgap.measures.membership import Membership
 from fairgap.measures.performance import matthews
 from fairgap.measures.rates import Rates
@@ -127,7 +128,7 @@ class Referee:
         # Bonferroni: all the intervals hold together with probability `confidence`.
         self.level = 1 - (1 - goal.confidence) / len(self._firsts)
         nobody = self.tally(np.full(len(weight), -1.0))
-        terms = [nobody.terms(measure) for measure in self.measures]
+        terms = [measure.terms(nobody) for measure in self.measures]
         totals = np.array([(weight * v) @ cases.membership for _, v in terms])
         # Measures × groups: one over the share of rows in each rate's denominator.
         self.scale = np.divide(1, totals, out=np.zeros_like(totals), where=totals > 0)

@@ -7,8 +7,8 @@ import numpy as np
 from scipy.special import ndtr
 
 from fairgap.measures.allocation import Pool, Room, Side, best_allocation
-from fairgap.measures.definitions import Measure
 from fairgap.measures.intervals import contrast_intervals
+from fairgap.measures.measure import Measure
 from fairgap.measures.median import median
 from fairgap.measures.rates import Rates, estimate_rates
 from fairgap.measures.tally import Tally
@@ -110,7 +110,7 @@ class PartlyKnown:
         self, measure: Measure, contrast: str, upper: Collection[int], lower: Collection[int]
     ) -> Rates:
         """The two sides' rates under the assignment that lifts `upper` furthest above `lower`."""
-        tally, (u, v) = self.tally, self.tally.terms(measure)
+        tally, (u, v) = self.tally, measure.terms(self.tally)
         shares = np.array([np.isin(self.codes, list(side)) for side in (upper, lower)], float)
         unknown = (self.codes < 0) & (v > 0) & (tally.weight > 0)
         free = np.flatnonzero(unknown)
@@ -150,7 +150,7 @@ class PartlyKnown:
 
 def ratio_is_meaningful(tally: Tally, measure: Measure, contrast: str) -> bool:
     """Where scores can be negative, so can a mean, and a ratio then has no bounds."""
-    return contrast != "ratio" or measure.is_proportion or tally.terms(measure)[0].min() >= 0
+    return contrast != "ratio" or measure.is_proportion or measure.terms(tally)[0].min() >= 0
 
 
 def with_margins(lowest: Rates, highest: Rates, contrast: str, confidence: float) -> Bounds:

@@ -1,34 +1,14 @@
 """Sums over clusters, whose squares and products give the covariance of related rows."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
-from fairgap.measures.tally import Matrix, Tally, dense, scaled
+from fairgap.measures.tally import Matrix, Spread, Tally, dense, scaled
 
 _DENSE_SUMS_PER_CELL = 4
 # Beyond this many clusters, their number changes a margin by under 0.002% of itself.
 _MANY_CLUSTERS = 100_000
-
-
-@dataclass(frozen=True)
-class Spread:
-    """Where cells merge the rows of many clusters: each cluster's share of each cell's weight."""
-
-    shares: Matrix  # clusters × cells
-
-    @classmethod
-    def of_rows(cls, cluster: np.ndarray, cell: np.ndarray, weight: np.ndarray) -> "Spread":
-        from scipy.sparse import csr_array
-
-        totals = np.bincount(cell, weight)
-        weights = csr_array((weight, (cluster, cell)))
-        return cls(scaled(weights, 1 / np.where(totals > 0, totals, 1)))
-
-    @cached_property
-    def overlap(self) -> np.ndarray:
-        return dense(self.shares.T @ self.shares)
 
 
 @dataclass(frozen=True)

@@ -22,7 +22,6 @@ import numpy as np
 import polars as pl
 
 from fairgap.core.records import Stack, booleans, figures, texts
-from fairgap.measures.definitions import Measure
 from fairgap.measures.intervals import (
     Estimates,
     contrast_intervals,
@@ -32,6 +31,7 @@ from fairgap.measures.intervals import (
     rate_intervals,
     ratio,
 )
+from fairgap.measures.measure import Measure
 from fairgap.measures.rates import Rates
 from fairgap.measures.tally import BLANKS
 from fairgap.table.groups import REST

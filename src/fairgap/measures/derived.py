@@ -4,8 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from fairgap.measures.definitions import MEASURES, Measure
+from fairgap.measures.definitions import MEASURES
 from fairgap.measures.intervals import Estimates, contrast_intervals, critical_value
+from fairgap.measures.measure import Measure
 from fairgap.measures.rates import Rates, joint_rates, linearise
 from fairgap.measures.tally import Matrix, Tally
 

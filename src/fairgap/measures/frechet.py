@@ -3,7 +3,7 @@
 import numpy as np
 
 from fairgap.measures.bounds import Bounds, ratio_is_meaningful, with_margins
-from fairgap.measures.definitions import Measure
+from fairgap.measures.measure import Measure
 from fairgap.measures.rates import Rates, summarise
 from fairgap.measures.tally import Tally
 
@@ -30,7 +30,7 @@ def frechet_bounds(
 
 
 def _extreme_rates(tally: Tally, upper: np.ndarray, lower: np.ndarray, measure: Measure) -> Rates:
-    u, v = tally.terms(measure)
+    u, v = measure.terms(tally)
     high, high_influence, high_members = _highest_rate(tally, upper, u, v)
     low, low_influence, low_members = _highest_rate(tally, lower, -u, v)
     return summarise(

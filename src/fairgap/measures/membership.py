@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from fairgap.measures.comparison import BLANKS, Comparison
-from fairgap.measures.definitions import Measure
+from fairgap.measures.measure import Measure
 from fairgap.measures.rates import Linearised, Rates, linearise, linearise_regression, summarise
 from fairgap.measures.tally import Matrix, Tally, known_membership, with_rest
 from fairgap.table.groups import REST, Groups

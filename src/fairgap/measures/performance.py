@@ -25,7 +25,7 @@ def accuracy_interval(tally: Tally, confidence: float = 0.95) -> Estimates:
 def matthews_interval(tally: Tally, confidence: float = 0.95) -> Estimates:
     """Matthews correlation, with a delta-method interval on Fisher's scale."""
     assert tally.decision is not None and tally.truth is not None
-    counted = tally.terms(MEASURES["error_rate"])[1]
+    counted = MEASURES["error_rate"].terms(tally)[1]
     d, y = np.nan_to_num(tally.decision), np.nan_to_num(tally.truth)
     share = tally.weight * counted
     cells = [share @ (a * b) for a in (d, 1 - d) for b in (y, 1 - y)]

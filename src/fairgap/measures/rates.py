@@ -2,15 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from fairgap.measures.clusters import ClusterSums
+from fairgap.measures.measure import Measure
 from fairgap.measures.tally import Matrix, Tally, dense, scaled, side_by_side
-
-if TYPE_CHECKING:
-    from fairgap.measures.definitions import Measure
 
 # Each group's estimate, each cell's influence on it, and each cell's counted part in it.
 Linearised = tuple[np.ndarray, Matrix, Matrix]
@@ -41,13 +38,13 @@ class Rates:
         return Rates(self.estimate[at], covariance, *sizes, self.is_proportion)
 
 
-def estimate_rates(tally: Tally, matrix: Matrix, measure: "Measure", subset: str = "all") -> Rates:
+def estimate_rates(tally: Tally, matrix: Matrix, measure: Measure, subset: str = "all") -> Rates:
     """The measure in each group of `matrix`, which is cells × groups."""
     return summarise(tally, *linearise(tally, matrix, measure, subset), measure.is_proportion)
 
 
-def linearise(tally: Tally, matrix: Matrix, measure: "Measure", subset: str = "all") -> Linearised:
-    u, v = tally.terms(measure, subset)
+def linearise(tally: Tally, matrix: Matrix, measure: Measure, subset: str = "all") -> Linearised:
+    u, v = measure.terms(tally, subset)
     counted = scaled(matrix, v[:, None])
     if measure.estimator:
         return *measure.estimator(tally, counted), counted
@@ -67,13 +64,13 @@ def joint_rates(tally: Tally, parts: Sequence[Linearised], is_proportion: bool) 
 
 
 def linearise_regression(
-    tally: Tally, probabilities: np.ndarray, pools: np.ndarray, measure: "Measure", subset: str
+    tally: Tally, probabilities: np.ndarray, pools: np.ndarray, measure: Measure, subset: str
 ) -> Linearised:
     """Rates from regressing the outcome on group probabilities (Elzayn et al. 2023).
 
     `pools` is groups × columns: it marks the groups that each column of the result pools.
     """
-    u, v = tally.terms(measure, subset)
+    u, v = measure.terms(tally, subset)
     design = probabilities * v[:, None]
     gram = design.T @ (design * tally.weight[:, None])
     inverse = np.linalg.pinv(gram, rcond=1e-10, hermitian=True)

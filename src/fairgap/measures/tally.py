@@ -3,13 +3,9 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
-
-if TYPE_CHECKING:
-    from fairgap.measures.clusters import Spread
-    from fairgap.measures.definitions import Measure
 
 SUBSETS = ("all", "complete", "incomplete")
 # What subsets are sliced by.
@@ -20,6 +16,25 @@ _DENSE_ENTRIES = 200_000
 
 # Cells × groups: a NumPy array, or a SciPy sparse array where that would be large.
 Matrix = Any
+
+
+@dataclass(frozen=True)
+class Spread:
+    """Where cells merge the rows of many clusters: each cluster's share of each cell's weight."""
+
+    shares: Matrix  # clusters × cells
+
+    @classmethod
+    def of_rows(cls, cluster: np.ndarray, cell: np.ndarray, weight: np.ndarray) -> "Spread":
+        from scipy.sparse import csr_array
+
+        totals = np.bincount(cell, weight)
+        weights = csr_array((weight, (cluster, cell)))
+        return cls(scaled(weights, 1 / np.where(totals > 0, totals, 1)))
+
+    @cached_property
+    def overlap(self) -> np.ndarray:
+        return dense(self.shares.T @ self.shares)
 
 
 @dataclass(frozen=True)
@@ -42,7 +57,7 @@ class Tally:
     # The truth as the number that it is, for measures of how far a score is from it.
     true_amount: np.ndarray | None = None
     # Where cells merge the rows of many clusters. `cluster` then holds each cell's column in it.
-    spread: "Spread | None" = None
+    spread: Spread | None = None
     # Whether a lower score stands for a favourable truth, as a risk does.
     low_scores_win: bool = False
 
@@ -77,23 +92,6 @@ class Tally:
         """Those of the decision, the truth and the score that it has, by role."""
         outcomes = {"decision": self.decision, "truth": self.truth, "score": self.score}
         return {role: values for role, values in outcomes.items() if values is not None}
-
-    def terms(self, measure: "Measure", subset: str = "all") -> tuple[np.ndarray, np.ndarray]:
-        """Each cell's u and v. Both are 0 outside the subset, or where a needed value is blank.
-
-        A row whose decision is blank counts for no measure, so that all speak of the same people.
-        """
-        counted = self.in_subset(subset)
-        if self.decision is not None:
-            counted &= ~np.isnan(self.decision)
-        truth = self.true_amount if measure.truth_is_amount else self.truth
-        values: dict[str, Any] = {"decision": self.decision, "truth": truth, "score": self.score}
-        for role in measure.needs:
-            counted = counted & ~np.isnan(values[role])
-        return (
-            np.where(counted, measure.numerator(*values.values()), 0.0),
-            np.where(counted, measure.denominator(*values.values()), 0.0),
-        )
 
     @property
     def assessed_rows(self) -> np.ndarray:

@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 
 from fairgap.core.threads import one_thread
-from fairgap.measures.definitions import Measure
+from fairgap.measures.measure import Measure
 from fairgap.measures.membership import Membership
 from fairgap.measures.rates import Linearised, Rates, linearise
 from fairgap.measures.tally import Tally, dense, with_rest
@@ -170,7 +170,7 @@ class FittedMembership(Membership):
 
     def _information(self, measure: Measure, subset: str) -> Information:
         """A measure such as the true-positive rate learns only from the rows that it counts."""
-        return self.prior.information(self.tally.scaled(self.tally.terms(measure, subset)[1] > 0))
+        return self.prior.information(self.tally.scaled(measure.terms(self.tally, subset)[1] > 0))
 
 
 class _Model:

@@ -7,8 +7,8 @@ from itertools import product
 
 import numpy as np
 
-from fairgap.measures.definitions import Measure
 from fairgap.measures.intervals import Estimates, contrast_intervals
+from fairgap.measures.measure import Measure
 from fairgap.measures.membership import Membership
 from fairgap.measures.rates import Rates, linearise
 from fairgap.measures.tally import Tally
@@ -47,7 +47,7 @@ class UnknownRows:
 
     def shift(self, robust: Membership, measure: Measure, group: int, reference: int) -> "Shift":
         """Prepare to shift one pair of the columns of `robust`. The group may be the rest."""
-        u, v = self._few.tally.terms(measure)
+        u, v = measure.terms(self._few.tally)
         rows, outcome = self._few if v.all() else self._few.take(np.flatnonzero(v)), u[v != 0]
         of_reference = rows.probabilities[:, reference]
         of_group = 1 - of_reference if group == robust.rest else rows.probabilities[:, group]
@@ -58,7 +58,7 @@ class UnknownRows:
             # Whether a row raises such a measure depends on the others.
             favourable = measure.estimator(rows.tally, np.ones((len(outcome), 1)))[1][:, 0] > 0
         if measure.estimator:
-            counted = robust.matrix[:, [group, reference]] * robust.tally.terms(measure)[1][:, None]
+            counted = robust.matrix[:, [group, reference]] * measure.terms(robust.tally)[1][:, None]
             everyone = Tally.stack([robust.tally, rows.tally]), counted
         chances = np.array([of_group, of_reference])
         return Shift(pair, measure, rows, chances, outcome, favourable, everyone)

@@ -9,7 +9,7 @@ from fairgap.analysis.groups.attribute import Attribute
 from fairgap.core.findings import Finding, alert, caution, note
 from fairgap.core.words import listed
 from fairgap.measures.comparison import Gap, mark_clear
-from fairgap.measures.definitions import Measure
+from fairgap.measures.measure import Measure
 from fairgap.membership.likelihood import FittedMembership, Prior
 from fairgap.narrative.terms import Terms, between
 

@@ -7,7 +7,7 @@ from fairgap.analysis.reading.data import Data
 from fairgap.core.findings import count
 from fairgap.core.numbers import is_number
 from fairgap.measures.comparison import Gap
-from fairgap.measures.definitions import Measure
+from fairgap.measures.measure import Measure
 from fairgap.table.columns.labels import label_key
 from fairgap.table.outcomes import Outcome
 

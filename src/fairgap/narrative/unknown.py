@@ -10,7 +10,7 @@ from fairgap.core.findings import Finding, alert, caution, note
 from fairgap.core.words import capital
 from fairgap.measures.bounds import Bounds
 from fairgap.measures.comparison import Comparison, Gap, mark_clear
-from fairgap.measures.definitions import Measure
+from fairgap.measures.measure import Measure
 from fairgap.narrative.terms import Terms, apart, between, pair, standing
 
 # Estimates that differ by less than this share of the gap, or than its error, tell the same story.

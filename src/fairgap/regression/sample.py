@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from fairgap.measures.definitions import Measure
+from fairgap.measures.measure import Measure
 from fairgap.measures.membership import Membership
 from fairgap.regression.design import Factor
 from fairgap.table.groups import REST
@@ -42,7 +42,7 @@ class Sample:
     ) -> "Sample | None":
         """The `kept` rows that have an outcome and a group, if any can be compared."""
         tally, matrix = membership.tally, membership.matrix[:, :-1]
-        outcome, counted = tally.terms(measure)
+        outcome, counted = measure.terms(tally)
         used = (counted > 0) & (tally.weight > 0) & (abs(matrix).sum(axis=1) > 0)
         places = np.arange(len(used)) if tally.place is None else tally.place
         cells = np.flatnonzero(used if kept is None else used & kept[places])

@@ -44,7 +44,7 @@ def blank_rows(question: Question) -> int:
     tally, controls = question.attribute.main.tally, _controls(question)
     if not controls.columns:
         return 0
-    counted = tally.terms(question.measure)[1] > 0
+    counted = question.measure.terms(tally)[1] > 0
     return round(tally.rows @ (counted & controls.incomplete[tally.place]))
 
 
@@ -59,7 +59,7 @@ class Draws:
     def __init__(self, question: Question, seed: int) -> None:
         self.question, self.controls, self.seed = question, _controls(question), seed
         main = question.attribute.main
-        outcome, counted = main.tally.terms(question.measure)
+        outcome, counted = question.measure.terms(main.tally)
         used = np.flatnonzero(counted)
         assert main.tally.place is not None
         self.places, groups = main.tally.place[used], main.matrix[used][:, :-1]

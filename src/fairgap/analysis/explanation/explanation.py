@@ -19,8 +19,8 @@ from fairgap.core.findings import Finding
 from fairgap.core.progress import track
 from fairgap.impute.shifts import Shift
 from fairgap.measures.comparison import Comparison
-from fairgap.measures.definitions import Measure
 from fairgap.measures.intervals import Estimates
+from fairgap.measures.measure import Measure
 from fairgap.regression.adjusted import Adjustment, side_by_side
 from fairgap.regression.coefficients import Coefficients
 from fairgap.regression.decomposition import decompose

@@ -12,8 +12,8 @@ from fairgap.core.errors import InputError
 from fairgap.core.findings import Finding, caution, count
 from fairgap.core.units import Unit
 from fairgap.measures.comparison import Comparison
-from fairgap.measures.definitions import Measure
 from fairgap.measures.intervals import Estimates
+from fairgap.measures.measure import Measure
 from fairgap.measures.tally import Tally
 
 

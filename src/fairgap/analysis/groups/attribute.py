@@ -11,9 +11,9 @@ from fairgap.core.errors import InputError
 from fairgap.core.findings import Finding
 from fairgap.measures.bounds import Bounds, PartlyKnown
 from fairgap.measures.comparison import Comparison
-from fairgap.measures.definitions import Measure
 from fairgap.measures.derived import change_in_gap
 from fairgap.measures.frechet import frechet_bounds
+from fairgap.measures.measure import Measure
 from fairgap.measures.membership import Membership
 from fairgap.measures.rates import estimate_rates
 from fairgap.measures.tally import Slices, Tally, dense

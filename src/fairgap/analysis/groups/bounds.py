@@ -11,7 +11,7 @@ from fairgap.analysis.groups.attribute import Attribute
 from fairgap.core.progress import track
 from fairgap.core.records import Stack, booleans, figures, texts
 from fairgap.measures.comparison import Comparison
-from fairgap.measures.definitions import Measure
+from fairgap.measures.measure import Measure
 
 SENSITIVITY = (
     texts("attribute", "group", "reference", "outcome", "measure", "contrast")

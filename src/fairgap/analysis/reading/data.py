@@ -20,9 +20,9 @@ from fairgap.analysis.reading.scan import Scan, Selection, key_column, scan
 from fairgap.core.arguments import as_list
 from fairgap.core.errors import InputError
 from fairgap.core.findings import Finding
-from fairgap.measures.clusters import Spread
-from fairgap.measures.definitions import MEASURES, Measure, default_measures
-from fairgap.measures.tally import Slices, Tally
+from fairgap.measures.definitions import MEASURES, default_measures
+from fairgap.measures.measure import Measure
+from fairgap.measures.tally import Slices, Spread, Tally
 from fairgap.table.columns.conditions import Filter
 from fairgap.table.columns.labels import check_lengths, merge_spellings
 from fairgap.table.columns.levels import cluster_codes

@@ -8,7 +8,8 @@ import numpy as np
 
 from fairgap.core.arguments import check_choice
 from fairgap.core.errors import InputError
-from fairgap.measures.definitions import CONTRASTS, MEASURES, Measure
+from fairgap.measures.definitions import CONTRASTS, MEASURES
+from fairgap.measures.measure import Measure
 
 PASS, FAIL, UNDECIDED = "pass", "fail", "undecided"
 _FORM = re.compile(

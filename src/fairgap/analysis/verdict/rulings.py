@@ -11,7 +11,7 @@ from fairgap.analysis.verdict.evidence import Evidence, membership_for, method_f
 from fairgap.analysis.verdict.options import VerdictOptions
 from fairgap.analysis.verdict.requirements import Requirement, overall
 from fairgap.core.records import booleans, figures, texts, tidy
-from fairgap.measures.definitions import Measure
+from fairgap.measures.measure import Measure
 
 REQUIREMENTS = (
     texts("requirement", "measure", "contrast", "operator")

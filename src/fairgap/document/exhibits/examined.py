@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 
-from fairgap.analysis.reading.examined import ASSUMPTIONS, Examined
+from fairgap.analysis.scope import ASSUMPTIONS, Examined
 from fairgap.core import numbers
 from fairgap.core.findings import count
 from fairgap.core.words import capital, listed

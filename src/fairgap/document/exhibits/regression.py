@@ -17,7 +17,7 @@ from fairgap.document.document import Cell, Cells, Exhibit, Making, Table, estim
 from fairgap.document.exhibits.gaps import CLEAR_OF_PARITY, METHODS, interval_exhibit
 from fairgap.document.exhibits.shared import Record, indexed, one, split
 from fairgap.document.exhibits.wording import Scale, Wording, gap_scale
-from fairgap.measures.definitions import Measure
+from fairgap.measures.measure import Measure
 from fairgap.regression.decomposition import UNEXPLAINED
 from fairgap.table.groups import REST
 

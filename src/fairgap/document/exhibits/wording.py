@@ -7,7 +7,8 @@ from fairgap.core import numbers
 from fairgap.core.result import Result
 from fairgap.core.units import Unit
 from fairgap.document.charts.intervals import Axis
-from fairgap.measures.definitions import MEASURES, Measure
+from fairgap.measures.definitions import MEASURES
+from fairgap.measures.measure import Measure
 from fairgap.narrative.terms import Terms
 from fairgap.table.groups import REST
 

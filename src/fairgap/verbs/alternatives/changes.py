@@ -9,9 +9,10 @@ import numpy as np
 import polars as pl
 
 from fairgap.core.records import Stack
-from fairgap.measures.definitions import CONTRASTS, MEASURES, Measure
+from fairgap.measures.definitions import CONTRASTS, MEASURES
 from fairgap.measures.derived import change_in_gap
 from fairgap.measures.intervals import Estimates, contrast_intervals
+from fairgap.measures.measure import Measure
 from fairgap.measures.membership import Membership
 from fairgap.measures.rates import Rates, joint_rates, linearise
 from fairgap.verbs.alternatives.candidates import Candidate

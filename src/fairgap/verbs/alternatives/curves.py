@@ -103,7 +103,7 @@ def _cutoffs(candidate: Candidate) -> np.ndarray:
 
 def _accuracy(candidate: Candidate, steps: np.ndarray, cutoffs: int) -> np.ndarray:
     tally = candidate.tally
-    weight = tally.weight * tally.terms(MEASURES["accuracy"])[1]
+    weight = tally.weight * MEASURES["accuracy"].terms(tally)[1]
     bad, good = (np.bincount(steps, weight * (tally.truth == each), cutoffs) for each in (0, 1))
     return (np.cumsum(good - bad) + bad.sum()) / (weight.sum() or np.nan)
 

@@ -53,10 +53,10 @@ def describe(result: AlternativesResult) -> Document:
     curves = list(_curves(result, wording))
     chart = next((Chart(each.title, each.draw) for each in curves if each.draw), None)
     return Document(
+        result=result,
         kind="Alternatives to a score",
         title=examined.subject(result.examined, wording),
         summary=replace(summarise(result, scope, "Is there a fairer way?"), chart=chart),
-        findings=result.findings,
         sections=sections(
             (
                 "tried",

@@ -5,12 +5,12 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from fairgap.analysis.reading.examined import Examined
+from fairgap.analysis.scope import Examined
 from fairgap.analysis.verdict.rulings import REQUIREMENTS
 from fairgap.core.findings import Finding
 from fairgap.core.provenance import Provenance
 from fairgap.core.records import booleans, counts, figures, texts
-from fairgap.core.result import Result
+from fairgap.document.report import Report
 from fairgap.measures.comparison import COMPARISONS
 from fairgap.table.roles import COLUMN_TYPES
 
@@ -52,7 +52,7 @@ SCHEMAS = {
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class AlternativesResult(Result):
+class AlternativesResult(Report):
     """Every score is judged on the same people, and selects the same share of them.
 
     Attributes

@@ -9,7 +9,7 @@ import polars as pl
 
 from fairgap.analysis.groups.attributes import read_attributes
 from fairgap.analysis.reading.data import Data
-from fairgap.analysis.reading.examined import Examined
+from fairgap.analysis.scope import Examined
 from fairgap.analysis.verdict.requirements import overall, parse_requirement
 from fairgap.analysis.verdict.rulings import requirement_table, rule
 from fairgap.core.arguments import as_list
@@ -20,8 +20,9 @@ from fairgap.core.provenance import Provenance
 from fairgap.core.records import tidy
 from fairgap.core.threads import one_thread
 from fairgap.measures.comparison import Comparison, gap_frame, mark_clear, rate_frame
-from fairgap.measures.definitions import MEASURES, Measure, default_measures
+from fairgap.measures.definitions import MEASURES, default_measures
 from fairgap.measures.intervals import rate_intervals
+from fairgap.measures.measure import Measure
 from fairgap.measures.rates import estimate_rates
 from fairgap.narrative import gaps, rows, unknown
 from fairgap.narrative.proxies import by_estimated_group
@@ -35,6 +36,7 @@ from fairgap.verbs.alternatives.curves import curve_frame
 from fairgap.verbs.alternatives.gate import OVERALL, gate_records
 from fairgap.verbs.alternatives.judging import Judgement
 from fairgap.verbs.alternatives.options import AlternativesOptions
+from fairgap.verbs.alternatives.page import describe
 from fairgap.verbs.alternatives.result import SCHEMAS, AlternativesResult
 
 FOUR_FIFTHS = "selection_rate.ratio>=0.8"
@@ -96,6 +98,7 @@ def _compare(
     marked = marked or parse_requirement(FOUR_FIFTHS)
     methods = {attribute.name: attribute.quoted_method("auto") for attribute in attributes}
     result = AlternativesResult(
+        _describe=describe,
         table=data.row_counts | {"blank_score_rows": round(first.tally.blank_rows("score").sum())},
         examined=Examined.of(data, attributes, methods, confidence),
         truth=str(data.roles.truth),

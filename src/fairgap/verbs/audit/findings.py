@@ -11,7 +11,7 @@ from fairgap.analysis.reading.data import Data
 from fairgap.analysis.verdict.rulings import Ruling
 from fairgap.core.findings import Finding, note
 from fairgap.measures.comparison import Comparison, Gap, mark_clear
-from fairgap.measures.definitions import Measure
+from fairgap.measures.measure import Measure
 from fairgap.narrative import gaps, rows, unknown
 from fairgap.narrative.proxies import by_estimated_group
 from fairgap.narrative.settling import settling

@@ -1,7 +1,7 @@
 """What `audit` returns."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any, ClassVar, TypedDict
 
@@ -12,7 +12,7 @@ from fairgap.analysis.verdict.rulings import REQUIREMENTS
 from fairgap.core.findings import Finding
 from fairgap.core.provenance import Provenance
 from fairgap.core.records import booleans, counts, figures, texts
-from fairgap.core.result import Result
+from fairgap.document.report import Report
 from fairgap.measures.comparison import COMPARISONS
 from fairgap.table.roles import COLUMN_TYPES
 
@@ -205,7 +205,7 @@ class Missingness:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class AuditResult(Result):
+class AuditResult(Report):
     """Tidy frames whose columns are in `SCHEMAS`. Any of them may be empty.
 
     Null is undefined, or an interval's end that the data cannot place.
@@ -289,9 +289,10 @@ class AuditResult(Result):
     roc: pl.DataFrame
     calibration: pl.DataFrame
     provenance: Provenance
+    _publish: Callable[[Any], str]
 
     def publish(self, path: str | os.PathLike[str] | None = None) -> str:
         """The summary that Local Law 144 requires, as a page, also written to `path` if given."""
-        from fairgap.verbs.audit.page.publish import publish
-
-        return publish(self, path)
+        text = self._publish(self)
+        self._write(text.encode(), path)
+        return text

@@ -25,6 +25,8 @@ from fairgap.table.roles import Roles, open_roles
 from fairgap.table.table import Table
 from fairgap.verbs.audit.findings import audit_findings
 from fairgap.verbs.audit.options import HMDA, AuditOptions
+from fairgap.verbs.audit.page import describe
+from fairgap.verbs.audit.page.publish import publish
 from fairgap.verbs.audit.result import ALL_STAGES, SCHEMAS, AuditResult, RowCounts, Scope
 from fairgap.verbs.audit.stages import each_stage, with_funnel
 from fairgap.verbs.audit.tables import bounds, compliance, groups, ll144, scoring
@@ -115,6 +117,8 @@ def _measure(data: Data, options: AuditOptions, provenance: Provenance) -> Audit
     missingness, mcar_notes = profile(data, attributes, options.chance)
     leads = list(map(data.measure, dict.fromkeys([data.lead.name, design.measure])))
     result = AuditResult(
+        _describe=describe,
+        _publish=publish,
         table=cast(RowCounts, data.row_counts),
         design=design,
         verdict=overall([ruling.verdict for ruling in rulings]) if rulings else None,

@@ -11,7 +11,7 @@ from fairgap.analysis.reading.data import Data
 from fairgap.core.errors import InputError
 from fairgap.core.findings import Finding, alert, count
 from fairgap.measures.comparison import Comparison
-from fairgap.measures.definitions import Measure
+from fairgap.measures.measure import Measure
 from fairgap.table.columns.conditions import Filter
 from fairgap.table.roles import Roles
 from fairgap.table.table import Table

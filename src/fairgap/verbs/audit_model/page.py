@@ -18,10 +18,10 @@ def describe(result: PooledAudit) -> Document:
     subsets = result.comparisons.drop_nulls("by").filter(measure="selection_rate", method="known")
     parts = gap_exhibits(result, subsets, "slice", name="subsets") if result.incomplete_rows else ()
     return Document(
+        result=result,
         kind="Audit of a model",
         title="A model's decisions, with the blanks filled",
         summary=summarise(result, examined),
-        findings=result.findings,
         confidence=result.confidence,
         sections=sections(
             ("gaps", "Gaps", "", gap_exhibits(result, whole, main=True)),

@@ -11,8 +11,8 @@ import numpy as np
 
 from fairgap.impute.pooling import Pooled, pool
 from fairgap.measures.comparison import Comparison
-from fairgap.measures.definitions import Measure
 from fairgap.measures.intervals import contrast_intervals
+from fairgap.measures.measure import Measure
 from fairgap.measures.membership import Membership
 from fairgap.measures.rates import Rates
 from fairgap.measures.tally import Tally

@@ -9,7 +9,7 @@ from fairgap.analysis.imputation.tipping import SHIFTS
 from fairgap.core.findings import Finding
 from fairgap.core.provenance import Provenance
 from fairgap.core.records import figures, texts
-from fairgap.core.result import Result
+from fairgap.document.report import Report
 from fairgap.measures.comparison import COMPARISONS
 from fairgap.table.roles import COLUMN_TYPES
 
@@ -17,7 +17,7 @@ _FIGURES = figures("estimate", "se", "low", "high", "fmi")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class PooledAudit(Result):
+class PooledAudit(Report):
     """`rates` and `disparities` are those of `fairgap.audit` for known groups, with `fmi` added.
 
     `fmi`, the fraction of missing information, is the part of a figure's variance that is due

@@ -31,6 +31,7 @@ from fairgap.table.roles import Roles, open_roles
 from fairgap.table.source import open_table
 from fairgap.verbs.audit_model.inputs import ModelInput, predictor, read_answers, read_decisions
 from fairgap.verbs.audit_model.options import AuditModelOptions
+from fairgap.verbs.audit_model.page import describe
 from fairgap.verbs.audit_model.rates import PooledComparison
 from fairgap.verbs.audit_model.result import PooledAudit
 
@@ -127,6 +128,7 @@ def run_audit_model(model: Any, table: Any, options: AuditModelOptions) -> Poole
         held.column_types,
         (*_gap_findings(leading), *_caveats(held, tallies, rates, gaps), *notes),
         Provenance.of_options("audit_model", held.table.name, held.table.paths, options),
+        _describe=describe,
     )
 
 

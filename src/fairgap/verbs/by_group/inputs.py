@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from fairgap.core.errors import InputError, preview
-from fairgap.measures.definitions import Measure
+from fairgap.measures.measure import Measure
 from fairgap.measures.tally import Tally
 from fairgap.table.columns.levels import cluster_codes, distinct_codes
 from fairgap.table.formats.frames import check_aligned, to_series

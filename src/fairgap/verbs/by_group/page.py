@@ -12,7 +12,8 @@ from fairgap.document.exhibits.gaps import METHODS, interval_exhibit
 from fairgap.document.exhibits.shared import indexed, split
 from fairgap.document.exhibits.summary import summarise
 from fairgap.document.exhibits.wording import gap_scale, rate_scale
-from fairgap.measures.definitions import MEASURES, Measure
+from fairgap.measures.definitions import MEASURES
+from fairgap.measures.measure import Measure
 from fairgap.verbs.by_group.result import GroupMetrics
 
 
@@ -20,10 +21,10 @@ def describe(result: GroupMetrics) -> Document:
     attributes = listed(result.unknown["attribute"])
     is_whole = pl.col("by").is_null()
     return Document(
+        result=result,
         kind="Metrics by group",
         title=f"Metrics by {attributes}",
         summary=summarise(result, f"{count(result.rows, 'row')}."),
-        findings=result.findings,
         sections=sections(
             ("groups", "In each group", "", _exhibits(result, result.rates.filter(is_whole))),
             (

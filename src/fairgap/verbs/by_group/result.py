@@ -10,7 +10,7 @@ from fairgap.analysis.groups.bounds import SENSITIVITY
 from fairgap.core.findings import Finding
 from fairgap.core.provenance import Provenance
 from fairgap.core.records import counts, figures, texts
-from fairgap.core.result import Result
+from fairgap.document.report import Report
 from fairgap.measures.comparison import COMPARISONS
 
 _RATE = texts("by", "slice") | counts("n") | figures("estimate", "se", "low", "high")
@@ -24,7 +24,7 @@ SCHEMAS = {
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class GroupMetrics(Result):
+class GroupMetrics(Report):
     """The frames are pandas' if any input was, and else Polars'.
 
     Attributes

@@ -21,7 +21,8 @@ from fairgap.core.records import tidy
 from fairgap.core.threads import one_thread
 from fairgap.core.units import Unit
 from fairgap.measures.comparison import Comparison, gap_frame, mark_clear, rate_frame
-from fairgap.measures.definitions import MEASURES, Measure
+from fairgap.measures.definitions import MEASURES
+from fairgap.measures.measure import Measure
 from fairgap.measures.rates import estimate_rates
 from fairgap.measures.tally import Slices, Tally
 from fairgap.narrative import gaps, unknown
@@ -29,6 +30,7 @@ from fairgap.narrative.terms import Terms
 from fairgap.table.groups import REST, Groups
 from fairgap.verbs.by_group.bootstrap import Function, bootstrap
 from fairgap.verbs.by_group.inputs import READER, Inputs, crossed, groups_in
+from fairgap.verbs.by_group.page import describe
 from fairgap.verbs.by_group.result import SCHEMAS, GroupMetrics, PandasView
 
 
@@ -151,6 +153,7 @@ def _measure(
         sensitivity_frame([*wholes, *sliced], measures, confidence).filter(pl.col("group") != REST),
         tuple(dict.fromkeys(_findings(inputs, wholes, comparisons, measures))),
         Provenance("by_group", "the arrays given", {"seed": chance.seed}),
+        _describe=describe,
     )
 
 

@@ -50,10 +50,10 @@ def describe(result: CompareResult) -> Document:
         "the share favoured."
     )
     return Document(
+        result=result,
         kind="Comparison of treatments",
         title=f"Treating the blanks when predicting {target}",
         summary=summarise(result, examined, "What works best, and who fares worse?"),
-        findings=result.findings,
         confidence=design.confidence,
         sections=sections(
             ("cells", "Accuracy against fairness", "", _cells(result)),

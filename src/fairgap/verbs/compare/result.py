@@ -9,7 +9,7 @@ import polars as pl
 from fairgap.core.findings import Finding
 from fairgap.core.provenance import Provenance
 from fairgap.core.records import booleans, counts, figures, texts
-from fairgap.core.result import Result
+from fairgap.document.report import Report
 from fairgap.measures.comparison import COMPARISONS
 from fairgap.table.roles import COLUMN_TYPES
 
@@ -70,7 +70,7 @@ class StudyLayout:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class CompareResult(Result):
+class CompareResult(Report):
     """Tidy frames whose columns are in `SCHEMAS`. Any of them may be empty.
 
     Attributes

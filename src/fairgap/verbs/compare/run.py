@@ -14,6 +14,7 @@ from fairgap.verbs.compare.findings import write_findings
 from fairgap.verbs.compare.frames import build_frames
 from fairgap.verbs.compare.grid import Grid
 from fairgap.verbs.compare.options import CompareOptions, RunningOptions
+from fairgap.verbs.compare.page import describe
 from fairgap.verbs.compare.plan import Plan, make_plan
 from fairgap.verbs.compare.result import CompareResult, StudyLayout
 from fairgap.verbs.compare.rows import StudyRows, read_rows
@@ -57,6 +58,7 @@ def run_compare(table: Any, options: CompareOptions) -> CompareResult:
     grid, outcome = _run(data, plan, options.running), held.outcome("target")
     frames, complete = build_frames(grid, outcome.column), int(data.complete.sum())
     return CompareResult(
+        _describe=describe,
         table={
             "rows": held.all_rows.height,
             "complete_rows": complete,

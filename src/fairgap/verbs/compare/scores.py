@@ -9,9 +9,10 @@ from typing import Any
 import numpy as np
 
 from fairgap.measures.comparison import Comparison
-from fairgap.measures.definitions import CONTRASTS, DEFAULT_MEASURES, MEASURES, Measure
+from fairgap.measures.definitions import CONTRASTS, DEFAULT_MEASURES, MEASURES
 from fairgap.measures.derived import equalized_odds
 from fairgap.measures.intervals import Estimates, rate_intervals
+from fairgap.measures.measure import Measure
 from fairgap.measures.membership import Membership
 from fairgap.measures.rates import estimate_rates
 from fairgap.measures.tally import Tally, dense, known_membership
@@ -165,7 +166,7 @@ class CellScores:
         split = known_membership(np.asarray(tally.cluster), tally.units)
         u, v = (
             dense(split.T @ (attribute.matrix * (tally.weight * term)[:, None]))
-            for term in tally.terms(MEASURES[measure], self.subset)
+            for term in MEASURES[measure].terms(tally, self.subset)
         )
         with np.errstate(divide="ignore", invalid="ignore"):
             pooled = u.sum(axis=0) / v.sum(axis=0)

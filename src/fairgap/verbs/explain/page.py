@@ -21,10 +21,10 @@ def describe(result: ExplainResult) -> Document:
     if subject.favorable:
         examined += f" Favourable: {preview(subject.favorable, 4)}."
     return Document(
+        result=result,
         kind="A gap explained",
         title=f"{capital(outcome)} by {groups}",
         summary=summarise(result, examined),
-        findings=result.findings,
         sections=sections(
             ("gaps", "The gap among comparable people", "", [*page.overview(), *page.blanks()]),
             ("parts", "What goes with each factor", "", page.parts()),

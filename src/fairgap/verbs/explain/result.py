@@ -8,10 +8,11 @@ import polars as pl
 
 from fairgap.analysis.explanation.result import PAIRS, SCHEMAS, RegressionResult
 from fairgap.analysis.imputation.tipping import SHIFTS
+from fairgap.document.report import Report
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class ExplainResult(RegressionResult):
+class ExplainResult(RegressionResult, Report):
     """A regression of one outcome on groups and controls, with the frames of `RegressionResult`.
 
     Attributes

@@ -38,6 +38,7 @@ from fairgap.table.destinations import check_outputs
 from fairgap.table.output import check_table_output
 from fairgap.table.roles import open_roles
 from fairgap.verbs.explain.options import ExplainOptions
+from fairgap.verbs.explain.page import describe
 from fairgap.verbs.explain.pairs import write_pairs
 from fairgap.verbs.explain.result import ExplainResult
 
@@ -126,6 +127,7 @@ def _explain(data: Data, options: ExplainOptions, provenance: Provenance) -> Exp
     raw = [each for q in questions for each in q.attribute.comparisons(measures, confidence)]
     adjusted = [explanation.gap for explanation in (*leading, *others)]
     result = ExplainResult(
+        _describe=describe,
         table=data.row_counts
         | {"not_positive_rows": outcome.nonpositive_rows(data) if options.log else 0}
         | {"blank_control_rows": max(incomplete.values())},

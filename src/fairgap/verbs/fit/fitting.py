@@ -30,6 +30,7 @@ from fairgap.table.outcomes import Outcome
 from fairgap.verbs.fit import findings
 from fairgap.verbs.fit.evaluation import Evaluation
 from fairgap.verbs.fit.options import DEFAULT_BOUND, FitOptions
+from fairgap.verbs.fit.page import describe
 from fairgap.verbs.fit.result import FitResult
 
 MAX_GROUPS = 30
@@ -194,6 +195,7 @@ def fit_fair(
     learners = {"estimator": learner, "group_estimator": group_learner}
     foreign = {key: type(v).__name__ for key, v in learners.items() if not isinstance(v, str)}
     return predictor, FitResult(
+        _describe=describe,
         target=examples.outcome.column,
         favorable=examples.outcome.favorable,
         harm=examples.outcome.unfavorable if examples.outcome.is_harm else (),

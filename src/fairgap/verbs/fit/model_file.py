@@ -19,6 +19,7 @@ from fairgap.learn.predictor import Predictor
 from fairgap.learn.schema import Schema
 from fairgap.verbs.fit.archive import damaged, read_archive, write_archive
 from fairgap.verbs.fit.classifier import FairClassifier
+from fairgap.verbs.fit.page import describe
 from fairgap.verbs.fit.result import METRICS, MODELS, PLAIN_WORDS, FitResult
 from fairgap.verbs.fit.stored_rule import Packer, Stored, Unpacker, require
 
@@ -142,7 +143,9 @@ def _unpack_report(report: Stored, version: str) -> FitResult:
         {"level": "alert" if finding["code"] in _FIRST_ALERTS else "caution"} | finding
         for finding in report["findings"]
     ]
-    result: FitResult = _checked(FitResult, report | {"findings": findings}, **made)
+    result: FitResult = _checked(
+        FitResult, report | {"findings": findings}, **made, _describe=describe
+    )
     _check_records(result)
     return result
 

@@ -58,11 +58,11 @@ def describe(result: FitResult) -> Document:
         "Penalty, λ": None if result.penalty is None else f"{result.penalty:g}",
     }
     return Document(
+        result=result,
         kind="Fair classifier",
         title=f"Predicting {wording.column(result.target)}, "
         f"fairly by {wording.column(result.attribute)}",
         summary=_summary(result),
-        findings=result.findings,
         sections=sections(
             ("groups", "Each group, before and after", "", _group_rates(result)),
             (

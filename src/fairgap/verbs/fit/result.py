@@ -9,7 +9,7 @@ from fairgap.core.findings import Finding
 from fairgap.core.numbers import level
 from fairgap.core.provenance import Provenance
 from fairgap.core.records import booleans, figures, texts
-from fairgap.core.result import Result
+from fairgap.document.report import Report
 from fairgap.measures.comparison import COMPARISONS
 from fairgap.table.roles import COLUMN_TYPES
 
@@ -44,7 +44,7 @@ _SCHEMAS = {
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class FitResult(Result):
+class FitResult(Report):
     """A fair classifier beside the unconstrained one. `model` is 'fair' or 'unconstrained'.
 
     Attributes

@@ -13,7 +13,7 @@ from fairgap.core.findings import Finding, caution
 from fairgap.core.units import Unit
 from fairgap.impute.base import Treatment
 from fairgap.measures.comparison import Comparison
-from fairgap.measures.definitions import OUTCOME_UNIT, Measure
+from fairgap.measures.measure import OUTCOME_UNIT, Measure
 from fairgap.measures.rates import estimate_rates
 from fairgap.measures.tally import Tally, known_membership
 from fairgap.table.groups import Groups

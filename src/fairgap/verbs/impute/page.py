@@ -38,10 +38,10 @@ def describe(result: ImputationResult) -> Document:
             f"{len(filled) - MOST_COLUMNS:,}."
         )
     return Document(
+        result=result,
         kind="Imputation diagnostics",
         title=f"Filled {count(sum(filled['filled']), 'cell')} in {count(len(filled), 'column')}",
         summary=_summary(result),
-        findings=result.findings,
         confidence=result.confidence,
         sections=sections(
             ("blanks", "Blanks", "", _blanks(result)),

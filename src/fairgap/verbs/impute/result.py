@@ -8,7 +8,7 @@ import polars as pl
 from fairgap.core.findings import Finding
 from fairgap.core.provenance import Provenance
 from fairgap.core.records import booleans, counts, figures, texts
-from fairgap.core.result import Result
+from fairgap.document.report import Report
 from fairgap.measures.comparison import COMPARISONS
 from fairgap.table.roles import COLUMN_TYPES
 
@@ -17,7 +17,7 @@ _INTERVAL = figures("estimate", "low", "high")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class ImputationResult(Result):
+class ImputationResult(Report):
     """Diagnostics of an imputation. Any frame may be empty.
 
     Attributes

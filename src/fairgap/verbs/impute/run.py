@@ -21,6 +21,7 @@ from fairgap.table.roles import open_roles
 from fairgap.verbs.impute.draws import DrawLog
 from fairgap.verbs.impute.errors import error_findings, hide_and_impute
 from fairgap.verbs.impute.options import ImputeOptions
+from fairgap.verbs.impute.page import describe
 from fairgap.verbs.impute.result import ImputationResult
 
 
@@ -102,6 +103,7 @@ class Imputation:
             column_types=self.held.column_types,
             findings=(*self._notes(columns), *error_findings(gaps)),
             provenance=self.provenance,
+            _describe=describe,
         )
 
     def _errors(self) -> list[Comparison]:

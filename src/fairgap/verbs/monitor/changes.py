@@ -10,9 +10,10 @@ from scipy.linalg import block_diag
 
 from fairgap.analysis.adjusted import ControlColumns
 from fairgap.core.records import Stack
-from fairgap.measures.definitions import MEASURES, Measure
+from fairgap.measures.definitions import MEASURES
 from fairgap.measures.derived import change_in_gap
 from fairgap.measures.intervals import Estimates
+from fairgap.measures.measure import Measure
 from fairgap.measures.membership import Membership
 from fairgap.measures.rates import Rates
 from fairgap.regression.controls import Control, read_controls
@@ -100,7 +101,7 @@ def _worth_of_controls(
 
 def _scored(membership: Membership, measure: Measure, worth: np.ndarray) -> Membership:
     tally = membership.tally
-    score = np.where(tally.terms(measure)[1] > 0, worth[tally.place], np.nan)
+    score = np.where(measure.terms(tally)[1] > 0, worth[tally.place], np.nan)
     return membership.over(replace(tally, decision=None, truth=None, score=score))
 
 

@@ -11,8 +11,8 @@ from fairgap.core import numbers
 from fairgap.core.findings import Finding, alert, caution, count, note
 from fairgap.core.words import listed
 from fairgap.measures.comparison import Gap, mark_clear
-from fairgap.measures.definitions import Measure
 from fairgap.measures.intervals import critical_value
+from fairgap.measures.measure import Measure
 from fairgap.narrative import gaps
 from fairgap.narrative.terms import Terms, apart
 from fairgap.verbs.monitor.alerts import Watch

@@ -29,7 +29,7 @@ from fairgap.document.exhibits.gaps import METHODS
 from fairgap.document.exhibits.shared import indexed, split
 from fairgap.document.exhibits.summary import summarise
 from fairgap.document.exhibits.wording import Wording, gap_scale
-from fairgap.measures.definitions import Measure
+from fairgap.measures.measure import Measure
 from fairgap.table.groups import REST
 from fairgap.verbs.monitor.calendar import COMPLETE
 from fairgap.verbs.monitor.result import MonitorResult
@@ -55,10 +55,10 @@ def describe(result: MonitorResult) -> Document:
     elif result.required:
         summary = replace(summary, verdict="No alert so far")
     return Document(
+        result=result,
         kind="A gap over time",
         title=f"{examined.subject(about, page.wording)}, each {result.every}",
         summary=summary,
-        findings=result.findings,
         sections=sections(
             ("trends", f"Each {result.every}", "", trends),
             ("evidence", "Toward an alert", "", page.evidence()),

@@ -12,7 +12,7 @@ from fairgap.analysis.groups.attribute import Attribute
 from fairgap.analysis.groups.attributes import read_attributes
 from fairgap.analysis.groups.bounds import sensitivity_frame
 from fairgap.analysis.reading.data import Data
-from fairgap.analysis.reading.examined import Examined
+from fairgap.analysis.scope import Examined
 from fairgap.core.options import public
 from fairgap.core.progress import track
 from fairgap.core.provenance import Provenance
@@ -27,6 +27,7 @@ from fairgap.verbs.monitor.alerts import Watch, watches
 from fairgap.verbs.monitor.calendar import Calendar
 from fairgap.verbs.monitor.changes import blank_records, change_frame
 from fairgap.verbs.monitor.options import MonitorOptions
+from fairgap.verbs.monitor.page import describe
 from fairgap.verbs.monitor.periods import Course
 from fairgap.verbs.monitor.result import SCHEMAS, MonitorResult
 
@@ -93,6 +94,7 @@ def _monitor(data: Data, options: MonitorOptions, provenance: Provenance) -> Mon
         np.asarray(calendar.slices.codes) + 1, data.tally.rows, len(calendar.names) + 1
     )
     result = MonitorResult(
+        _describe=describe,
         table=data.row_counts | {"undated_rows": round(sizes[0])},
         examined=Examined.of(
             data, wholes, {c.whole.name: _quoted(c, method) for c in courses}, confidence

@@ -56,10 +56,10 @@ def describe(result: PayResult) -> Document:
     reported = [*_reported(result, page.wording), *_quartiles(result, page.wording)]
     adjusted = [replace(each, main=False) for each in (*page.overview(), *page.parts())]
     return Document(
+        result=result,
         kind="Pay gaps",
         title=f"{capital(pay)} by {groups}",
         summary=summarise(result, examined, "Who is paid less?"),
-        findings=result.findings,
         sections=sections(
             ("reported", "The figures to report", _RULES, reported),
             ("categories", "Each category of workers", "", _categories(result, page.wording)),

@@ -9,6 +9,7 @@ import polars as pl
 from fairgap.analysis.explanation.result import SCHEMAS as REGRESSION_SCHEMAS
 from fairgap.analysis.explanation.result import RegressionResult
 from fairgap.core.records import booleans, counts, figures, texts
+from fairgap.document.report import Report
 
 SCHEMAS = REGRESSION_SCHEMAS | {
     "reported": texts("attribute", "group", "reference", "outcome", "measure", "method")
@@ -68,7 +69,7 @@ class Remedy:
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class PayResult(RegressionResult):
+class PayResult(RegressionResult, Report):
     """Pay gaps, with the frames of `RegressionResult` for the logarithm of pay.
 
     Attributes

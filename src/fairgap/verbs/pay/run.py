@@ -23,7 +23,8 @@ from fairgap.core.progress import track
 from fairgap.core.provenance import Provenance
 from fairgap.core.threads import one_thread
 from fairgap.measures.comparison import Comparison, gap_frame, mark_clear
-from fairgap.measures.definitions import MEASURES, Measure
+from fairgap.measures.definitions import MEASURES
+from fairgap.measures.measure import Measure
 from fairgap.narrative.gaps import ranked_gaps
 from fairgap.narrative.regression import Narrator, about_the_rows
 from fairgap.narrative.terms import Terms
@@ -32,6 +33,7 @@ from fairgap.table.output import check_table_output
 from fairgap.table.roles import open_roles
 from fairgap.verbs.pay import findings
 from fairgap.verbs.pay.options import PayOptions
+from fairgap.verbs.pay.page import describe
 from fairgap.verbs.pay.raises import RAISE, write_raises
 from fairgap.verbs.pay.reported import quartile_frame, reported_frame
 from fairgap.verbs.pay.result import SCHEMAS, PayResult
@@ -95,6 +97,7 @@ def _pay(data: Data, options: PayOptions, provenance: Provenance) -> PayResult:
     ]
     adjusted = [explanation.gap for explanation in explanations]
     result = PayResult(
+        _describe=describe,
         table=data.row_counts
         | {"not_positive_rows": outcome.nonpositive_rows(data)}
         | {"blank_control_rows": max(map(blank_rows, wholes), default=0)},

@@ -36,10 +36,10 @@ _ASSUMPTIONS = [
 def describe(result: ProxyResult) -> Document:
     without = result.rows_without_probabilities
     return Document(
+        result=result,
         kind="Group probabilities",
         title=f"Group probabilities for {result.provenance.source}",
         summary=_summary(result),
-        findings=result.findings,
         sections=sections(
             ("groups", "Groups", "", [_groups(result), _matches(result)]),
             ("known", "Against the people whose group is known", "", _checks(result)),

@@ -10,7 +10,7 @@ from fairgap.analysis.groups.validation import ACCURACY, CALIBRATION
 from fairgap.core.findings import Finding
 from fairgap.core.provenance import Provenance
 from fairgap.core.records import booleans, figures, texts
-from fairgap.core.result import Result
+from fairgap.document.report import Report
 from fairgap.table.roles import COLUMN_TYPES
 
 # The expected people in each group, and the known people who would give its gap as precisely.
@@ -33,7 +33,7 @@ class NameCounts(TypedDict):
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class ProxyResult(Result):
+class ProxyResult(Report):
     """How the rows matched the census tables. `table` holds them with their probabilities."""
 
     SCHEMAS: ClassVar = {

@@ -31,6 +31,7 @@ from fairgap.verbs.proxy.areas import read_areas
 from fairgap.verbs.proxy.findings import found_rows, match_findings
 from fairgap.verbs.proxy.names import read_first_names, read_surnames
 from fairgap.verbs.proxy.options import ProxyOptions
+from fairgap.verbs.proxy.page import describe
 from fairgap.verbs.proxy.result import GROUPS, MatchCounts, NameCounts, ProxyResult
 
 # With this many values and no match, the wrong column or file was named.
@@ -98,6 +99,7 @@ class ProxyRun:
             findings += self.validation.findings()
         paths = [*self.table.paths, *filter(Path.is_file, map(Path, self.options.files().values()))]
         return ProxyResult(
+            _describe=describe,
             rows=matches.fates["surname"].total(),
             rows_without_probabilities=matches.unestimated,
             surnames=_counted(NameCounts, matches.fates["surname"]),

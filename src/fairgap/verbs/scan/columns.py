@@ -57,7 +57,7 @@ def spaces(data: Data, attributes: Sequence[Attribute], depth: int) -> list[Spac
     names = data.roles.features
     if not names:
         raise InputError("No column is left to search. Check --features and --ignore.")
-    outcome, counted = data.tally.terms(data.lead)
+    outcome, counted = data.lead.terms(data.tally)
     weight, decimal = data.tally.weight * counted, data.table.decimal or "."
     most_labels = min(MOST_LABELS, MOST_LEVELS // min(len(names), MOST_COLUMNS))
     usable, left_out = {}, dict[str, list[str]]()

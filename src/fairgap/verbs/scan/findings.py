@@ -7,7 +7,7 @@ import polars as pl
 
 from fairgap.analysis.handover import command_for
 from fairgap.core.findings import Finding, alert, caution, count, note
-from fairgap.measures.definitions import Measure
+from fairgap.measures.measure import Measure
 from fairgap.narrative.terms import Terms, apart, between
 from fairgap.verbs.scan.conditions import FEWEST_PEOPLE
 from fairgap.verbs.scan.result import ScanResult

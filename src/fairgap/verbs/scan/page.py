@@ -26,7 +26,7 @@ from fairgap.document.exhibits.gaps import gap_exhibits
 from fairgap.document.exhibits.shared import MOST_DRAWN, Record
 from fairgap.document.exhibits.summary import summarise
 from fairgap.document.exhibits.wording import Wording, gap_scale
-from fairgap.measures.definitions import Measure
+from fairgap.measures.measure import Measure
 from fairgap.verbs.scan.result import ScanResult
 
 _ASSUMPTIONS = (
@@ -46,10 +46,10 @@ def describe(result: ScanResult) -> Document:
     summary = summarise(result, scope, "Where does the gap arise?")
     chart = next((Chart(each.title, each.draw) for each in pockets if each.draw), None)
     return Document(
+        result=result,
         kind="A search for pockets",
         title=examined.subject(about, wording),
         summary=replace(summary, chart=chart),
-        findings=result.findings,
         sections=sections(
             ("pockets", "Pockets", "", pockets),
             ("whole", "The whole table", "", gap_exhibits(result, whole, main=not pockets)),

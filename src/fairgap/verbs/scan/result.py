@@ -6,11 +6,11 @@ from typing import Any
 
 import polars as pl
 
-from fairgap.analysis.reading.examined import Examined
+from fairgap.analysis.scope import Examined
 from fairgap.core.findings import Finding
 from fairgap.core.provenance import Provenance
 from fairgap.core.records import counts, figures, texts
-from fairgap.core.result import Result
+from fairgap.document.report import Report
 from fairgap.measures.comparison import COMPARISONS
 from fairgap.table.roles import COLUMN_TYPES
 
@@ -36,7 +36,7 @@ SCHEMAS: dict[str, dict[str, Any]] = {
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class ScanResult(Result):
+class ScanResult(Report):
     """Gaps are group − reference, in the selection rate or the mean score.
 
     Attributes

@@ -9,7 +9,7 @@ import numpy as np
 from fairgap.analysis.groups.attribute import Attribute
 from fairgap.analysis.groups.attributes import read_attributes
 from fairgap.analysis.reading.data import Data
-from fairgap.analysis.reading.examined import Examined
+from fairgap.analysis.scope import Examined
 from fairgap.core.findings import Finding
 from fairgap.core.options import public
 from fairgap.core.provenance import Provenance
@@ -17,8 +17,8 @@ from fairgap.core.records import tidy
 from fairgap.core.threads import one_thread
 from fairgap.core.words import listed
 from fairgap.measures.comparison import Comparison, gap_frame, mark_clear
-from fairgap.measures.definitions import Measure
 from fairgap.measures.intervals import critical_value
+from fairgap.measures.measure import Measure
 from fairgap.measures.membership import Membership
 from fairgap.measures.tally import Slices, dense
 from fairgap.narrative import gaps, rows, unknown
@@ -31,6 +31,7 @@ from fairgap.verbs.scan import findings
 from fairgap.verbs.scan.columns import Space, spaces
 from fairgap.verbs.scan.conditions import FEWEST_PEOPLE, Condition
 from fairgap.verbs.scan.options import ScanOptions
+from fairgap.verbs.scan.page import describe
 from fairgap.verbs.scan.result import POCKET, SCHEMAS, ScanResult
 from fairgap.verbs.scan.search import Pair, Pocket, Search
 
@@ -120,6 +121,7 @@ def _scan(data: Data, options: ScanOptions, provenance: Provenance) -> ScanResul
         records.append(_pocket_record(each, pocket, inside, lead, level) | {"rule": rule})
     parts = [*attributes, *insides.values()]
     result = ScanResult(
+        _describe=describe,
         table=data.row_counts,
         examined=Examined.of(data, attributes, methods, confidence),
         findings=(),

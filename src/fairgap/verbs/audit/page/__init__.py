@@ -33,10 +33,10 @@ def describe(result: AuditResult) -> Document:
     is_estimated, opening = attributes[0].is_estimated, unknown.opening(attributes)
     unknown_groups = ("unknown", "Unknown groups", opening, each(unknown.methods, unknown.tipping))
     return Document(
+        result=result,
         kind="Fairness audit",
         title=_title(result, attributes),
         summary=replace(summary, chart=disparities.picture(attributes)),
-        findings=result.findings,
         sections=sections(
             *([unknown_groups] if is_estimated else []),
             ("ll144", "Local Law 144 tables", impact.LL144_OPENING, each(impact.ll144)),

@@ -8,7 +8,8 @@ import polars as pl
 from fairgap.core.findings import count
 from fairgap.document.exhibits.shared import Record, clearance, indexed, split
 from fairgap.document.exhibits.wording import Wording, group_name
-from fairgap.measures.definitions import MEASURES, Measure
+from fairgap.measures.definitions import MEASURES
+from fairgap.measures.measure import Measure
 from fairgap.table.groups import REST
 from fairgap.verbs.audit.result import AuditResult
 

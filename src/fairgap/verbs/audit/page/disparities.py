@@ -6,7 +6,7 @@ from functools import partial
 
 import polars as pl
 
-from fairgap.analysis.reading.examined import ASSUMPTIONS
+from fairgap.analysis.scope import ASSUMPTIONS
 from fairgap.core import numbers
 from fairgap.core.words import capital, listed
 from fairgap.document.charts.bars import Bar, labelled_bars
@@ -14,7 +14,8 @@ from fairgap.document.document import Cell, Cells, Chart, Exhibit, Table, estima
 from fairgap.document.exhibits.gaps import CLEAR_OF_PARITY, interval_exhibit
 from fairgap.document.exhibits.shared import drawn, indexed, one, split
 from fairgap.document.exhibits.wording import gap_scale, group_name
-from fairgap.measures.definitions import CONTRASTS, MEASURES, Measure
+from fairgap.measures.definitions import CONTRASTS, MEASURES
+from fairgap.measures.measure import Measure
 from fairgap.table.groups import REST
 from fairgap.verbs.audit.page.attributes import AttributeView, lead_contrast, reference_limits
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from fairgap.analysis.reading.examined import ASSUMPTIONS
+from fairgap.analysis.scope import ASSUMPTIONS
 from fairgap.core import numbers
 from fairgap.core.errors import preview
 from fairgap.core.findings import count

@@ -1,6 +1,5 @@
 """The summary of a bias audit that New York City's Local Law 144 has an employer publish."""
 
-import os
 from collections.abc import Iterator
 
 from fairgap.core import numbers
@@ -8,8 +7,6 @@ from fairgap.core.findings import count
 from fairgap.core.words import capital
 from fairgap.document.document import Cell, Cells, Exhibit, Table
 from fairgap.document.exhibits.shared import Record, split
-from fairgap.document.html import saved
-from fairgap.document.markup import fill
 from fairgap.verbs.audit.page.attributes import AttributeView, attribute_views
 from fairgap.verbs.audit.page.impact import ll144_words
 from fairgap.verbs.audit.publishing import check_publishable
@@ -28,13 +25,11 @@ _ABOUT = {
 }
 
 
-def publish(result: AuditResult, path: str | os.PathLike[str] | None) -> str:
-    check_publishable(result)
-    return saved(result, _page, path)
-
-
-def _page(result: AuditResult) -> str:
+def publish(result: AuditResult) -> str:
     """Counts, rates and impact ratios alone: no interval, verdict, file name or command."""
+    from fairgap.document.markup import fill
+
+    check_publishable(result)
     about, attributes = result.design.about, list(attribute_views(result))
     chapters: dict[str, list[Exhibit]] = {}
     for attribute in attributes:

@@ -10,7 +10,8 @@ from fairgap.document.document import Cell, Exhibit, Tone
 from fairgap.document.exhibits.gaps import METHODS, interval_exhibit
 from fairgap.document.exhibits.shared import Record, split
 from fairgap.document.exhibits.wording import gap_scale
-from fairgap.measures.definitions import MEASURES, Measure
+from fairgap.measures.definitions import MEASURES
+from fairgap.measures.measure import Measure
 from fairgap.verbs.audit.page.attributes import AttributeView, limit_lines
 
 _TONES: dict[str, Tone] = {"fail": "bad", "undecided": "unsure", "pass": "good"}

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from functools import partial
 
-from fairgap.analysis.reading.examined import ASSUMPTIONS
+from fairgap.analysis.scope import ASSUMPTIONS
 from fairgap.core import numbers
 from fairgap.core.findings import count
 from fairgap.document.charts.curves import tipping_plot

@@ -9,7 +9,8 @@ import polars as pl
 from fairgap.analysis.groups.attribute import Attribute
 from fairgap.analysis.verdict.rulings import Ruling, deciding
 from fairgap.core.records import Stack
-from fairgap.measures.definitions import CONTRASTS, Measure
+from fairgap.measures.definitions import CONTRASTS
+from fairgap.measures.measure import Measure
 from fairgap.verbs.audit.options import AuditOptions
 from fairgap.verbs.audit.result import SCHEMAS
 

@@ -54,7 +54,7 @@ def explained_table(
     table, notes = Stack(SCHEMAS["explained"]), list[Finding]()
     if not data.roles.explain:
         return table.frame(), notes
-    outcome, counted = data.tally.terms(data.lead)
+    outcome, counted = data.lead.terms(data.tally)
     weight, ranks = data.tally.weight * counted, mid_ranks(outcome, data.tally.rows * counted)
     known = list(with_known_groups(data, attributes))
     for column in data.columns(data.roles.explain):

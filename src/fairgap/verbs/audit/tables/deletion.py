@@ -7,8 +7,8 @@ import polars as pl
 
 from fairgap.analysis.groups.attribute import Attribute
 from fairgap.core.records import Stack
-from fairgap.measures.definitions import Measure
 from fairgap.measures.derived import deletion_bias
+from fairgap.measures.measure import Measure
 from fairgap.verbs.audit.result import SCHEMAS
 
 

@@ -32,7 +32,7 @@ def _records(attribute: Attribute) -> Iterator[dict[str, Any]]:
     main, tally = attribute.main, attribute.main.tally
     rates = main.rates(_SELECTION).estimate[:-1]
     # Groups × (selected, total).
-    counts = np.rint((tally.rows * np.array(tally.terms(_SELECTION))) @ main.matrix).astype(int).T
+    counts = np.rint((tally.rows * np.array(_SELECTION.terms(tally))) @ main.matrix).astype(int).T
     defined = np.flatnonzero(~np.isnan(rates))
     eligible = [at in defined and at in attribute.judged for at in range(len(rates))]
     # With every group set aside, one must still be the highest.

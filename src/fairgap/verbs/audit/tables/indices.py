@@ -61,7 +61,7 @@ def _add_error_indices(
 
 def _add_score_indices(table: Stack, attribute: Attribute) -> None:
     main = attribute.main
-    scores, counted = main.tally.terms(_SCORE)
+    scores, counted = _SCORE.terms(main.tally)
     order = np.flatnonzero(counted)
     order = order[np.argsort(scores[order])]
     scores, weight, sizes = scores[order], main.tally.weight[order], main.tally.rows[order]

@@ -9,8 +9,9 @@ from fairgap.analysis.groups.attribute import Attribute
 from fairgap.analysis.reading.data import Data
 from fairgap.core.records import Stack
 from fairgap.measures.comparison import Comparison
-from fairgap.measures.definitions import MEASURES, Measure
+from fairgap.measures.definitions import MEASURES
 from fairgap.measures.intervals import rate_intervals
+from fairgap.measures.measure import Measure
 from fairgap.measures.membership import Membership
 from fairgap.measures.ranking import cross_auc, score_steps
 from fairgap.measures.rates import estimate_rates, summarise
@@ -50,7 +51,7 @@ def score_tables(attributes: Sequence[Attribute], confidence: float) -> dict[str
 
 def _add_ranking(table: Stack, known: Membership, groups: list[int], confidence: float) -> None:
     tally, reference = known.tally, known.reference
-    counted = scaled(known.matrix, tally.terms(MEASURES["auc"])[1][:, None])
+    counted = scaled(known.matrix, MEASURES["auc"].terms(tally)[1][:, None])
     pairs = [(group, group) for group in groups]
     pairs += [pair for group in groups[1:] for pair in ((group, reference), (reference, group))]
     # The smaller side limits what a pair can tell.
@@ -69,7 +70,7 @@ def _add_ranking(table: Stack, known: Membership, groups: list[int], confidence:
 def _add_curves(table: Stack, known: Membership, groups: list[int]) -> None:
     tally = known.tally
     scores, ranks = tally.score_ranks
-    weight = tally.weight * tally.terms(MEASURES["auc"])[1]
+    weight = tally.weight * MEASURES["auc"].terms(tally)[1]
     best_first = slice(None, None, 1 if tally.low_scores_win else -1)
     for group in groups:
         mass = weight * dense(known.matrix[:, [group]])[:, 0]
@@ -89,7 +90,7 @@ def _add_curves(table: Stack, known: Membership, groups: list[int]) -> None:
 
 def _add_calibration(table: Stack, known: Membership, groups: list[int], confidence: float) -> None:
     tally = known.tally
-    steps, used = score_steps(tally), tally.terms(MEASURES["auc"])[1] * tally.weight > 0
+    steps, used = score_steps(tally), MEASURES["auc"].terms(tally)[1] * tally.weight > 0
     for step in np.unique(steps[used]):
         part = known.take(np.flatnonzero(used & (steps == step)))
         rates = estimate_rates(part.tally, part.matrix, MEASURES["base_rate"]).take(groups)

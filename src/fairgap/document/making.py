@@ -5,7 +5,6 @@ from typing import Any
 
 from fairgap.core import numbers
 from fairgap.core.arguments import as_list
-from fairgap.core.result import Result
 from fairgap.core.words import capital, listed
 from fairgap.document.document import Cell, Cells, Document, Exhibit, Making, Table
 from fairgap.document.exhibits.shared import Record
@@ -22,10 +21,10 @@ _ROLES = {
 }
 
 
-def accounts(result: Result, document: Document) -> list[Exhibit]:
+def accounts(document: Document) -> list[Exhibit]:
     """Where every row went, and how each column was read."""
     tables = [Exhibit("rows", "Every row", "", _rows(document.making))]
-    types = getattr(result, "column_types", None)
+    types = getattr(document.result, "column_types", None)
     if types is not None and len(types):
         table = Table(["Column", "Used as", "Read as"], list(map(_read, types.to_dicts())), 3)
         tables.append(Exhibit("column_types", "How each column was read", "", table))
@@ -50,20 +49,20 @@ def _rows(making: Making) -> Table:
     return Table(["What became of them", "Rows"], table, folded=False)
 
 
-def inputs(result: Result, document: Document) -> dict[str, str]:
+def inputs(document: Document) -> dict[str, str]:
     """This reads every input file again, for its digest."""
-    digests = result.provenance.sha256()
-    facts = {"Table": result.provenance.source}
+    digests = document.result.provenance.sha256()
+    facts = {"Table": document.result.provenance.source}
     for name, digest in digests.items():
         title = f"SHA-256 of {name}" if len(digests) > 1 else "SHA-256"
         facts[title] = digest or "None: the file has changed or gone since it was read."
     return facts | dict(document.making.facts)
 
 
-def settings(result: Result) -> dict[str, str]:
-    used = result.provenance.settings.items()
+def settings(document: Document) -> dict[str, str]:
+    used = document.result.provenance.settings.items()
     texts = {capital(name.replace("_", " ")): _text(value) for name, value in used}
-    return texts | {"Version": f"fairgap {result.provenance.version}"}
+    return texts | {"Version": f"fairgap {document.result.provenance.version}"}
 
 
 def _text(value: Any) -> str:
