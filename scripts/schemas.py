@@ -102,7 +102,8 @@ def _object(properties: dict[str, Schema]) -> Schema:
 
 
 def _or_null(schema: Schema) -> Schema:
-    return schema | {"type": [schema["type"], "null"]}
+    choices = {"enum": [*schema["enum"], None]} if "enum" in schema else {}
+    return schema | {"type": [schema["type"], "null"]} | choices
 
 
 def _text(value: Any, indent: str = "") -> str:

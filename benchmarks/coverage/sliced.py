@@ -18,7 +18,7 @@ from benchmarks.coverage.populations import Population, population
 from benchmarks.coverage.scoring import TARGET
 from fairgap.analysis.groups.attributes import read_attributes
 from fairgap.analysis.groups.options import GroupOptions
-from fairgap.analysis.reading.data import Data
+from fairgap.analysis.reading.reading import Reading
 from fairgap.core.threads import one_thread
 from fairgap.table.options import ReadOptions, RoleOptions
 from fairgap.table.roles import open_roles
@@ -91,7 +91,7 @@ def outcomes(table: pl.DataFrame, truth: dict[str, float], is_survey: bool) -> l
         features="merit,income,region,noise",
         **({"weight": "weight", "cluster": "household"} if is_survey else {}),
     )
-    data = Data.read(*open_roles(table, roles, ReadOptions()))
+    data = Reading.read(*open_roles(table, roles, ReadOptions()))
     [attribute] = read_attributes(data, GroupOptions())
     asked = {part.slice: (part, data.lead) for part in attribute.split(data.slices("area"))}
     asked["median"] = attribute, data.measure("median_score")

@@ -52,4 +52,4 @@ def facts(result, code):
 
 
 def answers(result, question):
-    return [finding for finding in result.findings if finding.facts.get("answers") == question]
+    return [finding for finding in result.findings if finding.place == question]

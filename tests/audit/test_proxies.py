@@ -129,7 +129,7 @@ def test_impossible_probabilities_are_refused(p, q, message):
 def test_with_proxies_alone_the_report_leads_with_the_range():
     rows, truth = world()
     result = audit(rows.drop("g"), decision="d", proxy="a=p")
-    [lead] = [finding.facts for finding in result.findings if finding.facts.get("answers") == "who"]
+    [lead] = [finding.facts for finding in result.findings if finding.place == "who"]
     assert set(lead["estimates"]) == set(METHODS)
     assert lead["low"] < truth < lead["highest"] == lead["estimates"]["proxy"]
     assert lead["clear"]

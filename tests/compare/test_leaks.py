@@ -13,7 +13,7 @@ from fairgap.verbs.compare.choices import Choice
 from fairgap.verbs.compare.inspection import Inspection
 from fairgap.verbs.compare.splits import Splitter
 from fairgap.verbs.compare.trial import Trial
-from fairgap.verbs.compare.tuning import Search, candidates
+from fairgap.verbs.compare.tuning import ParameterSearch, candidates
 
 SPLITTER = Splitter(0, 0.4)
 
@@ -62,7 +62,7 @@ def test_test_rows_reach_no_treatment_model_tuning_or_selector(
 def test_tuning_once_sees_no_row_that_any_split_tests(applicants, as_data):
     data, splitter, tree = as_data(applicants()), Splitter(0, 0.4, 0.25), Choice("tree")
     ever_tested = np.any([splitter.tested(data, split) for split in range(30)], axis=0)
-    search = Search(splitter, tree, "integer", tuple(candidates(tree, 4, 0)))
+    search = ParameterSearch(splitter, tree, "integer", tuple(candidates(tree, 4, 0)))
     assert search.run(data) == search.run(spoiled(data, ever_tested))
     assert search.run(data) == search.run(spoiled(data, ~data.complete))
     assert search.run(data) != search.run(spoiled(data, ~ever_tested))

@@ -17,7 +17,7 @@ from fairgap import FairClassifier
 from fairgap.learn.choices import CONSTRAINTS
 from fairgap.learn.constraints import Goal, Referee
 from fairgap.learn.features import Features
-from fairgap.learn.multipliers import Search, Terms
+from fairgap.learn.multipliers import ConstraintTerms, MultiplierSearch
 from fairgap.learn.training import Cases, Training
 from fairgap.table.groups import Groups
 
@@ -235,8 +235,8 @@ def test_the_search_reaches_the_optimum_of_the_linear_programme(groups):
         0,
     )
     referee = Referee(Cases.of(training, False), Goal("demographic_parity", 0.12, 0.9))
-    terms = Terms(2 * chance - 1, (member / member.mean(axis=0)).T)
-    search, nothing = Search(referee, terms, terms), np.zeros(groups)
+    terms = ConstraintTerms(2 * chance - 1, (member / member.mean(axis=0)).T)
+    search, nothing = MultiplierSearch(referee, terms, terms), np.zeros(groups)
     found = search.solve(0.12, nothing, search.check(nothing))[1]
     gaps = (terms.costs[referee.first] - terms.costs[referee.second]) / rows
     room = np.concatenate([0.12 - found.above, 0.12 - found.below])

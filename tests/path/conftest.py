@@ -4,7 +4,7 @@ import pytest
 
 from fairgap.analysis.groups.attributes import read_attributes
 from fairgap.analysis.groups.options import GroupOptions
-from fairgap.analysis.reading.data import Data
+from fairgap.analysis.reading.reading import Reading
 from fairgap.table.options import ReadOptions, RoleOptions
 from fairgap.table.roles import open_roles
 
@@ -15,7 +15,7 @@ def read():
 
     def to_attribute(frame, measures=(), each_row=False, **roles):
         opened = open_roles(frame, RoleOptions(**roles), ReadOptions())
-        data = Data.read(*opened, each_row=each_row, measures=measures)
+        data = Reading.read(*opened, each_row=each_row, measures=measures)
         return data, read_attributes(data, GroupOptions())[0]
 
     return to_attribute

@@ -17,7 +17,7 @@ from fairgap.analysis.adjusted import ControlColumns, adjusted_comparisons
 from fairgap.analysis.groups.attribute import Attribute
 from fairgap.analysis.groups.attributes import read_attributes
 from fairgap.analysis.groups.options import GroupOptions
-from fairgap.analysis.reading.data import Data
+from fairgap.analysis.reading.reading import Reading
 from fairgap.core.errors import InputError
 from fairgap.measures.definitions import MEASURES
 from fairgap.measures.membership import Membership
@@ -357,7 +357,7 @@ def test_the_tipping_point_is_where_a_new_fit_finds_no_gap(binary, groups, toler
     outcome = 1.0 * (score > 0) if binary else score
     table = controls.with_columns(y=outcome, g=pl.when(~pl.Series(hidden)).then(pl.Series(codes)))
     roles = {"decision" if binary else "score": "y", "sensitive": "g=1", "control": "income,job"}
-    data = Data.read(*open_roles(table, RoleOptions(**roles), ReadOptions()))
+    data = Reading.read(*open_roles(table, RoleOptions(**roles), ReadOptions()))
     [attribute] = read_attributes(data, GroupOptions())
     known, robust = adjusted_comparisons(attribute, data.lead, ControlColumns.of(data))[0]
     assert (known.odds_to_reverse, robust.method) == (None, "robust")

@@ -98,7 +98,7 @@ def test_ll144_tables_are_those_of_the_result_and_mark_small_categories(report):
 
 def test_the_full_terminal_has_every_table_and_finding_of_the_page(report, kind, monkeypatch):
     monkeypatch.setenv("COLUMNS", "100")
-    show(report(kind).result, full=True, file=(file := io.StringIO()))
+    show(report(kind).document, full=True, file=(file := io.StringIO()))
     printed = "".join(file.getvalue().split())
     titles = [exhibit.title for exhibit in report(kind).document.exhibits]
     for text in (*titles, *(finding.text for finding in report(kind).result.findings)):

@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from fairgap.document.charts.canvas import SERIES, house_style
-from fairgap.document.charts.intervals import Axis, Row, interval_plot
+from fairgap.document.charts.intervals import Axis, IntervalRow, interval_plot
 from fairgap.document.charts.labels import distinct, ems, wrapped
 from fairgap.document.exhibits.shared import drawn
 
@@ -44,7 +44,7 @@ def test_different_labels_never_look_alike(middles, most):
 
 
 def test_an_interval_plot_draws_each_number_where_it_is():
-    rows = [Row("a", {"": (0.7, 0.6, 0.85)}), Row("b", {"": (1.1, 0.9, 1.3)})]
+    rows = [IntervalRow("a", {"": (0.7, 0.6, 0.85)}), IntervalRow("b", {"": (1.1, 0.9, 1.3)})]
     axes, points = marks(rows, Axis("ratio", 1, [0.8]))
     assert points["o"] == [0.7, 1.1]
     spans = [segment[:, 0] for segment in axes.collections[0].get_segments()]
@@ -55,7 +55,9 @@ def test_an_interval_plot_draws_each_number_where_it_is():
 
 def test_an_open_or_vast_interval_ends_in_an_arrow_and_leaves_room_for_the_others():
     ends = {"a": 0.8, "b": None, "c": 900.0}
-    axes, points = marks([Row(n, {"": (0.7, 0.6, end)}) for n, end in ends.items()], Axis("", 1))
+    axes, points = marks(
+        [IntervalRow(n, {"": (0.7, 0.6, end)}) for n, end in ends.items()], Axis("", 1)
+    )
     assert points[">"] == [axes.get_xlim()[1]] * 2
     assert axes.get_xlim()[1] < 3
 

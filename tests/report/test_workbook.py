@@ -8,7 +8,6 @@ import polars as pl
 import pytest
 
 import fairgap
-from fairgap.document.workbook import write_workbook
 
 FORMULAS = ["=1+1", "+SUM(A1)", "@cmd", "{=1+1}", "http://example.org/", "007"]
 
@@ -31,7 +30,7 @@ def parts(path, folder):
 
 
 def test_every_verb_has_a_summary_and_a_frozen_sheet_for_each_table(report, kind, tmp_path):
-    write_workbook(report(kind).result, path := tmp_path / "report.xlsx")
+    report(kind).result.to_xlsx(path := tmp_path / "report.xlsx")
     names = fastexcel.read_excel(path).sheet_names
     assert names[0] == "Summary"
     assert sum(name[0].isdigit() for name in names) == len(report(kind).document.exhibits)
@@ -43,7 +42,7 @@ def test_every_verb_has_a_summary_and_a_frozen_sheet_for_each_table(report, kind
 
 def test_figures_are_unrounded_numbers_with_their_formats(report, tmp_path):
     result = report("audit").result
-    write_workbook(result, path := tmp_path / "report.xlsx")
+    result.to_xlsx(path := tmp_path / "report.xlsx")
     women = sheet(path, "Selection rate by sex")[1].filter(Sex="Female").row(0, named=True)
     keys = {"group": "Female", "subset": "all", "measure": "selection_rate", "method": "known"}
     rate = result.rates.filter(**keys).row(0, named=True)
@@ -57,7 +56,7 @@ def test_figures_are_unrounded_numbers_with_their_formats(report, tmp_path):
 
 def test_rows_are_counted_from_the_file_down_to_those_analysed(applicants_file, tmp_path):
     result = fairgap.audit(applicants_file, decision="hired", sensitive="race", where="job=clerk")
-    write_workbook(result, path := tmp_path / "report.xlsx")
+    result.to_xlsx(path := tmp_path / "report.xlsx")
     clerks = len(pl.read_csv(applicants_file).filter(job="clerk"))
     assert sheet(path, "Every row")[1]["Rows"].to_list()[:3] == [900, 900 - clerks, clerks]
 
@@ -65,7 +64,7 @@ def test_rows_are_counted_from_the_file_down_to_those_analysed(applicants_file, 
 def test_users_text_never_becomes_a_formula_a_link_or_a_number(tmp_path):
     table = pl.DataFrame({"@[g]/'": FORMULAS * 4, "d": [1] * 12 + [0] * 12})
     result = fairgap.audit(table, decision="d", sensitive=["@[g]/'"])
-    write_workbook(result, path := tmp_path / "report.xlsx")
+    result.to_xlsx(path := tmp_path / "report.xlsx")
     assert set(FORMULAS) <= set(sheet(path, "Selection rate by")[1].to_series(0))
     for part in parts(path, "xl/worksheets/sheet"):
         assert part.find(".//{*}f") is part.find(".//{*}hyperlink") is None
@@ -74,5 +73,5 @@ def test_users_text_never_becomes_a_formula_a_link_or_a_number(tmp_path):
 def test_a_workbook_never_replaces_its_input(report, applicants_file):
     before = applicants_file.read_bytes()
     with pytest.raises(fairgap.InputError):
-        write_workbook(report("salaries").result, applicants_file)
+        report("salaries").result.to_xlsx(applicants_file)
     assert applicants_file.read_bytes() == before

@@ -7,7 +7,7 @@
 >>> from fairgap.analysis.groups.options import GroupOptions
 >>> frame = pl.DataFrame({"pay": [9, 8, 9, 5, 4, 4], "sex": list("MFMMFF"), "job": list("aaabbb")})
 >>> roles = RoleOptions(score="pay", sensitive="sex=M", control="job")
->>> data = Data.read(*open_roles(frame, roles, ReadOptions()))
+>>> data = Reading.read(*open_roles(frame, roles, ReadOptions()))
 >>> [sex] = read_attributes(data, GroupOptions())
 >>> [known], findings = adjusted_comparisons(sex, data.lead, ControlColumns.of(data))
 >>> round(known.gap("F").estimate, 9)
@@ -21,7 +21,7 @@ import numpy as np
 import polars as pl
 
 from fairgap.analysis.groups.attribute import Attribute
-from fairgap.analysis.reading.data import Data
+from fairgap.analysis.reading.reading import Reading
 from fairgap.core.findings import Finding, caution
 from fairgap.core.numbers import percent
 from fairgap.core.progress import track
@@ -51,7 +51,7 @@ class ControlColumns:
     kinds: Mapping[str, str] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, data: Data) -> "ControlColumns":
+    def of(cls, data: Reading) -> "ControlColumns":
         kinds = dict(data.column_types.select("column", "type").rows())
         return cls(list(data.columns(data.roles.controls)), kinds)
 
@@ -203,7 +203,7 @@ def _odds_to_close(adjustment: Adjustment, group: int, unknown: UnknownRows) -> 
     return smallest_odds(is_closed)
 
 
-def many_blank_controls(data: Data, controls: ControlColumns) -> Iterator[Finding]:
+def many_blank_controls(data: Reading, controls: ControlColumns) -> Iterator[Finding]:
     """For the verbs that only flag blanks."""
     rows = round(np.sum(data.tally.rows * controls.incomplete))
     if rows >= MANY_BLANKS * data.rows:

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from fairgap.analysis.groups.attribute import Attribute
-from fairgap.analysis.reading.data import Data
+from fairgap.analysis.reading.reading import Reading
 
 
 @dataclass(frozen=True)
@@ -24,7 +24,7 @@ class Examined:
     @classmethod
     def of(
         cls,
-        data: Data,
+        data: Reading,
         attributes: Sequence[Attribute],
         methods: Mapping[str, str],
         confidence: float,

@@ -1,10 +1,14 @@
 """What a reader should know about the data or the result: facts, and a sentence made from them."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 Level = Literal["alert", "caution", "note"]
+# Where a finding stands on a report's first screen: as the sentence that concludes, as the verdict
+# on a requirement, under "Who fares worse?", "How sure is it?" or "What next?", or above them all
+# as a doubt about how the table was read.
+Place = Literal["conclusion", "verdict", "who", "sure", "next", "reading"]
 LEVELS: tuple[Level, ...] = ("alert", "caution", "note")
 
 
@@ -20,6 +24,10 @@ class Finding:
     text: str
     level: Level = "note"
     facts: Mapping[str, Any] = field(default_factory=dict, compare=False)
+    place: Place | None = None
+
+    def at(self, place: Place | None) -> "Finding":
+        return replace(self, place=place)
 
 
 def alert(code: str, text: str, /, **facts: Any) -> Finding:

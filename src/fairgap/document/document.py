@@ -55,7 +55,7 @@ Cells = list[str | Cell]
 
 
 @dataclass(frozen=True)
-class Table:
+class DisplayTable:
     """The first `labels` columns hold text, and the others figures."""
 
     header: Sequence[str]
@@ -78,7 +78,7 @@ class Exhibit:
     name: str
     title: str
     guide: str
-    table: Table
+    table: DisplayTable
     draw: "Callable[[], Figure] | None" = None
     notes: Sequence[str] = ()
     # A terminal prints the main tables unasked, as far as they fit on the screen.
@@ -127,7 +127,7 @@ class Summary:
 
 
 @dataclass(frozen=True)
-class Making:
+class Methodology:
     """What a reader needs to check a result. Its provenance and column types are added to this."""
 
     # Each fate with its rows, those analysed last. They add up to the rows read.
@@ -144,7 +144,7 @@ class Document:
     title: str
     summary: Summary
     sections: Sequence[Section]
-    making: Making
+    making: Methodology
     confidence: float = 0.95
 
     @property
@@ -176,14 +176,14 @@ class Document:
     def doubts(self) -> list[Finding]:
         """Warnings about how the table was read. They stand above the results."""
         warnings = (*self._untold("alert"), *self._untold("caution"))
-        return [finding for finding in warnings if finding.facts.get("reading")]
+        return [finding for finding in warnings if finding.place == "reading"]
 
     def further(self, level: Level) -> list[Finding]:
         """The findings of this level that the first screen leaves to be told."""
         doubts = self.doubts
         return [finding for finding in self._untold(level) if finding not in doubts]
 
-    def interval_of(self, table: Table) -> str:
+    def interval_of(self, table: DisplayTable) -> str:
         """What the intervals in a table are, in words. Empty if it has none."""
         if not any(cell.limits and cell.detail for row in table.cells() for cell in row):
             return ""

@@ -6,7 +6,7 @@ from typing import Any
 from fairgap.core import numbers
 from fairgap.core.arguments import as_list
 from fairgap.core.words import capital, listed
-from fairgap.document.document import Cell, Cells, Document, Exhibit, Making, Table
+from fairgap.document.document import Cell, Cells, DisplayTable, Document, Exhibit, Methodology
 from fairgap.document.exhibits.shared import Record
 
 _TYPES = {"number": "numbers", "label": "categories", "date": "dates", "band": "ordered bands"}
@@ -26,7 +26,9 @@ def accounts(document: Document) -> list[Exhibit]:
     tables = [Exhibit("rows", "Every row", "", _rows(document.making))]
     types = getattr(document.result, "column_types", None)
     if types is not None and len(types):
-        table = Table(["Column", "Used as", "Read as"], list(map(_read, types.to_dicts())), 3)
+        table = DisplayTable(
+            ["Column", "Used as", "Read as"], list(map(_read, types.to_dicts())), 3
+        )
         tables.append(Exhibit("column_types", "How each column was read", "", table))
     return tables
 
@@ -41,12 +43,12 @@ def _read(column: Record) -> Cells:
     ]
 
 
-def _rows(making: Making) -> Table:
+def _rows(making: Methodology) -> DisplayTable:
     total = numbers.whole(sum(rows for _, rows in making.rows))
     table: list[Cells] = [[Cell("Rows read", tone="marked"), Cell(total, tone="marked")]]
     for indent, fates in enumerate((making.rows, making.overlapping_rows), 1):
         table += [[Cell(fate, indent=indent), numbers.whole(rows)] for fate, rows in fates if rows]
-    return Table(["What became of them", "Rows"], table, folded=False)
+    return DisplayTable(["What became of them", "Rows"], table, folded=False)
 
 
 def inputs(document: Document) -> dict[str, str]:

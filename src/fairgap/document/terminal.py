@@ -17,10 +17,10 @@ from fairgap.document import making
 from fairgap.document.document import (
     MOST_ROWS,
     Cell,
+    DisplayTable,
     Document,
     Exhibit,
     Line,
-    Table,
     remedy_of,
     text_of,
 )
@@ -148,7 +148,7 @@ def _prose(*texts: str, style: str = "") -> list[Text]:
     return [plain(text, style) for text in texts if text]
 
 
-def _cited_first(document: Document, table: Table) -> list[list[Cell]]:
+def _cited_first(document: Document, table: DisplayTable) -> list[list[Cell]]:
     """A screenful of rows in their order, which keeps the groups that the summary names."""
     told = (line for line in document.summary.results if not isinstance(line, str))
     cited = {line.facts.get(side) for line in told for side in ("group", "reference")}
@@ -157,7 +157,7 @@ def _cited_first(document: Document, table: Table) -> list[list[Cell]]:
     return [rows[at] for at in sorted(kept)]
 
 
-def _narrowed(table: Table, rows: list[list[Cell]], width: int) -> list[list[Cell]]:
+def _narrowed(table: DisplayTable, rows: list[list[Cell]], width: int) -> list[list[Cell]]:
     """Without intervals, from the left, until a row fits on a line. The last column keeps its."""
     for column in range(table.labels, len(table.header) - 1):
         if _width(table, rows) <= width:
@@ -168,7 +168,7 @@ def _narrowed(table: Table, rows: list[list[Cell]], width: int) -> list[list[Cel
     return rows
 
 
-def _width(table: Table, rows: list[list[Cell]]) -> int:
+def _width(table: DisplayTable, rows: list[list[Cell]]) -> int:
     """The least width that keeps each figure on one line. A long label may take two."""
     lengths = [[_cell(cell, " ").cell_len for cell in row] for row in rows]
     widths = [max(column) for column in zip(map(cell_len, table.header), *lengths, strict=True)]
@@ -176,7 +176,7 @@ def _width(table: Table, rows: list[list[Cell]]) -> int:
     return sum(widths) + 2 * (len(widths) - 1)
 
 
-def _grid(table: Table, rows: list[list[Cell]], flat: bool) -> rich.table.Table:
+def _grid(table: DisplayTable, rows: list[list[Cell]], flat: bool) -> rich.table.Table:
     grid = rich.table.Table(
         box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True
     )

@@ -12,7 +12,7 @@ from xlsxwriter.worksheet import Worksheet
 from fairgap.core.numbers import UNDEFINED, Written, level
 from fairgap.core.words import clipped
 from fairgap.document import making
-from fairgap.document.document import Document, Exhibit, Line, Table, remedy_of, text_of
+from fairgap.document.document import DisplayTable, Document, Exhibit, Line, remedy_of, text_of
 
 # Excel's limits on a sheet's name and on a cell.
 _LONGEST_NAME, _LONGEST_TEXT = 31, 32_000
@@ -72,7 +72,7 @@ def _lines(title: str, lines: Sequence[Line]) -> Iterator[tuple[str, str]]:
             yield "", ": ".join(remedy)
 
 
-def _columns(table: Table, confidence: float) -> Iterator[list[str]]:
+def _columns(table: DisplayTable, confidence: float) -> Iterator[list[str]]:
     """Each column under its heading. The ends of intervals, and details, get columns too."""
     for title, *cells in zip(table.header, *table.cells(), strict=True):
         yield [title, *(cell.text for cell in cells)]

@@ -23,7 +23,7 @@ _BLOCK_CELLS = 100_000
 
 
 @dataclass(frozen=True)
-class Course:
+class ChainSettings:
     """How a chain runs. With `point` it ends in best values, and with `gaussian` in new numbers."""
 
     learner: Learner
@@ -50,7 +50,7 @@ class Course:
 class Chain:
     """One chain, run on the training rows. Its last models then serve any other rows."""
 
-    def __init__(self, columns: Mapping[int, CodedColumn], course: Course) -> None:
+    def __init__(self, columns: Mapping[int, CodedColumn], course: ChainSettings) -> None:
         self.columns, self.course = columns, course
         self.fields = lay_out(self.columns)
         encoded = self._encode(self.columns)

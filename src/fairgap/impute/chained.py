@@ -14,7 +14,7 @@ from fairgap.core.progress import track
 from fairgap.core.threads import one_thread
 from fairgap.impute import MAX_DRAWS, MAX_SWEEPS, METHODS
 from fairgap.impute.base import Treatment, warn_of_holes
-from fairgap.impute.chain import Chain, Course, Learner
+from fairgap.impute.chain import Chain, ChainSettings, Learner
 from fairgap.impute.columns import CodedColumn
 from fairgap.impute.donors import Fill
 from fairgap.impute.frames import Cells, Frame, Patch
@@ -139,7 +139,7 @@ class ChainedImputer(Treatment):
     @one_thread()
     def _run(self, is_tilted: bool) -> Chain | GuidedChain:
         guide, columns = self._structure.guide, self._training
-        course = Course(
+        course = ChainSettings(
             self._learner(), self.sweeps, self.point_estimate, not self.matching, self._seed
         )
         if columns and (is_tilted or guide.is_needed(list(columns.values()))):

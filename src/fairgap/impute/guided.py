@@ -11,13 +11,13 @@ from typing import cast
 import numpy as np
 
 from fairgap.core.threads import one_thread
-from fairgap.impute.chain import Course, is_same, unknown_rows
+from fairgap.impute.chain import ChainSettings, is_same, unknown_rows
 from fairgap.impute.clusters import Intercepts, known_siblings, likeness, summer, tilted
 from fairgap.impute.columns import CodedColumn
 from fairgap.impute.donors import Donors, Fill
 from fairgap.impute.encoded import EncodedTable, Field, lay_out
 from fairgap.impute.linear import ROUGH_ROWS, ColumnModel, LabelModel, Problem, Regression
-from fairgap.impute.rules import Limits, Rule, Solution, solutions
+from fairgap.impute.rules import Derivation, Limits, Solution, solutions
 from fairgap.impute.screening import Screen, needs_screening
 
 # A label enters a cluster's means by the shares of this many of its commonest levels.
@@ -31,7 +31,7 @@ class Guide:
     """What is known of the table beyond its cells. Columns go by their positions."""
 
     predictors: Mapping[int, Collection[int]] = field(default_factory=dict)
-    rules: Sequence[Rule] = ()
+    rules: Sequence[Derivation] = ()
     # The range that a number must keep to, as far as the rules allow.
     limits: Limits = field(default_factory=dict)
     is_clustered: bool = False
@@ -93,7 +93,7 @@ class GuidedChain:
         columns: Mapping[int, CodedColumn],
         clusters: np.ndarray | None,
         guide: Guide,
-        course: Course,
+        course: ChainSettings,
     ) -> None:
         self.guide, self.course = guide, course
         self.columns, self.fields = columns, lay_out(columns)
@@ -318,7 +318,7 @@ class GuidedChain:
         return float(self.fields[at].decode(drawn.mean(dtype=float)))
 
 
-def drawing_order(rules: Sequence[Rule], columns: Mapping[int, CodedColumn]) -> list[int]:
+def drawing_order(rules: Sequence[Derivation], columns: Mapping[int, CodedColumn]) -> list[int]:
     """The rules' columns. Small terms are drawn first, so that a large one takes up the rest."""
     results = {rule.result for rule in rules}
     members = sorted({at for rule in rules for at in rule.columns})

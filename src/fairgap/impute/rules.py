@@ -33,7 +33,7 @@ _INVERSES: dict[type, tuple[type, type, bool]] = {
 
 
 @dataclass(frozen=True, eq=False)
-class Rule:
+class Derivation:
     """In `formula`, each name is a column's position after one letter."""
 
     text: str
@@ -75,7 +75,7 @@ class Rule:
         return not any(isinstance(node, ast.Mult | ast.Div) for node in ast.walk(self.formula))
 
 
-def parse_rule(text: str, names: Sequence[str]) -> Rule:
+def parse_rule(text: str, names: Sequence[str]) -> Derivation:
     """Names may hold spaces and signs, with or without quotes: the longest that fits is taken."""
     places = {name.casefold(): at for at, name in enumerate(names)}
     places |= {name: at for at, name in enumerate(names)}
@@ -93,7 +93,7 @@ def parse_rule(text: str, names: Sequence[str]) -> Rule:
         raise InputError(f"A rule may have at most {LONGEST_RULE:,} characters.")
     result, _, formula = re.sub(pattern, position, text, flags=re.IGNORECASE).partition("=")
     try:
-        rule = Rule(
+        rule = Derivation(
             text, int(result.strip()[1:]), _plain(ast.parse(formula.strip(), mode="eval").body)
         )
         if not result.strip().startswith("c") or len(rule.columns) < 2:
@@ -153,7 +153,7 @@ def decimal_places(values: np.ndarray) -> int | None:
     return next(fitting, None)
 
 
-def check_rules(rules: Sequence[Rule], numbers: Numbers, why: str) -> None:
+def check_rules(rules: Sequence[Derivation], numbers: Numbers, why: str) -> None:
     for rule in rules:
         if len(rows := np.flatnonzero(rule.contradicted(numbers))):
             raise InputError(
@@ -168,7 +168,7 @@ class Solution:
 
     rows: np.ndarray
     drawn: tuple[int, ...]
-    solved: tuple[tuple[int, Rule], ...]
+    solved: tuple[tuple[int, Derivation], ...]
 
     def settle(
         self, numbers: MutableMapping[int, np.ndarray], movable: Collection[int], limits: Limits
@@ -203,7 +203,7 @@ def _least_size(values: np.ndarray) -> float:
     return float(nonzero[abs(nonzero).argmin()]) if len(nonzero) else 0.0
 
 
-def solutions(rules: Sequence[Rule], unknown: Mapping[int, np.ndarray]) -> Iterator[Solution]:
+def solutions(rules: Sequence[Derivation], unknown: Mapping[int, np.ndarray]) -> Iterator[Solution]:
     """`unknown` marks each column's blanks. Earlier columns are drawn rather than solved for."""
     if not rules:
         return
@@ -222,7 +222,7 @@ def solutions(rules: Sequence[Rule], unknown: Mapping[int, np.ndarray]) -> Itera
             yield Solution(np.flatnonzero(index == number), tuple(drawn), tuple(solved))
 
 
-def likely_rules(numbers: Numbers, names: Sequence[str]) -> Iterator[Rule]:
+def likely_rules(numbers: Numbers, names: Sequence[str]) -> Iterator[Derivation]:
     """Sums, products and ratios that every row obeys, and in which some term has blanks."""
     if len(searched := list(numbers)[:_SEARCHED_COLUMNS]) < 3:
         return
@@ -231,7 +231,7 @@ def likely_rules(numbers: Numbers, names: Sequence[str]) -> Iterator[Rule]:
     for result, formula in (*_long_sums(sample), *_triples(sample)):
         spelled = formula.format(*(names[at] for at in searched))
         coded = ast.parse(formula.format(*(f"c{at}" for at in searched)), mode="eval").body
-        rule = Rule(f"{names[searched[result]]}={spelled}", searched[result], _plain(coded))
+        rule = Derivation(f"{names[searched[result]]}={spelled}", searched[result], _plain(coded))
         terms = np.array([numbers[at] for at in rule.columns])
         blank = np.isnan(terms).any(axis=0)
         distinct = [len(np.unique(term[~blank])) for term in terms]

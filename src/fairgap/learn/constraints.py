@@ -8,12 +8,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from fairgap.learn.choices import CONSTRAINTS
-from fairgap.learn.predictor import Rule
+from fairgap.learn.predictor import DecisionRule
 from fairgap.learn.training import Cases
 from fairgap.measures.definitions import MEASURES
 from fairgap.measures.intervals import contrast_intervals
 from fairgap.measures.measure import Measure
 from fairgap.measures.membership import Membership
+from fairgap.measures.multiplicity import bonferroni
 from fairgap.measures.performance import matthews
 from fairgap.measures.rates import Rates
 from fairgap.measures.tally import Tally
@@ -126,7 +127,7 @@ class Referee:
             np.kron(np.eye(len(self.measures)), groups[side]) for side in (self.first, self.second)
         )
         # Bonferroni: all the intervals hold together with probability `confidence`.
-        self.level = 1 - (1 - goal.confidence) / len(self._firsts)
+        self.level = bonferroni(goal.confidence, len(self._firsts))
         nobody = self.tally(np.full(len(weight), -1.0))
         terms = [measure.terms(nobody) for measure in self.measures]
         totals = np.array([(weight * v) @ cases.membership for _, v in terms])
@@ -282,7 +283,7 @@ def _ratio_gap(ratio: np.ndarray) -> np.ndarray:
 class Frontier:
     """The rules that a fit tried, and the one that it chose."""
 
-    rule: Rule
+    rule: DecisionRule
     # The unconstrained rule's check comes first.
     checks: Sequence[Check]
     chosen: int

@@ -10,7 +10,7 @@ from fairgap.core.progress import track
 from fairgap.learn.constraints import Check, Frontier, Referee, closest, selection_effects, useful
 from fairgap.learn.features import Features
 from fairgap.learn.models import Model
-from fairgap.learn.multipliers import Search, Terms
+from fairgap.learn.multipliers import ConstraintTerms, MultiplierSearch
 
 _FRONTIER_POINTS = 8
 # The distances, in log odds, at which to look for a rate that the bound allows.
@@ -90,7 +90,7 @@ def fit_joint(referee: Referee, learner: Any, group_learner: Any) -> Frontier:
 
 def _prepare(
     referee: Referee, learner: Any, group_learner: Any
-) -> tuple[JointRule, Search, tuple[np.ndarray, np.ndarray]]:
+) -> tuple[JointRule, MultiplierSearch, tuple[np.ndarray, np.ndarray]]:
     """Fit the probabilities, once for all bounds."""
     training, cases = referee.training, referee.cases
     features, truth, names = training.features, training.truth, training.groups.names
@@ -118,12 +118,14 @@ def _prepare(
         by_measure = np.tensordot(effects, cells, 1) * referee.scale[:, :, None]
         return by_measure.reshape(referee.scale.size, -1)
 
-    def terms(view: str) -> Terms:
+    def terms(view: str) -> ConstraintTerms:
         of_outcome, of_group = (part[..., cases.rows] for part in chances(view))
         of_group[..., is_told] = np.eye(len(names))[:, cases.told[is_told]]
         slopes = costs(of_group * [[[-0.5]], [[0.5]]]) if monotone else None
         benefit = 2 * getattr(risk, view)[cases.rows, 1] - 1
-        return Terms(benefit, costs(of_outcome * of_group), slopes, not isinstance(learner, str))
+        return ConstraintTerms(
+            benefit, costs(of_outcome * of_group), slopes, not isinstance(learner, str)
+        )
 
     rule = JointRule(
         risk.model,
@@ -134,11 +136,13 @@ def _prepare(
         true_groups=names if is_told.any() else None,
     )
     held_out, deployed = (np.multiply(*chances(v)).sum(axis=0).T for v in ("held_out", "deployed"))
-    search = Search(referee, terms("held_out"), terms("deployed"), referee.goal.rate)
+    search = MultiplierSearch(referee, terms("held_out"), terms("deployed"), referee.goal.rate)
     return rule, search, (held_out, deployed)
 
 
-def _choose(search: Search, referee: Referee, *found: Point) -> tuple[list[Point], int, float]:
+def _choose(
+    search: MultiplierSearch, referee: Referee, *found: Point
+) -> tuple[list[Point], int, float]:
     """The rules tried, the unconstrained one first; the one chosen; and the smallest bound."""
     bound, points = referee.goal.bound, [*_trace(search, referee), *found]
     kept = useful([check for _, check in points], referee)
@@ -161,7 +165,7 @@ def _choose(search: Search, referee: Referee, *found: Point) -> tuple[list[Point
     return points, chosen, smallest
 
 
-def _trace(search: Search, referee: Referee) -> list[Point]:
+def _trace(search: MultiplierSearch, referee: Referee) -> list[Point]:
     """Rules from the unconstrained to the fairest, the same whatever bound was asked for."""
     nothing = np.zeros(referee.scale.size)
     points = [(nothing, search.check(nothing))]
@@ -174,7 +178,7 @@ def _trace(search: Search, referee: Referee) -> list[Point]:
 
 
 def _nearest_rate(
-    search: Search, referee: Referee, asked: float, start: Point
+    search: MultiplierSearch, referee: Referee, asked: float, start: Point
 ) -> tuple[float | None, Point]:
     """The nearest rate at which a useful rule holds the bound, and that rule."""
 

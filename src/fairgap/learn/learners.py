@@ -17,7 +17,7 @@ from fairgap.core.threads import one_thread
 from fairgap.learn.choices import CALIBRATION
 from fairgap.learn.features import Expansion, Features
 from fairgap.learn.linear import LinearFitter
-from fairgap.learn.models import Average, Blinded, Calibration, Layers, Model
+from fairgap.learn.models import Average, Blinded, Layers, Model, ScoreCalibration
 
 # With fewer rows, trees have nothing to split, and logistic regression takes their place.
 MIN_BOOSTING_ROWS = 100
@@ -119,7 +119,7 @@ def fit_model(
         rows, weight = np.arange(len(weight)), np.ones(len(weight))
     features, labels, weight = features.take(rows), labels[rows], weight[rows]
     if learner == CALIBRATION:
-        return Calibration.of(features.matrix[:, -1], labels, weight)
+        return ScoreCalibration.of(features.matrix[:, -1], labels, weight)
     if not features.widths:
         return _fit_shares(features, labels, classes, weight)
     if _boosts(learner, weight):

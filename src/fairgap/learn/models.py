@@ -89,7 +89,7 @@ class Blinded:
 
 
 @dataclass(frozen=True)
-class Calibration:
+class ScoreCalibration:
     """The last feature, a score, as a probability: straight lines that keep people in order."""
 
     scores: np.ndarray
@@ -97,7 +97,7 @@ class Calibration:
     blank: float
 
     @classmethod
-    def of(cls, scores: np.ndarray, truth: np.ndarray, weight: np.ndarray) -> "Calibration":
+    def of(cls, scores: np.ndarray, truth: np.ndarray, weight: np.ndarray) -> "ScoreCalibration":
         """Isotonic regression on bins, with each flat stretch shrunk to its centre."""
         blank = np.isnan(scores)
         of_blanks = np.average(truth, weights=np.where(blank, weight, 0) if blank.any() else weight)

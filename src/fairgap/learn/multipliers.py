@@ -16,7 +16,7 @@ _LARGEST_ADJUSTMENT = 8.0
 
 
 @dataclass(frozen=True)
-class Terms:
+class ConstraintTerms:
     """The rule selects a case if `benefit`, 2·P(y=1 | x) − 1, exceeds multipliers times `costs`."""
 
     benefit: np.ndarray
@@ -33,7 +33,7 @@ class Terms:
         return scores + np.maximum(multipliers @ self.slopes - 1, 0) * self.benefit
 
 
-class Search:
+class MultiplierSearch:
     """Newton's method on the dual problem.
 
     The models supply only the direction and the curvature. The gaps that it drives to the bound
@@ -41,7 +41,11 @@ class Search:
     """
 
     def __init__(
-        self, referee: Referee, held_out: Terms, deployed: Terms, rate: float | None = None
+        self,
+        referee: Referee,
+        held_out: ConstraintTerms,
+        deployed: ConstraintTerms,
+        rate: float | None = None,
     ) -> None:
         self._referee, self._held_out, self._deployed = referee, held_out, deployed
         self._rate = rate
@@ -49,8 +53,8 @@ class Search:
         self._spread = self._weighted_costs @ held_out.costs.T
         self._damping = 0.01 * self._spread + 1e-4 * np.eye(len(self._spread))
 
-    def at_rate(self, rate: float) -> "Search":
-        return Search(self._referee, self._held_out, self._deployed, rate)
+    def at_rate(self, rate: float) -> "MultiplierSearch":
+        return MultiplierSearch(self._referee, self._held_out, self._deployed, rate)
 
     def scores(self, multipliers: np.ndarray) -> tuple[np.ndarray, np.ndarray, float]:
         """The held-out scores, the deployed ones, and the offset that was taken off the latter."""

@@ -10,7 +10,7 @@ from fairgap.learn.features import Features
 from fairgap.learn.schema import Schema
 
 
-class Rule(Protocol):
+class DecisionRule(Protocol):
     @property
     def true_groups(self) -> tuple[str, ...] | None:
         """The groups' names, if the rule must be told each row's."""
@@ -28,7 +28,7 @@ class Rule(Protocol):
 @dataclass(frozen=True)
 class Predictor:
     schema: Schema
-    rule: Rule
+    rule: DecisionRule
     # The two labels, sorted, and the place of the favourable one.
     classes: np.ndarray
     favorable: int

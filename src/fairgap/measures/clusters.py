@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fairgap.measures.tally import Matrix, Spread, Tally, dense, scaled
+from fairgap.measures.tally import ClusterShares, Matrix, Tally, dense, scaled
 
 _DENSE_SUMS_PER_CELL = 4
 # Beyond this many clusters, their number changes a margin by under 0.002% of itself.
@@ -13,10 +13,10 @@ _MANY_CLUSTERS = 100_000
 
 @dataclass(frozen=True)
 class ClusterSums:
-    """Weighted sums of some columns: by cluster, or by cell where the tally has a `Spread`."""
+    """Weighted sums of some columns: by cluster, or by cell given `ClusterShares`."""
 
     sums: Matrix
-    spread: Spread | None
+    spread: ClusterShares | None
 
     @classmethod
     def of(cls, tally: Tally, values: Matrix) -> "ClusterSums":

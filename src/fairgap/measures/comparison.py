@@ -32,6 +32,7 @@ from fairgap.measures.intervals import (
     ratio,
 )
 from fairgap.measures.measure import Measure
+from fairgap.measures.multiplicity import bonferroni
 from fairgap.measures.rates import Rates
 from fairgap.measures.tally import BLANKS
 from fairgap.table.groups import REST
@@ -220,7 +221,7 @@ def mark_clear(family: Iterable[Comparison]) -> list[Comparison]:
     tests = untested = sum(len(comparison.tested) for comparison in comparisons)
     while untested:
         for found, comparison in zip(clear, comparisons, strict=True):
-            excluded = comparison.excludes_zero(1 - (1 - comparison.confidence) / untested)
+            excluded = comparison.excludes_zero(bonferroni(comparison.confidence, untested))
             found.update(at for at in comparison.tested if excluded[at])
         untested, before = tests - sum(map(len, clear)), untested
         if untested == before:

@@ -1,4 +1,4 @@
-"""Tests across many groups, and Holm's guard against finding something by scanning them."""
+"""Tests across many groups, and the guards against finding something by scanning them."""
 
 import numpy as np
 from scipy.special import chdtrc
@@ -24,6 +24,11 @@ def homogeneity_p_value(rates: Rates) -> float:
     overall = hits.sum() / size.sum()
     statistic = ((hits - size * overall) ** 2 / size).sum() / (overall * (1 - overall))
     return float(chdtrc(len(size) - 1, statistic))
+
+
+def bonferroni(confidence: float, tests: float) -> float:
+    """The level for each of so many intervals, at which all hold together at `confidence`."""
+    return 1 - (1 - confidence) / max(tests, 1)
 
 
 def holm(p_values: np.ndarray) -> np.ndarray:

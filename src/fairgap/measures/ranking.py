@@ -13,14 +13,14 @@ _FEWEST_IN_STEP = 10
 
 
 @dataclass(frozen=True)
-class Side:
+class RankedClass:
     """Some cells of one truth, and how much of each belongs to the people in question."""
 
     cells: np.ndarray
     shares: np.ndarray
 
     @classmethod
-    def of(cls, tally: Tally, shares: np.ndarray, truth: int) -> "Side":
+    def of(cls, tally: Tally, shares: np.ndarray, truth: int) -> "RankedClass":
         cells = np.flatnonzero((shares != 0) & (tally.truth == truth))
         return cls(cells, shares[cells])
 
@@ -40,8 +40,8 @@ def cross_auc(
     areas, influences = np.full(len(pairs), np.nan), []
     for at, (first, second) in enumerate(pairs):
         sides = (
-            Side.of(tally, _column(columns, first), 1),
-            Side.of(tally, _column(columns, second), 0),
+            RankedClass.of(tally, _column(columns, first), 1),
+            RankedClass.of(tally, _column(columns, second), 0),
         )
         influence = np.zeros(len(ranks))
         masses = [tally.weight[side.cells] * side.shares for side in sides]
@@ -102,7 +102,7 @@ def _shares_below(ranks: np.ndarray, mass: np.ndarray, size: int) -> np.ndarray:
     return (np.cumsum(at_rank) - at_rank / 2) / mass.sum()
 
 
-def _bessel(tally: Tally, side: Side) -> float:
+def _bessel(tally: Tally, side: RankedClass) -> float:
     """DeLong's variances divide by one less than the number of people."""
     total = tally.weight[side.cells] @ side.shares
     people = total**2 / (tally.weight_squared[side.cells] @ side.shares**2)

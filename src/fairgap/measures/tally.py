@@ -19,13 +19,13 @@ Matrix = Any
 
 
 @dataclass(frozen=True)
-class Spread:
+class ClusterShares:
     """Where cells merge the rows of many clusters: each cluster's share of each cell's weight."""
 
     shares: Matrix  # clusters × cells
 
     @classmethod
-    def of_rows(cls, cluster: np.ndarray, cell: np.ndarray, weight: np.ndarray) -> "Spread":
+    def of_rows(cls, cluster: np.ndarray, cell: np.ndarray, weight: np.ndarray) -> "ClusterShares":
         from scipy.sparse import csr_array
 
         totals = np.bincount(cell, weight)
@@ -57,7 +57,7 @@ class Tally:
     # The truth as the number that it is, for measures of how far a score is from it.
     true_amount: np.ndarray | None = None
     # Where cells merge the rows of many clusters. `cluster` then holds each cell's column in it.
-    spread: Spread | None = None
+    spread: ClusterShares | None = None
     # Whether a lower score stands for a favourable truth, as a risk does.
     low_scores_win: bool = False
 

@@ -22,7 +22,7 @@ _NEWTON_STEPS = 40
 
 
 @dataclass(frozen=True)
-class Calibration:
+class GroupCalibration:
     cells: int
     centre: np.ndarray
     scale: np.ndarray
@@ -36,7 +36,7 @@ class Calibration:
 
 def calibrate(
     scores: np.ndarray, cell: np.ndarray, cells: int, classes: np.ndarray, weight: np.ndarray
-) -> Calibration:
+) -> GroupCalibration:
     """Fit P(class | scores, cell), for classes 0, 1, 2, …"""
     count, slopes = int(classes.max()) + 1, scores.shape[1]
     events = len(classes) - np.bincount(classes).max()
@@ -52,7 +52,7 @@ def calibrate(
     sizes = [1, cells, slopes, cells * slopes * by_cell]
     penalty = np.repeat([1e-3, _CELL, _SLOPE, _CELL_SLOPE], sizes)
     effects = _multinomial(terms, classes, weight, penalty, _thinning(cell))
-    return Calibration(cells, centre, scale, by_cell, effects)
+    return GroupCalibration(cells, centre, scale, by_cell, effects)
 
 
 def _terms(scores: np.ndarray, cell: np.ndarray, cells: int, by_cell: bool) -> np.ndarray:

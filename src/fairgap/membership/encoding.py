@@ -81,7 +81,7 @@ FeatureLevels = NumberLevels | TextLevels
 
 
 @dataclass(frozen=True)
-class Feature:
+class EncodedFeature:
     """A feature in the fitting sample."""
 
     levels: FeatureLevels
@@ -97,14 +97,14 @@ class Feature:
         return np.bincount(pairs, minlength=self.levels.size * size).reshape(-1, size)
 
 
-def encode_columns(features: pl.DataFrame) -> list[Feature]:
+def encode_columns(features: pl.DataFrame) -> list[EncodedFeature]:
     """The columns that vary. An identifier does not: none of its labels is common."""
     columns = []
     for cells in features.iter_columns():
         levels = _number_levels(cells) if cells.dtype.is_numeric() else _text_levels(cells)
         rows = levels.encode(cells)
         if rows.min() < rows.max():
-            columns.append(Feature(levels, rows))
+            columns.append(EncodedFeature(levels, rows))
     return columns
 
 
@@ -129,7 +129,7 @@ def _text_levels(cells: pl.Series) -> TextLevels:
     return TextLevels(cells.name, sorted(map(label_key, found.labels[: sum(sizes >= fewest)])))
 
 
-def screen_columns(columns: Sequence[Feature], classes: np.ndarray) -> list[Feature]:
+def screen_columns(columns: Sequence[EncodedFeature], classes: np.ndarray) -> list[EncodedFeature]:
     """All the columns if they fit, else those most clearly tied to the group or to its blanks.
 
     The choice sees every row, so a column that only looks useful would leak into the folds.
@@ -146,7 +146,7 @@ def screen_columns(columns: Sequence[Feature], classes: np.ndarray) -> list[Feat
     return [columns[at] for at in sorted(best[fits & (signal[best] > _CLEAR_SIGNAL)])]
 
 
-def _signal(column: Feature, classes: np.ndarray) -> float:
+def _signal(column: EncodedFeature, classes: np.ndarray) -> float:
     """The χ² statistic of column × class, as a normal deviate (Wilson and Hilferty)."""
     counts = column.crosstab(classes + 1, int(classes.max()) + 2)
     counts = counts[counts.any(axis=1)][:, counts.any(axis=0)]

@@ -4,13 +4,13 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from fairgap.membership.encoding import Feature, TextLevels
+from fairgap.membership.encoding import EncodedFeature, TextLevels
 
 FOLDS = 6
 
 
 def order_and_fold(
-    columns: Sequence[Feature],
+    columns: Sequence[EncodedFeature],
     numbers: Sequence[np.ndarray],
     codes: np.ndarray,
     cluster: np.ndarray | None,
@@ -32,7 +32,7 @@ def order_and_fold(
 
 
 def _fingerprints(
-    columns: Sequence[Feature], numbers: Sequence[np.ndarray], codes: np.ndarray
+    columns: Sequence[EncodedFeature], numbers: Sequence[np.ndarray], codes: np.ndarray
 ) -> np.ndarray:
     """A hash of each row, in which a label is known by the rows that have it, not by its text."""
     prints = (codes < 0).astype(np.uint64)

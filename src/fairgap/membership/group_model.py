@@ -7,13 +7,18 @@ import numpy as np
 import polars as pl
 from scipy.special import bdtr
 
-from fairgap.membership.calibration import LARGE_SAMPLE, Calibration, calibrate
-from fairgap.membership.encoding import Feature, FeatureLevels, encode_columns, screen_columns
+from fairgap.membership.calibration import LARGE_SAMPLE, GroupCalibration, calibrate
+from fairgap.membership.encoding import (
+    EncodedFeature,
+    FeatureLevels,
+    encode_columns,
+    screen_columns,
+)
 from fairgap.membership.folds import order_and_fold
 from fairgap.membership.scores import (
     AdditiveScores,
     BoostedScore,
-    Sample,
+    TrainingRows,
     additive_scores,
     boosted_score,
     has_interactions,
@@ -81,7 +86,7 @@ class Overlap:
     deserted: Sequence[np.ndarray]
 
     @classmethod
-    def of(cls, columns: Sequence[Feature], known: np.ndarray) -> "Overlap":
+    def of(cls, columns: Sequence[EncodedFeature], known: np.ndarray) -> "Overlap":
         share = float(known.mean())
         # Where few groups are known at all, as in a small survey, a low chance is the normal one.
         floor = min(_FLOOR, share / 5)
@@ -109,8 +114,8 @@ class GroupModel:
     coding: OutcomeCoding
     scorers: Sequence[Scorer]
     overlap: Overlap
-    group: Calibration
-    unknown: Calibration
+    group: GroupCalibration
+    unknown: GroupCalibration
     class_of: np.ndarray
     share_of_class: np.ndarray  # cells × groups
 
@@ -143,8 +148,8 @@ class GroupModel:
 
 
 def fit_group_model(
-    columns: Sequence[Feature],
-    unused: Sequence[Feature],
+    columns: Sequence[EncodedFeature],
+    unused: Sequence[EncodedFeature],
     outcomes: Outcomes,
     codes: np.ndarray,
     groups: int,
@@ -159,7 +164,7 @@ def fit_group_model(
     columns = screen_columns(columns, np.where(codes >= 0, class_of[codes], -1))
     columns += encode_columns(_with_score(pl.DataFrame(), outcomes))
     coding, overlap = OutcomeCoding.of(outcomes, rows), Overlap.of(columns, codes >= 0)
-    sample = Sample(
+    sample = TrainingRows(
         [column.levels for column in columns],
         _stacked([column.rows[order] for column in columns], rows),
         coding.cell(outcomes, rows)[order],
@@ -192,7 +197,7 @@ def fit_group_model(
 
 
 def _fit_scores(
-    sample: Sample, classes: np.ndarray, labelled: np.ndarray
+    sample: TrainingRows, classes: np.ndarray, labelled: np.ndarray
 ) -> list[tuple[Scorer, np.ndarray]]:
     """Models that tell the `labelled` rows' classes apart, each with its out-of-fold scores."""
     common = np.flatnonzero(np.bincount(classes[labelled]) >= GROUP_ROWS)
@@ -213,8 +218,8 @@ def _fit_scores(
 
 
 def _calibrate(
-    sample: Sample, scores: np.ndarray, classes: np.ndarray, labelled: np.ndarray
-) -> Calibration:
+    sample: TrainingRows, scores: np.ndarray, classes: np.ndarray, labelled: np.ndarray
+) -> GroupCalibration:
     cell, weight = sample.cell[labelled], sample.weight[labelled]
     return calibrate(scores[labelled], cell, sample.cells, classes[labelled], weight)
 
@@ -236,7 +241,7 @@ def _classes(sizes: np.ndarray) -> np.ndarray:
     return np.minimum(np.argsort(np.argsort(-sizes, kind="stable")), pooled)
 
 
-def _shares_of_class(known: Sample, codes: np.ndarray, class_of: np.ndarray) -> np.ndarray:
+def _shares_of_class(known: TrainingRows, codes: np.ndarray, class_of: np.ndarray) -> np.ndarray:
     """Cells × groups: each group's share of its class, among the known rows of the cell."""
     groups = len(class_of)
     counts = np.bincount(known.cell * groups + codes, known.weight, known.cells * groups)

@@ -13,7 +13,7 @@ import polars as pl
 from fairgap.core.errors import preview
 from fairgap.core.findings import Finding, caution, count, note
 from fairgap.core.threads import one_thread
-from fairgap.membership.encoding import Feature, encode_columns
+from fairgap.membership.encoding import EncodedFeature, encode_columns
 from fairgap.membership.group_model import FEATURE_ROWS, GROUP_ROWS, GroupModel, fit_group_model
 from fairgap.membership.twins import find_twins
 
@@ -153,7 +153,11 @@ def _predictability_note(attribute: str, auc: float | None) -> Iterator[Finding]
 
 
 def _overlap_note(
-    attribute: str, below: np.ndarray, known: np.ndarray, floor: float, columns: Sequence[Feature]
+    attribute: str,
+    below: np.ndarray,
+    known: np.ndarray,
+    floor: float,
+    columns: Sequence[EncodedFeature],
 ) -> Iterator[Finding]:
     if not below.any():
         return
@@ -205,7 +209,7 @@ def _simple_model_note(attribute: str, known: np.ndarray, has_features: bool) ->
     yield note("simple_group_model", text, attribute=attribute, **facts)
 
 
-def _share_marked(column: Feature, below: np.ndarray, known: np.ndarray) -> float:
+def _share_marked(column: EncodedFeature, below: np.ndarray, known: np.ndarray) -> float:
     """How much more often the rows below the floor have some values than known rows do."""
     counts = column.crosstab(below + 2 * known, 3)
     return float(np.abs(counts[:, 1] / below.sum() - counts[:, 2] / known.sum()).sum() / 2)

@@ -32,7 +32,7 @@ _BOOSTING = {
 
 
 @dataclass(frozen=True)
-class Sample:
+class TrainingRows:
     """Encoded rows. A cell is a combination of decision and truth."""
 
     levels: Sequence[FeatureLevels]
@@ -46,7 +46,7 @@ class Sample:
     def block(self) -> np.ndarray:
         return self.fold * self.cells + self.cell
 
-    def take(self, chosen: np.ndarray) -> "Sample":
+    def take(self, chosen: np.ndarray) -> "TrainingRows":
         parts = {name: getattr(self, name)[chosen] for name in ("cell", "weight", "fold")}
         return replace(self, rows=self.rows[:, chosen], **parts)
 
@@ -77,7 +77,7 @@ class BoostedScore:
 
 
 def additive_scores(
-    sample: Sample, targets: np.ndarray, labelled: np.ndarray
+    sample: TrainingRows, targets: np.ndarray, labelled: np.ndarray
 ) -> tuple[AdditiveScores, np.ndarray]:
     """Ridge regression of 0/1 `targets` on the `labelled` rows: a model, and out-of-fold scores.
 
@@ -103,7 +103,7 @@ def additive_scores(
 
 
 def has_interactions(
-    sample: Sample, target: np.ndarray, additive: np.ndarray, labelled: np.ndarray
+    sample: TrainingRows, target: np.ndarray, additive: np.ndarray, labelled: np.ndarray
 ) -> bool:
     """Whether any pair of features says clearly more about the target than the additive scores.
 
@@ -133,7 +133,7 @@ def has_interactions(
 
 
 def boosted_score(
-    sample: Sample, target: np.ndarray, labelled: np.ndarray
+    sample: TrainingRows, target: np.ndarray, labelled: np.ndarray
 ) -> tuple[BoostedScore, np.ndarray]:
     """Boosted trees in two folds, for the interactions that an additive score misses."""
     from sklearn.ensemble import HistGradientBoostingClassifier
@@ -158,7 +158,7 @@ class _Terms:
     bases: Sequence[np.ndarray]  # cells × levels × terms
 
     @classmethod
-    def of(cls, sample: Sample, weight: np.ndarray) -> "_Terms":
+    def of(cls, sample: TrainingRows, weight: np.ndarray) -> "_Terms":
         bases = []
         for levels, rows in zip(sample.levels, sample.rows, strict=True):
             basis = levels.basis(np.bincount(rows, minlength=levels.size))
@@ -171,7 +171,7 @@ class _Terms:
         return cls(bases)
 
     def cross_products(
-        self, sample: Sample, targets: np.ndarray, weight: np.ndarray
+        self, sample: TrainingRows, targets: np.ndarray, weight: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
         """XᵀWX and XᵀWY for each fold and cell."""
         ends = np.cumsum([0, *(basis.shape[2] for basis in self.bases)])
@@ -216,7 +216,7 @@ def _block_means(values: np.ndarray, block: np.ndarray, weight: np.ndarray) -> n
     return sums / np.maximum(np.bincount(block, weight), 1e-300)[:, None]
 
 
-def _ranks(sample: Sample, target: np.ndarray) -> list[np.ndarray]:
+def _ranks(sample: TrainingRows, target: np.ndarray) -> list[np.ndarray]:
     return [
         _ranks_by_target(rows, target, levels.size)
         if isinstance(levels, TextLevels)
@@ -225,7 +225,7 @@ def _ranks(sample: Sample, target: np.ndarray) -> list[np.ndarray]:
     ]
 
 
-def _boost(learner: Any, sample: Sample, target: np.ndarray) -> BoostedScore:
+def _boost(learner: Any, sample: TrainingRows, target: np.ndarray) -> BoostedScore:
     ranks = _ranks(sample, target)
     inputs = _tree_inputs(ranks, sample.rows, sample.cell)
     # The trees only order the rows, and calibration brings in the weights.

@@ -45,7 +45,9 @@ class UnknownRows:
         rows = self.take(kept)
         return replace(rows, tally=rows.tally.scaled(1 / chance[kept]))
 
-    def shift(self, robust: Membership, measure: Measure, group: int, reference: int) -> "Shift":
+    def shift(
+        self, robust: Membership, measure: Measure, group: int, reference: int
+    ) -> "OddsShift":
         """Prepare to shift one pair of the columns of `robust`. The group may be the rest."""
         u, v = measure.terms(self._few.tally)
         rows, outcome = self._few if v.all() else self._few.take(np.flatnonzero(v)), u[v != 0]
@@ -61,7 +63,7 @@ class UnknownRows:
             counted = robust.matrix[:, [group, reference]] * measure.terms(robust.tally)[1][:, None]
             everyone = Tally.stack([robust.tally, rows.tally]), counted
         chances = np.array([of_group, of_reference])
-        return Shift(pair, measure, rows, chances, outcome, favourable, everyone)
+        return OddsShift(pair, measure, rows, chances, outcome, favourable, everyone)
 
     @cached_property
     def _few(self) -> "UnknownRows":
@@ -70,7 +72,7 @@ class UnknownRows:
 
 
 @dataclass(frozen=True)
-class Shift:
+class OddsShift:
     """One group and its reference, and the unknown rows that could belong to either."""
 
     rates: Rates

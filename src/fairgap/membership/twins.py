@@ -10,7 +10,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from fairgap.membership.encoding import BLANK, CODE_VALUES, FIRST_VALUE, Feature
+from fairgap.membership.encoding import BLANK, CODE_VALUES, FIRST_VALUE, EncodedFeature
 
 # Matched against label keys, which have neither capitals nor spaces.
 _NO_ANSWER = re.compile(
@@ -24,7 +24,9 @@ _DEMOGRAPHIC = re.compile(
 _PERSONAL = re.compile(r"\b(age|birth\w*|dob|marital)\b")
 
 
-def find_twins(columns: Sequence[Feature], codes: np.ndarray, attribute: str) -> list[Feature]:
+def find_twins(
+    columns: Sequence[EncodedFeature], codes: np.ndarray, attribute: str
+) -> list[EncodedFeature]:
     """The columns to keep out of both models."""
     if (codes >= 0).all():
         return []
@@ -40,7 +42,7 @@ def find_twins(columns: Sequence[Feature], codes: np.ndarray, attribute: str) ->
     ]
 
 
-def _spoils(column: Feature, counts: np.ndarray, attribute: str) -> bool:
+def _spoils(column: EncodedFeature, counts: np.ndarray, attribute: str) -> bool:
     unknown, by_group = counts[:, 0], counts[:, 1:]
     known = by_group.sum(axis=1)
     if _is_dummy(unknown, by_group):
@@ -57,7 +59,9 @@ def _is_dummy(unknown: np.ndarray, by_group: np.ndarray) -> bool:
     return _explained(by_group.T) >= 0.98 and unknown.max() >= 0.99 * unknown.sum()
 
 
-def _is_withheld(column: Feature, unknown: np.ndarray, known: np.ndarray, attribute: str) -> bool:
+def _is_withheld(
+    column: EncodedFeature, unknown: np.ndarray, known: np.ndarray, attribute: str
+) -> bool:
     words = _words(column.name)
     demographic = bool(_DEMOGRAPHIC.search(words)) or any(
         f" {_words(part)} " in f" {words} " for part in attribute.split(" & ")
@@ -85,14 +89,14 @@ def _marks_unknown(
     return stands_out and inside >= max(rate * (inside + against), share * unknown.sum())
 
 
-def _no_answer(column: Feature) -> np.ndarray:
+def _no_answer(column: EncodedFeature) -> np.ndarray:
     silent = np.zeros(column.levels.size, bool)
     silent[BLANK] = True
     silent[FIRST_VALUE:] = [bool(_NO_ANSWER.search(label)) for label in column.levels.labels]
     return silent
 
 
-def _recodes(column: Feature, other: Feature) -> bool:
+def _recodes(column: EncodedFeature, other: EncodedFeature) -> bool:
     """Whether the two columns say the same in other words."""
     if abs(column.levels.size - other.levels.size) > 2:
         return False

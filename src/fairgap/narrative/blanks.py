@@ -18,7 +18,7 @@ def blank_tipping_point(tipping: Tipping) -> Finding:
     if shift.amount is None:
         size = f"{tipping.furthest:,.0f} times" if shift.label else numbers.amount(tipping.furthest)
         text = f"{opening} That holds even if {blanks} are off by {size} either way."
-        return note("blank_tipping_point", text, answers="sure", **tipping.record)
+        return note("blank_tipping_point", text, **tipping.record).at("sure")
     claim = f"{numbers.amount(abs(shift.amount))} {'lower' if shift.amount < 0 else 'higher'}"
     if shift.label:
         claim = f"{shift.label} at {numbers.amount(shift.amount)} times the odds"
@@ -27,4 +27,4 @@ def blank_tipping_point(tipping: Tipping) -> Finding:
         f"{'cease to be' if clear_side(gap) else 'become'} "
         f"clear if {blanks} were {claim}, compared with people like them whose value is known."
     )
-    return caution("blank_tipping_point", text, answers="sure", **tipping.record)
+    return caution("blank_tipping_point", text, **tipping.record).at("sure")

@@ -64,14 +64,14 @@ def who_fares_worse(
 
     A group is named once, even if it is the reference and fares worse than every other.
     """
-    lines = max(MOST_LINES - sum("answers" in finding.facts for finding in besides), 1)
+    lines = max(MOST_LINES - sum(finding.place not in (None, "reading") for finding in besides), 1)
     leading, others = leading_gaps(ranked), []
     told: set[tuple[str, str]] = set()
     for gap in (gap for gap in ranked if gap.is_clear):
         group = gap.comparison.attribute, gap.worse_off
         if len(told) < lines and group not in told:
             told.add(group)
-            yield alert("gap", _worse_off(gap, terms), answers="who", **gap_facts(gap))
+            yield alert("gap", _worse_off(gap, terms), **gap_facts(gap)).at("who")
         elif gap is leading[gap.comparison.attribute]:
             yield alert("gap", _worse_off(gap, terms), **gap_facts(gap))
         else:
@@ -98,7 +98,7 @@ def certainty(ranked: Sequence[Gap]) -> Iterator[Finding]:
             f" With {numbers.level(comparison.confidence)} confidence, {side['group']} is "
             f"{between(comparison.measure, side['low'], side['high'])}."
         )
-        yield note("certainty", text, answers="sure", clear=gap.is_clear, **gap.facts)
+        yield note("certainty", text, clear=gap.is_clear, **gap.facts).at("sure")
 
 
 def further_gap(ranked: Sequence[Gap], terms: Terms) -> Iterator[Finding]:
@@ -128,7 +128,7 @@ def undefined(comparisons: Iterable[Comparison]) -> Iterator[Finding]:
             causes.setdefault((measure.name, f"The {measure.label}"), []).append(reason)
         if len(names) < 2:
             text = f"{attribute} has only one group, {names[0]}, so nothing is compared."
-            yield caution("one_group", text, attribute=attribute, group=names[0], answers="who")
+            yield caution("one_group", text, attribute=attribute, group=names[0]).at("who")
         elif comparison.rates.estimate[comparison.reference] == 0:
             figure = measure.name, f"The ratio of the {measure.label}"
             reason = f"that of the reference, {names[comparison.reference]}, is 0"
@@ -197,7 +197,7 @@ def _no_clear_gap(gap: Gap, scanned: int, terms: Terms) -> Finding:
     )
     if gap.low > 0 or gap.high < 0:
         text += f" One of {scanned:,} comparisons could stand out that far by chance."
-    return note("no_clear_gap", text, answers="who", comparisons=scanned, **gap_facts(gap))
+    return note("no_clear_gap", text, comparisons=scanned, **gap_facts(gap)).at("who")
 
 
 def _opening(gap: Gap, terms: Terms) -> str:

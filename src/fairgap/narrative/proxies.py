@@ -87,9 +87,8 @@ def _range(found: ProxyRange, terms: Terms, leads: bool) -> Finding:
         "rows": found.people,
         "clear": found.is_clear,
     }
-    if leads:
-        facts["answers"] = "who"
-    return alert("gap", text, **facts) if found.is_clear else note("no_clear_gap", text, **facts)
+    finding = alert("gap", text, **facts) if found.is_clear else note("no_clear_gap", text, **facts)
+    return finding.at("who" if leads else None)
 
 
 def _unidentified(vague: list[ProxyRange], attribute: Attribute) -> Finding:
@@ -105,4 +104,4 @@ def _unidentified(vague: list[ProxyRange], attribute: Attribute) -> Finding:
     if by_area:
         text += f" For {listed(by_area)}, the areas would tell, if they play no part themselves."
     facts = {"groups": groups, "behind": behind, "identified_without_areas": by_area}
-    return caution("proxy_unidentified", text, attribute=attribute.name, answers="who", **facts)
+    return caution("proxy_unidentified", text, attribute=attribute.name, **facts).at("who")

@@ -10,9 +10,9 @@ import polars as pl
 from fairgap.analysis.explanation.explanation import Explanation
 from fairgap.analysis.explanation.outcome import as_told
 from fairgap.analysis.groups.attribute import Attribute
-from fairgap.analysis.reading.data import Data
+from fairgap.analysis.reading.reading import Reading
 from fairgap.core import numbers
-from fairgap.core.findings import Finding, alert, caution, note
+from fairgap.core.findings import Finding, Place, alert, caution, note
 from fairgap.core.words import capital, listed
 from fairgap.measures.comparison import Gap, mark_clear
 from fairgap.narrative import rows
@@ -47,7 +47,7 @@ class Narrator:
         for attribute in self.attributes:
             if attribute.name not in told:
                 text = f"By {self.terms.column(attribute.name)}, no comparable people were found."
-                yield caution("no_adjusted_gap", text, attribute=attribute.name, answers="who")
+                yield caution("no_adjusted_gap", text, attribute=attribute.name).at("who")
 
     def parts(self) -> Iterator[Finding]:
         for gap in self.ranked[:1]:
@@ -67,7 +67,7 @@ class Narrator:
                 text = f"These factors account for {share:.0%} of {gap_words}"
             text += f", {most} most of all." if len(parts) > 1 else "."
             facts = gap.facts | {"share": share, "parts": parts}
-            yield note("explained_part", text, answers="who", **facts)
+            yield note("explained_part", text, **facts).at("who")
 
     def segments(self) -> Iterator[Finding]:
         """Corrected for their number."""
@@ -83,7 +83,7 @@ class Narrator:
             text = f"Among comparable people, by {name}: {'; '.join(places)}."
             text += f" {len(clear) - 2:,} more gaps are clear." if len(clear) > 2 else ""
         facts = {"by": by, "compared": len(ranked), "gaps": [gap.facts for gap in clear]}
-        yield (alert if clear else note)("segment_gaps", text, answers="who", **facts)
+        yield (alert if clear else note)("segment_gaps", text, **facts).at("who")
 
     def certainty(self) -> Iterator[Finding]:
         for gap in self.ranked[:1]:
@@ -94,7 +94,7 @@ class Narrator:
                 f"{confidence} confidence, {gap.group} is "
                 f"{between(told.comparison.measure, told.low, told.high)}."
             )
-            yield note("adjusted_certainty", text, answers="sure", clear=gap.is_clear, **gap.facts)
+            yield note("adjusted_certainty", text, clear=gap.is_clear, **gap.facts).at("sure")
 
     def unknown_groups(self) -> Iterator[Finding]:
         for attribute in self.attributes:
@@ -121,7 +121,7 @@ class Narrator:
             )
             estimates = {way: each.estimate for way, each in ways.items()}
             facts = gap.facts | {"rows": incomplete, "estimates": estimates, "matters": matters}
-            yield (caution if matters else note)("blank_controls", text, answers="sure", **facts)
+            yield (caution if matters else note)("blank_controls", text, **facts).at("sure")
 
     def influential(self, rows: pl.DataFrame) -> Iterator[Finding]:
         for record in rows.iter_rows(named=True):
@@ -140,10 +140,10 @@ class Narrator:
                     "Ask what else was rightly weighed, and add it as a factor. A gap that remains "
                     "is unexplained, which is not yet proof of bias."
                 )
-                yield note("check_controls", text, answers="next")
+                yield note("check_controls", text).at("next")
                 continue
             text = "Leave out any factor that could itself reflect bias, and see if a gap appears."
-            yield note("check_controls", text, answers="next")
+            yield note("check_controls", text).at("next")
 
     @property
     def _quoted(self) -> list[Explanation]:
@@ -167,7 +167,7 @@ class Narrator:
             if (each.gap.attribute, each.gap.method, each.gap.by) == wanted
         )
 
-    def _adjusted_gap(self, gap: Gap, answers: str | None) -> Finding:
+    def _adjusted_gap(self, gap: Gap, answers: Place | None) -> Finding:
         explanation, measure = self._explanation(gap), gap.comparison.measure
         raw, *steps = explanation.steps
         alike = listed(self.terms.column(str(step.keys["control"])) for step in steps)
@@ -191,8 +191,8 @@ class Narrator:
             f" Measured the same way but without them, {gap.group} is {_apart(raw.gap(gap.at))}."
         )
         facts = {"raw": raw.gap(gap.at).estimate, "rows": rows, "people": people}
-        facts |= gap.facts | {"clear": gap.is_clear, "worse_off": gap.worse_off, "answers": answers}
-        return (alert if gap.is_clear else note)("adjusted_gap", text, **facts)
+        facts |= gap.facts | {"clear": gap.is_clear, "worse_off": gap.worse_off}
+        return (alert if gap.is_clear else note)("adjusted_gap", text, **facts).at(answers)
 
     def _by_each_method(self, attribute: Attribute, gap: Gap) -> Iterator[Finding]:
         name = self.terms.column(attribute.name)
@@ -218,7 +218,7 @@ class Narrator:
         estimates = {method: each.estimate for method, each in found.items()}
         facts = gap.facts | {"rows": attribute.unknown_rows, "estimates": estimates}
         level = caution if differ else note
-        yield level("adjusted_unknown_groups", text, answers="sure", differ=differ, **facts)
+        yield level("adjusted_unknown_groups", text, differ=differ, **facts).at("sure")
         if gap.is_clear and "robust" in found:
             yield from tipping(found["robust"], name)
 
@@ -242,7 +242,7 @@ def pair_findings(pairs: pl.DataFrame, path: str, terms: Terms) -> Iterator[Find
             f"{found['pairs']:,} such pairs, and {found['reverse_pairs']:,} the other way round, "
             "so each is a lead and not proof."
         )
-        yield note("comparable_pairs", text, answers=None if place else "next", **found)
+        yield note("comparable_pairs", text, **found).at(None if place else "next")
 
 
 def _told(gap: Gap) -> Gap:
@@ -262,7 +262,7 @@ def _disagree(first: Gap, second: Gap) -> bool:
 
 
 def about_the_rows(
-    data: Data, attributes: Sequence[Attribute], explanations: Sequence[Explanation]
+    data: Reading, attributes: Sequence[Attribute], explanations: Sequence[Explanation]
 ) -> Iterator[Finding]:
     for explanation in explanations:
         yield from explanation.findings if explanation.gap.by is None else ()

@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from fairgap.analysis.groups.attribute import Attribute
-from fairgap.analysis.reading.data import Data
+from fairgap.analysis.reading.reading import Reading
 from fairgap.core.errors import preview
 from fairgap.core.findings import Finding, alert, caution, count, note
 from fairgap.core.words import listed
@@ -25,7 +25,7 @@ _EFFECTS = {
 }
 
 
-def left_out(data: Data, groups: Membership) -> Iterator[Finding]:
+def left_out(data: Reading, groups: Membership) -> Iterator[Finding]:
     """Blank outcomes are counted in each of the `groups`."""
     counts = data.row_counts
     if data.roles.where:
@@ -62,13 +62,13 @@ def outcome_values(outcome: Outcome) -> Iterator[Finding]:
     column, unfavorable = outcome.column, list(outcome.unfavorable)
     if not (outcome.favorable and unfavorable):
         text = f"{'Every' if outcome.favorable else 'No'} {column} is favourable."
-        yield alert("one_outcome", text, column=column, reading=True)
+        yield alert("one_outcome", text, column=column).at("reading")
     if len(set(map(label_key, unfavorable))) > 1 and not outcome.neither:
         text = f"These values of {column} all count as unfavourable: {preview(unfavorable)}."
         yield note("several_unfavorable", text, column=column, values=unfavorable)
 
 
-def about_the_table(data: Data, attributes: Sequence[Attribute]) -> Iterator[Finding]:
+def about_the_table(data: Reading, attributes: Sequence[Attribute]) -> Iterator[Finding]:
     """How the table was read, and which rows and values a reader may want treated otherwise."""
     for coded in filter(None, (data.decision, data.truth)):
         yield from outcome_values(coded.outcome)
@@ -120,10 +120,10 @@ def _unjudged(code: str, opening: str, gaps: Sequence[Gap]) -> Finding:
     facts = [gap.facts | {"rows": gap.comparison.rates.rows[gap.at]} for gap in gaps]
     worse = [gap.group for gap in gaps if gap.is_adverse]
     text = f"{opening}: {listed(figures, 3)}."
-    return (caution if worse else note)(code, text, answers="who", groups=facts, worse=worse)
+    return (caution if worse else note)(code, text, groups=facts, worse=worse).at("who")
 
 
-def _suspect_values(data: Data) -> Iterator[Finding]:
+def _suspect_values(data: Reading) -> Iterator[Finding]:
     """First in the outcome columns, where they change the figures themselves."""
     roles, table = data.roles, data.table
     names = [coded.outcome.column for coded in (data.decision, data.truth) if coded]

@@ -7,12 +7,12 @@ from dataclasses import replace
 import numpy as np
 
 from fairgap.analysis.verdict.requirements import FAIL, UNDECIDED, overall
-from fairgap.analysis.verdict.rulings import Ruling, deciding
+from fairgap.analysis.verdict.rulings import Verdict, deciding
 from fairgap.core.findings import Finding, caution, note
 from fairgap.narrative.terms import Terms
 
 
-def settling(rulings: Sequence[Ruling], rows: int, terms: Terms) -> Iterator[Finding]:
+def settling(rulings: Sequence[Verdict], rows: int, terms: Terms) -> Iterator[Finding]:
     """One failure settles a verdict, but a pass needs every group to pass."""
     if not rulings or overall([ruling.verdict for ruling in rulings]) != UNDECIDED:
         return
@@ -28,7 +28,7 @@ def settling(rulings: Sequence[Ruling], rows: int, terms: Terms) -> Iterator[Fin
         yield _rows_needed(*max(growth, key=lambda pair: pair[1]), rows, terms)
 
 
-def _in_the_end(ruling: Ruling) -> str:
+def _in_the_end(ruling: Verdict) -> str:
     """The verdict with no sampling error left. An estimate on the limit itself never settles."""
     ends = np.array([ruling.lowest, ruling.highest])
     if np.isclose(ruling.requirement.margins(*ends), 0, atol=1e-9).any():
@@ -36,7 +36,7 @@ def _in_the_end(ruling: Ruling) -> str:
     return str(ruling.requirement.judge(*ends))
 
 
-def _growth(ruling: Ruling) -> float:
+def _growth(ruling: Verdict) -> float:
     """How many times today's rows it takes, since a margin shrinks with their square root."""
     wanted = ruling.requirement
     ends = np.array([ruling.low, ruling.high, ruling.lowest, ruling.highest])
@@ -48,13 +48,13 @@ def _growth(ruling: Ruling) -> float:
         return float(np.nan_to_num(((final - now) / final) ** 2, nan=np.inf, posinf=np.inf))
 
 
-def _rows_needed(ruling: Ruling, growth: float, rows: int, terms: Terms) -> Finding:
+def _rows_needed(ruling: Verdict, growth: float, rows: int, terms: Terms) -> Finding:
     outcome, facts = _in_the_end(ruling), _facts(ruling)
     if not math.isfinite(growth):
         text = (
             f"There are too few in {ruling.group} or {ruling.reference} to say what it would take."
         )
-        return note("rows_needed", text, rows=None, verdict=outcome, **facts)
+        return note("rows_needed", text, rows=None, verdict=outcome, **facts).at("next")
     more = max(rows * (growth - 1), 1)
     step = 10 ** max(math.floor(math.log10(more)) - 1, 0)
     more = math.ceil(more / step) * step
@@ -63,15 +63,15 @@ def _rows_needed(ruling: Ruling, growth: float, rows: int, terms: Terms) -> Find
         f"{terms.people(more)}, in today's mix, would settle it as a "
         f"{'failure' if outcome == FAIL else 'pass'}."
     )
-    return note("rows_needed", text, rows=more, verdict=outcome, **facts)
+    return note("rows_needed", text, rows=more, verdict=outcome, **facts).at("next")
 
 
-def _rows_cannot_help(ruling: Ruling, terms: Terms) -> Finding:
+def _rows_cannot_help(ruling: Verdict, terms: Terms) -> Finding:
     name, facts = terms.column(ruling.attribute), _facts(ruling)
     text = "At these figures, no number of further rows would settle it: "
     if math.isclose(ruling.lowest, ruling.highest):
         text += f"{ruling.group} stands right at the limit."
-        return caution("more_rows_cannot_help", text, cause="at_limit", **facts)
+        return caution("more_rows_cannot_help", text, cause="at_limit", **facts).at("next")
     text += (
         f"the doubt comes from the people of unknown {name}. Find out their groups, or accept a "
         "verdict that assumes more about them."
@@ -79,10 +79,10 @@ def _rows_cannot_help(ruling: Ruling, terms: Terms) -> Finding:
     # A tipping point exists only where the robust estimate settles the verdict by itself.
     if ruling.method != "robust" and not np.isnan(ruling.tipping_odds):
         facts["flags"] = ["--method", "robust"]
-    return caution("more_rows_cannot_help", text, cause="unknown_groups", **facts)
+    return caution("more_rows_cannot_help", text, cause="unknown_groups", **facts).at("next")
 
 
-def _facts(ruling: Ruling) -> dict[str, object]:
+def _facts(ruling: Verdict) -> dict[str, object]:
     names = ("attribute", "group", "reference", "by", "slice", "lowest", "highest")
     facts = {name: getattr(ruling, name) for name in names}
-    return facts | {"requirement": str(ruling.requirement), "answers": "next"}
+    return facts | {"requirement": str(ruling.requirement)}

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from fairgap.analysis.reading.data import Data
+from fairgap.analysis.reading.reading import Reading
 from fairgap.core.findings import count
 from fairgap.core.numbers import is_number
 from fairgap.measures.comparison import Gap
@@ -30,7 +30,7 @@ class Terms:
     counts_people: bool = True
 
     @classmethod
-    def of(cls, data: Data) -> "Terms":
+    def of(cls, data: Reading) -> "Terms":
         roles = data.roles
         return cls(data.outcomes.get("decision"), roles.titles, not (roles.weight or roles.cluster))
 

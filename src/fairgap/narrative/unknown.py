@@ -117,9 +117,9 @@ def _partly_known(
     name, rows = terms.column(attribute.name), attribute.unknown_rows
     share = rows / attribute.main.tally.rows.sum()
     text = f"For {terms.people(rows)} ({numbers.percent(share)}), {name} is unknown."
-    facts = {"attribute": attribute.name, "rows": rows, "share": share, "answers": "sure"}
+    facts = {"attribute": attribute.name, "rows": rows, "share": share}
     if gap is None:
-        yield note("unknown_groups", text, **facts)
+        yield note("unknown_groups", text, **facts).at("sure")
         return
     measure, bounds = gap.comparison.measure, _bounds(attribute, gap)
     can_reverse, odds = not (bounds.lowest > 0 or bounds.highest < 0), np.nan
@@ -138,7 +138,9 @@ def _partly_known(
         )
     facts |= {"lowest": bounds.lowest, "highest": bounds.highest, "can_reverse": can_reverse}
     facts |= {"robust": robust.estimate if robust else None, "odds": odds}
-    yield (caution if can_reverse else note)("unknown_groups", text, **(gap.facts | facts))
+    yield (caution if can_reverse else note)("unknown_groups", text, **(gap.facts | facts)).at(
+        "sure"
+    )
     if gap.comparison.adjusted:
         yield from disagreeing(attribute, gap, robust, terms)
 
@@ -185,8 +187,8 @@ def _disagreement(attribute: Attribute, known: Gap, robust: Gap, terms: Terms) -
         f"{where}, by more than chance would: without them, {standing(known)}; allowing for them, "
         f"{apart(measure, robust.estimate)}."
     )
-    facts = {"known": known.estimate, "robust": robust.estimate, "rows": rows, "answers": "sure"}
-    return alert("methods_disagree", text, **known.facts, **facts)
+    facts = {"known": known.estimate, "robust": robust.estimate, "rows": rows}
+    return alert("methods_disagree", text, **known.facts, **facts).at("sure")
 
 
 def _proxies(attribute: Attribute, gap: Gap, methods: dict[str, Gap]) -> Finding:
@@ -206,4 +208,4 @@ def _proxies(attribute: Attribute, gap: Gap, methods: dict[str, Gap]) -> Finding
         span = between(gap.comparison.measure, bounds.lowest, bounds.highest)
         text += f" Assuming neither, it is {span}."
         facts |= {"lowest": bounds.lowest, "highest": bounds.highest}
-    return caution("proxy_estimates", text, answers="sure", **facts)
+    return caution("proxy_estimates", text, **facts).at("sure")

@@ -7,7 +7,7 @@ import numpy as np
 
 from fairgap.analysis.groups.attribute import Attribute
 from fairgap.analysis.verdict.requirements import FAIL, PASS, UNDECIDED, Requirement
-from fairgap.analysis.verdict.rulings import Ruling, deciding
+from fairgap.analysis.verdict.rulings import Verdict, deciding
 from fairgap.core import numbers
 from fairgap.core.findings import Finding, alert, caution, note
 from fairgap.core.words import listed
@@ -20,10 +20,10 @@ _LEVELS = {FAIL: alert, UNDECIDED: caution, PASS: note}
 
 
 def verdicts(
-    rulings: Sequence[Ruling], attributes: Sequence[Attribute], terms: Terms
+    rulings: Sequence[Verdict], attributes: Sequence[Attribute], terms: Terms
 ) -> Iterator[Finding]:
     """For each requirement, failures first. `attributes` are those that were judged."""
-    by_requirement: dict[str, list[Ruling]] = {}
+    by_requirement: dict[str, list[Verdict]] = {}
     for ruling in rulings:
         by_requirement.setdefault(str(ruling.requirement), []).append(ruling)
     decided = [(deciding(each), each) for each in by_requirement.values()]
@@ -34,7 +34,7 @@ def verdicts(
 
 
 def _verdict(
-    ruling: Ruling, rulings: Sequence[Ruling], is_estimated: bool, terms: Terms
+    ruling: Verdict, rulings: Sequence[Verdict], is_estimated: bool, terms: Terms
 ) -> Finding:
     wanted, verdict = ruling.requirement, ruling.verdict
     alike = [each for each in rulings if each.verdict == verdict and each is not ruling]
@@ -54,14 +54,14 @@ def _verdict(
     names = ("attribute", "group", "reference", "method", "estimate", "low", "high", "reason")
     facts = {name: getattr(ruling, name) for name in (*names, "by", "slice")}
     facts |= {"requirement": str(wanted), "measure": wanted.measure.name, "others": others}
-    return _LEVELS[verdict]("verdict", text, answers="verdict", verdict=verdict, **facts)
+    return _LEVELS[verdict]("verdict", text, verdict=verdict, **facts).at("verdict")
 
 
-def _ends(ruling: Ruling) -> np.ndarray:
+def _ends(ruling: Verdict) -> np.ndarray:
     return np.array([ruling.low, ruling.high])
 
 
-def _against_limit(ruling: Ruling, is_estimated: bool, terms: Terms) -> str:
+def _against_limit(ruling: Verdict, is_estimated: bool, terms: Terms) -> str:
     """Where nobody's group is known, one estimate alone would shrink the gap."""
     wanted = ruling.requirement
     figure, limit = _written(wanted, ruling.estimate), _written(wanted, wanted.limit)
@@ -79,7 +79,7 @@ def _against_limit(ruling: Ruling, is_estimated: bool, terms: Terms) -> str:
     return f"{subject} differs from that of {ruling.reference} by {figure}; the limit is {limit}"
 
 
-def _doubt(ruling: Ruling, is_estimated: bool, terms: Terms) -> str:
+def _doubt(ruling: Verdict, is_estimated: bool, terms: Terms) -> str:
     causes = "Chance"
     if ruling.method != "known" and not is_estimated:
         causes += f" and the people of unknown {terms.column(ruling.attribute)}"
@@ -95,7 +95,7 @@ def _written(wanted: Requirement, value: float | None) -> str:
 
 
 def _tipping(
-    decisive: Ruling, rulings: Sequence[Ruling], attributes: Sequence[Attribute], terms: Terms
+    decisive: Verdict, rulings: Sequence[Verdict], attributes: Sequence[Attribute], terms: Terms
 ) -> Iterator[Finding]:
     """A pass falls with the first group to go, and a failure with the last."""
     ruling = decisive
@@ -126,10 +126,10 @@ def _tipping(
     yield note("tipping_point", text, odds=odds, changes="verdict", upward=upward, **facts)
 
 
-def _judged(ruling: Ruling, attributes: Sequence[Attribute]) -> Attribute:
+def _judged(ruling: Verdict, attributes: Sequence[Attribute]) -> Attribute:
     place = ruling.attribute, ruling.by, ruling.slice
     return next(each for each in attributes if (each.name, each.by, each.slice) == place)
 
 
-def _odds_or_never(ruling: Ruling) -> float:
+def _odds_or_never(ruling: Verdict) -> float:
     return float(np.nan_to_num(ruling.tipping_odds, nan=np.inf, posinf=1e300))

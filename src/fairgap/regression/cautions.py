@@ -70,9 +70,9 @@ def _read_as_text(control: Control) -> Iterator[Finding]:
             f"Control {control.name!r} holds {preview(words, 3)} among its numbers, so each of its "
             f"{len(labels):,} values is read as a label. If that means blank, declare it."
         )
-        facts = {"column": control.name, "words": words, "levels": len(labels), "reading": True}
+        facts = {"column": control.name, "words": words, "levels": len(labels)}
         flags = ["--missing", f"{control.name}={words[0]}"]
-        yield alert("control_read_as_text", text, flags=flags, **facts)
+        yield alert("control_read_as_text", text, flags=flags, **facts).at("reading")
 
 
 def _codes_as_numbers(adjustment: Adjustment, control: Control, unit: Unit) -> Iterator[Finding]:
@@ -116,8 +116,7 @@ def _codes_as_numbers(adjustment: Adjustment, control: Control, unit: Unit) -> I
             gap_as_numbers=as_numbers,
             gap_as_levels=as_levels,
             flags=["--categorical", control.name],
-            reading=True,
-        )
+        ).at("reading")
 
 
 def _could_fit_better(fit: Fit, levels: Control, added: int) -> bool:

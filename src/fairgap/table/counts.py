@@ -63,8 +63,7 @@ def count_hints(table: Table, weight: str | None, unused: list[str]) -> Iterator
                 column=name,
                 flags=["--count", name],
                 replaces=["--weight"] if weight else [],
-                reading=True,
-            )
+            ).at("reading")
             return
 
 

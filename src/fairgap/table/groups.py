@@ -173,8 +173,7 @@ def _non_answers(
             rows=int(size),
             is_reference=is_reference,
             flags=["--missing", f"{column}={marker}"],
-            reading=True,
-        )
+        ).at("reading")
 
 
 def _merge_notes(column: str, merged: Mapping[str, str]) -> tuple[Finding, ...]:

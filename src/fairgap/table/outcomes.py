@@ -134,8 +134,7 @@ def blank_may_mean_no(outcome: Outcome) -> Finding:
         column=column,
         value=value,
         flags=["--recode", f"{column}={other} where {column}="],
-        reading=True,
-    )
+    ).at("reading")
 
 
 def _same_side(key: str, pair: tuple[str, str] | None) -> str:

@@ -272,8 +272,7 @@ class Roles:
                 "decision. If it is good, the error rates are reversed.",
                 column=name,
                 flags=["--truth-favorable", pair[0]],
-                reading=True,
-            )
+            ).at("reading")
 
     def _check_overlaps(self, table: Table, exclusive: bool) -> None:
         # One column may well be the score and, through its favourable values, the decision.

@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from fairgap.analysis.adjusted import ControlColumns
-from fairgap.analysis.explanation.explanation import Explanation, Question
+from fairgap.analysis.explanation.explanation import Explanation, Specification
 from fairgap.analysis.explanation.outcome import as_told
 from fairgap.analysis.imputation.tipping import Tipping
 from fairgap.core.progress import track
@@ -27,7 +27,7 @@ if TYPE_CHECKING:
 MOST_DRAWS, FEWEST_DRAWS, DRAWN_ROWS = 20, 5, 400_000
 
 
-def explain_by(way: str, question: Question, seed: int, in_full: bool) -> list[Explanation]:
+def explain_by(way: str, question: Specification, seed: int, in_full: bool) -> list[Explanation]:
     """Each method's explanation, with the key `blanks`."""
     if way == "indicator" or not blank_rows(question):
         explanations = question.explain(in_full)
@@ -39,7 +39,7 @@ def explain_by(way: str, question: Question, seed: int, in_full: bool) -> list[E
     return [replace(each, gap=replace(each.gap, keys={"blanks": way})) for each in explanations]
 
 
-def blank_rows(question: Question) -> int:
+def blank_rows(question: Specification) -> int:
     """How many people have an outcome, and a blank control."""
     tally, controls = question.attribute.main.tally, _controls(question)
     if not controls.columns:
@@ -48,7 +48,7 @@ def blank_rows(question: Question) -> int:
     return round(tally.rows @ (counted & controls.incomplete[tally.place]))
 
 
-def number_of_draws(question: Question) -> int:
+def number_of_draws(question: Specification) -> int:
     rows = len(question.attribute.main.tally.rows)
     return int(np.clip(DRAWN_ROWS // rows, FEWEST_DRAWS, MOST_DRAWS))
 
@@ -56,7 +56,7 @@ def number_of_draws(question: Question) -> int:
 class Draws:
     """Imputers that see the outcome and the group, lest the gap be drawn toward zero."""
 
-    def __init__(self, question: Question, seed: int) -> None:
+    def __init__(self, question: Specification, seed: int) -> None:
         self.question, self.controls, self.seed = question, _controls(question), seed
         main = question.attribute.main
         outcome, counted = question.measure.terms(main.tally)
@@ -105,7 +105,7 @@ class Draws:
 
 
 def tipping_points(
-    question: Question, gap: Gap, shifts: Sequence[Shift], table: Table, seed: int
+    question: Specification, gap: Gap, shifts: Sequence[Shift], table: Table, seed: int
 ) -> Iterator[Tipping]:
     """Of one group's gap among comparable people, with the blanks filled."""
     draws, method = Draws(question, seed), gap.comparison.method
@@ -122,7 +122,7 @@ def tipping_points(
     return (Tipping.of(shift, table, columns, gap_at) for shift in shifts)
 
 
-def _controls(question: Question) -> ControlColumns:
+def _controls(question: Specification) -> ControlColumns:
     return question.controls.against(question.attribute)
 
 

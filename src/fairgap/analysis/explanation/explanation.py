@@ -41,7 +41,7 @@ class Explanation:
 
 
 @dataclass(frozen=True)
-class Question:
+class Specification:
     """What is regressed on what, for one attribute or one slice of it."""
 
     attribute: Attribute

@@ -6,9 +6,9 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
-from fairgap.analysis.explanation.explanation import Question
+from fairgap.analysis.explanation.explanation import Specification
 from fairgap.analysis.explanation.result import SCHEMAS
-from fairgap.analysis.reading.data import Data
+from fairgap.analysis.reading.reading import Reading
 from fairgap.core.records import tidy
 from fairgap.regression.adjusted import Adjustment
 
@@ -17,7 +17,7 @@ from fairgap.regression.adjusted import Adjustment
 LEAST_MOVE, FEWEST_PEOPLE, MOST_NAMED = 0.5, 20, 3
 
 
-def table_rows(data: Data) -> np.ndarray:
+def table_rows(data: Reading) -> np.ndarray:
     """The place of each audited row in the table as it was read."""
     if not data.roles.where:
         return data.positions
@@ -26,13 +26,13 @@ def table_rows(data: Data) -> np.ndarray:
     return data.where.apply(stored.with_row_index(unused))[unused].to_numpy()[data.positions]
 
 
-def influential_rows(data: Data, questions: Sequence[Question]) -> pl.DataFrame:
+def influential_rows(data: Reading, questions: Sequence[Specification]) -> pl.DataFrame:
     """Found by a first-order guess, and then measured by fitting again without each."""
     records = [record for question in questions for record in _influential(data, question)]
     return tidy(records, SCHEMAS["influential"])
 
 
-def _influential(data: Data, question: Question) -> Iterator[dict[str, object]]:
+def _influential(data: Reading, question: Specification) -> Iterator[dict[str, object]]:
     if np.any(data.tally.rows != 1) or not (adjustment := question.known()):
         return
     sample = adjustment.sample

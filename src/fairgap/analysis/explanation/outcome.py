@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from fairgap.analysis.groups.attribute import Attribute
-from fairgap.analysis.reading.data import Data
+from fairgap.analysis.reading.reading import Reading
 from fairgap.core import numbers
 from fairgap.core.errors import InputError
 from fairgap.core.findings import Finding, caution, count
@@ -52,7 +52,7 @@ def as_told(comparison: Comparison) -> Comparison:
     return replace(comparison, source={"difference": shares}, measure=measure)
 
 
-def logarithms(data: Data) -> np.ndarray:
+def logarithms(data: Reading) -> np.ndarray:
     """Of the score, with NaN where it is zero or less."""
     score = data.tally.outcomes["score"]
     if not np.any(score > 0):
@@ -60,11 +60,11 @@ def logarithms(data: Data) -> np.ndarray:
     return np.log(np.where(score > 0, score, np.nan))
 
 
-def nonpositive_rows(data: Data) -> int:
+def nonpositive_rows(data: Reading) -> int:
     return round(data.tally.rows @ (data.tally.outcomes["score"] <= 0))
 
 
-def nonpositive(data: Data, effect: str) -> Iterator[Finding]:
+def nonpositive(data: Reading, effect: str) -> Iterator[Finding]:
     if rows := nonpositive_rows(data):
         text = f"{data.roles.score} is zero or less in {count(rows, 'row')}. {effect}"
         yield caution("not_positive", text, column=data.roles.score, rows=rows)

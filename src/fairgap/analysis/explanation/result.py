@@ -9,7 +9,7 @@ import polars as pl
 from fairgap.analysis.explanation.explanation import Explanation
 from fairgap.analysis.explanation.options import WAYS
 from fairgap.analysis.groups.attribute import Attribute
-from fairgap.analysis.reading.data import Data
+from fairgap.analysis.reading.reading import Reading
 from fairgap.core.findings import Finding
 from fairgap.core.provenance import Provenance
 from fairgap.core.records import Stack, counts, figures, texts, tidy
@@ -130,7 +130,7 @@ def _keys(explanation: Explanation) -> dict[str, object]:
     return {name: getattr(explanation.gap, name) for name in ("attribute", "method", "by", "slice")}
 
 
-def subject_of(data: Data, attributes: Sequence[Attribute], options: Any) -> Subject:
+def subject_of(data: Reading, attributes: Sequence[Attribute], options: Any) -> Subject:
     roles, decision = data.roles, data.outcomes.get("decision")
     return Subject(
         outcome=str(data.lead.outcome),

@@ -17,7 +17,7 @@ from fairgap.measures.measure import Measure
 from fairgap.measures.membership import Membership
 from fairgap.measures.rates import estimate_rates
 from fairgap.measures.tally import Slices, Tally, dense
-from fairgap.membership.tipping import Shift, UnknownRows
+from fairgap.membership.tipping import OddsShift, UnknownRows
 from fairgap.table.groups import Groups
 
 
@@ -31,7 +31,7 @@ class Robust:
     left_out: tuple[str, ...]
     unlike_known_rows: int
 
-    def shift(self, measure: Measure, group: int, reference: int) -> Shift:
+    def shift(self, measure: Measure, group: int, reference: int) -> OddsShift:
         return self.unknown.shift(self.membership, measure, group, reference)
 
 

@@ -9,14 +9,14 @@ from fairgap.analysis.groups.known import crossings, find_groups, known_attribut
 from fairgap.analysis.groups.options import GroupOptions
 from fairgap.analysis.groups.proxies import OTHER, add_proxies
 from fairgap.analysis.groups.robust import add_robust
-from fairgap.analysis.reading.data import Data
+from fairgap.analysis.reading.reading import Reading
 from fairgap.core.arguments import as_list
 from fairgap.core.errors import InputError
 from fairgap.table.groups import Groups, intersect
 
 
 def read_attributes(
-    data: Data,
+    data: Reading,
     options: GroupOptions,
     seed: int = 0,
     *,
@@ -31,7 +31,7 @@ def read_attributes(
     >>> from fairgap.table.roles import open_roles
     >>> frame = pl.DataFrame({"hired": [1, 0, 1, 1], "sex": list("MFMF"), "job": list("aabb")})
     >>> roles = RoleOptions(decision="hired", sensitive="sex=M", by="job")
-    >>> data = Data.read(*open_roles(frame, roles, ReadOptions()))
+    >>> data = Reading.read(*open_roles(frame, roles, ReadOptions()))
     >>> [sex] = read_attributes(data, GroupOptions())
     >>> jobs = sex.split(data.slices("job"))
     >>> {job.slice: job.compare(data.lead, 0.95).gap("F").estimate for job in jobs}
@@ -58,7 +58,7 @@ def read_attributes(
 
 
 def _set_aside(
-    data: Data, parts: Sequence[Groups], options: GroupOptions, with_pairs: bool
+    data: Reading, parts: Sequence[Groups], options: GroupOptions, with_pairs: bool
 ) -> dict[str, set[str]]:
     """The groups of --set-aside by attribute. Those of the proxies are under ''."""
     aside: dict[str, set[str]] = defaultdict(set)

@@ -8,7 +8,7 @@ import numpy as np
 
 from fairgap.analysis.groups.attribute import Attribute
 from fairgap.analysis.groups.options import GroupOptions
-from fairgap.analysis.reading.data import Data
+from fairgap.analysis.reading.reading import Reading
 from fairgap.core.errors import InputError, suggest
 from fairgap.measures.bounds import Candidates, PartlyKnown
 from fairgap.measures.condense import merge_cells
@@ -22,7 +22,7 @@ SHARE_TOLERANCE = 0.0005
 
 
 def known_attributes(
-    data: Data,
+    data: Reading,
     parts: Sequence[Groups],
     options: GroupOptions,
     aside: Mapping[str, set[str]],
@@ -76,7 +76,7 @@ def find_groups(typed: str, names: Mapping[str, Sequence[str]], flag: str) -> li
 
 
 def _attribute(
-    data: Data,
+    data: Reading,
     groups: Groups,
     parts: Sequence[Groups],
     options: GroupOptions,
@@ -115,7 +115,7 @@ def highest_group(rates: np.ndarray, eligible: Sequence[bool]) -> int:
     return int(np.argmax(np.where(np.array(eligible) & ~np.isnan(rates), rates, -np.inf)))
 
 
-def _partly_known(data: Data, groups: Groups, parts: Sequence[Groups]) -> PartlyKnown:
+def _partly_known(data: Reading, groups: Groups, parts: Sequence[Groups]) -> PartlyKnown:
     count, key = len(groups.names), data.cells.key
     if len(parts) == 1 or (groups.codes[data.is_audited] >= 0).all():
         return PartlyKnown(*merge_cells(data.tally, groups.codes[key]), count)

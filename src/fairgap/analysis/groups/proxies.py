@@ -8,7 +8,7 @@ import numpy as np
 from fairgap.analysis.groups.attribute import Attribute
 from fairgap.analysis.groups.validation import Validation
 from fairgap.analysis.reading.cells import PROXY_SLACK
-from fairgap.analysis.reading.data import Data
+from fairgap.analysis.reading.reading import Reading
 from fairgap.core.errors import InputError, preview, suggest
 from fairgap.core.findings import Finding, caution, count
 from fairgap.measures.membership import Membership
@@ -22,7 +22,7 @@ from fairgap.table.roles import PROXY
 OTHER = "(other)"
 
 
-def add_proxies(data: Data, attributes: list[Attribute], blank: Sequence[Sensitive]) -> None:
+def add_proxies(data: Reading, attributes: list[Attribute], blank: Sequence[Sensitive]) -> None:
     """Give the probabilities to the attribute that has their groups, or make one of them.
 
     `blank` holds the sensitive columns with no known row, of which the probabilities serve one.
@@ -50,7 +50,7 @@ def add_proxies(data: Data, attributes: list[Attribute], blank: Sequence[Sensiti
     )
 
 
-def _beside_known(data: Data, attribute: Attribute) -> Attribute:
+def _beside_known(data: Reading, attribute: Attribute) -> Attribute:
     known = attribute.main
     names, probabilities = _probabilities(data, known.names)
     wanted = known.names[known.reference]
@@ -74,7 +74,7 @@ def _beside_known(data: Data, attribute: Attribute) -> Attribute:
 
 
 def _checked(
-    data: Data, attribute: Attribute, names: Sequence[str], probabilities: np.ndarray
+    data: Reading, attribute: Attribute, names: Sequence[str], probabilities: np.ndarray
 ) -> tuple[Finding, ...]:
     """How well the probabilities predict the groups that are known."""
     assert attribute.groups is not None
@@ -87,7 +87,7 @@ def _checked(
     return tuple(validation.findings())
 
 
-def _probabilities(data: Data, known: Sequence[str]) -> tuple[tuple[str, ...], np.ndarray]:
+def _probabilities(data: Reading, known: Sequence[str]) -> tuple[tuple[str, ...], np.ndarray]:
     """The groups, spelled as the `known` ones are, and rows × groups. A blank row is all 0."""
     values = data.cells.proxies
     assert values is not None
@@ -106,7 +106,7 @@ def _probabilities(data: Data, known: Sequence[str]) -> tuple[tuple[str, ...], n
     return (*names, uncovered[0] if is_complement else OTHER), probabilities
 
 
-def _largest(data: Data, names: Sequence[str], probabilities: np.ndarray) -> int:
+def _largest(data: Reading, names: Sequence[str], probabilities: np.ndarray) -> int:
     """In a tie the user's group is the one to compare, and the remainder is the reference."""
     sizes = (data.cells.rows @ probabilities).round(6)
     return (
@@ -115,7 +115,7 @@ def _largest(data: Data, names: Sequence[str], probabilities: np.ndarray) -> int
 
 
 def _memberships(
-    data: Data, attribute: str, names: tuple[str, ...], reference: int, probabilities: np.ndarray
+    data: Reading, attribute: str, names: tuple[str, ...], reference: int, probabilities: np.ndarray
 ) -> dict[str, Membership]:
     weighted = Membership.of("proxy", names, reference, data.tally, probabilities, attribute)
     areas = None
@@ -129,7 +129,7 @@ def _memberships(
     }
 
 
-def _blank_note(data: Data, attribute: str) -> tuple[Finding, ...]:
+def _blank_note(data: Reading, attribute: str) -> tuple[Finding, ...]:
     assert data.cells.proxies is not None
     if not (rows := int(np.isnan(data.cells.proxies[:, 0]).sum())):
         return ()

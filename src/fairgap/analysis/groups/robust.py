@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from fairgap.analysis.groups.attribute import Attribute, Robust
-from fairgap.analysis.reading.data import Data, Rows
+from fairgap.analysis.reading.reading import Reading, Rows
 from fairgap.core.findings import Finding
 from fairgap.core.progress import working
 from fairgap.core.threads import read_ahead
@@ -30,7 +30,7 @@ _BLOCK_ENTRIES = 4_000_000
 
 
 def add_robust(
-    data: Data, attributes: Sequence[Attribute], seed: int, shown: bool
+    data: Reading, attributes: Sequence[Attribute], seed: int, shown: bool
 ) -> list[Attribute]:
     """The same attributes, with robust estimates wherever some rows' group is unknown."""
     done, fits = list(attributes), {}
@@ -73,7 +73,7 @@ class _Fit:
 
     @classmethod
     def of(
-        cls, data: Data, attribute: Attribute, everyone: Sequence[Attribute], seed: int
+        cls, data: Reading, attribute: Attribute, everyone: Sequence[Attribute], seed: int
     ) -> "_Fit | None":
         assert attribute.groups is not None
         sample, codes = data.sample, attribute.groups.codes
@@ -155,7 +155,7 @@ class _Fit:
         return np.maximum(chance, least) * unknown.rows
 
 
-def _inputs(data: Data, attribute: Attribute, everyone: Sequence[Attribute]) -> pl.DataFrame:
+def _inputs(data: Reading, attribute: Attribute, everyone: Sequence[Attribute]) -> pl.DataFrame:
     """What the models see beside the outcomes: every column that a comparison may depend on."""
     # A part's blanks would mark the intersection's unknown rows.
     hidden = [

@@ -63,13 +63,13 @@ class Validation:
         if off := [group for group, found in judged.items() if not found.calibrated]:
             faults = "; ".join(_fault(group, judged[group]) for group in off[:4])
             text = f"The probabilities do not fit {people}: {faults}. Gaps may be off too."
-            yield caution("proxy_miscalibrated", text, rows=known, groups=off, answers="sure")
+            yield caution("proxy_miscalibrated", text, rows=known, groups=off).at("sure")
         elif judged:
             text = f"Among {people}, no group's probabilities are clearly too high or too low."
-            yield note("proxy_calibrated", text, rows=known, groups=list(judged), answers="sure")
+            yield note("proxy_calibrated", text, rows=known, groups=list(judged)).at("sure")
         else:
             text = f"The probabilities cannot be checked against just {people}."
-            yield caution("proxy_unchecked", text, rows=known, answers="sure")
+            yield caution("proxy_unchecked", text, rows=known).at("sure")
         if aucs := {group: found.auc for group, found in judged.items()}:
             shares = listed((f"{auc:.0%} of the time for {name}" for name, auc in aucs.items()), 6)
             text = f"A member of a group gets a higher probability than someone else {shares}."

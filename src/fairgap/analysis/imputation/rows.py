@@ -113,7 +113,7 @@ class RowsToFill:
                     "belong together."
                 )
                 facts = {"cluster": key, "columns": names, "flags": ["--cluster", key]}
-                yield caution("looks_constant", text, answers="next", **facts)
+                yield caution("looks_constant", text, **facts).at("next")
         names = list(self.columns)
         columns = enumerate(self.columns.values())
         numbers = {at: each.values for at, each in columns if each.coding.type.kind == "number"}
@@ -125,7 +125,7 @@ class RowsToFill:
                     "Declare it."
                 )
                 facts = {"rule": rule.text, "flags": ["--derive", rule.text]}
-                yield caution("looks_derived", text, answers="next", **facts)
+                yield caution("looks_derived", text, **facts).at("next")
 
     def misread_columns(self) -> Iterator[Finding]:
         for name, column in self.columns.items():
@@ -135,9 +135,9 @@ class RowsToFill:
                     f"{name!r} holds numbers and also {preview(words)}, so it was read as labels. "
                     "If that means blank, declare it."
                 )
-                facts = {"column": name, "words": words, "reading": True}
+                facts = {"column": name, "words": words}
                 flags = ["--missing", f"{name}={words[0]}"]
-                yield alert("text_among_numbers", text, flags=flags, **facts)
+                yield alert("text_among_numbers", text, flags=flags, **facts).at("reading")
 
 
 def blanked(cells: pl.Series, rows: np.ndarray) -> pl.Series:

@@ -10,7 +10,7 @@ from fairgap.analysis.groups.attribute import Attribute
 from fairgap.analysis.verdict.requirements import FAIL, UNDECIDED, Requirement
 from fairgap.measures.intervals import Estimates, contrast_intervals
 from fairgap.measures.membership import Membership
-from fairgap.membership.tipping import MOST_ODDS, Shift, smallest_odds
+from fairgap.membership.tipping import MOST_ODDS, OddsShift, smallest_odds
 
 # At this confidence an interval is its estimate.
 _NO_MARGIN = 1e-12
@@ -118,7 +118,7 @@ class Evidence:
         return _spanning(ends, [self.plain.low[at], self.plain.high[at]])
 
     @cached_property
-    def _shifts(self) -> list[Shift]:
+    def _shifts(self) -> list[OddsShift]:
         robust, measure = self.attribute.robust, self.requirement.measure
         assert robust is not None
         return [robust.shift(measure, self.group, at) for at in self.references]

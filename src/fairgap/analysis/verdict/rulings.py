@@ -12,6 +12,7 @@ from fairgap.analysis.verdict.options import VerdictOptions
 from fairgap.analysis.verdict.requirements import Requirement, overall
 from fairgap.core.records import booleans, figures, texts, tidy
 from fairgap.measures.measure import Measure
+from fairgap.measures.multiplicity import bonferroni
 
 REQUIREMENTS = (
     texts("requirement", "measure", "contrast", "operator")
@@ -25,7 +26,7 @@ REQUIREMENTS = (
 
 
 @dataclass(frozen=True)
-class Ruling:
+class Verdict:
     """With no `group`, the attribute had no two groups to compare."""
 
     requirement: Requirement
@@ -51,14 +52,14 @@ class Ruling:
     def verdict(self) -> str:
         return str(self.requirement.judge(np.array(self.low), np.array(self.high)))
 
-    def in_units_of(self, measure: Measure) -> "Ruling":
+    def in_units_of(self, measure: Measure) -> "Verdict":
         """With the name and unit of the column that was measured, for sentences."""
         return replace(self, requirement=replace(self.requirement, measure=measure))
 
 
 def rule(
     attributes: Sequence[Attribute], options: VerdictOptions, confidence: float
-) -> list[Ruling]:
+) -> list[Verdict]:
     """Each attribute may be that of the whole table, or of a slice."""
     return [
         replace(ruling, by=attribute.by, slice=attribute.slice)
@@ -68,11 +69,11 @@ def rule(
     ]
 
 
-def deciding(rulings: Sequence[Ruling]) -> Ruling:
+def deciding(rulings: Sequence[Verdict]) -> Verdict:
     """The clearest failure, or else the worst of the undecided, or else the narrowest pass."""
     verdict = overall([ruling.verdict for ruling in rulings])
 
-    def margin(ruling: Ruling) -> float:
+    def margin(ruling: Verdict) -> float:
         ends = (ruling.estimate,) * 2 if verdict == "undecided" else (ruling.low, ruling.high)
         worst, best = ruling.requirement.margins(*np.array(ends))
         return float(np.nan_to_num(best if verdict == "fail" else worst, nan=np.inf))
@@ -81,7 +82,7 @@ def deciding(rulings: Sequence[Ruling]) -> Ruling:
 
 
 def requirement_table(
-    rulings: Sequence[Ruling], schema: Mapping[str, object] = REQUIREMENTS
+    rulings: Sequence[Verdict], schema: Mapping[str, object] = REQUIREMENTS
 ) -> pl.DataFrame:
     decisive = deciding(rulings) if rulings else None
     records = [
@@ -96,7 +97,7 @@ def requirement_table(
 
 def _rulings(
     attribute: Attribute, wanted: Requirement, options: VerdictOptions, confidence: float
-) -> list[Ruling]:
+) -> list[Verdict]:
     method = method_for(attribute, options.method)
     membership = membership_for(attribute, method)
     absent = {attribute.main.labels[at] for at in attribute.absent}
@@ -105,7 +106,7 @@ def _rulings(
     ]
     if len(judged) < 2:
         why = f"{attribute.name} has fewer than two groups to compare"
-        return [Ruling(wanted, attribute.name, method, reason=why)]
+        return [Verdict(wanted, attribute.name, method, reason=why)]
     if attribute.reference_named:
         reference = [membership.reference]
         others = [at for at in judged if at != membership.reference]
@@ -128,7 +129,7 @@ def _pairs(
     """Any group may truly be the highest, so each faces all the others, at Bonferroni's level."""
     rates = membership_for(attribute, method).rates(wanted.measure).estimate
     defined = [at for at in judged if not np.isnan(rates[at])]
-    level = 1 - (1 - confidence) / (len(judged) * (len(judged) - 1) / 2)
+    level = bonferroni(confidence, len(judged) * (len(judged) - 1) / 2)
     for group in judged:
         others = [at for at in defined if at != group] or [at for at in judged if at != group]
         yield Evidence(attribute, wanted, method, group, others, level)
@@ -144,7 +145,7 @@ def _is_ceiling(wanted: Requirement) -> bool:
     return wanted.operator == "<=" and not wanted.is_symmetric
 
 
-def _ruling(evidence: Evidence, odds: float) -> Ruling:
+def _ruling(evidence: Evidence, odds: float) -> Verdict:
     wanted, plain = evidence.requirement, evidence.plain
     membership = membership_for(evidence.attribute, evidence.method)
     rates = membership.rates(wanted.measure)
@@ -153,7 +154,7 @@ def _ruling(evidence: Evidence, odds: float) -> Ruling:
     low, high = _against_hardest(evidence.ends(odds), wanted)
     lowest, highest = _against_hardest(evidence.point_range(odds), wanted)
     reason = membership.compare(wanted.measure).gap_reason(evidence.group, reference)
-    return Ruling(
+    return Verdict(
         wanted,
         evidence.attribute.name,
         evidence.method,

@@ -34,7 +34,7 @@ _BAND = "#d9dee6"
 
 
 @dataclass(frozen=True)
-class Row:
+class IntervalRow:
     label: str
     # By the name of their series.
     intervals: Mapping[str, Interval]
@@ -58,7 +58,7 @@ class Axis:
         return f"{title}\n({self.worse} is worse)" if self.worse else title
 
 
-def interval_plot(rows: Sequence[Row], axis: Axis, band: str = "") -> Figure:
+def interval_plot(rows: Sequence[IntervalRow], axis: Axis, band: str = "") -> Figure:
     """`band` names the shaded range behind the intervals, for the rows that have one."""
     series = list(dict.fromkeys(name for row in rows for name in row.intervals))
     deepest = max(len(row.intervals) for row in rows)
@@ -96,7 +96,7 @@ def interval_plot(rows: Sequence[Row], axis: Axis, band: str = "") -> Figure:
     return figure
 
 
-def _shift(row: Row, name: str) -> float:
+def _shift(row: IntervalRow, name: str) -> float:
     return _STEP * (list(row.intervals).index(name) - (len(row.intervals) - 1) / 2)
 
 
@@ -120,7 +120,7 @@ def rule_keys(axis: Axis) -> list[Artist]:
     return key
 
 
-def _view(rows: Sequence[Row], axis: Axis) -> tuple[float, float]:
+def _view(rows: Sequence[IntervalRow], axis: Axis) -> tuple[float, float]:
     """Every estimate and line is in view, but one vast interval does not flatten the others."""
 
     def placed(values: Sequence[float | None]) -> list[float]:

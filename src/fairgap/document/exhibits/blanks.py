@@ -8,7 +8,7 @@ import polars as pl
 from fairgap.core import numbers
 from fairgap.core.findings import count
 from fairgap.document.charts.bars import bar_plot
-from fairgap.document.document import Exhibit, Table
+from fairgap.document.document import DisplayTable, Exhibit
 from fairgap.document.exhibits.shared import drawn
 
 
@@ -26,7 +26,7 @@ def blanks_by_column(columns: pl.DataFrame, whole_columns: int = 0) -> Iterator[
         "blanks_by_column",
         "Blanks by column",
         "The longer the bar, the more people a method that needs this column would leave out.",
-        Table(
+        DisplayTable(
             ["Column", "Blanks", "Share"],
             [[name, numbers.whole(blank), numbers.percent(share)] for name, blank, share in rows],
         ),

@@ -6,7 +6,7 @@ from fairgap.analysis.scope import ASSUMPTIONS, Examined
 from fairgap.core import numbers
 from fairgap.core.findings import count
 from fairgap.core.words import capital, listed
-from fairgap.document.document import Making
+from fairgap.document.document import Methodology
 from fairgap.document.exhibits.wording import Wording
 
 
@@ -38,7 +38,7 @@ def making(
     table: Mapping[str, int],
     assumptions: Sequence[str],
     apart: Mapping[str, int] | None = None,
-) -> Making:
+) -> Methodology:
     """`apart` counts the rows that the verb itself could not use, by their cause."""
     apart = apart or {}
     used = table["complete_rows"] + table["incomplete_rows"] - sum(apart.values())
@@ -53,7 +53,7 @@ def making(
     }
     among |= {f"{name} unknown": size for name, size in examined.unknown_rows.items()}
     overlapping = [(f"with {which}", size) for which, size in among.items()]
-    return Making(rows, [*_assumptions(examined), *assumptions], overlapping_rows=overlapping)
+    return Methodology(rows, [*_assumptions(examined), *assumptions], overlapping_rows=overlapping)
 
 
 def _assumptions(examined: Examined) -> Iterator[str]:

@@ -8,8 +8,8 @@ import polars as pl
 from fairgap.core import numbers
 from fairgap.core.result import Result
 from fairgap.core.words import capital
-from fairgap.document.charts.intervals import Row, interval_plot
-from fairgap.document.document import Cell, Cells, Exhibit, Table, estimate
+from fairgap.document.charts.intervals import IntervalRow, interval_plot
+from fairgap.document.document import Cell, Cells, DisplayTable, Exhibit, estimate
 from fairgap.document.exhibits.shared import MOST_DRAWN, Record, clearance, drawn, indexed, split
 from fairgap.document.exhibits.summary import VERDICTS
 from fairgap.document.exhibits.wording import Scale, Wording, gap_scale, group_name
@@ -86,18 +86,20 @@ def interval_exhibit(
         name,
         title,
         guide,
-        Table([capital(heading), *first, *series, *more], table, caption=scale.caption),
+        DisplayTable([capital(heading), *first, *series, *more], table, caption=scale.caption),
         partial(interval_plot, rows, scale.axis, band[0]) if rows else None,
         [*hidden, *notes],
         main,
     )
 
 
-def _row(label: str, series: Mapping[str, Mapping[str, Record]], band: Record | None) -> Row:
+def _row(
+    label: str, series: Mapping[str, Mapping[str, Record]], band: Record | None
+) -> IntervalRow:
     found = {name: records[label] for name, records in series.items() if label in records}
     # One series needs no key.
     ends = {name if len(series) > 1 else "": numbers.ends(record) for name, record in found.items()}
-    return Row(group_name(label), ends, (band["low"], band["high"]) if band else None)
+    return IntervalRow(group_name(label), ends, (band["low"], band["high"]) if band else None)
 
 
 def gap_exhibits(

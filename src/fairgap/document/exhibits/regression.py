@@ -13,7 +13,7 @@ from fairgap.core.findings import count
 from fairgap.core.words import capital, listed
 from fairgap.document.charts.intervals import Axis
 from fairgap.document.charts.waterfall import waterfall_plot
-from fairgap.document.document import Cell, Cells, Exhibit, Making, Table, estimate
+from fairgap.document.document import Cell, Cells, DisplayTable, Exhibit, Methodology, estimate
 from fairgap.document.exhibits.gaps import CLEAR_OF_PARITY, METHODS, interval_exhibit
 from fairgap.document.exhibits.shared import Record, indexed, one, split
 from fairgap.document.exhibits.wording import Scale, Wording, gap_scale
@@ -108,7 +108,7 @@ class RegressionPage:
                 f"What makes up the gap between {group} and {found['reference'][0]}",
                 "A factor's part is the gap that the groups' difference in it would bring by "
                 "itself. The parts do not depend on the order of the factors.",
-                Table(["Part", *titles, "Share of gap"], rows, caption=scale.caption),
+                DisplayTable(["Part", *titles, "Share of gap"], rows, caption=scale.caption),
                 partial(waterfall_plot, ["overall gap", *labels], ends, scale.axis),
                 notes,
                 main=True,
@@ -189,14 +189,14 @@ class RegressionPage:
                 f"{'Logistic' if self.measure.is_proportion else 'Linear'} regression, in "
                 f"{'logs' if subject.log else unit}, with robust (HC1) errors. A date counts in "
                 "years. A term with no figure repeats others, or goes with one outcome only.",
-                Table(["Term", "Coefficient", "Standard error", "p"], rows),
+                DisplayTable(["Term", "Coefficient", "Standard error", "p"], rows),
                 notes=[
                     f"{count(fit['rows'], 'row')}, {count(fit['terms'], 'term')}; {fitted} is "
                     f"{numbers.decimal(fit['r_squared'])}."
                 ],
             )
 
-    def making(self, *assumptions: str) -> Making:
+    def making(self, *assumptions: str) -> Methodology:
         table, subject = self.result.table, self.result.subject
         rows = {
             "Left out by a filter": table["filtered_rows"],
@@ -210,7 +210,7 @@ class RegressionPage:
             "not_positive_rows"
         ]
         fates = [(fate, size) for fate, size in rows.items() if size]
-        return Making(
+        return Methodology(
             [*fates, ("Analysed", table["rows"] - sum(rows.values()))],
             [*assumptions, *self._assumptions()],
             overlapping_rows=[(f"with {what}", size) for what, size in among.items() if size],

@@ -21,9 +21,9 @@ def summarise(result: Result, examined: str, question: str = Summary.question) -
     """
 
     def answering(asked: str | None) -> list[Finding]:
-        return [found for found in result.findings if found.facts.get("answers") == asked]
+        return [found for found in result.findings if found.place == asked]
 
-    others = [finding for finding in answering(None) if not finding.facts.get("reading")]
+    others = [finding for finding in answering(None) if finding.place != "reading"]
     alerts = [finding for finding in others if finding.level == "alert"]
     label, tone = VERDICTS[getattr(result, "verdict", None)]
     return Summary(

@@ -33,7 +33,7 @@ def direction_caution(column: str, assumed: str, flags: list[str]) -> Finding:
         f"The name {column!r} suggests something that people would rather avoid, but {assumed} "
         "was taken to be good for the person. If it is not, better and worse off are reversed."
     )
-    return caution("direction_assumed", text, column=column, flags=flags, reading=True)
+    return caution("direction_assumed", text, column=column, flags=flags).at("reading")
 
 
 def _mentions(column: str, pattern: re.Pattern[str]) -> bool:

@@ -24,7 +24,7 @@ _WHERE = re.compile(r"(?i)(?:\s|(?<==))where\s")
 
 
 @dataclass(frozen=True)
-class Rule:
+class RecodeRule:
     """An empty `new` makes the cell blank. Every condition must hold."""
 
     column: str
@@ -83,7 +83,9 @@ def cut_at_ranges(
                 "unfavourable. One range alone will do: all else is on the other side."
             )
     rules = [
-        Rule(column, value, (Condition(column, "=", value, parse_range(value, table.decimal)),))
+        RecodeRule(
+            column, value, (Condition(column, "=", value, parse_range(value, table.decimal)),)
+        )
         for value in values
     ]
     outside = pl.when(~table.is_blank(column)).then(pl.lit(f"outside {', '.join(values)}"))
@@ -91,7 +93,10 @@ def cut_at_ranges(
 
 
 def _rewritten(
-    table: Table, rules: Sequence[Rule], otherwise: pl.Expr, distinct: Callable[[str], pl.Series]
+    table: Table,
+    rules: Sequence[RecodeRule],
+    otherwise: pl.Expr,
+    distinct: Callable[[str], pl.Series],
 ) -> pl.Expr:
     """One column after its `rules`, of which the last that holds wins."""
     stays_numeric = _stays_numeric(table, rules)
@@ -120,7 +125,7 @@ def _split_rule(text: str, table: Table) -> tuple[str, str, str]:
     return table.find(name) if table.has(name) else name, new, conditions[0]
 
 
-def _parse_rules(texts: list[str], table: Table, only: Collection[str] | None) -> list[Rule]:
+def _parse_rules(texts: list[str], table: Table, only: Collection[str] | None) -> list[RecodeRule]:
     if len(texts) > MAX_RULES:
         raise InputError(f"--recode has {len(texts):,} rules, and the limit is {MAX_RULES:,}.")
     wanted = None if only is None else set(map(label_key, only))
@@ -132,7 +137,9 @@ def _parse_rules(texts: list[str], table: Table, only: Collection[str] | None) -
         if wanted is None or label_key(column) in wanted:
             parts = _split_at_and(conditions, table)
             rules.append(
-                Rule(column, new, tuple(parse_condition(part, table, "--recode") for part in parts))
+                RecodeRule(
+                    column, new, tuple(parse_condition(part, table, "--recode") for part in parts)
+                )
             )
     return rules
 
@@ -150,13 +157,13 @@ def _split_at_and(text: str, table: Table) -> list[str]:
     return parts
 
 
-def _stays_numeric(table: Table, rules: Sequence[Rule]) -> bool:
+def _stays_numeric(table: Table, rules: Sequence[RecodeRule]) -> bool:
     dtype = table.schema.get(rules[0].column)
     is_numeric = dtype is not None and dtype.is_numeric()
     return is_numeric and all(is_number(rule.new) for rule in rules if rule.new)
 
 
-def _unchanged(table: Table, rules: Sequence[Rule]) -> pl.Expr:
+def _unchanged(table: Table, rules: Sequence[RecodeRule]) -> pl.Expr:
     column = rules[0].column
     if column not in table.schema:
         return pl.lit(None, pl.String)
@@ -181,7 +188,7 @@ def _holds(table: Table, condition: Condition, distinct: Callable[[str], pl.Seri
     return matches.fill_null(False) != (condition.operator == "!=")
 
 
-def _named_codes(rules: Sequence[Rule]) -> dict[str, str]:
+def _named_codes(rules: Sequence[RecodeRule]) -> dict[str, str]:
     """A code that a rule has given a name can still be called by its number, as in Stata."""
     uses = Counter(rule.new for rule in rules)
     return {
@@ -195,7 +202,7 @@ def _named_codes(rules: Sequence[Rule]) -> dict[str, str]:
 
 
 def _unmatched(
-    table: Table, rules: Sequence[Rule], distinct: Callable[[str], pl.Series]
+    table: Table, rules: Sequence[RecodeRule], distinct: Callable[[str], pl.Series]
 ) -> Iterator[Finding]:
     """A small slice may lack a value, so this is no error. A near miss is worth a caution."""
     named = {label_key(condition.value) for rule in rules for condition in rule.conditions}

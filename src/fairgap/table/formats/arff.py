@@ -60,7 +60,7 @@ def _weighted(table: Table, weights: pl.Series) -> Table:
     return replace(
         table,
         rows=table.collect().with_columns(weights.fill_null("1").alias(name)).lazy(),
-        notes=(*table.notes, caution("weights_read", text, column=name, reading=True)),
+        notes=(*table.notes, caution("weights_read", text, column=name).at("reading")),
         row_names=(name,),
         weight=name,
     )

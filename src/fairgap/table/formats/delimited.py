@@ -129,7 +129,7 @@ class _Body:
                 f"In {name}, quotes make one row of lines {self.joined[0]:,} to "
                 f"{self.joined[1]:,}, though each looks like a row. If each is, remove the quotes."
             )
-            yield caution("lines_joined", text, file=name, lines=self.joined, reading=True)
+            yield caution("lines_joined", text, file=name, lines=self.joined).at("reading")
         if self.footer:
             yield skipped_note("footer_skipped", name, "of notes or totals at the end", self.footer)
 

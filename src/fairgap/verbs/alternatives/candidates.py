@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from fairgap.analysis.groups.attribute import Attribute
-from fairgap.analysis.reading.data import Data
+from fairgap.analysis.reading.reading import Reading
 from fairgap.core.errors import InputError
 from fairgap.measures.tally import Tally
 from fairgap.verbs.alternatives.options import AlternativesOptions
@@ -66,7 +66,7 @@ class Candidate:
 
 
 def read_candidates(
-    data: Data, attributes: Sequence[Attribute], options: AlternativesOptions
+    data: Reading, attributes: Sequence[Attribute], options: AlternativesOptions
 ) -> list[Candidate]:
     """A row that lacks any score counts for none, so that all are judged on the same people."""
     others = data.roles.columns(CANDIDATE)

@@ -15,6 +15,7 @@ from fairgap.measures.condense import condense
 from fairgap.measures.definitions import MEASURES
 from fairgap.measures.intervals import contrast_intervals
 from fairgap.measures.membership import Membership
+from fairgap.measures.multiplicity import bonferroni
 from fairgap.verbs.alternatives.candidates import Candidate
 from fairgap.verbs.alternatives.result import SCHEMAS
 
@@ -123,7 +124,7 @@ def _verdicts(
                 return
             tests = 1 if named else len(judged) * (len(judged) - 1) / 2
             groups, references = np.array(pairs).T
-            rates, level = membership.rates(requirement.measure), 1 - (1 - confidence) / tests
+            rates, level = membership.rates(requirement.measure), bonferroni(confidence, tests)
             gaps = contrast_intervals(rates, requirement.contrast, groups, references, level)
             lows.append(gaps.low)
             highs.append(gaps.high)

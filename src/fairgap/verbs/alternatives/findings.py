@@ -41,7 +41,7 @@ def gates(result: AlternativesResult, terms: Terms) -> Iterator[Finding]:
             f"{numbers.span(record['low'], record['high'], written) or 'anything'}), and the limit "
             f"is {written(record['limit'])}."
         )
-        yield levels[record["verdict"]]("verdict", text, answers="verdict", **record)
+        yield levels[record["verdict"]]("verdict", text, **record).at("verdict")
 
 
 def candidates(judgements: Sequence[Judgement], terms: Terms) -> Iterator[Finding]:
@@ -63,20 +63,19 @@ def candidates(judgements: Sequence[Judgement], terms: Terms) -> Iterator[Findin
         yield (note if judged.reason else alert)(
             "candidate_not_better" if judged.reason else "better_candidate",
             text,
-            answers="who" if place < _MOST_TOLD else None,
             candidate=name,
             reason=judged.reason,
             narrowed=[vars(move) for move in judged.narrowed],
             widened=[vars(move) for move in judged.widened],
             worse_in=judged.worse_in,
-        )
+        ).at("who" if place < _MOST_TOLD else None)
     if judgements:
         text = (
             f"The {count(len(judgements), 'candidate')} and the first score were compared on the "
             "same people, selecting the same share. A gain counts only if it is too large to come "
             "from chance, or from trying that many."
         )
-        yield note("candidates_tried", text, answers="sure", tried=len(judgements))
+        yield note("candidates_tried", text, tried=len(judgements)).at("sure")
 
 
 def cutoffs(result: AlternativesResult, terms: Terms) -> Iterator[Finding]:
@@ -107,9 +106,7 @@ def cutoffs(result: AlternativesResult, terms: Terms) -> Iterator[Finding]:
                 f"{numbers.percent(now['accuracy'])}."
             )
         facts = nearest or {"cutoff": None}
-        yield note(
-            "cutoff_that_holds", text, answers=None if place else "who", candidate=name, **facts
-        )
+        yield note("cutoff_that_holds", text, candidate=name, **facts).at(None if place else "who")
 
 
 def holding_cutoffs(curves: pl.DataFrame, candidate: str) -> pl.DataFrame:
@@ -134,17 +131,17 @@ def advice(judgements: Sequence[Judgement], has_margin: bool, terms: Terms) -> I
     better = [terms.column(each.change.candidate.name) for each in judgements if not each.reason]
     if better:
         text = f"Try {listed(better, 3)} on new people before adopting it."
-        yield note("next_step", text, answers="next", step="confirm")
+        yield note("next_step", text, step="confirm").at("next")
     if not has_margin and any(each.reason in (None, "less_accurate") for each in judgements):
         text = (
             "Say how much accuracy you would give up. So far only a clear loss counts against one."
         )
-        yield note("next_step", text, answers="next", step="margin", flags=["--margin", "0.01"])
+        yield note("next_step", text, step="margin", flags=["--margin", "0.01"]).at("next")
     elif not better:
         text = (
             "Train other models, or a fair rule on this score, and add their scores to the table."
         )
-        yield note("next_step", text, answers="next", step="more_candidates")
+        yield note("next_step", text, step="more_candidates").at("next")
 
 
 def _told(moves: Sequence[Move]) -> str:

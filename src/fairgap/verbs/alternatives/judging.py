@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from fairgap.measures.multiplicity import bonferroni
 from fairgap.verbs.alternatives.changes import Change, Paired
 from fairgap.verbs.alternatives.gate import OVERALL
 
@@ -35,7 +36,7 @@ class Judgement:
         A harm counts at the plain level, by any method.
         """
         groups = sum(max(len(each.judged) - 1, 1) for each in change.first.attributes)
-        strict = 1 - (1 - confidence) / (tried * groups)
+        strict = bonferroni(confidence, tried * groups)
         narrowed, widened = list[Move](), list[Move]()
         for attribute in change.candidate.attributes:
             methods = [
@@ -89,6 +90,8 @@ def _losses(change: Change, tried: int, margin: float | None, confidence: float)
         if margin is None:
             is_worse = change.in_everyones(name, confidence).high[0] < 0
         else:
-            is_worse = not change.in_everyones(name, 1 - (1 - confidence) / tried).low[0] >= -margin
+            is_worse = (
+                not change.in_everyones(name, bonferroni(confidence, tried)).low[0] >= -margin
+            )
         if is_worse:
             yield name

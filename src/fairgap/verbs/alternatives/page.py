@@ -15,9 +15,9 @@ from fairgap.document.document import (
     Cell,
     Cells,
     Chart,
+    DisplayTable,
     Document,
     Exhibit,
-    Table,
     estimate,
     sections,
 )
@@ -95,7 +95,7 @@ def _tried(result: AlternativesResult, wording: Wording) -> Exhibit:
         "The scores, each selecting the same share",
         "The AUC is how often a person with a good outcome has a better score than one with a bad "
         "outcome. Accuracy is the share of decisions that are right.",
-        Table(["Score", "Cut-off", "AUC", "Accuracy", "Change, points", "Result"], rows),
+        DisplayTable(["Score", "Cut-off", "AUC", "Accuracy", "Change, points", "Result"], rows),
         main=True,
     )
 
@@ -140,7 +140,7 @@ def _requirements(result: AlternativesResult, wording: Wording) -> Iterator[Exhi
             for record in found.to_dicts()
         ]
         guide = "A figure passes if its whole range is on the good side of the limit."
-        table = Table(["Score", "For", "Figure", "Verdict"], rows, labels=2)
+        table = DisplayTable(["Score", "For", "Figure", "Verdict"], rows, labels=2)
         yield Exhibit(f"requirement:{requirement}", requirement, guide, table)
 
 
@@ -159,7 +159,7 @@ def _movers(result: AlternativesResult, wording: Wording) -> Iterator[Exhibit]:
             f"movers:{name}:{attribute}",
             f"With {wording.column(name)}, by {column}",
             "The people whose decision would change.",
-            Table(
+            DisplayTable(
                 [capital(column), wording.people, "Selected anew", "No longer selected", "Net"],
                 rows,
             ),
@@ -193,7 +193,7 @@ def _curves(result: AlternativesResult, wording: Wording) -> Iterator[Exhibit]:
             f"{capital(wording.column(name))} at each cut-off, by {wording.column(attribute)}",
             "Each group's selection rate as a ratio to the reference's. The verdict is on "
             f"{listed(result.marked)}, for all groups.",
-            Table(["Cut-off", "Selected", "Accuracy", *groups, "Verdict"], rows),
+            DisplayTable(["Cut-off", "Selected", "Accuracy", *groups, "Verdict"], rows),
             partial(curve_plot, lines, across, up),
         )
 
@@ -213,7 +213,7 @@ def _changes(result: AlternativesResult, wording: Wording) -> Iterator[Exhibit]:
             f"changes:{name}:{attribute}",
             f"With {wording.column(name)}, by {column}, against {found['reference'][0]}",
             "How far each group's difference from the reference moves, in points for a rate.",
-            Table([capital(column), *(capital(each.label) for each in measures)], rows),
+            DisplayTable([capital(column), *(capital(each.label) for each in measures)], rows),
         )
 
 

@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from fairgap.analysis.groups.attributes import read_attributes
-from fairgap.analysis.reading.data import Data
+from fairgap.analysis.reading.reading import Reading
 from fairgap.analysis.scope import Examined
 from fairgap.analysis.verdict.requirements import overall, parse_requirement
 from fairgap.analysis.verdict.rulings import requirement_table, rule
@@ -71,7 +71,7 @@ def run_alternatives(table: Any, options: AlternativesOptions) -> AlternativesRe
         raise InputError("--score names one column twice.")
     # As a role of their own, the other scores are seen by the models for unknown groups.
     roles = replace(roles, named={**roles.named, "score": (first,), CANDIDATE: tuple(others)})
-    data = Data.read(
+    data = Reading.read(
         opened, roles, options.chance.seed, measures=["auc", *options.verdict.measures]
     )
     provenance = Provenance.of_options("alternatives", opened.name, opened.paths, options)
@@ -83,7 +83,7 @@ alternatives = public(run_alternatives, AlternativesOptions)
 
 @one_thread()
 def _compare(
-    data: Data, options: AlternativesOptions, provenance: Provenance
+    data: Reading, options: AlternativesOptions, provenance: Provenance
 ) -> AlternativesResult:
     confidence, terms = options.chance.confidence, Terms.of(data)
     attributes = read_attributes(data, options.groups, options.chance.seed)
@@ -131,7 +131,7 @@ def _compare(
     return replace(result, findings=tuple(dict.fromkeys(found)))
 
 
-def _measures(data: Data, options: AlternativesOptions) -> list[Measure]:
+def _measures(data: Reading, options: AlternativesOptions) -> list[Measure]:
     usual = [
         each.name for each in default_measures(["decision", "truth"]) if "decision" in each.needs
     ]
@@ -206,11 +206,11 @@ def _today(
     ], others
 
 
-def _unscored(data: Data, first: Candidate, terms: Terms) -> Iterator[Finding]:
+def _unscored(data: Reading, first: Candidate, terms: Terms) -> Iterator[Finding]:
     lacking = round(first.tally.blank_rows("score").sum())
     if lacking > data.row_counts["blank_score_rows"]:
         text = (
             f"{terms.people(lacking)} lack at least one of the scores. They count for none, so "
             "that all are judged on the same people."
         )
-        yield caution("unscored_rows", text, answers="sure", rows=lacking)
+        yield caution("unscored_rows", text, rows=lacking).at("sure")

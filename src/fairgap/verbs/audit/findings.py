@@ -7,8 +7,8 @@ import polars as pl
 
 from fairgap.analysis.groups.attribute import Attribute
 from fairgap.analysis.groups.known import highest_group
-from fairgap.analysis.reading.data import Data
-from fairgap.analysis.verdict.rulings import Ruling
+from fairgap.analysis.reading.reading import Reading
+from fairgap.analysis.verdict.rulings import Verdict
 from fairgap.core.findings import Finding, note
 from fairgap.measures.comparison import Comparison, Gap, mark_clear
 from fairgap.measures.measure import Measure
@@ -37,9 +37,9 @@ _RESTATING = "outcome_explains_itself"
 
 def audit_findings(
     result: AuditResult,
-    data: Data,
+    data: Reading,
     attributes: Sequence[Attribute],
-    rulings: Sequence[Ruling],
+    rulings: Sequence[Verdict],
     adjusted: Sequence[Comparison],
     strata: Strata,
     stages: Sequence[Stage],
@@ -132,7 +132,7 @@ def _impact(
 
 def _how_sure(
     result: AuditResult,
-    data: Data,
+    data: Reading,
     attributes: Sequence[Attribute],
     ranked: Sequence[Gap],
     adjusted: Sequence[Comparison],
@@ -168,7 +168,7 @@ def _how_sure(
 
 
 def _other_measures(
-    data: Data, attributes: Sequence[Attribute], confidence: float
+    data: Reading, attributes: Sequence[Attribute], confidence: float
 ) -> Iterator[Finding]:
     terms = Terms.of(data)
     errors = [each for each in (*data.measures, *unasked_measures(data)) if each.judges_errors]
@@ -184,7 +184,7 @@ def _other_measures(
 
 
 def _about_the_table(
-    result: AuditResult, data: Data, attributes: Sequence[Attribute]
+    result: AuditResult, data: Reading, attributes: Sequence[Attribute]
 ) -> Iterator[Finding]:
     profile = result.missingness
     yield from rows.about_the_table(data, attributes)

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from fairgap.analysis.reading.data import Data
+from fairgap.analysis.reading.reading import Reading
 from fairgap.core import numbers
 from fairgap.core.findings import Finding, caution
 from fairgap.core.words import listed
@@ -15,7 +15,7 @@ LEAK_CORRELATION = 0.7
 _EXCEPTIONS, _MANY = 0.02, 25
 
 
-def leaks(data: Data, holed: Sequence[str]) -> Iterator[Finding]:
+def leaks(data: Reading, holed: Sequence[str]) -> Iterator[Finding]:
     """Among the features that have blanks."""
     places = {name: at for at, name in enumerate(data.roles.features)}
     for coded in filter(None, (data.decision, data.truth)):

@@ -10,7 +10,7 @@ from fairgap.analysis.adjusted import ControlColumns, adjusted_comparisons, many
 from fairgap.analysis.groups.attribute import Attribute
 from fairgap.analysis.groups.attributes import read_attributes
 from fairgap.analysis.groups.bounds import sensitivity_frame
-from fairgap.analysis.reading.data import Data
+from fairgap.analysis.reading.reading import Reading
 from fairgap.analysis.verdict.requirements import overall
 from fairgap.analysis.verdict.rulings import requirement_table, rule
 from fairgap.core.findings import Finding
@@ -63,7 +63,7 @@ def run_audit(table: Any, options: AuditOptions) -> AuditResult:
     opened, roles = _open(table, options)
     given = [role for role, columns in roles.named.items() if columns]
     options.verdict.check([*given, "decision"] if options.is_ll144 else given)
-    data = Data.read(
+    data = Reading.read(
         opened,
         roles,
         options.chance.seed,
@@ -88,7 +88,7 @@ def _open(source: Any, options: AuditOptions) -> tuple[Table, Roles]:
 
 
 @one_thread()
-def _measure(data: Data, options: AuditOptions, provenance: Provenance) -> AuditResult:
+def _measure(data: Reading, options: AuditOptions, provenance: Provenance) -> AuditResult:
     confidence, is_ll144 = options.chance.confidence, options.is_ll144
     median = ll144.median_score(data) if is_ll144 else None
     if median is not None and data.decision is None:
@@ -164,7 +164,7 @@ def _measure(data: Data, options: AuditOptions, provenance: Provenance) -> Audit
 
 
 def _adjusted(
-    data: Data, attributes: Sequence[Attribute], controls: ControlColumns, confidence: float
+    data: Reading, attributes: Sequence[Attribute], controls: ControlColumns, confidence: float
 ) -> tuple[list[Comparison], list[Finding]]:
     if not controls.columns:
         return [], []
@@ -182,7 +182,7 @@ def _of_known_groups(comparisons: Sequence[Comparison]) -> list[Comparison]:
     return [replace(each, keys={"stratum": each.slice}) for each in known]
 
 
-def _subsets(data: Data, attributes: Sequence[Attribute]) -> list[Attribute]:
+def _subsets(data: Reading, attributes: Sequence[Attribute]) -> list[Attribute]:
     partly_known = [each for each in attributes if each.unknown_rows]
     if data.merged.complete.all():
         return []
@@ -190,7 +190,7 @@ def _subsets(data: Data, attributes: Sequence[Attribute]) -> list[Attribute]:
 
 
 def _scope(
-    data: Data, attributes: Sequence[Attribute], options: AuditOptions, median: float | None
+    data: Reading, attributes: Sequence[Attribute], options: AuditOptions, median: float | None
 ) -> Scope:
     roles, terms = data.roles, Terms.of(data)
     decision, score = data.outcomes.get("decision"), data.outcomes.get("score")

@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from fairgap.analysis.groups.attribute import Attribute
-from fairgap.analysis.reading.data import Data
+from fairgap.analysis.reading.reading import Reading
 from fairgap.core.errors import InputError
 from fairgap.core.findings import Finding, alert, count
 from fairgap.measures.comparison import Comparison
@@ -70,7 +70,7 @@ def with_funnel(table: Table, roles: Roles, are_counts: bool) -> tuple[Table, Ro
     )
 
 
-def each_stage(data: Data, attributes: Sequence[Attribute]) -> Iterator[Stage]:
+def each_stage(data: Reading, attributes: Sequence[Attribute]) -> Iterator[Stage]:
     stages = data.roles.columns("stage")
     for name, cells in zip(stages, data.columns(list(map(_reached, stages))), strict=True):
         tally = replace(data.tally, decision=cells.cast(pl.Float64).to_numpy())
@@ -102,7 +102,7 @@ def _out_of_order(passed: np.ndarray, people: np.ndarray | None) -> Iterator[Fin
             f"In {count(rows, 'row')}, a stage is passed after an earlier one was failed. They "
             "count as lost at the first failure. Check that the stages are named in order."
         )
-        yield alert("stages_out_of_order", text, rows=rows, reading=True)
+        yield alert("stages_out_of_order", text, rows=rows).at("reading")
 
 
 def _split_by_exit(

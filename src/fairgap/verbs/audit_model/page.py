@@ -3,7 +3,7 @@
 import polars as pl
 
 from fairgap.core.findings import count
-from fairgap.document.document import Document, Making, sections
+from fairgap.document.document import Document, Methodology, sections
 from fairgap.document.exhibits.gaps import gap_exhibits
 from fairgap.document.exhibits.summary import summarise
 from fairgap.verbs.audit_model.result import PooledAudit
@@ -27,7 +27,7 @@ def describe(result: PooledAudit) -> Document:
             ("gaps", "Gaps", "", gap_exhibits(result, whole, main=True)),
             ("subsets", "Rows with and without blanks", "", parts),
         ),
-        making=Making(
+        making=Methodology(
             [
                 ("Complete", result.rows - result.incomplete_rows),
                 ("With a blank feature", result.incomplete_rows),

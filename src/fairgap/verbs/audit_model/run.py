@@ -173,10 +173,10 @@ def _gap_findings(ranked: Sequence[Gap]) -> Iterator[Finding]:
             f"{percent(gap.rate)} of {count(gap.comparison.rates.rows[gap.at], 'person', 'people')}"
             f", against {percent(gap.reference_rate)} for {gap.reference}."
         )
-        yield alert("gap", text, worse_off=gap.worse_off, answers="who", **gap.facts)
+        yield alert("gap", text, worse_off=gap.worse_off, **gap.facts).at("who")
     if not clear:
         text = "The model favours no group more often than another by more than chance."
-        yield note("no_clear_gap", text, answers="who")
+        yield note("no_clear_gap", text).at("who")
 
 
 def _caveats(
@@ -188,7 +188,7 @@ def _caveats(
         f"For {count(unsure, 'row')}, the decision depends on how the blanks are filled. The "
         "figures allow for that, if the blanks are like the known values of similar people."
     )
-    yield note("decisions_imputed", text, rows=unsure, answers="sure")
+    yield note("decisions_imputed", text, rows=unsure).at("sure")
     if first.truth is not None and (blank := int(np.isnan(first.truth).sum())):
         text = f"The truth is blank in {count(blank, 'row')}, counted in selection rates only."
         yield note("blank_truth", text, rows=blank)
@@ -199,7 +199,7 @@ def _caveats(
                 "without them, and sharing them among the groups by their other columns."
             )
             facts = {"attribute": groups.attribute, "rows": unknown}
-            yield caution("unknown_group", text, answers="sure", **facts)
+            yield caution("unknown_group", text, **facts).at("sure")
     undefined = rates.filter(pl.col("estimate").is_null(), subset="all")
     for facts in undefined.select("attribute", "group", "measure").to_dicts():
         text = "The {measure} of {attribute} {group!r} is undefined: a draw had no row to count."
@@ -208,4 +208,4 @@ def _caveats(
     needed = int(np.ceil(100 * np.nanmax(gaps.filter(subset="all")["fmi"].to_numpy(), initial=0)))
     if len(tallies) < needed:
         text = f"With {needed} draws or more, the figures would depend less on the seed."
-        yield caution("few_draws", text, draws=needed, answers="next")
+        yield caution("few_draws", text, draws=needed).at("next")

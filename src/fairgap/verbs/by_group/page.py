@@ -7,7 +7,7 @@ import polars as pl
 from fairgap.core.findings import count
 from fairgap.core.units import Unit
 from fairgap.core.words import capital, listed
-from fairgap.document.document import Document, Exhibit, Making, estimate, sections
+from fairgap.document.document import Document, Exhibit, Methodology, estimate, sections
 from fairgap.document.exhibits.gaps import METHODS, interval_exhibit
 from fairgap.document.exhibits.shared import indexed, split
 from fairgap.document.exhibits.summary import summarise
@@ -34,7 +34,7 @@ def describe(result: GroupMetrics) -> Document:
                 _exhibits(result, result.rates.filter(~is_whole)),
             ),
         ),
-        making=Making(
+        making=Methodology(
             [("Given", result.rows)],
             ["A function's interval comes from resampling, and covers the known groups only."],
         ),

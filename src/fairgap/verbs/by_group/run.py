@@ -11,7 +11,7 @@ import polars as pl
 from fairgap.analysis.groups.attribute import Attribute
 from fairgap.analysis.groups.bounds import sensitivity_frame
 from fairgap.analysis.groups.rows import row_attribute
-from fairgap.analysis.reading.data import BLANK_STRATUM
+from fairgap.analysis.reading.reading import BLANK_STRATUM
 from fairgap.core.arguments import as_list, as_number, check_choice
 from fairgap.core.errors import InputError
 from fairgap.core.findings import Finding, caution, count

@@ -12,6 +12,7 @@ from fairgap.core.numbers import percent
 from fairgap.core.units import SHARE
 from fairgap.core.words import listed
 from fairgap.measures.intervals import critical_value
+from fairgap.measures.multiplicity import bonferroni
 from fairgap.verbs.compare.grid import Grid, GridCell, Record, Run
 from fairgap.verbs.compare.pairs import cell_of, is_clear
 from fairgap.verbs.compare.plan import LISTWISE
@@ -39,10 +40,10 @@ def write_findings(grid: Grid, frames: Frames) -> Iterator[Finding]:
     yield from _stress(grid, frames["stress"], best)
     if leak:
         text = f"Predictions this good often mean that a column gives the outcome away: {leak!r}."
-        yield alert("possible_leak", text, column=leak, flags=["--ignore", leak], answers="next")
+        yield alert("possible_leak", text, column=leak, flags=["--ignore", leak]).at("next")
     else:
         text = "The best of many looks a little better than it is. Confirm your choice on new rows."
-        yield note("next_step", text, step="confirm", answers="next")
+        yield note("next_step", text, step="confirm").at("next")
     yield from _undefined(frames["results"])
     yield from _rare_outcome(grid, frames["confusion"], best)
     yield from _settings(grid, frames["tuned"])
@@ -98,7 +99,7 @@ def _recommendation(grid: Grid, cells: Sequence[Record], leak: str | None) -> Fi
     recommended = _name(grid, first) if first["mcc_low"] > 0 else None
     names = [_name(grid, cell) for cell in fairer]
     facts = {"recommended": recommended, "fairer": names, "leak": leak}
-    return note("recommendation", text, answers="who", **facts)
+    return note("recommendation", text, **facts).at("who")
 
 
 def _runners_up(grid: Grid, cells: Sequence[Record]) -> Iterator[Finding]:
@@ -123,13 +124,13 @@ def _treatment_effects(grid: Grid, differences: pl.DataFrame) -> Iterator[Findin
                 f"The treatment of blanks changes the {label}. Most of all: with {top['model']}, "
                 f"it is {size} higher under {top['higher']} than under {top['lower']}."
             )
-            yield note(f"treatment_changes_{metric}", text, answers="sure", **top)
+            yield note(f"treatment_changes_{metric}", text, **top).at("sure")
         elif len(pairs):
             noisy.append(metric)
     if noisy:
         which = " or the ".join(labels[metric] for metric in noisy)
         text = f"No treatment of blanks changes the {which} by more than chance."
-        yield note("treatments_within_noise", text, metrics=noisy, answers="sure")
+        yield note("treatments_within_noise", text, metrics=noisy).at("sure")
     if top := _largest(differences.filter(metric="selection_rate.difference")):
         reference = grid.data.references[top["attribute"]]
         text = (
@@ -137,7 +138,7 @@ def _treatment_effects(grid: Grid, differences: pl.DataFrame) -> Iterator[Findin
             f"{top['model']}, that group stands {SHARE.gap(top['size'], '')} lower against "
             f"{reference} under {top['lower']} than under {top['higher']}."
         )
-        yield caution("treatment_hurts_group", text, reference=reference, answers="who", **top)
+        yield caution("treatment_hurts_group", text, reference=reference, **top).at("who")
 
 
 def _largest(differences: pl.DataFrame) -> Record:
@@ -164,7 +165,7 @@ def _unserved(grid: Grid, unserved: pl.DataFrame) -> Iterator[Finding]:
         text += f", and {percent(worst['estimate'])} where {worst['attribute']} is {worst['group']}"
     if any(cell.treatment == LISTWISE.name for cell in grid.cells):
         text += ". They count as refused"
-    yield caution("unserved", f"{text}.", share=share, worst=worst, answers="who")
+    yield caution("unserved", f"{text}.", share=share, worst=worst).at("who")
 
 
 def _largest_gap(grid: Grid, results: pl.DataFrame, best: Record) -> Iterator[Finding]:
@@ -183,14 +184,14 @@ def _largest_gap(grid: Grid, results: pl.DataFrame, best: Record) -> Iterator[Fi
         f"{reference}. In the recorded outcomes that gap is {SHARE.gap(data)}."
     )
     facts = {"reference": reference, "in_model": model, "in_data": data}
-    yield note("largest_gap", text, answers="who", **facts, **keys)
+    yield note("largest_gap", text, **facts, **keys).at("who")
 
 
 def _gap_driver(grid: Grid, ablation: pl.DataFrame) -> Iterator[Finding]:
     gaps, confidence = ablation.filter(metric="gap"), grid.plan.confidence
     # Bonferroni's allowance: among many columns, one would seem to narrow the gap by luck.
     usual, strict = (
-        float(critical_value(1 - (1 - confidence) / tests, grid.plan.splits - 1))
+        float(critical_value(bonferroni(confidence, tests), grid.plan.splits - 1))
         for tests in (1, max(len(gaps), 1))
     )
     margin = (pl.col("change_high") - pl.col("change")) * strict / usual
@@ -204,9 +205,7 @@ def _gap_driver(grid: Grid, ablation: pl.DataFrame) -> Iterator[Finding]:
         f"In {_name(grid, top)}, leaving out {top['column']!r} narrows the gap most: by "
         f"{SHARE.gap(-top['change'], '')}, while the quality changes by {cost:+z.3f}."
     )
-    yield note(
-        "gap_driver", text, gap_change=top["change"], mcc_change=cost, answers="next", **keys
-    )
+    yield note("gap_driver", text, gap_change=top["change"], mcc_change=cost, **keys).at("next")
 
 
 def _stress(grid: Grid, stress: pl.DataFrame, best: Record) -> Iterator[Finding]:
@@ -244,8 +243,8 @@ def _rare_outcome(grid: Grid, confusion: pl.DataFrame, best: Record) -> Iterator
             f"One outcome is rare, and {_name(grid, best)} finds only {percent(share)} of the "
             f"{truth.replace('favor', 'favour')} rows, which keeps the gaps small. Tuning may help."
         )
-        yield caution(
-            "rare_outcome", text, truth=truth, found=share, flags=["--tune", "20"], answers="next"
+        yield caution("rare_outcome", text, truth=truth, found=share, flags=["--tune", "20"]).at(
+            "next"
         )
 
 
@@ -253,9 +252,7 @@ def _settings(grid: Grid, tuned: pl.DataFrame) -> Iterator[Finding]:
     plan, data = grid.plan, grid.data
     if plan.splits < _FEW_SPLITS:
         text = f"With only {plan.splits} splits, real differences can pass for chance. Use more."
-        yield caution(
-            "few_splits", text, splits=plan.splits, flags=["--splits", "10"], answers="next"
-        )
+        yield caution("few_splits", text, splits=plan.splits, flags=["--splits", "10"]).at("next")
     if len(data.groups) > 1 and any(model.name == "fair" for model in plan.models):
         first = data.groups[0].attribute
         text = f"The fair model bounds the gap in {first!r} only."

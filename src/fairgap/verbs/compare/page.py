@@ -18,10 +18,10 @@ from fairgap.document.charts.intervals import Axis
 from fairgap.document.document import (
     Cell,
     Cells,
+    DisplayTable,
     Document,
     Exhibit,
-    Making,
-    Table,
+    Methodology,
     estimate,
     sections,
 )
@@ -61,7 +61,7 @@ def describe(result: CompareResult) -> Document:
             ("columns", "Why the models decide as they do", "", _columns(result)),
             ("stress", "With more blanks", "", _stress(result)),
         ),
-        making=Making(
+        making=Methodology(
             [
                 ("Set aside", table["set_aside_rows"]),
                 ("Complete", table["complete_rows"]),
@@ -137,7 +137,7 @@ def _standings(result: CompareResult) -> Exhibit:
         "Quality of prediction against the gap",
         "Top left is best. Nothing is better than a numbered diamond on both counts; the grey "
         "cross is the first one's range.",
-        Table(["Treatment + model", "Right", "Quality", "Gap, points"], rows, folded=False),
+        DisplayTable(["Treatment + model", "Right", "Quality", "Gap, points"], rows, folded=False),
         partial(
             trade_off_plot,
             points,
@@ -187,7 +187,9 @@ def _confusion(result: CompareResult) -> Exhibit:
         "Confusion matrices",
         "Each row of a matrix is a true outcome, split by what the model decided. A good model "
         "is dark from top left to bottom right.",
-        Table(["Treatment + model", "Selected, if favourable", "Selected, if unfavourable"], rows),
+        DisplayTable(
+            ["Treatment + model", "Selected, if favourable", "Selected, if unfavourable"], rows
+        ),
         partial(confusion_plot, [matrix for _, matrix in shown]),
         notes,
     )
@@ -253,7 +255,9 @@ def _columns(result: CompareResult) -> Iterator[Exhibit]:
             "Columns ranked by importance against unexplained gap",
             "Unexplained is what remains of the data's gap among rows alike in the column. A "
             "column that is closely associated with the group may be a proxy for it.",
-            Table(["Column", "Importance", "Unexplained", "Association", "Splits kept"], rows),
+            DisplayTable(
+                ["Column", "Importance", "Unexplained", "Association", "Splits kept"], rows
+            ),
         )
     if len(result.tree) > 1:
         yield _tree(result.tree)
@@ -303,7 +307,7 @@ def _tree(tree: pl.DataFrame) -> Exhibit:
         f"The top of a decision tree, with {tree['treatment'][0]}",
         "Each line narrows the one that it hangs from. The tree is that of the first split's "
         "training rows.",
-        Table(["Rows where", "Rows", "Favourable"], rows, folded=False),
+        DisplayTable(["Rows where", "Rows", "Favourable"], rows, folded=False),
         partial(tree_plot, nodes, "favourable"),
     )
 

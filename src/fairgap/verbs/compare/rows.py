@@ -106,8 +106,8 @@ def _notes(data: StudyRows, empty: list[str]) -> Iterator[Finding]:
                 f"{groups.attribute!r} is unknown in {count(unknown, 'row')}. They are trained "
                 "and scored on, but the ranking uses the gaps among people of known group."
             )
-            yield caution(
-                "unknown_group", text, attribute=groups.attribute, rows=unknown, answers="sure"
+            yield caution("unknown_group", text, attribute=groups.attribute, rows=unknown).at(
+                "sure"
             )
     labels = [column for column in data.features if column.dtype == pl.String]
     if unique := [c.name for c in labels if c.n_unique() > max(50, len(data.truth) / 2)]:

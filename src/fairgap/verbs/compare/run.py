@@ -21,7 +21,7 @@ from fairgap.verbs.compare.rows import StudyRows, read_rows
 from fairgap.verbs.compare.runner import Runner, connect
 from fairgap.verbs.compare.splits import FEWEST_TRAINING_ROWS, check_splittable
 from fairgap.verbs.compare.trial import TOO_SMALL
-from fairgap.verbs.compare.tuning import Parameters, Search, best, candidates
+from fairgap.verbs.compare.tuning import Parameters, ParameterSearch, best, candidates
 
 MAX_FEATURES = 2_000
 _DRAWS_PER_TASK = 10
@@ -118,7 +118,7 @@ def _tune_once(plan: Plan, runner: Runner) -> dict[tuple[str, str], Parameters]:
         tried = tuple(candidates(model, plan.draws, plan.splitter.seed))
         for start in range(0, len(tried), _DRAWS_PER_TASK):
             some = tried[start : start + _DRAWS_PER_TASK]
-            searches.append(Search(plan.splitter, model, encoding, some))
+            searches.append(ParameterSearch(plan.splitter, model, encoding, some))
     found: dict[tuple[str, str], tuple[list[Parameters], list[float]]] = {}
     for search, scores in zip(searches, runner.run(searches, "Tuning"), strict=True):
         all_tried, all_scores = found.setdefault((search.model.name, search.encoding), ([], []))

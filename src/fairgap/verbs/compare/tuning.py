@@ -70,7 +70,7 @@ def best(tried: Sequence[Parameters], scores: Sequence[float]) -> Parameters:
 
 
 @dataclass(frozen=True)
-class Search:
+class ParameterSearch:
     """A task: score some candidates on the complete rows that every split trains on."""
 
     splitter: Splitter

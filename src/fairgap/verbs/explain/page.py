@@ -6,7 +6,7 @@ from fairgap.core import numbers
 from fairgap.core.errors import preview
 from fairgap.core.findings import count
 from fairgap.core.words import capital, listed
-from fairgap.document.document import Document, Exhibit, Table, sections
+from fairgap.document.document import DisplayTable, Document, Exhibit, sections
 from fairgap.document.exhibits.regression import RegressionPage
 from fairgap.document.exhibits.summary import summarise
 from fairgap.verbs.explain.result import ExplainResult
@@ -49,7 +49,7 @@ def _pairs(result: ExplainResult) -> Iterator[Exhibit]:
         "People who fared worse than someone who looks no better",
         "Pairs also arise by chance, and from what the table does not record, in both directions. "
         "Each is a file to read, and not proof.",
-        Table(
+        DisplayTable(
             ["Group", "Against", "People", "In a pair", "Pairs", "Pairs the other way"],
             [[*row[:2], *map(numbers.whole, row[2:])] for row in counted.rows()],
             labels=2,

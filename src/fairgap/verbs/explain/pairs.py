@@ -7,10 +7,10 @@ import numpy as np
 import polars as pl
 from scipy.special import expit
 
-from fairgap.analysis.explanation.explanation import Question
+from fairgap.analysis.explanation.explanation import Specification
 from fairgap.analysis.explanation.influence import table_rows
 from fairgap.analysis.explanation.result import PAIRS
-from fairgap.analysis.reading.data import Data
+from fairgap.analysis.reading.reading import Reading
 from fairgap.core.errors import InputError
 from fairgap.core.records import tidy
 from fairgap.regression.adjusted import Adjustment
@@ -68,7 +68,7 @@ class _Cases:
         )
 
 
-def write_pairs(data: Data, questions: Sequence[Question], path: str) -> pl.DataFrame:
+def write_pairs(data: Reading, questions: Sequence[Specification], path: str) -> pl.DataFrame:
     """Write each person's strongest pairs, and return the counts of all pairs for each group."""
     roles, counts, found = data.roles, [], []
     names = [*roles.columns("id"), roles.decision or roles.score, *roles.controls]

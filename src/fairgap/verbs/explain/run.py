@@ -9,7 +9,7 @@ import polars as pl
 from fairgap.analysis.adjusted import ControlColumns
 from fairgap.analysis.explanation import outcome
 from fairgap.analysis.explanation.blanks import blank_rows, explain_by, tipping_points
-from fairgap.analysis.explanation.explanation import Question
+from fairgap.analysis.explanation.explanation import Specification
 from fairgap.analysis.explanation.influence import influential_rows
 from fairgap.analysis.explanation.options import WAYS
 from fairgap.analysis.explanation.result import (
@@ -20,7 +20,7 @@ from fairgap.analysis.explanation.result import (
 )
 from fairgap.analysis.groups.attributes import read_attributes
 from fairgap.analysis.imputation.tipping import SHIFTS
-from fairgap.analysis.reading.data import Data
+from fairgap.analysis.reading.reading import Reading
 from fairgap.core.errors import InputError
 from fairgap.core.findings import Finding, note
 from fairgap.core.options import public
@@ -71,7 +71,7 @@ def run_explain(table: Any, options: ExplainOptions) -> ExplainResult:
     check_outputs([options], [table])
     check_table_output(options.pairs)
     opened, roles = open_roles(table, options.roles, options.reading)
-    data = Data.read(opened, roles, options.chance.seed, measures=options.asked.measures)
+    data = Reading.read(opened, roles, options.chance.seed, measures=options.asked.measures)
     provenance = Provenance.of_options("explain", opened.name, opened.paths, options)
     return _explain(data, options, provenance)
 
@@ -80,7 +80,7 @@ explain = public(run_explain, ExplainOptions)
 
 
 @one_thread()
-def _explain(data: Data, options: ExplainOptions, provenance: Provenance) -> ExplainResult:
+def _explain(data: Reading, options: ExplainOptions, provenance: Provenance) -> ExplainResult:
     confidence, seed, way = options.chance.confidence, options.chance.seed, options.blanks
     attributes, measure = read_attributes(data, options.groups, seed), data.lead
     if options.log:
@@ -90,7 +90,7 @@ def _explain(data: Data, options: ExplainOptions, provenance: Provenance) -> Exp
     shifts, context = _shifts(data, options)
     stated = [shift for shift in shifts if shift.amount is not None]
     wholes = [
-        Question(attribute, measure, controls, confidence, shifts=stated, context=context)
+        Specification(attribute, measure, controls, confidence, shifts=stated, context=context)
         for attribute in attributes
     ]
     questions = [*wholes, *segments(data, wholes)]
@@ -162,7 +162,7 @@ def _explain(data: Data, options: ExplainOptions, provenance: Provenance) -> Exp
     return replace(result, findings=tuple(dict.fromkeys(findings)))
 
 
-def _shifts(data: Data, options: ExplainOptions) -> tuple[list[Shift], list[pl.Series]]:
+def _shifts(data: Reading, options: ExplainOptions) -> tuple[list[Shift], list[pl.Series]]:
     """With the columns that their conditions read."""
     shifts = [
         replace(each, column=data.table.find(each.column)) for each in parse_shifts(options.shift)
@@ -182,10 +182,10 @@ def _next_step(
         yield from pair_findings(result.pairs, options.pairs, narrator.terms)
     elif any(gap.is_clear and gap.comparison.method == "known" for gap in narrator.ranked):
         text = "List the people who fared worse than someone who looks no better, to review them."
-        yield note("list_pairs", text, answers="next", flags=["--pairs", "pairs.csv"])
+        yield note("list_pairs", text, flags=["--pairs", "pairs.csv"]).at("next")
 
 
-def segments(data: Data, wholes: Sequence[Question]) -> list[Question]:
+def segments(data: Reading, wholes: Sequence[Specification]) -> list[Specification]:
     if not data.roles.by:
         return []
     slices = data.slices(data.roles.by)

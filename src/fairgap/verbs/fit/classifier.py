@@ -362,10 +362,10 @@ class FairClassifier(ClassifierMixin, BaseEstimator):
     def _is_prefit(self) -> bool:
         return bool(self.prefit) or isinstance(self.estimator, FrozenEstimator)
 
-    def _scorer(self) -> inputs.Scorer | None:
+    def _scorer(self) -> inputs.PrefitScorer | None:
         if self._is_prefit and self.score_column:
             raise InputError("Give either a prefit estimator or score_column, and not both.")
-        return inputs.Scorer(self.estimator) if self._is_prefit else None
+        return inputs.PrefitScorer(self.estimator) if self._is_prefit else None
 
     def _learn(self, examples: Examples) -> None:
         seed = inputs.read_seed(self.random_state)

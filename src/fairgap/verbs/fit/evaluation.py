@@ -17,6 +17,7 @@ from fairgap.measures.comparison import Comparison, gap_frame, rate_frame
 from fairgap.measures.definitions import MEASURES
 from fairgap.measures.intervals import contrast_intervals
 from fairgap.measures.membership import Membership
+from fairgap.measures.multiplicity import bonferroni
 from fairgap.measures.performance import accuracy_interval, matthews_interval
 from fairgap.measures.tally import Tally
 from fairgap.table.groups import REST
@@ -133,7 +134,7 @@ class Evaluation:
         rates = comparison.rates.estimate[bounded]
         if np.isnan(rates).any():
             return keys
-        level = 1 - (1 - INTERVAL_LEVEL) / len(first)
+        level = bonferroni(INTERVAL_LEVEL, len(first))
         gaps = contrast_intervals(comparison.rates, "difference", first, second, level)
         order = bounded[np.argsort(rates, kind="stable")]
         return keys | {

@@ -14,7 +14,7 @@ from fairgap.core.numbers import percent
 from fairgap.core.units import SHARE
 from fairgap.learn.constraints import Referee
 from fairgap.learn.learners import MIN_BOOSTING_ROWS
-from fairgap.learn.models import Calibration
+from fairgap.learn.models import ScoreCalibration
 from fairgap.learn.schema import Schema
 from fairgap.table.columns.markers import words_among_numbers
 from fairgap.table.groups import Groups
@@ -211,7 +211,7 @@ def _widened(evaluation: Evaluation) -> Iterator[Finding]:
 def _kept_model(evaluation: Evaluation) -> Iterator[Finding]:
     score, options = evaluation.predictor.schema.score, evaluation.options
     calibration = getattr(evaluation.predictor.rule, "risk", None)
-    if not isinstance(calibration, Calibration):
+    if not isinstance(calibration, ScoreCalibration):
         return
     text = (
         "Your model must never have seen these rows. If it was trained on them, the accuracy is "
@@ -268,5 +268,5 @@ def _words_among_numbers(typed: pl.DataFrame) -> Iterator[Finding]:
                 "numbers. If that means blank, declare it, or in Python put None there."
             )
             flags = [word for marker in words for word in ("--missing", f"{cells.name}={marker}")]
-            facts = {"column": cells.name, "words": words, "flags": flags, "reading": True}
-            yield alert("words_among_numbers", text, **facts)
+            facts = {"column": cells.name, "words": words, "flags": flags}
+            yield alert("words_among_numbers", text, **facts).at("reading")

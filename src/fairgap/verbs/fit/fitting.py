@@ -17,7 +17,7 @@ from fairgap.learn.constraints import Frontier, Goal, Referee
 from fairgap.learn.features import Features
 from fairgap.learn.joint import JointRule, fit_joint
 from fairgap.learn.learners import fit_model
-from fairgap.learn.predictor import Predictor, Rule
+from fairgap.learn.predictor import DecisionRule, Predictor
 from fairgap.learn.published import Procedure, fit_published
 from fairgap.learn.reasons import typical_rows
 from fairgap.learn.schema import Feature, Schema
@@ -160,7 +160,9 @@ class Examples:
             )
         return Referee(Cases.of(training.with_estimates(self.typed), is_told), self.goal)
 
-    def predictor(self, rule: Rule, favoured: np.ndarray, groups: tuple[str, ...]) -> Predictor:
+    def predictor(
+        self, rule: DecisionRule, favoured: np.ndarray, groups: tuple[str, ...]
+    ) -> Predictor:
         """`favoured` marks the rows from which the typical values come."""
         favoured = favoured if favoured.any() else self.truth > 0
         rows = typical_rows(self.features, self.weight * favoured)

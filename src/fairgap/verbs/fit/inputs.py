@@ -25,7 +25,7 @@ UNNAMED = "sensitive_features"
 
 
 @dataclass(frozen=True)
-class Scorer:
+class PrefitScorer:
     """A user's fitted model, as one number for each row. Calibration finds the good end."""
 
     model: Any

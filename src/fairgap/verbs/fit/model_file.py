@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from dataclasses import fields, is_dataclass, replace
 from itertools import product
 from types import UnionType
-from typing import Any, Literal, get_args, get_origin, get_type_hints
+from typing import Any, Literal, Union, get_args, get_origin, get_type_hints
 
 import numpy as np
 import polars as pl
@@ -140,7 +140,9 @@ def _unpack_report(report: Stored, version: str) -> FitResult:
         cells = [{key: _checked(kinds[key], row.get(key)) for key in kinds} for row in records]
         made[name] = tidy(cells, columns)
     findings = [
-        {"level": "alert" if finding["code"] in _FIRST_ALERTS else "caution"} | finding
+        {"level": "alert" if finding["code"] in _FIRST_ALERTS else "caution"}
+        | {"place": "reading" if finding["code"] == "words_among_numbers" else None}
+        | finding
         for finding in report["findings"]
     ]
     result: FitResult = _checked(
@@ -182,7 +184,7 @@ def _checked(hint: Any, value: Any, **made: Any) -> Any:
     origin, arguments = get_origin(hint), get_args(hint)
     if hint is Any or (origin is Literal and value in arguments):
         return value
-    if origin is UnionType:
+    if origin in (UnionType, Union):
         return None if value is None else _checked(arguments[0], value)
     if origin is tuple and isinstance(value, list):
         return tuple(_checked(arguments[0], item) for item in value)

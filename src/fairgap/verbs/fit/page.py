@@ -15,12 +15,12 @@ from fairgap.document.charts.intervals import Axis
 from fairgap.document.document import (
     Cell,
     Cells,
+    DisplayTable,
     Document,
     Exhibit,
     Line,
-    Making,
+    Methodology,
     Summary,
-    Table,
     estimate,
     sections,
 )
@@ -78,7 +78,7 @@ def describe(result: FitResult) -> Document:
                 [*_importance(result), *_inference(result)],
             ),
         ),
-        making=Making(
+        making=Methodology(
             [*set_aside, ("Used to learn and to check, in turn", result.rows)],
             [
                 "New people resemble those in this table. The promise does not survive a change "
@@ -202,7 +202,9 @@ def _accuracy(result: FitResult) -> Exhibit:
             figures = (values.get(model, {}).get("estimate") for model in MODELS)
             rows.append([label, *(numbers.fixed(figure, 4) for figure in figures)])
     guide = "Each row was decided by a model that had not seen it."
-    return Exhibit("accuracy", "Accuracy", guide, Table(["Measure", *_HEADINGS.values()], rows))
+    return Exhibit(
+        "accuracy", "Accuracy", guide, DisplayTable(["Measure", *_HEADINGS.values()], rows)
+    )
 
 
 def _gaps(result: FitResult) -> Iterator[Exhibit]:
@@ -250,7 +252,7 @@ def _frontier(result: FitResult) -> Exhibit:
         f"Accuracy against the {limit}",
         f"Each point is a rule that was tried: further {'right' if result.ratio else 'left'} is "
         f"fairer, higher is more accurate. A rule's {limit} includes a margin for chance.",
-        Table(["Rule", *columns.values()], rows, folded=False),
+        DisplayTable(["Rule", *columns.values()], rows, folded=False),
         partial(
             trade_off_plot,
             points,
@@ -278,7 +280,7 @@ def _importance(result: FitResult) -> Iterator[Exhibit]:
         "How far the deciding score moves, on average, if a feature is given a typical favoured "
         "person's value. The second figure is what the correction for fairness leans on: such a "
         "feature stands in for the group.",
-        Table(["Feature", "Overall", "For fairness"], rows),
+        DisplayTable(["Feature", "Overall", "For fairness"], rows),
         partial(bar_plot, shown["feature"].to_list(), series, "mean change in the score", "plain"),
     )
 
@@ -293,7 +295,7 @@ def _inference(result: FitResult) -> Iterator[Exhibit]:
     if rows:
         guide = "How often the likeliest group, by the features alone, is the true one."
         title = f"How well the features reveal {result.attribute}"
-        yield Exhibit("group_model", title, guide, Table(["Guess", "Accuracy"], rows))
+        yield Exhibit("group_model", title, guide, DisplayTable(["Guess", "Accuracy"], rows))
 
 
 def _change(before: Record, after: Record) -> str:

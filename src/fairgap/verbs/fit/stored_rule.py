@@ -8,8 +8,8 @@ import numpy as np
 from fairgap.learn.features import Expansion
 from fairgap.learn.joint import JointRule
 from fairgap.learn.leaf_tables import BY_LEVEL, END_OF_TREES, read_trees
-from fairgap.learn.models import Average, Blinded, Calibration, Layers, Model, Trees
-from fairgap.learn.predictor import Rule
+from fairgap.learn.models import Average, Blinded, Layers, Model, ScoreCalibration, Trees
+from fairgap.learn.predictor import DecisionRule
 from fairgap.learn.published import PublishedRule, Repair
 
 Stored = dict[str, Any]
@@ -26,7 +26,7 @@ class Packer:
     def __init__(self) -> None:
         self.texts: dict[str, str] = {}
 
-    def rule(self, rule: Rule) -> Stored:
+    def rule(self, rule: DecisionRule) -> Stored:
         if isinstance(rule, JointRule):
             return {
                 "kind": "joint",
@@ -61,7 +61,7 @@ class Packer:
             return {"kind": "average", "models": list(map(self._model, model.models))}
         if isinstance(model, Blinded):
             return {"kind": "blinded", "hidden": model.hidden, "model": self._model(model.model)}
-        if isinstance(model, Calibration):
+        if isinstance(model, ScoreCalibration):
             lines = {"scores": model.scores.tolist(), "chances": model.chances.tolist()}
             return {"kind": "calibration", "blank": model.blank} | lines
         if isinstance(model, Trees):
@@ -85,7 +85,7 @@ class Unpacker:
     def __init__(self, texts: dict[str, str], widths: Widths, groups: tuple[str, ...]) -> None:
         self._texts, self._widths, self._groups = dict(texts), widths, groups
 
-    def rule(self, document: Stored) -> Rule:
+    def rule(self, document: Stored) -> DecisionRule:
         require(document["kind"] in ("joint", "published"), "an unknown kind of rule")
         return self._joint(document) if document["kind"] == "joint" else self._published(document)
 
@@ -140,7 +140,7 @@ class Unpacker:
             chances = _array([*document["chances"], document["blank"]], len(scores) + 1)
             rising, possible = (np.diff(scores) > 0).all(), (abs(chances - 0.5) <= 0.5).all()
             require(rising and possible and (classes, widths[-1]) == (2, 0), "a bad calibration")
-            return Calibration(scores, chances[:-1], float(chances[-1]))
+            return ScoreCalibration(scores, chances[:-1], float(chances[-1]))
         if document["kind"] == "trees":
             # Each text is taken once, so that memory stays in proportion to the file.
             text = checked_text(self._texts.pop(document["member"]), len(widths), outputs)

@@ -89,7 +89,7 @@ class DrawLog:
         if moving := [name for name in self.means if self._is_moving(name)]:
             text = f"The values drawn for {preview(moving)} were still drifting. Run for longer."
             flags = ["--sweeps", str(5 * len(self.means[moving[0]][0]))]
-            yield caution("chain_not_settled", text, columns=moving, flags=flags, answers="next")
+            yield caution("chain_not_settled", text, columns=moving, flags=flags).at("next")
 
     def _is_moving(self, name: str) -> bool:
         """Whether the last two steps agree, and go further than a settled chain wanders."""

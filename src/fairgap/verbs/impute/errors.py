@@ -73,16 +73,16 @@ def error_findings(comparisons: Sequence[Comparison]) -> Iterator[Finding]:
     for gap in (gap for found in comparisons for gap in found.gaps() if gap.is_clear):
         attribute, measure = gap.comparison.attribute, gap.comparison.measure
         higher, lower = (gap.group, gap.reference)[:: 1 if gap.estimate > 0 else -1]
-        size, facts = measure.unit.gap(abs(gap.estimate), ""), gap.facts | {"answers": "who"}
+        size, facts = measure.unit.gap(abs(gap.estimate), ""), gap.facts
         if measure.name == "bias":
             text = (
                 f"Against the truth, filled values of {measure.outcome!r} run {size} higher for "
                 f"{attribute} {higher!r} than for {lower!r}."
             )
-            yield caution("imputation_bias_gap", text, **facts)
+            yield caution("imputation_bias_gap", text, **facts).at("who")
         else:
             text = (
                 f"{measure.outcome!r} is filled less accurately for {attribute} {higher!r} than "
                 f"for {lower!r}: the {measure.label} is higher by {size}."
             )
-            yield caution("imputation_error_gap", text, worse_off=higher, **facts)
+            yield caution("imputation_error_gap", text, worse_off=higher, **facts).at("who")

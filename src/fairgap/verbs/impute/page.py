@@ -13,7 +13,15 @@ from fairgap.core.words import listed
 from fairgap.document.charts.bars import bar_plot
 from fairgap.document.charts.curves import chain_plot
 from fairgap.document.charts.intervals import Axis
-from fairgap.document.document import Document, Exhibit, Making, Summary, Table, estimate, sections
+from fairgap.document.document import (
+    DisplayTable,
+    Document,
+    Exhibit,
+    Methodology,
+    Summary,
+    estimate,
+    sections,
+)
 from fairgap.document.exhibits.gaps import interval_exhibit
 from fairgap.document.exhibits.shared import drawn, indexed, split
 from fairgap.document.exhibits.summary import summarise
@@ -49,7 +57,7 @@ def describe(result: ImputationResult) -> Document:
             ("values", "Observed and imputed values", some, _distributions(result, columns)),
             ("chains", "Convergence", some, _chains(result, columns)),
         ),
-        making=Making(
+        making=Methodology(
             [("Read, and kept in each completed table", result.rows)],
             [
                 "Given the other columns, whether a cell is blank does not depend on its value "
@@ -67,7 +75,7 @@ def _summary(result: ImputationResult) -> Summary:
     if left := result.columns.filter(filled=0)["column"].to_list():
         examined += f" Still blank: {listed(left)}."
     placed = summarise(result, examined)
-    uneven = [finding for finding in result.findings if finding.facts.get("answers") == "who"]
+    uneven = [finding for finding in result.findings if finding.place == "who"]
     even = "No column is filled worse for one group than for another, beyond chance."
     if result.error_gaps.is_empty():
         even = "No groups were compared."
@@ -98,7 +106,7 @@ def _blanks(result: ImputationResult) -> Iterator[Exhibit]:
             "blanks_by_column",
             "Blanks by column",
             "A column that was left out is copied with its blanks.",
-            Table(["Column", "Read as", "Blanks", "Filled", "Still blank"], rows, labels=2),
+            DisplayTable(["Column", "Read as", "Blanks", "Filled", "Still blank"], rows, labels=2),
             partial(bar_plot, [row[0] for row in shown], shares, "share of rows", "percent"),
             notes,
             main=True,
@@ -150,7 +158,7 @@ def _distributions(result: ImputationResult, columns: list[str]) -> Iterator[Exh
             f"Values of {column}",
             "The two may differ with good reason, since rows with blanks are seldom typical. "
             "Look for values that make no sense.",
-            Table(
+            DisplayTable(
                 [column, "Observed", "Imputed"],
                 [[label, *map(numbers.percent, shares)] for label, *shares in bins],
             ),
@@ -176,7 +184,7 @@ def _chains(result: ImputationResult, columns: list[str]) -> Iterator[Exhibit]:
             f"Chains of {column}",
             f"Each line follows {of} in one draw. Lines that mix have settled; a steady drift "
             "calls for more sweeps.",
-            Table(
+            DisplayTable(
                 ["Sweep", *(f"Draw {at + 1}" for at in range(len(shown)))],
                 [
                     [str(sweep), *map(numbers.amount, means)]

@@ -12,7 +12,7 @@ from fairgap.analysis.verdict.requirements import Requirement
 from fairgap.measures.intervals import Estimates, critical_value, difference, rate_intervals
 from fairgap.measures.rates import Rates
 from fairgap.verbs.monitor.calendar import PARTIAL, Calendar
-from fairgap.verbs.monitor.periods import Course
+from fairgap.verbs.monitor.periods import Timeline
 
 STAKES = np.array([0.5, 1, 2, 4])
 # Half of the starting capital goes to the first this many periods.
@@ -41,7 +41,7 @@ def log_evidence(z: Sequence[float]) -> np.ndarray:
 class Watch:
     """One requirement between one pair of groups."""
 
-    course: Course
+    course: Timeline
     requirement: Requirement
     group: int
     reference: int
@@ -62,7 +62,7 @@ class Watch:
 
 
 def watches(
-    courses: Sequence[Course],
+    courses: Sequence[Timeline],
     calendar: Calendar,
     wanted: Sequence[Requirement],
     method: str,

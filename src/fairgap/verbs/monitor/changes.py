@@ -20,12 +20,12 @@ from fairgap.regression.controls import Control, read_controls
 from fairgap.regression.fit import regress
 from fairgap.regression.sample import Sample
 from fairgap.verbs.monitor.calendar import Calendar
-from fairgap.verbs.monitor.periods import Course
+from fairgap.verbs.monitor.periods import Timeline
 from fairgap.verbs.monitor.result import SCHEMAS
 
 
 def change_frame(
-    courses: Sequence[Course],
+    courses: Sequence[Timeline],
     calendar: Calendar,
     measure: Measure,
     controls: ControlColumns,
@@ -74,7 +74,7 @@ def _change(pair: Sequence[Membership], measure: Measure, confidence: float) -> 
 
 
 def _worth_of_controls(
-    course: Course, calendar: Calendar, measure: Measure, controls: ControlColumns
+    course: Timeline, calendar: Calendar, measure: Measure, controls: ControlColumns
 ) -> np.ndarray | None:
     """What each row's controls predict, by one linear fit that holds the group and period fixed."""
     main, columns = course.whole.main, controls.against(course.whole).columns

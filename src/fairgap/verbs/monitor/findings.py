@@ -13,11 +13,12 @@ from fairgap.core.words import listed
 from fairgap.measures.comparison import Gap, mark_clear
 from fairgap.measures.intervals import critical_value
 from fairgap.measures.measure import Measure
+from fairgap.measures.multiplicity import bonferroni
 from fairgap.narrative import gaps
 from fairgap.narrative.terms import Terms, apart
 from fairgap.verbs.monitor.alerts import Watch
 from fairgap.verbs.monitor.calendar import COMPLETE, EMPTY, PARTIAL
-from fairgap.verbs.monitor.periods import Course
+from fairgap.verbs.monitor.periods import Timeline
 from fairgap.verbs.monitor.result import MonitorResult
 
 # A smaller move in the share of blanks is no jump, however sure.
@@ -33,7 +34,7 @@ def alerts(watches: Sequence[Watch], result: MonitorResult, terms: Terms) -> Ite
             f"By {record['period']}, it was clear that {record['group']} had been outside the "
             f"limit against {record['reference']}: {_limit(watch.requirement, terms)}."
         )
-        yield alert("breach", text, answers="verdict", **record)
+        yield alert("breach", text, **record).at("verdict")
     if result.required and result.alerts.is_empty():
         judged = max((len(watch.periods) for watch in watches), default=0)
         text = (
@@ -41,17 +42,17 @@ def alerts(watches: Sequence[Watch], result: MonitorResult, terms: Terms) -> Ite
             "no proof that the limit is kept: a small breach, or one in a small group, takes "
             "long to show."
         )
-        yield (note if judged else caution)("no_alert", text, answers="verdict", periods=judged)
+        yield (note if judged else caution)("no_alert", text, periods=judged).at("verdict")
     elif result.required:
         text = (
             "However often this is run, the chance of ever raising a false alert is at most "
             f"{numbers.level(1 - result.examined.confidence)}."
         )
-        yield note("alert_certainty", text, answers="sure")
+        yield note("alert_certainty", text).at("sure")
 
 
 def latest(
-    courses: Sequence[Course], result: MonitorResult, told: Measure, terms: Terms
+    courses: Sequence[Timeline], result: MonitorResult, told: Measure, terms: Terms
 ) -> Iterator[Finding]:
     """The leading gap of the last complete period, and how it has changed."""
     statuses, confidence = result.periods["status"].to_list(), result.examined.confidence
@@ -93,7 +94,7 @@ def _change(gap: Gap, period: str, result: MonitorResult) -> Iterator[Finding]:
         clauses.append(clause if is_clear else f"{clause}, which could be chance")
     if clauses:
         text = f"Against {gap.reference}, {gap.group} is now {'; and '.join(clauses)}."
-        yield note("latest_change", text, answers="who", changes=records, **keys)
+        yield note("latest_change", text, changes=records, **keys).at("who")
 
 
 def shifts(result: MonitorResult, measure: Measure) -> Iterator[Finding]:
@@ -101,9 +102,7 @@ def shifts(result: MonitorResult, measure: Measure) -> Iterator[Finding]:
     quoted = pl.col("method") == pl.col("attribute").replace_strict(dict(result.examined.methods))
     steps = result.changes.filter(quoted, since="previous").drop_nulls(["estimate", "low", "high"])
     confidence = result.examined.confidence
-    stretch = critical_value(1 - (1 - confidence) / max(steps.height, 1)) / critical_value(
-        confidence
-    )
+    stretch = critical_value(bonferroni(confidence, steps.height)) / critical_value(confidence)
     surety = pl.col("estimate").abs() / ((pl.col("high") - pl.col("low")) / 2)
     for place, step in enumerate(
         steps.filter(surety > stretch).sort(surety, descending=True).to_dicts()
@@ -114,7 +113,7 @@ def shifts(result: MonitorResult, measure: Measure) -> Iterator[Finding]:
         )
         if step["mix"] is not None:
             text += f" The mix of factors alone would have made it {apart(measure, step['mix'])}."
-        yield caution("gap_shift", text, answers=None if place else "who", **step)
+        yield caution("gap_shift", text, **step).at(None if place else "who")
 
 
 def blank_jumps(result: MonitorResult, terms: Terms) -> Iterator[Finding]:
@@ -140,11 +139,12 @@ def blank_jumps(result: MonitorResult, terms: Terms) -> Iterator[Finding]:
             "feed changed."
         )
         periods = jumps.filter(column=step["column"])["period"].to_list()
-        answers = "sure" if place < _MOST_TOLD else None
-        yield alert("blank_jump", text, answers=answers, periods=periods, **step)
+        yield alert("blank_jump", text, periods=periods, **step).at(
+            "sure" if place < _MOST_TOLD else None
+        )
 
 
-def coverage(courses: Sequence[Course], result: MonitorResult, terms: Terms) -> Iterator[Finding]:
+def coverage(courses: Sequence[Timeline], result: MonitorResult, terms: Terms) -> Iterator[Finding]:
     """The rows, periods and groups that no alert speaks of."""
     if undated := result.table["undated_rows"]:
         text = (
@@ -180,17 +180,16 @@ def advice(result: MonitorResult, measure: Measure) -> Iterator[Finding]:
         yield note(
             "next_step",
             text,
-            answers="next",
             step="restart",
             flags=["--where", f"{result.date}>{end}"],
-        )
+        ).at("next")
     if not result.required:
         limit = f"{measure.name}.ratio" + (">=0.8" if measure.higher_is_better else "<=1.25")
         text = "Set a limit, so that a scheduled run can raise an alert."
-        yield note("next_step", text, answers="next", step="require", flags=["--require", limit])
+        yield note("next_step", text, step="require", flags=["--require", limit]).at("next")
     elif result.alerts.is_empty():
         text = f"Run this again after each {result.every}, on all the rows from the same first day."
-        yield note("next_step", text, answers="next", step="repeat")
+        yield note("next_step", text, step="repeat").at("next")
 
 
 def _limit(wanted: Requirement, terms: Terms) -> str:

@@ -18,9 +18,9 @@ from fairgap.document.document import (
     Cell,
     Cells,
     Chart,
+    DisplayTable,
     Document,
     Exhibit,
-    Table,
     estimate,
     sections,
 )
@@ -122,7 +122,7 @@ class _Page:
                 f"evidence:{requirement}",
                 requirement,
                 guide,
-                Table(["Groups", "Evidence now, of that needed", "Alert"], rows),
+                DisplayTable(["Groups", "Evidence now, of that needed", "Alert"], rows),
             )
 
     def changes(self) -> Iterator[Exhibit]:
@@ -154,7 +154,9 @@ class _Page:
                 f"changes:{attribute}:{group}",
                 f"The change in the gap between {group} and {every['reference'][0]}",
                 "Among many changes, a few will seem clear by chance alone.",
-                Table(["Period", *(title for *_, title in columns)], rows, caption=scale.caption),
+                DisplayTable(
+                    ["Period", *(title for *_, title in columns)], rows, caption=scale.caption
+                ),
             )
 
     def blanks(self) -> Iterator[Exhibit]:
@@ -178,13 +180,13 @@ class _Page:
             "blanks",
             "The share of blanks, in the columns where it moves most",
             "A jump is often the first sign of a changed form or a broken feed.",
-            Table(["Period", *map(self.wording.column, columns)], rows),
+            DisplayTable(["Period", *map(self.wording.column, columns)], rows),
             self._plot(curves, Axis("blank", ticks="percent")),
         )
 
     def _pairs(self, frame: pl.DataFrame) -> list[tuple[tuple[str, str], pl.DataFrame]]:
         """The groups of the first screen come first, and then the largest."""
-        facts = [finding.facts for finding in self.result.findings if finding.facts.get("answers")]
+        facts = [finding.facts for finding in self.result.findings if finding.place]
         cited = [
             (fact.get("attribute"), fact.get(side))
             for fact in facts
@@ -243,7 +245,7 @@ class _Page:
             f"{capital(measure.label)} of {group} against {reference}",
             "The latest period comes first. The band is what chance allows, and a hollow mark is a "
             "period that is only partly covered.",
-            Table(
+            DisplayTable(
                 [
                     "Period",
                     self.wording.people,

@@ -23,7 +23,7 @@ FEWEST_TO_START = 10
 
 
 @dataclass(frozen=True)
-class Course:
+class Timeline:
     """The reference, and the groups that alerts are `judged` for, are the `first` period's."""
 
     whole: Attribute
@@ -40,7 +40,7 @@ class Course:
         features: pl.DataFrame | None,
         options: GroupOptions,
         seed: int,
-    ) -> "Course":
+    ) -> "Timeline":
         """Without `features`, unknown groups are not estimated."""
         whole, first, judged = _fixed_at_first(attribute, calendar, options)
         parts = {part.slice: _by_itself(part) for part in whole.split(calendar.slices)}

@@ -11,7 +11,7 @@ from fairgap.analysis.adjusted import ControlColumns, adjusted_comparisons
 from fairgap.analysis.groups.attribute import Attribute
 from fairgap.analysis.groups.attributes import read_attributes
 from fairgap.analysis.groups.bounds import sensitivity_frame
-from fairgap.analysis.reading.data import Data
+from fairgap.analysis.reading.reading import Reading
 from fairgap.analysis.scope import Examined
 from fairgap.core.options import public
 from fairgap.core.progress import track
@@ -28,7 +28,7 @@ from fairgap.verbs.monitor.calendar import Calendar
 from fairgap.verbs.monitor.changes import blank_records, change_frame
 from fairgap.verbs.monitor.options import MonitorOptions
 from fairgap.verbs.monitor.page import describe
-from fairgap.verbs.monitor.periods import Course
+from fairgap.verbs.monitor.periods import Timeline
 from fairgap.verbs.monitor.result import SCHEMAS, MonitorResult
 
 
@@ -55,7 +55,7 @@ def run_monitor(table: Any, options: MonitorOptions) -> MonitorResult:
     """
     options.check()
     opened, roles = open_roles(table, options.roles, options.reading)
-    data = Data.read(
+    data = Reading.read(
         opened, roles, options.chance.seed, each_row=True, measures=options.verdict.measures
     )
     return _monitor(
@@ -67,7 +67,7 @@ monitor = public(run_monitor, MonitorOptions)
 
 
 @one_thread()
-def _monitor(data: Data, options: MonitorOptions, provenance: Provenance) -> MonitorResult:
+def _monitor(data: Reading, options: MonitorOptions, provenance: Provenance) -> MonitorResult:
     confidence, seed, column = (
         options.chance.confidence,
         options.chance.seed,
@@ -80,7 +80,7 @@ def _monitor(data: Data, options: MonitorOptions, provenance: Provenance) -> Mon
     features = (
         _features(data) if any(each.known and each.unknown_rows for each in attributes) else None
     )
-    courses = [Course.of(each, calendar, features, options.groups, seed) for each in attributes]
+    courses = [Timeline.of(each, calendar, features, options.groups, seed) for each in attributes]
     wholes = [course.whole for course in courses]
     parts = [part for course in courses for part in course.periods if part]
     raw = [c for part in (*wholes, *parts) for c in part.comparisons(data.measures, confidence)]
@@ -130,27 +130,27 @@ def _monitor(data: Data, options: MonitorOptions, provenance: Provenance) -> Mon
     return replace(result, findings=tuple(dict.fromkeys(told)))
 
 
-def _features(data: Data) -> pl.DataFrame:
+def _features(data: Reading) -> pl.DataFrame:
     """What the models for unknown groups see."""
     roles = data.roles
     names = [*roles.features, *roles.controls, *roles.columns("sensitive"), *roles.proxies.values()]
     return pl.DataFrame(list(data.columns(list(dict.fromkeys(names)))))
 
 
-def _quoted(course: Course, asked: str) -> str:
+def _quoted(course: Timeline, asked: str) -> str:
     parts = [part for part in course.periods if part] or [course.whole]
     richest = max(parts, key=lambda part: len(part.memberships))
     return richest.quoted_method(asked if asked in richest.memberships else "auto", "robust")
 
 
 def _adjusted(
-    data: Data, parts: Sequence[Attribute], controls: ControlColumns, confidence: float
+    data: Reading, parts: Sequence[Attribute], controls: ControlColumns, confidence: float
 ) -> Iterator[Comparison]:
     for part in track(parts, "Comparing like with like") if controls.columns else ():
         yield from adjusted_comparisons(part, data.lead, controls, confidence)[0]
 
 
-def _blanks(data: Data, attributes: Sequence[Attribute]) -> dict[str, np.ndarray]:
+def _blanks(data: Reading, attributes: Sequence[Attribute]) -> dict[str, np.ndarray]:
     blanks = {each.name: each.known.codes < 0 for each in attributes if each.known}
     blanks |= {
         str(data.roles.column(role)): np.isnan(values)

@@ -32,8 +32,10 @@ def pay_gaps(
             f"For the middle earner it is {_side(median.get('gap'))}."
         )
         facts = gap.facts | {"mean_gap": mean["gap"], "median_gap": median.get("gap")}
-        level, answers = alert if gap.is_clear else note, "who" if place < lines else None
-        yield level("pay_gap", text, clear=gap.is_clear, answers=answers, **facts)
+        level = alert if gap.is_clear else note
+        yield level("pay_gap", text, clear=gap.is_clear, **facts).at(
+            "who" if place < lines else None
+        )
 
 
 def bonus_gap(ranked: Sequence[Gap], result: PayResult, terms: Terms) -> Iterator[Finding]:
@@ -48,7 +50,7 @@ def bonus_gap(ranked: Sequence[Gap], result: PayResult, terms: Terms) -> Iterato
         )
         if mean["gap"] is not None:
             text += f" Among those who do, it is {_side(mean['gap'])} for {gap.group} on average."
-        yield note("bonus_gap", text, answers="who", **share | {"gap": mean["gap"]})
+        yield note("bonus_gap", text, **share | {"gap": mean["gap"]}).at("who")
 
 
 def categories(result: PayResult, terms: Terms) -> Iterator[Finding]:
@@ -64,10 +66,10 @@ def categories(result: PayResult, terms: Terms) -> Iterator[Finding]:
     )
     text += f": {listed(names, 3)}." if len(names) else "."
     facts = {"by": by, "slices": names.to_list(), "compared": number}
-    yield (alert if len(names) else note)("categories_flagged", text, answers="who", **facts)
+    yield (alert if len(names) else note)("categories_flagged", text, **facts).at("who")
     if len(names):
         text = "Under EU rules, each such gap needs an objective reason, or a remedy."
-        yield note("justify_categories", text, answers="next", **facts)
+        yield note("justify_categories", text, **facts).at("next")
 
 
 def certainty(ranked: Sequence[Gap], result: PayResult) -> Iterator[Finding]:
@@ -80,7 +82,7 @@ def certainty(ranked: Sequence[Gap], result: PayResult) -> Iterator[Finding]:
                 f" With {numbers.level(gap.comparison.confidence)} confidence, pay for {gap.group} "
                 f"is between {_side(mean['low'])} and {_side(mean['high'])}."
             )
-        yield note("certainty", text, answers="sure", clear=gap.is_clear, **gap.facts)
+        yield note("certainty", text, clear=gap.is_clear, **gap.facts).at("sure")
 
 
 def references(attributes: Sequence[Attribute], terms: Terms) -> Iterator[Finding]:
@@ -100,7 +102,7 @@ def remedy_findings(remedy: Remedy, unit: Unit, path: str, terms: Terms) -> Iter
         text = (
             f"Nobody is raised: no group is paid less than comparable people in {remedy.reference}."
         )
-        yield note("remedy", text, answers="next", **facts)
+        yield note("remedy", text, **facts).at("next")
         return
     groups, gap = listed(each.group for each in remedy.groups), Logarithm().gap
     raised, cost = terms.people(remedy.raised), unit.value(remedy.cost)
@@ -119,7 +121,7 @@ def remedy_findings(remedy: Remedy, unit: Unit, path: str, terms: Terms) -> Iter
         f" The same percentage for each person in {among} "
         f"would close it for {unit.value(remedy.equal_cost)}."
     )
-    yield (note if remedy.closed else caution)("remedy", text, answers="next", **facts)
+    yield (note if remedy.closed else caution)("remedy", text, **facts).at("next")
     text = (
         "The cheapest raises close the gap on average, and are not the fairest to each person. "
         f"{capital(terms.people(len(remedy.underpaid_rows)))} earn far less than others like "

@@ -12,7 +12,15 @@ from fairgap.core.findings import count
 from fairgap.core.words import capital, listed
 from fairgap.document.charts.bars import bar_plot
 from fairgap.document.charts.intervals import Axis
-from fairgap.document.document import Cell, Cells, Document, Exhibit, Table, estimate, sections
+from fairgap.document.document import (
+    Cell,
+    Cells,
+    DisplayTable,
+    Document,
+    Exhibit,
+    estimate,
+    sections,
+)
 from fairgap.document.exhibits.gaps import METHODS, interval_exhibit
 from fairgap.document.exhibits.regression import RegressionPage
 from fairgap.document.exhibits.shared import Record, indexed, split
@@ -100,7 +108,9 @@ def _reported(result: PayResult, wording: Wording) -> Iterator[Exhibit]:
             f"reported:{attribute}:{group}",
             f"{group} against {reference}, by {wording.column(attribute)}",
             f"A gap is a share of the figure for {reference}: positive where {group} gets less.",
-            Table(["Figure", "Rule", group, reference, *titles], rows, labels=2, caption=caption),
+            DisplayTable(
+                ["Figure", "Rule", group, reference, *titles], rows, labels=2, caption=caption
+            ),
             main=True,
         )
 
@@ -130,7 +140,7 @@ def _quartiles(result: PayResult, wording: Wording) -> Iterator[Exhibit]:
             f"quartiles:{attribute}",
             f"Each quarter of the workforce, by {wording.column(attribute)}",
             "UK 13, EU (f). People with the same pay are shared across a boundary in proportion.",
-            Table([capital(wording.column(attribute)), *_QUARTERS], rows),
+            DisplayTable([capital(wording.column(attribute)), *_QUARTERS], rows),
             draw if len(series) <= 3 else None,
             notes,
             main=True,
@@ -208,7 +218,9 @@ def _remedy(result: PayResult, page: RegressionPage) -> Iterator[Exhibit]:
         f"The cheapest raises, against comparable people in {remedy.reference}",
         "Costs are in the unit of the pay. Nobody's pay is cut, and only people whose group is "
         "known are raised. The gap after comes from a new regression.",
-        Table(["Group", "Raised", "Cost", "Gap before", "Gap after", "Or an equal raise of"], rows),
+        DisplayTable(
+            ["Group", "Raised", "Cost", "Gap before", "Gap after", "Or an equal raise of"], rows
+        ),
         notes=[
             f"They add {numbers.percent(remedy.cost / remedy.payroll)} to the payroll, and the "
             f"largest is {numbers.percent(remedy.largest_share)}. Equal raises would cost "
@@ -223,4 +235,6 @@ def _remedy(result: PayResult, page: RegressionPage) -> Iterator[Exhibit]:
             for each in costs
         ]
         header = [capital(column), "Raised", "Cost", "Cost of equal raises"]
-        yield Exhibit("raises:categories", f"The cost in each {column}", "", Table(header, rows))
+        yield Exhibit(
+            "raises:categories", f"The cost in each {column}", "", DisplayTable(header, rows)
+        )

@@ -6,9 +6,9 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
-from fairgap.analysis.explanation.explanation import Question
+from fairgap.analysis.explanation.explanation import Specification
 from fairgap.analysis.explanation.influence import table_rows
-from fairgap.analysis.reading.data import Data
+from fairgap.analysis.reading.reading import Reading
 from fairgap.core.errors import InputError
 from fairgap.regression.adjusted import Adjustment
 from fairgap.regression.design import Factor
@@ -23,7 +23,7 @@ RAISE = "raise"
 CLOSED = 1e-9
 
 
-def write_raises(data: Data, question: Question, options: PayOptions) -> Remedy:
+def write_raises(data: Reading, question: Specification, options: PayOptions) -> Remedy:
     """`question` is about the logarithm of pay. Everyone else's raise is 0."""
     adjustment, attribute = question.known(), question.attribute
     gaps = adjustment.contrasts["difference"].estimate if adjustment else np.array([np.nan])
@@ -86,7 +86,7 @@ def _total(raises: np.ndarray) -> tuple[float, int]:
 
 
 def _categories(
-    data: Data, places: np.ndarray, raises: np.ndarray, equal: np.ndarray
+    data: Reading, places: np.ndarray, raises: np.ndarray, equal: np.ndarray
 ) -> Iterator[CategoryCost]:
     if data.roles.by:
         slices = data.slices(data.roles.by)
@@ -104,7 +104,7 @@ def _studentised(adjustment: Adjustment) -> np.ndarray:
         return np.where(np.abs(residuals) > CLOSED, residuals / np.sqrt(noise * room), 0)
 
 
-def _write(data: Data, rows: np.ndarray, raises: np.ndarray, path: str) -> None:
+def _write(data: Reading, rows: np.ndarray, raises: np.ndarray, path: str) -> None:
     stored = data.table.collect()
     column = pl.Series(RAISE, np.bincount(rows, raises, stored.height))
     write_table([stored.with_columns(column)], path, composed=[RAISE])

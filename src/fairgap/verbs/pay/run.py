@@ -10,12 +10,12 @@ import polars as pl
 from fairgap.analysis.adjusted import ControlColumns, many_blank_controls
 from fairgap.analysis.explanation import outcome
 from fairgap.analysis.explanation.blanks import blank_rows, explain_by
-from fairgap.analysis.explanation.explanation import Question
+from fairgap.analysis.explanation.explanation import Specification
 from fairgap.analysis.explanation.influence import influential_rows
 from fairgap.analysis.explanation.result import regression_frames, subject_of
 from fairgap.analysis.groups.attribute import Attribute
 from fairgap.analysis.groups.attributes import read_attributes
-from fairgap.analysis.reading.data import Data
+from fairgap.analysis.reading.reading import Reading
 from fairgap.core.errors import InputError
 from fairgap.core.findings import Finding, count, note
 from fairgap.core.options import public
@@ -71,7 +71,7 @@ def run_pay(table: Any, options: PayOptions) -> PayResult:
         raise InputError(f"--raises adds a column {RAISE!r}, which the table has. Rename that one.")
     # The models for unknown groups must see every outcome.
     roles = replace(roles, features=(*roles.features, *roles.columns("bonus")))
-    data = Data.read(opened, roles, options.chance.seed)
+    data = Reading.read(opened, roles, options.chance.seed)
     return _pay(data, options, Provenance.of_options("pay", opened.name, opened.paths, options))
 
 
@@ -79,7 +79,7 @@ pay = public(run_pay, PayOptions)
 
 
 @one_thread()
-def _pay(data: Data, options: PayOptions, provenance: Provenance) -> PayResult:
+def _pay(data: Reading, options: PayOptions, provenance: Provenance) -> PayResult:
     confidence, seed, roles = options.chance.confidence, options.chance.seed, data.roles
     attributes = read_attributes(data, options.groups, seed)
     raw = _compared(data, attributes, list(map(data.measure, _AVERAGES)), confidence)
@@ -88,7 +88,9 @@ def _pay(data: Data, options: PayOptions, provenance: Provenance) -> PayResult:
     if roles.controls:
         logs, measure = outcome.logarithms(data), outcome.in_logs(data.lead)
         logged = [outcome.with_outcome(attribute, "score", logs) for attribute in attributes]
-        questions = [Question(part, measure, controls, confidence) for part in _parts(data, logged)]
+        questions = [
+            Specification(part, measure, controls, confidence) for part in _parts(data, logged)
+        ]
     wholes = [question for question in questions if question.attribute.by is None]
     explanations = [
         explanation
@@ -131,7 +133,7 @@ def _pay(data: Data, options: PayOptions, provenance: Provenance) -> PayResult:
     return replace(result, findings=tuple(dict.fromkeys(found)))
 
 
-def _parts(data: Data, attributes: Sequence[Attribute]) -> list[Attribute]:
+def _parts(data: Reading, attributes: Sequence[Attribute]) -> list[Attribute]:
     """Each attribute in the whole table, and then in each category."""
     if not data.roles.by:
         return list(attributes)
@@ -141,14 +143,14 @@ def _parts(data: Data, attributes: Sequence[Attribute]) -> list[Attribute]:
 
 
 def _compared(
-    data: Data, attributes: Sequence[Attribute], measures: Sequence[Measure], confidence: float
+    data: Reading, attributes: Sequence[Attribute], measures: Sequence[Measure], confidence: float
 ) -> list[Comparison]:
     parts = track(_parts(data, attributes), "Comparing")
     return [comparison for part in parts for comparison in part.comparisons(measures, confidence)]
 
 
 def _bonuses(
-    data: Data, attributes: Sequence[Attribute], confidence: float
+    data: Reading, attributes: Sequence[Attribute], confidence: float
 ) -> tuple[list[Comparison], list[Finding]]:
     """The gaps among those who get a bonus, and each group's share that does."""
     if (name := data.roles.column("bonus")) is None:
@@ -175,7 +177,7 @@ def _bonuses(
 
 def _conclusions(
     result: PayResult,
-    data: Data,
+    data: Reading,
     narrator: Narrator,
     attributes: Sequence[Attribute],
     options: PayOptions,
@@ -202,8 +204,8 @@ def _conclusions(
         )
     elif not subject.controls:
         text = "Name the factors that rightly set pay, such as the job, to compare like with like."
-        yield note("add_controls", text, answers="next", flags=["--control", "COLUMN,COLUMN"])
+        yield note("add_controls", text, flags=["--control", "COLUMN,COLUMN"]).at("next")
     elif any(gap.is_clear for gap in narrator.ranked):
         text = "Find the cheapest raises that would close the gap among comparable people."
-        yield note("price_raises", text, answers="next", flags=["--raises", "raises.csv"])
+        yield note("price_raises", text, flags=["--raises", "raises.csv"]).at("next")
     yield from narrator.advice()

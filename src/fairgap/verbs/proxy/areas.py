@@ -24,7 +24,7 @@ _OUTLYING = r"^(.*US)?(00[6-9][0-9]{2}|72[0-9]{9,10})$"
 
 
 @dataclass(frozen=True)
-class Layout:
+class AreaLayout:
     """A published table. Each group is the sum of some columns."""
 
     name: str
@@ -46,14 +46,14 @@ _CFPB_MOVED = {
     "api": ["NH_API_Other", "NH_Asian_HPI", "NH_Asian_HPI_Other"],
 }
 LAYOUTS = (
-    Layout(
+    AreaLayout(
         "the CFPB's table of adults",
         {group: [f"NH_{group}_alone", *moved] for group, moved in _CFPB_MOVED.items()}
         | {"2prace": ["NH_Mult_Total"], "hispanic": ["Hispanic_Total"]},
         "NH_Other_alone",
         [column for moved in _CFPB_MOVED.values() for column in moved],
     ),
-    Layout(
+    AreaLayout(
         "table B03002 of the American Community Survey",
         {
             "white": ["B03002_003E"],
@@ -114,7 +114,7 @@ def _finest(sheet: Sheet) -> Sheet:
     return sheet.where(levels.is_in([usual, *_TRACTS_AND_BLOCK_GROUPS]))
 
 
-def _layout_of(sheet: Sheet, groups: Sequence[str]) -> Layout | None:
+def _layout_of(sheet: Sheet, groups: Sequence[str]) -> AreaLayout | None:
     for layout in LAYOUTS:
         has_columns = all(first_of(sheet.table, [column]) for column in layout.columns)
         if has_columns and all(group_key(group) in layout.groups for group in groups):
@@ -122,7 +122,7 @@ def _layout_of(sheet: Sheet, groups: Sequence[str]) -> Layout | None:
     return None
 
 
-def _published(sheet: Sheet, layout: Layout, groups: Sequence[str]) -> np.ndarray:
+def _published(sheet: Sheet, layout: AreaLayout, groups: Sequence[str]) -> np.ndarray:
     """As the CFPB does, share 'some other race' among the area's groups that are not Hispanic."""
     figures = _complete(sheet, [sheet.table.find(column) for column in layout.columns])
     cells = dict(zip(layout.columns, figures.T, strict=True))

@@ -84,8 +84,7 @@ def match_findings(bisg: Bisg) -> Iterator[Finding]:
             "Most names matched by one word only. If the column holds first names too, these "
             "probabilities are wrong: give the surname a column of its own.",
             rows=names["matched_in_part"],
-            reading=True,
-        )
+        ).at("reading")
     for role, fates in matches.fates.items():
         if fates["unmatched"] >= 20 and found_rows(fates) < FEW_FOUND * fates["unmatched"]:
             yield alert(
@@ -94,5 +93,4 @@ def match_findings(bisg: Bisg) -> Iterator[Finding]:
                 f"found in only {found_rows(fates):,}. Check that their table is the right one.",
                 role=role,
                 rows=fates["unmatched"],
-                reading=True,
-            )
+            ).at("reading")

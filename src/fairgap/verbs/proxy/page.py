@@ -9,12 +9,12 @@ from fairgap.core.numbers import decimal, percent, whole
 from fairgap.core.words import capital, listed
 from fairgap.document.document import (
     Cells,
+    DisplayTable,
     Document,
     Exhibit,
     Line,
-    Making,
+    Methodology,
     Summary,
-    Table,
     estimate,
     sections,
 )
@@ -44,7 +44,7 @@ def describe(result: ProxyResult) -> Document:
             ("groups", "Groups", "", [_groups(result), _matches(result)]),
             ("known", "Against the people whose group is known", "", _checks(result)),
         ),
-        making=Making(
+        making=Methodology(
             [("No probabilities", without), ("Given probabilities", result.rows - without)],
             _ASSUMPTIONS,
         ),
@@ -68,7 +68,7 @@ def _summary(result: ProxyResult) -> Summary:
     certainty: list[Line] = [
         f"The census tables list {listed(found)}. Each probability is a guess from these alone: "
         "use them to compare groups, and never to label a person.",
-        *(finding for finding in result.findings if finding.facts.get("answers") == "sure"),
+        *(finding for finding in result.findings if finding.place == "sure"),
     ]
     if vague := result.groups.filter(identified=False)["group"].to_list():
         about = "any group" if len(vague) == len(result.groups) else listed(vague)
@@ -105,7 +105,7 @@ def _groups(result: ProxyResult) -> Exhibit:
         "as precise as one from the smaller number of people in the last column would be, were "
         "their group known."
     )
-    table = Table(["Group", "People", "Share", "Worth as many known people as"], rows)
+    table = DisplayTable(["Group", "People", "Share", "Worth as many known people as"], rows)
     return Exhibit("groups", "People expected in each group", guide, table, main=True)
 
 
@@ -114,7 +114,7 @@ def _matches(result: ProxyResult) -> Exhibit:
         [capital(name), *(whole(fates.get(fate, 0)) for fate in _FATES)]
         for name, fates in _looked_up(result).items()
     ]
-    table = Table(["Looked up", *_FATES.values()], rows)
+    table = DisplayTable(["Looked up", *_FATES.values()], rows)
     return Exhibit("matches", "Rows found in the census tables", "", table)
 
 
@@ -139,11 +139,11 @@ def _checks(result: ProxyResult) -> Iterator[Exhibit]:
         "50% is a coin toss. The slope is 1 if the probabilities can be taken at their word. Above "
         "1 they are too timid and exaggerate a gap; below 1 they are too confident and shrink it."
     )
-    yield Exhibit("accuracy", "How well they predict", guide, Table(header, rows, labels=2))
+    yield Exhibit("accuracy", "How well they predict", guide, DisplayTable(header, rows, labels=2))
     tenths = [
         [group, f"{start:.0%} to {start + 0.1:.0%}", whole(people), percent(mean), percent(known)]
         for group, start, people, mean, known in result.calibration.rows()
     ]
-    table = Table(["Group", "Probability", "People", "Predicted", "Known"], tenths, labels=2)
+    table = DisplayTable(["Group", "Probability", "People", "Predicted", "Known"], tenths, labels=2)
     guide = "Of the people given about 30% for a group, about 30% should be in it."
     yield Exhibit("calibration", "Predicted and known shares", guide, table)

@@ -8,7 +8,7 @@ from math import comb
 import numpy as np
 
 from fairgap.analysis.groups.attribute import Attribute
-from fairgap.analysis.reading.data import Data
+from fairgap.analysis.reading.reading import Reading
 from fairgap.core.errors import InputError
 from fairgap.core.findings import Finding, caution, note
 from fairgap.core.progress import track
@@ -50,10 +50,10 @@ class Space:
                 f"{self.depth} of the {depth_asked} conditions. Name fewer columns to "
                 "search deeper."
             )
-            yield caution("depth_lowered", text, answers="sure", depth=self.depth)
+            yield caution("depth_lowered", text, depth=self.depth).at("sure")
 
 
-def spaces(data: Data, attributes: Sequence[Attribute], depth: int) -> list[Space]:
+def spaces(data: Reading, attributes: Sequence[Attribute], depth: int) -> list[Space]:
     names = data.roles.features
     if not names:
         raise InputError("No column is left to search. Check --features and --ignore.")
@@ -84,7 +84,7 @@ def spaces(data: Data, attributes: Sequence[Attribute], depth: int) -> list[Spac
     return [_space(attribute, dimensions, left_out, depth) for attribute in attributes]
 
 
-def _is_serial(values: np.ndarray, data: Data) -> bool:
+def _is_serial(values: np.ndarray, data: Reading) -> bool:
     """Whole numbers that never repeat and leave few gaps. Dates are time, and no serial."""
     if values.dtype.kind != "f" or np.isnan(values).any() or np.any(values % 1):
         return False

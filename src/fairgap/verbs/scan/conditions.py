@@ -22,7 +22,7 @@ RANGES = 4
 
 
 @dataclass(frozen=True)
-class Condition:
+class PocketCondition:
     """`value` is written as for --where: a label, LOW..HIGH, or nothing for blank."""
 
     column: str
@@ -42,7 +42,7 @@ class Dimension:
     name: str
     codes: np.ndarray
     size: int
-    conditions: Sequence[Condition]
+    conditions: Sequence[PocketCondition]
 
     @classmethod
     def of(
@@ -58,7 +58,7 @@ class Dimension:
         sizes = np.bincount(codes, people, blank + 2)
         usable = [
             condition
-            for condition in (*conditions, Condition(cells.name, "", "is blank", [blank]))
+            for condition in (*conditions, PocketCondition(cells.name, "", "is blank", [blank]))
             if 2 * FEWEST_PEOPLE
             <= sizes[list(condition.levels)].sum()
             <= sizes.sum() - 2 * FEWEST_PEOPLE
@@ -82,20 +82,22 @@ class Dimension:
         return float(between / max(weight @ centred**2, 1e-300))
 
 
-def _labels(cells: pl.Series, people: np.ndarray, most: int) -> tuple[np.ndarray, list[Condition]]:
+def _labels(
+    cells: pl.Series, people: np.ndarray, most: int
+) -> tuple[np.ndarray, list[PocketCondition]]:
     levels = Levels.of(cells)
     sizes = np.bincount(levels.codes + 1, people, len(levels.labels) + 1)[1:]
     order = np.lexsort((np.array(levels.labels, object).argsort().argsort(), -sizes))
     named = [levels.labels[at] for at in order[:most] if sizes[at] >= 2 * FEWEST_PEOPLE]
     conditions = [
-        Condition(cells.name, label, f"is {label}", [at]) for at, label in enumerate(named)
+        PocketCondition(cells.name, label, f"is {label}", [at]) for at, label in enumerate(named)
     ]
     return np.append(np.argsort(order), -1)[levels.codes], conditions
 
 
 def _ranges(
     cells: pl.Series, kind: ColumnType, people: np.ndarray, decimal: str
-) -> tuple[np.ndarray, list[Condition]]:
+) -> tuple[np.ndarray, list[PocketCondition]]:
     values = np.floor(cells.to_numpy()) if kind.kind == "date" else cells.to_numpy()
     known = ~np.isnan(values)
     distinct = np.unique(values[known])
@@ -134,17 +136,17 @@ def _range(
     levels: range,
     kind: ColumnType,
     decimal: str,
-) -> Condition:
+) -> PocketCondition:
     first, last = _spelled([low, high], kind)
     typed = [text if kind.kind == "date" else text.replace(".", decimal) for text in (first, last)]
     if kind.unit and kind.kind != "date":
         first, last = (Unit(kind.unit).value(end) for end in (low, high))
     if low == high:
-        return Condition(column, typed[0], f"is {first}", levels)
+        return PocketCondition(column, typed[0], f"is {first}", levels)
     words = f"is from {first} to {last}"
     if low is None or high is None:
         words = f"is up to {last}" if low is None else f"is from {first} on"
-    return Condition(column, "..".join(typed), words, levels)
+    return PocketCondition(column, "..".join(typed), words, levels)
 
 
 def _spelled(ends: Sequence[float | None], kind: ColumnType) -> Iterator[str]:

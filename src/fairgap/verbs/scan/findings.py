@@ -31,7 +31,7 @@ def pockets(result: ScanResult, lead: Measure, told: Measure, terms: Terms) -> I
         if pocket["people"] is not None:
             side = "worse" if (pocket["excess"] < 0) == lead.higher_is_better else "better"
             text += f" About {terms.people(pocket['people'])} in it fare {side} for that."
-        yield alert("pocket", text, answers="who" if place < MOST_TOLD else None, **pocket)
+        yield alert("pocket", text, **pocket).at("who" if place < MOST_TOLD else None)
 
 
 def certainty(result: ScanResult, lead: Measure) -> Iterator[Finding]:
@@ -41,13 +41,13 @@ def certainty(result: ScanResult, lead: Measure) -> Iterator[Finding]:
             f"Nothing could be searched: no rule has {FEWEST_PEOPLE} people of each of two groups, "
             "both inside it and outside."
         )
-        yield caution("no_pocket", text, answers="who", rules=0)
+        yield caution("no_pocket", text, rules=0).at("who")
     elif result.pockets.is_empty():
         best = result.searches.drop_nulls("missed_excess").sort("missed_share", "missed_excess")
         text = f"No pocket stands out among the {count(rules, 'rule')} searched."
-        yield note("no_pocket", text, answers="who", rules=rules)
+        yield note("no_pocket", text, rules=rules).at("who")
         for search in best.head(1).to_dicts():
-            yield note("could_be_missed", _missed(search, lead), answers="sure", **search)
+            yield note("could_be_missed", _missed(search, lead), **search).at("sure")
     for pocket in result.pockets.head(1).to_dicts():
         text = (
             f"The first pocket stands out by more than a search of {count(rules, 'rule')} would "
@@ -55,13 +55,13 @@ def certainty(result: ScanResult, lead: Measure) -> Iterator[Finding]:
             f"{pocket['group']} "
             f"is {between(lead, pocket['low'], pocket['high'])} there than elsewhere."
         )
-        yield note("search_certainty", text, answers="sure", rules=rules)
+        yield note("search_certainty", text, rules=rules).at("sure")
     if any(method.startswith("proxy") for method in result.examined.methods.values()):
         text = (
             "Groups are estimated. That shrinks gaps, and shrinks them unevenly, so a pocket may "
             "only be a place where names tell more."
         )
-        yield caution("pockets_from_proxies", text, answers="sure")
+        yield caution("pockets_from_proxies", text).at("sure")
 
 
 def advice(result: ScanResult, standing: Mapping[str, list[str]]) -> Iterator[Finding]:
@@ -69,7 +69,7 @@ def advice(result: ScanResult, standing: Mapping[str, list[str]]) -> Iterator[Fi
     if result.pockets.is_empty():
         text = "These columns do not single out a place to look. Audit the table as a whole."
         command = command_for("audit", result.provenance)
-        yield note("next_step", text, answers="next", step="audit", command=command)
+        yield note("next_step", text, step="audit", command=command).at("next")
     for pocket in result.pockets.filter(pl.int_range(pl.len()) == 0).to_dicts():
         settled = [each["column"] for each in pocket["conditions"] if ".." not in each["value"]]
         kept = [
@@ -79,7 +79,7 @@ def advice(result: ScanResult, standing: Mapping[str, list[str]]) -> Iterator[Fi
         text = (
             "Find out what differs in how decisions are made there, starting with an audit of it."
         )
-        yield note("next_step", text, answers="next", step="audit_pocket", command=command)
+        yield note("next_step", text, step="audit_pocket", command=command).at("next")
 
 
 def _missed(search: Mapping[str, Any], lead: Measure) -> str:

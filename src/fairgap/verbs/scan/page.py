@@ -10,14 +10,14 @@ from fairgap.core import numbers
 from fairgap.core.findings import count
 from fairgap.core.provenance import command_line
 from fairgap.core.words import capital
-from fairgap.document.charts.intervals import Row, interval_plot
+from fairgap.document.charts.intervals import IntervalRow, interval_plot
 from fairgap.document.document import (
     Cell,
     Cells,
     Chart,
+    DisplayTable,
     Document,
     Exhibit,
-    Table,
     estimate,
     sections,
 )
@@ -76,7 +76,7 @@ def _pockets(result: ScanResult, measure: Measure) -> Iterator[Exhibit]:
         for name, pocket in zip(names, pockets, strict=True)
     ]
     drawn = [
-        Row(
+        IntervalRow(
             name,
             {
                 side: (pocket[key], None, None)
@@ -90,7 +90,7 @@ def _pockets(result: ScanResult, measure: Measure) -> Iterator[Exhibit]:
         f"The gap in {measure.label}, inside each pocket and elsewhere",
         "The excess is how far the two differ. A search flatters what it finds, so trust its range "
         "more than its figure.",
-        Table(
+        DisplayTable(
             ["Pocket", "Inside", "Elsewhere", "Excess", "p"],
             gaps,
             caption=scale.caption,
@@ -119,7 +119,7 @@ def _pockets(result: ScanResult, measure: Measure) -> Iterator[Exhibit]:
         "People affected",
     ]
     guide = "Add a pocket's flags to an audit, to examine it alone."
-    yield Exhibit("people", "Who is in each pocket", guide, Table(header, people, labels=2))
+    yield Exhibit("people", "Who is in each pocket", guide, DisplayTable(header, people, labels=2))
 
 
 def _told(pocket: Record, measure: Measure) -> Record:
@@ -150,7 +150,7 @@ def _searches(result: ScanResult, measure: Measure, wording: Wording) -> Iterato
             "The rules, and what could have been missed",
             "A pocket with this share of the rows would be found four times in five if its gap "
             "differed from elsewhere by this much. A smaller one needs more.",
-            Table(
+            DisplayTable(
                 [
                     "Groups",
                     "Columns",

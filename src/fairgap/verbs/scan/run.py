@@ -8,7 +8,7 @@ import numpy as np
 
 from fairgap.analysis.groups.attribute import Attribute
 from fairgap.analysis.groups.attributes import read_attributes
-from fairgap.analysis.reading.data import Data
+from fairgap.analysis.reading.reading import Reading
 from fairgap.analysis.scope import Examined
 from fairgap.core.findings import Finding
 from fairgap.core.options import public
@@ -20,6 +20,7 @@ from fairgap.measures.comparison import Comparison, gap_frame, mark_clear
 from fairgap.measures.intervals import critical_value
 from fairgap.measures.measure import Measure
 from fairgap.measures.membership import Membership
+from fairgap.measures.multiplicity import bonferroni
 from fairgap.measures.tally import Slices, dense
 from fairgap.narrative import gaps, rows, unknown
 from fairgap.narrative.terms import Terms
@@ -29,11 +30,11 @@ from fairgap.regression.sample import Sample
 from fairgap.table.roles import open_roles
 from fairgap.verbs.scan import findings
 from fairgap.verbs.scan.columns import Space, spaces
-from fairgap.verbs.scan.conditions import FEWEST_PEOPLE, Condition
+from fairgap.verbs.scan.conditions import FEWEST_PEOPLE, PocketCondition
 from fairgap.verbs.scan.options import ScanOptions
 from fairgap.verbs.scan.page import describe
 from fairgap.verbs.scan.result import POCKET, SCHEMAS, ScanResult
-from fairgap.verbs.scan.search import Pair, Pocket, Search
+from fairgap.verbs.scan.search import Pair, Pocket, PocketSearch
 
 # The sizes of pocket for which the report may say what could have been missed.
 _SHARES = (0.02, 0.05, 0.1, 0.25, 0.5)
@@ -65,7 +66,7 @@ def run_scan(table: Any, options: ScanOptions) -> ScanResult:
     """
     options.check()
     opened, roles = open_roles(table, options.roles, options.reading)
-    data = Data.read(
+    data = Reading.read(
         opened, roles, options.chance.seed, each_row=True, measures=options.asked.measures
     )
     return _scan(data, options, Provenance.of_options("scan", opened.name, opened.paths, options))
@@ -81,7 +82,7 @@ class _Searched:
     attribute: Attribute
     membership: Membership
     group: int
-    search: Search
+    search: PocketSearch
 
     @property
     def keys(self) -> dict[str, str]:
@@ -89,12 +90,12 @@ class _Searched:
         pair = {"group": names[self.group], "reference": names[reference]}
         return {"attribute": self.attribute.name, "method": self.membership.method, **pair}
 
-    def conditions(self, pocket: Pocket) -> list[Condition]:
+    def conditions(self, pocket: Pocket) -> list[PocketCondition]:
         return [self.search.dimensions[at].conditions[which] for at, which in pocket.rule]
 
 
 @one_thread()
-def _scan(data: Data, options: ScanOptions, provenance: Provenance) -> ScanResult:
+def _scan(data: Reading, options: ScanOptions, provenance: Provenance) -> ScanResult:
     confidence, lead, terms = options.chance.confidence, data.lead, Terms.of(data)
     attributes = read_attributes(data, options.groups, options.chance.seed)
     methods = {each.name: _searched_method(each, options.groups.method) for each in attributes}
@@ -105,7 +106,7 @@ def _scan(data: Data, options: ScanOptions, provenance: Provenance) -> ScanResul
         )
         notes += space.notes(options.depth)
     tests = max(sum(each.search.rules for each in searched), 1)
-    level = 1 - (1 - confidence) / tests
+    level = bonferroni(confidence, tests)
     found = [
         (each, pocket) for each in searched for pocket in each.search.pockets(tests, confidence)
     ]
@@ -182,7 +183,7 @@ def _searches(
         if is_large and membership.names[group] not in attribute.set_aside:
             pair = Pair.of(fit, membership.tally, shares, code)
             yield _Searched(
-                attribute, membership, group, Search(pair, space.dimensions, space.depth)
+                attribute, membership, group, PocketSearch(pair, space.dimensions, space.depth)
             )
 
 

@@ -14,6 +14,7 @@ from scipy.special import expit, stdtr
 
 from fairgap.core.progress import track
 from fairgap.measures.intervals import critical_value
+from fairgap.measures.multiplicity import bonferroni
 from fairgap.measures.rates import cross_products
 from fairgap.measures.tally import Tally
 from fairgap.regression.fit import Fit
@@ -139,7 +140,7 @@ class Pair:
 
 
 @dataclass(frozen=True)
-class Search:
+class PocketSearch:
     pair: Pair
     dimensions: Sequence[Dimension]
     depth: int
@@ -170,7 +171,7 @@ class Search:
     def _strongest(self, whole: Pair, tests: int, confidence: float) -> Pocket | None:
         """The raw gaps, which are reported, must differ too."""
         ranked: list[tuple[float, float, Pocket]] = []
-        for merit, rule in self._screened(float(critical_value(1 - (1 - confidence) / tests))):
+        for merit, rule in self._screened(float(critical_value(bonferroni(confidence, tests)))):
             if ranked and merit < max(ranked, key=lambda each: each[0])[0] - 1e-6:
                 break
             inside = self.meets(rule)[self.pair.places]

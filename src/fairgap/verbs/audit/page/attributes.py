@@ -52,7 +52,11 @@ class AttributeView:
     @property
     def cited(self) -> list[str]:
         """The groups that decide the verdict or stand on the first screen."""
-        facts = [finding.facts for finding in self.result.findings if "answers" in finding.facts]
+        facts = [
+            finding.facts
+            for finding in self.result.findings
+            if finding.place not in (None, "reading")
+        ]
         deciding = self.result.requirements.filter("decisive").to_dicts()
         pairs = [fact for fact in (*deciding, *facts) if fact.get("attribute") == self.name]
         groups = [pair.get(side) for side in ("group", "reference") for pair in pairs]

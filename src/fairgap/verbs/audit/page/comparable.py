@@ -8,7 +8,7 @@ import polars as pl
 from fairgap.core import numbers
 from fairgap.core.words import capital, listed
 from fairgap.document.charts.bars import bar_plot
-from fairgap.document.document import Cell, Cells, Exhibit, Table, estimate
+from fairgap.document.document import Cell, Cells, DisplayTable, Exhibit, estimate
 from fairgap.document.exhibits.gaps import interval_exhibit
 from fairgap.document.exhibits.shared import Record, drawn, indexed, one
 from fairgap.document.exhibits.wording import gap_scale, group_name
@@ -73,7 +73,7 @@ def _pooled(attribute: AttributeView, pooled: list[dict]) -> Exhibit:
         f"Gaps by {attribute.label}, pooled within {by}",
         f"Each {by} is a stratum. Pooled figures compare a group with {attribute.reference} only "
         f"within strata {method}",
-        Table(header, [row[: len(header)] for row in table], caption=scale.caption),
+        DisplayTable(header, [row[: len(header)] for row in table], caption=scale.caption),
     )
 
 
@@ -142,7 +142,7 @@ def explained(attribute: AttributeView) -> Iterator[Exhibit]:
             f"Explained and unexplained gap: {pair_name(records[0])}",
             f"Each column, taken alone, splits the gap of {scale.form(records[0]['total'])}. An "
             "association near 1 marks a column that is a proxy for the group.",
-            Table(
+            DisplayTable(
                 ["Column", *map(capital, parts.values()), "Association"],
                 rows,
                 caption=scale.caption,

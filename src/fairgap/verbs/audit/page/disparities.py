@@ -10,7 +10,7 @@ from fairgap.analysis.scope import ASSUMPTIONS
 from fairgap.core import numbers
 from fairgap.core.words import capital, listed
 from fairgap.document.charts.bars import Bar, labelled_bars
-from fairgap.document.document import Cell, Cells, Chart, Exhibit, Table, estimate
+from fairgap.document.document import Cell, Cells, Chart, DisplayTable, Exhibit, estimate
 from fairgap.document.exhibits.gaps import CLEAR_OF_PARITY, interval_exhibit
 from fairgap.document.exhibits.shared import drawn, indexed, one, split
 from fairgap.document.exhibits.wording import gap_scale, group_name
@@ -54,8 +54,9 @@ _WHOLE_INDICES = {
 
 def picture(attributes: Sequence[AttributeView]) -> Chart | None:
     """Each group's figure as a bar, for the attribute that the summary speaks of first."""
-    facts = [finding.facts for finding in attributes[0].result.findings]
-    told = [fact for fact in facts if fact.get("answers") in ("verdict", "who")]
+    told = [
+        each.facts for each in attributes[0].result.findings if each.place in ("verdict", "who")
+    ]
     named = (view for fact in told for view in attributes if view.name == fact.get("attribute"))
     attribute = next(named, attributes[0])
     if attribute.is_estimated:
@@ -130,7 +131,9 @@ def _gaps(attribute: AttributeView, measures: Sequence[Measure], contrast: str) 
     return replace(exhibit, table=_table(attribute, measures, rates))
 
 
-def _table(attribute: AttributeView, measures: Sequence[Measure], rates: pl.DataFrame) -> Table:
+def _table(
+    attribute: AttributeView, measures: Sequence[Measure], rates: pl.DataFrame
+) -> DisplayTable:
     ordered = rates.sort(pl.col("group") != attribute.reference, maintain_order=True)
     sizes = indexed(ordered.filter(measure=measures[0].name), "group")
     roles = dict.fromkeys(
@@ -158,7 +161,7 @@ def _table(attribute: AttributeView, measures: Sequence[Measure], rates: pl.Data
             gaps = attribute.gaps(measure=measure.name, contrast=contrast)
             form = gap_scale(measure, contrast).form
             add(contrast, {group: estimate(gap, form) for group, gap in gaps.items()})
-    return Table(header, list(rows.values()), caption=gap_scale(measures[0]).caption)
+    return DisplayTable(header, list(rows.values()), caption=gap_scale(measures[0]).caption)
 
 
 def _leading_notes(attribute: AttributeView) -> Iterator[str]:
@@ -187,7 +190,7 @@ def indices(attribute: AttributeView) -> Iterator[Exhibit]:
             f"indices:{attribute.name}",
             f"Summaries of each gap by {attribute.label}, against {attribute.reference}",
             " ".join(meanings),
-            Table([capital(attribute.label), *titles], rows),
+            DisplayTable([capital(attribute.label), *titles], rows),
         )
 
 
@@ -218,7 +221,7 @@ def people(attribute: AttributeView) -> Iterator[Exhibit]:
             f"People as well as rows, by {attribute.label}",
             f"A person is one value of {attribute.result.design.cluster}. Each one's share is that "
             "of their own decisions which were favourable.",
-            Table(
+            DisplayTable(
                 [capital(attribute.label), "People", "Rows", "Rows each", *shares.values()], rows
             ),
         )

@@ -9,8 +9,8 @@ from fairgap.core import numbers
 from fairgap.core.findings import count
 from fairgap.core.words import capital
 from fairgap.document.charts.bars import funnel_plot
-from fairgap.document.charts.intervals import Axis, Row, interval_plot
-from fairgap.document.document import Cell, Cells, Exhibit, Table, estimate
+from fairgap.document.charts.intervals import Axis, IntervalRow, interval_plot
+from fairgap.document.document import Cell, Cells, DisplayTable, Exhibit, estimate
 from fairgap.document.exhibits.shared import Record, drawn, indexed, split
 from fairgap.document.exhibits.wording import group_name
 from fairgap.verbs.audit.page.attributes import AttributeView
@@ -64,7 +64,7 @@ def funnel(attribute: AttributeView) -> Iterator[Exhibit]:
         f"Where each group is lost, by {attribute.label}",
         "The table gives the share who passed each stage, of those who reached it. The chart "
         "shares out everyone who entered; any gap at a bar's end is people with no decision.",
-        Table(
+        DisplayTable(
             [capital(attribute.label), "Entered", *steps.values()],
             table,
             caption="A flagged rate is below four-fifths of the highest group's at that stage.",
@@ -152,13 +152,13 @@ def _table(
     header: list[str],
     cells: Callable[[Record], Cells],
     caption: str = "",
-) -> Table:
+) -> DisplayTable:
     records = found.to_dicts()
     if found["slice"].n_unique() == 1:
-        return Table(header, list(map(cells, records)), caption=caption)
+        return DisplayTable(header, list(map(cells, records)), caption=caption)
     by = capital(attribute.wording.column(found["by"][0]))
     rows = [[record["slice"], *cells(record)] for record in records]
-    return Table([by, *header], rows, labels=2, caption=caption)
+    return DisplayTable([by, *header], rows, labels=2, caption=caption)
 
 
 def tests(attribute: AttributeView) -> Iterator[Exhibit]:
@@ -176,7 +176,7 @@ def tests(attribute: AttributeView) -> Iterator[Exhibit]:
             f"Significance and shortfall by {attribute.label}, against {attribute.reference}",
             "The shortfall is how many more of the group equal rates would select. A negative one "
             f"is a shortfall of {attribute.reference}.",
-            Table(
+            DisplayTable(
                 [capital(attribute.label), "Standard deviations", "Fisher's p", "Shortfall"], rows
             ),
         )
@@ -206,7 +206,9 @@ def ll144(attribute: AttributeView) -> Iterator[Exhibit]:
                 "categories",
                 "the largest",
             )
-            rows = [Row(row["group"], {"": numbers.ends(row, "impact_ratio")}) for row in shown]
+            rows = [
+                IntervalRow(row["group"], {"": numbers.ends(row, "impact_ratio")}) for row in shown
+            ]
             caption = "" if key else f"Of unknown category, and not counted: {unknown}."
             yield Exhibit(
                 f"ll144:{measure}:{attribute.name}{key}",

@@ -7,12 +7,12 @@ from fairgap.core import numbers
 from fairgap.core.errors import preview
 from fairgap.core.findings import count
 from fairgap.core.words import listed
-from fairgap.document.document import Making
+from fairgap.document.document import Methodology
 from fairgap.verbs.audit.page.attributes import AttributeView
 from fairgap.verbs.audit.result import AuditResult
 
 
-def making(result: AuditResult, attributes: Sequence[AttributeView]) -> Making:
+def making(result: AuditResult, attributes: Sequence[AttributeView]) -> Methodology:
     table = result.table
     rows = [
         ("Left out by a filter", table["filtered_rows"]),
@@ -27,7 +27,7 @@ def making(result: AuditResult, attributes: Sequence[AttributeView]) -> Making:
     ]
     unknown = result.attributes.select("attribute", "unknown_rows").rows()
     among += [(f"with {attribute} unknown", size) for attribute, size in unknown]
-    return Making(
+    return Methodology(
         rows,
         list(_assumptions(result, attributes)),
         {name: text for name, text in _facts(result) if text},

@@ -11,7 +11,7 @@ from fairgap.core.findings import count
 from fairgap.core.words import listed
 from fairgap.document.charts.grids import dendrogram, heat_map, pattern_plot
 from fairgap.document.charts.intervals import Axis
-from fairgap.document.document import Cells, Exhibit, Table, estimate
+from fairgap.document.document import Cells, DisplayTable, Exhibit, estimate
 from fairgap.document.exhibits.blanks import blanks_by_column
 from fairgap.document.exhibits.gaps import interval_exhibit
 from fairgap.document.exhibits.shared import clearance, drawn, indexed, split
@@ -107,7 +107,7 @@ def _tree(tree: pl.DataFrame) -> Iterator[Exhibit]:
             "Which columns are blank together",
             "Columns that join near 1 are blank in the same rows, and probably for the "
             "same reason.",
-            Table(["These", "join these", "Correlation"], rows, labels=2),
+            DisplayTable(["These", "join these", "Correlation"], rows, labels=2),
             partial(dendrogram, tree.rows()),
         )
 
@@ -144,7 +144,7 @@ def _patterns(profile: Missingness, audited: int) -> Iterator[Exhibit]:
         "patterns",
         "Patterns of blanks",
         "Each upright strip is a set of columns that are blank together in more than 1% of rows.",
-        Table(["Blank columns", "Rows", "Share"], table),
+        DisplayTable(["Blank columns", "Rows", "Share"], table),
         partial(pattern_plot, columns, grid, shares) if columns else None,
         notes,
     )
@@ -184,7 +184,7 @@ def _correlations(correlations: pl.DataFrame) -> Iterator[Exhibit]:
         "What blanks go with",
         "Correlations run from −1 to 1. Far from 0, a blank says something about the outcome, the "
         "group or another blank.",
-        Table(["This", "With", "Correlation"], table, labels=2),
+        DisplayTable(["This", "With", "Correlation"], table, labels=2),
         partial(heat_map, [name(*side) for side in shown], grid),
         notes,
     )
@@ -199,7 +199,7 @@ def _little(profile: Missingness) -> Iterator[Exhibit]:
             "Little's test: are the blanks completely at random?",
             "A small p-value says that they depend on the other features. No test can tell whether "
             "a blank depends on the very value that it hides.",
-            Table(
+            DisplayTable(
                 ["Calibration", "Rows", "Statistic", "Degrees of freedom", "p-value"],
                 [[test["calibration"], *figures]],
             ),
@@ -219,5 +219,7 @@ def _dependence(tests: pl.DataFrame) -> Iterator[Exhibit]:
             "dependence",
             "Do a column's blanks depend on the decision or the group?",
             "A small p-value says that they do, and that dropping those rows could bias a gap.",
-            Table(["Blanks of", *against], rows, caption="Holm-adjusted for the number of tests."),
+            DisplayTable(
+                ["Blanks of", *against], rows, caption="Holm-adjusted for the number of tests."
+            ),
         )

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from fairgap.core import numbers
 from fairgap.core.findings import count
 from fairgap.core.words import capital
-from fairgap.document.document import Cell, Cells, Exhibit, Table
+from fairgap.document.document import Cell, Cells, DisplayTable, Exhibit
 from fairgap.document.exhibits.shared import Record, split
 from fairgap.verbs.audit.page.attributes import AttributeView, attribute_views
 from fairgap.verbs.audit.page.impact import ll144_words
@@ -42,7 +42,7 @@ def publish(result: AuditResult) -> str:
         title=about.get("title") or about["tool"],
         scope=f"{about['employer']}. Audited on {about['audit_date']}.",
         about={title: about[key] for key, title in _ABOUT.items() if about.get(key)},
-        unknown=Table(
+        unknown=DisplayTable(
             ["Category unknown for", "People"],
             [[capital(a.label), numbers.whole(a.record["unknown_assessed"])] for a in attributes],
         ),
@@ -54,7 +54,7 @@ def _tables(attribute: AttributeView) -> Iterator[tuple[str, Exhibit]]:
     records = attribute.of(attribute.result.ll144)
     for (by, name, measure), found in split(records, "by", "slice", "measure"):
         rate, chosen, guide = ll144_words(attribute, measure)
-        table = Table(
+        table = DisplayTable(
             ["Category", "People", chosen, rate, "Impact ratio"],
             [_cells(record) for record in found.iter_rows(named=True)],
             folded=False,

@@ -9,7 +9,7 @@ from fairgap.core import numbers
 from fairgap.core.words import capital
 from fairgap.document.charts.curves import curve_plot
 from fairgap.document.charts.intervals import Axis
-from fairgap.document.document import Cells, Exhibit, Table, estimate
+from fairgap.document.document import Cells, DisplayTable, Exhibit, estimate
 from fairgap.document.exhibits.shared import curves_of, indexed, split
 from fairgap.verbs.audit.page.attributes import AttributeView
 
@@ -38,7 +38,7 @@ def ranking(attribute: AttributeView) -> Iterator[Exhibit]:
         "The AUC is how often a person with a good outcome has a better score than one with a bad "
         "outcome. The last two columns take the two people from different groups: where they "
         "differ, one group is placed ahead of the other. The curves show every cut-off.",
-        Table(
+        DisplayTable(
             [
                 *(capital(attribute.label), "AUC", "Difference, points"),
                 *(f"Good, over bad of {reference}", f"Bad, under good of {reference}"),
@@ -70,7 +70,7 @@ def calibration(attribute: AttributeView) -> Iterator[Exhibit]:
         f"Good outcomes at equal {score}, by {attribute.label}",
         "A score means the same for everyone if the lines lie together. A group with more good "
         f"outcomes than {attribute.reference} at the same score is underrated by it.",
-        Table(
+        DisplayTable(
             [
                 capital(attribute.label),
                 attribute.wording.people,

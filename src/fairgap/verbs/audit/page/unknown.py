@@ -7,7 +7,7 @@ from fairgap.analysis.scope import ASSUMPTIONS
 from fairgap.core import numbers
 from fairgap.core.findings import count
 from fairgap.document.charts.curves import tipping_plot
-from fairgap.document.document import Cell, Cells, Exhibit, Table, estimate
+from fairgap.document.document import Cell, Cells, DisplayTable, Exhibit, estimate
 from fairgap.document.exhibits.gaps import METHODS, interval_exhibit
 from fairgap.document.exhibits.shared import Record, clearance, indexed, one, split
 from fairgap.document.exhibits.wording import gap_scale
@@ -116,7 +116,7 @@ def tipping(attribute: AttributeView) -> Iterator[Exhibit]:
         f"Tipping curve: {pair_name(keys)}",
         "Moving right, the odds that an unknown person is in this group stray further from what "
         "their other columns suggest. A conclusion lasts until the band reaches a line.",
-        Table(["Odds shifted by", "Lowest", "Highest"], table, caption=scale.caption),
+        DisplayTable(["Odds shifted by", "Lowest", "Highest"], table, caption=scale.caption),
         partial(tipping_plot, curve.to_numpy(), scale.axis, odds),
         [f"The JSON has the curves of {count(others, 'other group')}."] if others else [],
     )

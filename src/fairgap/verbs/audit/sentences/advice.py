@@ -28,7 +28,7 @@ def markers_to_declare(findings: Sequence[Finding]) -> Iterator[Finding]:
 def next_steps(result: AuditResult, findings: Sequence[Finding]) -> Iterator[Finding]:
     """At least one, unless a finding already says what to do."""
     steps = [*_about_the_verdict(result, findings), *_about_the_gaps(result, findings)]
-    if steps or any(finding.facts.get("answers") == "next" for finding in findings):
+    if steps or any(finding.place == "next" for finding in findings):
         yield from steps
     else:
         text = "Nothing here calls for action. More rows would show smaller gaps: audit again."
@@ -77,4 +77,4 @@ def _about_the_gaps(result: AuditResult, findings: Sequence[Finding]) -> Iterato
 
 
 def _step(step: str, text: str, **remedy: list[str]) -> Finding:
-    return note("next_step", text, step=step, answers="next", **remedy)
+    return note("next_step", text, step=step, **remedy).at("next")

@@ -58,7 +58,7 @@ def adjusted(
         text += f" Allowing for the unknown, it is {apart(measure, robust.estimate)}."
     level = caution if alike.low > 0 or alike.high < 0 else note
     facts = alike.facts | {"raw": gap.estimate, "estimates": estimates}
-    yield level("adjusted_gap", text, answers="sure", **facts)
+    yield level("adjusted_gap", text, **facts).at("sure")
     yield from disagreeing(attribute, alike, robust, terms)
 
 
@@ -73,7 +73,7 @@ def stratum_gaps(within: Sequence[Gap], terms: Terms) -> Iterator[Finding]:
         )
         text, more = "; ".join(clauses), len(clear) - _MOST_STRATA
         text += f"; and so on in {more:,} more." if more > 0 else "."
-        yield alert("stratum_gap", f"Looking closer, {text}", answers="who", gaps=facts, **facts[0])
+        yield alert("stratum_gap", f"Looking closer, {text}", gaps=facts, **facts[0]).at("who")
 
 
 def paradoxes(ranked: Sequence[Gap], pooled: pl.DataFrame, terms: Terms) -> Iterator[Finding]:
@@ -93,7 +93,7 @@ def paradoxes(ranked: Sequence[Gap], pooled: pl.DataFrame, terms: Terms) -> Iter
             f"{apart(gap.comparison.measure, within)}. They are spread differently over {by}."
         )
         facts = gap.facts | {"by": record["by"], "pooled": within}
-        yield alert("simpsons_paradox", text, answers="sure", **facts)
+        yield alert("simpsons_paradox", text, **facts).at("sure")
 
 
 def pooled_gap(
@@ -111,7 +111,7 @@ def pooled_gap(
                 f"Within the same {by}, {gap.group} is {apart(measure, difference)} than "
                 f"{gap.reference} (probably {between(measure, *ends)})."
             )
-        yield note("pooled_gap", text, answers="sure", slices=clear, raw=gap.estimate, **record)
+        yield note("pooled_gap", text, slices=clear, raw=gap.estimate, **record).at("sure")
 
 
 def unlike_strata(

@@ -70,8 +70,8 @@ def _misleading(opening: str, gap: Gap, dropped: Gap, rows: int) -> Finding:
     )
     facts = gap.facts | {"effect": effect, "complete": dropped.estimate, "rows": rows}
     if effect == "reverse":
-        return alert("deletion_reverses", text, answers="sure", **facts)
-    return caution("deletion_bias", text, answers="sure", **facts)
+        return alert("deletion_reverses", text, **facts).at("sure")
+    return caution("deletion_bias", text, **facts).at("sure")
 
 
 def _change(gap: Gap, dropped: Gap) -> str:

@@ -28,7 +28,7 @@ def adverse_impact(impact: pl.DataFrame) -> Iterator[Finding]:
     text = f"Below four-fifths of the highest group's rate: {named}."
     level = alert if any(map(_is_significant, flagged)) else caution
     facts = flagged[0] | {"significant": _is_significant(flagged[0]), "flagged": flagged}
-    yield level("adverse_impact", text, answers="who", **facts)
+    yield level("adverse_impact", text, **facts).at("who")
 
 
 def small_highest(impact: pl.DataFrame, among_large: pl.DataFrame) -> Iterator[Finding]:
@@ -56,7 +56,7 @@ def stage_losses(ranked: Sequence[Gap], terms: Terms) -> Iterator[Finding]:
             for facts in clear
         )
         text = f"Where people are lost unevenly: {listed(losses, _MOST_NAMED)}."
-        yield alert("stage_loss", text, answers="who", losses=clear, **clear[0])
+        yield alert("stage_loss", text, losses=clear, **clear[0]).at("who")
 
 
 def impact_ratios(ll144: pl.DataFrame, strata: pl.DataFrame, terms: Terms) -> Iterator[Finding]:
@@ -81,7 +81,7 @@ def impact_ratios(ll144: pl.DataFrame, strata: pl.DataFrame, terms: Terms) -> It
             f"{found if ratios.height else 'undefined'}. Local Law 144 sets no pass mark."
         )
         level = alert if below else note
-        yield level("ll144_impact", text, answers="who", measure=measure, below=below)
+        yield level("ll144_impact", text, measure=measure, below=below).at("who")
     highest = ll144.filter(highest=True, under_2_percent=True, set_aside=False)["group"]
     if small := highest.unique(maintain_order=True).to_list():
         text = f"The law allows a category under 2% to be left out, such as {listed(small)}."
@@ -94,7 +94,7 @@ def absent_tables(absent: Sequence[str]) -> Iterator[Finding]:
             f"Local Law 144 also requires tables by {listed(absent)}, and no sensitive column "
             "seems to give them."
         )
-        yield alert("ll144_tables_absent", text, absent=list(absent), answers="next")
+        yield alert("ll144_tables_absent", text, absent=list(absent)).at("next")
 
 
 def _flagged(record: Mapping[str, Any]) -> str:

@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from fairgap.analysis.groups.attribute import Attribute
-from fairgap.analysis.verdict.rulings import Ruling, deciding
+from fairgap.analysis.verdict.rulings import Verdict, deciding
 from fairgap.core.records import Stack
 from fairgap.measures.definitions import CONTRASTS
 from fairgap.measures.measure import Measure
@@ -21,7 +21,7 @@ MOST_CURVES = 30
 def bounds_table(
     attributes: Sequence[Attribute],
     measures: Sequence[Measure],
-    rulings: Sequence[Ruling],
+    rulings: Sequence[Verdict],
     confidence: float,
 ) -> pl.DataFrame:
     table = Stack(SCHEMAS["bounds"])
@@ -58,7 +58,7 @@ def bounds_table(
 
 def tipping_table(
     attributes: Sequence[Attribute],
-    rulings: Sequence[Ruling],
+    rulings: Sequence[Verdict],
     leads: Sequence[Measure],
     options: AuditOptions,
 ) -> pl.DataFrame:

@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from fairgap.analysis.groups.attribute import Attribute
-from fairgap.analysis.reading.data import Data
+from fairgap.analysis.reading.reading import Reading
 from fairgap.core.findings import Finding, caution
 from fairgap.core.records import Stack
 from fairgap.measures.explained import (
@@ -22,13 +22,13 @@ from fairgap.verbs.audit.result import SCHEMAS
 RESTATES_OUTCOME = 0.95
 
 
-def has_plain_decisions(data: Data) -> bool:
+def has_plain_decisions(data: Reading) -> bool:
     """Whether the rows are the independent, unweighted decisions that classical tests assume."""
     return data.tally.decision is not None and not (data.roles.cluster or data.tally.is_weighted)
 
 
 def with_known_groups(
-    data: Data, attributes: Sequence[Attribute]
+    data: Reading, attributes: Sequence[Attribute]
 ) -> Iterator[tuple[Attribute, np.ndarray]]:
     """Each attribute that has known groups, with its code for each of the data's cells."""
     for attribute in attributes:
@@ -36,7 +36,7 @@ def with_known_groups(
             yield attribute, attribute.groups.codes[data.cells.key]
 
 
-def significance_table(data: Data, attributes: Sequence[Attribute]) -> pl.DataFrame:
+def significance_table(data: Reading, attributes: Sequence[Attribute]) -> pl.DataFrame:
     table = Stack(SCHEMAS["tests"])
     for attribute, _ in with_known_groups(data, attributes) if has_plain_decisions(data) else ():
         main = attribute.main
@@ -49,7 +49,7 @@ def significance_table(data: Data, attributes: Sequence[Attribute]) -> pl.DataFr
 
 
 def explained_table(
-    data: Data, attributes: Sequence[Attribute]
+    data: Reading, attributes: Sequence[Attribute]
 ) -> tuple[pl.DataFrame, list[Finding]]:
     table, notes = Stack(SCHEMAS["explained"]), list[Finding]()
     if not data.roles.explain:

@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from fairgap.analysis.groups.attribute import Attribute
-from fairgap.analysis.reading.data import Data
+from fairgap.analysis.reading.reading import Reading
 from fairgap.core.records import Stack, tidy
 from fairgap.verbs.audit.result import SCHEMAS
 
@@ -60,7 +60,7 @@ def group_table(attributes: Sequence[Attribute]) -> pl.DataFrame:
     return table.frame()
 
 
-def people_table(data: Data, attributes: Sequence[Attribute]) -> pl.DataFrame:
+def people_table(data: Reading, attributes: Sequence[Attribute]) -> pl.DataFrame:
     """A person is a cluster. One whose rows are in several groups counts in each."""
     table = Stack(SCHEMAS["people"])
     if not data.roles.cluster:

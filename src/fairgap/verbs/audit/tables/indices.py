@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from fairgap.analysis.groups.attribute import Attribute
-from fairgap.analysis.reading.data import Data
+from fairgap.analysis.reading.reading import Reading
 from fairgap.core.errors import InputError
 from fairgap.core.records import Stack
 from fairgap.measures.consistency import consistency
@@ -24,7 +24,9 @@ _SCORE_INDICES = ("strong_demographic_parity", "standardised_difference")
 _ODDS = ("true_positive_rate", "false_positive_rate")
 
 
-def index_table(data: Data, attributes: Sequence[Attribute], options: AuditOptions) -> pl.DataFrame:
+def index_table(
+    data: Reading, attributes: Sequence[Attribute], options: AuditOptions
+) -> pl.DataFrame:
     table, tally = Stack(SCHEMAS["indices"]), data.tally
     for attribute in attributes:
         for membership in attribute.memberships.values():
@@ -96,7 +98,7 @@ def _pair_reasons(membership: Membership, measures: Sequence[str]) -> list[str |
     ]
 
 
-def _consistency(data: Data, seed: int) -> float:
+def _consistency(data: Reading, seed: int) -> float:
     tally = data.sample.tally
     if tally.decision is None or not data.roles.features:
         raise InputError("--consistency needs --decision and at least one feature.")

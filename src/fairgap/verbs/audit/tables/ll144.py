@@ -8,7 +8,7 @@ import polars as pl
 
 from fairgap.analysis.groups.attribute import Attribute
 from fairgap.analysis.groups.known import highest_group
-from fairgap.analysis.reading.data import Data
+from fairgap.analysis.reading.reading import Reading
 from fairgap.core.errors import InputError
 from fairgap.core.numbers import percent
 from fairgap.core.records import Stack
@@ -23,7 +23,7 @@ from fairgap.verbs.audit.tables.groups import unknown_assessed
 SMALL_SHARE = 0.02
 
 
-def median_score(data: Data) -> float | None:
+def median_score(data: Reading) -> float | None:
     """Of everyone who was scored, whatever their group or their decision."""
     cells = data.scan.each_row
     if cells is None or cells.score is None:
@@ -41,7 +41,7 @@ def check_exclusions(ll144: pl.DataFrame) -> None:
 
 
 def ll144_table(
-    data: Data, attributes: Sequence[Attribute], median: float | None, confidence: float
+    data: Reading, attributes: Sequence[Attribute], median: float | None, confidence: float
 ) -> pl.DataFrame:
     """For attributes in the whole table, or in strata."""
     table = Stack(SCHEMAS["ll144"])
@@ -77,7 +77,9 @@ def ll144_table(
     return table.frame()
 
 
-def _rated(data: Data, known: Membership, median: float | None) -> Iterator[tuple[str, Membership]]:
+def _rated(
+    data: Reading, known: Membership, median: float | None
+) -> Iterator[tuple[str, Membership]]:
     if data.roles.decision:
         yield "selection_rate", known
     if median is not None and (score := known.tally.score) is not None:

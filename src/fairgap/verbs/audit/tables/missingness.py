@@ -9,7 +9,7 @@ import polars as pl
 
 from fairgap.analysis.groups.attribute import Attribute
 from fairgap.analysis.reading.cells import Cells
-from fairgap.analysis.reading.data import Data
+from fairgap.analysis.reading.reading import Reading
 from fairgap.core.findings import Finding
 from fairgap.core.options import ChanceOptions
 from fairgap.core.records import Stack
@@ -32,7 +32,7 @@ _SHARE = MEASURES["selection_rate"]
 
 
 def profile(
-    data: Data, attributes: Sequence[Attribute], chance: ChanceOptions
+    data: Reading, attributes: Sequence[Attribute], chance: ChanceOptions
 ) -> tuple[Missingness, tuple[Finding, ...]]:
     features = data.roles.features
     patterns, holed = _patterns(data.merged, len(features))
@@ -99,7 +99,7 @@ def _common_patterns(patterns: Patterns, names: Sequence[str]) -> pl.DataFrame:
 
 
 def _dependence(
-    data: Data, attributes: Sequence[Attribute], features: Sequence[int], confidence: float
+    data: Reading, attributes: Sequence[Attribute], features: Sequence[int], confidence: float
 ) -> tuple[pl.DataFrame, pl.DataFrame]:
     """Each column's share of blanks in each group, and whether the groups or decisions differ."""
     shares, tests = Stack(PROFILE_SCHEMAS["by_group"]), Stack(PROFILE_SCHEMAS["dependence"])
@@ -122,7 +122,7 @@ def _dependence(
 
 
 def _splits(
-    data: Data, attributes: Sequence[Attribute]
+    data: Reading, attributes: Sequence[Attribute]
 ) -> Iterator[tuple[str, Sequence[str], np.ndarray]]:
     """Each way to split the rows, the groups to list for it, and its code for each key."""
     if data.decision:
@@ -142,7 +142,7 @@ def _sensitive_columns(attributes: Sequence[Attribute]) -> Iterator[tuple[Attrib
 
 
 def _correlations(
-    data: Data, attributes: Sequence[Attribute], features: Sequence[int]
+    data: Reading, attributes: Sequence[Attribute], features: Sequence[int]
 ) -> pl.DataFrame:
     table, cells = Stack(PROFILE_SCHEMAS["correlations"]), data.merged
     if not features:
@@ -174,7 +174,7 @@ def _tree(correlations: pl.DataFrame, names: Sequence[str]) -> pl.DataFrame:
     return table.frame()
 
 
-def _markers(data: Data) -> pl.DataFrame:
+def _markers(data: Reading) -> pl.DataFrame:
     met, totals = +data.scan.markers, dict[str, int]()
     for spelling, marker in merge_spellings(met).items():
         totals[marker] = totals.get(marker, 0) + met[spelling]

@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from fairgap.analysis.groups.attribute import Attribute
-from fairgap.analysis.reading.data import Data
+from fairgap.analysis.reading.reading import Reading
 from fairgap.core.records import Stack
 from fairgap.measures.comparison import Comparison
 from fairgap.measures.definitions import MEASURES
@@ -23,7 +23,7 @@ CURVE_POINTS = 50
 _FRAMES = ("ranking", "roc", "calibration")
 
 
-def unasked_measures(data: Data) -> list[Measure]:
+def unasked_measures(data: Reading) -> list[Measure]:
     """They are in `comparisons` unasked. The older tables hold only what a command asked for."""
     if not {"score", "truth"} <= data.tally.outcomes.keys():
         return []
@@ -31,7 +31,7 @@ def unasked_measures(data: Data) -> list[Measure]:
 
 
 def unasked_comparisons(
-    data: Data, attributes: Sequence[Attribute], confidence: float
+    data: Reading, attributes: Sequence[Attribute], confidence: float
 ) -> list[Comparison]:
     measures = unasked_measures(data)
     return [found for each in attributes for found in each.comparisons(measures, confidence)]

@@ -10,14 +10,15 @@ import polars as pl
 from fairgap.analysis.adjusted import ControlColumns, adjusted_comparisons
 from fairgap.analysis.groups.attribute import Attribute
 from fairgap.analysis.groups.known import too_small
-from fairgap.analysis.reading.data import Data
-from fairgap.analysis.verdict.rulings import Ruling, rule
+from fairgap.analysis.reading.reading import Reading
+from fairgap.analysis.verdict.rulings import Verdict, rule
 from fairgap.core.errors import InputError
 from fairgap.core.findings import Finding, caution, count
 from fairgap.core.progress import track
 from fairgap.core.records import tidy
 from fairgap.core.words import listed
 from fairgap.measures.comparison import Comparison
+from fairgap.measures.multiplicity import bonferroni
 from fairgap.measures.significance import selections
 from fairgap.measures.strata import pool_strata
 from fairgap.measures.tally import Slices
@@ -40,7 +41,7 @@ class Strata:
 
 
 def stratify(
-    data: Data, attributes: Sequence[Attribute], controls: ControlColumns, confidence: float
+    data: Reading, attributes: Sequence[Attribute], controls: ControlColumns, confidence: float
 ) -> Strata:
     everywhere, comparisons, adjusted, pooled, notes = [], [], [], [], []
     for attribute, slices, parts in split_all(data, attributes):
@@ -64,7 +65,7 @@ def stratify(
 
 
 def split_all(
-    data: Data, attributes: Sequence[Attribute]
+    data: Reading, attributes: Sequence[Attribute]
 ) -> Iterator[tuple[Attribute, Slices, list[Attribute]]]:
     """By each column of --by, and then by their combination."""
     columns = data.roles.columns("by")
@@ -79,14 +80,14 @@ def split_all(
 
 def rule_each(
     parts: Sequence[Attribute], options: AuditOptions
-) -> tuple[list[Ruling], list[Finding]]:
+) -> tuple[list[Verdict], list[Finding]]:
     """The rulings in every stratum that has groups to compare, at Bonferroni's level."""
     judged, skipped = list[Attribute](), list[Attribute]()
     for part in (_without_small_groups(part, options) for part in parts):
         has_standard = not part.reference_named or part.main.reference in part.judged
         (judged if has_standard and len(part.judged) > 1 else skipped).append(part)
     strata = len({(part.by, part.slice) for part in judged})
-    rulings = rule(judged, options.verdict, 1 - (1 - options.chance.confidence) / max(strata, 1))
+    rulings = rule(judged, options.verdict, bonferroni(options.chance.confidence, strata))
     if not skipped:
         return rulings, []
     names = list(dict.fromkeys(str(part.slice) for part in skipped))
@@ -95,7 +96,7 @@ def rule_each(
         "groups to compare, so the verdict says nothing of them."
     )
     facts = [{"attribute": part.name, "by": part.by, "slice": part.slice} for part in skipped]
-    return rulings, [caution("strata_not_judged", text, strata=facts, answers="verdict")]
+    return rulings, [caution("strata_not_judged", text, strata=facts).at("verdict")]
 
 
 def _without_small_groups(part: Attribute, options: AuditOptions) -> Attribute:
@@ -117,7 +118,11 @@ def _crossed(ways: Sequence[Slices], rows: np.ndarray) -> Slices:
 
 
 def _pooled(
-    data: Data, attribute: Attribute, slices: Slices, parts: Sequence[Attribute], confidence: float
+    data: Reading,
+    attribute: Attribute,
+    slices: Slices,
+    parts: Sequence[Attribute],
+    confidence: float,
 ) -> list[dict[str, Any]]:
     """By Mantel and Haenszel's method where it holds, and otherwise by a linear regression."""
     main, within = attribute.main, [part.main.rates(data.lead) for part in parts]

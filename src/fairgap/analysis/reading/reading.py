@@ -22,7 +22,7 @@ from fairgap.core.errors import InputError
 from fairgap.core.findings import Finding
 from fairgap.measures.definitions import MEASURES, default_measures
 from fairgap.measures.measure import Measure
-from fairgap.measures.tally import Slices, Spread, Tally
+from fairgap.measures.tally import ClusterShares, Slices, Tally
 from fairgap.table.columns.conditions import Filter
 from fairgap.table.columns.labels import check_lengths, merge_spellings
 from fairgap.table.columns.levels import cluster_codes
@@ -56,7 +56,7 @@ class Rows:
 
 
 @dataclass(frozen=True)
-class Data:
+class Reading:
     """Rows are audited if they meet the conditions, and their decision is not set aside."""
 
     selection: Selection
@@ -79,7 +79,7 @@ class Data:
         *,
         each_row: bool = False,
         measures: Sequence[str] = (),
-    ) -> "Data":
+    ) -> "Reading":
         """One pass. Rows alike are summed, unless `each_row` or the roles need them apart."""
         options = roles.options
         good, bad = as_list(options.favorable), as_list(options.unfavorable)
@@ -117,7 +117,7 @@ class Data:
     def where(self) -> Filter:
         return self.selection.where
 
-    def selecting_above(self, cut_off: float) -> "Data":
+    def selecting_above(self, cut_off: float) -> "Reading":
         return replace(self, cut_off=cut_off)
 
     @cached_property
@@ -190,7 +190,7 @@ class Data:
         if self._clusters is None:
             return self._tally(self.merged, None, None)
         cells, rows = self.merged, self.row_cells
-        spread = Spread.of_rows(self._clusters, cells.places_of(rows), rows.weight)
+        spread = ClusterShares.of_rows(self._clusters, cells.places_of(rows), rows.weight)
         return replace(self._tally(cells, np.arange(len(cells.key)), None), spread=spread)
 
     @cached_property
