@@ -93,14 +93,16 @@ def outcomes(table: pl.DataFrame, truth: dict[str, float], is_survey: bool) -> l
     )
     data = Reading.read(*open_roles(table, roles, ReadOptions()))
     [attribute] = read_attributes(data, GroupOptions())
-    asked = {part.slice: (part, data.lead) for part in attribute.split(data.slices("area"))}
+    asked = {
+        part.slice: (part, data.reported_measure) for part in attribute.split(data.slices("area"))
+    }
     asked["median"] = attribute, data.measure("median_score")
     held = []
     for name, true in truth.items():
         part, measure = asked[name]
         gaps = [comparison.gap("1") for comparison in part.comparisons([measure], 0.95)]
         held += [gap.low <= true <= gap.high for gap in gaps]
-    change = attribute.disagreement(data.lead, 0.95).gap("1")
+    change = attribute.disagreement(data.reported_measure, 0.95).gap("1")
     return [*held, change.low > 0 or change.high < 0]
 
 

@@ -382,7 +382,8 @@ class TestRealTables:
         model = smf.logit(f"spared ~ {race} + C(STOP_LOCATION_PRECINCT)", clean).fit(disp=0)
         black = clean[clean[race] == "BLACK"]
         as_if = [model.predict(black.assign(**{race: g})).mean() for g in ("BLACK", "WHITE")]
-        assert gap(result, "BLACK", adjusted=True) == pytest.approx(as_if[0] - as_if[1], abs=1e-4)
+        frisked = gap(result, "BLACK", adjusted=True, measure="adverse_rate")
+        assert frisked == pytest.approx(as_if[1] - as_if[0], abs=1e-4)
 
     def test_a_mortgage_lender(self, shared):
         path = shared / "data" / "hmda-2024-lender.csv.gz"

@@ -35,7 +35,7 @@ def test_each_stratum_has_the_known_gap_and_a_robust_one_that_holds_the_truth(jo
     assert len(parts) == 3
     for job, part in parts.items():
         rows = staff.filter(job=job)
-        known, robust = (each.gap("b") for each in part.comparisons([data.lead], 0.95))
+        known, robust = (each.gap("b") for each in part.comparisons([data.reported_measure], 0.95))
         assert part.unknown_rows == rows["group"].null_count()
         assert known.estimate == approx(gap_of(rows, "group"))
         assert robust.low < gap_of(rows, "true_group") < robust.high
@@ -46,7 +46,9 @@ def test_a_stratum_is_bounded_as_if_it_were_the_whole_table(jobs, staff, read):
     data, _, parts = jobs
     _, alone = read(staff.filter(job="nurse"), decision="d", sensitive="group=a", features="x")
     [found, expected] = (
-        sensitivity_frame([each], [data.lead], 0.95).filter(group="b").row(0, named=True)
+        sensitivity_frame([each], [data.reported_measure], 0.95)
+        .filter(group="b")
+        .row(0, named=True)
         for each in (parts["nurse"], alone)
     )
     assert (found["by"], found["slice"], found["can_reverse"]) == ("job", "nurse", True)
@@ -67,7 +69,12 @@ def test_summed_cells_and_single_rows_give_the_same_strata(jobs, staff, read):
     rows, by_row = read(staff, each_row=True, **ROLES)
     for part in by_row.split(rows.slices("job")):
         found, expected = (
-            gap_frame([*each.comparisons([data.lead], 0.95), each.disagreement(data.lead, 0.95)])
+            gap_frame(
+                [
+                    *each.comparisons([data.reported_measure], 0.95),
+                    each.disagreement(data.reported_measure, 0.95),
+                ]
+            )
             for each in (part, parts[part.slice])
         )
         for name in ("estimate", "se", "low"):
@@ -79,7 +86,7 @@ def test_any_rows_make_a_slice_even_beyond_the_sample(staff, read, monkeypatch):
     monkeypatch.setattr(scan, "SAMPLE_ROWS", 1_000)
     data, attribute = read(staff, each_row=True, **ROLES)
     [high] = attribute.split(Slices("x", ["high"], np.where(staff["x"] > -0.5, 0, -1)))
-    gap = high.compare(data.lead, 0.95, "robust").gap("b")
+    gap = high.compare(data.reported_measure, 0.95, "robust").gap("b")
     assert gap.low < gap_of(staff.filter(pl.col("x") > -0.5), "true_group") < gap.high
     is_known = staff["group"].is_not_null().to_numpy()
     strongest = attribute.robust.membership.matrix[is_known, :2].argmax(axis=1)
@@ -91,7 +98,9 @@ def test_any_rows_make_a_slice_even_beyond_the_sample(staff, read, monkeypatch):
 def test_subsets_are_bounded_like_strata(staff, read):
     holed = staff.with_columns(pl.when(pl.col("w") < 1.5).then("x"))
     data, attribute = read(holed, **ROLES)
-    frame = sensitivity_frame(attribute.split(BY_BLANKS), [data.lead], 0.95).filter(group="b")
+    frame = sensitivity_frame(attribute.split(BY_BLANKS), [data.reported_measure], 0.95).filter(
+        group="b"
+    )
     assert frame["slice"].to_list() == ["complete", "incomplete"]
     rows = holed.filter(pl.col("x").is_null())
     worst = pl.col("group").fill_null(pl.when("d").then(pl.lit("a")).otherwise(pl.lit("b")))
@@ -120,7 +129,7 @@ def test_a_group_with_no_known_row_in_a_stratum_gets_no_figure_from_the_model(st
     hidden = pl.when((pl.col("job") != "nurse") | (pl.col("group") == "a")).then("group")
     data, attribute = read(staff.with_columns(hidden), **ROLES)
     [nurse] = (part for part in attribute.split(data.slices("job")) if part.slice == "nurse")
-    frame = gap_frame(nurse.comparisons([data.lead], 0.95))
+    frame = gap_frame(nurse.comparisons([data.reported_measure], 0.95))
     assert set(frame["group"]) == {"(rest)"}
     assert frame["estimate"].is_null().all()
 
@@ -130,9 +139,12 @@ def test_the_methods_disagree_only_when_the_blanks_are_not_random(jobs, staff, r
     at_random = pl.when(pl.int_range(pl.len()) % 3 > 0).then("true_group").alias("group")
     _, innocent = read(staff.with_columns(at_random), **ROLES)
     [clear], [unclear] = (
-        mark_clear([each.disagreement(data.lead, 0.999)]) for each in (attribute, innocent)
+        mark_clear([each.disagreement(data.reported_measure, 0.999)])
+        for each in (attribute, innocent)
     )
-    known, robust = (each.gap("b").estimate for each in attribute.comparisons([data.lead], 0.95))
+    known, robust = (
+        each.gap("b").estimate for each in attribute.comparisons([data.reported_measure], 0.95)
+    )
     assert clear.gap("b").estimate == approx(robust - known)
     assert clear.gap("b").is_clear and not unclear.gap("b").is_clear
 
@@ -141,5 +153,5 @@ def test_rows_in_memory_get_the_figures_of_the_streaming_path(staff, read):
     data, attribute = read(staff, each_row=True, decision="d", sensitive="group=a", features="x")
     groups = replace(attribute.groups, codes=attribute.known.codes)
     memberships, _ = row_memberships(groups, staff.select("x"), data.tally)
-    found = gap_frame(each.compare(data.lead) for each in memberships)
-    assert found.equals(gap_frame(attribute.comparisons([data.lead], 0.95)))
+    found = gap_frame(each.compare(data.reported_measure) for each in memberships)
+    assert found.equals(gap_frame(attribute.comparisons([data.reported_measure], 0.95)))

@@ -359,7 +359,9 @@ def test_the_tipping_point_is_where_a_new_fit_finds_no_gap(binary, groups, toler
     roles = {"decision" if binary else "score": "y", "sensitive": "g=1", "control": "income,job"}
     data = Reading.read(*open_roles(table, RoleOptions(**roles), ReadOptions()))
     [attribute] = read_attributes(data, GroupOptions())
-    known, robust = adjusted_comparisons(attribute, data.lead, ControlColumns.of(data))[0]
+    known, robust = adjusted_comparisons(attribute, data.reported_measure, ControlColumns.of(data))[
+        0
+    ]
     assert (known.odds_to_reverse, robust.method) == (None, "robust")
     order = [attribute.main.names.index(str(code)) for code in range(groups)]
     shares = np.pad(attribute.robust.membership.matrix[:, order], [(0, 0), (0, 3 - groups)])

@@ -127,7 +127,7 @@ def test_a_harm_and_a_score_have_the_same_pocket():
     harm = fairgap.scan(table, decision="refused", unfavorable=True, **common).pockets
     price = fairgap.scan(table, score="price", lower_is_better=True, **common).pockets
     assert harm["where"].to_list() == price["where"].to_list() == [["income=", "channel=online"]]
-    assert harm["excess"][0] == approx(-price["excess"][0])
+    assert harm["excess"][0] == approx(price["excess"][0])
 
 
 def test_unknown_groups_are_allowed_for():

@@ -9,7 +9,7 @@
 >>> roles = RoleOptions(score="pay", sensitive="sex=M", control="job")
 >>> data = Reading.read(*open_roles(frame, roles, ReadOptions()))
 >>> [sex] = read_attributes(data, GroupOptions())
->>> [known], findings = adjusted_comparisons(sex, data.lead, ControlColumns.of(data))
+>>> [known], findings = adjusted_comparisons(sex, data.reported_measure, ControlColumns.of(data))
 >>> round(known.gap("F").estimate, 9)
 -1.0
 """

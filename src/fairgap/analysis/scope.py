@@ -33,8 +33,8 @@ class Examined:
         if decision:
             values = decision.unfavorable if decision.is_harm else decision.favorable
         return cls(
-            str(data.told.outcome),
-            data.told.name,
+            str(data.reported_measure.outcome),
+            data.reported_measure.name,
             values,
             data.roles.weight,
             data.roles.cluster,

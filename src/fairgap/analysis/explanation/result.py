@@ -133,8 +133,8 @@ def _keys(explanation: Explanation) -> dict[str, object]:
 def subject_of(data: Reading, attributes: Sequence[Attribute], options: Any) -> Subject:
     roles, decision = data.roles, data.outcomes.get("decision")
     return Subject(
-        outcome=str(data.lead.outcome),
-        measure=data.lead.name,
+        outcome=str(data.reported_measure.outcome),
+        measure=data.reported_measure.name,
         favorable=decision.favorable if decision else (),
         log=True,
         controls=roles.controls,

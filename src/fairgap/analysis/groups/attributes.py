@@ -34,7 +34,7 @@ def read_attributes(
     >>> data = Reading.read(*open_roles(frame, roles, ReadOptions()))
     >>> [sex] = read_attributes(data, GroupOptions())
     >>> jobs = sex.split(data.slices("job"))
-    >>> {job.slice: job.compare(data.lead, 0.95).gap("F").estimate for job in jobs}
+    >>> {job.slice: job.compare(data.reported_measure, 0.95).gap("F").estimate for job in jobs}
     {'a': -1.0, 'b': 0.0}
     """
     columns = {named: data.groups(named) for named in data.roles.sensitive}

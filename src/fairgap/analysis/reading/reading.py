@@ -143,16 +143,16 @@ class Reading:
             names.append("adverse_rate")
         return [self.measure(name) for name in dict.fromkeys([*names, *self.asked])]
 
-    @property
-    def lead(self) -> Measure:
-        """The measure that findings lead with."""
-        return self.measure("mean_score" if self.tally.decision is None else "selection_rate")
+    @cached_property
+    def reported_measure(self) -> Measure:
+        """The figure that reports quote: the share favoured, the share harmed, or a mean amount.
 
-    @property
-    def told(self) -> Measure:
-        """The same, but a harm is told as a harm."""
-        is_harm = self.decision and self.decision.outcome.is_harm
-        return self.measure("adverse_rate") if is_harm else self.lead
+        This is the one place where an outcome is oriented. Every gap, regression and sentence is
+        in this measure's own terms, so nothing later turns a sign.
+        """
+        if self.decision and self.decision.outcome.is_harm:
+            return self.measure("adverse_rate")
+        return self.measure("mean_score" if self.tally.decision is None else "selection_rate")
 
     @cached_property
     def rows(self) -> int:

@@ -48,12 +48,13 @@ def audit_findings(
     design, terms = result.design, Terms.of(data)
     told = data.measure(design.measure)
     quoted = [
-        _against_large(each, data.lead) if design.preset == LL144 else each for each in attributes
+        _against_large(each, data.measure("selection_rate")) if design.preset == LL144 else each
+        for each in attributes
     ]
     ranked = _ranked(quoted, told, design.confidence)
-    within = _ranked(strata.parts, data.lead, design.confidence)
+    within = _ranked(strata.parts, data.reported_measure, design.confidence)
     besides = [
-        *impact.stage_losses(_stage_gaps(stages, data.lead, design.confidence), terms),
+        *impact.stage_losses(_stage_gaps(stages, data.reported_measure, design.confidence), terms),
         *comparable.stratum_gaps(within, terms),
         *_impact(result, attributes, terms),
         *rows.groups_set_aside([each.compare(told, design.confidence) for each in quoted]),
@@ -141,7 +142,9 @@ def _how_sure(
     """Regressions, pooling and tests are of the favourable share, also where a harm is told."""
     design, terms = result.design, Terms.of(data)
     told = data.measure(design.measure)
-    favourable = _ranked(attributes, data.lead, design.confidence) if design.adverse else ranked
+    favourable = (
+        _ranked(attributes, data.reported_measure, design.confidence) if design.adverse else ranked
+    )
     estimated = [each.compare(told, design.confidence) for each in attributes if not each.known]
     leading = gaps.leading_gaps([*ranked, *gaps.ranked_gaps(estimated)])
     complete = [each.compare(told, design.confidence, subset="complete") for each in attributes]
@@ -156,7 +159,7 @@ def _how_sure(
         yield from unknown.unknown_groups(attribute, gap, terms)
         if gap is None:
             continue
-        gap = attribute.compare(data.lead, design.confidence).gap(gap.at)
+        gap = attribute.compare(data.reported_measure, design.confidence).gap(gap.at)
         controls = [name for name in design.controls if name not in attribute.parts]
         yield from comparable.adjusted(
             attribute, gap, adjusted if controls else (), controls, terms
@@ -174,7 +177,7 @@ def _other_measures(
     errors = [each for each in (*data.measures, *unasked_measures(data)) if each.judges_errors]
     yield from gaps.error_gaps((_ranked(attributes, each, confidence) for each in errors), terms)
     for measure in (each for each in data.measures if each.needs == ("score",)):
-        if measure.name != data.lead.name:
+        if measure.name != data.reported_measure.name:
             yield from gaps.further_gap(_ranked(attributes, measure, confidence), terms)
     yield from gaps.undefined(
         attribute.compare(measure, confidence)

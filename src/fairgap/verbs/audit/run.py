@@ -115,7 +115,7 @@ def _measure(data: Reading, options: AuditOptions, provenance: Provenance) -> Au
     rulings = [*whole_rulings, *rulings]
     explained, explained_notes = compliance.explained_table(data, attributes)
     missingness, mcar_notes = profile(data, attributes, options.chance)
-    leads = list(map(data.measure, dict.fromkeys([data.lead.name, design.measure])))
+    leads = list(map(data.measure, dict.fromkeys([data.measures[0].name, design.measure])))
     result = AuditResult(
         _describe=describe,
         _publish=publish,
@@ -142,17 +142,17 @@ def _measure(data: Reading, options: AuditOptions, provenance: Provenance) -> Au
         missingness=missingness,
         comparisons=gap_frame(
             [*raw, *adjusted, *strata.comparisons, *strata.adjusted, *of_scores]
-            + [c for stage in stages for c in stage.comparisons(data.lead, confidence)]
+            + [c for stage in stages for c in stage.comparisons(data.reported_measure, confidence)]
         ),
         column_types=data.column_types.filter(pl.col("column") != ALL_STAGES),
         impact=impact_table(
             [(stage.column, each) for stage in stages for each in (*stage.attributes, *stage.parts)]
-            + [(data.lead.outcome, each) for each in (*attributes, *strata.parts)]
+            + [(data.reported_measure.outcome, each) for each in (*attributes, *strata.parts)]
         ),
         ll144_strata=ll144.ll144_table(data, strata.parts if is_ll144 else [], median, confidence),
         sensitivity=sensitivity_frame(
             [*_subsets(data, attributes), *strata.parts],
-            list(map(data.measure, dict.fromkeys([data.lead.name, design.measure, *data.asked]))),
+            list(map(data.measure, dict.fromkeys([*(each.name for each in leads), *data.asked]))),
             confidence,
             [*adjusted, *strata.adjusted],
         ),
@@ -170,7 +170,9 @@ def _adjusted(
         return [], []
     comparisons, notes = [], list(many_blank_controls(data, controls))
     for attribute in attributes:
-        found, cautions = adjusted_comparisons(attribute, data.lead, controls, confidence)
+        found, cautions = adjusted_comparisons(
+            attribute, data.reported_measure, controls, confidence
+        )
         comparisons += found
         notes += cautions
     return comparisons, notes
@@ -197,7 +199,7 @@ def _scope(
     is_harm, by = bool(decision and decision.is_harm), " & ".join(roles.columns("by"))
     named = [*roles.titles, *(attribute.name for attribute in attributes), by]
     return Scope(
-        measure=data.told.name,
+        measure=data.reported_measure.name,
         decision=roles.decision,
         favorable=decision.favorable if decision else (),
         truth=roles.truth,

@@ -82,7 +82,7 @@ explain = public(run_explain, ExplainOptions)
 @one_thread()
 def _explain(data: Reading, options: ExplainOptions, provenance: Provenance) -> ExplainResult:
     confidence, seed, way = options.chance.confidence, options.chance.seed, options.blanks
-    attributes, measure = read_attributes(data, options.groups, seed), data.lead
+    attributes, measure = read_attributes(data, options.groups, seed), data.reported_measure
     if options.log:
         logs, measure = outcome.logarithms(data), outcome.in_logs(measure)
         attributes = [outcome.with_outcome(each, "score", logs) for each in attributes]

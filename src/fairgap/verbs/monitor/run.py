@@ -106,8 +106,8 @@ def _monitor(data: Reading, options: MonitorOptions, provenance: Provenance) -> 
         periods=_period_frame(calendar, sizes[1:]),
         rates=rate_frame(raw, SCHEMAS["rates"]),
         comparisons=gap_frame([*raw, *_adjusted(data, parts, controls, confidence)]),
-        sensitivity=sensitivity_frame([*wholes, *parts[::-1]], [data.told], confidence),
-        changes=change_frame(courses, calendar, data.told, controls, confidence),
+        sensitivity=sensitivity_frame([*wholes, *parts[::-1]], [data.reported_measure], confidence),
+        changes=change_frame(courses, calendar, data.reported_measure, controls, confidence),
         blanks=tidy(
             blank_records(_blanks(data, wholes), calendar, data.tally.rows), SCHEMAS["blanks"]
         ),
@@ -120,10 +120,10 @@ def _monitor(data: Reading, options: MonitorOptions, provenance: Provenance) -> 
     told = [
         *findings.alerts(watched, result, terms),
         *findings.blank_jumps(result, terms),
-        *findings.latest(courses, result, data.told, terms),
-        *findings.shifts(result, data.told),
+        *findings.latest(courses, result, data.reported_measure, terms),
+        *findings.shifts(result, data.reported_measure),
         *(found for whole in wholes for found in unknown.unknown_groups(whole, None, terms)),
-        *findings.advice(result, data.lead),
+        *findings.advice(result, data.reported_measure),
         *findings.coverage(courses, result, terms),
         *rows.about_the_table(data, wholes),
     ]
@@ -147,7 +147,7 @@ def _adjusted(
     data: Reading, parts: Sequence[Attribute], controls: ControlColumns, confidence: float
 ) -> Iterator[Comparison]:
     for part in track(parts, "Comparing like with like") if controls.columns else ():
-        yield from adjusted_comparisons(part, data.lead, controls, confidence)[0]
+        yield from adjusted_comparisons(part, data.reported_measure, controls, confidence)[0]
 
 
 def _blanks(data: Reading, attributes: Sequence[Attribute]) -> dict[str, np.ndarray]:

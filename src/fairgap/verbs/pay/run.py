@@ -86,7 +86,7 @@ def _pay(data: Reading, options: PayOptions, provenance: Provenance) -> PayResul
     bonus_comparisons, bonus_notes = _bonuses(data, attributes, confidence)
     controls, questions = ControlColumns.of(data), []
     if roles.controls:
-        logs, measure = outcome.logarithms(data), outcome.in_logs(data.lead)
+        logs, measure = outcome.logarithms(data), outcome.in_logs(data.reported_measure)
         logged = [outcome.with_outcome(attribute, "score", logs) for attribute in attributes]
         questions = [
             Specification(part, measure, controls, confidence) for part in _parts(data, logged)
@@ -184,7 +184,7 @@ def _conclusions(
 ) -> Iterator[Finding]:
     subject, terms = result.subject, narrator.terms
     means = [
-        each.compare(data.lead, subject.confidence, subject.methods[each.name])
+        each.compare(data.reported_measure, subject.confidence, subject.methods[each.name])
         for each in attributes
     ]
     ranked = ranked_gaps(mark_clear(means), attributes)
@@ -200,7 +200,7 @@ def _conclusions(
     yield from findings.references(attributes, terms)
     if result.remedy:
         yield from findings.remedy_findings(
-            result.remedy, data.lead.unit, str(options.raises), terms
+            result.remedy, data.reported_measure.unit, str(options.raises), terms
         )
     elif not subject.controls:
         text = "Name the factors that rightly set pay, such as the job, to compare like with like."

@@ -57,7 +57,7 @@ def spaces(data: Reading, attributes: Sequence[Attribute], depth: int) -> list[S
     names = data.roles.features
     if not names:
         raise InputError("No column is left to search. Check --features and --ignore.")
-    outcome, counted = data.lead.terms(data.tally)
+    outcome, counted = data.reported_measure.terms(data.tally)
     weight, decimal = data.tally.weight * counted, data.table.decimal or "."
     most_labels = min(MOST_LABELS, MOST_LEVELS // min(len(names), MOST_COLUMNS))
     usable, left_out = {}, dict[str, list[str]]()
@@ -72,7 +72,7 @@ def spaces(data: Reading, attributes: Sequence[Attribute], depth: int) -> list[S
             reason = "identifier"
         elif not dimension.conditions:
             reason = "no_condition"
-        elif share > (LEAKS_DECISION if data.lead.is_proportion else LEAKS_SCORE):
+        elif share > (LEAKS_DECISION if data.reported_measure.is_proportion else LEAKS_SCORE):
             reason = "restates_outcome"
         if reason:
             left_out.setdefault(reason, []).append(cells.name)

@@ -15,17 +15,13 @@ from fairgap.verbs.scan.result import ScanResult
 MOST_TOLD = 4
 
 
-def pockets(result: ScanResult, lead: Measure, told: Measure, terms: Terms) -> Iterator[Finding]:
-    """The gaps are in the `lead` measure. Rates are `told` as a harm's, if that was named."""
+def pockets(result: ScanResult, lead: Measure, terms: Terms) -> Iterator[Finding]:
     for place, pocket in enumerate(result.pockets.to_dicts()):
-        rates = [pocket["rate"], pocket["reference_rate"]]
-        first, second = (
-            told.unit.value(rate if told.name == lead.name else 1 - rate) for rate in rates
-        )
+        first, second = map(lead.unit.value, (pocket["rate"], pocket["reference_rate"]))
         text = (
             f"Where {pocket['rule']} ({terms.people(pocket['rows'])}), {pocket['group']} is "
             f"{apart(lead, pocket['inside'])} than {pocket['reference']} "
-            f"({terms.event(told) or terms.figure(told)}: {first} against {second}). Elsewhere it "
+            f"({terms.event(lead) or terms.figure(lead)}: {first} against {second}). Elsewhere it "
             f"is {apart(lead, pocket['outside'])}."
         )
         if pocket["people"] is not None:

@@ -96,7 +96,7 @@ class _Searched:
 
 @one_thread()
 def _scan(data: Reading, options: ScanOptions, provenance: Provenance) -> ScanResult:
-    confidence, lead, terms = options.chance.confidence, data.lead, Terms.of(data)
+    confidence, lead, terms = options.chance.confidence, data.reported_measure, Terms.of(data)
     attributes = read_attributes(data, options.groups, options.chance.seed)
     methods = {each.name: _searched_method(each, options.groups.method) for each in attributes}
     searched, notes = list[_Searched](), list[Finding]()
@@ -138,12 +138,12 @@ def _scan(data: Reading, options: ScanOptions, provenance: Provenance) -> ScanRe
     for condition in data.roles.where:
         standing.setdefault(condition.column, []).append(str(condition))
     known: list[Comparison] = [
-        each.compare(data.told, confidence) for each in attributes if each.known
+        each.compare(data.reported_measure, confidence) for each in attributes if each.known
     ]
     ranked = gaps.ranked_gaps(mark_clear(known), attributes)
     leading = gaps.leading_gaps(ranked)
     told = [
-        *findings.pockets(result, lead, data.told, terms),
+        *findings.pockets(result, lead, terms),
         *findings.certainty(result, lead),
         *(
             replace(each, text=f"Overall. {each.text}")

@@ -40,7 +40,7 @@ def significance_table(data: Reading, attributes: Sequence[Attribute]) -> pl.Dat
     table = Stack(SCHEMAS["tests"])
     for attribute, _ in with_known_groups(data, attributes) if has_plain_decisions(data) else ():
         main = attribute.main
-        counts = selections(main.rates(data.lead)).T
+        counts = selections(main.rates(data.measure("selection_rate"))).T
         for at in main.compared:
             test = two_by_two(*counts[at], *counts[main.reference])
             keys = {"group": main.labels[at], "reference": main.labels[main.reference]}
@@ -54,15 +54,15 @@ def explained_table(
     table, notes = Stack(SCHEMAS["explained"]), list[Finding]()
     if not data.roles.explain:
         return table.frame(), notes
-    outcome, counted = data.lead.terms(data.tally)
+    outcome, counted = data.reported_measure.terms(data.tally)
     weight, ranks = data.tally.weight * counted, mid_ranks(outcome, data.tally.rows * counted)
     known = list(with_known_groups(data, attributes))
     for column in data.columns(data.roles.explain):
         levels = explanatory_levels(column, data.tally.rows)
         if variance_explained(levels, ranks, data.tally.rows * counted) >= RESTATES_OUTCOME:
             text = (
-                f"{column.name} all but repeats {data.lead.outcome}, so whatever it seems to "
-                "explain is the outcome explaining itself."
+                f"{column.name} all but repeats {data.reported_measure.outcome}, so whatever it "
+                "seems to explain is the outcome explaining itself."
             )
             notes.append(caution("outcome_explains_itself", text, column=column.name))
         for attribute, codes in known:

@@ -50,7 +50,9 @@ def stratify(
             comparisons += part.comparisons(data.measures, confidence)
         if parts and controls.against(parts[0]).columns:
             for part in parts[:MOST_ADJUSTED_STRATA]:
-                adjusted += adjusted_comparisons(part, data.lead, controls, confidence)[0]
+                adjusted += adjusted_comparisons(part, data.reported_measure, controls, confidence)[
+                    0
+                ]
             if len(parts) > MOST_ADJUSTED_STRATA:
                 text = (
                     f"Controls were applied within only the {MOST_ADJUSTED_STRATA} largest strata."
@@ -125,7 +127,7 @@ def _pooled(
     confidence: float,
 ) -> list[dict[str, Any]]:
     """By Mantel and Haenszel's method where it holds, and otherwise by a linear regression."""
-    main, within = attribute.main, [part.main.rates(data.lead) for part in parts]
+    main, within = attribute.main, [part.main.rates(data.reported_measure) for part in parts]
     if has_plain_decisions(data):
         selected, total = np.stack([selections(rates) for rates in within], axis=-1)
         reference = selected[main.reference], total[main.reference]
@@ -137,7 +139,9 @@ def _pooled(
         stratum = pl.Series(slices.by, slices.names).gather(slices.of_cells(data.tally))
         known = replace(attribute, memberships={"known": main}, robust=None)
         controls = ControlColumns([stratum])
-        [fitted], _ = adjusted_comparisons(known, data.lead, controls, confidence, linear=True)
+        [fitted], _ = adjusted_comparisons(
+            known, data.reported_measure, controls, confidence, linear=True
+        )
         gap = fitted.contrasts["difference"]
         present = np.array([rates.weight > 0 for rates in within])
         figures = [
