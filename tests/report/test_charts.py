@@ -1,10 +1,11 @@
 import numpy as np
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from fairgap.document.charts.canvas import SERIES, house_style
 from fairgap.document.charts.intervals import Axis, IntervalRow, interval_plot
-from fairgap.document.charts.labels import distinct, ems, wrapped
+from fairgap.document.charts.labels import distinct, distinct_among, ems, wrapped
 from fairgap.document.exhibits.shared import drawn
 
 
@@ -41,6 +42,49 @@ def test_different_labels_never_look_alike(middles, most):
     shown = distinct([f"{'x' * 60}{middle}{'y' * 60}" for middle in middles], 14, most)
     assert len(set(map(tuple, shown))) == len(middles)
     assert all(ems(line) <= 14 + 1e-9 for lines in shown for line in lines)
+
+
+def test_a_label_is_distinct_from_those_of_groups_that_are_not_drawn():
+    label = "Applicants to the graduate programme in the department of {} who were born abroad"
+    label = "Full-time and part-time " * 3 + label + " before the year two thousand"
+    physics, history = label.format("applied physics"), label.format("applied history")
+    rows = [IntervalRow(physics, {"": (0.7, 0.6, 0.8)})]
+
+    def drawn_label():
+        return " ".join(text.get_text() for text in marks(rows, Axis(""))[0].texts)
+
+    with distinct_among([physics, history]):
+        assert "physics" in drawn_label()
+    assert "physics" not in drawn_label()
+
+
+@given(st.lists(st.sampled_from(["unknown", "groups", "non-white", "female"]), max_size=12))
+@pytest.mark.parametrize("most", [1, 2, 3])
+def test_a_shortened_label_keeps_whole_words(most, words):
+    shown = " ".join(wrapped(" ".join(words), 12, most)).replace("…", " ")
+    assert set(shown.split()) <= set(words)
+
+
+@pytest.mark.parametrize("most", [1, 2, 3])
+def test_a_shortened_label_never_moves_or_drops_a_negation(most):
+    for label in (
+        "Applicants who told the lender in writing that they were not of Hispanic origin",
+        "American Indian or Alaska Native, not Hispanic or Latino, aged sixty-two and over",
+    ):
+        assert label.startswith(" ".join(wrapped(label, 14, most)).removesuffix("…"))
+
+
+def test_a_key_and_an_axis_title_are_wrapped_whole_and_stay_in_the_figure():
+    names = ["Adjusted gap, with unknown groups", "Gap among comparable people " * 3 + "only"]
+    title = "difference in the false positive rate, in percentage points"
+    axes, _ = marks([IntervalRow("a", dict.fromkeys(names, (1, 0, 2)))], Axis(title, worse="lower"))
+    [key] = axes.figure.legends
+    assert [text.get_text().replace("\n", " ") for text in key.get_texts()] == names
+    assert title in axes.get_xlabel().replace("\n", " ")
+    axes.figure.draw_without_rendering()
+    assert axes.get_window_extent().y1 <= key.get_window_extent().y0
+    assert key.get_window_extent().x1 <= axes.figure.bbox.x1
+    assert axes.xaxis.label.get_window_extent().y0 >= 0
 
 
 def test_an_interval_plot_draws_each_number_where_it_is():

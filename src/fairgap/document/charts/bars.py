@@ -25,7 +25,7 @@ from fairgap.document.charts.canvas import (
     patch_key,
     scale,
 )
-from fairgap.document.charts.labels import distinct, wrapped
+from fairgap.document.charts.labels import wrapped
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -103,8 +103,7 @@ def funnel_plot(fates: Mapping[str, Sequence[float]], names: Sequence[str]) -> F
 
     shades = colormaps["Oranges"](np.linspace(0.8, 0.15, len(names) - 1))
     colours = [BLUE, *shades]
-    named = zip(distinct(names, 17, 1), colours, strict=True)
-    key = [patch_key(name, color=colour) for [name], colour in named]
+    key = [patch_key(name, color=colour) for name, colour in zip(names, colours, strict=True)]
     figure, axes, middles = labelled_rows(list(fates), 22, legend=key)
     shares = np.array(list(fates.values()))
     starts = shares.cumsum(axis=1) - shares

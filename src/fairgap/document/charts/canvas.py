@@ -7,6 +7,7 @@ import re
 import warnings
 from collections.abc import Sequence
 from contextlib import AbstractContextManager
+from math import ceil
 from typing import TYPE_CHECKING, Any, Literal
 
 from fairgap.document.charts.labels import distinct, ems
@@ -20,7 +21,7 @@ if TYPE_CHECKING:
 # Lengths are in points. A figure is as wide as a journal's column, so that it stays legible on a
 # phone and stands beside its table on a desk.
 WIDTH, FONT, LINE, EDGE = 330.0, 8.5, 10.5, 10.0
-LABEL_EMS = 14.0
+LABEL_EMS, KEY_EMS = 14.0, 36.0
 INK, MUTED, RULE, WASH = "#1c2430", "#566070", "#c9cfd8", "#eef1f5"
 # From Okabe and Ito's palette for colour-blind readers. Each colour has a shape of its own.
 BLUE, VERMILION, GREEN, PURPLE = "#0072b2", "#d55e00", "#009e73", "#cc79a7"
@@ -57,9 +58,13 @@ def canvas(
     """Axes of this height, with these margins, under a key to the labelled artists."""
     from matplotlib.figure import Figure
 
-    widths = [FONT * (0.92 * ems(str(key.get_label())) + 3) for key in legend]
+    names = distinct([str(key.get_label()) for key in legend], KEY_EMS)
+    for key, lines in zip(legend, names, strict=True):
+        key.set_label("\n".join(lines))
+    widths = [FONT * (0.92 * max(map(ems, lines)) + 3) for lines in names]
     across = max(1, len(legend) if sum(widths) < WIDTH else int(WIDTH // max(widths)))
-    total = bottom + height + 6 + -(-len(legend) // across) * 13 + (4 if legend else 0)
+    key_lines = ceil(len(legend) / across) + sum(len(lines) - 1 for lines in names)
+    total = bottom + height + 6 + 13 * key_lines + (4 if legend else 0)
     figure = Figure(figsize=(WIDTH / 72, total / 72))
     box = (left / WIDTH, bottom / total, (WIDTH - left - EDGE) / WIDTH, height / total)
     axes = figure.add_axes(box)
@@ -95,7 +100,7 @@ def labelled_rows(
     labels: Sequence[str], least: float = 17, bottom: float = 32, legend: Sequence[Artist] = ()
 ) -> tuple[Figure, Axes, list[float]]:
     """Axes with a row for each label, from the top down, and each row's middle in points."""
-    lines = distinct(labels, LABEL_EMS, 3)
+    lines = distinct(labels, LABEL_EMS, 5)
     heights = [max(least, LINE * len(label) + 5) for label in lines]
     left = FONT * max(ems(line) for label in lines for line in label) + 8
     figure, axes = canvas(sum(heights), max(left, 24), bottom, legend)

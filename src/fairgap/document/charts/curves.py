@@ -23,7 +23,6 @@ from fairgap.document.charts.canvas import (
     scale,
 )
 from fairgap.document.charts.intervals import Axis, Interval, rule_keys
-from fairgap.document.charts.labels import distinct
 
 if TYPE_CHECKING:
     from matplotlib.artist import Artist
@@ -120,15 +119,14 @@ def curve_plot(
     names: Sequence[str] = (),
 ) -> Figure:
     """A line for each of up to six series. `names` label the whole numbers of the x axis."""
-    labels = [label for [label] in distinct(list(curves), 16, 1)]
     key: list[Artist] = [
         line_key(label, color=colour, marker=marker)
-        for label, (colour, marker) in zip(labels, SERIES, strict=False)
+        for label, (colour, marker) in zip(curves, SERIES, strict=False)
         if label
     ]
     key += rule_keys(up)
     key += [line_key(across.limit_name, **_MARK)] if across.limits else []
-    figure, axes = canvas(170, LEFT + (10 if up.worse else 0), legend=key)
+    figure, axes = canvas(170, LEFT + up.overhang, 32 + across.overhang, key)
     for curve, (colour, marker) in zip(curves.values(), SERIES, strict=False):
         look: dict[str, Any] = {"color": colour, "marker": marker, "markersize": 3.5}
         axes.plot(curve.x, curve.y, lw=1.2, markevery=max(len(curve.x) // 20, 1), **look)

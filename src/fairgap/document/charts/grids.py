@@ -79,15 +79,17 @@ def dendrogram(merges: Sequence[tuple[list[str], list[str], float]]) -> Figure:
 
 def confusion_plot(matrices: Sequence[tuple[str, np.ndarray]]) -> Figure:
     """Titled 2 × 2 shares, two across. Rows are the truth, and favourable comes first."""
-    left, side, block = 66.0, 60.0, 104.0
+    left, side = 66.0, 60.0
+    titles = distinct([title for title, _ in matrices], 2 * side / FONT)
+    overhang = 10 * (max(map(len, titles)) - 1)
+    block = 104 + overhang
     down = -(-len(matrices) // 2)
     figure, axes = canvas(block * down, 0, bottom=2)
     axes.set(xlim=(0, WIDTH - 10), ylim=(block * down, 0))
     axes.set_axis_off()
-    names = distinct([title for title, _ in matrices], 2 * side / FONT, 1)
-    for at, ([name], (_, shares)) in enumerate(zip(names, matrices, strict=True)):
-        x, y = left + (2 * side + 12) * (at % 2), block * (at // 2)
-        axes.text(x + side, y + 10, name, ha="center", va="center")
+    for at, (lines, (_, shares)) in enumerate(zip(titles, matrices, strict=True)):
+        x, y = left + (2 * side + 12) * (at % 2), block * (at // 2) + overhang
+        axes.text(x + side, y + 15, "\n".join(lines), ha="center", va="bottom")
         xs, ys = x + side * np.arange(3), y + 32 + 30 * np.arange(3)
         axes.pcolormesh(xs, ys, shares, cmap="Blues", vmin=0, vmax=1.1, ec="white", lw=1)
         for (row, column), share in np.ndenumerate(shares):

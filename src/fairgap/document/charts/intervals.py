@@ -20,7 +20,7 @@ from fairgap.document.charts.canvas import (
     patch_key,
     scale,
 )
-from fairgap.document.charts.labels import distinct, wrapped
+from fairgap.document.charts.labels import wrapped
 
 if TYPE_CHECKING:
     from matplotlib.artist import Artist
@@ -54,8 +54,13 @@ class Axis:
 
     @property
     def label(self) -> str:
-        title = wrapped(self.title, 22, 1)[0]
-        return f"{title}\n({self.worse} is worse)" if self.worse else title
+        direction = [f"({self.worse} is worse)"] if self.worse else []
+        return "\n".join([*wrapped(self.title, 22), *direction])
+
+    @property
+    def overhang(self) -> float:
+        """The points of margin that the label takes beyond one line."""
+        return 10 * self.label.count("\n")
 
 
 def interval_plot(rows: Sequence[IntervalRow], axis: Axis, band: str = "") -> Figure:
@@ -65,7 +70,7 @@ def interval_plot(rows: Sequence[IntervalRow], axis: Axis, band: str = "") -> Fi
     figure, axes, middles = labelled_rows(
         [row.label for row in rows],
         _STEP * deepest + 12,
-        42 if axis.worse else 32,
+        32 + axis.overhang,
         _key(series, axis, band),
     )
     view = _view(rows, axis)
@@ -103,7 +108,7 @@ def _shift(row: IntervalRow, name: str) -> float:
 def _key(series: Sequence[str], axis: Axis, band: str) -> list[Artist]:
     key: list[Artist] = [
         line_key(color=colour, marker=marker, label=name)
-        for [name], (colour, marker) in zip(distinct(series, 16, 1), SERIES, strict=False)
+        for name, (colour, marker) in zip(series, SERIES, strict=False)
         if name
     ]
     if band:

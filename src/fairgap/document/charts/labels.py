@@ -1,78 +1,125 @@
 """Fit users' labels into the margin of a figure, in any script."""
 
+import glob
+import re
 import unicodedata
-from collections.abc import Sequence
+from bisect import bisect_right
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
+from fnmatch import fnmatchcase
+from functools import cache
+from itertools import accumulate
+from os.path import commonprefix
 
 from fairgap.core.words import clipped
 from fairgap.document.text import LONGEST_SENTENCE, printable
 
-# The characters kept on each side of the part in which long labels differ.
-_CONTEXT = 8
+# The characters kept at the start of a long label, and on each side of the part that is its own.
+_CONTEXT = 4
+# A negation and its phrase. Cut inside one, a label could say the opposite.
+_NEGATION = re.compile(r"(?i)(?<![a-z])(no[nt]?|never|without|except|excluding)(?![a-z])[^,;&]*")
+_report_labels: ContextVar[frozenset[str]] = ContextVar("report_labels", default=frozenset())
+
+
+@contextmanager
+def distinct_among(labels: Iterable[str]) -> Iterator[None]:
+    """No label drawn in the block is shortened into one that could be another of these."""
+    token = _report_labels.set(frozenset(labels))
+    try:
+        yield
+    finally:
+        _report_labels.reset(token)
 
 
 def ems(text: str) -> float:
-    """A generous width. It cannot be measured, since the reader's browser chooses the font."""
+    """A generous width of the text. It cannot be measured: the browser chooses the font."""
     return sum(map(_width, text))
 
 
 def wrapped(text: str, room: float, most_lines: int = 2) -> list[str]:
-    """Lines of at most `room` ems. What is cut is the middle: labels often differ at the end."""
-    rest = printable(clipped(text, LONGEST_SENTENCE))
+    """The text in lines of at most `room` ems. If it is too long, whole words are left out."""
+    text = _shown(text)
+    words = _words(text, room)
     lines: list[str] = []
-    while ems(rest) > room and len(lines) < most_lines - 1:
-        head = _start(rest, room)
-        breaks = [rest.rfind(" ", 0, len(head) + 1), *(head.rfind(mark) + 1 for mark in "_-/")]
-        lines.append(rest[: max(breaks)] if max(breaks) > len(head) // 3 else head)
-        rest = rest[len(lines[-1]) :].lstrip()
-    if ems(rest) > room:
-        head = "" if lines else _start(rest, room / 2)
-        rest = head + "…" + _start(rest[::-1], room - ems(head + "…"))[::-1]
-    return [*lines, rest]
+    while ems("".join(words)) > room:
+        if len(lines) == most_lines - 1:
+            left = room - ems("…")
+            if _NEGATION.search(text):
+                return [*lines, "".join(words[: _fitting(words, left)]) + "…"]
+            return [*lines, _without_middle(words, left, starts_label=not lines)]
+        taken = _fitting(words, room)
+        lines.append("".join(words[:taken]).rstrip())
+        words = words[taken:]
+    return [*lines, "".join(words)]
 
 
 def distinct(labels: Sequence[str], room: float, most_lines: int = 2) -> list[list[str]]:
-    """Each label wrapped. Those that would then look alike show the part in which they differ."""
-    lines = {label: wrapped(label, room, most_lines) for label in labels}
-    for shorten in (_differing_parts, _numbered):
-        alike: dict[str, list[str]] = {}
-        for label, shown in lines.items():
-            alike.setdefault("".join(shown), []).append(label)
-        for clashing in (group for group in alike.values() if len(group) > 1):
-            for label, text in zip(clashing, shorten(clashing, list(lines)), strict=True):
-                lines[label] = wrapped(text, room, most_lines)
-    return [lines[label] for label in labels]
+    """Each label wrapped. One that could then be another shows where it differs, or a number."""
+    unspaced = {
+        label: _shown(label).replace(" ", "") for label in sorted({*labels, *_report_labels.get()})
+    }
+
+    def fitted(label: str) -> list[str]:
+        lines = wrapped(label, room, most_lines)
+        if lines != [label] and (lookalikes := _lookalikes(label, lines, unspaced)):
+            lines = wrapped(_differing_part(label, lookalikes, room), room, most_lines)
+            if _lookalikes(label, lines, unspaced):
+                return wrapped(f"({list(unspaced).index(label) + 1}) {label}", room, most_lines)
+        return lines
+
+    return list(map(fitted, labels))
 
 
-def _differing_parts(clashing: list[str], _: list[str]) -> list[str]:
-    """From the start of the first word that differs, with a little of what follows."""
-    same = _shared_start(clashing)
-    start = max(same.rfind(" ") + 1, len(same) - _CONTEXT)
-    ending = len(_shared_start([label[len(same) :][::-1] for label in clashing]))
-    head = f"{same[:_CONTEXT]}…" if start > _CONTEXT else same[:start]
-    cut = ending - _CONTEXT
+def _shown(text: str) -> str:
+    return printable(clipped(text, LONGEST_SENTENCE))
+
+
+def _words(text: str, room: float) -> list[str]:
+    """Words with their separators. One too wide for a line is split at hyphens, or anywhere."""
+    words = [text]
+    for boundary in ("(?<=[ _/])", "(?<=-)", ""):
+        parts = (re.split(boundary, word) if ems(f"{word}…") > room else [word] for word in words)
+        words = [part for split in parts for part in split if part]
+    return words
+
+
+def _fitting(words: Iterable[str], room: float) -> int:
+    """How many of the first words fit."""
+    return bisect_right(list(accumulate(map(ems, words))), room)
+
+
+def _without_middle(words: list[str], room: float, starts_label: bool) -> str:
+    """A last line that keeps the end, where labels often differ."""
+    head = max(_fitting(words, room / 2), 1) if starts_label else 0
+    tail = len(words) - _fitting(reversed(words), room - ems("".join(words[:head])))
+    return "".join([*words[:head], "…", *words[tail:]])
+
+
+def _lookalikes(label: str, lines: list[str], unspaced: Mapping[str, str]) -> list[str]:
+    """The other labels that these lines could stand for."""
+    pattern = glob.escape("".join(lines).replace(" ", "")).replace("…", "*")
     return [
-        f"{head}{label[start:-cut]}…" if cut > 0 else head + label[start:] for label in clashing
+        other for other, text in unspaced.items() if other != label and fnmatchcase(text, pattern)
     ]
 
 
-def _shared_start(texts: Sequence[str]) -> str:
-    first, last = min(texts), max(texts)
-    differing = (at for at, pair in enumerate(zip(first, last, strict=False)) if pair[0] != pair[1])
-    return first[: next(differing, len(first))]
+def _differing_part(label: str, others: list[str], room: float) -> str:
+    """The label's first word, its negations, and the words in which it differs from the others."""
+    texts = [_shown(text) for text in (label, *others)]
+    start = len(commonprefix(texts))  # noqa: RUF071 (these are no paths)
+    ending = commonprefix([text[start:][::-1] for text in texts])  # noqa: RUF071
+    spans = [(0, _CONTEXT), (start - _CONTEXT, len(texts[0]) - len(ending) + _CONTEXT)]
+    spans += [negation.span() for negation in _NEGATION.finditer(texts[0])]
+    kept, offset = [], 0
+    for word in _words(texts[0], room):
+        is_needed = any(first - len(word) < offset < last for first, last in spans)
+        kept.append(word if is_needed else "…")
+        offset += len(word)
+    return re.sub("…+", "…", "".join(kept))
 
 
-def _numbered(clashing: list[str], labels: list[str]) -> list[str]:
-    return [f"({labels.index(label) + 1}) {label}" for label in clashing]
-
-
-def _start(text: str, room: float) -> str:
-    for at, character in enumerate(text):
-        room -= _width(character)
-        if room < 0:
-            return text[:at]
-    return text
-
-
+@cache
 def _width(character: str) -> float:
     if unicodedata.category(character) in ("Mn", "Me", "Cf"):
         return 0.0

@@ -37,7 +37,7 @@ def waterfall_plot(labels: Sequence[str], parts: Sequence[Interval], axis: Axis)
     # Each part runs from what is left after it to what was left before.
     starts = sizes.sum() - np.cumsum(sizes)
     key = [patch_key("gap", **_GAP), patch_key("goes with a factor", **_PART)]
-    figure, axes, middles = labelled_rows(labels, 19, 42 if axis.worse else 32, key)
+    figure, axes, middles = labelled_rows(labels, 19, 32 + axis.overhang, key)
     axes.use_sticky_edges = False
     axes.barh([middles[0], middles[-1]], [sizes.sum(), sizes[-1]], 11, **_GAP)
     axes.barh(middles[1:-1], sizes[:-1], 11, starts[:-1], **_PART)
