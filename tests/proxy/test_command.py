@@ -1,4 +1,5 @@
 import math
+import re
 from decimal import Decimal
 from pathlib import Path
 
@@ -8,7 +9,7 @@ import polars as pl
 import pyarrow as pa
 import pytest
 
-from fairgap.document.document import text_of
+from fairgap.document.document import as_cell, text_of
 from fairgap.table.formats.frames import to_polars
 from fairgap.verbs.proxy.run import proxy as add_probabilities
 from tests.proxy.written import COLUMNS, WITH_AREAS, facts, written
@@ -54,7 +55,7 @@ def test_areas_follow_bayes_rule_and_each_fallback_is_counted(proxy):
     expected = np.array([*[joint / joint.sum()] * 3, *alone])
     assert written() == pytest.approx(expected, abs=2e-6, nan_ok=True)
     assert run.json["areas"] == {"matched": 5, "unmatched": 1, "blank": 2}
-    assert [finding["code"] for finding in run.json["findings"]] == [
+    assert [finding["code"] for finding in run.json["findings"]][1:6] == [
         "surname_blank",
         "area_unmatched",
         "area_blank",
@@ -123,7 +124,8 @@ def test_batches_give_the_same_file(proxy, monkeypatch):
 
 
 def test_full_names_are_pointed_out(proxy):
-    [*_, found] = proxy({"last": ["Ann Smith", "Luis Lopez"]}, "--json", "-").json["findings"]
+    findings = proxy({"last": ["Ann Smith", "Luis Lopez"]}, "--json", "-").json["findings"]
+    [found] = [finding for finding in findings if finding["level"] == "alert"]
     assert (found["code"], found["level"]) == ("surname_is_full_name", "alert")
     assert found["facts"]["rows"] == 2
 
@@ -226,3 +228,34 @@ def test_the_first_screen_answers_its_questions_without_flags(proxy):
     assert len(summary.answers) == 3
     assert not any("--" in text_of(line) for lines in summary.answers.values() for line in lines)
     assert summary.advice[0].facts["command"][:2] == ["fairgap", "audit"]
+
+
+# Each name's people are in just the shares that the table of surnames gives.
+NAMES = np.repeat(["Null", "Garcia", "Smith"], 100).tolist()
+RACES = np.repeat(["white", "black", "hispanic"] * 3, [96, 3, 1, 5, 0, 95, 70, 25, 5]).tolist()
+
+
+@pytest.mark.parametrize(
+    ("people", "given", "status"),
+    [
+        ({"last": [None, None], "id": [1, 2]}, 0, "none"),
+        ({"last": ["Smith", "Garcia", None], "id": [1, 2, 3]}, 2, "uninformative"),
+        ({"last": ["Smith"] + ["Zzz"] * 30}, 31, "mismatched"),
+        ({"last": [*NAMES, None], "id": range(301)}, 300, "unchecked"),
+        ({"last": NAMES, "race": RACES}, 300, "calibrated"),
+        ({"last": NAMES, "race": RACES[::-1]}, 300, "miscalibrated"),
+    ],
+)
+def test_the_first_finding_concludes_and_its_screen_quotes_the_tables(proxy, people, given, status):
+    known = {"sensitive": "race"} if "race" in people else {}
+    result = add_probabilities(
+        pl.DataFrame(people), surname="last", surnames="surnames.csv", **known
+    )
+    first = result.findings[0]
+    assert first.place == "conclusion"
+    assert first.facts == {"rows": len(people["last"]), "given": given, "status": status}
+    assert result.table["p_white"].count() == given
+    tables = [exhibit.table for exhibit in result.document().exhibits]
+    cells = {as_cell(cell).text for table in tables for row in table.rows for cell in row}
+    screen = " ".join(finding.text for finding in result.findings if finding.place)
+    assert set(re.findall(r"\d(?:[\d,.]*\d)?%?", screen)) <= cells

@@ -1,75 +1,89 @@
-"""Who the probabilities say is in the table, and what became of the rows that were not found."""
+"""Whether the probabilities can be relied on, and what became of the rows not found."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+
+import polars as pl
 
 from fairgap.core.findings import Finding, alert, caution, count, note
+from fairgap.core.numbers import percent
 from fairgap.core.words import capital, listed
-from fairgap.membership.bisg import NOWHERE, Bisg
+from fairgap.membership.bisg import NOWHERE, Bisg, Matches
 
 # Above this share of names matched in part, the column probably holds first names too.
 MOSTLY_PARTS = 0.5
 # Below this share of rows found, a table's codes or names are probably not the column's.
 FEW_FOUND = 0.5
-_NOUNS = {"surname": "surnames", "first_name": "first names", "area": "areas"}
+NOUNS = {"surname": "surnames", "first_name": "first names", "area": "areas"}
+_MISMATCHES = {"surname_is_full_name", "few_matched"}
+_BIASES = {"areas_cover_part", "first_names_uncounted"}
 
 
 def found_rows(fates: Counter[str]) -> int:
     return fates["matched"] + fates["matched_in_part"]
 
 
+def conclusion(
+    matches: Matches, groups: pl.DataFrame, accuracy: pl.DataFrame, findings: Sequence[Finding]
+) -> Finding:
+    """How many rows got probabilities, and the weightiest reason to trust or to doubt them."""
+    rows = matches.fates["surname"].total()
+    given = rows - matches.unestimated
+    warnings = {finding.code for finding in findings if finding.level != "note"}
+    measurable = groups.filter(identified=True)["group"].to_list()
+    checked = [name for name in accuracy.filter(calibrated=True)["group"] if name in measurable]
+    if not given:
+        status, clause = "none", "so no groups can be compared"
+    elif warnings & _MISMATCHES:
+        status, clause = "mismatched", "but the census tables match too poorly to rely on them"
+    elif "proxy_miscalibrated" in warnings:
+        status = "miscalibrated"
+        clause = "but they cannot be relied on: they do not fit the people whose group is known"
+    elif not measurable:
+        status, clause = "uninformative", "but they say too little for a gap to be measured"
+    elif checked:
+        status = "calibrated"
+        which = "they" if len(checked) == len(groups) else f"those for {listed(checked, 8)}"
+        clause = f"and {which} fit the people whose group is known"
+    elif warnings & _BIASES:
+        status, clause = "biased", "but these census tables bias them"
+    else:
+        status, clause = "unchecked", "but no check against known groups shows that they are right"
+    share = f"All {rows:,} rows" if given == rows > 1 else f"{given:,} of {count(rows, 'row')}"
+    text = f"{share} got group probabilities, {clause}."
+    return note("proxy_conclusion", text, rows=rows, given=given, status=status).at("conclusion")
+
+
+def group_findings(matches: Matches, groups: pl.DataFrame) -> Iterator[Finding]:
+    """Who is probably in the table, and how much the census tables say about them."""
+    largest = groups.drop_nulls().sort("people", descending=True, maintain_order=True)
+    if shares := dict(largest.select("group", "share").rows()):
+        text = listed((f"{percent(share)} {group}" for group, share in shares.items()), 6)
+        yield note("group_shares", f"About {text}.", shares=shares).at("who")
+    coverage = {role: found_rows(fates) / fates.total() for role, fates in matches.fates.items()}
+    text = listed(f"{percent(share)} of the {NOUNS[role]}" for role, share in coverage.items())
+    yield note(
+        "census_coverage",
+        f"The census tables list {text}. Each probability is a guess from these alone: use them "
+        "to compare groups, and never to label a person.",
+        shares=coverage,
+    ).at("sure")
+    if vague := groups.filter(identified=False)["group"].to_list():
+        about = "any group" if len(vague) == len(groups) else listed(vague)
+        yield note(
+            "groups_unidentified",
+            f"With this many rows, the names say too little about {about} for a gap to be "
+            "measured. More rows, first names or smaller areas would help.",
+            groups=vague,
+        ).at("sure")
+
+
 def match_findings(bisg: Bisg) -> Iterator[Finding]:
-    matches, none = bisg.matches, Counter[str]()
-    names, firsts, areas = (matches.fates.get(role, none) for role in _NOUNS)
-    more = [noun for role, noun in _NOUNS.items() if role != "surname" and role in bisg.listings]
-    nameless = f"what the tables of {listed(more)} say, if anything" if more else "no probabilities"
-    unlisted = {
-        role: "the shares of all other names"
-        for role, listing in bisg.listings.items()
-        if listing.other_names != NOWHERE
-    }
-    by_part, by_name = "the shares of its first listed part", "the name's shares"
-    without_first = "probabilities without it"
-    for code, rows, found, given in (
-        ("surname_in_part", names["matched_in_part"], "an unlisted compound surname", by_part),
-        (
-            "surname_unmatched",
-            names["unmatched"],
-            "an unlisted surname",
-            unlisted.get("surname", nameless),
-        ),
-        ("surname_blank", names["blank"], "no surname", nameless),
-        (
-            "first_name_in_part",
-            firsts["matched_in_part"],
-            "an unlisted compound first name",
-            by_part,
-        ),
-        (
-            "first_name_unmatched",
-            firsts["unmatched"],
-            "an unlisted first name",
-            unlisted.get("first_name", without_first),
-        ),
-        ("first_name_blank", firsts["blank"], "no first name", without_first),
-        ("area_unmatched", areas["unmatched"], "an unlisted area", by_name),
-        ("area_blank", areas["blank"], "no area", by_name),
-        (
-            "area_conflicts",
-            matches.conflicting,
-            "an area where nobody is of a group that the surname allows",
-            by_name,
-        ),
-        (
-            "no_probabilities",
-            matches.unestimated if more else 0,
-            "no usable name or area",
-            "no probabilities",
-        ),
-    ):
+    matches, surnames = bisg.matches, bisg.matches.fates["surname"]
+    for code, rows, lack, fallback in _fallbacks(bisg):
         if rows:
             verb = "gets" if rows == 1 else "get"
-            yield note(code, f"{count(rows, 'row')} with {found} {verb} {given}.", rows=rows)
+            yield note(code, f"{count(rows, 'row')} with {lack} {verb} {fallback}.", rows=rows)
     if matches.null_like:
         yield caution(
             "surname_like_blank",
@@ -78,19 +92,39 @@ def match_findings(bisg: Bisg) -> Iterator[Finding]:
             rows=matches.null_like,
             flags=["--missing", "NULL"],
         )
-    if names["matched_in_part"] > MOSTLY_PARTS * names.total():
+    if surnames["matched_in_part"] > MOSTLY_PARTS * surnames.total():
         yield alert(
             "surname_is_full_name",
             "Most names matched by one word only. If the column holds first names too, these "
             "probabilities are wrong: give the surname a column of its own.",
-            rows=names["matched_in_part"],
+            rows=surnames["matched_in_part"],
         ).at("reading")
     for role, fates in matches.fates.items():
         if fates["unmatched"] >= 20 and found_rows(fates) < FEW_FOUND * fates["unmatched"]:
             yield alert(
                 "few_matched",
-                f"{capital(_NOUNS[role])} are unlisted in {count(fates['unmatched'], 'row')}, and "
+                f"{capital(NOUNS[role])} are unlisted in {count(fates['unmatched'], 'row')}, and "
                 f"found in only {found_rows(fates):,}. Check that their table is the right one.",
                 role=role,
                 rows=fates["unmatched"],
             ).at("reading")
+
+
+def _fallbacks(bisg: Bisg) -> Iterator[tuple[str, int, str, str]]:
+    """Each way to miss a full match: its code, its rows, what they have and what they get."""
+    matches = bisg.matches
+    others = listed(NOUNS[role] for role in bisg.listings if role != "surname")
+    by_others = f"what the tables of {others} say, if anything" if others else "no probabilities"
+    by_part, by_name = "the shares of its first listed part", "the name's shares"
+    without = {"surname": by_others, "first_name": "probabilities without it", "area": by_name}
+    for role, fates in matches.fates.items():
+        noun = role.replace("_", " ")
+        has_rest = role != "area" and bisg.listings[role].other_names != NOWHERE
+        unlisted = "the shares of all other names" if has_rest else without[role]
+        yield f"{role}_in_part", fates["matched_in_part"], f"an unlisted compound {noun}", by_part
+        yield f"{role}_unmatched", fates["unmatched"], f"an unlisted {noun}", unlisted
+        yield f"{role}_blank", fates["blank"], f"no {noun}", without[role]
+    conflict = "an area where nobody is of a group that the surname allows"
+    yield "area_conflicts", matches.conflicting, conflict, by_name
+    if others:
+        yield "no_probabilities", matches.unestimated, "no usable name or area", "no probabilities"

@@ -16,7 +16,7 @@ import polars as pl
 from fairgap.analysis.groups.validation import Validation
 from fairgap.core.arguments import as_list
 from fairgap.core.errors import InputError, preview
-from fairgap.core.findings import Finding
+from fairgap.core.findings import Finding, note
 from fairgap.core.options import flag_name, public
 from fairgap.core.provenance import Provenance, command_line
 from fairgap.membership.bisg import Bisg, Listing
@@ -28,7 +28,7 @@ from fairgap.table.roles import Roles, open_roles
 from fairgap.table.source import open_table
 from fairgap.table.table import Table
 from fairgap.verbs.proxy.areas import read_areas
-from fairgap.verbs.proxy.findings import found_rows, match_findings
+from fairgap.verbs.proxy.findings import conclusion, found_rows, group_findings, match_findings
 from fairgap.verbs.proxy.names import read_first_names, read_surnames
 from fairgap.verbs.proxy.options import ProxyOptions
 from fairgap.verbs.proxy.page import describe
@@ -92,11 +92,19 @@ class ProxyRun:
         self._check_some_match()
 
     def result(self, written: str) -> ProxyResult:
-        """`written` names the table in the command that audits it."""
+        """The report on the pass. `written` names the new table in the command that audits it."""
         matches = self.bisg.matches
-        findings = [*self.table.notes, *match_findings(self.bisg), *self.notes]
-        if self.roles.sensitive:
-            findings += self.validation.findings()
+        groups, accuracy = self._groups(), self.validation.accuracy()
+        command = self._audit_command(written)
+        advice = "To see who fares worse, put your column of decisions in place of DECISION."
+        findings = [
+            *self.table.notes,
+            *match_findings(self.bisg),
+            *self.notes,
+            *group_findings(matches, groups),
+            *(self.validation.findings() if self.roles.sensitive else ()),
+            note("audit_next", advice, command=command).at("next"),
+        ]
         paths = [*self.table.paths, *filter(Path.is_file, map(Path, self.options.files().values()))]
         return ProxyResult(
             _describe=describe,
@@ -105,11 +113,11 @@ class ProxyRun:
             surnames=_counted(NameCounts, matches.fates["surname"]),
             areas=_counted(MatchCounts, matches.fates.get("area")),
             columns=self.columns,
-            command=command_line(self._audit_command(written)),
-            findings=tuple(findings),
+            command=command_line(command),
+            findings=(conclusion(matches, groups, accuracy, findings), *findings),
             first_names=_counted(NameCounts, matches.fates.get("first_name")),
-            groups=self._groups(),
-            accuracy=self.validation.accuracy(),
+            groups=groups,
+            accuracy=accuracy,
             calibration=self.validation.calibration(),
             column_types=self.roles.column_types(
                 {column: LABEL for role in matches.fates for column in self.roles.columns(role)}
