@@ -1,6 +1,6 @@
 """A table held in memory and coded by its roles, for the verbs that need every row at once."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -15,12 +15,13 @@ from fairgap.table.columns.types import LABEL, ColumnType
 from fairgap.table.groups import Groups, read_groups
 from fairgap.table.outcomes import Outcome
 from fairgap.table.roles import Roles
+from fairgap.table.selection import Selection
 from fairgap.table.table import Table
 
 
 @dataclass(frozen=True)
-class HeldRows:
-    """Each part is read when it is first asked for.
+class HeldRows(Selection):
+    """The selected rows in memory. Each part is read when it is first asked for.
 
     >>> from fairgap.table.options import ReadOptions, RoleOptions
     >>> from fairgap.table.roles import open_roles
@@ -31,8 +32,6 @@ class HeldRows:
     ([30.0, None], [1.0, 0.0], 1)
     """
 
-    table: Table
-    roles: Roles
     stored: pl.DataFrame
     # The rows that met the conditions, including any set aside since.
     all_rows: pl.DataFrame
@@ -40,26 +39,23 @@ class HeldRows:
 
     @classmethod
     def of(cls, table: Table, roles: Roles, *, every_column: bool = False) -> "HeldRows":
-        where = Filter(table, roles.where)
-        stored = where.apply(table.collect(None if every_column else list(roles.used)))
-        notes = tuple(where.unmet_values())
-        if not stored.height:
-            met = f" that meets --where {where}" if roles.where else ""
-            raise InputError(f"{table.name} has no row{met}.")
-        return cls(table, roles, stored, stored, notes)
+        selection = Selection(table, roles, Filter(table, roles.where))
+        read = table.collect(None if every_column else list(roles.used))
+        stored, _ = selection.select(read)
+        selection.check_selected(stored.height, read.height)
+        return cls(**vars(selection), stored=stored, all_rows=stored)
 
     def with_target(self) -> "HeldRows":
         """The rows that a model can learn from: with an outcome, and some weight."""
-        if not (self.roles.features or self.roles.score):
-            raise InputError("No column is left to be a feature. Check --features and --ignore.")
-        outcome, coded = self.outcome("target"), self.coded("target")
-        blank = self.labels(outcome.column).is_null().to_numpy()
+        if not self.roles.score:
+            require_features(self.roles.features)
+        target = self.code("target", self.stored[self.roles.target])
+        outcome, coded = target.outcome, target.values
+        blank = np.isnan(coded) & ~target.is_neither
         weightless = ~np.isnan(coded) & (False if self.weights is None else self.weights == 0)
         reasons = {
             f"{outcome.column!r} is blank": int(blank.sum()),
-            f"{outcome.column!r} is {preview(outcome.neither, 4)}": int(
-                (np.isnan(coded) & ~blank).sum()
-            ),
+            f"{outcome.column!r} is {preview(outcome.neither, 4)}": int(target.is_neither.sum()),
             "the weight is 0": int(weightless.sum()),
         }
         used = ~np.isnan(coded) & ~weightless
@@ -71,7 +67,7 @@ class HeldRows:
                 f"Column {outcome.column!r} holds only {found or 'blanks'}, which is one outcome "
                 f"only. A model needs both favourable and unfavourable rows.{advice}"
             )
-        notes = (*self.row_notes, *set_aside_notes(reasons))
+        notes = tuple(_set_aside_notes(reasons))
         return replace(self, stored=self.stored.filter(used), row_notes=notes)
 
     @property
@@ -121,8 +117,7 @@ class HeldRows:
         if self.roles.weight is None:
             return None
         weights = self.table.weights(self.stored[self.roles.weight])
-        if not weights.any():
-            raise InputError(f"The weight {self.roles.weight!r} is 0 in every row.")
+        self.check_weights(weights)
         return weights
 
     @cached_property
@@ -135,17 +130,19 @@ class HeldRows:
 
     def notes(self) -> Iterator[Finding]:
         """Everything that a reader should know about how these rows were read."""
-        yield from self.table.notes
-        yield from self.row_notes
-        for groups in self.groups:
-            yield from groups.notes
-        for role in filter(self.roles.columns, ("decision", "target", "truth")):
-            yield from self.outcome(role).notes
+        about_groups = [note for groups in self.groups for note in groups.notes]
+        coded = map(self.outcome, filter(self.roles.columns, ("decision", "target", "truth")))
+        yield from self.reading_notes(coded, *self.row_notes, *about_groups)
         outcomes = (*self.roles.columns("target"), *self.roles.columns("truth"))
         yield from self.roles.markers(self.table, [*map(self.values, outcomes), *self.features])
         for name in self.roles.features:
             if self.types[name] == LABEL and name not in self.table.categorical:
                 yield from _dates_in_doubt(name, self.table.date_orders(self.stored[name]))
+
+
+def require_features(names: Sequence[str]) -> None:
+    if not names:
+        raise InputError("No column is left to be a feature. Check --features and --ignore.")
 
 
 def _dates_in_doubt(column: str, orders: list[str]) -> Iterator[Finding]:
@@ -160,7 +157,7 @@ def _dates_in_doubt(column: str, orders: list[str]) -> Iterator[Finding]:
         )
 
 
-def set_aside_notes(reasons: dict[str, int]) -> Iterator[Finding]:
+def _set_aside_notes(reasons: dict[str, int]) -> Iterator[Finding]:
     """`reasons` counts the rows under the words that follow 'where'."""
     reasons = {reason: rows for reason, rows in reasons.items() if rows}
     if reasons:

@@ -16,7 +16,7 @@ from fairgap.analysis.reading.cells import (
     pack_blanks,
     row_sums,
 )
-from fairgap.analysis.reading.scan import Scan, Selection, key_column, scan
+from fairgap.analysis.reading.scan import Scan, key_column, scan
 from fairgap.core.arguments import as_list
 from fairgap.core.errors import InputError
 from fairgap.core.findings import Finding
@@ -30,20 +30,12 @@ from fairgap.table.columns.types import ColumnType
 from fairgap.table.groups import Groups, Sensitive, read_groups
 from fairgap.table.outcomes import Outcome
 from fairgap.table.roles import Roles
+from fairgap.table.selection import Coded, Selection
 from fairgap.table.table import Table
 
 BLANK_STRATUM = "(blank)"
 _COLUMNS_AT_ONCE = 8
 _MOST_CODES = 10
-
-
-@dataclass(frozen=True)
-class Coded:
-    """An outcome column, and its value for each key: 1, 0, or NaN where it is blank."""
-
-    outcome: Outcome
-    values: np.ndarray
-    is_neither: np.ndarray
 
 
 @dataclass(frozen=True)
@@ -56,10 +48,9 @@ class Rows:
 
 
 @dataclass(frozen=True)
-class Reading:
+class Reading(Selection):
     """Rows are audited if they meet the conditions, and their decision is not set aside."""
 
-    selection: Selection
     scan: Scan
     decision: Coded | None
     truth: Coded | None
@@ -96,26 +87,24 @@ class Reading:
         roles = _with_numeric_truth(roles, [MEASURES[name] for name in measures])
         selection = Selection(table, roles, Filter(table, roles.where))
         scanned = scan(selection, seed, each_row or bool(roles.cluster))
-        list(selection.where.unmet_values())
-        decision, truth = (_code(table, roles, scanned, role) for role in ("decision", "truth"))
-        only_clusters = bool(roles.cluster) and not each_row
+        decision, truth = (
+            selection.code(role, key_column(scanned.keys, roles, column)) if column else None
+            for role, column in (("decision", roles.decision), ("truth", roles.truth))
+        )
         data = cls(
-            selection, scanned, decision, truth, tuple(measures), only_clusters=only_clusters
+            **vars(selection),
+            scan=scanned,
+            decision=decision,
+            truth=truth,
+            asked=tuple(measures),
+            only_clusters=bool(roles.cluster) and not each_row,
         )
         data._check_usable()
         return data
 
     @property
-    def roles(self) -> Roles:
-        return self.selection.roles
-
-    @property
-    def table(self) -> Table:
-        return self.selection.table
-
-    @property
-    def where(self) -> Filter:
-        return self.selection.where
+    def selection(self) -> Selection:
+        return self
 
     def selecting_above(self, cut_off: float) -> "Reading":
         return replace(self, cut_off=cut_off)
@@ -176,8 +165,7 @@ class Reading:
     @property
     def notes(self) -> list[Finding]:
         """What was decided in reading the file, the conditions and the outcomes."""
-        about_outcomes = [note for outcome in self.outcomes.values() for note in outcome.notes]
-        return [*self.table.notes, *self.where.unmet_values(), *about_outcomes]
+        return self.reading_notes(self.outcomes.values())
 
     @property
     def column_types(self) -> pl.DataFrame:
@@ -266,7 +254,7 @@ class Reading:
 
     def stored(self, names: Sequence[str]) -> pl.DataFrame:
         """These columns and a few more, as stored, with a row for each of `cells`."""
-        stored, _ = self.selection.apply(self.table.collect([*names, *self.selection.columns]))
+        stored, _ = self.select(self.table.collect([*names, *self.selecting_columns]))
         return stored if len(self.positions) == stored.height else stored[self.positions]
 
     def typed(self, stored: pl.DataFrame, columns: Sequence[str]) -> pl.DataFrame:
@@ -295,7 +283,7 @@ class Reading:
     def outside_sample(self, names: Sequence[str]) -> Iterator[tuple[Rows, pl.DataFrame]]:
         """A second pass, over the other audited rows, with these columns typed as the sample's."""
         start, names, sampled = 0, list(dict.fromkeys(names)), self.scan.sample_positions
-        for batch, people in map(self.selection.apply, self.table.batches(list(self.roles.used))):
+        for batch, people in map(self.select, self.table.batches(list(self.roles.used))):
             end = start + batch.height
             drawn = sampled[slice(*np.searchsorted(sampled, [start, end]))] - start
             left = (1.0 if people is None else people) - np.bincount(drawn, None, batch.height)
@@ -327,10 +315,21 @@ class Reading:
         place = rows
         if rows is None and self.roles.by:
             place = self._strata(self.roles.by)[1][cells.key]
-        sums = cells.rows, cells.weight, cells.weight_squared
-        traits = decision, truth, cells.score, cells.complete, clusters, place
-        tally = Tally(*sums, self._units, *traits, rows is not None, cells.true_amount)
-        return replace(tally, low_scores_win=self.roles.options.lower_is_better)
+        return Tally(
+            cells.rows,
+            cells.weight,
+            cells.weight_squared,
+            units=self._units,
+            decision=decision,
+            truth=truth,
+            score=cells.score,
+            complete=cells.complete,
+            cluster=clusters,
+            place=place,
+            is_by_row=rows is not None,
+            true_amount=cells.true_amount,
+            low_scores_win=self.roles.options.lower_is_better,
+        )
 
     def _strata(self, by: str) -> tuple[list[str], np.ndarray]:
         """Their names, and each key's index among them."""
@@ -381,8 +380,7 @@ class Reading:
     def _check_usable(self) -> None:
         if not self.rows:
             raise InputError(f"No row's {self.roles.decision!r} is favourable or unfavourable.")
-        if not self.merged.weight.any():
-            raise InputError(f"The weight {self.roles.weight!r} is 0 in every row.")
+        self.check_weights(self.merged.weight)
         if self.cells.score is not None and np.isnan(self.cells.score).all():
             raise InputError(f"Column {self.roles.score!r} is blank in every row.")
 
@@ -411,12 +409,3 @@ def _with_numeric_truth(roles: Roles, measures: Sequence[Measure]) -> Roles:
     )
     named = {**roles.named, "truth": truth if is_label else (), NUMERIC_TRUTH: truth}
     return replace(roles, named=named)
-
-
-def _code(table: Table, roles: Roles, scanned: Scan, role: str) -> Coded | None:
-    if (column := roles.column(role)) is None:
-        return None
-    cells = key_column(scanned.keys, roles, column)
-    outcome, labels = roles.outcome(table, role, cells), table.labels(cells)
-    is_neither = labels.is_in(list(outcome.neither)).fill_null(False).to_numpy()
-    return Coded(outcome, outcome.code(labels), is_neither)

@@ -19,10 +19,9 @@ from fairgap.analysis.reading.cells import (
 from fairgap.analysis.reading.reservoir import Reservoir
 from fairgap.core.errors import InputError
 from fairgap.core.progress import track
-from fairgap.table.columns.conditions import Filter
-from fairgap.table.columns.types import NUMBER
 from fairgap.table.groups import MAX_GROUPS, check_group_count, parse_range
 from fairgap.table.roles import Roles
+from fairgap.table.selection import Selection
 from fairgap.table.table import Table
 
 MAX_STRATA = 5_000
@@ -50,44 +49,16 @@ class Scan:
     markers: Counter[str]
 
 
-@dataclass(frozen=True)
-class Selection:
-    """The rows that meet the conditions and stand for anyone."""
-
-    table: Table
-    roles: Roles
-    where: Filter
-
-    @property
-    def columns(self) -> list[str]:
-        """Those that `apply` reads."""
-        return [*(each.column for each in self.roles.where), *self.roles.columns("count")]
-
-    def apply(self, stored: pl.DataFrame) -> tuple[pl.DataFrame, np.ndarray | None]:
-        """The rows and, in a table of counts, the people in each."""
-        batch, column = self.where.apply(stored), self.roles.column("count")
-        if column is None:
-            return batch, None
-        people = self.table.counts(batch.get_column(column))
-        return batch.filter(people > 0), people[people > 0]
-
-    def people_read(self, stored: pl.DataFrame) -> int:
-        """A row that the conditions leave out may have no proper count, and then holds nobody."""
-        if (column := self.roles.column("count")) is None:
-            return stored.height
-        counts = self.table.values(stored.get_column(column), NUMBER).to_numpy()
-        return int(counts[counts > 0].sum())
-
-
 def scan(selection: Selection, seed: int, each_row: bool) -> Scan:
-    table, roles, where = selection.table, selection.roles, selection.where
+    """Count the selected rows into cells, and draw a sample of them."""
+    table, roles = selection.table, selection.roles
     size = max(min(SAMPLE_ROWS, SAMPLE_CELLS // len(roles.used)), FEWEST_SAMPLE_ROWS)
     counter, reservoir, markers = CellCounter(), Reservoir(size, seed), Counter[str]()
     batches: list[tuple[pl.DataFrame, Cells]] = []
     clusters, rows_read, rows_kept = [], 0, 0
     unkeyed = [name for name in roles.taken if name not in key_columns(roles)]
     for stored in track(table.batches(list(roles.used)), "Reading"):
-        batch, people = selection.apply(stored)
+        batch, people = selection.select(stored)
         rows_read, rows_kept = rows_read + selection.people_read(stored), rows_kept + batch.height
         if not batch.height:
             continue
@@ -105,10 +76,7 @@ def scan(selection: Selection, seed: int, each_row: bool) -> Scan:
         if roles.cluster:
             clusters.append(_cluster_labels(table, batch.get_column(roles.cluster), people))
         list(_blank_flags(table, batch, unkeyed, markers, people))
-    if not rows_kept:
-        list(where.unmet_values())
-        met = f" that meets --where {where}" if rows_read else ""
-        raise InputError(f"{table.name} has no row{met}.")
+    selection.check_selected(rows_kept, rows_read)
     keys, cells = counter.cells()
     _check_levels(roles, keys)
     markers += _key_markers(table, roles, keys, np.bincount(cells.key, cells.rows))

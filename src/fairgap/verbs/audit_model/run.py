@@ -1,6 +1,5 @@
 """Audit a model that cannot take blanks, over several completed tables."""
 
-import os
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import product
@@ -13,7 +12,6 @@ from fairgap.analysis.groups.rows import row_memberships
 from fairgap.analysis.imputation.rows import RowsToFill
 from fairgap.analysis.imputation.tipping import SHIFTS, Tipping
 from fairgap.core.arguments import as_list
-from fairgap.core.errors import InputError
 from fairgap.core.findings import Finding, alert, caution, count, note
 from fairgap.core.numbers import percent
 from fairgap.core.options import public
@@ -26,9 +24,8 @@ from fairgap.measures.definitions import CONTRASTS, default_measures
 from fairgap.measures.tally import SUBSETS, Tally
 from fairgap.narrative.blanks import blank_tipping_point
 from fairgap.narrative.gaps import ranked_gaps
-from fairgap.table.held import HeldRows
-from fairgap.table.roles import Roles, open_roles
-from fairgap.table.source import open_table
+from fairgap.table.held import HeldRows, require_features
+from fairgap.table.roles import open_roles
 from fairgap.verbs.audit_model.inputs import ModelInput, predictor, read_answers, read_decisions
 from fairgap.verbs.audit_model.options import AuditModelOptions
 from fairgap.verbs.audit_model.page import describe
@@ -139,14 +136,9 @@ def _hold(model: Any, source: Any, options: AuditModelOptions) -> HeldRows:
     options.roles.require("sensitive")
     remembered = list(getattr(model, "feature_names_in_", ())) or None
     named = replace(options.roles, features=options.roles.features or remembered)
-    if isinstance(source, str | os.PathLike):
-        table, roles = open_roles(source, named, options.reading, exclusive=False)
-    else:
-        # A frame keeps its empty rows, so that the model's input lines up with it.
-        table = open_table(source, options.reading)
-        roles = Roles.resolve(named, table, exclusive=False)
-    if not roles.features:
-        raise InputError("No column is left to be a feature. Check --features and --ignore.")
+    # A frame keeps its empty rows, so that the model's input lines up with it.
+    table, roles = open_roles(source, named, options.reading, exclusive=False, keep_rows=True)
+    require_features(roles.features)
     return HeldRows.of(table, roles)
 
 

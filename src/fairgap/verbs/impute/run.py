@@ -16,7 +16,7 @@ from fairgap.core.records import tidy
 from fairgap.impute import METHODS
 from fairgap.impute.chained import check_width
 from fairgap.measures.comparison import Comparison, gap_frame, mark_clear, rate_frame
-from fairgap.table.held import HeldRows
+from fairgap.table.held import HeldRows, require_features
 from fairgap.table.roles import open_roles
 from fairgap.verbs.impute.draws import DrawLog
 from fairgap.verbs.impute.errors import error_findings, hide_and_impute
@@ -52,8 +52,7 @@ class Imputation:
     def __init__(self, source: Any, options: ImputeOptions) -> None:
         table, roles = open_roles(source, options.roles, options.reading, exclusive=False)
         self.chosen = sorted(roles.offered, key=table.columns.index)
-        if not self.chosen:
-            raise InputError("No column is left to be a feature. Check --features and --ignore.")
+        require_features(self.chosen)
         if options.drawing.method in METHODS:
             check_width(len(self.chosen))
         elif roles.cluster:
