@@ -159,7 +159,7 @@ def test_a_group_with_one_class_gets_a_null_and_its_reason():
 @pytest.mark.parametrize(
     "changes, cause",
     [
-        ({"y_true": [1, 0]}, "400 values"),
+        ({"y_true": [1, 0]}, "400 rows, but y_true has 2"),
         ({"y_true": people().truth[::-1]}, "indexes"),
         ({"y_pred": people().score}, "cut-off"),
         ({"y_pred": np.zeros((400, 2))}, "predict_proba"),

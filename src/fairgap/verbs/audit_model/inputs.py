@@ -10,6 +10,7 @@ import polars as pl
 from fairgap.analysis.imputation.rows import RowsToFill
 from fairgap.core.errors import InputError, preview
 from fairgap.impute.frames import Patch, wrap
+from fairgap.table.arrays import as_series
 from fairgap.table.columns.labels import as_text
 from fairgap.table.outcomes import Outcome, read_outcome
 
@@ -71,8 +72,8 @@ def read_answers(answers: Any, rows: int) -> pl.Series:
             f"The model answered {rows:,} rows with an array of shape {values.shape}. "
             "It must give one decision for each row."
         )
-    cells = wrap(values.reshape(rows, 1)).series(0)
-    if cells.has_nulls() or (cells.dtype.is_float() and cells.is_nan().any()):
+    cells = as_series(values.ravel(), "decision")
+    if cells.has_nulls():
         raise InputError("The model left some rows without a decision, although none had a blank.")
     if cells.n_unique() > _MOST_ANSWERS:
         raise InputError(

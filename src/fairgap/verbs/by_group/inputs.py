@@ -10,14 +10,15 @@ import polars as pl
 from fairgap.core.errors import InputError, preview
 from fairgap.measures.measure import Measure
 from fairgap.measures.tally import Tally
+from fairgap.table.arrays import as_columns, check_aligned, one_column
 from fairgap.table.columns.levels import cluster_codes, distinct_codes
-from fairgap.table.formats.frames import check_aligned, to_series
 from fairgap.table.groups import Groups, intersect, read_groups
 from fairgap.table.outcomes import read_outcome
 from fairgap.table.table import Table
 
 # It has no rows, and knows how to read cells.
 READER = Table("The input", pl.LazyFrame())
+_REQUIRED = "Give y_pred, and each row's group as sensitive_features."
 _PAIRS = ({0, 1}, {-1, 1})
 
 
@@ -42,33 +43,39 @@ class Inputs:
         control_features: Any = None,
         features: Any = None,
     ) -> "Inputs":
-        single = {"y_true": y_true, "y_pred": y_pred, "sample_weight": sample_weight}
         single = {
-            name: cells
-            for name, cells in (single | {"cluster": cluster}).items()
-            if cells is not None
+            "y_pred": y_pred,
+            "y_true": y_true,
+            "sample_weight": sample_weight,
+            "cluster": cluster,
         }
         tables = {
-            "sensitive_features": _columns(sensitive_features, "sensitive_feature"),
-            "control_features": _columns(control_features, "control_feature"),
-            "features": _columns(features, "feature"),
+            "sensitive_features": sensitive_features,
+            "control_features": control_features,
+            "features": features,
         }
-        if y_pred is None or not tables["sensitive_features"]:
-            raise InputError("Give y_pred, and each row's group as sensitive_features.")
-        single = {name: _one_column(cells) for name, cells in single.items()}
-        parts = {keyword: next(iter(found.values())) for keyword, found in tables.items() if found}
-        check_aligned(single | parts)
-        for found in tables.values():
-            check_aligned(found)
-        if not len(single["y_pred"]):
-            raise InputError("y_pred has no values.")
-        return cls(
-            {name: to_series(cells).alias(name) for name, cells in single.items()},
-            *(
-                [to_series(cells).alias(name) for name, cells in found.items()]
-                for found in tables.values()
-            ),
+        if y_pred is None or sensitive_features is None:
+            raise InputError(_REQUIRED)
+        # A mapping's columns are checked against each other when it is read.
+        first_columns = {
+            keyword: next(iter(table.values()), None) if isinstance(table, Mapping) else table
+            for keyword, table in tables.items()
+        }
+        check_aligned(**single, **first_columns)
+        given = {
+            keyword: one_column(cells, keyword, "From predict_proba, take [:, 1].").alias(keyword)
+            for keyword, cells in single.items()
+            if cells is not None
+        }
+        sensitive, controls, others = (
+            [] if table is None else as_columns(table, f"{keyword[:-1]}_0", f"{keyword[:-1]}_")
+            for keyword, table in tables.items()
         )
+        if not sensitive:
+            raise InputError(_REQUIRED)
+        if not len(given["y_pred"]):
+            raise InputError("y_pred has no values.")
+        return cls(given, sensitive, controls, others)
 
     def favouring(self, value: Any) -> "Inputs":
         return replace(self, favorable=value)
@@ -152,32 +159,3 @@ def crossed(parts: Sequence[Groups]) -> Groups:
     if not np.logical_and.reduce([part.codes >= 0 for part in parts]).any():
         raise InputError("No row has all the columns, so they cannot be crossed.")
     return intersect(parts) if len(parts) > 1 else parts[0]
-
-
-def _columns(table: Any, stem: str) -> dict[str, Any]:
-    """A frame, a mapping, a two-dimensional array or one column, by name."""
-    if table is None or isinstance(table, Mapping):
-        return {str(name): cells for name, cells in (table or {}).items()}
-    if isinstance(table, str):
-        raise InputError(f"{stem}s takes the column itself, and not its name.")
-    if hasattr(table, "columns"):
-        return {str(name): table[name] for name in getattr(table, "column_names", table.columns)}
-    if _is_two_dimensional(table):
-        columns = np.asarray(table, object if isinstance(table, list | tuple) else None).T
-        return {f"{stem}_{at}": cells for at, cells in enumerate(columns)}
-    return {str(getattr(table, "name", None) or f"{stem}_0"): table}
-
-
-def _is_two_dimensional(table: Any) -> bool:
-    if isinstance(table, list | tuple):
-        return bool(table) and isinstance(table[0], list | tuple | np.ndarray)
-    return getattr(table, "ndim", 1) == 2
-
-
-def _one_column(cells: Any) -> Any:
-    if hasattr(cells, "columns") or _is_two_dimensional(cells):
-        first, *others = _columns(cells, "column").values()
-        if others:
-            raise InputError("Give one value for each row. From predict_proba, take [:, 1].")
-        return first
-    return cells

@@ -21,6 +21,7 @@ from fairgap.core.findings import Finding, caution
 from fairgap.core.options import as_keywords
 from fairgap.core.threads import one_thread
 from fairgap.learn.features import Features
+from fairgap.table.arrays import check_aligned, one_column
 from fairgap.table.outcomes import Outcome, read_outcome
 from fairgap.table.source import open_table
 from fairgap.verbs.fit import inputs
@@ -185,7 +186,7 @@ class FairClassifier(ClassifierMixin, BaseEstimator):
         """
         cells, (classes, index) = inputs.as_frame(X), inputs.read_labels(y)
         extras = {"sensitive_features": sensitive_features, "sample_weight": sample_weight}
-        inputs.check_aligned(cells.height, X=X, y=y, **extras, cluster=cluster)
+        check_aligned(X=X if hasattr(X, "iloc") else cells, y=y, **extras, cluster=cluster)
         weight = None if sample_weight is None else inputs.read_weights(sample_weight)
         used = np.arange(cells.height) if weight is None else np.flatnonzero(weight)
         if len(np.unique(index[used])) < 2:
@@ -198,7 +199,7 @@ class FairClassifier(ClassifierMixin, BaseEstimator):
             if weight is not None:
                 others["weight"] = pl.Series("sample_weight", weight)
             if cluster is not None:
-                others["cluster"] = inputs.one_column(cluster, "cluster")
+                others["cluster"] = one_column(cluster, "cluster")
             if scorer:
                 others["score"] = pl.Series("score", scorer(X))
             rows, dropped = inputs.held_rows(cells, others, sensitive_features, self.score_column)
@@ -461,11 +462,11 @@ class FairClassifier(ClassifierMixin, BaseEstimator):
         if sensitive_features is None:
             raise InputError("With group_input='true', pass sensitive_features to predict too.")
         if not isinstance(X, Mapping):
-            inputs.check_aligned(rows, X=X, sensitive_features=sensitive_features)
+            check_aligned(X=X, sensitive_features=sensitive_features)
         elif np.ndim(sensitive_features) == 0:
             if sensitive_features in names and rows == 1:
                 return np.array([names.index(sensitive_features)])
             sensitive_features = [sensitive_features]
-        columns = inputs.as_columns(sensitive_features, inputs.UNNAMED)
-        inputs.check_aligned(rows, sensitive_features=columns)
+        columns = pl.DataFrame(inputs.sensitive_columns(sensitive_features))
+        check_aligned(X=range(rows), sensitive_features=columns)
         return group_codes(self._predictor, open_table(columns), list(columns))

@@ -15,6 +15,7 @@ from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d
 
 from fairgap.core.errors import InputError, preview
 from fairgap.core.findings import Finding, caution
+from fairgap.table.arrays import as_columns, as_series, is_frame
 from fairgap.table.columns.labels import label_key
 from fairgap.table.formats.frames import to_polars
 from fairgap.table.held import HeldRows
@@ -77,12 +78,13 @@ def as_frame(X: Any, prefix: str = "x") -> pl.DataFrame:
     if is_records(X):
         return _from_records([X] if isinstance(X, Mapping) else X)
     try:
-        # A list that mixes text with None or numbers must not become text throughout.
         cells = np.array(X, dtype=object) if isinstance(X, list | tuple) else X
         array = check_array(cells, dtype=None, ensure_all_finite=False)
     except ValueError as error:
         raise InputError(f"X cannot be read as a table. {_first_and_last(str(error))}") from None
-    return pl.DataFrame([_series(f"{prefix}{at}", cells) for at, cells in enumerate(array.T)])
+    # Saved models read an array of times as Python converts it.
+    array = array.astype(object) if array.dtype.kind in "mM" else array
+    return pl.DataFrame(as_columns(array, prefix))
 
 
 def like(cells: pl.DataFrame, example: Any) -> Any:
@@ -100,24 +102,6 @@ def like(cells: pl.DataFrame, example: Any) -> Any:
     return frame.with_columns(frame[name].cast(nw.Categorical) for name in categories).to_native()
 
 
-def check_aligned(rows: int, **arguments: Any) -> None:
-    """Refuse arguments of other lengths, or pandas objects whose rows may not correspond."""
-    given = {name: value for name, value in arguments.items() if value is not None}
-    for name, value in given.items():
-        shape = getattr(value, "shape", None) or np.asarray(value, dtype=object).shape
-        if shape[:1] != (rows,):
-            found = f"{shape[0]:,} rows" if shape else f"the single value {value!r}"
-            raise InputError(f"X has {rows:,} rows, but {name} has {found}. Give one for each.")
-    pandas_like = nw.dependencies.is_pandas_like_dataframe, nw.dependencies.is_pandas_like_series
-    indexed = [name for name, value in given.items() if any(test(value) for test in pandas_like)]
-    for name in indexed[1:]:
-        if not given[name].index.equals(given[indexed[0]].index):
-            raise InputError(
-                f"{indexed[0]} and {name} have different indexes. To align them by label, pass "
-                f"{name}.loc[{indexed[0]}.index]; by position, pass {name}.to_numpy()."
-            )
-
-
 def read_labels(y: Any) -> tuple[np.ndarray, np.ndarray]:
     """The two classes, and each row's index among them."""
     if y is None:
@@ -126,7 +110,7 @@ def read_labels(y: Any) -> tuple[np.ndarray, np.ndarray]:
         labels = column_or_1d(y, warn=True)
     except ValueError as error:
         raise InputError(str(error)) from None
-    cells = _series("y", labels)
+    cells = as_series(labels, "y")
     blanks = cells.null_count() + (int((~cells.is_finite()).sum()) if cells.dtype.is_float() else 0)
     if blanks:
         raise InputError(f"y is blank, NaN or infinite in {blanks:,} rows. Leave those rows out.")
@@ -163,31 +147,17 @@ def read_seed(random_state: Any) -> int:
         ) from None
 
 
-def as_columns(values: Any, name: str) -> pl.DataFrame:
-    """One column or several, under their own names if they have any."""
-    if nw.dependencies.is_into_series(values):
-        series = nw.from_native(values, series_only=True)
-        return to_polars(series.alias(str(series.name or name)).to_frame().to_native())
-    if nw.dependencies.is_into_dataframe(values):
-        return as_frame(values, name)
-    array = (
-        np.array(values, dtype=object) if isinstance(values, list | tuple) else np.asarray(values)
-    )
-    return as_frame(array, name) if array.ndim > 1 else _series(name, array).to_frame()
-
-
-def one_column(values: Any, name: str) -> pl.Series:
-    columns = as_columns(values, name)
-    if columns.width != 1:
-        raise InputError(f"{name} must be one column, not {columns.width}.")
-    return columns.to_series()
+def sensitive_columns(values: Any) -> list[pl.Series]:
+    if values is None:
+        return []
+    return list(as_frame(values, UNNAMED)) if is_frame(values) else as_columns(values, UNNAMED)
 
 
 def held_rows(
     cells: pl.DataFrame, others: Mapping[str, pl.Series], sensitive: Any, score: str | None
 ) -> tuple[HeldRows, tuple[Finding, ...]]:
     """X, the groups and the `others`, by role, as one table, to be read as a file's would be."""
-    groups = [] if sensitive is None else list(as_columns(sensitive, UNNAMED))
+    groups = sensitive_columns(sensitive)
     # A model must not need the group to predict.
     keys = {label_key(column.name) for column in groups}
     columns = [column for column in cells if label_key(column.name) not in keys]
@@ -235,20 +205,5 @@ def _from_records(records: list[Mapping[str, Any]]) -> pl.DataFrame:
         cells = np.fromiter((record.get(name) for record in records), object)
         if any(np.ndim(cell) for cell in cells):
             raise InputError(f"A dict is one row, but {name!r} holds several values. Pass a frame.")
-        columns.append(_series(str(name), cells))
+        columns.append(as_series(cells, str(name)))
     return pl.DataFrame(columns)
-
-
-def _series(name: str, values: np.ndarray) -> pl.Series:
-    if values.dtype.kind in "biuf":
-        return pl.Series(name, values.astype(float) if values.dtype == np.float16 else values)
-    cells = [None if _is_blank(value) else value for value in values.tolist()]
-    present = [cell for cell in cells if cell is not None]
-    if all(isinstance(c, int | float | np.number) and not isinstance(c, bool) for c in present):
-        return pl.Series(name, [None if c is None else float(c) for c in cells], pl.Float64)
-    return pl.Series(name, [None if cell is None else str(cell) for cell in cells], pl.String)
-
-
-def _is_blank(value: Any) -> bool:
-    # pandas' NA refuses to be a truth value; NaN and NaT differ from themselves.
-    return value is None or type(value).__name__ == "NAType" or (value != value) is True
