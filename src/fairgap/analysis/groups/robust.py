@@ -1,4 +1,4 @@
-"""Fit the models for unknown groups on the sample, and apply them to every row."""
+"""Robust memberships: fit the models for unknown groups on a sample, and apply them to all."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
@@ -8,7 +8,6 @@ import polars as pl
 
 from fairgap.analysis.groups.attribute import Attribute, Robust
 from fairgap.analysis.reading.reading import Reading, Rows
-from fairgap.core.findings import Finding
 from fairgap.core.progress import working
 from fairgap.core.threads import read_ahead
 from fairgap.measures.condense import condense
@@ -17,6 +16,7 @@ from fairgap.measures.tally import Tally, with_rest
 from fairgap.membership.encoding import CODE_VALUES
 from fairgap.membership.robust import GroupEstimates, estimate_groups, unavailable
 from fairgap.membership.tipping import MOST_SHIFTED_ROWS, UnknownRows
+from fairgap.table.groups import Groups
 
 # Where cells are rows, each one's memberships stay in memory.
 MOST_HELD_MEMBERSHIPS = 60_000_000
@@ -33,19 +33,21 @@ def add_robust(
     data: Reading, attributes: Sequence[Attribute], seed: int, shown: bool
 ) -> list[Attribute]:
     """The same attributes, with robust estimates wherever some rows' group is unknown."""
-    done, fits = list(attributes), {}
+    done, fits = list(attributes), dict[int, _RobustFit]()
     for at, attribute in enumerate(attributes):
         groups = len(attribute.main.names)
         if attribute.groups is None or not attribute.unknown_rows or groups < 2:
             continue
         if data.tally.is_by_row and len(data.tally.rows) * groups > MOST_HELD_MEMBERSHIPS:
-            done[at] = _noting(
-                attribute, unavailable(attribute.name, "it has too many rows and groups")
-            )
-        elif fit := _Fit.of(data, attribute, attributes, seed):
+            done[at] = _unavailable(attribute, "it has too many rows and groups")
+            continue
+        sample, features = data.sample, _inputs(data, attribute, attributes)
+        if fit := _RobustFit.of(
+            attribute, attribute.groups, sample.key, features, sample.tally, seed
+        ):
             fits[at] = fit
         else:
-            done[at] = _noting(attribute, unavailable(attribute.name))
+            done[at] = _unavailable(attribute)
     if fits and data.sample_rows < data.rows:
         # The sample's rows already have estimates, from models that did not see them.
         read = [name for fit in fits.values() for name in fit.estimates.columns]
@@ -55,12 +57,40 @@ def add_robust(
                     fit.apply(rows, features)
                 advance(rows.tally.rows.sum())
     for at, fit in fits.items():
-        done[at] = fit.finished(shown)
+        done[at] = fit.finished(fit.attribute.main, shown)
     return done
 
 
+def add_robust_in_memory(
+    attribute: Attribute, groups: Groups, features: pl.DataFrame, tally: Tally, seed: int
+) -> Attribute:
+    """`add_robust` where every row is at hand: `groups` and `tally` have an entry for each."""
+    if not attribute.unknown_rows or len(groups.names) < 2:
+        return attribute
+    rows = np.arange(len(groups.codes))
+    by_row = replace(tally, place=rows, is_by_row=True)
+    fit = _RobustFit.of(attribute, groups, rows, features, by_row, seed)
+    return fit.finished(Membership.known(groups, tally), True) if fit else _unavailable(attribute)
+
+
+def group_estimates(
+    groups: Groups, features: pl.DataFrame, tally: Tally, seed: int
+) -> GroupEstimates | None:
+    """What the features and the outcomes say of each row's group, or None if too few are known."""
+    return estimate_groups(
+        features,
+        tally.outcomes,
+        groups.codes,
+        groups.names,
+        attribute=groups.attribute,
+        weight=tally.weight,
+        cluster=tally.cluster,
+        seed=seed,
+    )
+
+
 @dataclass
-class _Fit:
+class _RobustFit:
     """One attribute's models, and the sums over the rows that they have been applied to."""
 
     attribute: Attribute
@@ -73,24 +103,20 @@ class _Fit:
 
     @classmethod
     def of(
-        cls, data: Reading, attribute: Attribute, everyone: Sequence[Attribute], seed: int
-    ) -> "_Fit | None":
-        assert attribute.groups is not None
-        sample, codes = data.sample, attribute.groups.codes
-        estimates = estimate_groups(
-            _inputs(data, attribute, everyone),
-            sample.tally.outcomes,
-            codes[sample.key],
-            attribute.main.names,
-            attribute=attribute.name,
-            weight=sample.tally.weight,
-            cluster=sample.tally.cluster,
-            seed=seed,
-        )
-        if estimates is None:
+        cls,
+        attribute: Attribute,
+        groups: Groups,
+        key: np.ndarray,
+        features: pl.DataFrame,
+        tally: Tally,
+        seed: int,
+    ) -> "_RobustFit | None":
+        """Fit on the rows of `features` and `tally`, each of which has a `key` into `groups`."""
+        sampled = replace(groups, codes=groups.codes[key])
+        if (estimates := group_estimates(sampled, features, tally, seed)) is None:
             return None
-        fit = cls(attribute, codes, estimates, np.random.default_rng(seed))
-        fit._add(sample.tally, codes[sample.key], estimates)
+        fit = cls(attribute, groups.codes, estimates, np.random.default_rng(seed))
+        fit._add(tally, sampled.codes, estimates)
         return fit
 
     def apply(self, rows: Rows, features: pl.DataFrame) -> None:
@@ -101,8 +127,9 @@ class _Fit:
             estimates = self.estimates.apply(features.slice(start, step), tally.outcomes, codes)
             self._add(tally, codes, estimates)
 
-    def finished(self, shown: bool) -> Attribute:
-        attribute, known, fitted = self.attribute, self.attribute.main, self.estimates
+    def finished(self, known: Membership, shown: bool) -> Attribute:
+        """The attribute with its estimates. Where cells are rows, `known` has a cell for each."""
+        attribute, fitted = self.attribute, self.estimates
         tally, matrix = self._joined()
         if tally.is_by_row and tally.place is not None:
             # The people of a counted row may have met different models, and share their mean.
@@ -115,7 +142,7 @@ class _Fit:
             )
         membership = replace(beside, method="robust", matrix=with_rest(matrix, known.reference))
         unknown = UnknownRows.stack(self.unknown)
-        first = {"known": known, "robust": membership} if shown else {}
+        first = {"known": attribute.main, "robust": membership} if shown else {}
         return replace(
             attribute,
             memberships={**first, **attribute.memberships},
@@ -175,5 +202,5 @@ def _inputs(data: Reading, attribute: Attribute, everyone: Sequence[Attribute]) 
     return values.with_columns(values[name].cast(pl.String) for name in coded)
 
 
-def _noting(attribute: Attribute, finding: Finding) -> Attribute:
-    return replace(attribute, notes=(*attribute.notes, finding))
+def _unavailable(attribute: Attribute, *reason: str) -> Attribute:
+    return replace(attribute, notes=(*attribute.notes, unavailable(attribute.name, *reason)))

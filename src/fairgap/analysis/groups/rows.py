@@ -2,17 +2,15 @@
 
 from dataclasses import replace
 
-import numpy as np
 import polars as pl
 
-from fairgap.analysis.groups.attribute import Attribute, Robust
+from fairgap.analysis.groups.attribute import Attribute
+from fairgap.analysis.groups.robust import add_robust_in_memory
 from fairgap.core.findings import Finding
 from fairgap.measures.bounds import PartlyKnown
 from fairgap.measures.condense import merge_cells
 from fairgap.measures.membership import Membership
 from fairgap.measures.tally import Tally
-from fairgap.membership.robust import GroupEstimates, estimate_groups, unavailable
-from fairgap.membership.tipping import UnknownRows
 from fairgap.table.groups import Groups
 
 
@@ -31,12 +29,10 @@ def row_memberships(
     >>> [each.compare(MEASURES["selection_rate"].of("hired")).method for each in memberships]
     ['known', 'robust']
     """
-    known = Membership.known(groups, tally)
-    if len(groups.names) < 2 or np.all(groups.codes >= 0):
-        return [known], ()
-    if (estimates := _estimates(groups, features, tally, seed)) is None:
-        return [known], (unavailable(groups.attribute),)
-    return [known, _robust(groups, tally, estimates)], estimates.notes
+    attribute = row_attribute(replace(groups, notes=()), tally, features, seed)
+    if attribute.robust is None:
+        return [Membership.known(groups, tally)], attribute.notes
+    return [attribute.robust.known, attribute.robust.membership], attribute.notes
 
 
 def row_attribute(
@@ -55,39 +51,6 @@ def row_attribute(
         known=PartlyKnown(cells, codes, len(groups.names)),
         notes=groups.notes,
     )
-    if features is None or not unknown_rows or len(groups.names) < 2:
+    if features is None:
         return attribute
-    if (estimates := _estimates(groups, features, tally, seed)) is None:
-        return replace(attribute, notes=(*groups.notes, unavailable(name)))
-    robust = _robust(groups, tally, estimates)
-    rows = UnknownRows(tally, estimates.probabilities, estimates.below_floor)
-    unknown = rows.take(np.flatnonzero(groups.codes < 0))
-    unlike = round(tally.rows @ estimates.below_floor)
-    beside = Membership.known(groups, tally)
-    return replace(
-        attribute,
-        memberships={"known": known, "robust": robust},
-        robust=Robust(robust, beside, unknown, estimates.auc, estimates.left_out, unlike),
-        notes=groups.notes + estimates.notes,
-    )
-
-
-def _estimates(
-    groups: Groups, features: pl.DataFrame, tally: Tally, seed: int
-) -> GroupEstimates | None:
-    return estimate_groups(
-        features,
-        tally.outcomes,
-        groups.codes,
-        groups.names,
-        attribute=groups.attribute,
-        weight=tally.weight,
-        cluster=tally.cluster,
-        seed=seed,
-    )
-
-
-def _robust(groups: Groups, tally: Tally, estimates: GroupEstimates) -> Membership:
-    return Membership.of(
-        "robust", groups.names, groups.reference, tally, estimates.membership, groups.attribute
-    )
+    return add_robust_in_memory(attribute, groups, features, tally, seed)

@@ -9,6 +9,7 @@ import numpy as np
 import polars as pl
 from sklearn.utils import _safe_indexing
 
+from fairgap.analysis.groups.robust import group_estimates
 from fairgap.core.errors import InputError
 from fairgap.core.findings import Finding, count
 from fairgap.core.provenance import Provenance
@@ -22,6 +23,7 @@ from fairgap.learn.published import Procedure, fit_published
 from fairgap.learn.reasons import typical_rows
 from fairgap.learn.schema import Feature, Schema
 from fairgap.learn.training import FOLDS, Cases, Training
+from fairgap.measures.tally import Tally
 from fairgap.table.columns.bands import band_middles
 from fairgap.table.columns.blanks import DEFAULT_MARKERS
 from fairgap.table.groups import Sensitive, intersect
@@ -158,7 +160,10 @@ class Examples:
                 "A score alone cannot close a gap. Add features from which to infer the group or, "
                 "where the law allows the true group at prediction, pass --group-input true."
             )
-        return Referee(Cases.of(training.with_estimates(self.typed), is_told), self.goal)
+        if groups.codes.min() < 0:
+            tally = Tally.of_rows(truth=self.truth, weight=self.weight, cluster=cluster)
+            training = replace(training, estimates=group_estimates(groups, self.typed, tally, seed))
+        return Referee(Cases.of(training, is_told), self.goal)
 
     def predictor(
         self, rule: DecisionRule, favoured: np.ndarray, groups: tuple[str, ...]
