@@ -1,10 +1,10 @@
 """The models of the study, and what a fitted one says."""
 
-import warnings
 from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
+import polars as pl
 from lightgbm import LGBMClassifier
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.linear_model import LogisticRegression
@@ -14,14 +14,56 @@ from sklearn.tree import DecisionTreeClassifier
 from sklearn.utils import get_tags
 from sklearn.utils.validation import has_fit_parameter
 
+from fairgap.analysis.learning import describe_features, hold_arrays, read_seed, training_rows
 from fairgap.core.errors import InputError
+from fairgap.learn.constraints import Goal, Referee, rounded_up
+from fairgap.learn.features import Features
+from fairgap.learn.joint import fit_joint
+from fairgap.learn.schema import Schema
+from fairgap.learn.training import Cases
+from fairgap.table.arrays import as_columns, as_series
 from fairgap.verbs.compare.choices import Choice
 from fairgap.verbs.compare.rows import StudyRows
-from fairgap.verbs.fit.classifier import FairClassifier
 
 MODELS = ("tree", "forest", "logistic", "boosting", "fair")
 # More rows for each tree cost more than their share of time, and add little to the forest's vote.
 ROWS_PER_TREE = 20_000
+FAIR_GOAL = Goal("demographic_parity", bound=0.05, confidence=0.9)
+
+
+class FairModel:
+    """The rule that `FairClassifier` learns by default, without its report."""
+
+    def __init__(self, seed: int) -> None:
+        self.seed = read_seed(seed)
+
+    def fit(
+        self,
+        matrix: np.ndarray,
+        truth: np.ndarray,
+        sensitive_features: np.ndarray,
+        cluster: np.ndarray,
+        sample_weight: np.ndarray | None = None,
+    ) -> None:
+        roles = {"target": truth == 1, "weight": sample_weight, "cluster": cluster}
+        others = {
+            role: pl.Series(role, cells) for role, cells in roles.items() if cells is not None
+        }
+        groups = as_series(sensitive_features, "sensitive_features")
+        rows, _ = hold_arrays(pl.DataFrame(as_columns(matrix, "x")), [groups], others)
+        self.schema = Schema(describe_features(rows, rows.features))
+        training = training_rows(rows, rows.features, self._encoded(matrix), self.seed)
+        referee = Referee(Cases.of(training, False), FAIR_GOAL)
+        frontier = fit_joint(referee, "boosting", "boosting")
+        self.rule, held = frontier.rule, frontier.checks[frontier.chosen].bound
+        self.loosened_bound = float(rounded_up(held)) if held > FAIR_GOAL.bound else None
+
+    def predict(self, matrix: np.ndarray) -> np.ndarray:
+        return self.rule.apply(self._encoded(matrix), None)[1] > 0
+
+    def _encoded(self, matrix: np.ndarray) -> Features:
+        encoded = self.schema.encode(as_columns(matrix.astype(float), "x"))
+        return Features(encoded, self.schema.widths)
 
 
 def smallest_leaf(rows: int) -> int:
@@ -53,7 +95,7 @@ def build_model(choice: Choice, rows: int, seed: int) -> Any:
             verbose=-1,
             random_state=seed,
         )
-    return FairClassifier(random_state=seed)
+    return FairModel(seed)
 
 
 def fit_model(
@@ -69,12 +111,8 @@ def fit_model(
         return model
     groups = rows.groups[0]
     names = np.array([*groups.names, None], dtype=object)
-    extras = {"cluster": rows.cluster} if isinstance(model, FairClassifier) else {}
-    with warnings.catch_warnings():
-        if choice.estimator is None:
-            # A bound that had to be loosened becomes one finding, not a warning for each fit.
-            warnings.simplefilter("ignore", UserWarning)
-        model.fit(matrix, rows.truth, sensitive_features=names[groups.codes], **extras, **weights)
+    extras = {"cluster": rows.cluster} if has_fit_parameter(model, "cluster") else {}
+    model.fit(matrix, rows.truth, sensitive_features=names[groups.codes], **extras, **weights)
     return model
 
 

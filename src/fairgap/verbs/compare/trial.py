@@ -119,8 +119,8 @@ class Trial:
             "impurity": fold.impurity(model),
             "parameters": parameters,
         }
-        if choice.name == "fair" and model.bound_ > model.bound:
-            record["loosened_bound"] = float(model.bound_)
+        if choice.name == "fair" and model.loosened_bound:
+            record["loosened_bound"] = model.loosened_bound
         if inspection and choice.name in inspection.models:
             record |= inspection.run(fold, train, choice, model, parameters, self._seed)
             if self.split == 0:

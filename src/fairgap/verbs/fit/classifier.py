@@ -16,6 +16,7 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils import _safe_indexing
 from sklearn.utils.validation import check_is_fitted
 
+from fairgap.analysis.learning import hold_arrays, read_seed
 from fairgap.core.errors import InputError, preview
 from fairgap.core.findings import Finding, caution
 from fairgap.core.options import as_keywords
@@ -202,7 +203,8 @@ class FairClassifier(ClassifierMixin, BaseEstimator):
                 others["cluster"] = one_column(cluster, "cluster")
             if scorer:
                 others["score"] = pl.Series("score", scorer(X))
-            rows, dropped = inputs.held_rows(cells, others, sensitive_features, self.score_column)
+            groups = inputs.sensitive_columns(sensitive_features)
+            rows, dropped = hold_arrays(cells, groups, others, self.score_column)
             given = X if scorer else self._given(X, list(rows.roles.features))
             given = None if given is None else _safe_indexing(given, used)
             roles = replace(rows.roles.options, favorable=outcome.favorable)
@@ -369,7 +371,7 @@ class FairClassifier(ClassifierMixin, BaseEstimator):
         return inputs.PrefitScorer(self.estimator) if self._is_prefit else None
 
     def _learn(self, examples: Examples) -> None:
-        seed = inputs.read_seed(self.random_state)
+        seed = read_seed(self.random_state)
         learner = examples.options.learner if self.estimator is None else self.estimator
         group_learner = "boosting" if self.group_estimator is None else self.group_estimator
         result: FitResult | None = None

@@ -9,9 +9,9 @@ import numpy as np
 import polars as pl
 from sklearn.utils import _safe_indexing
 
-from fairgap.analysis.groups.robust import group_estimates
+from fairgap.analysis.learning import describe_features, training_rows, unit_weights
 from fairgap.core.errors import InputError
-from fairgap.core.findings import Finding, count
+from fairgap.core.findings import Finding
 from fairgap.core.provenance import Provenance
 from fairgap.learn.choices import CALIBRATION
 from fairgap.learn.constraints import Frontier, Goal, Referee
@@ -21,12 +21,11 @@ from fairgap.learn.learners import fit_model
 from fairgap.learn.predictor import DecisionRule, Predictor
 from fairgap.learn.published import Procedure, fit_published
 from fairgap.learn.reasons import typical_rows
-from fairgap.learn.schema import Feature, Schema
-from fairgap.learn.training import FOLDS, Cases, Training
-from fairgap.measures.tally import Tally
+from fairgap.learn.schema import Schema
+from fairgap.learn.training import Cases
 from fairgap.table.columns.bands import band_middles
 from fairgap.table.columns.blanks import DEFAULT_MARKERS
-from fairgap.table.groups import Sensitive, intersect
+from fairgap.table.groups import Sensitive
 from fairgap.table.held import HeldRows
 from fairgap.table.outcomes import Outcome
 from fairgap.verbs.fit import findings
@@ -34,8 +33,6 @@ from fairgap.verbs.fit.evaluation import Evaluation
 from fairgap.verbs.fit.options import DEFAULT_BOUND, FitOptions
 from fairgap.verbs.fit.page import describe
 from fairgap.verbs.fit.result import FitResult
-
-MAX_GROUPS = 30
 
 
 @dataclass(frozen=True)
@@ -89,8 +86,7 @@ class Examples:
 
     @cached_property
     def schema(self) -> Schema:
-        table, types, sensitive = self.rows.table, self.rows.types, []
-        features = (Feature.of(v, types[v.name], table.blanks.markers(v.name)) for v in self.typed)
+        table, sensitive = self.rows.table, []
         if self.options.paper.group_input == "true":
             for named, groups in zip(self.rows.roles.sensitive, self.rows.groups, strict=True):
                 is_range = f"outside {named.reference}" in groups.names
@@ -98,7 +94,7 @@ class Examples:
         others = [name for name in table.columns if name not in self.typed.columns]
         markers = {name: table.blanks.markers(name) for name in others if table.rules or sensitive}
         return Schema(
-            tuple(features),
+            describe_features(self.rows, self.typed),
             self.rows.roles.score,
             rules=table.rules,
             sensitive=tuple(sensitive),
@@ -119,10 +115,7 @@ class Examples:
 
     @cached_property
     def weight(self) -> np.ndarray:
-        """With a mean of 1."""
-        weights = self.rows.weights
-        weights = np.ones(len(self.truth)) if weights is None else weights / weights.max()
-        return weights / weights.mean()
+        return unit_weights(self.rows)
 
     @property
     def goal(self) -> Goal:
@@ -139,30 +132,13 @@ class Examples:
         )
 
     def referee(self, seed: int) -> Referee:
-        parts, cluster = self.rows.groups, self.rows.clusters
-        groups = parts[0] if len(parts) == 1 else intersect(parts)
-        if not 2 <= len(groups.names) <= MAX_GROUPS:
-            raise InputError(
-                f"{groups.attribute!r} has {count(len(groups.names), 'group')}, and a fit takes at "
-                f"least 2 and at most {MAX_GROUPS}. Merge the small ones or, for a number, name a "
-                "range such as --sensitive age=25..60."
-            )
-        units = len(self.truth) if cluster is None else cluster.max() + 1
-        if units < FOLDS:
-            found = count(units, "row" if cluster is None else "cluster")
-            raise InputError(f"A fit needs at least {FOLDS} to hold some out, and has {found}.")
         fewest, is_told = self.options.promise.min_group, self.options.paper.group_input == "true"
-        training = Training(self.features, self.truth, groups, self.weight, cluster, seed, fewest)
-        if len(training.bounded) < 2:
-            raise InputError(f"--min-group {fewest} leaves fewer than two groups to compare.")
+        training = training_rows(self.rows, self.typed, self.features, seed, fewest)
         if not is_told and not self.rows.roles.features:
             raise InputError(
                 "A score alone cannot close a gap. Add features from which to infer the group or, "
                 "where the law allows the true group at prediction, pass --group-input true."
             )
-        if groups.codes.min() < 0:
-            tally = Tally.of_rows(truth=self.truth, weight=self.weight, cluster=cluster)
-            training = replace(training, estimates=group_estimates(groups, self.typed, tally, seed))
         return Referee(Cases.of(training, is_told), self.goal)
 
     def predictor(

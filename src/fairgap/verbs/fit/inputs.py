@@ -9,18 +9,12 @@ import numpy as np
 import polars as pl
 from scipy import sparse
 from sklearn.exceptions import NotFittedError
-from sklearn.utils import check_random_state
 from sklearn.utils.multiclass import type_of_target
 from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d
 
 from fairgap.core.errors import InputError, preview
-from fairgap.core.findings import Finding, caution
 from fairgap.table.arrays import as_columns, as_series, is_frame
-from fairgap.table.columns.labels import label_key
 from fairgap.table.formats.frames import to_polars
-from fairgap.table.held import HeldRows
-from fairgap.table.options import ReadOptions, RoleOptions
-from fairgap.table.roles import open_roles
 
 UNNAMED = "sensitive_features"
 
@@ -138,46 +132,10 @@ def read_weights(weight: Any) -> np.ndarray:
     return values
 
 
-def read_seed(random_state: Any) -> int:
-    try:
-        return int(check_random_state(random_state).randint(2**31 - 1))
-    except ValueError:
-        raise InputError(
-            f"The seed must be a whole number from 0 to {2**32 - 1}, not {random_state!r}."
-        ) from None
-
-
 def sensitive_columns(values: Any) -> list[pl.Series]:
     if values is None:
         return []
     return list(as_frame(values, UNNAMED)) if is_frame(values) else as_columns(values, UNNAMED)
-
-
-def held_rows(
-    cells: pl.DataFrame, others: Mapping[str, pl.Series], sensitive: Any, score: str | None
-) -> tuple[HeldRows, tuple[Finding, ...]]:
-    """X, the groups and the `others`, by role, as one table, to be read as a file's would be."""
-    groups = sensitive_columns(sensitive)
-    # A model must not need the group to predict.
-    keys = {label_key(column.name) for column in groups}
-    columns = [column for column in cells if label_key(column.name) not in keys]
-    if not (columns or "score" in others):
-        raise InputError("X has no column besides the sensitive ones.")
-    columns, named = [*columns, *groups], dict[str, Any](score=score)
-    for role, column in others.items():
-        name = column.name
-        while label_key(name) in (label_key(taken.name) for taken in columns):
-            name += "_"
-        columns.append(column.alias(name))
-        named[role] = name
-    roles = RoleOptions(sensitive=dict.fromkeys(column.name for column in groups), **named)
-    opened = open_roles(pl.DataFrame(columns), roles, ReadOptions(), keep_rows=True)
-    rows = HeldRows.of(*opened).with_target()
-    if dropped := [name for name in cells.columns if label_key(name) in keys]:
-        reader = "only your own model reads" if "score" in others else "the model ignores"
-        text = f"X holds the sensitive {preview(dropped)}, which {reader}."
-        return rows, (caution("sensitive_feature_dropped", text, columns=dropped),)
-    return rows, ()
 
 
 def by_position(
