@@ -19,6 +19,8 @@ import fairgap
 from fairgap import FairClassifier, InputError
 from fairgap.document import terminal
 from fairgap.verbs.fit import archive
+from fairgap.verbs.fit.options import FitOptions
+from fairgap.verbs.fit.run import run_fit
 
 FROZEN = Path(__file__).parent / "frozen"
 
@@ -221,3 +223,13 @@ def test_a_fuzzed_file_is_refused_or_works(tmp_path_factory, name, member, place
         terminal.show(model.result_.document(), full=True, file=io.StringIO())
         rows = pl.read_csv(FROZEN / f"{name[:2]}-rows.csv", infer_schema=False)
         assert len(model.predict(rows)) == len(rows)
+
+
+def test_a_model_is_not_saved_over_its_training_table(tmp_path):
+    path = tmp_path / "people.csv"
+    path.write_text(text := "x,sex,y\n" + "1,F,0\n2,M,1\n3,F,1\n0,M,0\n" * 20)
+    options = FitOptions.from_keywords({"target": "y", "sensitive": "sex", "bound": 1})
+    model = run_fit(path, options)
+    with pytest.raises(InputError, match="also an input"):
+        model.save(path)
+    assert path.read_text() == text

@@ -17,6 +17,7 @@ from fairgap.core.provenance import Provenance
 from fairgap.core.records import strict, tidy
 from fairgap.learn.predictor import Predictor
 from fairgap.learn.schema import Schema
+from fairgap.table.destinations import check_output
 from fairgap.verbs.fit.archive import damaged, read_archive, write_archive
 from fairgap.verbs.fit.classifier import FairClassifier
 from fairgap.verbs.fit.page import describe
@@ -32,6 +33,7 @@ _FIRST_ALERTS = ("bound_unsupported", "no_better_than_constant", "words_among_nu
 
 
 def save(model: FairClassifier, path: str | os.PathLike[str]) -> None:
+    check_output(path, model.result_.provenance.inputs if model.result_ else [])
     predictor, packer, parameters = model._predictor, Packer(), model.get_params(deep=False)
     inputs: dict[str, Any] = {
         "count": model.n_features_in_,
