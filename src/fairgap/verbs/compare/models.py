@@ -24,6 +24,7 @@ from fairgap.learn.training import Cases
 from fairgap.table.arrays import as_columns, as_series
 from fairgap.verbs.compare.choices import Choice
 from fairgap.verbs.compare.rows import StudyRows
+from fairgap.verbs.fit.classifier import FairClassifier
 
 MODELS = ("tree", "forest", "logistic", "boosting", "fair")
 # More rows for each tree cost more than their share of time, and add little to the forest's vote.
@@ -111,7 +112,7 @@ def fit_model(
         return model
     groups = rows.groups[0]
     names = np.array([*groups.names, None], dtype=object)
-    extras = {"cluster": rows.cluster} if has_fit_parameter(model, "cluster") else {}
+    extras = {"cluster": rows.cluster} if isinstance(model, FairModel | FairClassifier) else {}
     model.fit(matrix, rows.truth, sensitive_features=names[groups.codes], **extras, **weights)
     return model
 
