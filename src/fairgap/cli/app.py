@@ -54,10 +54,10 @@ def run(arguments: Sequence[str]) -> int:
             # The verb's own help, with its example, takes the place of its line in the list.
             app[arguments[0]].help = None
         with warnings.catch_warnings():
-            warnings.showwarning = lambda message, *_, **__: _tell(f"warning: {message}")
+            warnings.showwarning = lambda message, *_, **__: _print_error(f"warning: {message}")
             return app(list(arguments), exit_on_error=False, print_error=False) or 0
     except UnusedCliTokensError as error:
-        _tell(
+        _print_error(
             f"Too many arguments: {preview(error.unused_tokens or [])}. Check the spelling of the "
             "flags, and quote a pattern of files or a value with spaces."
         )
@@ -67,15 +67,15 @@ def run(arguments: Sequence[str]) -> int:
         discard_output()
         return READER_LEFT
     except (InputError, CycloptsError, OSError) as error:
-        _tell(str(error))
+        _print_error(str(error))
         return BAD_INPUT
     except KeyboardInterrupt:
-        _tell("interrupted")
+        _print_error("interrupted")
         return INTERRUPTED
     except BaseException as error:  # A panic in Polars is no Exception.
         if os.environ.get("FAIRGAP_DEBUG"):
             traceback.print_exc()
-        _tell(
+        _print_error(
             f"unexpected {type(error).__name__}: {str(error)[:200]}. This is a fault in fairgap "
             f"{__version__}, and no verdict. To report it, run the command again with "
             "FAIRGAP_DEBUG=1 and send its output to the maintainers."
@@ -83,7 +83,7 @@ def run(arguments: Sequence[str]) -> int:
         return UNEXPECTED
 
 
-def _tell(message: str) -> None:
+def _print_error(message: str) -> None:
     line = " ".join(message.splitlines())
     line = line if len(line) <= _LONGEST_MESSAGE else line[:_LONGEST_MESSAGE] + "…"
     with suppress(OSError):

@@ -14,8 +14,8 @@ from fairgap.core.progress import working
 _TYPES: dict[str, Any] = {"number": float, "whole": int, "switch": bool, "repeated": list[str]}
 _HINTS = {"listed": " As a,b,c.", "repeated": " Repeatable."}
 _INPUTS = {
-    "table": "A file, a folder, a pattern of files, or - for standard input.",
-    "model": "A file written by `fairgap fit`.",
+    "table": Flag("path", "A file, a folder, a pattern of files, or - for standard input."),
+    "model": Flag("path", "A file written by `fairgap fit`."),
 }
 _CONFIG = Flag("path", "A TOML file that holds any of these flags. Flags override it.")
 Verb = Callable[..., int | None]
@@ -33,13 +33,13 @@ def command(essential: Sequence[str] = (), example: str = "") -> Callable[[Verb]
         inputs = [name for name, kind in kinds.items() if kind is str]
         groups = {name: kind for name, kind in kinds.items() if kind is not str}
         declared = [entry for kind in groups.values() for entry in kind.flags()]
-        flags = {name: Flag("path", _INPUTS[name]) for name in inputs}
+        flags = {name: _INPUTS[name] for name in inputs}
         flags |= {keyword: flag for keyword, flag, _ in declared}
 
         def run(*arguments: str | None, config: str | None = None, **keywords: Any) -> int | None:
             given = read_settings(config, flags) if config else {}
-            typed = dict(zip(inputs, arguments, strict=False)) | keywords
-            given |= _typed(dict.fromkeys(flags) | typed)
+            command_line = dict(zip(inputs, arguments, strict=False)) | keywords
+            given |= _given_flags(dict.fromkeys(flags) | command_line)
             for name in inputs:
                 if name not in given:
                     raise InputError(f"Name the {name}, as in: {example}")
@@ -60,7 +60,7 @@ def command(essential: Sequence[str] = (), example: str = "") -> Callable[[Verb]
     return decorate
 
 
-def _typed(keywords: dict[str, Any]) -> dict[str, Any]:
+def _given_flags(keywords: dict[str, Any]) -> dict[str, Any]:
     """The flags that were given. One that swallowed the next flag had no value of its own."""
     given = {keyword: value for keyword, value in keywords.items() if value is not None}
     flags = set(map(flag_name, [*keywords, "help", "config"]))
@@ -77,8 +77,7 @@ def _signature(
     titles = dict.fromkeys(["Essentials", *(title for *_, title in declared)])
     headings = {title: Group(title, sort_key=place) for place, title in enumerate(titles)}
     parameters = [
-        _parameter(name, Flag("path", _INPUTS[name]), headings["Essentials"], positional=True)
-        for name in inputs
+        _parameter(name, _INPUTS[name], headings["Essentials"], positional=True) for name in inputs
     ]
     places = {keyword: place for place, keyword in enumerate(essential)}
     for keyword, flag, title in sorted(
@@ -90,7 +89,7 @@ def _signature(
 
 
 def _parameter(keyword: str, flag: Flag, heading: Group, positional: bool) -> inspect.Parameter:
-    """Its default is None, so that a flag which was not given leaves the config file's value."""
+    """A flag for Cyclopts. It defaults to None, so that an absent one keeps the config's value."""
     kind: Any = Literal[flag.choices] if flag.choices else _TYPES.get(flag.kind, str)
     help = flag.help + _HINTS.get(flag.kind, "")
     if flag.default not in (None, "") and flag.kind != "switch":

@@ -16,7 +16,7 @@ MOST_DEPTH = 3
 def read_settings(path: str, flags: Mapping[str, Flag]) -> dict[str, Any]:
     """The file's settings by keyword. Its paths are relative to the file itself."""
     settings: dict[str, Any] = {}
-    for key, value in _document(path).items():
+    for key, value in _read_toml(path).items():
         keyword = key.replace("-", "_")
         if keyword not in flags:
             raise InputError(f"{path} sets {key!r}, which is no flag. {suggest(keyword, flags)}")
@@ -31,7 +31,7 @@ def read_settings(path: str, flags: Mapping[str, Flag]) -> dict[str, Any]:
     return settings
 
 
-def _document(path: str) -> dict[str, Any]:
+def _read_toml(path: str) -> dict[str, Any]:
     try:
         with Path(path).open(encoding="utf-8-sig") as file:
             text = file.read(MOST_BYTES + 1)

@@ -17,7 +17,7 @@ _display: "Progress | None" = None
 
 
 def track(items: Iterable[Item], label: str, total: float | None = None) -> Iterator[Item]:
-    """The items, counted as each is finished with."""
+    """Yield the items, and advance a bar after each."""
     with working(label, len(items) if isinstance(items, Sized) else total) as advance:
         for item in items:
             yield item
@@ -30,7 +30,7 @@ def working(label: str, total: float | None = None) -> Iterator[Callable[[float]
     if not (sys.stderr and sys.stderr.isatty()):
         yield lambda amount: None
         return
-    with _shown() as display:
+    with _shared_display() as display:
         step = display.add_task(label, total=total)
         try:
             yield lambda amount: display.advance(step, amount)
@@ -46,7 +46,7 @@ def hide() -> None:
 
 
 @contextmanager
-def _shown() -> Iterator["Progress"]:
+def _shared_display() -> Iterator["Progress"]:
     global _display
     if _display is not None:
         yield _display

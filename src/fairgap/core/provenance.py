@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from fairgap.core.arguments import as_list
-from fairgap.core.options import Options
+from fairgap.core.options import Options, flag_name
 from fairgap.version import __version__
 
 # Model files of format 1 store these settings as lists.
@@ -20,7 +20,7 @@ _PYTHON_ONLY = ("audit_model", "by_group")
 
 @dataclass(frozen=True)
 class Provenance:
-    """`settings` holds the keywords that were used. They mirror the flags of `verb`."""
+    """The inputs of a run. `settings` holds its keywords, which mirror the flags of `verb`."""
 
     verb: str
     source: str
@@ -33,7 +33,7 @@ class Provenance:
     def of_options(
         cls, verb: str, source: str, paths: Iterable[Path], options: Options
     ) -> "Provenance":
-        """With the options that differ from their defaults, and the seed."""
+        """Record a run: its files, its seed, and the options that differ from their defaults."""
         flags = {keyword: flag for keyword, flag, _ in options.flags()}
         settings = options.given()
         if "seed" in flags:
@@ -44,7 +44,7 @@ class Provenance:
             elif isinstance(value, float) and value.is_integer():
                 settings[keyword] = int(value)
         files = tuple((path.absolute(), *_stamp(path)) for path in paths)
-        # What is no file has a phrase for a name, which reports put inside their sentences.
+        # A frame is named by a phrase, such as "The table", which reports use mid-sentence.
         return cls(verb, source if files else source.lower(), settings, files)
 
     @property
@@ -103,7 +103,7 @@ def _stamp(path: Path) -> tuple[int, int]:
 
 
 def _flag_words(name: str, value: Any) -> Iterator[str]:
-    flag = "--" + name.replace("_", "-")
+    flag = flag_name(name)
     if value is True and "favorable" not in name:
         yield flag
         return

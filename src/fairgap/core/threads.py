@@ -16,11 +16,11 @@ Item = TypeVar("Item")
 
 
 def read_ahead(items: Iterator[Item]) -> Iterator[Item]:
-    """The same items in order, each made on another thread while the one before is in use."""
+    """Yield the items in order, making each on another thread while the last is in use."""
     with ThreadPoolExecutor(1) as reader:
-        coming = reader.submit(next, items, None)
-        while (item := coming.result()) is not None:
-            coming = reader.submit(next, items, None)
+        pending = reader.submit(next, items, None)
+        while (item := pending.result()) is not None:
+            pending = reader.submit(next, items, None)
             yield item
 
 
@@ -33,5 +33,5 @@ def one_thread(api: str | None = "blas") -> Iterator[None]:
 
 @lru_cache(maxsize=1)
 def _pools(modules_loaded: int) -> ThreadpoolController:
-    """Finding the libraries is slow, and only an import can add one."""
+    """The libraries' thread pools. Finding them is slow, and only an import can add one."""
     return ThreadpoolController()
