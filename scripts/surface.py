@@ -48,9 +48,8 @@ def python_names():
         for name in module.__all__:
             public, path = getattr(module, name), f"{module.__name__}.{name}"
             yield path, "exists"
-            if is_only_received(public):
-                continue
-            yield from ((path, parameter) for parameter in parameters(public))
+            if not is_only_received(public):
+                yield from ((path, parameter) for parameter in parameters(public))
             for member in members(public) if inspect.isclass(public) else ():
                 yield f"{path}.{member}", "exists"
                 if inspect.isfunction(method := getattr(public, member)):

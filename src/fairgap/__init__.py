@@ -1,61 +1,56 @@
 """Fairness audits and fair models for data with holes."""
 
 from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from fairgap.core.errors import InputError
 from fairgap.version import __version__ as __version__
 
-if TYPE_CHECKING:
-    from fairgap import metrics as metrics
-    from fairgap.impute.chained import ChainedImputer as ChainedImputer
-    from fairgap.impute.pooling import pool as pool
-    from fairgap.verbs.alternatives.run import alternatives as alternatives
-    from fairgap.verbs.ampute import ampute as ampute
-    from fairgap.verbs.audit.result import AuditResult as AuditResult
-    from fairgap.verbs.audit.run import audit as audit
-    from fairgap.verbs.audit_model.run import audit_model as audit_model
-    from fairgap.verbs.compare.run import compare as compare
-    from fairgap.verbs.explain.run import explain as explain
-    from fairgap.verbs.fit.classifier import FairClassifier as FairClassifier
-    from fairgap.verbs.fit.model_file import load as load
-    from fairgap.verbs.impute.run import diagnose_imputer as diagnose_imputer
-    from fairgap.verbs.monitor.run import monitor as monitor
-    from fairgap.verbs.pay.run import pay as pay
-    from fairgap.verbs.proxy.run import proxy as proxy
-    from fairgap.verbs.scan.run import scan as scan
-
-# Names load on first use, so that an audit does not wait for scikit-learn or LightGBM.
-_HOMES = {
+# Names load on first use, so that an audit does not wait for scikit-learn or LightGBM. Editors read
+# __init__.pyi instead, which scripts/stub.py writes from this table.
+_MODULE_OF = {
     "audit": "verbs.audit.run",
     "AuditResult": "verbs.audit.result",
+    "explain": "verbs.explain.run",
+    "ExplainResult": "verbs.explain.result",
+    "pay": "verbs.pay.run",
+    "PayResult": "verbs.pay.result",
+    "scan": "verbs.scan.run",
+    "ScanResult": "verbs.scan.result",
+    "monitor": "verbs.monitor.run",
+    "MonitorResult": "verbs.monitor.result",
+    "proxy": "verbs.proxy.run",
+    "ProxyResult": "verbs.proxy.result",
+    "alternatives": "verbs.alternatives.run",
+    "AlternativesResult": "verbs.alternatives.result",
+    "compare": "verbs.compare.run",
+    "CompareResult": "verbs.compare.result",
     "audit_model": "verbs.audit_model.run",
+    "PooledAudit": "verbs.audit_model.result",
     "diagnose_imputer": "verbs.impute.run",
+    "ImputationResult": "verbs.impute.result",
+    "FairClassifier": "verbs.fit.classifier",
+    "FitResult": "verbs.fit.result",
+    "load": "verbs.fit.model_file",
     "ChainedImputer": "impute.chained",
     "pool": "impute.pooling",
-    "FairClassifier": "verbs.fit.classifier",
-    "load": "verbs.fit.model_file",
-    "proxy": "verbs.proxy.run",
-    "compare": "verbs.compare.run",
+    "Pooled": "impute.pooling",
+    "JointTest": "impute.pooling",
     "ampute": "verbs.ampute",
-    "explain": "verbs.explain.run",
-    "pay": "verbs.pay.run",
-    "alternatives": "verbs.alternatives.run",
-    "scan": "verbs.scan.run",
-    "monitor": "verbs.monitor.run",
+    "GroupMetrics": "verbs.by_group.result",
+    "Finding": "core.findings",
 }
-
-_MODULES = ("impute", "metrics")
-__all__ = ["InputError", *_HOMES]
+_SUBPACKAGES = ("impute", "metrics")
+__all__ = ["InputError", *_MODULE_OF]
 
 
 def __getattr__(name: str) -> Any:
-    if name in _MODULES:
+    if name in _SUBPACKAGES:
         return import_module(f"fairgap.{name}")
-    if name not in _HOMES:
+    if name not in _MODULE_OF:
         raise AttributeError(f"module 'fairgap' has no attribute {name!r}")
-    return getattr(import_module(f"fairgap.{_HOMES[name]}"), name)
+    return getattr(import_module(f"fairgap.{_MODULE_OF[name]}"), name)
 
 
 def __dir__() -> list[str]:
-    return sorted([*__all__, *_MODULES])
+    return sorted([*__all__, *_SUBPACKAGES])

@@ -37,3 +37,9 @@ def test_every_public_function_and_class_describes_its_parameters():
         if not re.search(rf"\b{parameter}\b", inspect.getdoc(public))
     ]
     assert undescribed == []
+
+
+def test_the_python_reference_names_every_public_function_and_class():
+    page = (ROOT / "docs" / "python.md").read_text()
+    names = [name for module in MODULES for name in module.__all__]
+    assert [name for name in names if not re.search(rf"[`.]{name}[`(]", page)] == []

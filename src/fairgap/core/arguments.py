@@ -1,10 +1,35 @@
-"""Checks on the arguments that several public functions take."""
+"""Types and checks for the arguments that several public functions take."""
 
 import math
 from collections.abc import Iterable, Mapping
-from typing import Any
+from os import PathLike
+from typing import Any, Protocol, SupportsFloat
 
 from fairgap.core.errors import InputError, suggest
+
+
+class Frame(Protocol):
+    """A pandas, Polars or Arrow table. None of them has to be installed to name this type."""
+
+    @property
+    def columns(self) -> Any: ...
+
+
+class ArrowStream(Protocol):
+    def __arrow_c_stream__(self, requested_schema: Any = None, /) -> Any: ...
+
+
+class Estimator(Protocol):
+    @property
+    def fit(self) -> Any: ...
+
+
+# A path, a frame, a mapping of columns, or rows.
+TableLike = str | PathLike[str] | Frame | ArrowStream | Iterable[Any]
+# A list, an array or a series, or several of them as a frame.
+ColumnLike = Iterable[Any] | Frame | ArrowStream
+# A value that a cell may hold: text, a number or a boolean, also as NumPy's.
+Label = str | SupportsFloat
 
 
 def as_list(value: Any) -> list[Any]:
@@ -22,7 +47,7 @@ def as_names(value: str | Iterable[str] | None) -> list[str]:
 
 
 def as_texts(value: Any) -> list[str]:
-    """A repeatable argument as the command line has it: a mapping gives NAME=VALUE for each."""
+    """A repeatable argument as the command line has it: a mapping gives NAME=VALUE texts."""
     if isinstance(value, Mapping):
         return [f"{name}={item}" for name, items in value.items() for item in as_list(items)]
     return [str(item) for item in as_list(value)]

@@ -40,6 +40,7 @@ class Flag:
         return self.kind in ("path", "output")
 
     def checked(self, keyword: str, value: Any) -> Any:
+        """The value as this option's type, or an InputError that names the flag."""
         flag = flag_name(keyword)
         if value is None and self.default is None:
             return None
@@ -66,7 +67,7 @@ class Flag:
 
 
 @dataclass(frozen=True)
-class _Group:
+class _OptionGroup:
     kind: "type[Options]"
     only: Collection[str] | None
     without: Collection[str]
@@ -79,7 +80,7 @@ class _Group:
 
 @dataclass(frozen=True, kw_only=True)
 class Options:
-    """The first line of a group's docstring is the heading of its flags in the help."""
+    """A group of options. Its docstring's first line is the heading of its flags in the help."""
 
     def __post_init__(self) -> None:
         for option in fields(self):
@@ -99,7 +100,7 @@ class Options:
 
     @classmethod
     def from_keywords(cls, keywords: Mapping[str, Any]) -> Self:
-        """Takes the keywords that are its own, and leaves the others."""
+        """Options from flat keywords. A keyword that is not among its flags is ignored."""
         values = {}
         for option in fields(cls):
             if inner := option.metadata.get("group"):
@@ -168,8 +169,8 @@ def repeated(help: str) -> Any:
 def group(
     kind: type[Options], only: Collection[str] | None = None, without: Collection[str] = ()
 ) -> Any:
-    """A shared group, of which a verb may offer just some. The others keep their defaults."""
-    return field(default_factory=kind, metadata={"group": _Group(kind, only, without)})
+    """A shared group of options. Those that the verb does not offer keep their defaults."""
+    return field(default_factory=kind, metadata={"group": _OptionGroup(kind, only, without)})
 
 
 def _field(flag: Flag) -> Any:
@@ -189,7 +190,7 @@ def flag_name(keyword: str) -> str:
 
 
 def public(run: Callable[..., Returned], kind: type[Options]) -> Callable[..., Returned]:
-    """`run_verb(table, options)` as `verb(table, **keywords)`, with its signature and its help.
+    """Make the public `verb(table, **keywords)` from `run_verb(table, options)`.
 
     The docstring of `run` has a line "{options}" where the keywords are to be described.
     """
@@ -201,8 +202,8 @@ def public(run: Callable[..., Returned], kind: type[Options]) -> Callable[..., R
     @wraps(run)
     def verb(*arguments: Any, **keywords: Any) -> Returned:
         named = {key: keywords.pop(key) for key in inputs.parameters if key in keywords}
-        if strange := [keyword for keyword in keywords if keyword not in flags]:
-            raise TypeError(f"{name}() has no keyword {strange[0]!r}. {suggest(strange[0], flags)}")
+        if unknown := [keyword for keyword in keywords if keyword not in flags]:
+            raise TypeError(f"{name}() has no keyword {unknown[0]!r}. {suggest(unknown[0], flags)}")
         try:
             return run(*inputs.bind(*arguments, **named).args, kind.from_keywords(keywords))
         except InputError as error:
@@ -213,17 +214,16 @@ def public(run: Callable[..., Returned], kind: type[Options]) -> Callable[..., R
         inspect.Parameter(keyword, inspect.Parameter.KEYWORD_ONLY, default=flag.default)
         for keyword, flag in flags.items()
     ]
-    described = "\n".join(_described(keyword, flag) for keyword, flag in flags.items())
+    described = "\n".join(_parameter_doc(keyword, flag) for keyword, flag in flags.items())
     verb.__name__ = verb.__qualname__ = name
     verb.__doc__ = (inspect.getdoc(run) or "").replace("{options}", described)
-    vars(verb)["__signature__"] = inputs.replace(
-        parameters=[*inputs.parameters.values(), *parameters]
-    )
+    flat_signature = inputs.replace(parameters=[*inputs.parameters.values(), *parameters])
+    vars(verb).update(__signature__=flat_signature, options=kind)
     return verb
 
 
 def as_keywords(message: str, keywords: Collection[str]) -> str:
-    """A message for the command line, as one for Python: --min-group becomes `min_group`."""
+    """Respell a message's flags as Python keywords: --min-group becomes `min_group`."""
 
     def spelled(match: re.Match[str]) -> str:
         keyword = match[1].replace("-", "_")
@@ -232,7 +232,7 @@ def as_keywords(message: str, keywords: Collection[str]) -> str:
     return re.sub(r"(?<![\w'\"-])--([a-z][a-z-]*)", spelled, message)
 
 
-def _described(keyword: str, flag: Flag) -> str:
+def _parameter_doc(keyword: str, flag: Flag) -> str:
     forms = {"listed": " Also a list.", "repeated": " Several as a list; NAME=VALUE as a mapping."}
     help = flag.help + forms.get(flag.kind, "")
     if flag.choices:

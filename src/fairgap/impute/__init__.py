@@ -1,9 +1,13 @@
 """Treatments of missing values, and Rubin's rules."""
 
 from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
+
+METHODS: tuple[Literal["chained", "boosted"], ...] = ("chained", "boosted")
+MAX_DRAWS = MAX_SWEEPS = 1_000
 
 if TYPE_CHECKING:
+    from fairgap.impute.base import Treatment as Treatment
     from fairgap.impute.chained import ChainedImputer as ChainedImputer
     from fairgap.impute.simple import ColumnDropper as ColumnDropper
     from fairgap.impute.simple import IndicatorImputer as IndicatorImputer
@@ -11,25 +15,21 @@ if TYPE_CHECKING:
     from fairgap.impute.simple import NativeBlanks as NativeBlanks
     from fairgap.impute.simple import SimpleImputer as SimpleImputer
     from fairgap.impute.treatments import make_treatment as make_treatment
+else:
+    # Names load on first use, so that Rubin's rules do not wait for scikit-learn. A type checker
+    # that saw __getattr__ would accept any name.
+    __all__ = [
+        "ChainedImputer",
+        "ColumnDropper",
+        "IndicatorImputer",
+        "ListwiseDeleter",
+        "NativeBlanks",
+        "SimpleImputer",
+        "Treatment",
+        "make_treatment",
+    ]
 
-METHODS = ("chained", "boosted")
-MAX_DRAWS = MAX_SWEEPS = 1_000
-
-# Names load on first use, so that Rubin's rules do not wait for scikit-learn.
-_HOMES = {
-    "ChainedImputer": "chained",
-    "ColumnDropper": "simple",
-    "IndicatorImputer": "simple",
-    "ListwiseDeleter": "simple",
-    "NativeBlanks": "simple",
-    "SimpleImputer": "simple",
-    "make_treatment": "treatments",
-}
-
-__all__ = [*_HOMES]
-
-
-def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
-        raise AttributeError(f"module 'fairgap.impute' has no attribute {name!r}")
-    return getattr(import_module(f"fairgap.impute.{_HOMES[name]}"), name)
+    def __getattr__(name: str) -> Any:
+        if name not in __all__:
+            raise AttributeError(f"module 'fairgap.impute' has no attribute {name!r}")
+        return getattr(import_module("fairgap.impute.treatments"), name)

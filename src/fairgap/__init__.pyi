@@ -1,0 +1,1621 @@
+"""Fairness audits and fair models for data with holes."""
+
+# Generated from the options by `python -m scripts.stub`. Do not edit.
+
+from collections.abc import Callable, Iterable, Mapping
+from os import PathLike
+from typing import Any, Literal, Protocol, TypeAlias, TypeVar, overload
+
+import polars as pl
+
+from fairgap import impute as impute
+from fairgap import metrics as metrics
+from fairgap.core.arguments import Estimator, Frame, Label, TableLike
+from fairgap.core.errors import InputError as InputError
+from fairgap.core.findings import Finding as Finding
+from fairgap.impute.chained import ChainedImputer as ChainedImputer
+from fairgap.impute.pooling import JointTest as JointTest
+from fairgap.impute.pooling import Pooled as Pooled
+from fairgap.impute.pooling import pool as pool
+from fairgap.verbs.alternatives.result import AlternativesResult as AlternativesResult
+from fairgap.verbs.audit.result import AuditResult as AuditResult
+from fairgap.verbs.audit_model.result import PooledAudit as PooledAudit
+from fairgap.verbs.by_group.result import GroupMetrics as GroupMetrics
+from fairgap.verbs.compare.result import CompareResult as CompareResult
+from fairgap.verbs.explain.result import ExplainResult as ExplainResult
+from fairgap.verbs.fit.classifier import FairClassifier as FairClassifier
+from fairgap.verbs.fit.model_file import load as load
+from fairgap.verbs.fit.result import FitResult as FitResult
+from fairgap.verbs.impute.result import ImputationResult as ImputationResult
+from fairgap.verbs.monitor.result import MonitorResult as MonitorResult
+from fairgap.verbs.pay.result import PayResult as PayResult
+from fairgap.verbs.proxy.result import ProxyResult as ProxyResult
+from fairgap.verbs.scan.result import ScanResult as ScanResult
+from fairgap.version import __version__ as __version__
+
+__all__ = [
+    "AlternativesResult",
+    "AuditResult",
+    "ChainedImputer",
+    "CompareResult",
+    "ExplainResult",
+    "FairClassifier",
+    "Finding",
+    "FitResult",
+    "GroupMetrics",
+    "ImputationResult",
+    "InputError",
+    "JointTest",
+    "MonitorResult",
+    "PayResult",
+    "Pooled",
+    "PooledAudit",
+    "ProxyResult",
+    "ScanResult",
+    "alternatives",
+    "ampute",
+    "audit",
+    "audit_model",
+    "compare",
+    "diagnose_imputer",
+    "explain",
+    "load",
+    "monitor",
+    "pay",
+    "pool",
+    "proxy",
+    "scan",
+]
+
+_Path: TypeAlias = str | PathLike[str]
+_Frame = TypeVar("_Frame", bound=Frame)
+
+class _Model(Protocol):
+    @property
+    def predict(self) -> Callable[..., Any]: ...
+
+_Candidate: TypeAlias = str | Estimator | tuple[str, Estimator]
+
+def audit(
+    table: TableLike,
+    *,
+    decision: str | None = None,
+    favorable: Label | Iterable[Label] | None = None,
+    unfavorable: Label | Iterable[Label] | None = None,
+    sensitive: str | Iterable[str] | Mapping[str, Any] | None = None,
+    truth: str | None = None,
+    truth_favorable: Label | Iterable[Label] | None = None,
+    score: str | None = None,
+    lower_is_better: bool = False,
+    count: str | None = None,
+    out_of: str | None = None,
+    weight: str | None = None,
+    cluster: str | None = None,
+    features: str | Iterable[str] | None = None,
+    ignore: str | Iterable[str] | None = None,
+    where: str | Iterable[str] | Mapping[str, Any] | None = None,
+    control: str | Iterable[str] | None = None,
+    by: str | Iterable[str] | Mapping[str, Any] | None = None,
+    explain: str | Iterable[str] | None = None,
+    proxy: str | Iterable[str] | Mapping[str, Any] | None = None,
+    area: str | None = None,
+    stage: str | Iterable[str] | None = None,
+    consistency: bool = False,
+    each: bool = False,
+    preset: Literal["ll144", "hmda"] | None = None,
+    about: str | Iterable[str] | Mapping[str, Any] | None = None,
+    intersect: bool = False,
+    set_aside: Label | Iterable[Label] | Mapping[str, Any] | None = None,
+    min_group: float | None = None,
+    share: str | Iterable[str] | Mapping[str, Any] | None = None,
+    measure: str | Iterable[str] | None = None,
+    require: str | Iterable[str] | None = None,
+    method: Literal["auto", "known", "robust", "proxy", "bounds"] = "auto",
+    odds: float = 2,
+    confidence: float = 0.95,
+    seed: int = 0,
+    missing: Label | Iterable[Label] | Mapping[str, Any] | None = None,
+    not_missing: Label | Iterable[Label] | Mapping[str, Any] | None = None,
+    categorical: str | Iterable[str] | None = None,
+    recode: str | Iterable[str] | Mapping[str, Any] | None = None,
+    label: str | Iterable[str] | Mapping[str, Any] | None = None,
+    date_order: Literal["dmy", "mdy", "ymd"] | None = None,
+    columns: str | Iterable[str] | None = None,
+    encoding: str | None = None,
+    decimal: str | None = None,
+    separator: str | None = None,
+    header_row: int | None = None,
+    ragged: bool = False,
+    sheet: str | int | None = None,
+) -> AuditResult:
+    """Measure the disparities between groups in a table of decisions, keeping every row.
+
+    Parameters
+    ----------
+    table
+        A path, or a pandas, Polars or Arrow frame.
+    decision
+        The column of decisions.
+    favorable
+        A favourable outcome, or a range LOW..HIGH. Not needed for 0/1, true/false or yes/no.
+        Several as a list; NAME=VALUE as a mapping.
+    unfavorable
+        An unfavourable outcome. Alone, it names a harm, and all else is favourable. With
+        --favorable, rows that are neither are set aside. Several as a list; NAME=VALUE as a
+        mapping.
+    sensitive
+        COL, COL=REFERENCE or COL=LOW..HIGH: the groups. The default reference is the largest.
+        Several as a list; NAME=VALUE as a mapping.
+    truth
+        The column of true outcomes, for error rates.
+    truth_favorable
+        A favourable truth. By default, as --favorable. Several as a list; NAME=VALUE as a mapping.
+    score
+        A column of numbers, such as a model's score, a price or pay.
+    lower_is_better
+        A lower score is better for the person, as a price or a risk.
+    count
+        A column that says how many people each row stands for.
+    out_of
+        A column of people, of whom the decision column counts the favoured.
+    weight
+        A column of sampling weights.
+    cluster
+        A column that ties rows together, such as one person's.
+    features
+        The features. By default, all columns that have no role. Also a list.
+    ignore
+        Columns that are no features. Also a list.
+    where
+        COL=VALUE, COL!=VALUE, COL>=LIMIT or COL=LOW..HIGH: use only these rows. Several as a list;
+        NAME=VALUE as a mapping.
+    control
+        Legitimate factors, for the gap among comparable rows. Also a list.
+    by
+        Compare within each value of this column. Several are also crossed. Several as a list;
+        NAME=VALUE as a mapping.
+    explain
+        A column, or all: the part of the gap that each explains. Several as a list; NAME=VALUE as a
+        mapping.
+    proxy
+        GROUP=COL: a column of probabilities of being in the group. Several as a list; NAME=VALUE as
+        a mapping.
+    area
+        With --proxy: the areas from which the probabilities were made.
+    stage
+        In place of --decision: each step of a funnel, in order. Several as a list; NAME=VALUE as a
+        mapping.
+    consistency
+        Also measure whether similar rows get the same decision.
+    each
+        Judge the requirements in every stratum of --by too.
+    preset
+        ll144: the tables of New York City's Local Law 144. hmda: US mortgage records since 2018.
+        One of ll144, hmda.
+    about
+        KEY=TEXT: words for the report. The keys are title, period, tool, employer, auditor,
+        audit_date, distribution_date, data_source, data_explanation, exclusions. Several as a list;
+        NAME=VALUE as a mapping.
+    intersect
+        Also compare the combinations of the sensitive columns.
+    set_aside
+        GROUP or COL:GROUP: list this group but do not judge it. Several as a list; NAME=VALUE as a
+        mapping.
+    min_group
+        Set aside groups with fewer rows than this or, if it is below 1, with a smaller share.
+    share
+        GROUP=FRACTION: the group's known share of the table, which narrows the bounds. Several as a
+        list; NAME=VALUE as a mapping.
+    measure
+        A measure beyond the default ones, such as median_score. Several as a list; NAME=VALUE as a
+        mapping.
+    require
+        A limit for every group, such as 'selection_rate.ratio>=0.8'. Several as a list; NAME=VALUE
+        as a mapping.
+    method
+        What a verdict assumes about unknown groups. One of auto, known, robust, proxy, bounds.
+    odds
+        How far the odds of the unknown rows' groups may shift under auto.
+    confidence
+        The level of the intervals.
+    seed
+        Seeds every sample, fold and draw.
+    missing
+        TOKEN or COL=TOKEN: another marker that means blank. Several as a list; NAME=VALUE as a
+        mapping.
+    not_missing
+        TOKEN or COL=TOKEN: keep a marker, such as NA, as a value. Several as a list; NAME=VALUE as
+        a mapping.
+    categorical
+        Columns of numbers that are codes, and not amounts. Also a list.
+    recode
+        'COL=NEW where CONDITION': rewrite cells, or make a new column. Several as a list;
+        NAME=VALUE as a mapping.
+    label
+        'COL=Words for readers': what reports call a column. Several as a list; NAME=VALUE as a
+        mapping.
+    date_order
+        The order of day, month and year, for dates that leave it in doubt. One of dmy, mdy, ymd.
+    columns
+        Names for a file with no header. Also a list.
+    encoding
+        The encoding of a text file that is not UTF-8, such as cp1252.
+    decimal
+        The decimal mark, . or , for a file that leaves it in doubt.
+    separator
+        The character between cells, or tab, if that is in doubt.
+    header_row
+        The row of column names, counted from 1, if that is in doubt; 0 for none.
+    ragged
+        Accept rows that end early. Their absent cells are blank.
+    sheet
+        The name or number of the sheet to read from a workbook.
+
+    Raises
+    ------
+    InputError
+        If the table or the settings cannot give a trustworthy answer.
+
+    Examples
+    --------
+    >>> import polars as pl
+    >>> table = pl.DataFrame({"sex": list("FFMM") + [None], "hired": [1, 0, 1, 1, 0]})
+    >>> result = audit(table, decision="hired", sensitive={"sex": "M"})
+    >>> result.bounds.select("lowest", "highest").row(0)
+    (-0.666..., -0.166...)
+    """
+
+def explain(
+    table: TableLike,
+    *,
+    decision: str | None = None,
+    favorable: Label | Iterable[Label] | None = None,
+    unfavorable: Label | Iterable[Label] | None = None,
+    sensitive: str | Iterable[str] | Mapping[str, Any] | None = None,
+    score: str | None = None,
+    lower_is_better: bool = False,
+    count: str | None = None,
+    out_of: str | None = None,
+    weight: str | None = None,
+    cluster: str | None = None,
+    features: str | Iterable[str] | None = None,
+    ignore: str | Iterable[str] | None = None,
+    where: str | Iterable[str] | Mapping[str, Any] | None = None,
+    control: str | Iterable[str] | None = None,
+    by: str | None = None,
+    proxy: str | Iterable[str] | Mapping[str, Any] | None = None,
+    area: str | None = None,
+    match: str | Iterable[str] | None = None,
+    id: str | None = None,
+    log: bool = False,
+    blanks: Literal["indicator", "impute", "drop"] = "indicator",
+    shift: str | Iterable[str] | Mapping[str, Any] | None = None,
+    pairs: _Path | None = None,
+    intersect: bool = False,
+    set_aside: Label | Iterable[Label] | Mapping[str, Any] | None = None,
+    min_group: float | None = None,
+    method: Literal["auto", "known", "robust", "proxy", "proxy_likelihood"] = "auto",
+    measure: str | Iterable[str] | None = None,
+    confidence: float = 0.95,
+    seed: int = 0,
+    missing: Label | Iterable[Label] | Mapping[str, Any] | None = None,
+    not_missing: Label | Iterable[Label] | Mapping[str, Any] | None = None,
+    categorical: str | Iterable[str] | None = None,
+    recode: str | Iterable[str] | Mapping[str, Any] | None = None,
+    label: str | Iterable[str] | Mapping[str, Any] | None = None,
+    date_order: Literal["dmy", "mdy", "ymd"] | None = None,
+    columns: str | Iterable[str] | None = None,
+    encoding: str | None = None,
+    decimal: str | None = None,
+    separator: str | None = None,
+    header_row: int | None = None,
+    ragged: bool = False,
+    sheet: str | int | None = None,
+) -> ExplainResult:
+    """Regress a decision or a number on groups and controls, and split its gap into parts.
+
+    Parameters
+    ----------
+    table
+        A path, or a pandas, Polars or Arrow frame.
+    decision
+        The column of decisions.
+    favorable
+        A favourable outcome, or a range LOW..HIGH. Not needed for 0/1, true/false or yes/no.
+        Several as a list; NAME=VALUE as a mapping.
+    unfavorable
+        An unfavourable outcome. Alone, it names a harm, and all else is favourable. With
+        --favorable, rows that are neither are set aside. Several as a list; NAME=VALUE as a
+        mapping.
+    sensitive
+        COL, COL=REFERENCE or COL=LOW..HIGH: the groups. The default reference is the largest.
+        Several as a list; NAME=VALUE as a mapping.
+    score
+        A column of numbers, such as a model's score, a price or pay.
+    lower_is_better
+        A lower score is better for the person, as a price or a risk.
+    count
+        A column that says how many people each row stands for.
+    out_of
+        A column of people, of whom the decision column counts the favoured.
+    weight
+        A column of sampling weights.
+    cluster
+        A column that ties rows together, such as one person's.
+    features
+        The features. By default, all columns that have no role. Also a list.
+    ignore
+        Columns that are no features. Also a list.
+    where
+        COL=VALUE, COL!=VALUE, COL>=LIMIT or COL=LOW..HIGH: use only these rows. Several as a list;
+        NAME=VALUE as a mapping.
+    control
+        Legitimate factors, for the gap among comparable rows. Also a list.
+    by
+        Repeat the regression within each value of this column.
+    proxy
+        GROUP=COL: a column of probabilities of being in the group. Several as a list; NAME=VALUE as
+        a mapping.
+    area
+        With --proxy: the areas from which the probabilities were made.
+    match
+        With --pairs: columns on which the two rows of a pair must agree. Also a list.
+    id
+        With --pairs: the column that identifies a row.
+    log
+        Regress the logarithm of the score, and report gaps in percent.
+    blanks
+        The way with blank controls that leads the report. One of indicator, impute, drop.
+    shift
+        For filled blanks. COL=AMOUNT moves a number's draws, and COL=LABEL*ODDS a label's odds. Add
+        ' where sex=F' for some rows only. Also finds the shift that changes the finding; then COL
+        alone will do. Several as a list; NAME=VALUE as a mapping.
+    pairs
+        Write comparable pairs of rows with unlike outcomes to this file.
+    intersect
+        Also compare the combinations of the sensitive columns.
+    set_aside
+        GROUP or COL:GROUP: list this group but do not judge it. Several as a list; NAME=VALUE as a
+        mapping.
+    min_group
+        Set aside groups with fewer rows than this or, if it is below 1, with a smaller share.
+    method
+        Which method for unknown groups the findings quote. One of auto, known, robust, proxy,
+        proxy_likelihood.
+    measure
+        A measure beyond the default ones, such as median_score. Several as a list; NAME=VALUE as a
+        mapping.
+    confidence
+        The level of the intervals.
+    seed
+        Seeds every sample, fold and draw.
+    missing
+        TOKEN or COL=TOKEN: another marker that means blank. Several as a list; NAME=VALUE as a
+        mapping.
+    not_missing
+        TOKEN or COL=TOKEN: keep a marker, such as NA, as a value. Several as a list; NAME=VALUE as
+        a mapping.
+    categorical
+        Columns of numbers that are codes, and not amounts. Also a list.
+    recode
+        'COL=NEW where CONDITION': rewrite cells, or make a new column. Several as a list;
+        NAME=VALUE as a mapping.
+    label
+        'COL=Words for readers': what reports call a column. Several as a list; NAME=VALUE as a
+        mapping.
+    date_order
+        The order of day, month and year, for dates that leave it in doubt. One of dmy, mdy, ymd.
+    columns
+        Names for a file with no header. Also a list.
+    encoding
+        The encoding of a text file that is not UTF-8, such as cp1252.
+    decimal
+        The decimal mark, . or , for a file that leaves it in doubt.
+    separator
+        The character between cells, or tab, if that is in doubt.
+    header_row
+        The row of column names, counted from 1, if that is in doubt; 0 for none.
+    ragged
+        Accept rows that end early. Their absent cells are blank.
+    sheet
+        The name or number of the sheet to read from a workbook.
+
+    Raises
+    ------
+    InputError
+        If the table or the settings cannot give a trustworthy answer.
+
+    Examples
+    --------
+    >>> import polars as pl
+    >>> table = {"pay": [9, 9, 8, 5, 4, 4], "sex": list("MMFMFF"), "job": list("aaabbb")}
+    >>> result = explain(table, score="pay", sensitive="sex=M", control="job")
+    >>> result.decomposition.select("part", pl.col("estimate").round(2)).rows()
+    [('job', -1.33), ('(unexplained)', -1.0)]
+    """
+
+def pay(
+    table: TableLike,
+    *,
+    sensitive: str | Iterable[str] | Mapping[str, Any] | None = None,
+    count: str | None = None,
+    weight: str | None = None,
+    cluster: str | None = None,
+    features: str | Iterable[str] | None = None,
+    ignore: str | Iterable[str] | None = None,
+    where: str | Iterable[str] | Mapping[str, Any] | None = None,
+    control: str | Iterable[str] | None = None,
+    by: str | None = None,
+    proxy: str | Iterable[str] | Mapping[str, Any] | None = None,
+    area: str | None = None,
+    pay: str | None = None,
+    bonus: str | None = None,
+    raises: _Path | None = None,
+    cap: float = 0.2,
+    budget: float | None = None,
+    intersect: bool = False,
+    set_aside: Label | Iterable[Label] | Mapping[str, Any] | None = None,
+    min_group: float | None = None,
+    method: Literal["auto", "known", "robust", "proxy", "proxy_likelihood"] = "auto",
+    confidence: float = 0.95,
+    seed: int = 0,
+    missing: Label | Iterable[Label] | Mapping[str, Any] | None = None,
+    not_missing: Label | Iterable[Label] | Mapping[str, Any] | None = None,
+    categorical: str | Iterable[str] | None = None,
+    recode: str | Iterable[str] | Mapping[str, Any] | None = None,
+    label: str | Iterable[str] | Mapping[str, Any] | None = None,
+    date_order: Literal["dmy", "mdy", "ymd"] | None = None,
+    columns: str | Iterable[str] | None = None,
+    encoding: str | None = None,
+    decimal: str | None = None,
+    separator: str | None = None,
+    header_row: int | None = None,
+    ragged: bool = False,
+    sheet: str | int | None = None,
+) -> PayResult:
+    """Measure pay gaps as UK and EU rules ask, explain them, and price their remedy.
+
+    Parameters
+    ----------
+    table
+        A path, or a pandas, Polars or Arrow frame, with a row for each worker.
+    sensitive
+        COL, COL=REFERENCE or COL=LOW..HIGH: the groups. The default reference is the largest.
+        Several as a list; NAME=VALUE as a mapping.
+    count
+        A column that says how many people each row stands for.
+    weight
+        A column of sampling weights.
+    cluster
+        A column that ties rows together, such as one person's.
+    features
+        The features. By default, all columns that have no role. Also a list.
+    ignore
+        Columns that are no features. Also a list.
+    where
+        COL=VALUE, COL!=VALUE, COL>=LIMIT or COL=LOW..HIGH: use only these rows. Several as a list;
+        NAME=VALUE as a mapping.
+    control
+        Legitimate factors, for the gap among comparable rows. Also a list.
+    by
+        The categories of workers. Gaps of 5% or more in one are flagged.
+    proxy
+        GROUP=COL: a column of probabilities of being in the group. Several as a list; NAME=VALUE as
+        a mapping.
+    area
+        With --proxy: the areas from which the probabilities were made.
+    pay
+        The column of pay, for an hour or for a year of full-time work.
+    bonus
+        The column of bonuses. Zero or blank is none.
+    raises
+        Write the table with the cheapest raises that close the gap.
+    cap
+        The largest raise, as a share of a person's pay.
+    budget
+        The most that the raises may cost, in the pay's unit.
+    intersect
+        Also compare the combinations of the sensitive columns.
+    set_aside
+        GROUP or COL:GROUP: list this group but do not judge it. Several as a list; NAME=VALUE as a
+        mapping.
+    min_group
+        Set aside groups with fewer rows than this or, if it is below 1, with a smaller share.
+    method
+        Which method for unknown groups the findings quote. One of auto, known, robust, proxy,
+        proxy_likelihood.
+    confidence
+        The level of the intervals.
+    seed
+        Seeds every sample, fold and draw.
+    missing
+        TOKEN or COL=TOKEN: another marker that means blank. Several as a list; NAME=VALUE as a
+        mapping.
+    not_missing
+        TOKEN or COL=TOKEN: keep a marker, such as NA, as a value. Several as a list; NAME=VALUE as
+        a mapping.
+    categorical
+        Columns of numbers that are codes, and not amounts. Also a list.
+    recode
+        'COL=NEW where CONDITION': rewrite cells, or make a new column. Several as a list;
+        NAME=VALUE as a mapping.
+    label
+        'COL=Words for readers': what reports call a column. Several as a list; NAME=VALUE as a
+        mapping.
+    date_order
+        The order of day, month and year, for dates that leave it in doubt. One of dmy, mdy, ymd.
+    columns
+        Names for a file with no header. Also a list.
+    encoding
+        The encoding of a text file that is not UTF-8, such as cp1252.
+    decimal
+        The decimal mark, . or , for a file that leaves it in doubt.
+    separator
+        The character between cells, or tab, if that is in doubt.
+    header_row
+        The row of column names, counted from 1, if that is in doubt; 0 for none.
+    ragged
+        Accept rows that end early. Their absent cells are blank.
+    sheet
+        The name or number of the sheet to read from a workbook.
+
+    Raises
+    ------
+    InputError
+        If the table or the settings cannot give a trustworthy answer.
+
+    Examples
+    --------
+    >>> import polars as pl
+    >>> table = pl.DataFrame({"wage": [10, 20, 30, 9, 12, 24], "sex": list("MMMFFF")})
+    >>> pay(table, pay="wage", sensitive="sex=M").reported.select("measure", "gap").rows()
+    [('mean_score', 0.25), ('median_score', 0.4)]
+    """
+
+def scan(
+    table: TableLike,
+    *,
+    decision: str | None = None,
+    favorable: Label | Iterable[Label] | None = None,
+    unfavorable: Label | Iterable[Label] | None = None,
+    sensitive: str | Iterable[str] | Mapping[str, Any] | None = None,
+    score: str | None = None,
+    lower_is_better: bool = False,
+    count: str | None = None,
+    out_of: str | None = None,
+    weight: str | None = None,
+    cluster: str | None = None,
+    features: str | Iterable[str] | None = None,
+    ignore: str | Iterable[str] | None = None,
+    where: str | Iterable[str] | Mapping[str, Any] | None = None,
+    proxy: str | Iterable[str] | Mapping[str, Any] | None = None,
+    area: str | None = None,
+    depth: int = 3,
+    intersect: bool = False,
+    set_aside: Label | Iterable[Label] | Mapping[str, Any] | None = None,
+    min_group: float | None = None,
+    method: Literal["auto", "known", "robust", "proxy", "proxy_likelihood"] = "auto",
+    measure: str | Iterable[str] | None = None,
+    confidence: float = 0.95,
+    seed: int = 0,
+    missing: Label | Iterable[Label] | Mapping[str, Any] | None = None,
+    not_missing: Label | Iterable[Label] | Mapping[str, Any] | None = None,
+    categorical: str | Iterable[str] | None = None,
+    recode: str | Iterable[str] | Mapping[str, Any] | None = None,
+    label: str | Iterable[str] | Mapping[str, Any] | None = None,
+    date_order: Literal["dmy", "mdy", "ymd"] | None = None,
+    columns: str | Iterable[str] | None = None,
+    encoding: str | None = None,
+    decimal: str | None = None,
+    separator: str | None = None,
+    header_row: int | None = None,
+    ragged: bool = False,
+    sheet: str | int | None = None,
+) -> ScanResult:
+    """Search for pockets: rules within which a gap between groups differs from elsewhere.
+
+    Parameters
+    ----------
+    table
+        A path, or a pandas, Polars or Arrow frame.
+    decision
+        The column of decisions.
+    favorable
+        A favourable outcome, or a range LOW..HIGH. Not needed for 0/1, true/false or yes/no.
+        Several as a list; NAME=VALUE as a mapping.
+    unfavorable
+        An unfavourable outcome. Alone, it names a harm, and all else is favourable. With
+        --favorable, rows that are neither are set aside. Several as a list; NAME=VALUE as a
+        mapping.
+    sensitive
+        COL, COL=REFERENCE or COL=LOW..HIGH: the groups. The default reference is the largest.
+        Several as a list; NAME=VALUE as a mapping.
+    score
+        A column of numbers, such as a model's score, a price or pay.
+    lower_is_better
+        A lower score is better for the person, as a price or a risk.
+    count
+        A column that says how many people each row stands for.
+    out_of
+        A column of people, of whom the decision column counts the favoured.
+    weight
+        A column of sampling weights.
+    cluster
+        A column that ties rows together, such as one person's.
+    features
+        The columns to search. By default, all that have no role. Also a list.
+    ignore
+        Columns that are no features. Also a list.
+    where
+        COL=VALUE, COL!=VALUE, COL>=LIMIT or COL=LOW..HIGH: use only these rows. Several as a list;
+        NAME=VALUE as a mapping.
+    proxy
+        GROUP=COL: a column of probabilities of being in the group. Several as a list; NAME=VALUE as
+        a mapping.
+    area
+        With --proxy: the areas from which the probabilities were made.
+    depth
+        The most conditions in a rule.
+    intersect
+        Also compare the combinations of the sensitive columns.
+    set_aside
+        GROUP or COL:GROUP: list this group but do not judge it. Several as a list; NAME=VALUE as a
+        mapping.
+    min_group
+        Set aside groups with fewer rows than this or, if it is below 1, with a smaller share.
+    method
+        Which method for unknown groups the findings quote. One of auto, known, robust, proxy,
+        proxy_likelihood.
+    measure
+        A measure beyond the default ones, such as median_score. Several as a list; NAME=VALUE as a
+        mapping.
+    confidence
+        The level of the intervals.
+    seed
+        Seeds every sample, fold and draw.
+    missing
+        TOKEN or COL=TOKEN: another marker that means blank. Several as a list; NAME=VALUE as a
+        mapping.
+    not_missing
+        TOKEN or COL=TOKEN: keep a marker, such as NA, as a value. Several as a list; NAME=VALUE as
+        a mapping.
+    categorical
+        Columns of numbers that are codes, and not amounts. Also a list.
+    recode
+        'COL=NEW where CONDITION': rewrite cells, or make a new column. Several as a list;
+        NAME=VALUE as a mapping.
+    label
+        'COL=Words for readers': what reports call a column. Several as a list; NAME=VALUE as a
+        mapping.
+    date_order
+        The order of day, month and year, for dates that leave it in doubt. One of dmy, mdy, ymd.
+    columns
+        Names for a file with no header. Also a list.
+    encoding
+        The encoding of a text file that is not UTF-8, such as cp1252.
+    decimal
+        The decimal mark, . or , for a file that leaves it in doubt.
+    separator
+        The character between cells, or tab, if that is in doubt.
+    header_row
+        The row of column names, counted from 1, if that is in doubt; 0 for none.
+    ragged
+        Accept rows that end early. Their absent cells are blank.
+    sheet
+        The name or number of the sheet to read from a workbook.
+
+    Raises
+    ------
+    InputError
+        If the table or the settings cannot give a trustworthy answer.
+
+    Examples
+    --------
+    >>> shop, sex = list("aabbcc") * 100, list("MF") * 300
+    >>> hired = [at % 7 < 4 and (shop[at], sex[at]) != ("b", "F") for at in range(600)]
+    >>> table = {"shop": shop, "sex": sex, "hired": hired}
+    >>> scan(table, decision="hired", sensitive="sex=M").pockets["rule"].to_list()
+    ['shop is b']
+    """
+
+def monitor(
+    table: TableLike,
+    *,
+    decision: str | None = None,
+    favorable: Label | Iterable[Label] | None = None,
+    unfavorable: Label | Iterable[Label] | None = None,
+    sensitive: str | Iterable[str] | Mapping[str, Any] | None = None,
+    truth: str | None = None,
+    truth_favorable: Label | Iterable[Label] | None = None,
+    score: str | None = None,
+    lower_is_better: bool = False,
+    count: str | None = None,
+    out_of: str | None = None,
+    weight: str | None = None,
+    cluster: str | None = None,
+    features: str | Iterable[str] | None = None,
+    ignore: str | Iterable[str] | None = None,
+    where: str | Iterable[str] | Mapping[str, Any] | None = None,
+    control: str | Iterable[str] | None = None,
+    proxy: str | Iterable[str] | Mapping[str, Any] | None = None,
+    area: str | None = None,
+    date: str | None = None,
+    every: Literal["week", "month", "quarter", "year"] = "month",
+    until: str | None = None,
+    measure: str | Iterable[str] | None = None,
+    require: str | Iterable[str] | None = None,
+    method: Literal["auto", "known", "robust", "proxy"] = "auto",
+    intersect: bool = False,
+    set_aside: Label | Iterable[Label] | Mapping[str, Any] | None = None,
+    min_group: float | None = None,
+    confidence: float = 0.95,
+    seed: int = 0,
+    missing: Label | Iterable[Label] | Mapping[str, Any] | None = None,
+    not_missing: Label | Iterable[Label] | Mapping[str, Any] | None = None,
+    categorical: str | Iterable[str] | None = None,
+    recode: str | Iterable[str] | Mapping[str, Any] | None = None,
+    label: str | Iterable[str] | Mapping[str, Any] | None = None,
+    date_order: Literal["dmy", "mdy", "ymd"] | None = None,
+    columns: str | Iterable[str] | None = None,
+    encoding: str | None = None,
+    decimal: str | None = None,
+    separator: str | None = None,
+    header_row: int | None = None,
+    ragged: bool = False,
+    sheet: str | int | None = None,
+) -> MonitorResult:
+    """Follow a gap over calendar periods, and raise an alert once a breach is clear.
+
+    Parameters
+    ----------
+    table
+        A path, a folder of files, or a pandas, Polars or Arrow frame.
+    decision
+        The column of decisions.
+    favorable
+        A favourable outcome, or a range LOW..HIGH. Not needed for 0/1, true/false or yes/no.
+        Several as a list; NAME=VALUE as a mapping.
+    unfavorable
+        An unfavourable outcome. Alone, it names a harm, and all else is favourable. With
+        --favorable, rows that are neither are set aside. Several as a list; NAME=VALUE as a
+        mapping.
+    sensitive
+        COL, COL=REFERENCE or COL=LOW..HIGH: the groups. The default reference is the largest.
+        Several as a list; NAME=VALUE as a mapping.
+    truth
+        The column of true outcomes, for error rates.
+    truth_favorable
+        A favourable truth. By default, as --favorable. Several as a list; NAME=VALUE as a mapping.
+    score
+        A column of numbers, such as a model's score, a price or pay.
+    lower_is_better
+        A lower score is better for the person, as a price or a risk.
+    count
+        A column that says how many people each row stands for.
+    out_of
+        A column of people, of whom the decision column counts the favoured.
+    weight
+        A column of sampling weights.
+    cluster
+        A column that ties rows together, such as one person's.
+    features
+        The features. By default, all columns that have no role. Also a list.
+    ignore
+        Columns that are no features. Also a list.
+    where
+        COL=VALUE, COL!=VALUE, COL>=LIMIT or COL=LOW..HIGH: use only these rows. Several as a list;
+        NAME=VALUE as a mapping.
+    control
+        Legitimate factors, whose changing mix may explain a change in a gap. Also a list.
+    proxy
+        GROUP=COL: a column of probabilities of being in the group. Several as a list; NAME=VALUE as
+        a mapping.
+    area
+        With --proxy: the areas from which the probabilities were made.
+    date
+        The column of dates.
+    every
+        The length of a period. One of week, month, quarter, year.
+    until
+        The last day that the table covers, if that is after its last date.
+    measure
+        A measure beyond the default ones, such as median_score. Several as a list; NAME=VALUE as a
+        mapping.
+    require
+        A limit for every group, such as 'selection_rate.ratio>=0.8'. Several as a list; NAME=VALUE
+        as a mapping.
+    method
+        What an alert assumes about unknown groups. auto is robust. One of auto, known, robust,
+        proxy.
+    intersect
+        Also compare the combinations of the sensitive columns.
+    set_aside
+        GROUP or COL:GROUP: list this group but do not judge it. Several as a list; NAME=VALUE as a
+        mapping.
+    min_group
+        Set aside groups with fewer rows than this or, if it is below 1, with a smaller share.
+    confidence
+        The level of the intervals.
+    seed
+        Seeds every sample, fold and draw.
+    missing
+        TOKEN or COL=TOKEN: another marker that means blank. Several as a list; NAME=VALUE as a
+        mapping.
+    not_missing
+        TOKEN or COL=TOKEN: keep a marker, such as NA, as a value. Several as a list; NAME=VALUE as
+        a mapping.
+    categorical
+        Columns of numbers that are codes, and not amounts. Also a list.
+    recode
+        'COL=NEW where CONDITION': rewrite cells, or make a new column. Several as a list;
+        NAME=VALUE as a mapping.
+    label
+        'COL=Words for readers': what reports call a column. Several as a list; NAME=VALUE as a
+        mapping.
+    date_order
+        The order of day, month and year, for dates that leave it in doubt. One of dmy, mdy, ymd.
+    columns
+        Names for a file with no header. Also a list.
+    encoding
+        The encoding of a text file that is not UTF-8, such as cp1252.
+    decimal
+        The decimal mark, . or , for a file that leaves it in doubt.
+    separator
+        The character between cells, or tab, if that is in doubt.
+    header_row
+        The row of column names, counted from 1, if that is in doubt; 0 for none.
+    ragged
+        Accept rows that end early. Their absent cells are blank.
+    sheet
+        The name or number of the sheet to read from a workbook.
+
+    Raises
+    ------
+    InputError
+        If the table or the settings cannot give a trustworthy answer.
+
+    Examples
+    --------
+    >>> table = {"on": ["2024-01-31"] * 2 + ["2024-03-02"] * 2, "sex": list("MFMF")}
+    >>> table["hired"] = [1, 0, 1, 0]
+    >>> monitor(table, decision="hired", sensitive="sex", date="on").periods["status"].to_list()
+    ['complete', 'empty', 'partial']
+    """
+
+def proxy(
+    table: TableLike,
+    *,
+    sensitive: str | None = None,
+    area: str | None = None,
+    surname: str | None = None,
+    first_name: str | None = None,
+    surnames: _Path | None = None,
+    first_names: _Path | None = None,
+    areas: _Path | None = None,
+    area_group: str | Iterable[str] | Mapping[str, Any] | None = None,
+    missing: Label | Iterable[Label] | Mapping[str, Any] | None = None,
+    not_missing: Label | Iterable[Label] | Mapping[str, Any] | None = None,
+    categorical: str | Iterable[str] | None = None,
+    recode: str | Iterable[str] | Mapping[str, Any] | None = None,
+    label: str | Iterable[str] | Mapping[str, Any] | None = None,
+    date_order: Literal["dmy", "mdy", "ymd"] | None = None,
+    columns: str | Iterable[str] | None = None,
+    encoding: str | None = None,
+    decimal: str | None = None,
+    separator: str | None = None,
+    header_row: int | None = None,
+    ragged: bool = False,
+    sheet: str | int | None = None,
+) -> ProxyResult:
+    """Add group probabilities from surnames, and from first names and areas if you give them.
+
+    The result's `table` is yours with a column p_GROUP for each group, as the kind of frame that
+    you gave. A file becomes a Polars frame of its cells as stored.
+
+    Parameters
+    ----------
+    table
+        A path, or a pandas, Polars or Arrow frame.
+    sensitive
+        A column with some rows' real group, to check the probabilities.
+    area
+        The column of areas, such as ZIP codes, tracts or block groups.
+    surname
+        The column of surnames.
+    first_name
+        The column of first names.
+    surnames
+        Each surname's shares of the groups, such as the Census Bureau's.
+    first_names
+        Each first name's shares of the groups.
+    areas
+        The number of people of each group in each area.
+    area_group
+        GROUP=COL: a column of --areas that counts toward the group. Several as a list; NAME=VALUE
+        as a mapping.
+    missing
+        TOKEN or COL=TOKEN: another marker that means blank. Several as a list; NAME=VALUE as a
+        mapping.
+    not_missing
+        TOKEN or COL=TOKEN: keep a marker, such as NA, as a value. Several as a list; NAME=VALUE as
+        a mapping.
+    categorical
+        Columns of numbers that are codes, and not amounts. Also a list.
+    recode
+        'COL=NEW where CONDITION': rewrite cells, or make a new column. Several as a list;
+        NAME=VALUE as a mapping.
+    label
+        'COL=Words for readers': what reports call a column. Several as a list; NAME=VALUE as a
+        mapping.
+    date_order
+        The order of day, month and year, for dates that leave it in doubt. One of dmy, mdy, ymd.
+    columns
+        Names for a file with no header. Also a list.
+    encoding
+        The encoding of a text file that is not UTF-8, such as cp1252.
+    decimal
+        The decimal mark, . or , for a file that leaves it in doubt.
+    separator
+        The character between cells, or tab, if that is in doubt.
+    header_row
+        The row of column names, counted from 1, if that is in doubt; 0 for none.
+    ragged
+        Accept rows that end early. Their absent cells are blank.
+    sheet
+        The name or number of the sheet to read from a workbook.
+    """
+
+def alternatives(
+    table: TableLike,
+    *,
+    favorable: Label | Iterable[Label] | None = None,
+    unfavorable: Label | Iterable[Label] | None = None,
+    sensitive: str | Iterable[str] | Mapping[str, Any] | None = None,
+    truth: str | None = None,
+    truth_favorable: Label | Iterable[Label] | None = None,
+    score: str | Iterable[str] | None = None,
+    lower_is_better: bool = False,
+    count: str | None = None,
+    weight: str | None = None,
+    cluster: str | None = None,
+    features: str | Iterable[str] | None = None,
+    ignore: str | Iterable[str] | None = None,
+    where: str | Iterable[str] | Mapping[str, Any] | None = None,
+    proxy: str | Iterable[str] | Mapping[str, Any] | None = None,
+    area: str | None = None,
+    cutoff: float | None = None,
+    rate: float | None = None,
+    margin: float | None = None,
+    require: str | Iterable[str] | None = None,
+    measure: str | Iterable[str] | None = None,
+    method: Literal["auto", "known", "robust", "proxy", "bounds"] = "auto",
+    odds: float = 2,
+    intersect: bool = False,
+    set_aside: Label | Iterable[Label] | Mapping[str, Any] | None = None,
+    min_group: float | None = None,
+    confidence: float = 0.95,
+    seed: int = 0,
+    missing: Label | Iterable[Label] | Mapping[str, Any] | None = None,
+    not_missing: Label | Iterable[Label] | Mapping[str, Any] | None = None,
+    categorical: str | Iterable[str] | None = None,
+    recode: str | Iterable[str] | Mapping[str, Any] | None = None,
+    label: str | Iterable[str] | Mapping[str, Any] | None = None,
+    date_order: Literal["dmy", "mdy", "ymd"] | None = None,
+    columns: str | Iterable[str] | None = None,
+    encoding: str | None = None,
+    decimal: str | None = None,
+    separator: str | None = None,
+    header_row: int | None = None,
+    ragged: bool = False,
+    sheet: str | int | None = None,
+) -> AlternativesResult:
+    """Find whether another score, or another cut-off, does as well with less disparity.
+
+    Parameters
+    ----------
+    table
+        A path, or a pandas, Polars or Arrow frame, of rows that no model was trained on.
+    favorable
+        A favourable truth. Not needed for 0/1, true/false or yes/no. Several as a list; NAME=VALUE
+        as a mapping.
+    unfavorable
+        An unfavourable truth, such as a default. All else is favourable. Several as a list;
+        NAME=VALUE as a mapping.
+    sensitive
+        COL, COL=REFERENCE or COL=LOW..HIGH: the groups. The default reference is the largest.
+        Several as a list; NAME=VALUE as a mapping.
+    truth
+        The column of true outcomes, for error rates.
+    truth_favorable
+        A favourable truth. By default, as --favorable. Several as a list; NAME=VALUE as a mapping.
+    score
+        A model's scores. The first is today's, and the others are candidates. Several as a list;
+        NAME=VALUE as a mapping.
+    lower_is_better
+        A lower score is better for the person, as a price or a risk.
+    count
+        A column that says how many people each row stands for.
+    weight
+        A column of sampling weights.
+    cluster
+        A column that ties rows together, such as one person's.
+    features
+        The features. By default, all columns that have no role. Also a list.
+    ignore
+        Columns that are no features. Also a list.
+    where
+        COL=VALUE, COL!=VALUE, COL>=LIMIT or COL=LOW..HIGH: use only these rows. Several as a list;
+        NAME=VALUE as a mapping.
+    proxy
+        GROUP=COL: a column of probabilities of being in the group. Several as a list; NAME=VALUE as
+        a mapping.
+    area
+        With --proxy: the areas from which the probabilities were made.
+    cutoff
+        The first score selects those at this value or a better one.
+    rate
+        In place of --cutoff: the share selected.
+    margin
+        The loss of accuracy or AUC that still counts as doing as well, such as 0.01.
+    require
+        A limit, such as 'selection_rate.ratio>=0.8', or one on a change from the first score, such
+        as 'selection_rate.ratio.change>=-0.02' or 'auc.change>=-0.01'. Several as a list;
+        NAME=VALUE as a mapping.
+    measure
+        A measure beyond the default ones, such as median_score. Several as a list; NAME=VALUE as a
+        mapping.
+    method
+        What a verdict assumes about unknown groups. One of auto, known, robust, proxy, bounds.
+    odds
+        How far the odds of the unknown rows' groups may shift under auto.
+    intersect
+        Also compare the combinations of the sensitive columns.
+    set_aside
+        GROUP or COL:GROUP: list this group but do not judge it. Several as a list; NAME=VALUE as a
+        mapping.
+    min_group
+        Set aside groups with fewer rows than this or, if it is below 1, with a smaller share.
+    confidence
+        The level of the intervals.
+    seed
+        Seeds every sample, fold and draw.
+    missing
+        TOKEN or COL=TOKEN: another marker that means blank. Several as a list; NAME=VALUE as a
+        mapping.
+    not_missing
+        TOKEN or COL=TOKEN: keep a marker, such as NA, as a value. Several as a list; NAME=VALUE as
+        a mapping.
+    categorical
+        Columns of numbers that are codes, and not amounts. Also a list.
+    recode
+        'COL=NEW where CONDITION': rewrite cells, or make a new column. Several as a list;
+        NAME=VALUE as a mapping.
+    label
+        'COL=Words for readers': what reports call a column. Several as a list; NAME=VALUE as a
+        mapping.
+    date_order
+        The order of day, month and year, for dates that leave it in doubt. One of dmy, mdy, ymd.
+    columns
+        Names for a file with no header. Also a list.
+    encoding
+        The encoding of a text file that is not UTF-8, such as cp1252.
+    decimal
+        The decimal mark, . or , for a file that leaves it in doubt.
+    separator
+        The character between cells, or tab, if that is in doubt.
+    header_row
+        The row of column names, counted from 1, if that is in doubt; 0 for none.
+    ragged
+        Accept rows that end early. Their absent cells are blank.
+    sheet
+        The name or number of the sheet to read from a workbook.
+
+    Raises
+    ------
+    InputError
+        If the table or the settings cannot give a trustworthy answer.
+
+    Examples
+    --------
+    >>> table = {"old": [4, 3, 2, 1], "new": [4, 2, 3, 1], "paid": [1, 0, 1, 0]}
+    >>> table["sex"] = list("MMFF")
+    >>> result = alternatives(table, score=["old", "new"], truth="paid", sensitive="sex", rate=0.5)
+    >>> result.changes.select("measure", "estimate").row(0)
+    ('auc', 0.25)
+    """
+
+def compare(
+    table: TableLike,
+    *,
+    target: str | None = None,
+    favorable: Label | Iterable[Label] | None = None,
+    unfavorable: Label | Iterable[Label] | None = None,
+    sensitive: str | Iterable[str] | Mapping[str, Any] | None = None,
+    cluster: str | None = None,
+    features: str | Iterable[str] | None = None,
+    ignore: str | Iterable[str] | None = None,
+    treatments: _Candidate | Iterable[_Candidate] | None = None,
+    models: _Candidate | Iterable[_Candidate] | None = None,
+    encode: str | Iterable[str] | None = None,
+    subsets: str | Iterable[str] | None = None,
+    splits: int = 10,
+    tune: int | None = None,
+    preset: Literal["fricke"] | None = None,
+    inspect: str | Iterable[str] | None = None,
+    drop: str | Iterable[str] | None = None,
+    select: int | None = None,
+    ampute: str | Iterable[str] | None = None,
+    ampute_columns: str | Iterable[str] | None = None,
+    confidence: float = 0.95,
+    seed: int = 0,
+    jobs: int | None = None,
+    scheduler: str | None = None,
+    cache: _Path | None = None,
+    missing: Label | Iterable[Label] | Mapping[str, Any] | None = None,
+    not_missing: Label | Iterable[Label] | Mapping[str, Any] | None = None,
+    categorical: str | Iterable[str] | None = None,
+    recode: str | Iterable[str] | Mapping[str, Any] | None = None,
+    label: str | Iterable[str] | Mapping[str, Any] | None = None,
+    date_order: Literal["dmy", "mdy", "ymd"] | None = None,
+    columns: str | Iterable[str] | None = None,
+    encoding: str | None = None,
+    decimal: str | None = None,
+    separator: str | None = None,
+    header_row: int | None = None,
+    ragged: bool = False,
+    sheet: str | int | None = None,
+) -> CompareResult:
+    """Cross treatments of blanks with models, and score each pair on shared, repeated splits.
+
+    `treatments` and `models` also take your own unfitted transformers and classifiers, alone or as
+    (name, object). `jobs`, `scheduler` and `cache` never change the result.
+
+    Parameters
+    ----------
+    table
+        A path, or a pandas, Polars or Arrow frame.
+    target
+        The column of outcomes to learn.
+    favorable
+        A favourable outcome, or a range LOW..HIGH. Not needed for 0/1, true/false or yes/no.
+        Several as a list; NAME=VALUE as a mapping.
+    unfavorable
+        An unfavourable outcome. Alone, it names a harm, and all else is favourable. With
+        --favorable, rows that are neither are set aside. Several as a list; NAME=VALUE as a
+        mapping.
+    sensitive
+        COL, COL=REFERENCE or COL=LOW..HIGH: the groups. The default reference is the largest.
+        Several as a list; NAME=VALUE as a mapping.
+    cluster
+        A column that ties rows together, such as one person's.
+    features
+        The features. By default, all columns that have no role. Also a list.
+    ignore
+        Columns that are no features. Also a list.
+    treatments
+        Some of listwise, drop_columns, simple, mode, indicator, chained, boosted, native and
+        weighted. The default leaves out mode, boosted and weighted. Also a list.
+    models
+        Some of tree, forest, logistic, boosting and fair. The default leaves out forest and fair.
+        Also a list.
+    encode
+        How text reaches the models: integer, onehot or both. The default is onehot, or integer
+        where there are many levels. Also a list.
+    subsets
+        The rows to train within: all, complete and incomplete, by default. Also a list.
+    splits
+        How many times to split the rows for training and testing.
+    tune
+        Try this many random settings for each model.
+    preset
+        The protocol of Fricke (2020), with tuning. One of fricke.
+    inspect
+        TREATMENT:MODEL, to explain by shuffling and leaving out; or none. Several as a list;
+        NAME=VALUE as a mapping.
+    drop
+        Features, as a,b: also refit the inspected model without them together. Several as a list;
+        NAME=VALUE as a mapping.
+    select
+        How many features the selector keeps. By default, half.
+    ampute
+        MECHANISM:SHARE:WHERE, such as group:0.2:test. Also run with blanks added at random, or by
+        features, group or value; in train, test or both. Several as a list; NAME=VALUE as a
+        mapping.
+    ampute_columns
+        The columns that get them. By default, the most telling half. Also a list.
+    confidence
+        The level of the intervals.
+    seed
+        Seeds every sample, fold and draw.
+    jobs
+        How many processes. By default, one for each core.
+    scheduler
+        Run on the Dask cluster at an address such as tcp://HOST:8786.
+    cache
+        A folder that keeps finished tasks for later runs.
+    missing
+        TOKEN or COL=TOKEN: another marker that means blank. Several as a list; NAME=VALUE as a
+        mapping.
+    not_missing
+        TOKEN or COL=TOKEN: keep a marker, such as NA, as a value. Several as a list; NAME=VALUE as
+        a mapping.
+    categorical
+        Columns of numbers that are codes, and not amounts. Also a list.
+    recode
+        'COL=NEW where CONDITION': rewrite cells, or make a new column. Several as a list;
+        NAME=VALUE as a mapping.
+    label
+        'COL=Words for readers': what reports call a column. Several as a list; NAME=VALUE as a
+        mapping.
+    date_order
+        The order of day, month and year, for dates that leave it in doubt. One of dmy, mdy, ymd.
+    columns
+        Names for a file with no header. Also a list.
+    encoding
+        The encoding of a text file that is not UTF-8, such as cp1252.
+    decimal
+        The decimal mark, . or , for a file that leaves it in doubt.
+    separator
+        The character between cells, or tab, if that is in doubt.
+    header_row
+        The row of column names, counted from 1, if that is in doubt; 0 for none.
+    ragged
+        Accept rows that end early. Their absent cells are blank.
+    sheet
+        The name or number of the sheet to read from a workbook.
+    """
+
+def audit_model(
+    model: _Model | Callable[..., Any],
+    table: TableLike,
+    *,
+    favorable: Label | Iterable[Label] | None = None,
+    sensitive: str | Iterable[str] | Mapping[str, Any] | None = None,
+    truth: str | None = None,
+    truth_favorable: Label | Iterable[Label] | None = None,
+    weight: str | None = None,
+    cluster: str | None = None,
+    features: str | Iterable[str] | None = None,
+    ignore: str | Iterable[str] | None = None,
+    method: Literal["chained", "boosted"] = "chained",
+    draws: int = 20,
+    sweeps: int = 5,
+    derive: str | Iterable[str] | None = None,
+    shift: str | Iterable[str] | Mapping[str, Any] | None = None,
+    confidence: float = 0.95,
+    seed: int = 0,
+    missing: Label | Iterable[Label] | Mapping[str, Any] | None = None,
+    not_missing: Label | Iterable[Label] | Mapping[str, Any] | None = None,
+    categorical: str | Iterable[str] | None = None,
+    recode: str | Iterable[str] | Mapping[str, Any] | None = None,
+    label: str | Iterable[str] | Mapping[str, Any] | None = None,
+    date_order: Literal["dmy", "mdy", "ymd"] | None = None,
+    columns: str | Iterable[str] | None = None,
+    encoding: str | None = None,
+    decimal: str | None = None,
+    separator: str | None = None,
+    header_row: int | None = None,
+    ragged: bool = False,
+    sheet: str | int | None = None,
+) -> PooledAudit:
+    """Audit the decisions that `model` would make if `table` had no blanks.
+
+    The blanks are drawn `draws` times, the model decides on each completed table, and Rubin's
+    rules pool the rates and gaps. This assumes that cells are missing at random, given the
+    features, the groups and the truth.
+
+    Parameters
+    ----------
+    model
+        Has a `predict` method, or is a function. It gets the `features`: by default those that it
+        was fitted on, or else all columns that have no role. They come as the kind of frame that
+        `table` is, or as a Polars frame if that is a path.
+    table
+        A path, or a pandas, Polars or Arrow frame.
+    favorable
+        A favourable outcome, or a range LOW..HIGH. Not needed for 0/1, true/false or yes/no.
+        Several as a list; NAME=VALUE as a mapping.
+    sensitive
+        COL, COL=REFERENCE or COL=LOW..HIGH: the groups. The default reference is the largest.
+        Several as a list; NAME=VALUE as a mapping.
+    truth
+        The column of true outcomes, for error rates.
+    truth_favorable
+        A favourable truth. By default, as --favorable. Several as a list; NAME=VALUE as a mapping.
+    weight
+        A column of sampling weights.
+    cluster
+        A column that ties rows together, such as one person's.
+    features
+        The features. By default, all columns that have no role. Also a list.
+    ignore
+        Columns that are no features. Also a list.
+    method
+        chained uses linear models, and boosted uses trees. One of chained, boosted.
+    draws
+        How many completed tables the model decides on.
+    sweeps
+        How many times each column is drawn anew.
+    derive
+        A rule that must hold in every row, such as 'total=base+overtime'. Several as a list;
+        NAME=VALUE as a mapping.
+    shift
+        COL=AMOUNT moves a number's draws, and COL=LABEL*ODDS a label's odds. Add ' where sex=F' for
+        some rows only. Also finds the shift that changes the finding; then COL alone will do.
+        Several as a list; NAME=VALUE as a mapping.
+    confidence
+        The level of the intervals.
+    seed
+        Seeds every sample, fold and draw.
+    missing
+        TOKEN or COL=TOKEN: another marker that means blank. Several as a list; NAME=VALUE as a
+        mapping.
+    not_missing
+        TOKEN or COL=TOKEN: keep a marker, such as NA, as a value. Several as a list; NAME=VALUE as
+        a mapping.
+    categorical
+        Columns of numbers that are codes, and not amounts. Also a list.
+    recode
+        'COL=NEW where CONDITION': rewrite cells, or make a new column. Several as a list;
+        NAME=VALUE as a mapping.
+    label
+        'COL=Words for readers': what reports call a column. Several as a list; NAME=VALUE as a
+        mapping.
+    date_order
+        The order of day, month and year, for dates that leave it in doubt. One of dmy, mdy, ymd.
+    columns
+        Names for a file with no header. Also a list.
+    encoding
+        The encoding of a text file that is not UTF-8, such as cp1252.
+    decimal
+        The decimal mark, . or , for a file that leaves it in doubt.
+    separator
+        The character between cells, or tab, if that is in doubt.
+    header_row
+        The row of column names, counted from 1, if that is in doubt; 0 for none.
+    ragged
+        Accept rows that end early. Their absent cells are blank.
+    sheet
+        The name or number of the sheet to read from a workbook.
+    """
+
+def diagnose_imputer(
+    table: TableLike,
+    *,
+    sensitive: str | Iterable[str] | Mapping[str, Any] | None = None,
+    cluster: str | None = None,
+    features: str | Iterable[str] | None = None,
+    ignore: str | Iterable[str] | None = None,
+    method: Literal["chained", "boosted", "simple", "indicator"] = "chained",
+    draws: int = 1,
+    sweeps: int = 5,
+    point_estimate: bool = False,
+    derive: str | Iterable[str] | None = None,
+    shift: str | Iterable[str] | Mapping[str, Any] | None = None,
+    confidence: float = 0.95,
+    seed: int = 0,
+    missing: Label | Iterable[Label] | Mapping[str, Any] | None = None,
+    not_missing: Label | Iterable[Label] | Mapping[str, Any] | None = None,
+    categorical: str | Iterable[str] | None = None,
+    recode: str | Iterable[str] | Mapping[str, Any] | None = None,
+    label: str | Iterable[str] | Mapping[str, Any] | None = None,
+    date_order: Literal["dmy", "mdy", "ymd"] | None = None,
+    columns: str | Iterable[str] | None = None,
+    encoding: str | None = None,
+    decimal: str | None = None,
+    separator: str | None = None,
+    header_row: int | None = None,
+    ragged: bool = False,
+    sheet: str | int | None = None,
+) -> ImputationResult:
+    """Check the imputation that `fairgap impute` makes with the same settings.
+
+    The result holds the chains' means by sweep, the observed and imputed distributions, and the
+    error on known cells that were hidden, overall and for each group of the `sensitive` columns.
+
+    Parameters
+    ----------
+    table
+        A path, or a pandas, Polars or Arrow frame.
+    sensitive
+        COL, COL=REFERENCE or COL=LOW..HIGH: the groups. The default reference is the largest.
+        Several as a list; NAME=VALUE as a mapping.
+    cluster
+        A column that ties rows together. What is constant in one stays so.
+    features
+        Use and fill only these columns. The others are copied. Also a list.
+    ignore
+        Columns to copy, neither used nor filled. Also a list.
+    method
+        chained uses linear models, and boosted uses trees. simple takes the mean or mode, and
+        indicator adds a flag for each column with blanks. One of chained, boosted, simple,
+        indicator.
+    draws
+        Complete the table this many times, as one long table.
+    sweeps
+        How many times each column is drawn anew.
+    point_estimate
+        Give each blank its best single value, not a random draw.
+    derive
+        A rule that must hold in every row, such as 'total=base+overtime'. Several as a list;
+        NAME=VALUE as a mapping.
+    shift
+        COL=AMOUNT moves a number's draws, and COL=LABEL*ODDS a label's odds. Add ' where sex=F' for
+        some rows only. Several as a list; NAME=VALUE as a mapping.
+    confidence
+        The level of the intervals.
+    seed
+        Seeds every sample, fold and draw.
+    missing
+        TOKEN or COL=TOKEN: another marker that means blank. Several as a list; NAME=VALUE as a
+        mapping.
+    not_missing
+        TOKEN or COL=TOKEN: keep a marker, such as NA, as a value. Several as a list; NAME=VALUE as
+        a mapping.
+    categorical
+        Columns of numbers that are codes, and not amounts. Also a list.
+    recode
+        'COL=NEW where CONDITION': rewrite cells, or make a new column. Several as a list;
+        NAME=VALUE as a mapping.
+    label
+        'COL=Words for readers': what reports call a column. Several as a list; NAME=VALUE as a
+        mapping.
+    date_order
+        The order of day, month and year, for dates that leave it in doubt. One of dmy, mdy, ymd.
+    columns
+        Names for a file with no header. Also a list.
+    encoding
+        The encoding of a text file that is not UTF-8, such as cp1252.
+    decimal
+        The decimal mark, . or , for a file that leaves it in doubt.
+    separator
+        The character between cells, or tab, if that is in doubt.
+    header_row
+        The row of column names, counted from 1, if that is in doubt; 0 for none.
+    ragged
+        Accept rows that end early. Their absent cells are blank.
+    sheet
+        The name or number of the sheet to read from a workbook.
+    """
+
+@overload
+def ampute(
+    table: _Path | Mapping[str, Any],
+    *,
+    share: float = 0.2,
+    mechanism: Literal["random", "features", "group", "value"] = "random",
+    columns: str | Iterable[str] | None = None,
+    sensitive: str | Iterable[str] | Mapping[str, Any] | None = None,
+    ignore: str | Iterable[str] | None = None,
+    seed: int = 0,
+    missing: Label | Iterable[Label] | Mapping[str, Any] | None = None,
+    not_missing: Label | Iterable[Label] | Mapping[str, Any] | None = None,
+    categorical: str | Iterable[str] | None = None,
+    date_order: Literal["dmy", "mdy", "ymd"] | None = None,
+    encoding: str | None = None,
+    decimal: str | None = None,
+    separator: str | None = None,
+    header_row: int | None = None,
+    ragged: bool = False,
+    sheet: str | int | None = None,
+) -> pl.DataFrame:
+    """A copy of the table with blanks added, to see how an analysis holds up.
+
+    Parameters
+    ----------
+    table
+        A pandas, Polars or Arrow frame, which comes back as the same kind; or a path.
+    share
+        The share of each column's known cells to blank.
+    mechanism
+        What makes a blank likelier: nothing, high values of the other features, being outside the
+        reference group, or a high value of the cell itself. One of random, features, group, value.
+    columns
+        The columns that get blanks. By default, every feature; or every second one, if the blanks
+        depend on features. Also a list.
+    sensitive
+        COL, COL=REFERENCE or COL=LOW..HIGH: the groups. The default reference is the largest.
+        Several as a list; NAME=VALUE as a mapping.
+    ignore
+        Columns that are no features. Also a list.
+    seed
+        Seeds every sample, fold and draw.
+    missing
+        TOKEN or COL=TOKEN: another marker that means blank. Several as a list; NAME=VALUE as a
+        mapping.
+    not_missing
+        TOKEN or COL=TOKEN: keep a marker, such as NA, as a value. Several as a list; NAME=VALUE as
+        a mapping.
+    categorical
+        Columns of numbers that are codes, and not amounts. Also a list.
+    date_order
+        The order of day, month and year, for dates that leave it in doubt. One of dmy, mdy, ymd.
+    encoding
+        The encoding of a text file that is not UTF-8, such as cp1252.
+    decimal
+        The decimal mark, . or , for a file that leaves it in doubt.
+    separator
+        The character between cells, or tab, if that is in doubt.
+    header_row
+        The row of column names, counted from 1, if that is in doubt; 0 for none.
+    ragged
+        Accept rows that end early. Their absent cells are blank.
+    sheet
+        The name or number of the sheet to read from a workbook.
+
+    Examples
+    --------
+    >>> ampute({"age": range(10)}, share=0.3)["age"].null_count()
+    3
+    """
+
+@overload
+def ampute(
+    table: _Frame,
+    *,
+    share: float = 0.2,
+    mechanism: Literal["random", "features", "group", "value"] = "random",
+    columns: str | Iterable[str] | None = None,
+    sensitive: str | Iterable[str] | Mapping[str, Any] | None = None,
+    ignore: str | Iterable[str] | None = None,
+    seed: int = 0,
+    missing: Label | Iterable[Label] | Mapping[str, Any] | None = None,
+    not_missing: Label | Iterable[Label] | Mapping[str, Any] | None = None,
+    categorical: str | Iterable[str] | None = None,
+    date_order: Literal["dmy", "mdy", "ymd"] | None = None,
+    encoding: str | None = None,
+    decimal: str | None = None,
+    separator: str | None = None,
+    header_row: int | None = None,
+    ragged: bool = False,
+    sheet: str | int | None = None,
+) -> _Frame:
+    """A copy of the table with blanks added, to see how an analysis holds up.
+
+    Parameters
+    ----------
+    table
+        A pandas, Polars or Arrow frame, which comes back as the same kind; or a path.
+    share
+        The share of each column's known cells to blank.
+    mechanism
+        What makes a blank likelier: nothing, high values of the other features, being outside the
+        reference group, or a high value of the cell itself. One of random, features, group, value.
+    columns
+        The columns that get blanks. By default, every feature; or every second one, if the blanks
+        depend on features. Also a list.
+    sensitive
+        COL, COL=REFERENCE or COL=LOW..HIGH: the groups. The default reference is the largest.
+        Several as a list; NAME=VALUE as a mapping.
+    ignore
+        Columns that are no features. Also a list.
+    seed
+        Seeds every sample, fold and draw.
+    missing
+        TOKEN or COL=TOKEN: another marker that means blank. Several as a list; NAME=VALUE as a
+        mapping.
+    not_missing
+        TOKEN or COL=TOKEN: keep a marker, such as NA, as a value. Several as a list; NAME=VALUE as
+        a mapping.
+    categorical
+        Columns of numbers that are codes, and not amounts. Also a list.
+    date_order
+        The order of day, month and year, for dates that leave it in doubt. One of dmy, mdy, ymd.
+    encoding
+        The encoding of a text file that is not UTF-8, such as cp1252.
+    decimal
+        The decimal mark, . or , for a file that leaves it in doubt.
+    separator
+        The character between cells, or tab, if that is in doubt.
+    header_row
+        The row of column names, counted from 1, if that is in doubt; 0 for none.
+    ragged
+        Accept rows that end early. Their absent cells are blank.
+    sheet
+        The name or number of the sheet to read from a workbook.
+
+    Examples
+    --------
+    >>> ampute({"age": range(10)}, share=0.3)["age"].null_count()
+    3
+    """
