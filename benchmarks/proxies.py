@@ -19,7 +19,7 @@ from fairgap.measures.membership import Membership
 from fairgap.measures.tally import Tally
 from fairgap.membership.likelihood import FittedMembership
 from fairgap.verbs.proxy.areas import read_areas
-from fairgap.verbs.proxy.names import read_surnames
+from fairgap.verbs.proxy.census import read_surnames
 
 SURNAMES, AREAS = "data/census-surnames-2010.csv.gz", "data/cfpb-zip-2020.csv.gz"
 GROUPS = ("white", "black", "api", "aian", "2prace", "hispanic")

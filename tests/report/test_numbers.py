@@ -45,7 +45,6 @@ def test_a_written_figure_keeps_its_number_for_a_spreadsheet(figure, text, numbe
 
 
 def test_an_interval_may_be_open():
-    assert numbers.interval({"estimate": 2, "low": 1, "high": None}) == "2.000 (1.000 or more)"
-    assert numbers.interval({"gap": 0.5, "gap_low": 0, "gap_high": 1}, "gap") == (
-        "0.500 (0.000 to 1.000)"
-    )
+    assert numbers.span(1, None) == "1.000 or more"
+    assert numbers.span(0, 1) == "0.000 to 1.000"
+    assert numbers.ends({"gap": 0.5, "gap_low": 0, "gap_high": 1}, "gap") == (0.5, 0, 1)

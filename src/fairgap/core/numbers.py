@@ -26,7 +26,7 @@ def is_number(value: float | None) -> TypeGuard[float]:
 
 
 def fixed(value: float | None, places: int, sign: str = "") -> str:
-    """With a `sign`, a limit just below zero stays negative, but rounding error does not."""
+    """A figure to fixed places. With a `sign`, only rounding error loses its minus."""
     if not is_number(value):
         return UNDEFINED
     pattern = f"#,##0.{'0' * places}".rstrip(".")
@@ -49,7 +49,7 @@ def whole(value: float | None) -> str:
 
 
 def percent(value: float | None) -> str:
-    """A share that is not quite none or all is never rounded to it."""
+    """A share as a percentage. One that is not quite none or all is never rounded to it."""
     if not is_number(value):
         return UNDEFINED
     text = "<0.1%" if 0 < value < 0.0005 else ">99.9%" if 0.9995 <= value < 1 else f"{value:z.1%}"
@@ -71,7 +71,7 @@ def amount(value: float | None, sign: str = "") -> str:
 
 
 def money(value: float | None, sign: str = "") -> str:
-    """Cents, unless the sum is large or less than one."""
+    """A sum of money: with cents, unless it is large or less than one."""
     if is_number(value) and 1 <= abs(value) < 1_000:
         return fixed(value, 2, sign)
     return amount(value, sign)

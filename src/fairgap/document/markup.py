@@ -19,9 +19,11 @@ _RIGHT_TO_LEFT_WORDS = f"{_LETTERS}(?:[-_/.'\" \u200c\u200d]+{_LETTERS})*"
 
 
 def fill(template: str, labels: Iterable[str] = (), **values: Any) -> str:
-    """`labels` are the users' names that the page's sentences may quote."""
-    turned = {printable(label) for label in labels if RIGHT_TO_LEFT.search(label)}
-    whole = [re.escape(label) for label in sorted(turned, key=lambda label: (-len(label), label))]
+    """Render a template. `labels` are the users' names that its sentences may quote."""
+    right_to_left = {printable(label) for label in labels if RIGHT_TO_LEFT.search(label)}
+    whole = [
+        re.escape(label) for label in sorted(right_to_left, key=lambda label: (-len(label), label))
+    ]
     isolated = re.compile(f"({'|'.join([*whole, _RIGHT_TO_LEFT_WORDS])})")
     return _TEMPLATES.get_template(template).render(values, isolated=isolated)
 
@@ -34,25 +36,26 @@ def _prose(context: Context, text: str, most: int | None = LONGEST_SENTENCE) -> 
     """
     parts = context["isolated"].split(printable(clipped(text, most or len(text))))
     return Markup().join(
-        Markup("<bdi>{}</bdi>").format(part) if at % 2 else part for at, part in enumerate(parts)
+        Markup("<bdi>{}</bdi>").format(part) if index % 2 else part
+        for index, part in enumerate(parts)
     )
 
 
 @pass_context
 def _with_group_marked(context: Context, line: Line) -> Markup:
-    """The group that a finding is about stands out, so that a reader can skim for it."""
+    """A finding's text with its group in bold, so that a reader can skim for it."""
     text = clipped(text_of(line), LONGEST_SENTENCE)
     facts = {} if isinstance(line, str) else line.facts
     group = facts.get("group") if facts.get("clear", True) else None
-    if not (group and (found := re.search(rf"(?<!\S){re.escape(group)}(?![^\s,.:;])", text))):
+    if not (group and (mention := re.search(rf"(?<!\S){re.escape(group)}(?![^\s,.:;])", text))):
         return _prose(context, text)
-    parts = (text[: found.start()], found[0], text[found.end() :])
+    parts = (text[: mention.start()], mention[0], text[mention.end() :])
     return Markup("{}<b>{}</b>{}").format(*(_prose(context, part) for part in parts))
 
 
 @pass_context
 def _breakable(context: Context, name: str) -> Markup:
-    """A long column name wraps best at its underscores."""
+    """A column name that may wrap at its underscores."""
     return _prose(context, name).replace("_", Markup("_<wbr>"))
 
 

@@ -9,9 +9,7 @@ import polars as pl
 from fairgap.core.errors import InputError
 from fairgap.core.findings import Finding, alert
 from fairgap.table.columns.types import NUMBER, ColumnType
-from fairgap.table.formats.files import reading
-from fairgap.table.stored import PEEK_ROWS
-from fairgap.table.table import Table
+from fairgap.table.table import PEEK_ROWS, Table
 
 _NAMES = re.compile(
     r"(?i)freq(uency)?|(head|row)?[ _]?counts?|count_star\(\)|count\(\*\)|cnt|n|total"
@@ -45,12 +43,11 @@ def split_by_outcome(
 
 
 def count_hints(table: Table, weight: str | None, unused: list[str]) -> Iterator[Finding]:
-    """Counts that were given as a weight, or not named at all, make thousands into a few rows."""
+    """An alert for a column of counts that was given as a weight, or not named at all."""
     candidates = [weight] if weight else [name for name in unused if _NAMES.fullmatch(name)]
     if not candidates:
         return
-    with reading(table.name):
-        head = table.rows.head(PEEK_ROWS).collect()
+    head = table.head(PEEK_ROWS)
     for name in candidates:
         counts = table.values(head[name], ColumnType("number", decimal=".")).to_numpy()
         if (counts % 1 != 0).any() or counts.min(initial=0) < 0 or counts.max(initial=0) < 2:
@@ -68,6 +65,6 @@ def count_hints(table: Table, weight: str | None, unused: list[str]) -> Iterator
 
 
 def _is_cross_table(others: pl.DataFrame) -> bool:
-    """Every row is another combination of a few labels."""
+    """Whether every row is another combination of a few labels."""
     few = all(cells.n_unique() <= others.height / 2 for cells in others)
     return others.width > 0 and few and not others.is_duplicated().any()

@@ -51,20 +51,20 @@ def all_or_nothing() -> Iterator[None]:
 
 def move_into_place() -> None:
     """Move the waiting files now. If one cannot move, those before it go back as they were."""
-    staged, formers = _waiting.get() or [], dict[Path, Path | None]()
+    staged, backups = _waiting.get() or [], dict[Path, Path | None]()
     try:
         for file in staged:
             with _writing(file.name):
                 if len(staged) > 1:
-                    formers[file.target] = _second_name(file.target)
+                    backups[file.target] = _backup(file.target)
                 file.scratch.replace(file.target)
     except BaseException:
-        for target, former in formers.items():
+        for target, backup in backups.items():
             with suppress(OSError):
-                _restore(target, former)
+                _restore(target, backup)
         raise
     finally:
-        _remove(filter(None, formers.values()))
+        _remove(filter(None, backups.values()))
     staged.clear()
 
 
@@ -95,7 +95,7 @@ def atomic_path(path: PathName) -> Iterator[Path]:
 
 @contextmanager
 def opened_for_writing(path: PathName) -> Iterator[IO[bytes]]:
-    """`atomic_path` as an open file, through which a device or pipe gets its content at once."""
+    """An open file that replaces `path` on success. A device or pipe is written at once."""
     if is_stream(path):
         with _writing(path), Path(path).open("ab") as stream:
             yield stream
@@ -189,23 +189,23 @@ def _hidden_beside(target: Path) -> Path:
     return target.with_name(f".{secrets.token_hex(4)}.{target.name[-50:]}")
 
 
-def _second_name(target: Path) -> Path | None:
+def _backup(target: Path) -> Path | None:
     """Keep a file's present content within reach. Not every file system has hard links."""
     if not target.exists():
         return None
-    former = _hidden_beside(target)
+    backup = _hidden_beside(target)
     try:
-        former.hardlink_to(target)
+        backup.hardlink_to(target)
     except OSError:
-        shutil.copy2(target, former)
-    return former
+        shutil.copy2(target, backup)
+    return backup
 
 
-def _restore(target: Path, former: Path | None) -> None:
-    if former is None:
+def _restore(target: Path, backup: Path | None) -> None:
+    if backup is None:
         target.unlink()
     else:
-        former.replace(target)
+        backup.replace(target)
 
 
 def _remove(paths: Iterable[Path]) -> None:

@@ -68,9 +68,8 @@ def _write_text(
             text = _with_text_for(batch, (pl.Binary,)).write_ndjson()
         else:
             flat = _with_text_for(batch, (pl.Binary, pl.List, pl.Array, pl.Struct, pl.Duration))
-            text = _defused(flat, composed).write_csv(
-                include_header=not number, separator=separator
-            )
+            flat = _formulas_escaped(flat, composed)
+            text = flat.write_csv(include_header=not number, separator=separator)
         stream.write(text.encode())
 
 
@@ -96,7 +95,7 @@ def _with_text_for(batch: pl.DataFrame, kinds: tuple[type, ...]) -> pl.DataFrame
     )
 
 
-def _defused(batch: pl.DataFrame, composed: Collection[str]) -> pl.DataFrame:
+def _formulas_escaped(batch: pl.DataFrame, composed: Collection[str]) -> pl.DataFrame:
     for name in composed:
         if batch.schema[name] in (pl.String, pl.Categorical, pl.Enum):
             text = column_named(name).cast(pl.String)

@@ -2,21 +2,27 @@
 
 import shlex
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
+from pathlib import Path
 
 import numpy as np
 import polars as pl
 
-from fairgap.core.errors import InputError, preview
+from fairgap.core.arguments import as_names
+from fairgap.core.errors import InputError, preview, suggest
+from fairgap.core.findings import Finding
+from fairgap.core.options import Names, Values
 from fairgap.table.columns.bands import are_ordered, band_ends, could_be_bands
+from fairgap.table.columns.blanks import Blanks, column_named
 from fairgap.table.columns.dates import as_days, best_orders, could_be_dates, parse_dates
+from fairgap.table.columns.labels import as_text, label_key
 from fairgap.table.columns.markers import is_non_answer
 from fairgap.table.columns.numbers import UNIT, decimal_mark, parse_amounts
 from fairgap.table.columns.types import LABEL, NUMBER, ColumnType
 from fairgap.table.formats.files import reading
-from fairgap.table.stored import PEEK_ROWS, StoredTable
 
+PEEK_ROWS = 1_000
 BATCH_CELLS = 8_000_000
 # Beyond this a sum of squares could overflow.
 LARGEST_NUMBER = 1e100
@@ -25,8 +31,158 @@ _MICROSECONDS_AN_HOUR = 3_600e6
 
 
 @dataclass(frozen=True)
-class Table(StoredTable):
-    """`numbers` and `dates` refuse a cell that does not fit, and `values` makes it blank."""
+class Table:
+    """Cells stay as stored: text from a text file, the source's own types otherwise.
+
+    `numbers` and `dates` refuse a cell that does not fit, and `values` makes it blank.
+    """
+
+    name: str
+    rows: pl.LazyFrame
+    blanks: Blanks = field(default_factory=Blanks)
+    decimal: str | None = None
+    paths: tuple[Path, ...] = ()
+    # What the reader decided for the user, such as skipping a title.
+    notes: tuple[Finding, ...] = ()
+    # For a column whose cells hold a statistics package's labels: each label's code.
+    codes: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
+    # A name that could not be kept, and what each column that had it is called now.
+    ambiguous: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    # The columns that are labels whatever they hold, as the user or the file says.
+    categorical: frozenset[str] = frozenset()
+    # The markers that the user vouched for as real values.
+    meant: Values = None
+    date_order: str | None = None
+    # The words for readers that the user gave some columns.
+    titles: Mapping[str, str] = field(default_factory=dict)
+    # The recoding that `rows` has had, and the columns that each new column was made from.
+    rules: tuple[str, ...] = ()
+    sources: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    # Columns that the file declares as its index or its weight. They are no features unless named.
+    row_names: tuple[str, ...] = ()
+    weight: str | None = None
+
+    @cached_property
+    def schema(self) -> pl.Schema:
+        return self.rows.collect_schema()
+
+    @property
+    def columns(self) -> list[str]:
+        return self.schema.names()
+
+    def has(self, name: str) -> bool:
+        return name in self.schema or label_key(name) in self._name_keys
+
+    def find(self, name: str) -> str:
+        """The column that the user means by `name`, whatever its case and spacing."""
+        name = str(name)
+        if name in self.schema:
+            return name
+        key = label_key(name)
+        alike = [column for column in self.columns if label_key(column) == key]
+        copies = next((now for was, now in self.ambiguous.items() if label_key(was) == key), alike)
+        if len(copies) > 1:
+            raise InputError(
+                f"{self.name} has {len(copies)} columns named {name!r}. "
+                f"Name one of them: {preview(copies)}."
+            )
+        if not copies:
+            raise InputError(f"{self.name} has no column {name!r}. {suggest(name, self.columns)}")
+        return copies[0]
+
+    def find_all(self, names: Names) -> tuple[str, ...]:
+        """The columns of a list, or of one text that is a name or has commas between names."""
+        if not isinstance(names, str):
+            return tuple(dict.fromkeys(map(self.find, as_names(names))))
+        parts, columns = names.split(","), []
+        longest = 1 + max(name.count(",") for name in self.columns)
+        while parts:
+            # A name may have commas in it too.
+            runs = range(min(longest, len(parts)), 1, -1)
+            size = next((size for size in runs if self.has(",".join(parts[:size]))), 1)
+            name, parts = ",".join(parts[:size]).strip(), parts[size:]
+            columns += [self.find(name)] if name else []
+        return tuple(dict.fromkeys(columns))
+
+    def split_pair(self, text: str, *, whole: bool = True) -> tuple[str, str | None]:
+        """NAME=VALUE, where either may hold '='. The `whole` text is tried as a name first."""
+        signs = [sign for sign, character in enumerate(text) if character == "="]
+        if not signs or (whole and self.has(text)):
+            return text.strip(), None
+        sign = next((sign for sign in signs if self.has(text[:sign])), signs[0])
+        return text[:sign].strip(), text[sign + 1 :].strip()
+
+    def keys_of(self, column: str, value: object) -> set[str]:
+        """The `label_key`s of the cells that the user means by a label or by its code."""
+        key = label_key(value)
+        codes = {label_key(label): label_key(code) for label, code in self._codes(column).items()}
+        if self.schema[column].is_numeric():
+            return {codes.get(key, key)}
+        return {key} if key in codes else {key, *(label for label in codes if codes[label] == key)}
+
+    def is_declared(self, column: str, value: object) -> bool:
+        """Whether the value is among the column's labels or codes, even if no cell has it."""
+        codes = self._codes(column)
+        return label_key(value) in map(label_key, [*codes, *codes.values()])
+
+    def select(self, columns: Sequence[str] | None) -> pl.LazyFrame:
+        if columns is None:
+            return self.rows
+        return self.rows.select(column_named(name) for name in dict.fromkeys(columns))
+
+    def collect(self, columns: Sequence[str] | None = None) -> pl.DataFrame:
+        """Hold the stored cells in memory."""
+        with reading(self.name):
+            return self.select(columns).collect()
+
+    def head(self, rows: int, columns: Sequence[str] | None = None) -> pl.DataFrame:
+        with reading(self.name):
+            return self.select(columns).head(rows).collect()
+
+    def peek(self, column: str) -> pl.Series:
+        """A column's first stored cells that are not blank."""
+        with reading(self.name):
+            filled = self.select([column]).filter(~self.is_blank(column))
+            return filled.head(PEEK_ROWS).collect(engine="streaming").to_series()
+
+    def distinct(self, column: str) -> pl.Series:
+        """Each different stored cell of a column, which takes a pass over it."""
+        with reading(self.name):
+            cells = self.select([column]).unique().collect(engine="streaming")
+        return cells.to_series().drop_nulls()
+
+    def ever_holds(self, column: str, value: object) -> bool:
+        """Whether a value is a declared code, or is anywhere in the table, whatever the slice."""
+        if self.is_declared(column, value):
+            return True
+        return label_key(value) in map(label_key, self.labels(self.distinct(column)).drop_nulls())
+
+    def is_plain(self, column: str) -> bool:
+        """Whether a cast reads every cell as a number. For text this takes a pass."""
+        if self.schema[column] != pl.String or self.decimal == ",":
+            return self.schema[column].is_numeric()
+        numbers = column_named(column).cast(pl.Float64, strict=False)
+        with reading(self.name):
+            odd = self.select([column]).filter(numbers.is_null() & ~self.is_blank(column))
+            return odd.head(1).collect(engine="streaming").is_empty()
+
+    def is_blank(self, column: str) -> pl.Expr:
+        return self.blanks.is_blank(column, self.schema[column])
+
+    def blank_cells(self, batch: pl.DataFrame, column: str) -> pl.Series:
+        """Which stored cells of a batch are blank. This is much faster than `is_blank`."""
+        return self.blanks.blank_cells(batch.get_column(column))
+
+    def text(self, column: str) -> pl.Expr:
+        """Stored cells as stripped text, null where blank."""
+        text = as_text(column_named(column), self.schema[column])
+        return pl.when(~self.is_blank(column)).then(text).alias(column)
+
+    def labels(self, cells: pl.Series) -> pl.Series:
+        """A series of stored cells as stripped text, null where blank."""
+        text = as_text(pl.first(), cells.dtype)
+        unnamed = pl.DataFrame({"cells": cells, "blank": self.blanks.blank_cells(cells)})
+        return unnamed.select(pl.when(~pl.col("blank")).then(text)).to_series().alias(cells.name)
 
     @cached_property
     def units(self) -> dict[str, str]:
@@ -109,12 +265,7 @@ class Table(StoredTable):
         return numbers
 
     def weights(self, cells: pl.Series) -> np.ndarray:
-        name, weights = cells.name, self.amounts(cells)
-        if np.isnan(weights).any():
-            raise InputError(
-                f"The weight {name!r} is blank in some rows. Fill them, or leave those rows out "
-                f"with --where '{name}!='."
-            )
+        name, weights = cells.name, self._complete(cells, "weight")
         if (weights < 0).any():
             raise InputError(
                 f"The weight {name!r} holds {weights.min():g}, and cannot be negative."
@@ -123,12 +274,7 @@ class Table(StoredTable):
 
     def counts(self, cells: pl.Series) -> np.ndarray:
         """Numbers of people, as floats."""
-        name, counts = cells.name, self.amounts(cells)
-        if np.isnan(counts).any():
-            raise InputError(
-                f"The count {name!r} is blank in some rows. Fill them, or leave those rows out "
-                f"with --where '{name}!='."
-            )
+        name, counts = cells.name, self._complete(cells, "count")
         if (odd := (counts < 0) | (counts % 1 != 0) | (counts > MAX_COUNT)).any():
             raise InputError(
                 f"The count {name!r} holds {counts[odd][0]:g}, but people are counted in whole "
@@ -148,8 +294,8 @@ class Table(StoredTable):
             return ColumnType("date") if _is_date(cells) else ColumnType("number", "hours")
         if cells.dtype not in (pl.String, pl.Binary):
             is_factor = cells.dtype in (pl.Categorical, pl.Enum)
-            found = self.type_of(cells.unique().cast(pl.String), ".") if is_factor else LABEL
-            return LABEL if found.kind == "number" else found
+            level_type = self.type_of(cells.unique().cast(pl.String), ".") if is_factor else LABEL
+            return LABEL if level_type.kind == "number" else level_type
         if cells.dtype == pl.String and self.decimal != "," and self._casts(cells):
             return NUMBER
         # A short look rules most text out before the whole column is parsed.
@@ -187,8 +333,25 @@ class Table(StoredTable):
         return pl.DataFrame([self.values(column, types[column.name]) for column in cells])
 
     @cached_property
+    def _name_keys(self) -> set[str]:
+        return set(map(label_key, [*self.columns, *self.ambiguous]))
+
+    def _codes(self, column: str) -> Mapping[str, str]:
+        return self.codes.get(column, {})
+
+    @cached_property
     def _orders_found(self) -> dict[str, list[str]]:
         return {}
+
+    def _complete(self, cells: pl.Series, role: str) -> np.ndarray:
+        """The `amounts` of a column that may have no blank."""
+        amounts = self.amounts(cells)
+        if np.isnan(amounts).any():
+            raise InputError(
+                f"The {role} {cells.name!r} is blank in some rows. Fill them, or leave those rows "
+                f"out with --where '{cells.name}!='."
+            )
+        return amounts
 
     def _values(self, cells: pl.Series) -> pl.Series:
         """Numbers where they are stored as such or as times, and else text. Blanks are null."""
@@ -222,13 +385,13 @@ class Table(StoredTable):
             return LABEL
         numbers, units = parse_amounts(text, decimal)
         if not numbers.has_nulls():
-            found = set(units.drop_nulls().unique())
-            is_code = not found and text.str.contains(r"^0[0-9]").any()
-            if is_code or _mixed_units(found, numbers.filter(units.is_null())):
+            symbols = set(units.drop_nulls().unique())
+            is_code = not symbols and text.str.contains(r"^0[0-9]").any()
+            if is_code or _mixed_units(symbols, numbers.filter(units.is_null())):
                 return LABEL
             with_comma = text.filter(text.str.contains(",", literal=True)).top_k(PEEK_ROWS)
             mark = len(with_comma) and (decimal_mark([list(with_comma)], ",", "")[0] or decimal)
-            return ColumnType("number", min(found, default=None), decimal=mark or None)
+            return ColumnType("number", min(symbols, default=None), decimal=mark or None)
         if orders := self.date_orders(text):
             return ColumnType("date", date_order=orders[0]) if len(orders) == 1 else LABEL
         bands = text.filter(numbers.is_null())
@@ -237,14 +400,14 @@ class Table(StoredTable):
         return LABEL
 
     def _date_text(self, cells: pl.Series) -> pl.Series:
-        """Where dates are asked for, 20240131 is one, and a year is its first day."""
+        """Cells as text for a date parser: 20240131 is a date, and a year is its first day."""
         text = self.labels(cells).alias("")
         text = text.str.replace(r"^([0-9]{4})([0-9]{2})([0-9]{2})$", "${1}-${2}-${3}")
         text = text.str.replace(r"^((?:19|20)[0-9]{2})$", "${1}-01-01")
         return text.alias(cells.name)
 
     def _orders(self, text: pl.Series) -> list[str]:
-        """Where some dates leave their order in doubt, the rest of the column may settle it."""
+        """The date orders that fit. Where these cells leave a doubt, the column may settle it."""
         name = text.name
         if self.date_order or name in self._orders_found:
             return [self.date_order] if self.date_order else self._orders_found[name]
@@ -263,7 +426,7 @@ def _is_date(cells: pl.Series) -> bool:
 
 
 def _codes_as_numbers(codes: Mapping[str, str]) -> dict[str, str]:
-    """'Agree' stands for its code on a scale. A label such as '25-34' speaks for itself."""
+    """The code of each label on a scale, such as 'Agree'. None if labels read like '25-34'."""
     labels = pl.Series(list(codes), dtype=pl.String)
     if parse_amounts(labels, ".")[0].count() or not np.isnan(band_ends(labels)[0]).all():
         return {}
@@ -279,7 +442,7 @@ def _mixed_units(units: set[str], bare: pl.Series) -> str | None:
 
 
 def _no_number(column: str, cell: str, among_numbers: bool) -> str:
-    """Only what may well mean blank is met with advice to declare it so."""
+    """The refusal of a cell that is no number. It advises --missing only for a likely blank."""
     text, cells = f"Column {column!r} must hold finite numbers, but holds", pl.Series([cell])
     if any(days.count() for days in best_orders(cells).values()):
         return f"{text} the date {cell!r}. Write a limit on dates as 2010-12-31."

@@ -58,9 +58,9 @@ def bar_plot(
     figure, axes, middles = labelled_rows(labels, step * lanes + 7, legend=key)
     axes.use_sticky_edges = not stacked
     left, right = np.zeros((2, len(labels)))
-    for at, values in enumerate(map(np.array, series.values())):
-        heights = np.add(middles, step * (at % lanes - (lanes - 1) / 2))
-        axes.barh(heights, values, step - 1.5, np.where(values < 0, left, right), **_FILLS[at])
+    for lane, values in enumerate(map(np.array, series.values())):
+        heights = np.add(middles, step * (lane % lanes - (lanes - 1) / 2))
+        axes.barh(heights, values, step - 1.5, np.where(values < 0, left, right), **_FILLS[lane])
         if stacked:
             left, right = left + np.minimum(values, 0), right + np.maximum(values, 0)
     axes.axvline(0, **PARITY)
@@ -97,22 +97,22 @@ def labelled_bars(bars: Sequence[Bar], counted: Callable[[int], str]) -> Figure:
     return figure
 
 
-def funnel_plot(fates: Mapping[str, Sequence[float]], names: Sequence[str]) -> Figure:
-    """Each group's shares by fate: those who got through, then those lost, last stage first."""
+def funnel_plot(outcomes: Mapping[str, Sequence[float]], names: Sequence[str]) -> Figure:
+    """Each group's shares by outcome: those who got through, then those lost, last stage first."""
     from matplotlib import colormaps
 
     shades = colormaps["Oranges"](np.linspace(0.8, 0.15, len(names) - 1))
     colours = [BLUE, *shades]
     key = [patch_key(name, color=colour) for name, colour in zip(names, colours, strict=True)]
-    figure, axes, middles = labelled_rows(list(fates), 22, legend=key)
-    shares = np.array(list(fates.values()))
+    figure, axes, middles = labelled_rows(list(outcomes), 22, legend=key)
+    shares = np.array(list(outcomes.values()))
     starts = shares.cumsum(axis=1) - shares
-    for at, colour in enumerate(colours):
-        axes.barh(middles, shares[:, at], 15, starts[:, at], color=colour, ec="white", lw=1)
-    for (row, at), share in np.ndenumerate(shares):
+    for stage, colour in enumerate(colours):
+        axes.barh(middles, shares[:, stage], 15, starts[:, stage], color=colour, ec="white", lw=1)
+    for (row, stage), share in np.ndenumerate(shares):
         if share >= 0.1:
-            ink = "white" if at < 2 else INK
-            middle = starts[row, at] + share / 2
+            ink = "white" if stage < 2 else INK
+            middle = starts[row, stage] + share / 2
             axes.text(middle, middles[row], f"{share:.0%}", ha="center", va="center", color=ink)
     axes.set_xlim(0, 1)
     scale(axes.xaxis, "share of those who entered", "percent")
@@ -120,11 +120,11 @@ def funnel_plot(fates: Mapping[str, Sequence[float]], names: Sequence[str]) -> F
 
 
 def tree_plot(nodes: Sequence[tuple[int, str, float]], title: str) -> Figure:
-    """Each node, depth first, is its depth, the condition that leads to it, and a share."""
+    """A decision tree. Each node, depth first, is its depth, its condition and a share."""
     pitch = 2 * LINE + 1
     figure, axes = canvas(pitch * len(nodes), _TREE_MARGIN)
     axes.set(ylim=(pitch * len(nodes), 0), yticks=[], xlim=(0, 1))
-    middles = [pitch * (at + 0.5) for at in range(len(nodes))]
+    middles = [pitch * (index + 0.5) for index in range(len(nodes))]
     axes.barh(middles, [share for *_, share in nodes], 9, color=BLUE)
     scale(axes.xaxis, title, "percent")
     axes.set_xticks([0, 0.5, 1])
@@ -136,8 +136,8 @@ def tree_plot(nodes: Sequence[tuple[int, str, float]], title: str) -> Figure:
     for (depth, condition, _), middle in zip(nodes, middles, strict=True):
         start = 2 + _INDENT * depth
         lines = wrapped(condition, (_TREE_MARGIN - start - 4) / FONT)
-        for at, line in enumerate(lines):
-            axes.text(across(start), middle + 9 * (at - (len(lines) - 1) / 2), line, va="center")
+        for index, line in enumerate(lines):
+            axes.text(across(start), middle + 9 * (index - (len(lines) - 1) / 2), line, va="center")
         if depth:
             trunk = across(start - _INDENT + 2)
             xs, ys = [trunk, trunk, across(start - 2)], [last_at_depth[depth - 1], middle, middle]

@@ -46,7 +46,7 @@ _STYLE: dict[str, Any] = {
 
 
 def house_style(**changes: Any) -> AbstractContextManager[None]:
-    """Our settings in place of the user's, which come back afterwards."""
+    """A block in which our Matplotlib settings replace the user's."""
     import matplotlib.style
 
     return matplotlib.style.context(["default", _STYLE | changes])
@@ -106,10 +106,10 @@ def labelled_rows(
     figure, axes = canvas(sum(heights), max(left, 24), bottom, legend)
     axes.set(ylim=(sum(heights), 0), yticks=[])
     axes.spines["left"].set_visible(False)
-    middles = [sum(heights[:at]) + height / 2 for at, height in enumerate(heights)]
+    middles = [sum(heights[:index]) + height / 2 for index, height in enumerate(heights)]
     for label, middle in zip(lines, middles, strict=True):
-        for at, line in enumerate(label):
-            y = middle + LINE * (at - (len(label) - 1) / 2)
+        for index, line in enumerate(label):
+            y = middle + LINE * (index - (len(label) - 1) / 2)
             axes.text(
                 -0.025, y, line, ha="right", va="center", transform=axes.get_yaxis_transform()
             )
@@ -124,7 +124,7 @@ def scale(axis: Any, title: str, ticks: Ticks = "plain") -> None:
 
 
 def inline_svg(figure: Figure, name: str) -> str:
-    """The same bytes every time, with no id that another figure on the page could have."""
+    """A figure as reproducible SVG, with no id that another figure on the page could have."""
     text = io.StringIO()
     with house_style(**{"svg.hashsalt": name}), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing from|Matplotlib currently does not")
@@ -138,7 +138,7 @@ def inline_svg(figure: Figure, name: str) -> str:
 
 
 def _isolated(label: str) -> str:
-    """A right-to-left label is laid out in its own direction, whatever its ends hold."""
+    """A label in marks that lay it out in its own direction, if that is right to left."""
     return f"\u2068{label}\u2069" if RIGHT_TO_LEFT.search(label) else label
 
 

@@ -22,7 +22,7 @@ from fairgap.document.charts.canvas import (
     patch_key,
     scale,
 )
-from fairgap.document.charts.intervals import Axis, Interval, rule_keys
+from fairgap.document.charts.intervals import Axis, PlottedEstimate, rule_keys
 
 if TYPE_CHECKING:
     from matplotlib.artist import Artist
@@ -40,8 +40,8 @@ _LOOKS: dict[str, dict[str, Any]] = {
 
 @dataclass(frozen=True)
 class Point:
-    x: Interval
-    y: Interval
+    x: PlottedEstimate
+    y: PlottedEstimate
     look: Look
     # On the line that joins the best trade-offs.
     joined: bool = False
@@ -54,7 +54,7 @@ def trade_off_plot(
     names: Mapping[str, str],
     limit: tuple[str, float] | None = None,
 ) -> Figure:
-    """`names` says what each look means, and `limit` names a vertical line."""
+    """A scatter of trade-offs. `names` explains each look, and `limit` is a vertical line."""
     used = {point.look for point in points}
     key: list[Artist] = [
         line_key(linestyle="", label=name, **_LOOKS[look])
@@ -84,7 +84,7 @@ def trade_off_plot(
 
 
 def _tag(axes: Any, points: Sequence[Any]) -> None:
-    """Points that fall together share one tag, which would otherwise be overprinted."""
+    """Tag the points. Those that fall together share a tag, which would be overprinted."""
     tags: list[tuple[Any, list[str]]] = []
     for point in points:
         x, y = axes.transLimits.transform((point.x[0], point.y[0]))
@@ -100,7 +100,7 @@ def _tag(axes: Any, points: Sequence[Any]) -> None:
 
 @dataclass(frozen=True)
 class Curve:
-    """NaN breaks the line. With `low` and `high` it has a band."""
+    """A line, which NaN breaks. With `low` and `high` it has a band."""
 
     x: np.ndarray
     y: np.ndarray
@@ -150,7 +150,7 @@ def curve_plot(
     scale(axes.yaxis, up.label, up.ticks)
     if names:
         places = range(0, len(names), -(-len(names) // 4))
-        axes.set_xticks(places, [names[at] for at in places])
+        axes.set_xticks(places, [names[place] for place in places])
         axes.set_xlim(-0.5 - 0.04 * len(names), 1.08 * len(names) - 0.5)
     return figure
 
@@ -158,8 +158,8 @@ def curve_plot(
 def chain_plot(chains: Sequence[Sequence[float]], title: str) -> Figure:
     """A line for each draw. The draws are interchangeable, so they need no key."""
     figure, axes = canvas(110, LEFT + 6)
-    for at, means in enumerate(chains):
-        colour, marker = SERIES[at % len(SERIES)]
+    for draw, means in enumerate(chains):
+        colour, marker = SERIES[draw % len(SERIES)]
         axes.plot(range(1, len(means) + 1), means, color=colour, marker=marker, ms=3.5, lw=1)
     scale(axes.xaxis, "sweep")
     scale(axes.yaxis, title)
@@ -168,7 +168,7 @@ def chain_plot(chains: Sequence[Sequence[float]], title: str) -> Figure:
 
 
 def tipping_plot(curve: np.ndarray, axis: Axis, tipping_odds: float | None) -> Figure:
-    """Each row of `curve` is a shift of the odds, the estimate's range, and its interval's."""
+    """The tipping curve. A row is a shift of the odds, the estimate's range and its limits."""
     odds, lowest, highest, low, high = curve.astype(float).T
     inner, outer = "#7fb8d8", "#dcebf4"
     point: dict[str, Any] = {"color": VERMILION, "linewidth": 1.4, "linestyle": ":"}

@@ -29,13 +29,13 @@ if TYPE_CHECKING:
 
 
 def pattern_plot(columns: Sequence[str], blank: np.ndarray, shares: Sequence[float]) -> Figure:
-    """`blank` has a row for each column of the table, and a column for each pattern."""
+    """Patterns of blanks: `blank` has a row for each column, and a column for each pattern."""
     from matplotlib.colors import ListedColormap
 
     key = [patch_key(color=BLUE, label="blank"), patch_key(color=WASH, label="filled in")]
     figure, axes, middles = labelled_rows(columns, bottom=48, legend=key)
     _cells(axes, middles, blank, ListedColormap([WASH, BLUE]), (0, 1))
-    labels = [f"{at}: {numbers.percent(share)}" for at, share in enumerate(shares, 1)]
+    labels = [f"{number}: {numbers.percent(share)}" for number, share in enumerate(shares, 1)]
     crowded = len(labels) > 4
     axes.set_xticks(np.arange(len(labels)) + 0.5, labels, rotation=90 if crowded else 0)
     if not crowded:
@@ -44,8 +44,8 @@ def pattern_plot(columns: Sequence[str], blank: np.ndarray, shares: Sequence[flo
 
 
 def heat_map(names: Sequence[str], correlations: np.ndarray) -> Figure:
-    """The lower triangle. Each cell is written out, so that colour is not the only signal."""
-    labels = [f"({at}) {name}" for at, name in enumerate(names, 1)]
+    """The lower triangle of correlations, written out so that colour is not the only signal."""
+    labels = [f"({number}) {name}" for number, name in enumerate(names, 1)]
     figure, axes, middles = labelled_rows(labels, least=21, bottom=16)
     shown = np.where(np.tri(len(names), k=-1, dtype=bool), correlations, np.nan)
     _cells(axes, middles, shown, "RdBu", (-1.15, 1.15))
@@ -54,15 +54,14 @@ def heat_map(names: Sequence[str], correlations: np.ndarray) -> Figure:
         if row == column:
             _write(axes, column + 0.5, middles[row], f"({row + 1})", MUTED, 8.2)
         elif not np.isnan(value):
-            _write(
-                axes, column + 0.5, middles[row], text, "white" if abs(value) > 0.65 else INK, 8.2
-            )
+            colour = "white" if abs(value) > 0.65 else INK
+            _write(axes, column + 0.5, middles[row], text, colour, 8.2)
     axes.set_xticks([])
     return figure
 
 
 def dendrogram(merges: Sequence[tuple[list[str], list[str], float]]) -> Figure:
-    """Each merge joins two branches, named by their leaves, at a correlation."""
+    """A tree in which each merge joins two branches, named by their leaves, at a correlation."""
     leaves = [*merges[-1][0], *merges[-1][1]]
     figure, axes, middles = labelled_rows(leaves)
     joints: dict[tuple[str, ...], tuple[float, float]] = {
@@ -87,8 +86,8 @@ def confusion_plot(matrices: Sequence[tuple[str, np.ndarray]]) -> Figure:
     figure, axes = canvas(block * down, 0, bottom=2)
     axes.set(xlim=(0, WIDTH - 10), ylim=(block * down, 0))
     axes.set_axis_off()
-    for at, (lines, (_, shares)) in enumerate(zip(titles, matrices, strict=True)):
-        x, y = left + (2 * side + 12) * (at % 2), block * (at // 2) + overhang
+    for panel, (lines, (_, shares)) in enumerate(zip(titles, matrices, strict=True)):
+        x, y = left + (2 * side + 12) * (panel % 2), block * (panel // 2) + overhang
         axes.text(x + side, y + 15, "\n".join(lines), ha="center", va="bottom")
         xs, ys = x + side * np.arange(3), y + 32 + 30 * np.arange(3)
         axes.pcolormesh(xs, ys, shares, cmap="Blues", vmin=0, vmax=1.1, ec="white", lw=1)
@@ -98,7 +97,7 @@ def confusion_plot(matrices: Sequence[tuple[str, np.ndarray]]) -> Figure:
             _write(axes, x + side * (column + 0.5), y + 47 + 30 * row, text, colour, FONT)
         for place, word in enumerate(("selected", "refused")):
             _write(axes, xs[place] + side / 2, y + 24, word, MUTED, FONT)
-        for place, word in enumerate(("favourable", "unfavourable") if at % 2 == 0 else ()):
+        for place, word in enumerate(("favourable", "unfavourable") if panel % 2 == 0 else ()):
             axes.text(x - 4, ys[place] + 15, word, ha="right", va="center", color=MUTED)
     return figure
 

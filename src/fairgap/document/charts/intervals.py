@@ -28,7 +28,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 # An estimate and its two limits. An estimate with a limit of None is unbounded on that side.
-Interval = tuple[float | None, float | None, float | None]
+PlottedEstimate = tuple[float | None, float | None, float | None]
 _STEP = 7.0
 _BAND = "#d9dee6"
 
@@ -37,7 +37,7 @@ _BAND = "#d9dee6"
 class IntervalRow:
     label: str
     # By the name of their series.
-    intervals: Mapping[str, Interval]
+    intervals: Mapping[str, PlottedEstimate]
     band: tuple[float | None, float | None] | None = None
 
 
@@ -64,7 +64,7 @@ class Axis:
 
 
 def interval_plot(rows: Sequence[IntervalRow], axis: Axis, band: str = "") -> Figure:
-    """`band` names the shaded range behind the intervals, for the rows that have one."""
+    """A forest plot. `band` names the shaded range behind the rows that have one."""
     series = list(dict.fromkeys(name for row in rows for name in row.intervals))
     deepest = max(len(row.intervals) for row in rows)
     figure, axes, middles = labelled_rows(
@@ -73,7 +73,7 @@ def interval_plot(rows: Sequence[IntervalRow], axis: Axis, band: str = "") -> Fi
         32 + axis.overhang,
         _key(series, axis, band),
     )
-    view = _view(rows, axis)
+    view = _axis_limits(rows, axis)
     axes.set_xlim(view)
     scale(axes.xaxis, axis.label, axis.ticks)
     for row, middle in zip(rows, middles, strict=True):
@@ -91,13 +91,13 @@ def interval_plot(rows: Sequence[IntervalRow], axis: Axis, band: str = "") -> Fi
         axes.axvline(axis.parity, **PARITY)
     for limit in axis.limits:
         axes.axvline(limit, **LIMIT)
-    for at, name in enumerate(series):
+    for index, name in enumerate(series):
         placed = {
             middle + _shift(row, name): row.intervals[name]
             for row, middle in zip(rows, middles, strict=True)
             if name in row.intervals
         }
-        _draw_series(axes, placed, view, *SERIES[at % len(SERIES)])
+        _draw_series(axes, placed, view, *SERIES[index % len(SERIES)])
     return figure
 
 
@@ -125,8 +125,8 @@ def rule_keys(axis: Axis) -> list[Artist]:
     return key
 
 
-def _view(rows: Sequence[IntervalRow], axis: Axis) -> tuple[float, float]:
-    """Every estimate and line is in view, but one vast interval does not flatten the others."""
+def _axis_limits(rows: Sequence[IntervalRow], axis: Axis) -> tuple[float, float]:
+    """The axis limits: all estimates and lines, but not the whole of a vast interval."""
 
     def placed(values: Sequence[float | None]) -> list[float]:
         return [value for value in values if value is not None]
@@ -153,7 +153,11 @@ def _clipped(
 
 
 def _draw_series(
-    axes: Axes, placed: Mapping[float, Interval], view: tuple[float, float], colour: str, mark: str
+    axes: Axes,
+    placed: Mapping[float, PlottedEstimate],
+    view: tuple[float, float],
+    colour: str,
+    mark: str,
 ) -> None:
     points: dict[Any, list[tuple[float, float]]] = {"<": [], ">": [], mark: []}
     lines = []

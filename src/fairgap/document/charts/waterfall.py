@@ -17,22 +17,17 @@ from fairgap.document.charts.canvas import (
     patch_key,
     scale,
 )
-from fairgap.document.charts.intervals import Axis, Interval
+from fairgap.document.charts.intervals import Axis, PlottedEstimate
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 _GAP: dict[str, Any] = {"facecolor": RULE, "edgecolor": MUTED, "linewidth": 0.7}
-_PART: dict[str, Any] = {
-    "facecolor": "white",
-    "edgecolor": BLUE,
-    "linewidth": 0.7,
-    "hatch": "/////",
-}
+_PART: dict[str, Any] = _GAP | {"facecolor": "white", "edgecolor": BLUE, "hatch": "/////"}
 
 
-def waterfall_plot(labels: Sequence[str], parts: Sequence[Interval], axis: Axis) -> Figure:
-    """`labels` names the total and then each part, of which the last is what is left."""
+def waterfall_plot(labels: Sequence[str], parts: Sequence[PlottedEstimate], axis: Axis) -> Figure:
+    """A total less its parts. `labels` names the total, each part, and last what is left."""
     sizes, lows, highs = np.array(parts, float).T
     # Each part runs from what is left after it to what was left before.
     starts = sizes.sum() - np.cumsum(sizes)

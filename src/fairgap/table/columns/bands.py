@@ -6,13 +6,13 @@ import polars as pl
 from fairgap.table.columns.numbers import UNIT
 
 MOST_BANDS = 200
-_NUMBER = r"-?[0-9]+(?:\.[0-9]+)?(?:e3)?"
+_END = r"-?[0-9]+(?:\.[0-9]+)?(?:e3)?"
 # In this order, these bring every spelling to LOW-HIGH, where > and < mark an end as left out.
 _RESPELLINGS = {
     r"\s+|years?(\s*old)?|yrs?|^aged?|\.$": "",
-    rf"^\(({_NUMBER}),({_NUMBER})\]$": ">${1}-${2}",
-    rf"^\[({_NUMBER}),({_NUMBER})\)$": "${1}-<${2}",
-    rf"^\[({_NUMBER}),({_NUMBER})\]$": "${1}-${2}",
+    rf"^\(({_END}),({_END})\]$": ">${1}-${2}",
+    rf"^\[({_END}),({_END})\)$": "${1}-<${2}",
+    rf"^\[({_END}),({_END})\]$": "${1}-${2}",
     r",([0-9]{3})": "${1}",
     r",": ".",
     r"([0-9])k": "${1}e3",
@@ -21,10 +21,10 @@ _RESPELLINGS = {
     r"lessthan|under|below": "<",
     r"morethan|greaterthan|over|above": ">",
     r"to|–|—": "-",
-    rf"^(<{_NUMBER})$": "~-${1}",
-    rf"^(>{_NUMBER})$": "${1}-~",
+    rf"^(<{_END})$": "~-${1}",
+    rf"^(>{_END})$": "${1}-~",
 }
-_BAND = rf"^(?P<above>>)?(?P<low>{_NUMBER}|~)-(?P<below><)?(?P<high>{_NUMBER}|~)$"
+_BAND = rf"^(?P<above>>)?(?P<low>{_END}|~)-(?P<below><)?(?P<high>{_END}|~)$"
 
 
 def band_ends(text: pl.Series, *, whole: bool = False) -> tuple[np.ndarray, np.ndarray]:
@@ -49,7 +49,7 @@ def band_ends(text: pl.Series, *, whole: bool = False) -> tuple[np.ndarray, np.n
 
 
 def could_be_bands(text: pl.Series) -> bool:
-    """A quick test that spares most other text the patterns."""
+    """Whether all text looks like bands: a quick test before the slow patterns."""
     words = "to|than|under|below|over|above|least|most|and|or|plus"
     return len(text) <= MOST_BANDS and text.str.contains(rf"(?i)[-–—<>≤≥+,]|{words}").all()
 

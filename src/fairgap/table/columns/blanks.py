@@ -106,7 +106,7 @@ def _without(markers: tuple[str, ...], kept: tuple[str, ...]) -> tuple[str, ...]
 
 
 def _blank_text(cells: pl.Series, markers: tuple[str, ...]) -> pl.Series:
-    """Comparing and hashing text cost far less than the pattern, so they narrow it down."""
+    """Which text cells are blank. Cheap comparisons narrow down where the pattern is tried."""
     start, doubtful = _lowest_start(markers), cells
     if str(cells.head(_PEEK).min()) < start:
         # Between the spaces and the first marker lie the digits.
@@ -116,15 +116,15 @@ def _blank_text(cells: pl.Series, markers: tuple[str, ...]) -> pl.Series:
     if len(doubtful) > _PEEK and doubtful.head(_PEEK).n_unique() < _PEEK * 0.9:
         doubtful = doubtful.unique()
     if len(doubtful) < len(cells):
-        found = set(doubtful.filter(doubtful.str.contains(_any_marker(markers))))
-        if len(found) <= _FEW_SPELLINGS:
-            return reduce(or_, (cells == spelling for spelling in found), cells.is_null())
+        spellings = set(doubtful.filter(doubtful.str.contains(_any_marker(markers))))
+        if len(spellings) <= _FEW_SPELLINGS:
+            return reduce(or_, (cells == spelling for spelling in spellings), cells.is_null())
     return cells.is_null() | cells.str.contains(_any_marker(markers))
 
 
 @cache
 def _lowest_start(markers: tuple[str, ...]) -> str:
-    """No marker sorts before this character. Letters of either case sort after '?'."""
+    """A character before which no marker sorts. Letters of either case sort after '?'."""
     return min("?" + "".join(marker.strip()[:1] + label_key(marker)[:1] for marker in markers))
 
 

@@ -25,7 +25,7 @@ _MOST_REMEMBERED = 1_000
 
 @dataclass(frozen=True)
 class Condition:
-    """An empty `value` stands for a blank cell."""
+    """A test of one column's cells. An empty `value` stands for a blank cell."""
 
     column: str
     operator: str
@@ -43,9 +43,8 @@ class Condition:
             return table.blanks.blank_cells(cells)
         distinct = cells.alias("").drop_nulls().unique()
         keys = table.keys_of(self.column, self.value)
-        chosen = pl.Series(
-            [label_key(text) in keys for text in spelled(distinct)], dtype=pl.Boolean
-        )
+        is_meant = [label_key(text) in keys for text in spelled(distinct)]
+        chosen = pl.Series(is_meant, dtype=pl.Boolean)
         return cells.alias("").is_in(distinct.filter(chosen).implode()).fill_null(False)
 
 
@@ -57,9 +56,9 @@ def spelled(cells: pl.Series) -> pl.Series:
 def split_condition(text: str, table: Table) -> tuple[str, str, str] | None:
     """The name, the operator and the value. A split that names a column is preferred."""
     splits = [
-        (text[: found.start()].strip(), found[1], text[found.start() + len(found[1]) :].strip())
+        (text[: sign.start()].strip(), sign[1], text[sign.start() + len(sign[1]) :].strip())
         for pattern in _OPERATORS
-        for found in pattern.finditer(text, 1)
+        for sign in pattern.finditer(text, 1)
     ]
     return next((split for split in splits if table.has(split[0])), splits[0] if splits else None)
 
@@ -116,19 +115,19 @@ class Filter:
                 if condition in self._met or condition.limits or not condition.value:
                     continue
                 column, value = condition.column, condition.value
-                found = sorted(self._seen[column])
+                seen = sorted(self._seen[column])
                 named = {label_key(other.value) for other in clause}
                 text = f"Column {column!r} has no value {value!r}"
-                if near := closest(value, [x for x in found if label_key(x) not in named]):
+                if near := closest(value, [x for x in seen if label_key(x) not in named]):
                     raise InputError(f"{text} for --where. Did you mean {near!r}?")
                 if condition.operator == "=" and self._met.isdisjoint(clause):
-                    holds = preview(found) or "only blanks"
+                    holds = preview(seen) or "only blanks"
                     raise InputError(f"{text} for --where; it holds {holds}.")
                 text += f", so the condition {str(condition)!r} changes nothing."
                 yield note("where_unmatched", text, column=column, value=value)
 
     def _clauses(self) -> list[list[Condition]]:
-        """Conditions on one column that cannot hold together are alternatives."""
+        """Sets of alternatives: conditions on one column that cannot hold together."""
         wanted = defaultdict(list)
         for condition in self.conditions:
             wanted[condition if condition.operator == "!=" else condition.column].append(condition)
@@ -150,10 +149,10 @@ class Filter:
 
 
 def _is_spelled_variously(table: Table, column: str, value: Range) -> bool:
-    """Dates and money equal a value by their amount. Anything else does so by its label."""
+    """Whether a column holds dates or money, which equal a value by amount, not by label."""
     if table.schema[column].is_numeric():
         return False
     if value.is_date:
         return table.is_dated(column)
-    found = table.type_of(table.peek(column), decimal=".")
-    return found.kind == "number" and bool(found.unit or found.decimal)
+    column_type = table.type_of(table.peek(column), decimal=".")
+    return column_type.kind == "number" and bool(column_type.unit or column_type.decimal)

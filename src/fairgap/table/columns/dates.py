@@ -28,7 +28,7 @@ _MICROSECONDS_A_DAY = 86_400e6
 
 
 def parse_dates(text: pl.Series, order: str | None = None) -> pl.Series:
-    """Null for what is no date. A time keeps its zone's clock, and '49' is 2049 but '50' 1950.
+    """Days since 1970, or null. A time keeps its zone's clock; '49' is 2049 but '50' 1950.
 
     >>> parse_dates(pl.Series(["1970-01-03 06:00", "2 Jan 1970", "01/02/70"]), "dmy").to_list()
     [2.25, 1.0, 31.0]
@@ -39,15 +39,12 @@ def parse_dates(text: pl.Series, order: str | None = None) -> pl.Series:
     if days.has_nulls() or not distinct.str.contains(r"^[0-9]{4}-[0-9]{2}-[0-9]{2}$").all():
         days = _read(distinct.str.to_lowercase(), order)
     read = pl.DataFrame({"text": distinct, "days": days})
-    return (
-        text.to_frame("text")
-        .join(read, "text", "left", maintain_order="left")["days"]
-        .alias(text.name)
-    )
+    joined = text.to_frame("text").join(read, "text", "left", maintain_order="left")
+    return joined["days"].alias(text.name)
 
 
 def could_be_dates(text: pl.Series) -> bool:
-    """A quick test that spares most other text the patterns."""
+    """Whether all text looks like dates: a quick test before the slow patterns."""
     return not text.is_empty() and text.str.contains(_LIKE_A_DATE).all()
 
 
@@ -78,6 +75,6 @@ def best_orders(text: pl.Series) -> dict[str, pl.Series]:
 
 
 def as_days(dates: pl.Series) -> pl.Series:
-    """Stored dates and times, by the clock of their own zone."""
+    """Stored dates and times as days since 1970, by the clock of their own zone."""
     local = dates.dt.replace_time_zone(None) if dates.dtype == pl.Datetime else dates
     return local.cast(pl.Datetime("us")).to_physical() / _MICROSECONDS_A_DAY

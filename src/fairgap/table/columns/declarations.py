@@ -7,12 +7,11 @@ import polars as pl
 
 from fairgap.core.arguments import as_texts
 from fairgap.core.errors import InputError, closest
-from fairgap.core.findings import Finding, caution, note
+from fairgap.core.findings import Finding
 from fairgap.table.columns.blanks import Blanks
 from fairgap.table.columns.conditions import spelled
 from fairgap.table.columns.labels import label_key
-from fairgap.table.columns.recoding import recoded, written_columns
-from fairgap.table.formats.files import reading
+from fairgap.table.columns.recoding import near_miss, recoded, written_columns
 from fairgap.table.options import ReadOptions
 from fairgap.table.table import Table
 
@@ -50,8 +49,8 @@ def _joined_with_file(blanks: Blanks, table: Table) -> Blanks:
         markers = (*blanks.added, *by_column.get(column, ()))
         twins = {key for marker in markers for key in table.keys_of(column, marker)}
         spellings = [*table.codes[column], *table.codes[column].values()]
-        if found := [spelling for spelling in spellings if label_key(spelling) in twins]:
-            by_column[column] = (*by_column.get(column, ()), *found)
+        if aliases := [spelling for spelling in spellings if label_key(spelling) in twins]:
+            by_column[column] = (*by_column.get(column, ()), *aliases)
     return replace(blanks, kept=kept, by_column=by_column)
 
 
@@ -63,23 +62,17 @@ def _unmatched_markers(table: Table, blanks: Blanks) -> Iterator[Finding]:
         return
     names = table.columns if blanks.added else list({column for _, column in wanted})
     most = max(_CELLS_SEARCHED // len(names), 100)
-    with reading(table.name):
-        head = table.select(names).head(most).collect()
+    head = table.head(most, names)
     rows = f" in the first {most:,} rows" if head.height == most else ""
     for marker, column in wanted:
         searched = [head[column]] if column else head.get_columns()
         if any(_has_marker(table, cells, marker) for cells in searched):
             continue
-        found = list(spelled(head[column].drop_nulls().unique().sort()[:1_000])) if column else []
-        near = closest(marker, found) if any(map(str.isalpha, marker)) else None
+        labels = list(spelled(head[column].drop_nulls().unique().sort()[:1_000])) if column else []
+        near = closest(marker, labels) if any(map(str.isalpha, marker)) else None
         place = f"of {column!r} " if column else ""
         text = f"No cell {place}holds {marker!r}{rows}, which was declared to mean blank."
-        yield (caution if near else note)(
-            "marker_unmatched",
-            text + (f" Did you mean {near!r}?" if near else ""),
-            marker=marker,
-            column=column or None,
-        )
+        yield near_miss("marker_unmatched", text, near, marker=marker, column=column or None)
 
 
 def _has_marker(table: Table, cells: pl.Series, marker: str) -> bool:

@@ -38,5 +38,5 @@ def direction_caution(column: str, assumed: str, flags: list[str]) -> Finding:
 
 def _mentions(column: str, pattern: re.Pattern[str]) -> bool:
     words = re.findall(r"[a-z]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", column).lower())
-    found = re.search(rf"\b({pattern.pattern})\b", " ".join(words))
-    return bool(found) and _NEGATIONS.isdisjoint(words)
+    mention = re.search(rf"\b({pattern.pattern})\b", " ".join(words))
+    return bool(mention) and _NEGATIONS.isdisjoint(words)

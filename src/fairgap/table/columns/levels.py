@@ -37,26 +37,27 @@ class Levels:
         """
         cells = cells.cast(pl.String).rename("label")
         rows = cells.to_frame().with_row_index("row").drop_nulls()
-        found = rows.group_by("label").agg(pl.len(), pl.min("row"))
-        found = found.sort("len", "label", descending=[True, False])
-        spellings = found["label"].to_list()
+        tallies = rows.group_by("label").agg(pl.len(), pl.min("row"))
+        tallies = tallies.sort("len", "label", descending=[True, False])
+        spellings = tallies["label"].to_list()
         keys = map(label_key, spellings) if len(spellings) <= MOST_RESPELLED else spellings
         first: dict[str, int] = {}
-        merged = np.array([first.setdefault(key, at) for at, key in enumerate(keys)], dtype=int)
-        counts = np.bincount(merged, found["len"].to_numpy(), len(spellings)).astype(int)
+        merged = np.array([first.setdefault(key, code) for code, key in enumerate(keys)], dtype=int)
+        counts = np.bincount(merged, tallies["len"].to_numpy(), len(spellings)).astype(int)
         ties = np.arange(len(spellings))
         if by_appearance:
-            ties = found["row"].to_numpy().copy()
+            ties = tallies["row"].to_numpy().copy()
             np.minimum.at(ties, merged, ties.copy())
         order = np.lexsort((ties, -counts))
         kept = order[: len(first)]
-        codes = _coded(cells, spellings, np.argsort(order)[merged])
-        return cls(codes, [spellings[at] for at in kept], counts[kept])
+        places = cells.cast(pl.Enum(spellings)).to_physical().cast(pl.Int64).fill_null(-1)
+        codes = np.append(np.argsort(order)[merged], BLANK)[places.to_numpy()]
+        return cls(codes, [spellings[code] for code in kept], counts[kept])
 
 
 def level_codes(cells: pl.Series, labels: Sequence[str]) -> np.ndarray:
     """Each cell's place among `labels`, however it is spelled. Any other comes after the last."""
-    places = {label_key(label): at for at, label in enumerate(labels)}
+    places = {label_key(label): code for code, label in enumerate(labels)}
     spellings, rows = distinct_codes(cells.cast(pl.String))
     codes = [BLANK if s is None else places.get(label_key(s), len(labels)) for s in spellings]
     return np.array(codes, int)[rows]
@@ -69,7 +70,7 @@ def distinct_codes(cells: pl.Series) -> tuple[pl.Series, np.ndarray]:
     distinct = cells.unique()
     if cells.dtype in (pl.Categorical, pl.Enum):
         # Blanks come after the last category.
-        known, every = (each.to_physical().cast(pl.UInt32) for each in (distinct, cells))
+        known, every = (series.to_physical().cast(pl.UInt32) for series in (distinct, cells))
         blank = int(np.max(known.fill_null(0).to_numpy(), initial=0)) + 1
         places = np.zeros(blank + 1, np.int32)
         places[known.fill_null(blank).to_numpy()] = np.arange(len(distinct))
@@ -90,8 +91,3 @@ def cluster_codes(labels: pl.Series, *, by_appearance: bool = True) -> np.ndarra
     distinct = labels.filter(is_first).to_frame("label")
     order = distinct.select(pl.arg_sort_by(label, nulls_last=True, maintain_order=True))
     return np.argsort(order.to_series().to_numpy())[codes]
-
-
-def _coded(cells: pl.Series, spellings: list[str], codes: Sequence[int] | np.ndarray) -> np.ndarray:
-    places = cells.cast(pl.Enum(spellings)).to_physical().cast(pl.Int64).fill_null(-1)
-    return np.append(np.asarray(codes, dtype=int), BLANK)[places.to_numpy()]

@@ -19,8 +19,8 @@ _WORDS = (
     r"|[-–—.*_]{1,3}|no (answer|response|data)|do ?n[o']?t know|prefer not to .*|declined? to .*"
     r"|.*\bnot (provided|available|applicable|reported|stated|specified|known|disclosed)\b.*"
 )
-_TEXT = rf"(?i)^\s*({_WORDS}|-99+|9999+|8888+)\s*$"
-_NUMBER = re.compile(r"-99+|999+|-?888+")
+_TEXT_MARKER = rf"(?i)^\s*({_WORDS}|-99+|9999+|8888+)\s*$"
+_NUMERIC_MARKER = re.compile(r"-99+|999+|-?888+")
 # Forms ask for a group in few ways, and let people decline in dozens: so these go by words.
 _DECLINING = (
     r"declin\w*|refus\w*|withh[eo]ld\w*|opt(ed|s)? ?out|unk(nown)?|missing|null|blank|skipped"
@@ -29,14 +29,14 @@ _DECLINING = (
     r"|non ?(response|respondent|disclos\w+)"
 )
 _NOT = r"not|no|never|cannot|\w+n't|dont|didnt"
-_TELLING = (
+_ANSWERING = (
     r"answer\w*|say|disclos\w+|provid\w+|specif\w+|stated?|report(ed)?|respon\w+|reply|available"
     r"|applicable|know|known|recorded|collected|captured|given|indicated?|sure|wish|want|declared?"
     r"|asked|selected|selection|entered|obtained|identified|identify(?! as| with)"
     r"|self ?identify|data|info\w*|share"
 )
 # 'I do not identify as a veteran' and 'No, I do not have a disability' are answers.
-_NON_ANSWER = re.compile(rf"\b({_DECLINING})\b|\b({_NOT})( \w+){{0,2}} ({_TELLING})\b|not to \w+")
+_NON_ANSWER = re.compile(rf"\b({_DECLINING})\b|\b({_NOT})( \w+){{0,2}} ({_ANSWERING})\b|not to \w+")
 # A code for a blank stands far beyond a column's real numbers.
 _FAR = 4
 _MOST_FINDINGS = 6
@@ -50,18 +50,18 @@ def is_non_answer(label: str) -> bool:
     (True, False)
     """
     words = re.sub(r"(?<=[a-z])(?=[A-Z])|[-_\s]+", " ", label).casefold().replace("’", "'")
-    return bool(re.match(_TEXT, label) or _NON_ANSWER.search(words))
+    return bool(re.match(_TEXT_MARKER, label) or _NON_ANSWER.search(words))
 
 
 def likely_markers(columns: Iterable[pl.Series], not_missing: Any = None) -> Iterator[Finding]:
     """A finding for each suspect in typed columns, unless --not-missing vouches for it."""
     meant = meant_keys(not_missing)
-    found: dict[str, tuple[str, dict[str, None]]] = {}
+    by_key: dict[str, tuple[str, dict[str, None]]] = {}
     for cells in columns:
         for marker in suspects(cells):
             if label_key(marker) not in meant:
-                found.setdefault(label_key(marker), (marker, {}))[1][cells.name] = None
-    for marker, names in list(found.values())[:_MOST_FINDINGS]:
+                by_key.setdefault(label_key(marker), (marker, {}))[1][cells.name] = None
+    for marker, names in list(by_key.values())[:_MOST_FINDINGS]:
         yield caution(
             "likely_marker",
             f"{marker!r} is kept as a value in {preview(names, 3)}. If it means that the value "
@@ -80,14 +80,14 @@ def suspects(cells: pl.Series) -> list[str]:
     """The values of a typed column that may mean blank."""
     if not cells.dtype.is_numeric():
         values = cells.alias("").drop_nulls().unique().cast(pl.String)
-        found = values.filter(values.str.contains(_TEXT))
+        markers = values.filter(values.str.contains(_TEXT_MARKER))
         # In a payroll, 'Exempt' is a class of job.
-        if len(found) and values.str.contains(r"(?i)^non.?exempt$").any():
-            found = found.filter(found.str.to_lowercase() != "exempt")
-        return sorted(found)
+        if len(markers) and values.str.contains(r"(?i)^non.?exempt$").any():
+            markers = markers.filter(markers.str.to_lowercase() != "exempt")
+        return sorted(markers)
     numbers, far = cells.drop_nulls().to_numpy(), []
     for end in sorted({numbers.min(), numbers.max()}) if len(numbers) else ():
-        if _NUMBER.fullmatch(text := f"{end:.15g}"):
+        if _NUMERIC_MARKER.fullmatch(text := f"{end:.15g}"):
             others = numbers[numbers != end]
             if (end < 0 and (others >= 0).all()) or _FAR * abs(others).max(initial=0) < abs(end):
                 far.append(text)

@@ -60,18 +60,18 @@ def parse_amounts(text: pl.Series, decimal: str | None) -> tuple[pl.Series, pl.S
 
 
 def _without_unit(text: pl.Series) -> tuple[pl.Series, pl.Series]:
-    """Patterns that capture are slow, so each unit is found once and removed as plain text."""
+    """The text without its units, and the units. Each is removed as plain text, for speed."""
     units, waiting = text.clear(len(text)), text.str.contains(_WITH_UNIT).fill_null(False)
     for _ in range(_MOST_UNITS):
         if not waiting.any():
             break
         unit = text.filter(waiting).head(1).str.extract(UNIT, 0)[0]
         # '$' must not claim 'CA$'.
-        found = waiting & text.str.contains(rf"(?:^|[^A-Z]){pl.escape_regex(unit)}")
+        has_unit = waiting & text.str.contains(rf"(?:^|[^A-Z]){pl.escape_regex(unit)}")
         bare = text.str.replace(unit, "", literal=True).str.strip_chars()
         # Spreadsheets show no money as a dash.
-        text = bare.replace("-", "0").zip_with(found, text)
-        units, waiting = units.set(found, unit), waiting & ~found
+        text = bare.replace("-", "0").zip_with(has_unit, text)
+        units, waiting = units.set(has_unit, unit), waiting & ~has_unit
     return text, units
 
 

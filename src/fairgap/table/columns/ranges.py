@@ -16,7 +16,7 @@ from fairgap.table.table import Table
 
 @dataclass(frozen=True)
 class Range:
-    """Both ends belong to it. Those of dates are days since 1970."""
+    """A closed range of numbers, or of dates as days since 1970."""
 
     text: str
     low: float
@@ -31,10 +31,10 @@ class Range:
         return shared > (1 if self.is_date else 0) or (shared >= 0 and is_open)
 
     def holds(self, numbers: pl.Expr, dtype: pl.DataType) -> pl.Expr:
-        """In four bytes 3.3 is a little less than 3.3, so the ends are rounded likewise."""
+        """Whether numbers lie in the range. For four-byte floats, the ends are rounded too."""
         if dtype != pl.Float32:
             return numbers.is_between(self.low, self.high)
-        return numbers.cast(dtype).is_between(_single(self.low, 1), _single(self.high, -1))
+        return numbers.cast(dtype).is_between(_as_float32(self.low, 1), _as_float32(self.high, -1))
 
 
 def parse_range(text: str, decimal: str | None = None) -> Range | None:
@@ -47,13 +47,8 @@ def parse_range(text: str, decimal: str | None = None) -> Range | None:
     first, last = limits[0], limits[-1]
     if first.low > last.high:
         raise InputError(f"The range {text!r} is empty: put the lower end first.")
-    return Range(
-        text,
-        first.low if low else -math.inf,
-        last.high if high else math.inf,
-        first.is_date,
-        first.unit or last.unit,
-    )
+    bounds = (first.low if low else -math.inf, last.high if high else math.inf)
+    return Range(text, *bounds, is_date=first.is_date, unit=first.unit or last.unit)
 
 
 def parse_comparison(operator: str, value: str, decimal: str | None = None) -> Range | None:
@@ -124,7 +119,7 @@ def _limit(value: str, decimal: str | None) -> Range | None:
     return Range(value, day, end, is_date=True)
 
 
-def _single(end: float, inwards: int) -> float:
+def _as_float32(end: float, inwards: int) -> float:
     """An end in four bytes. One that was just short of a number stays short of it."""
     with np.errstate(over="ignore"):
         single = np.float32(end)

@@ -25,7 +25,7 @@ _WHERE = re.compile(r"(?i)(?:\s|(?<==))where\s")
 
 @dataclass(frozen=True)
 class RecodeRule:
-    """An empty `new` makes the cell blank. Every condition must hold."""
+    """Writes `new` in a column where every condition holds. An empty one makes a blank."""
 
     column: str
     new: str
@@ -54,7 +54,7 @@ def recoded(table: Table, rules: Any, only: Collection[str] | None = None) -> Ta
         codes[column] = {**codes.get(column, {}), **_named_codes(applied)}
         is_new, texts = column not in table.schema, list(map(str, applied))
         if is_new:
-            sources[column] = tuple(each.column for rule in applied for each in rule.conditions)
+            sources[column] = tuple(test.column for rule in applied for test in rule.conditions)
         text = f"{column!r} was {'made' if is_new else 'recoded'} by: {preview(texts, 4)}."
         notes.append(note("recoded", text, column=column, is_new=is_new, rules=texts))
     return replace(
@@ -82,12 +82,8 @@ def cut_at_ranges(
                 f"{good!r} and {bad!r} overlap, and a value cannot be both favourable and "
                 "unfavourable. One range alone will do: all else is on the other side."
             )
-    rules = [
-        RecodeRule(
-            column, value, (Condition(column, "=", value, parse_range(value, table.decimal)),)
-        )
-        for value in values
-    ]
+    conditions = [Condition(column, "=", text, parse_range(text, table.decimal)) for text in values]
+    rules = [RecodeRule(column, condition.value, (condition,)) for condition in conditions]
     outside = pl.when(~table.is_blank(column)).then(pl.lit(f"outside {', '.join(values)}"))
     return _rewritten(table, rules, outside, cache(table.distinct))
 
@@ -105,7 +101,7 @@ def _rewritten(
         new: str | float | None = rule.new or None
         if new and stays_numeric:
             new = float(new) if "." in rule.new or len(rule.new) > 18 else int(new)
-        holds = pl.all_horizontal(_holds(table, each, distinct) for each in rule.conditions)
+        holds = pl.all_horizontal(_holds(table, test, distinct) for test in rule.conditions)
         chain = chain.when(holds).then(pl.lit(new))
     return chain.otherwise(otherwise)
 
@@ -136,20 +132,17 @@ def _parse_rules(texts: list[str], table: Table, only: Collection[str] | None) -
             column = new_names.setdefault(label_key(column), column)
         if wanted is None or label_key(column) in wanted:
             parts = _split_at_and(conditions, table)
-            rules.append(
-                RecodeRule(
-                    column, new, tuple(parse_condition(part, table, "--recode") for part in parts)
-                )
-            )
+            parsed = tuple(parse_condition(part, table, "--recode") for part in parts)
+            rules.append(RecodeRule(column, new, parsed))
     return rules
 
 
 def _split_at_and(text: str, table: Table) -> list[str]:
-    """'and' begins a condition only where a column follows: labels have the word too."""
+    """Split conditions at 'and', but only where a column follows: labels have the word too."""
     first, *others = text.split(" and ")
     parts = [first]
-    for at, part in enumerate(others):
-        split = split_condition(" and ".join(others[at:]), table)
+    for index, part in enumerate(others):
+        split = split_condition(" and ".join(others[index:]), table)
         if split and table.has(split[0]) and split_condition(parts[-1], table):
             parts.append(part)
         else:
@@ -174,7 +167,7 @@ def _unchanged(table: Table, rules: Sequence[RecodeRule]) -> pl.Expr:
 
 
 def _holds(table: Table, condition: Condition, distinct: Callable[[str], pl.Series]) -> pl.Expr:
-    """Each different cell is judged once. Plain numbers may be too many for that."""
+    """Where a condition holds. Each different cell is judged once, except in plain numbers."""
     column, limits = condition.column, condition.limits
     cells, dtype = column_named(column), table.schema[column]
     if not condition.value:
@@ -183,13 +176,13 @@ def _holds(table: Table, condition: Condition, distinct: Callable[[str], pl.Seri
         numbers = cells.cast(pl.Float64, strict=False)
         matches = limits.holds(numbers, dtype) & ~table.is_blank(column)
     else:
-        found = distinct(column)
-        matches = cells.is_in(found.filter(condition.matches(table, found)).implode())
+        values = distinct(column)
+        matches = cells.is_in(values.filter(condition.matches(table, values)).implode())
     return matches.fill_null(False) != (condition.operator == "!=")
 
 
 def _named_codes(rules: Sequence[RecodeRule]) -> dict[str, str]:
-    """A code that a rule has given a name can still be called by its number, as in Stata."""
+    """The codes that rules have named, which can still be called by number, as in Stata."""
     uses = Counter(rule.new for rule in rules)
     return {
         rule.new: condition.value
@@ -204,20 +197,22 @@ def _named_codes(rules: Sequence[RecodeRule]) -> dict[str, str]:
 def _unmatched(
     table: Table, rules: Sequence[RecodeRule], distinct: Callable[[str], pl.Series]
 ) -> Iterator[Finding]:
-    """A small slice may lack a value, so this is no error. A near miss is worth a caution."""
+    """Findings on values that no cell has. They are no errors: a small slice may lack one."""
     named = {label_key(condition.value) for rule in rules for condition in rule.conditions}
     for rule in rules:
         for condition in rule.conditions:
             column, value = condition.column, condition.value
             if condition.limits or not value or condition.matches(table, distinct(column)).any():
                 continue
-            found = spelled(distinct(column).sort().head(1_000))
-            near = closest(value, [text for text in found if label_key(text) not in named])
+            labels = spelled(distinct(column).sort().head(1_000))
+            near = closest(value, [text for text in labels if label_key(text) not in named])
             text = f"Column {column!r} has no value {value!r} for the rule {str(rule)!r}."
-            yield (caution if near else note)(
-                "recode_unmatched",
-                text + (f" Did you mean {near!r}?" if near else ""),
-                rule=str(rule),
-                column=column,
-                value=value,
-            )
+            facts = {"rule": str(rule), "column": column, "value": value}
+            yield near_miss("recode_unmatched", text, near, **facts)
+
+
+def near_miss(code: str, text: str, near: str | None, **facts: Any) -> Finding:
+    """A note on a value that matched nothing, or a caution if a `near` one may be meant."""
+    if near:
+        return caution(code, f"{text} Did you mean {near!r}?", **facts)
+    return note(code, text, **facts)

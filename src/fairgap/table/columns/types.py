@@ -6,7 +6,10 @@ from typing import Literal
 
 @dataclass(frozen=True)
 class ColumnType:
-    """Learnt from some rows by `Table.type_of`, and applied to any rows by `Table.values`."""
+    """What a column holds, as plain data that a model file can keep.
+
+    `Table.type_of` learns it from some rows, and `Table.values` applies it to any.
+    """
 
     kind: Literal["number", "label", "date", "band"]
     # A currency, '%' or 'hours'.

@@ -42,14 +42,14 @@ def plainly_typed(rows: pl.LazyFrame) -> pl.LazyFrame:
     """The same cells, in types that Polars can compute with."""
     changed = [
         cells.alias(name)
-        for at, (name, dtype) in enumerate(rows.collect_schema().items())
-        if (cells := _plain(pl.nth(at), dtype)) is not None
+        for position, (name, dtype) in enumerate(rows.collect_schema().items())
+        if (cells := _plain(pl.nth(position), dtype)) is not None
     ]
     return rows.with_columns(changed) if changed else rows
 
 
 def _table(name: str, rows: pl.LazyFrame, declared_index: Sequence[object]) -> Table:
-    """A pandas index often holds each row's place before sorting, which may tell its outcome."""
+    """The table, with any pandas index set apart: a row's old place may tell its outcome."""
     columns = rows.collect_schema().names()
     check_width(name, len(columns))
     index = tuple(c for c in columns if c in declared_index or c.startswith("__index_level_"))
@@ -77,7 +77,7 @@ def _plain(cells: pl.Expr, dtype: pl.DataType) -> pl.Expr | None:
 
 
 def _period(since_1970: pl.Expr, frequency: str | None) -> pl.Expr:
-    """As pandas writes it. Rarer periods stay counts, which keep their order and spacing."""
+    """A period as pandas prints it. Rarer ones stay counts, which keep order and spacing."""
     match (frequency or "").partition("-")[0]:
         case "D":
             return since_1970.cast(pl.Int32).cast(pl.Date)

@@ -4,7 +4,6 @@ import codecs
 import csv
 import io
 from collections.abc import Iterator, Sequence
-from itertools import chain, islice
 from pathlib import Path
 from typing import IO
 
@@ -18,13 +17,14 @@ from fairgap.table.formats.files import File, is_utf8, scratch_file, undecodable
 from fairgap.table.formats.layout import (
     HEAD_ROWS,
     Layout,
+    filled,
     find_layout,
+    footer_start,
     quote_error,
     quoted_row,
     skipped_note,
 )
 from fairgap.table.formats.limits import MAX_CELL
-from fairgap.table.formats.margins import filled, footer_start
 from fairgap.table.formats.names import empty_rows_note, with_header
 from fairgap.table.options import ReadOptions
 from fairgap.table.table import Table
@@ -73,7 +73,7 @@ def _blocks(start: str, text: IO[str]) -> Iterator[tuple[str, bool]]:
 
 
 def _new_copy() -> IO[bytes]:
-    """Its first line is there to be skipped, so that no cell stands where `_ZLIB` would."""
+    """A scratch file with a first line to skip, so that it never starts like `_ZLIB`."""
     copy = scratch_file()
     copy.write(b"-\n")
     return copy
@@ -92,7 +92,9 @@ class _Body:
         self.header_line = head[header.start].rstrip("\r\n") if header else None
         above = head[: layout.lines_above]
         self.offset = len("".join(above).encode())
-        plain = is_utf8(options.encoding) and not file.packing and isinstance(file.content, Path)
+        plain = (
+            is_utf8(options.encoding) and not file.compression and isinstance(file.content, Path)
+        )
         in_place = plain and all(line.endswith("\n") for line in above)
         self.copy = None if in_place and not head[0].encode().startswith(_ZLIB) else _new_copy()
 
@@ -134,7 +136,7 @@ class _Body:
             yield skipped_note("footer_skipped", name, "of notes or totals at the end", self.footer)
 
     def scan(self) -> pl.LazyFrame:
-        schema = {str(at): pl.String for at in range(self.layout.width)}
+        schema = {str(column): pl.String for column in range(self.layout.width)}
         if self.copy:
             self.copy.seek(0)
         with self.copy or self.file.unpacked() as content:
@@ -194,25 +196,28 @@ class _Body:
             # Line ends after the last row are not rows.
             while end and not rows[end - 1].cells:
                 end -= 1
-        header = layout.header.cells if layout.header else [""]
         for cells, start, stop in rows[:end]:
             if stop > start + 1 and self._could_be_rows(layout.separator.join(cells), stop - start):
                 self.joined = self.joined or (self.line + start + 1, self.line + stop)
             if not "".join(cells).strip():
                 self.empty += 1
-            # Files that were joined end to end bring their byte-order marks along.
-            elif (
-                cells[1:] == header[1:] and cells[0].strip('\ufeff"') == header[0] and layout.header
-            ):
+            elif self._repeats_header(cells):
                 self.headers += 1
             elif len(cells) == width:
                 yield cells
             else:
                 yield self._fitted(cells, self.line + start + 1)
 
+    def _repeats_header(self, cells: list[str]) -> bool:
+        # Files that were joined end to end bring their byte-order marks along.
+        header = self.layout.header
+        return header is not None and [cells[0].strip('\ufeff"'), *cells[1:]] == header.cells
+
     def _fitted(self, cells: list[str], line: int) -> list[str]:
         width, names = self.layout.width, self.layout.names
-        named = max((at + 1 for at, name in enumerate(names) if name.strip()), default=width)
+        named = max(
+            (column + 1 for column, name in enumerate(names) if name.strip()), default=width
+        )
         surplus = filled(cells[width:])
         if surplus or not (self.ragged or named <= len(cells) < width):
             remedy = f"Put quotes around a cell that holds {self.layout.separator!r}"
@@ -225,7 +230,7 @@ class _Body:
                 f"table has {count(width, 'column')}: {quoted_row(cells)}. {remedy}."
             )
         self.padded += len(cells) < named
-        return list(islice(chain(cells, [""] * width), width))
+        return [*cells, *[""] * width][:width]
 
     def _copy_so_far(self) -> IO[bytes]:
         copy = _new_copy()

@@ -26,7 +26,11 @@ import polars as pl
 from fairgap.core.errors import InputError, closest
 from fairgap.table.formats.limits import MAX_LINE, LimitedStream
 
-_UNPACKERS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
+_DECOMPRESSORS: dict[str, Callable[..., Any]] = {
+    ".gz": gzip.open,
+    ".bz2": bz2.open,
+    ".xz": lzma.open,
+}
 _DAMAGE = (OSError, EOFError, zlib.error, lzma.LZMAError, pl.exceptions.PolarsError)
 _IN_FOLDERS = (".parquet", ".pq", ".arrow", ".feather", ".csv", ".tsv", ".jsonl", ".ndjson")
 # Such a folder keeps its old versions' files, and only its log tells them from the live ones.
@@ -41,16 +45,16 @@ class File:
     name: str
     content: Path | IO[bytes]
     ending: str = ""
-    packing: str = ""
+    compression: str = ""
 
     @classmethod
-    def at(cls, path: Path, name: str) -> "File":
+    def from_path(cls, path: Path, name: str) -> "File":
         if re.search("[\ud800-\udfff]", str(path.absolute())):
             raise InputError(f"The path of {name!r} is not UTF-8. Rename the file or its folder.")
         with reading(name), path.open("rb") as stream:
             if not path.is_file():
                 return cls.copied(stream, name, _ending(path))
-            return cls(name, path, _ending(path), _packing(stream.read(2), path))
+            return cls(name, path, _ending(path), _compression(stream.read(2), path))
 
     @classmethod
     def copied(cls, stream: IO[bytes], name: str, ending: str = "") -> "File":
@@ -59,14 +63,14 @@ class File:
             copy.write(start)
             shutil.copyfileobj(stream, copy)
             copy.flush()
-            file = cls(name, copy, ending, _packing(start, Path()))
+            file = cls(name, copy, ending, _compression(start, Path()))
         weakref.finalize(file, copy.close)
         return file
 
     @contextmanager
     def binary(self) -> Iterator[IO[bytes]]:
         with self._stored() as stored:
-            yield self._unpacking(stored)
+            yield self._decompressed(stored)
 
     @contextmanager
     def _stored(self) -> Iterator[IO[bytes]]:
@@ -75,14 +79,14 @@ class File:
             stream.seek(0)
             yield stream
 
-    def _unpacking(self, stored: IO[bytes]) -> IO[bytes]:
-        return _UNPACKERS[self.packing](stored) if self.packing else stored
+    def _decompressed(self, stored: IO[bytes]) -> IO[bytes]:
+        return _DECOMPRESSORS[self.compression](stored) if self.compression else stored
 
     @contextmanager
     def limited(self, longest_line: int | None = None) -> Iterator[IO[bytes]]:
-        """`binary`, to be read in order and within the limits."""
+        """The unpacked bytes as a stream that cannot seek, and stops at the size limits."""
         with self._stored() as stored:
-            raw = LimitedStream(self._unpacking(stored), stored, self.name, longest_line)
+            raw = LimitedStream(self._decompressed(stored), stored, self.name, longest_line)
             yield io.BufferedReader(raw, _CHUNK)
 
     @contextmanager
@@ -90,9 +94,8 @@ class File:
         """Decoded text, with its line ends as they are."""
         with self.limited(longest_line) as stream:
             try:
-                text = io.TextIOWrapper(
-                    stream, "utf-8-sig" if is_utf8(encoding) else encoding, newline=""
-                )
+                codec = "utf-8-sig" if is_utf8(encoding) else encoding
+                text = io.TextIOWrapper(stream, codec, newline="")
             except LookupError:
                 raise InputError(
                     f"--encoding {encoding!r} is not known. Usual ones are cp1252 and utf-16."
@@ -106,17 +109,16 @@ class File:
     @contextmanager
     def unpacked(self) -> Iterator[Path | IO[bytes]]:
         """The content for Polars to scan, which keeps a handle of its own on a nameless file."""
-        if isinstance(self.content, Path) and not self.packing:
+        if isinstance(self.content, Path) and not self.compression:
             yield self.content.absolute()
-            return
-        if not self.packing:
+        elif not self.compression:
             with self.binary() as stream:
                 yield stream
-            return
-        with self.limited() as stream, scratch_file() as copy:
-            shutil.copyfileobj(stream, copy)
-            copy.seek(0)
-            yield copy
+        else:
+            with self.limited() as stream, scratch_file() as copy:
+                shutil.copyfileobj(stream, copy)
+                copy.seek(0)
+                yield copy
 
     @property
     def size(self) -> int:
@@ -135,17 +137,17 @@ def find_files(name: str) -> list[File]:
         raise InputError(f"{name!r} is a URL, and fairgap reads local files. Download it first.")
     path = _expanded(name)
     with reading(name):
-        found = matching_paths(name)
-        if found == [path]:
-            return [File.at(path, name)]
-        if name and path.is_dir() and not found:
+        paths = matching_paths(name)
+        if paths == [path]:
+            return [File.from_path(path, name)]
+        if name and path.is_dir() and not paths:
             raise InputError(f"The folder {name!r} holds no Parquet, Arrow, CSV or JSON Lines.")
-        if not found:
+        if not paths:
             near = closest(path.name, (other.name for other in path.parent.glob("*")))
             hint = f" Did you mean {str(path.with_name(near))!r}?" if near else ""
             raise InputError(f"There is no file {name!r}.{hint}")
-        _refuse_versioned(name, found)
-    return [File.at(part, str(part)) for part in found]
+        _refuse_versioned(name, paths)
+    return [File.from_path(part, str(part)) for part in paths]
 
 
 def _refuse_versioned(name: str, parts: list[Path]) -> None:
@@ -229,10 +231,10 @@ def _expanded(name: str) -> Path:
 
 
 def _ending(path: Path) -> str:
-    return (Path(path.stem) if path.suffix.lower() in _UNPACKERS else path).suffix.lower()
+    return (Path(path.stem) if path.suffix.lower() in _DECOMPRESSORS else path).suffix.lower()
 
 
-def _packing(start: bytes, path: Path) -> str:
+def _compression(start: bytes, path: Path) -> str:
     # Browsers unpack a .gz without renaming it, and a pipe has no name at all.
     if start == b"\x1f\x8b":
         return ".gz"

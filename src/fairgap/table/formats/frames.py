@@ -33,42 +33,38 @@ def to_polars(frame: Any) -> pl.DataFrame:
         raise InputError(f"The table has several columns named {repeated[0]!r}. Rename them.")
     with reading("The table"):
         cells = rows.collect() if isinstance(rows, pl.LazyFrame) else rows
-    return (
-        cells
-        if cells.columns == header
-        else cells.rename(dict(zip(cells.columns, header, strict=True)))
-    )
+    renamed = {old: new for old, new in zip(cells.columns, header, strict=True) if old != new}
+    return cells.rename(renamed) if renamed else cells
 
 
 def split_header(frame: Any) -> tuple[pl.DataFrame | pl.LazyFrame, list[str]]:
-    """The cells, under names that differ, and the frame's own names, which may not."""
+    """A frame's cells under unique names, and its own header, in which names may repeat."""
     pandas = sys.modules.get("pandas")
     with reading("The table"):
         if pandas and isinstance(frame, pandas.DataFrame):
             header = [str(name) for name in frame.columns]
             check_width("The table", len(header))
-            cells = {str(at): _from_pandas(column) for at, (_, column) in enumerate(frame.items())}
+            cells = {
+                str(place): _from_pandas(column) for place, (_, column) in enumerate(frame.items())
+            }
             return pl.DataFrame(cells), header
         if hasattr(frame, "column_names") and hasattr(frame, "rename_columns"):
             header = list(frame.column_names)
             return pl.DataFrame(frame.rename_columns(list(map(str, range(len(header)))))), header
         if isinstance(frame, Mapping):
-            return _from_columns(frame), list(map(str, frame))
+            check_aligned(frame)
+            cells = {str(place): to_series(column) for place, column in enumerate(frame.values())}
+            return pl.DataFrame(cells), list(map(str, frame))
         if not isinstance(frame, pl.DataFrame | pl.LazyFrame):
             frame = _from_other(frame)
         schema = frame.collect_schema()
-    if objects := [at for at, dtype in enumerate(schema.dtypes()) if dtype == pl.Object]:
+    if objects := [place for place, dtype in enumerate(schema.dtypes()) if dtype == pl.Object]:
         frame = frame.with_columns(pl.nth(objects).map_elements(str, pl.String))
     return frame, schema.names()
 
 
-def _from_columns(columns: Mapping[Any, Any]) -> pl.DataFrame:
-    """A dict of lists, arrays or series, which line up by position."""
-    check_aligned(columns)
-    return pl.DataFrame({str(at): to_series(cells) for at, cells in enumerate(columns.values())})
-
-
 def check_aligned(columns: Mapping[Any, Any]) -> None:
+    """Refuse lists, arrays or series that do not line up by position."""
     if single := [name for name, cells in columns.items() if not isinstance(cells, Sized)]:
         raise InputError(f"{single[0]} needs one value for each row.")
     lengths = {str(name): len(cells) for name, cells in columns.items()}

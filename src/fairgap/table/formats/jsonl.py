@@ -57,14 +57,14 @@ def _depth(value: Any) -> int:
 
 
 def _scan_strict(file: File, first_keys: list[str]) -> pl.LazyFrame | None:
-    """Polars is several times quicker, but refuses NaN and mixed types, and names no line."""
+    """Scan with Polars, which is quick, or give None: it refuses NaN and mixed types."""
     with file.unpacked() as content, suppress(pl.exceptions.PolarsError):
-        found = pl.scan_ndjson(content, infer_schema_length=None).collect_schema()
-        check_width(file.name, len(found))
-        if found and not any(dtype.is_nested() for dtype in found.dtypes()):
+        schema = pl.scan_ndjson(content, infer_schema_length=None).collect_schema()
+        check_width(file.name, len(schema))
+        if schema and not any(dtype.is_nested() for dtype in schema.dtypes()):
             # Polars gives the keys in no set order where lines differ.
-            keys = [key for key in first_keys if key in found] + sorted(found)
-            rows = pl.scan_ndjson(content, schema={key: found[key] for key in keys})
+            keys = [key for key in first_keys if key in schema] + sorted(schema)
+            rows = pl.scan_ndjson(content, schema={key: schema[key] for key in keys})
             # Some values fail only when they are read.
             rows.null_count().collect(engine="streaming")
             return rows
@@ -72,7 +72,7 @@ def _scan_strict(file: File, first_keys: list[str]) -> pl.LazyFrame | None:
 
 
 def _scan_rewritten(text: IO[str], name: str) -> pl.LazyFrame:
-    """A list, an object or a number too large for Polars becomes its JSON text."""
+    """Scan a copy in which lists, objects and numbers too large for Polars are JSON text."""
     kinds: defaultdict[str, set[type]] = defaultdict(set)
     with scratch_file() as copy:
         for record in _records(text, name):
@@ -88,7 +88,7 @@ def _scan_rewritten(text: IO[str], name: str) -> pl.LazyFrame:
         if not kinds:
             raise InputError(f"{name} is empty.")
         copy.seek(0)
-        return pl.scan_ndjson(copy, schema={key: _dtype(found) for key, found in kinds.items()})
+        return pl.scan_ndjson(copy, schema={key: _dtype(types) for key, types in kinds.items()})
 
 
 def _dtype(kinds: set[type]) -> type[pl.DataType]:
@@ -135,7 +135,7 @@ def _too_deep(name: str) -> InputError:
 
 
 def _holds_columns(record: dict[str, Any]) -> bool:
-    """pandas writes an object of whole columns, unless it is asked for records."""
+    """Whether an object holds whole columns, as pandas writes unless asked for records."""
     return bool(record) and all(isinstance(value, list | dict) for value in record.values())
 
 

@@ -1,4 +1,4 @@
-"""Where the table lies in a text file: its separator, its header and its first row."""
+"""Where the table lies in a text file: its separator, its header, its first row and its footer."""
 
 import re
 from collections import Counter
@@ -10,23 +10,25 @@ from itertools import islice
 from fairgap.core.arguments import as_names
 from fairgap.core.errors import InputError, preview
 from fairgap.core.findings import Finding, count, note
+from fairgap.table.columns.blanks import DEFAULT_MARKERS
+from fairgap.table.columns.labels import label_key
 from fairgap.table.formats.blocks import BadQuote, Row, parse_rows
 from fairgap.table.formats.limits import MAX_COLUMNS, check_width
-from fairgap.table.formats.margins import (
-    filled,
-    find_header,
-    is_data,
-    names_found,
-    stands_out,
-    subheadings,
-    usual_width,
-)
 from fairgap.table.options import ReadOptions
 
 SEPARATORS = ",;\t|"
 _RARE_SEPARATORS = " :~^"
 HEAD_ROWS = 300
 _HEAD_CELLS = 50_000
+Rows = Sequence[Sequence[str]]
+_NUMBER = re.compile(r"\s*[-+]?[0-9.,]*[0-9]\s*")
+_BRACKETED = re.compile(r"\s*[(\[][^0-9]*[)\]]\s*")
+_RULE = re.compile(r"\s*:?[-=+]{3,}:?\s*")
+_BLANK = {"", *map(label_key, DEFAULT_MARKERS)}
+MAX_FOOTER = 30
+_TOTAL = re.compile(
+    r"\s*(grand\s+)?(totals?|sum|mean|average|summe|gesamt|totaal|totale)\s*:?\s*", re.IGNORECASE
+)
 
 
 @dataclass(frozen=True)
@@ -61,18 +63,17 @@ def find_layout(head: str, name: str, options: ReadOptions, expect: Sequence[str
     if not given and not any(names_found(row, expect) for row in cells):
         _refuse_other_separator(head, name, expect, separator)
     if named in rows:
-        at, has_header = rows.index(named), True
+        top, has_header = rows.index(named), True
     elif given:
-        at, has_header = _first_of_headerless(cells, name, given, options)
+        top, has_header = _first_of_headerless(cells, name, given, options)
     else:
-        at, has_header = _header(cells, name, expect, options), True
-    names = given or cells[at]
-    start = at + has_header
-    notes = [skipped_note("title_skipped", name, "above the table", cells[:at])] if at else []
+        top, has_header = _header(cells, name, expect, options), True
+    names = given or cells[top]
+    start = top + has_header
+    notes = [skipped_note("title_skipped", name, "above the table", cells[:top])] if top else []
     if has_header and (under := subheadings(cells[start:])):
-        notes.append(
-            skipped_note("subheading_skipped", name, "under the header", cells[start:][:under])
-        )
+        skipped = cells[start : start + under]
+        notes.append(skipped_note("subheading_skipped", name, "under the header", skipped))
         start += under
     width = _body_width(names, cells[start:])
     if given and cells[start:] and usual_width(cells[start:]) != width and not options.ragged:
@@ -81,7 +82,7 @@ def find_layout(head: str, name: str, options: ReadOptions, expect: Sequence[str
             f"{count(usual_width(cells[start:]), 'cell')}."
         )
     above = rows[start - 1].end if has_header else rows[start].start
-    header = rows[at] if has_header else None
+    header = rows[top] if has_header else None
     names = [*names, *[""] * width][:width]
     return Layout(separator, names, width, above, header, cells[start:], tuple(notes))
 
@@ -115,7 +116,7 @@ def _first_rows(head: str, separator: str, extra: int = 0) -> list[Row]:
 
 
 def _choose_separator(head: str, name: str, expect: Sequence[str], given: int) -> str:
-    """The one that shows the user's names, and then gives most rows the same number of cells."""
+    """The separator that shows the user's names, and then gives most rows the same width."""
     scores = {}
     for separator in SEPARATORS:
         if separator not in head:
@@ -124,9 +125,9 @@ def _choose_separator(head: str, name: str, expect: Sequence[str], given: int) -
         width = usual_width(rows)
         if width > 1:
             even = [row for row in rows if abs(len(row) - width) <= 1 and len(row) > 1]
-            found = max(names_found(row[:MAX_COLUMNS], expect) for row in even[:50])
+            named = max(names_found(row[:MAX_COLUMNS], expect) for row in even[:50])
             exact = sum(len(row) == width for row in even)
-            scores[separator] = (width == given, found, exact, width)
+            scores[separator] = (width == given, named, exact, width)
     if not scores:
         return ","
     best = [separator for separator, score in scores.items() if score == max(scores.values())]
@@ -139,11 +140,11 @@ def _choose_separator(head: str, name: str, expect: Sequence[str], given: int) -
 
 
 def _refuse_other_separator(head: str, name: str, expect: Sequence[str], tried: str) -> None:
-    """No cell is one of the user's names. Say so if another character would set them apart."""
+    """Refuse a file in which only another separator than `tried` shows the user's names."""
     for line in head.splitlines()[:HEAD_ROWS]:
         for mark in filter(line.__contains__, SEPARATORS + _RARE_SEPARATORS):
-            found = names_found(line.replace('"', "").split(mark, MAX_COLUMNS), expect)
-            if mark != tried and found > (tried in line):
+            named = names_found(line.replace('"', "").split(mark, MAX_COLUMNS), expect)
+            if mark != tried and named > (tried in line):
                 flag = "--separator tab" if mark == "\t" else f"--separator {mark!r}"
                 raise InputError(
                     f"The columns of {name} seem to be separated by {mark!r}. If so, pass {flag}."
@@ -160,16 +161,16 @@ def _named_row(rows: list[Row], name: str, number: int | None) -> Row | None:
 
 
 def _header(rows: list[list[str]], name: str, expect: Sequence[str], options: ReadOptions) -> int:
-    at = find_header(rows, expect)
+    index = find_header(rows, expect)
     if options.header_row == 0:
         raise InputError("--header-row 0 says that there is no header. Give names with --columns.")
-    if not names_found(rows[at], expect) and is_data(rows, at):
+    if not names_found(rows[index], expect) and is_data(rows, index):
         raise InputError(
-            f"{name} seems to have no header: it starts with {preview(rows[at], 4)}. Name its "
-            f"{count(len(rows[at]), 'column')} with --columns a,b,c or the header with "
+            f"{name} seems to have no header: it starts with {preview(rows[index], 4)}. Name its "
+            f"{count(len(rows[index]), 'column')} with --columns a,b,c or the header with "
             "--header-row."
         )
-    return at
+    return index
 
 
 def _first_of_headerless(
@@ -178,21 +179,21 @@ def _first_of_headerless(
     """The first row under any title, and whether it is a header after all."""
     width = usual_width(rows)
     is_title = [len(row) == 1 < width and not options.ragged for row in rows]
-    at = is_title.index(False)
+    first = is_title.index(False)
     if options.header_row == 0:
-        return at, False
+        return first, False
     header = find_header(rows, given)
     if names_found(rows[header], given) == len(set(given)):
         if any(names_found([a], [b]) == 0 for a, b in zip(rows[header], given, strict=False)):
             raise InputError(f"{name} has these names in its header already. Leave out --columns.")
         return header, True
-    if stands_out(rows, at):
+    if stands_out(rows, first):
         raise InputError(
             f"--columns is for a file with no header, but {name} starts with "
-            f"{preview(rows[at], 4)}. Add --header-row 1 to replace those names, or "
+            f"{preview(rows[first], 4)}. Add --header-row 1 to replace those names, or "
             "--header-row 0 if they are data."
         )
-    return at, False
+    return first, False
 
 
 def _body_width(names: list[str], rows: list[list[str]]) -> int:
@@ -204,3 +205,154 @@ def _body_width(names: list[str], rows: list[list[str]]) -> int:
         return len(names) if filled(names[width:]) else width
     surplus = any(filled(row[len(names) :]) for row in rows)
     return len(names) if surplus or agreeing < len(rows) * 0.8 else width
+
+
+def filled(cells: Sequence[str]) -> int:
+    return sum(1 for cell in cells if cell.strip())
+
+
+def usual_width(rows: Rows) -> int:
+    """The number of cells in the rows that hold most of them: titles count for little."""
+    widths = Counter(map(len, rows))
+    shared = [width for width in widths if widths[width] > 1 and width > 1]
+    if shared and (len(rows[0]) > 1 or len(rows[-1]) > 1 or widths[1] < len(rows) * 0.7):
+        usual = max(shared, key=lambda width: (widths[width] * width, width))
+        if widths[usual] * 20 >= len(rows):
+            return usual
+    return max(widths, key=lambda width: (widths[width], width), default=0)
+
+
+def names_found(cells: Sequence[str], expect: Sequence[str]) -> int:
+    if not expect:
+        return 0
+    return len(set(map(label_key, expect)).intersection(map(label_key, cells)))
+
+
+def find_header(rows: Rows, expect: Sequence[str]) -> int:
+    """The first row that holds the expected names; failing that, the one that looks the part."""
+    width = usual_width(rows)
+    used = len({index for row in rows for index, cell in enumerate(row[:width]) if cell.strip()})
+    wide = [index for index, row in enumerate(rows) if filled(row) * 2 > used] or [0]
+    wanted = set(map(label_key, expect))
+    best, best_score = None, (0, 0)
+    for index, row in enumerate(rows if wanted else ()):
+        if index not in wide and (index > wide[0] or len(row) != width):
+            continue
+        keys = set(map(label_key, row)) & wanted
+        # A value that was typed in place of a column's name must not make its row the header.
+        if not keys or (index > wide[0] and keys != wanted and not _holds_names(rows, index)):
+            continue
+        if index not in wide and len(keys) < 2:
+            continue
+        score = (len(keys), filled(row) if index == wide[0] or _holds_names(rows, index) else 0)
+        if score > best_score:
+            best, best_score = index, score
+        if len(keys) == len(wanted) and filled(row) >= used:
+            break
+    return _likeliest(rows, wide) if best is None else best
+
+
+def is_data(rows: Rows, index: int) -> bool:
+    """Whether a row is just like those below it."""
+    row = rows[index]
+    alike = sum(_is_value(rows, index, column) for column in range(len(row)))
+    return alike * 2 > filled(row) and not stands_out(rows, index)
+
+
+def stands_out(rows: Rows, index: int) -> bool:
+    """Whether a row has words where the rows below it have only numbers."""
+    for column, cell in enumerate(rows[index]):
+        below = [text for text in _below(rows, index, column) if text.strip()]
+        is_word = any(map(str.isalpha, cell)) and label_key(cell) not in _BLANK
+        if is_word and len(below) > 1 and all(map(_NUMBER.fullmatch, below)):
+            return True
+    return False
+
+
+def subheadings(rows: Rows) -> int:
+    """How many of the rows under the header still describe the columns."""
+    # Qualtrics puts each question's wording, and then its identifier, under the names.
+    if len(rows) > 1 and all(cell.startswith('{"ImportId":') for cell in rows[1]):
+        return 2
+    is_rule = len(rows) > 1 and all(_RULE.fullmatch(cell) for cell in rows[0] if cell.strip())
+    return int((is_rule and rows[0] not in rows[1:]) or _holds_units(rows))
+
+
+def _holds_units(rows: Rows) -> bool:
+    """Whether the first row has only the likes of '(years)', or of 'kg' above numbers."""
+
+    def is_unit(column: int, cell: str) -> bool:
+        below = [row[column] for row in rows[1:] if column < len(row)]
+        values = [text for text in below if label_key(text) not in _BLANK]
+        if _BRACKETED.fullmatch(cell):
+            return not any(map(_BRACKETED.fullmatch, values))
+        is_word = label_key(cell) not in _BLANK and not re.match(r"\W*\d", cell)
+        return is_word and len(values) > 2 and all(map(_NUMBER.fullmatch, values))
+
+    if len(rows) < 2 or len(rows[0]) < 2:
+        return False
+    return all(is_unit(column, cell) for column, cell in enumerate(rows[0]) if cell.strip())
+
+
+def _likeliest(rows: Rows, wide: list[int]) -> int:
+    """The likeliest header row. A title, or a row of group names, has fewer different cells."""
+    best, most = wide[0], 0
+    for index in wide[:30]:
+        row = rows[index]
+        # pandas and R leave the first column, the row names, unnamed.
+        has_row_names = filled(row[1:]) == len(row) - 1 == filled(row)
+        size = len({cell.strip() for cell in row} - {""}) + has_row_names
+        if size > most and _holds_names(rows, index):
+            best = index
+            if stands_out(rows, index) and not (
+                index + 1 < len(rows) and _holds_names(rows, index + 1)
+            ):
+                break
+        most = max(most, size)
+    return best
+
+
+def _holds_names(rows: Rows, index: int) -> bool:
+    return not any(_is_value(rows, index, column) for column in range(len(rows[index])))
+
+
+def _is_value(rows: Rows, index: int, column: int) -> bool:
+    """Whether a cell is a number, or a label that its column holds again."""
+    cell = rows[index][column]
+    return bool(cell.strip() and (_NUMBER.fullmatch(cell) or cell in _below(rows, index, column)))
+
+
+def _below(rows: Rows, index: int, column: int) -> list[str]:
+    return [row[column] for row in rows[index + 1 :] if column < len(row) and row != rows[index]]
+
+
+def footer_start(rows: Sequence[list[str]], width: int, sample: Sequence[list[str]]) -> int:
+    """The index of the first row of the footer. `sample` holds rows from the top of the table."""
+    start = len(rows)
+    for index in reversed(range(max(len(rows) - MAX_FOOTER, 0), len(rows))):
+        row = rows[index]
+        if not filled(row):
+            continue
+        if not (_is_note(row, width, sample) or _is_total(row, [*sample[:20], *rows[:index]])):
+            break
+        start = index
+    return start
+
+
+def _is_note(row: list[str], width: int, sample: Sequence[list[str]]) -> bool:
+    """Whether a row has text in its first cell alone, unlike what that column holds."""
+    if width == 1 or filled(row[1:]):
+        return False
+    firsts = [other[0].strip() for other in sample if filled(other[1:])]
+    text = row[0].strip()
+    if text in firsts or re.fullmatch(r"[-+]?[0-9.,]+", text):
+        return False
+    words = max((len(first.split()) for first in firsts), default=1)
+    return len(row) == 1 or len(text.split()) > words + (words > 1)
+
+
+def _is_total(row: list[str], others: Sequence[list[str]]) -> bool:
+    column, label = next((place, cell) for place, cell in enumerate(row) if cell.strip())
+    if not _TOTAL.fullmatch(label) or any(map(str.isalpha, "".join(row[column + 1 :]))):
+        return False
+    return not any(other != row and other[column : column + 1] == [label] for other in others)

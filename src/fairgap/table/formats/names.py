@@ -1,7 +1,7 @@
 """Give every column a name of its own, and leave out rows and columns that hold nothing."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from dataclasses import replace
 
 import polars as pl
@@ -16,32 +16,37 @@ def with_header(table: Table, header: Sequence[str]) -> Table:
     """Name the columns in order. An unnamed one is numbered, or left out if it is empty."""
     stored = table.columns
     places = defaultdict(list)
-    for at, name in enumerate(header):
-        places[name].append(at)
+    for position, name in enumerate(header):
+        places[name].append(position)
     names = {copies[0]: name for name, copies in places.items() if name and len(copies) == 1}
     taken, notes, ambiguous = set(places), list(table.notes), {}
 
-    def claim(at: int, name: str) -> str:
-        while name in taken:
-            name += "_"
-        taken.add(name)
-        names[at] = name
-        return name
+    def claim(position: int, name: str) -> str:
+        names[position] = unused_name(name, taken)
+        taken.add(names[position])
+        return names[position]
 
     if unnamed := places.pop("", []):
-        empty = table.rows.select(_is_empty(table, stored[at]).all() for at in unnamed).collect()
-        kept = [at for at, nothing in zip(unnamed, empty.row(0), strict=True) if not nothing]
+        empty = table.rows.select(
+            _is_empty(table, stored[position]).all() for position in unnamed
+        ).collect()
+        kept = [
+            position for position, nothing in zip(unnamed, empty.row(0), strict=True) if not nothing
+        ]
         if kept:
-            called = [claim(at, f"column_{at + 1}") for at in kept]
+            called = [claim(position, f"column_{position + 1}") for position in kept]
             text = f"In {table.name}, the columns with no header are called {preview(called)}."
             notes.append(note("columns_named", text, names=called))
     for name, copies in places.items():
         if len(copies) == 1:
             continue
-        same = _are_equal(table, [stored[at] for at in copies])
+        same = _are_equal(table, [stored[position] for position in copies])
         if same:
             names[copies[0]] = name
-        called_each = [names.get(at) or claim(at, f"{name}_{n}") for n, at in enumerate(copies, 1)]
+        called_each = [
+            names.get(position) or claim(position, f"{name}_{n}")
+            for n, position in enumerate(copies, 1)
+        ]
         if not same:
             ambiguous[name] = tuple(called_each)
         text = (
@@ -49,16 +54,14 @@ def with_header(table: Table, header: Sequence[str]) -> Table:
             f"{'the same' if same else 'different'} cells. They are called {preview(called_each)}."
         )
         notes.append(note("columns_renamed", text, column=name, names=called_each))
-    rows = table.rows.select(pl.nth(at).alias(names[at]) for at in sorted(names))
+    rows = table.rows.select(pl.nth(position).alias(names[position]) for position in sorted(names))
     return replace(table, rows=rows, notes=tuple(notes), ambiguous=ambiguous)
 
 
 def without_patterns(table: Table) -> Table:
     """Rename a column called '*' or ^…$, which Polars would take to mean other columns."""
     for name in filter(is_pattern, table.columns):
-        new = name + "_"
-        while new in table.schema:
-            new += "_"
+        new = unused_name(name, table.schema)
         text = f"In {table.name}, the column {name!r} is called {new!r}."
         table = replace(
             table,
@@ -80,11 +83,17 @@ def without_empty_rows(table: Table) -> Table:
     )
     for some in (order[:1], order[:8], order):
         empty = pl.all_horizontal(_is_empty(table, name) for name in some)
-        found = table.rows.select(empty.sum()).collect(engine="streaming").item()
-        if not found:
+        skipped = table.rows.select(empty.sum()).collect(engine="streaming").item()
+        if not skipped:
             return table
-    notes = (*table.notes, empty_rows_note(table.name, found))
+    notes = (*table.notes, empty_rows_note(table.name, skipped))
     return replace(table, rows=table.rows.filter(~empty), notes=notes)
+
+
+def unused_name(name: str, taken: Container[str]) -> str:
+    while name in taken:
+        name += "_"
+    return name
 
 
 def empty_rows_note(name: str, rows: int) -> Finding:

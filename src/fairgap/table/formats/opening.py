@@ -1,22 +1,26 @@
-"""Choose the reader for a file, or take a frame."""
+"""Open a frame, or choose each file's reader and join the files into one table."""
 
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
+from urllib.parse import unquote
 
-from fairgap.core.errors import InputError
-from fairgap.table.formats.arff import read_arff
+import polars as pl
+
+from fairgap.core.errors import InputError, preview
+from fairgap.core.findings import Finding, count, note
+from fairgap.table.columns.blanks import column_named
+from fairgap.table.columns.labels import as_text, label_key
 from fairgap.table.formats.columnar import ARROW_STREAM, plainly_typed, read_arrow, read_parquet
 from fairgap.table.formats.delimited import read_delimited
 from fairgap.table.formats.files import File, find_files, reading
 from fairgap.table.formats.frames import split_header
 from fairgap.table.formats.jsonl import read_json_lines
-from fairgap.table.formats.labelled import READERS, read_labelled
+from fairgap.table.formats.labelled import READERS, read_arff, read_labelled
 from fairgap.table.formats.limits import check_width
 from fairgap.table.formats.names import with_header, without_empty_rows, without_patterns
-from fairgap.table.formats.parts import join_parts
 from fairgap.table.formats.workbook import read_workbook
 from fairgap.table.options import ReadOptions
 from fairgap.table.table import Table
@@ -33,6 +37,7 @@ FORMATS: list[tuple[Reader, tuple[str, ...], bytes | None]] = [
     (read_arff, (".arff",), rb"(?i)(\s*+%.*+\n)*+\s*@relation\s"),
     (read_labelled, tuple(READERS), None),
 ]
+_MOST_NOTES = 8
 
 
 def open_frame(frame: Any, options: ReadOptions, tidy: bool) -> Table:
@@ -49,7 +54,7 @@ def open_frame(frame: Any, options: ReadOptions, tidy: bool) -> Table:
 
 def open_files(name: str, options: ReadOptions, expect: Sequence[str]) -> Table:
     files = find_files(name)
-    hold = sum(file.size * (8 if file.packing else 1) for file in files) < SMALL
+    hold = sum(file.size * (8 if file.compression else 1) for file in files) < SMALL
     parts = [_open_file(file, options, expect, hold) for file in files]
     with reading(name):
         is_one = len(files) == 1 and (name == "-" or files[0].name == name)
@@ -70,7 +75,7 @@ def _open_file(file: File, options: ReadOptions, expect: Sequence[str], hold: bo
 
 
 def _reader(file: File) -> Reader:
-    """Content comes before the name: a pipe has none, and many an '.xls' is text."""
+    """The file's reader, by content before name: a pipe has none, and many an '.xls' is text."""
     with file.binary() as stream:
         start = stream.read(4096)
     if not start:
@@ -95,3 +100,79 @@ def _check_columns(table: Table) -> None:
     if not table.columns:
         raise InputError(f"{table.name} is empty.")
     check_width(table.name, len(table.columns))
+
+
+def join_parts(name: str, parts: Sequence[Table]) -> Table:
+    """Stack the parts in order. Columns are matched by name, whatever their order and case."""
+    parts = [_with_partitions(part, name) for part in parts]
+    first = parts[0]
+    matches = [_match_columns(first, part) for part in parts]
+    # Text holds any value, where the files disagree on more than the kind of number.
+    mixed = set()
+    for column in first.columns:
+        dtypes = {part.schema[match[column]] for part, match in zip(parts, matches, strict=True)}
+        kinds = dtypes - {pl.Null()}
+        if len(kinds) > 1 and not all(kind.is_numeric() for kind in kinds):
+            mixed.add(column)
+
+    def cells(part: Table, called: str, column: str) -> pl.Expr:
+        stored = column_named(called)
+        return (as_text(stored, part.schema[called]) if column in mixed else stored).alias(column)
+
+    aligned = [
+        part.rows.select(cells(part, called, column) for column, called in match.items())
+        for part, match in zip(parts, matches, strict=True)
+    ]
+    rows = pl.concat(aligned, how="vertical_relaxed", parallel=False)
+    marks = {part.decimal for part in parts} - {None}
+    if len(marks) > 1:
+        raise InputError(
+            f"Some files of {name} have decimal points and others decimal commas. Save them alike."
+        )
+    return replace(
+        first,
+        name=name,
+        rows=rows,
+        decimal=marks.pop() if marks else None,
+        notes=_notes(name, parts),
+        ambiguous={was: now for part in parts for was, now in part.ambiguous.items()},
+    )
+
+
+def _with_partitions(part: Table, root: str) -> Table:
+    """A folder such as year=2020 stands for a column that is left out of its files."""
+    known = set(map(label_key, part.columns))
+    columns = []
+    for folder in Path(part.name).parent.parts:
+        key, equals, value = map(unquote, folder.partition("="))
+        is_below_root = folder not in Path(root).absolute().parts
+        if key and equals and is_below_root and label_key(key) not in known:
+            cell = None if value == "__HIVE_DEFAULT_PARTITION__" else value
+            columns.append(pl.lit(cell, pl.String).alias(key))
+    return replace(part, rows=part.rows.with_columns(columns)) if columns else part
+
+
+def _match_columns(first: Table, part: Table) -> dict[str, str]:
+    """Each column of `first`, with its name in `part`."""
+    by_key = {label_key(name): name for name in part.columns}
+    match = {
+        name: name if name in part.schema else by_key.get(label_key(name), name)
+        for name in first.columns
+    }
+    if odd := set(match.values()) ^ set(part.columns):
+        raise InputError(
+            f"{first.name} and {part.name} have different columns: only one of them has "
+            f"{preview(sorted(odd), 4)}. Name files of one layout, with a pattern such as "
+            "'part*.csv'."
+        )
+    return match
+
+
+def _notes(name: str, parts: Sequence[Table]) -> tuple[Finding, ...]:
+    files = f"{count(len(parts), 'file')}: {preview((part.name for part in parts), 3)}"
+    notes = [finding for part in parts for finding in part.notes]
+    if len(notes) > _MOST_NOTES:
+        more = len(notes) - _MOST_NOTES + 1
+        text = f"There are {more:,} more such notes on the files of {name}."
+        notes[_MOST_NOTES - 1 :] = [note("more_notes", text, notes=more)]
+    return (note("files_joined", f"{name} was read from {files}.", files=len(parts)), *notes)

@@ -1,10 +1,13 @@
 """A sheet of an Excel or OpenDocument workbook, read as the CSV that it would be saved as."""
 
 import io
-from collections.abc import Sequence
+import re
+import zipfile
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from datetime import datetime
 from typing import Any
+from xml.etree import ElementTree
 
 import polars as pl
 
@@ -14,11 +17,14 @@ from fairgap.table.columns.labels import label_key
 from fairgap.table.columns.numbers import decimal_mark
 from fairgap.table.formats.delimited import read_delimited
 from fairgap.table.formats.files import File, reading
-from fairgap.table.formats.layout import HEAD_ROWS
-from fairgap.table.formats.margins import names_found
-from fairgap.table.formats.sheet_extent import DAMAGE, check_archive, check_extents
+from fairgap.table.formats.layout import HEAD_ROWS, names_found
+from fairgap.table.formats.limits import FREE_EXTENT, MAX_SPARSENESS, check_unpacked
 from fairgap.table.options import ReadOptions
 from fairgap.table.table import Table
+
+_FILLED_CELL = re.compile(rb'<(?:\w+:)?c\s[^>]*?\br="([A-Z]+)([0-9]+)"[^>]*(?<!/)>')
+_CHUNK = 1 << 22
+DAMAGE = (zipfile.BadZipFile, ElementTree.ParseError, KeyError)
 
 
 def read_workbook(file: File, options: ReadOptions, expect: Sequence[str]) -> Table:
@@ -43,16 +49,14 @@ def read_workbook(file: File, options: ReadOptions, expect: Sequence[str]) -> Ta
         column.head(HEAD_ROWS).filter(~flags.head(HEAD_ROWS))
         for column, flags in zip(shown, is_number, strict=True)
     ]
-    decimal, doubts = decimal_mark(
-        (column.drop_nulls().to_list() for column in texts), ",", file.name
-    )
+    samples = (column.drop_nulls().to_list() for column in texts)
+    decimal, doubts = decimal_mark(samples, ",", file.name)
     if (options.decimal or decimal) == ",":
         shown = list(map(_unlike_thousands, shown, is_number))
     saved = pl.DataFrame(shown).write_csv(include_header=False) if shown else ""
     as_csv = File.copied(io.BytesIO(saved.encode()), file.name)
-    table = read_delimited(
-        as_csv, replace(options, separator=",", encoding=None, decimal="."), expect
-    )
+    as_saved = replace(options, separator=",", encoding=None, decimal=".")
+    table = read_delimited(as_csv, as_saved, expect)
     notes += table.notes + (() if options.decimal else doubts)
     return replace(table, decimal=decimal, notes=notes)
 
@@ -74,9 +78,9 @@ def _likely_sheet(book: Any, expect: Sequence[str], file: str) -> str:
     for name in book.sheet_names:
         sheet = book.load_sheet(name, header_row=None, n_rows=100, dtypes="string")
         rows = sheet.to_polars().fill_null("").rows()
-        found = max((names_found(row, expect) for row in rows), default=0)
+        named = max((names_found(row, expect) for row in rows), default=0)
         is_table = len(rows) > 1 and sheet.width > 1
-        scores[name] = (sheet.visible == "visible" and bool(rows), found, is_table)
+        scores[name] = (sheet.visible == "visible" and bool(rows), named, is_table)
     best = [name for name, score in scores.items() if score == max(scores.values())]
     if len(best) > 1 and any(scores[best[0]]):
         raise InputError(f"{file} has tables on sheets {preview(best)}. Name one with --sheet.")
@@ -107,7 +111,7 @@ def _as_shown(text: pl.Series, number: pl.Series) -> pl.Series:
 
 
 def _with_durations(text: pl.Series) -> pl.Series:
-    """A duration of 37:30 arrives as 13:30 on the first day of 1900, where Excel's days begin."""
+    """Restore durations: 37:30 arrives as 13:30 on the first day of 1900, Excel's first day."""
     stamps = text.filter(text.str.contains(r"^\d{4}-\d\d-\d\d \d\d:"))
     if stamps.is_empty() or str(stamps.max()) >= "1902" or stamps.str.ends_with("00:00:00").all():
         return text
@@ -117,3 +121,56 @@ def _with_durations(text: pl.Series) -> pl.Series:
     hours = (moment - datetime(1899, 12, 31)).dt.total_hours() + leap_hours
     duration = pl.format("{}:{}", hours.cast(pl.String).str.zfill(2), moment.dt.to_string("%M:%S"))
     return text.to_frame().select(pl.coalesce(duration, pl.first()).alias(text.name)).to_series()
+
+
+def check_archive(content: bytes, name: str) -> None:
+    if content.startswith(b"PK"):
+        with zipfile.ZipFile(io.BytesIO(content)) as archive:
+            check_unpacked(name, sum(part.file_size for part in archive.infolist()), len(content))
+
+
+def check_extents(content: bytes, name: str, only: str | None) -> None:
+    """Refuse a sheet that spans far more than it holds: the `only` one, or else any.
+
+    The XML is scanned, since loading a sheet would hold every cell of its extent.
+    """
+    if not content.startswith(b"PK"):
+        return
+    with zipfile.ZipFile(io.BytesIO(content)) as archive:
+        for sheet, part in _sheets(archive):
+            if only not in (None, sheet):
+                continue
+            letters, rows, filled = _extent(archive, part)
+            columns = sum(
+                26**power * (letter - 64) for power, letter in enumerate(reversed(letters))
+            )
+            if rows * columns > max(FREE_EXTENT, MAX_SPARSENESS * filled):
+                raise InputError(
+                    f"The sheet {sheet!r} of {name} reaches {letters.decode()}{rows}, though only "
+                    f"{filled:,} of its cells are filled. The limit is {FREE_EXTENT:,} cells, or "
+                    f"{MAX_SPARSENESS} times the filled ones. Delete the cells outside the table."
+                )
+
+
+def _sheets(archive: zipfile.ZipFile) -> Iterator[tuple[str, str]]:
+    if "xl/workbook.xml" not in archive.namelist():
+        return
+    links = ElementTree.fromstring(archive.read("xl/_rels/workbook.xml.rels"))
+    targets = {link.attrib["Id"]: link.attrib["Target"] for link in links}
+    for sheet in ElementTree.fromstring(archive.read("xl/workbook.xml")).iterfind(".//{*}sheet"):
+        for key, link in sheet.attrib.items():
+            if key.endswith("}id") and link in targets:
+                yield sheet.attrib["name"], "xl/" + targets[link].removeprefix("/xl/")
+
+
+def _extent(archive: zipfile.ZipFile, part: str) -> tuple[bytes, int, int]:
+    """The last column's letters, the last row, and the number of filled cells."""
+    columns, last_row, filled, unfinished = {b"A"}, 1, 0, b""
+    with archive.open(part) as stream:
+        while chunk := stream.read(_CHUNK):
+            tags, end, unfinished = (unfinished + chunk).rpartition(b">")
+            if places := _FILLED_CELL.findall(tags + end):
+                letters, rows = zip(*places, strict=True)
+                columns.update(letters)
+                last_row, filled = max(last_row, *map(int, set(rows))), filled + len(places)
+    return max(columns, key=lambda letters: (len(letters), letters)), last_row, filled

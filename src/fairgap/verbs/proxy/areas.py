@@ -10,7 +10,7 @@ from fairgap.core.findings import Finding, caution, note
 from fairgap.core.words import listed
 from fairgap.membership.bisg import Listing
 from fairgap.membership.spelling import area_key, group_key
-from fairgap.verbs.proxy.sheet import SHARE, Sheet, first_of, is_given_group
+from fairgap.verbs.proxy.census import SHARE, CensusTable, first_of, is_given_group
 
 # The largest gap in a group's share that two tables of one population would show.
 SAME_POPULATION = 0.1
@@ -75,56 +75,56 @@ def read_areas(
     surnames: Listing,
     named: Sequence[tuple[str, str]] = (),
 ) -> tuple[Listing, list[Finding]]:
-    """`column` is what the people's table calls the codes. `named` pairs groups with columns."""
-    sheet = _finest(Sheet.open(path, (column, *_KEYS), has_names=False))
-    layout = None if named else _layout_of(sheet, groups)
+    """Read the areas, whose codes may be under `column`. `named` pairs groups with columns."""
+    census = _finest(CensusTable.open(path, (column, *_KEYS), has_names=False))
+    layout = None if named else _layout_of(census, groups)
     if layout:
-        people = _published(sheet, layout, groups)
-        totals = people[~sheet.keys.str.contains(_OUTLYING).to_numpy()].sum(axis=0)
-        areas = Listing(sheet.index(area_key), people, totals if totals.all() else people.sum(0))
+        people = _published(census, layout, groups)
+        totals = people[~census.keys.str.contains(_OUTLYING).to_numpy()].sum(axis=0)
+        areas = Listing(census.index(area_key), people, totals if totals.all() else people.sum(0))
         notes = [note("areas_read", f"The areas are read as {layout.name}.", layout=layout.name)]
     else:
-        columns = _group_columns(sheet, groups, named)
-        if any(sheet.key in names for names in columns.values()):
-            raise InputError(f"{sheet.table.name} needs the areas' codes in a column {column!r}.")
-        areas, notes = _plain(sheet, columns, surnames), _column_notes(columns)
+        columns = _group_columns(census, groups, named)
+        if any(census.key in names for names in columns.values()):
+            raise InputError(f"{census.table.name} needs the areas' codes in a column {column!r}.")
+        areas, notes = _plain(census, columns, surnames), _column_notes(columns)
     if empty := [group for group, total in zip(groups, areas.totals, strict=True) if not total]:
         raise InputError(
-            f"Nobody in {sheet.table.name} is in {preview(empty)}. The areas must cover the "
+            f"Nobody in {census.table.name} is in {preview(empty)}. The areas must cover the "
             "population that the surnames do: add a row for the rest of it."
         )
     if not (areas.is_counted and surnames.is_counted):
         return areas, notes
-    at = int(abs(areas.population - surnames.population).argmax())
-    shares = float(areas.population[at]), float(surnames.population[at])
+    widest = int(abs(areas.population - surnames.population).argmax())
+    shares = float(areas.population[widest]), float(surnames.population[widest])
     is_region = abs(shares[0] - shares[1]) > SAME_POPULATION
     # Only a table that ends with ALL OTHER NAMES counts the whole country.
     is_mended = is_region and layout is not None and surnames.other_names >= 0
     if is_region:
-        notes.append(_region_note(groups[at], *shares, is_mended))
+        notes.append(_region_note(groups[widest], *shares, is_mended))
     return replace(areas, totals=surnames.totals) if is_mended else areas, notes
 
 
-def _finest(sheet: Sheet) -> Sheet:
-    """A download from the Census Bureau has a second header, and rows for the state or county."""
-    levels = sheet.keys.str.extract(r"^([0-9]{3})[0-9A-Z]{4,6}US")
+def _finest(census: CensusTable) -> CensusTable:
+    """The smallest areas of a Census download, without its second header, states or counties."""
+    levels = census.keys.str.extract(r"^([0-9]{3})[0-9A-Z]{4,6}US")
     if levels.null_count() > 1 or levels.null_count() == len(levels):
-        return sheet
+        return census
     usual = levels.drop_nulls().mode().max()
-    return sheet.where(levels.is_in([usual, *_TRACTS_AND_BLOCK_GROUPS]))
+    return census.where(levels.is_in([usual, *_TRACTS_AND_BLOCK_GROUPS]))
 
 
-def _layout_of(sheet: Sheet, groups: Sequence[str]) -> AreaLayout | None:
+def _layout_of(census: CensusTable, groups: Sequence[str]) -> AreaLayout | None:
     for layout in LAYOUTS:
-        has_columns = all(first_of(sheet.table, [column]) for column in layout.columns)
+        has_columns = all(first_of(census.table, [column]) for column in layout.columns)
         if has_columns and all(group_key(group) in layout.groups for group in groups):
             return layout
     return None
 
 
-def _published(sheet: Sheet, layout: AreaLayout, groups: Sequence[str]) -> np.ndarray:
-    """As the CFPB does, share 'some other race' among the area's groups that are not Hispanic."""
-    figures = _complete(sheet, [sheet.table.find(column) for column in layout.columns])
+def _published(census: CensusTable, layout: AreaLayout, groups: Sequence[str]) -> np.ndarray:
+    """Each area's people. As the CFPB does, the non-Hispanic groups share 'some other race'."""
+    figures = _complete(census, [census.table.find(column) for column in layout.columns])
     cells = dict(zip(layout.columns, figures.T, strict=True))
     people = {group: sum(cells[name] for name in names) for group, names in layout.groups.items()}
     people["2prace"] = np.maximum(people["2prace"] - sum(cells[name] for name in layout.moved), 0)
@@ -137,20 +137,20 @@ def _published(sheet: Sheet, layout: AreaLayout, groups: Sequence[str]) -> np.nd
 
 
 def _group_columns(
-    sheet: Sheet, groups: Sequence[str], named: Sequence[tuple[str, str]]
+    census: CensusTable, groups: Sequence[str], named: Sequence[tuple[str, str]]
 ) -> dict[str, list[str]]:
     columns: dict[str, list[str]] = {group: [] for group in groups}
     spelled = {group_key(group): group for group in groups}
     for group, column in named:
         if group not in columns and group_key(group) not in spelled:
             raise InputError(f"The surnames have no group {group!r}. {suggest(group, groups)}")
-        found = columns[group if group in columns else spelled[group_key(group)]]
-        found.append(sheet.table.find(column))
+        sources = columns[group if group in columns else spelled[group_key(group)]]
+        sources.append(census.table.find(column))
     for group in (group for group in groups if not columns[group]):
-        if (alike := sheet.column_of(group)) is None:
+        if (alike := census.column_of(group)) is None:
             raise InputError(
-                f"{sheet.table.name} has no column for the group {group!r}. Name it with "
-                f"--area-group {group}=COLUMN. It has {preview(sheet.table.columns)}."
+                f"{census.table.name} has no column for the group {group!r}. Name it with "
+                f"--area-group {group}=COLUMN. It has {preview(census.table.columns)}."
             )
         columns[group].append(alike)
     used = [column for names in columns.values() for column in names]
@@ -159,34 +159,36 @@ def _group_columns(
     return columns
 
 
-def _plain(sheet: Sheet, columns: Mapping[str, Sequence[str]], surnames: Listing) -> Listing:
+def _plain(census: CensusTable, columns: Mapping[str, Sequence[str]], surnames: Listing) -> Listing:
     """From numbers of people, each area's shares of the groups, or each group's shares of areas."""
     used = [column for names in columns.values() for column in names]
-    figures = _complete(sheet, used)
+    figures = _complete(census, used)
     people = figures @ np.array([[name in names for names in columns.values()] for name in used])
-    rows = sheet.index(area_key)
+    rows = census.index(area_key)
     if is_given_group(figures):
         # Without the groups' sizes, an area alone says nothing of who lives in it.
         people = people * surnames.totals / np.maximum(people.sum(axis=0), 1e-300)
         return Listing(rows, people, people.sum(axis=0), surnames.is_counted)
     if _are_shares(people, used):
-        sizes = sheet.sizes()
+        sizes = census.sizes()
         if sizes is None or np.isnan(sizes[people.any(axis=1)]).any():
             raise InputError(
-                f"{sheet.table.name} holds each area's shares. Give numbers of people instead, or "
+                f"{census.table.name} holds each area's shares. Give numbers of people instead, or "
                 "add a column 'population' with a figure for every area."
             )
         people = people * (np.nan_to_num(sizes) / np.maximum(people.sum(axis=1), 1e-300))[:, None]
     return Listing(rows, people, people.sum(axis=0))
 
 
-def _complete(sheet: Sheet, columns: Sequence[str]) -> np.ndarray:
-    """An area with no figure at all is empty. One with only some is a fault."""
-    figures = sheet.people(columns)
+def _complete(census: CensusTable, columns: Sequence[str]) -> np.ndarray:
+    """Each area's figures. An area with none is empty, and one with only some is refused."""
+    figures = census.people(columns)
     figures[np.isnan(figures).all(axis=1)] = 0
     if np.isnan(figures).any():
-        row, at = map(int, np.argwhere(np.isnan(figures))[0])
-        raise InputError(f"Column {columns[at]!r} has no figure for {sheet.keys[row]!r}. Give one.")
+        row, column = map(int, np.argwhere(np.isnan(figures))[0])
+        raise InputError(
+            f"Column {columns[column]!r} has no figure for {census.keys[row]!r}. Give one."
+        )
     return figures
 
 

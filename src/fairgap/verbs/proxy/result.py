@@ -18,7 +18,7 @@ GROUPS = texts("group") | figures("people", "share", "worth") | booleans("identi
 
 
 class MatchCounts(TypedDict):
-    """How many rows met each fate."""
+    """Rows by whether a census table lists their value."""
 
     matched: int
     unmatched: int

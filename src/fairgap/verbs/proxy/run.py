@@ -28,8 +28,8 @@ from fairgap.table.roles import Roles, open_roles
 from fairgap.table.source import open_table
 from fairgap.table.table import Table
 from fairgap.verbs.proxy.areas import read_areas
+from fairgap.verbs.proxy.census import read_first_names, read_surnames
 from fairgap.verbs.proxy.findings import conclusion, found_rows, group_findings, match_findings
-from fairgap.verbs.proxy.names import read_first_names, read_surnames
 from fairgap.verbs.proxy.options import ProxyOptions
 from fairgap.verbs.proxy.page import describe
 from fairgap.verbs.proxy.result import GROUPS, MatchCounts, NameCounts, ProxyResult
@@ -169,15 +169,15 @@ def _read_census(
     options: ProxyOptions, roles: Roles
 ) -> tuple[list[str], dict[str, Listing], list[Finding]]:
     """The groups, each role's table, and what was noticed in reading them."""
-    with _blaming("--surnames"):
+    with _errors_about("--surnames"):
         groups, surnames = read_surnames(str(options.surnames))
     listings, notes = {"surname": surnames}, list[Finding]()
     if options.first_names:
-        with _blaming("--first-names"):
+        with _errors_about("--first-names"):
             listings["first_name"], notes = read_first_names(options.first_names, groups)
     if options.areas:
         [column], named = roles.columns("area"), options.area_columns
-        with _blaming("--areas"):
+        with _errors_about("--areas"):
             listings["area"], area_notes = read_areas(
                 options.areas, column, groups, surnames, named
             )
@@ -186,7 +186,7 @@ def _read_census(
 
 
 @contextmanager
-def _blaming(flag: str) -> Iterator[None]:
+def _errors_about(flag: str) -> Iterator[None]:
     try:
         yield
     except InputError as error:
@@ -197,7 +197,7 @@ def _blaming(flag: str) -> Iterator[None]:
 
 
 def _open(source: Any, options: ProxyOptions) -> tuple[Table, Roles]:
-    """NULL, NAN and NA are surnames, unless the user declares them blank."""
+    """The table and its roles. NULL, NAN and NA are names, unless declared blank."""
     if isinstance(source, str | os.PathLike):
         table, roles = open_roles(source, options.roles, options.reading)
     else:
