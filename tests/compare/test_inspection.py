@@ -3,11 +3,11 @@ import polars as pl
 import pytest
 from sklearn.metrics import matthews_corrcoef
 
-from fairgap.verbs.compare.choices import Choice
+from fairgap.verbs.compare.choices import NamedEstimator
 from fairgap.verbs.compare.fold import Fold
 from fairgap.verbs.compare.selector import measure_features, rank_features
 from fairgap.verbs.compare.splits import Splitter
-from fairgap.verbs.compare.treatments import Treated
+from fairgap.verbs.compare.treatments import TreatedFeatures
 
 
 @pytest.fixture(scope="module")
@@ -39,9 +39,9 @@ def test_a_flag_reads_as_a_blank_in_the_tree(result):
 
 
 def test_permutation_importance_equals_that_of_shuffling_every_row(applicants, as_data):
-    data, tree = as_data(applicants(5_000)), Choice("tree")
+    data, tree = as_data(applicants(5_000)), NamedEstimator("tree")
     names = {name: name for name in data.features.columns}
-    treated = Treated(data.features, data.features, names)
+    treated = TreatedFeatures(data.features, data.features, names)
     fold = Fold.of(data, data, treated, "onehot", "all", "all", "all")
     model, order = fold.fit(tree, 0, {}), np.random.default_rng(1).permutation(5_000)
 

@@ -5,7 +5,7 @@ from scipy import stats
 
 from fairgap.table.groups import Groups
 from fairgap.verbs.compare.counts import count_decisions
-from fairgap.verbs.compare.repeated import Repeats
+from fairgap.verbs.compare.repeated import RepeatedSplits
 from fairgap.verbs.compare.rows import StudyRows
 from fairgap.verbs.compare.scores import CellScores
 from fairgap.verbs.compare.splits import Splitter
@@ -13,7 +13,7 @@ from fairgap.verbs.compare.splits import Splitter
 
 def test_the_correction_is_nadeau_and_bengios():
     values = np.array([0.02, 0.01, 0.04, -0.01, 0.03])
-    repeats = Repeats(5, Splitter(0, 0.2).overlap, 0.95)
+    repeats = RepeatedSplits(5, Splitter(0, 0.2).overlap, 0.95)
     se = np.sqrt((1 / 5 + 200 / 800) * values.var(ddof=1))
     found = repeats.interval(values)
     assert (found["low"], found["high"]) == pytest.approx(stats.t.interval(0.95, 4, 0.018, se))
@@ -34,7 +34,7 @@ def scores_of(random, rates, people, copies, splits):
         tested = splitter.tested(data, split)
         chosen = decision[person][tested]
         counts.append(count_decisions(data.filter(tested), chosen, chosen * 1.0))
-    return CellScores.of(counts, data, Repeats(splits, splitter.overlap, 0.95, 1 / copies))
+    return CellScores.of(counts, data, RepeatedSplits(splits, splitter.overlap, 0.95, 1 / copies))
 
 
 @pytest.mark.parametrize(("copies", "splits"), [(1, 2), (4, 10)])

@@ -47,13 +47,13 @@ def predict(model: str, table: str, outputs: PredictOutputs, options: PredictOpt
     from fairgap.table.output import check_table_output, write_table
     from fairgap.table.source import open_table
     from fairgap.verbs.fit.model_file import load
-    from fairgap.verbs.fit.predict import Additions, with_predictions
+    from fairgap.verbs.fit.predict import AddedColumns, with_predictions
 
     check_table_output(outputs.out)
     predictor = load(model)._predictor
     schema = predictor.schema
     # A rule of --recode may make a feature that the file does not have.
     opened = open_table(table, options.reading, schema.names if not schema.rules else [])
-    additions = Additions(outputs.scores, outputs.reasons, outputs.prefix)
-    batches = with_predictions(predictor, opened, additions)
-    write_table(batches, outputs.out, composed=additions.names)
+    added = AddedColumns(outputs.scores, outputs.reasons, outputs.prefix)
+    batches = with_predictions(predictor, opened, added)
+    write_table(batches, outputs.out, composed=added.names)

@@ -11,7 +11,7 @@ from fairgap.core.findings import count
 from fairgap.measures.definitions import MEASURES
 from fairgap.measures.membership import Membership
 from fairgap.measures.rates import linearise
-from fairgap.verbs.by_group.inputs import Inputs
+from fairgap.verbs.by_group.inputs import MetricInputs
 
 Metric = TypeVar("Metric", bound=Callable[..., float])
 ODDS = ("true_positive_rate", "false_positive_rate")
@@ -56,7 +56,7 @@ def demographic_parity_difference(
     sample_weight: Any = None,
 ) -> float:
     """The largest difference in selection rate."""
-    inputs = Inputs.of(y_true, y_pred, sensitive_features, sample_weight)
+    inputs = MetricInputs.of(y_true, y_pred, sensitive_features, sample_weight)
     return disparity(inputs, ["selection_rate"], "difference", method)
 
 
@@ -70,7 +70,7 @@ def demographic_parity_ratio(
     sample_weight: Any = None,
 ) -> float:
     """The smallest ratio of selection rates."""
-    inputs = Inputs.of(y_true, y_pred, sensitive_features, sample_weight)
+    inputs = MetricInputs.of(y_true, y_pred, sensitive_features, sample_weight)
     return disparity(inputs, ["selection_rate"], "ratio", method)
 
 
@@ -84,7 +84,7 @@ def equal_opportunity_difference(
     sample_weight: Any = None,
 ) -> float:
     """The largest difference in true-positive rate."""
-    inputs = Inputs.of(y_true, y_pred, sensitive_features, sample_weight)
+    inputs = MetricInputs.of(y_true, y_pred, sensitive_features, sample_weight)
     return disparity(inputs, ODDS[:1], "difference", method)
 
 
@@ -98,7 +98,7 @@ def equal_opportunity_ratio(
     sample_weight: Any = None,
 ) -> float:
     """The smallest ratio of true-positive rates."""
-    inputs = Inputs.of(y_true, y_pred, sensitive_features, sample_weight)
+    inputs = MetricInputs.of(y_true, y_pred, sensitive_features, sample_weight)
     return disparity(inputs, ODDS[:1], "ratio", method)
 
 
@@ -113,7 +113,7 @@ def equalized_odds_difference(
     agg: str = "worst_case",
 ) -> float:
     """The largest difference in true-positive or false-positive rate."""
-    inputs = Inputs.of(y_true, y_pred, sensitive_features, sample_weight)
+    inputs = MetricInputs.of(y_true, y_pred, sensitive_features, sample_weight)
     return disparity(inputs, ODDS, "difference", method, agg)
 
 
@@ -128,12 +128,12 @@ def equalized_odds_ratio(
     agg: str = "worst_case",
 ) -> float:
     """The smallest ratio of true-positive or false-positive rates."""
-    inputs = Inputs.of(y_true, y_pred, sensitive_features, sample_weight)
+    inputs = MetricInputs.of(y_true, y_pred, sensitive_features, sample_weight)
     return disparity(inputs, ODDS, "ratio", method, agg)
 
 
 def disparity(
-    inputs: Inputs,
+    inputs: MetricInputs,
     names: Sequence[str],
     contrast: str,
     method: str = "between_groups",

@@ -7,11 +7,11 @@ from fairgap.core.arguments import check_choice
 from fairgap.core.errors import InputError
 from fairgap.measures.definitions import CONTRASTS, MEASURES
 from fairgap.metrics.scalars import ODDS, disparity
-from fairgap.verbs.by_group.inputs import Inputs
+from fairgap.verbs.by_group.inputs import MetricInputs
 
 
 @dataclass(frozen=True)
-class _Scorer:
+class _DisparityScorer:
     measures: tuple[str, ...]
     contrast: str
     column: str | int | None
@@ -27,7 +27,7 @@ class _Scorer:
     ) -> float:
         if sensitive_features is None:
             sensitive_features = self._groups_in(X)
-        inputs = Inputs.of(y, self._answers(estimator, X), sensitive_features, sample_weight)
+        inputs = MetricInputs.of(y, self._answers(estimator, X), sensitive_features, sample_weight)
         classes = list(getattr(estimator, "classes_", ()))
         if len(classes) == 2:
             inputs = inputs.favouring(classes[1])
@@ -76,4 +76,4 @@ def scorer(name: str, *, column: str | int | None = None) -> Any:
     measure, _, contrast = str(name).lower().partition(".")
     check_choice(measure, [*MEASURES, "equalized_odds"], "The scorer's measure")
     check_choice(contrast, CONTRASTS, "The scorer's contrast, which follows a full stop,")
-    return _Scorer(ODDS if measure == "equalized_odds" else (measure,), contrast, column)
+    return _DisparityScorer(ODDS if measure == "equalized_odds" else (measure,), contrast, column)

@@ -60,11 +60,11 @@ class HeldRows(Selection):
         }
         used = ~np.isnan(coded) & ~weightless
         if len(np.unique(coded[used])) < 2:
-            found = preview(self.labels(outcome.column).filter(used).unique().sort())
+            held = preview(self.labels(outcome.column).filter(used).unique().sort())
             rule = f"{outcome.column}=no where {outcome.column}="
             advice = f" If a blank means no, pass --recode {rule!r}." if blank.any() else ""
             raise InputError(
-                f"Column {outcome.column!r} holds only {found or 'blanks'}, which is one outcome "
+                f"Column {outcome.column!r} holds only {held or 'blanks'}, which is one outcome "
                 f"only. A model needs both favourable and unfavourable rows.{advice}"
             )
         notes = tuple(_set_aside_notes(reasons))
@@ -106,9 +106,9 @@ class HeldRows(Selection):
         )
         for groups in attributes:
             if len(groups.names) < 2:
-                found = f"only {preview(groups.names)}" if groups.names else "no value"
+                held = f"only {preview(groups.names)}" if groups.names else "no value"
                 raise InputError(
-                    f"Column {groups.attribute!r} holds {found}. A gap needs two groups."
+                    f"Column {groups.attribute!r} holds {held}. A gap needs two groups."
                 )
         return attributes
 

@@ -134,7 +134,9 @@ class Roles:
         roles = cls(
             options,
             named,
-            sensitive=tuple(replace(each, column=table.find(each.column)) for each in attributes),
+            sensitive=tuple(
+                replace(given, column=table.find(given.column)) for given in attributes
+            ),
             proxies=dict(zip(proxies, named["proxy"], strict=True)),
             proxy_reference=proxy_reference,
             where=parse_where(options.where, table),
@@ -194,10 +196,13 @@ class Roles:
     def outcome(self, table: Table, role: str, cells: pl.Series) -> Outcome:
         """What the stored `cells` of a decision, target, stage or truth mean. Each once will do."""
         name, labels = cells.name, table.labels(cells.unique())
-        found, (favorable, unfavorable) = labels.drop_nulls().unique().to_list(), self.sides(role)
+        distinct, (favorable, unfavorable) = (
+            labels.drop_nulls().unique().to_list(),
+            self.sides(role),
+        )
         outcome = read_outcome(
             name,
-            found,
+            distinct,
             favorable,
             unfavorable,
             codes=table.codes.get(name),
@@ -205,7 +210,7 @@ class Roles:
             is_real=lambda value: name in self.were_numbers or table.ever_holds(name, value),
         )
         notes = [*outcome.notes, *self._direction_notes(role, outcome)]
-        is_ticked = labels.has_nulls() and len(set(map(label_key, found))) == 1
+        is_ticked = labels.has_nulls() and len(set(map(label_key, distinct))) == 1
         if is_ticked and not outcome.neither and name not in self.were_numbers:
             notes.append(blank_may_mean_no(outcome))
         return replace(outcome, notes=tuple(notes))
@@ -231,7 +236,7 @@ class Roles:
 
     def column_types(self, types: Mapping[str, ColumnType]) -> pl.DataFrame:
         """How each column was read, for a result. `types` comes from `Table.types`."""
-        ranged = {each.column for each in self.sensitive if ".." in (each.reference or "")}
+        ranged = {named.column for named in self.sensitive if ".." in (named.reference or "")}
         records = []
         for name, role in self.used.items():
             read, is_score = types.get(name), name in self.columns("score")
@@ -384,8 +389,8 @@ def _groups(
     if len(set(map(label_key, proxies))) < len(proxies):
         raise InputError(f"--proxy names a group twice: {preview(proxies)}.")
     attributes = parse_sensitive(options.sensitive, table)
-    about_proxy = [each for each in attributes if proxies and each.column == PROXY]
-    known = [each for each in attributes if each not in about_proxy]
+    about_proxy = [named for named in attributes if proxies and named.column == PROXY]
+    known = [named for named in attributes if named not in about_proxy]
     if proxies and not known and options.explain:
         raise InputError("--explain uses known groups only, so it needs --sensitive.")
     return known, proxies, about_proxy[0].reference if about_proxy else None

@@ -32,22 +32,22 @@ _BLOCK_ENTRIES = 4_000_000
 def add_robust(
     data: Reading, attributes: Sequence[Attribute], seed: int, shown: bool
 ) -> list[Attribute]:
-    """The same attributes, with robust estimates wherever some rows' group is unknown."""
+    """The attributes, with robust estimates wherever some rows' group is unknown."""
     done, fits = list(attributes), dict[int, _RobustFit]()
-    for at, attribute in enumerate(attributes):
+    for place, attribute in enumerate(attributes):
         groups = len(attribute.main.names)
         if attribute.groups is None or not attribute.unknown_rows or groups < 2:
             continue
         if data.tally.is_by_row and len(data.tally.rows) * groups > MOST_HELD_MEMBERSHIPS:
-            done[at] = _unavailable(attribute, "it has too many rows and groups")
+            done[place] = _unavailable(attribute, "it has too many rows and groups")
             continue
         sample, features = data.sample, _inputs(data, attribute, attributes)
         if fit := _RobustFit.of(
             attribute, attribute.groups, sample.key, features, sample.tally, seed
         ):
-            fits[at] = fit
+            fits[place] = fit
         else:
-            done[at] = _unavailable(attribute)
+            done[place] = _unavailable(attribute)
     if fits and data.sample_rows < data.rows:
         # The sample's rows already have estimates, from models that did not see them.
         read = [name for fit in fits.values() for name in fit.estimates.columns]
@@ -56,8 +56,8 @@ def add_robust(
                 for fit in fits.values():
                     fit.apply(rows, features)
                 advance(rows.tally.rows.sum())
-    for at, fit in fits.items():
-        done[at] = fit.finished(fit.attribute.main, shown)
+    for place, fit in fits.items():
+        done[place] = fit.finished(fit.attribute.main, shown)
     return done
 
 

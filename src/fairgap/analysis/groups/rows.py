@@ -38,7 +38,7 @@ def row_memberships(
 def row_attribute(
     groups: Groups, tally: Tally, features: pl.DataFrame | None, seed: int = 0
 ) -> Attribute:
-    """With bounds and, given `features`, robust estimates. `tally` has a cell for each row."""
+    """An attribute of rows in memory, with bounds and, given `features`, robust estimates."""
     cells, codes = merge_cells(tally, groups.codes)
     name, unknown_rows = groups.attribute, round(cells.rows @ (codes < 0))
     known = Membership.of_codes(name, groups.names, groups.reference, cells, codes)

@@ -116,7 +116,9 @@ class RowsToFill:
                 yield caution("looks_constant", text, **facts).at("next")
         names = list(self.columns)
         columns = enumerate(self.columns.values())
-        numbers = {at: each.values for at, each in columns if each.coding.type.kind == "number"}
+        numbers = {
+            place: column.values for place, column in columns if column.coding.type.kind == "number"
+        }
         declared = [set(parse_rule(text, names).columns) for text in as_texts(drawing.derive)]
         for rule in likely_rules(numbers, names):
             if set(rule.columns) not in declared:

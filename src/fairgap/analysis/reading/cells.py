@@ -62,7 +62,7 @@ class Cells:
 
     def places_of(self, rows: "Cells") -> np.ndarray:
         """The cell into which each of these rows was merged."""
-        return key_index(*(pl.DataFrame([each.key, *each.blanks.T]) for each in (rows, self)))
+        return key_index(*(pl.DataFrame([cells.key, *cells.blanks.T]) for cells in (rows, self)))
 
     @property
     def complete(self) -> np.ndarray:
@@ -88,7 +88,7 @@ class CellCounter:
     ) -> pl.DataFrame:
         """Add a batch, by its `row_sums` unless all are 1. Returns its cells, labels first."""
         rows = labels.with_columns(
-            pl.Series(f"blanks{at}", word) for at, word in enumerate(blanks.T)
+            pl.Series(f"blanks{place}", word) for place, word in enumerate(blanks.T)
         )
         if sums is None:
             cells = rows.group_by(rows.columns).len("rows").cast({"rows": pl.Int64})
@@ -108,7 +108,9 @@ class CellCounter:
         words = [cells[name].to_numpy() for name in cells.columns if name.startswith("blanks")]
         blanks = np.array(words, np.uint64).reshape(len(words), cells.height).T
         sums = (cells.get_column(name, default=cells["rows"]).to_numpy() for name in _SUMS)
-        return keys, Cells(key_index(labels, keys), blanks, *(each.astype(float) for each in sums))
+        return keys, Cells(
+            key_index(labels, keys), blanks, *(total.astype(float) for total in sums)
+        )
 
 
 def row_sums(
@@ -125,9 +127,9 @@ def row_sums(
 def pack_blanks(flags: Iterable[pl.Series], rows: int, features: int) -> np.ndarray:
     """One series of blank flags for each feature, as the words of `Cells.blanks`."""
     packed = np.zeros((-(-features // 64) * 8, rows), np.uint8)
-    for at, blank in enumerate(flags):
+    for bit, blank in enumerate(flags):
         if blank.any():
-            packed[at // 8] |= blank.to_numpy().view(np.uint8) * np.uint8(1 << at % 8)
+            packed[bit // 8] |= blank.to_numpy().view(np.uint8) * np.uint8(1 << bit % 8)
     words = np.zeros((rows, len(packed)), np.uint8)
     for byte in np.flatnonzero(packed.any(axis=1)):
         words[:, byte] = packed[byte]
@@ -144,15 +146,15 @@ def labels_of(batch: pl.DataFrame, roles: Roles) -> pl.DataFrame:
     """The key columns, under names that cannot clash with others. There is always one."""
     labels = [batch.get_column(name) for name in key_columns(roles)]
     labels = labels or [pl.zeros(batch.height, pl.UInt8, eager=True)]
-    return pl.DataFrame([cells.alias(f"label{at}") for at, cells in enumerate(labels)])
+    return pl.DataFrame([cells.alias(f"label{place}") for place, cells in enumerate(labels)])
 
 
 def key_index(labels: pl.DataFrame, keys: pl.DataFrame) -> np.ndarray:
     """Each row's position among `keys`. Both have the columns of `labels_of`."""
-    found = labels.join(
+    joined = labels.join(
         keys.with_row_index("key"), keys.columns, "left", nulls_equal=True, maintain_order="left"
     )
-    return found["key"].cast(pl.Int32).to_numpy()
+    return joined["key"].cast(pl.Int32).to_numpy()
 
 
 def _read_proxies(table: Table, batch: pl.DataFrame, columns: list[str]) -> np.ndarray | None:

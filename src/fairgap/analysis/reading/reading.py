@@ -49,7 +49,7 @@ class Rows:
 
 @dataclass(frozen=True)
 class Reading(Selection):
-    """Rows are audited if they meet the conditions, and their decision is not set aside."""
+    """A table streamed into counts. A selected row is audited unless its decision is set aside."""
 
     scan: Scan
     decision: Coded | None
@@ -111,9 +111,9 @@ class Reading(Selection):
 
     @cached_property
     def outcomes(self) -> dict[str, Outcome]:
-        """Those of the decision, the truth and the score that are given, by role."""
+        """The outcomes that were named, by role: decision, truth and score."""
         coded = {"decision": self.decision, "truth": self.truth}
-        outcomes = {role: each.outcome for role, each in coded.items() if each}
+        outcomes = {role: column.outcome for role, column in coded.items() if column}
         if score := self.roles.score:
             outcomes["score"] = self.roles.amount(self.table, self.scan.sample.get_column(score))
         return outcomes
@@ -199,7 +199,7 @@ class Reading(Selection):
         if len(self.merged.key) ** 2 > len(self.row_cells.key):
             return True
         codes = (self.groups(named).codes[self.is_audited] for named in self.roles.sensitive)
-        return any((each < 0).any() for each in codes)
+        return any((of_keys < 0).any() for of_keys in codes)
 
     @cached_property
     def merged(self) -> Cells:
@@ -236,7 +236,7 @@ class Reading(Selection):
         )
 
     def groups(self, named: Sensitive) -> Groups:
-        """With a code for each key. A column that is wholly blank has no names."""
+        """A column's groups, with a code for each key. A wholly blank column has no names."""
         sizes = pl.Series(self.key_rows * self.is_audited)
         return read_groups(self.table, self.labels(named.column), named.reference, sizes)
 
@@ -332,7 +332,7 @@ class Reading(Selection):
         )
 
     def _strata(self, by: str) -> tuple[list[str], np.ndarray]:
-        """Their names, and each key's index among them."""
+        """The names of the strata of `by`, and each key's index among them."""
         texts = self.table.labels(self.labels(by)).fill_null(BLANK_STRATUM).to_list()
         check_lengths(by, texts)
         sizes, totals = Counter[str](), Counter[str]()
@@ -342,7 +342,7 @@ class Reading(Selection):
         for spelling, name in merged.items():
             totals[name] += sizes[spelling]
         names = sorted(totals, key=lambda name: (-totals[name], name))
-        index = {name: at for at, name in enumerate(names)}
+        index = {name: place for place, name in enumerate(names)}
         return names, np.array([index[merged[text]] for text in texts])
 
     def _audited(self, cells: Cells) -> Cells:
@@ -405,7 +405,7 @@ def _with_numeric_truth(roles: Roles, measures: Sequence[Measure]) -> Roles:
         roles.decision
         or as_list(options.favorable)
         or as_list(options.truth_favorable)
-        or any("truth" in each.needs and not each.truth_is_amount for each in measures)
+        or any("truth" in wanted.needs and not wanted.truth_is_amount for wanted in measures)
     )
     named = {**roles.named, "truth": truth if is_label else (), NUMERIC_TRUTH: truth}
     return replace(roles, named=named)

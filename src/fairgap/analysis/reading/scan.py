@@ -126,10 +126,10 @@ def _blank_flags(
 
 def _markers(cells: pl.Series, blank: pl.Series, people: np.ndarray | None) -> Counter[str]:
     """How many people have each marker."""
-    found = cells.filter(blank).to_frame("marker")
-    found = found.with_columns(people=1 if people is None else people[blank.to_numpy()])
+    blanks = cells.filter(blank).to_frame("marker")
+    blanks = blanks.with_columns(people=1 if people is None else people[blank.to_numpy()])
     markers = Counter[str]()
-    for marker, times in found.group_by("marker").sum().iter_rows():
+    for marker, times in blanks.group_by("marker").sum().iter_rows():
         markers[_marker(marker)] += int(times)
     return markers
 

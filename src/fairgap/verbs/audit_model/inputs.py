@@ -41,27 +41,27 @@ class ModelInput:
         if self.frame is None:
             return pl.DataFrame([self._typed(filled[name]) for name in self.names])
         patches = {}
-        for at, name in enumerate(self.names):
+        for place, name in enumerate(self.names):
             column = self.rows.columns[name]
             if len(blank := np.flatnonzero(column.blank)):
                 # The frame's native cells, which keep types that Polars does not have.
                 order = column.known[np.argsort(column.values[column.known], kind="stable")]
                 values = self.rows.values(filled[name], blank)
                 donors = order.take(np.searchsorted(column.values[order], values), mode="clip")
-                cells = self.frame.cells(at)[donors]
+                cells = self.frame.cells(place)[donors]
                 if not np.array_equal(column.values[donors], values):
                     # Shifted and derived numbers are no row's.
                     is_text = filled[name].dtype == pl.String
                     cells = filled[name].gather(blank).to_numpy() if is_text else values
-                patches[at] = Patch(blank, cells)
+                patches[place] = Patch(blank, cells)
         return self.frame.patched(patches)
 
     def _typed(self, cells: pl.Series) -> pl.Series:
         """Text that spells numbers becomes numbers. Dates stay as they are spelled."""
         if cells.dtype != pl.String:
             return cells
-        table, found = self.rows.table, self.rows.columns[cells.name].coding.type
-        return table.values(cells, found) if found.kind == "number" else table.labels(cells)
+        table, read_as = self.rows.table, self.rows.columns[cells.name].coding.type
+        return table.values(cells, read_as) if read_as.kind == "number" else table.labels(cells)
 
 
 def read_answers(answers: Any, rows: int) -> pl.Series:
@@ -88,6 +88,6 @@ def read_answers(answers: Any, rows: int) -> pl.Series:
 def read_decisions(model: Any, answers: Iterable[pl.Series], favorable: Sequence[Any]) -> Outcome:
     """A classifier's classes count too, since it may have selected nobody."""
     classes = np.unique(np.asarray(getattr(model, "classes_", [])))
-    found = set(read_answers(classes, len(classes))) if len(classes) else set()
-    found |= {label for draw in answers for label in draw.unique()}
-    return read_outcome("the model's decisions", sorted(found), favorable, flag="favorable=")
+    labels = set(read_answers(classes, len(classes))) if len(classes) else set()
+    labels |= {label for draw in answers for label in draw.unique()}
+    return read_outcome("the model's decisions", sorted(labels), favorable, flag="favorable=")

@@ -42,16 +42,16 @@ class PooledComparison:
         return replace(self.comparison, keys={"fmi": fmi, "n": self.comparison.rates.rows})
 
     def for_gaps(self, contrast: str) -> Comparison:
-        found = self.comparison
-        each = [
-            contrast_intervals(rates, contrast, found.compared, found.reference)
+        comparison = self.comparison
+        by_draw = [
+            contrast_intervals(rates, contrast, comparison.compared, comparison.reference)
             for rates in self.draws
         ]
-        estimates = np.array([gaps.estimate for gaps in each])
+        estimates = np.array([gaps.estimate for gaps in by_draw])
         if contrast == "ratio":
             estimates = np.log(np.where(estimates > 0, estimates, np.nan))
-        fmi = _missing_information(pool(estimates, [gaps.se**2 for gaps in each]))
-        return replace(found, keys={"fmi": fmi})
+        fmi = _missing_information(pool(estimates, [gaps.se**2 for gaps in by_draw]))
+        return replace(comparison, keys={"fmi": fmi})
 
 
 def pool_rates(draws: Sequence[Rates]) -> Rates:

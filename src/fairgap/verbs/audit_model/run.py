@@ -58,11 +58,15 @@ def run_audit_model(model: Any, table: Any, options: AuditModelOptions) -> Poole
     inputs, height = ModelInput(table, rows, names), held.stored.height
     complete = ~np.logical_or.reduce([rows.columns[name].blank for name in names])
     truth = held.coded("truth") if held.roles.truth else None
+
+    def decide(filled: pl.DataFrame) -> pl.Series:
+        return read_answers(predict(inputs.of(filled)), height)
+
     shifts, imputers, answers = parse_shifts(drawing.shift), [], []
     stated = replace(drawing, shift=[shift for shift in shifts if shift.amount is not None])
     for draw in track(range(1, drawing.draws + 1), "Drawing tables"):
         imputer = rows.imputer(stated, chance.seed, draw)
-        answers.append(read_answers(predict(inputs.of(rows.filled(imputer))), height))
+        answers.append(decide(rows.filled(imputer)))
         imputers += [imputer] if shifts else []
     outcome = read_decisions(model, answers, as_list(options.roles.favorable))
     # Imputed decisions are drawn given the group, so models of unknown groups must not see them.
@@ -90,29 +94,26 @@ def run_audit_model(model: Any, table: Any, options: AuditModelOptions) -> Poole
                 PooledComparison.of(membership, tallies, measure, chance.confidence, subset)
             )
     known, schemas = [p for p in pooled if p.comparison.method == "known"], PooledAudit.SCHEMAS
-    rates = rate_frame((found.for_rates() for found in known), schemas["rates"])
+    rates = rate_frame((pool.for_rates() for pool in known), schemas["rates"])
     gaps = pl.concat(
-        gap_frame([found.for_gaps(contrast)], schemas["disparities"], [contrast])
-        for found, contrast in product(known, CONTRASTS)
+        gap_frame([pool.for_gaps(contrast)], schemas["disparities"], [contrast])
+        for pool, contrast in product(known, CONTRASTS)
     )
-    comparisons = [found.comparison for found in pooled]
+    comparisons = [pool.comparison for pool in pooled]
     leading = _leading_gaps(comparisons)
 
     def gap_at(shift: Shift) -> Gap:
-        tables = (rows.shifted(imputer, shift) for imputer in imputers)
-        decided = (outcome.code(read_answers(predict(inputs.of(each)), height)) for each in tables)
+        decided = (outcome.code(decide(rows.shifted(imputer, shift))) for imputer in imputers)
         shifted = [replace(certain, decision=decisions) for decisions in decided]
         first = leading[0].comparison
-        found = PooledComparison.of(
+        pool = PooledComparison.of(
             quoted[first.attribute], shifted, first.measure, chance.confidence
         )
-        return found.comparison.gap(leading[0].at)
+        return pool.comparison.gap(leading[0].at)
 
-    columns = {
-        name: None if each.is_label else each.values for name, each in rows.incomplete.items()
-    }
+    columns = {name: None if c.is_label else c.values for name, c in rows.incomplete.items()}
     tipped = [Tipping.of(shift, held.table, columns, gap_at) for shift in shifts if leading]
-    notes = [*(blank_tipping_point(each) for each in tipped), *notes]
+    notes = [*map(blank_tipping_point, tipped), *notes]
     return PooledAudit(
         drawing.draws,
         height,
@@ -121,7 +122,7 @@ def run_audit_model(model: Any, table: Any, options: AuditModelOptions) -> Poole
         rates,
         gaps,
         gap_frame(comparisons),
-        tidy((each.record for each in tipped), SHIFTS),
+        tidy((tipping.record for tipping in tipped), SHIFTS),
         held.column_types,
         (*_gap_findings(leading), *_caveats(held, tallies, rates, gaps), *notes),
         Provenance.of_options("audit_model", held.table.name, held.table.paths, options),
@@ -154,7 +155,7 @@ def _rows_to_fill(held: HeldRows) -> RowsToFill:
 def _leading_gaps(comparisons: Sequence[Comparison]) -> list[Gap]:
     """By each attribute's last method, which allows for unknown groups if there are any."""
     overall = (c for c in comparisons if c.by is None and c.measure.name == "selection_rate")
-    return ranked_gaps(mark_clear({found.attribute: found for found in overall}.values()))
+    return ranked_gaps(mark_clear({last.attribute: last for last in overall}.values()))
 
 
 def _gap_findings(ranked: Sequence[Gap]) -> Iterator[Finding]:

@@ -13,8 +13,8 @@ from fairgap.measures.rates import Rates
 
 
 @dataclass(frozen=True)
-class Function:
-    """`values` holds y_true and y_pred, and any weights."""
+class MetricFunction:
+    """A user's metric with its arguments, to be called on some of the rows."""
 
     name: str
     call: Callable[..., float]
@@ -26,7 +26,7 @@ class Function:
         if self.weight is None:
             return
         parameters = inspect.signature(self.call).parameters
-        is_open = any(each.kind == each.VAR_KEYWORD for each in parameters.values())
+        is_open = any(given.kind == given.VAR_KEYWORD for given in parameters.values())
         if not (is_open or "sample_weight" in parameters):
             raise InputError(f"{self.name} takes no sample_weight, so it cannot be weighted.")
 
@@ -46,13 +46,13 @@ class Function:
 
 
 def bootstrap(
-    function: Function,
+    function: MetricFunction,
     members: list[np.ndarray],
     clusters: np.ndarray | None,
     resamples: int,
     seed: int,
 ) -> Rates:
-    """`members` holds each group's rows."""
+    """The metric in each group, with its bootstrap covariance. `members` has each group's rows."""
     random = np.random.default_rng(seed)
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
@@ -62,8 +62,8 @@ def bootstrap(
         deviations = np.nan_to_num(draws - np.nanmean(draws, axis=0))
     usable = np.maximum(np.sum(~np.isnan(draws), axis=0) - 1, 0)
     deviations /= np.sqrt(np.maximum(usable, 1))
-    rows = np.array([len(each) for each in members], float)
-    units = rows if clusters is None else np.array([len(set(clusters[each])) for each in members])
+    rows = np.array([len(group) for group in members], float)
+    units = rows if clusters is None else np.array([len(set(clusters[group])) for group in members])
     covariance = deviations.T @ deviations
     if clusters is None:
         covariance = np.diag(np.diag(covariance))

@@ -17,14 +17,14 @@ from fairgap.table.outcomes import read_outcome
 from fairgap.table.table import Table
 
 # It has no rows, and knows how to read cells.
-READER = Table("The input", pl.LazyFrame())
+CELL_READER = Table("The input", pl.LazyFrame())
 _REQUIRED = "Give y_pred, and each row's group as sensitive_features."
 _PAIRS = ({0, 1}, {-1, 1})
 
 
 @dataclass(frozen=True)
-class Inputs:
-    """`given` holds each argument that is one column, under its keyword."""
+class MetricInputs:
+    """A metric's arguments. `given` holds those that are one column, under their keywords."""
 
     given: Mapping[str, pl.Series]
     sensitive: Sequence[pl.Series]
@@ -42,7 +42,7 @@ class Inputs:
         cluster: Any = None,
         control_features: Any = None,
         features: Any = None,
-    ) -> "Inputs":
+    ) -> "MetricInputs":
         single = {
             "y_pred": y_pred,
             "y_true": y_true,
@@ -77,7 +77,7 @@ class Inputs:
             raise InputError("y_pred has no values.")
         return cls(given, sensitive, controls, others)
 
-    def favouring(self, value: Any) -> "Inputs":
+    def favouring(self, value: Any) -> "MetricInputs":
         return replace(self, favorable=value)
 
     def tally(self, measures: Sequence[Measure]) -> Tally:
@@ -92,7 +92,7 @@ class Inputs:
             decision=self._coded("y_pred") if "decision" in needs else None,
             truth=None if all(amounts) else self._coded("y_true"),
             score=self._amounts("y_pred") if "score" in needs else None if needs else np.ones(rows),
-            weight=None if weight is None else READER.weights(weight),
+            weight=None if weight is None else CELL_READER.weights(weight),
             cluster=None if cluster is None else cluster_codes(cluster, by_appearance=False),
         )
         if not tally.weight.any():
@@ -100,54 +100,54 @@ class Inputs:
         return replace(tally, true_amount=self._amounts("y_true")) if any(amounts) else tally
 
     def groups(self, references: Any = None, *, checked: bool = False) -> list[Groups]:
-        """For each sensitive column. `references` is one group, or a mapping by column."""
+        """Each sensitive column's groups. `references` is one group, or a mapping by column."""
         names = [cells.name for cells in self.sensitive]
         if not isinstance(references, Mapping):
             references = {} if references is None else {names[0]: references}
         if strange := [name for name in references if name not in names]:
             raise InputError(f"reference names {preview(strange)}, not one of {preview(names)}.")
-        found = [
+        attributes = [
             groups_in(cells, references.get(cells.name), checked=checked)
             for cells in self.sensitive
         ]
-        if blank := [groups.attribute for groups in found if not groups.names]:
+        if blank := [groups.attribute for groups in attributes if not groups.names]:
             raise InputError(f"{blank[0]!r} is blank in every row, so no group is known.")
-        return found
+        return attributes
 
     def crossed_groups(self) -> Groups:
         return crossed(self.groups())
 
     def _amounts(self, name: str) -> np.ndarray:
         cells = self.given[name]
-        return READER.amounts(cells.cast(pl.Int8) if cells.dtype == pl.Boolean else cells)
+        return CELL_READER.amounts(cells.cast(pl.Int8) if cells.dtype == pl.Boolean else cells)
 
     def _coded(self, name: str) -> np.ndarray:
         """1 where favourable, 0 where not, and NaN where blank."""
         cells = self.given[name]
         if cells.dtype == pl.Boolean or cells.dtype.is_numeric():
             values = cells.cast(pl.Float64).to_numpy()
-            found = set(cells.drop_nulls().unique().to_list())
-            if any(found <= pair for pair in _PAIRS) and self.favorable in (None, 1):
+            distinct = set(cells.drop_nulls().unique().to_list())
+            if any(distinct <= pair for pair in _PAIRS) and self.favorable in (None, 1):
                 return np.maximum(values, 0)
             if cells.dtype.is_float() and np.any(np.nan_to_num(values) % 1):
                 raise InputError(
                     f"{name} holds scores, but this measure needs decisions. Apply a cut-off first."
                 )
-        labels = READER.labels(cells)
+        labels = CELL_READER.labels(cells)
         named = [] if self.favorable is None else [self.favorable]
-        found_labels = labels.drop_nulls().unique().to_list()
+        distinct_labels = labels.drop_nulls().unique().to_list()
         # A fold's decisions may all be unfavourable.
-        is_real = len(found_labels) == 1
+        is_real = len(distinct_labels) == 1
         outcome = read_outcome(
-            name, found_labels, named, flag="`pos_label`", is_real=lambda _: is_real
+            name, distinct_labels, named, flag="`pos_label`", is_real=lambda _: is_real
         )
         return outcome.code(labels)
 
 
 def groups_in(cells: pl.Series, reference: Any = None, *, checked: bool = False) -> Groups:
-    """Each distinct label is read once."""
+    """The groups of one column. For speed, each distinct label is read once."""
     distinct, codes = distinct_codes(cells)
-    table = Table(READER.name, distinct.to_frame().lazy())
+    table = Table(CELL_READER.name, distinct.to_frame().lazy())
     sizes = pl.Series(np.bincount(codes, minlength=len(distinct)))
     groups = read_groups(
         table, distinct, None if reference is None else str(reference), sizes, checked=checked

@@ -32,7 +32,7 @@ class GroupMetrics(Report):
     rates
         Each group's figure with its interval. `reason` says why one is null.
     overall
-        The same for everyone together.
+        Each figure for everyone together.
     comparisons
         Each group's difference from the reference, and its ratio to it.
     unknown, bounds

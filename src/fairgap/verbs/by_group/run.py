@@ -28,8 +28,8 @@ from fairgap.measures.tally import Slices, Tally
 from fairgap.narrative import gaps, unknown
 from fairgap.narrative.terms import Terms
 from fairgap.table.groups import REST, Groups
-from fairgap.verbs.by_group.bootstrap import Function, bootstrap
-from fairgap.verbs.by_group.inputs import READER, Inputs, crossed, groups_in
+from fairgap.verbs.by_group.bootstrap import MetricFunction, bootstrap
+from fairgap.verbs.by_group.inputs import CELL_READER, MetricInputs, crossed, groups_in
 from fairgap.verbs.by_group.page import describe
 from fairgap.verbs.by_group.result import SCHEMAS, GroupMetrics, PandasView
 
@@ -91,10 +91,10 @@ def by_group(
     """
     chance = ChanceOptions(confidence=confidence, seed=seed)
     arguments = y_true, y_pred, sensitive_features, sample_weight, cluster, control_features
-    inputs = Inputs.of(*arguments, features).favouring(pos_label)
+    inputs = MetricInputs.of(*arguments, features).favouring(pos_label)
     rounds = int(as_number(resamples, "resamples", 2, 1e6))
     result = _measure(inputs, *_metrics(metrics), reference, chance, rounds)
-    is_pandas = any(hasattr(each, "iloc") for each in (*arguments, features))
+    is_pandas = any(hasattr(argument, "iloc") for argument in (*arguments, features))
     return PandasView(result) if is_pandas else result
 
 
@@ -116,18 +116,15 @@ def _metrics(given: Any) -> tuple[list[Measure], dict[str, Callable[..., float]]
 
 @one_thread()
 def _measure(
-    inputs: Inputs,
+    inputs: MetricInputs,
     measures: Sequence[Measure],
     functions: Mapping[str, Callable[..., float]],
     reference: Any,
     chance: ChanceOptions,
     resamples: int,
 ) -> GroupMetrics:
-    tally, parts, confidence = (
-        inputs.tally(measures),
-        inputs.groups(reference, checked=True),
-        chance.confidence,
-    )
+    tally, confidence = inputs.tally(measures), chance.confidence
+    parts = inputs.groups(reference, checked=True)
     slices = _slices(inputs.controls)
     if slices or inputs.features:
         tally = replace(tally, place=np.arange(len(tally.rows)), is_by_row=True)
@@ -135,7 +132,7 @@ def _measure(
     groupings = [*parts, crossed(parts)] if len(parts) > 1 else parts
     wholes = [row_attribute(groups, tally, features, chance.seed) for groups in groupings]
     sliced = [part for whole in wholes for part in (whole.split(slices) if slices else ())]
-    named = [each.comparisons(measures, confidence) for each in (*wholes, *sliced)]
+    named = [attribute.comparisons(measures, confidence) for attribute in (*wholes, *sliced)]
     resampler = partial(_resampled, inputs, tally, slices, chance, resamples)
     comparisons = [replace(c, absent=c.absent | {len(c.labels) - 1}) for cs in named for c in cs]
     comparisons += [c for pair in functions.items() for g in groupings for c in resampler(*pair, g)]
@@ -157,20 +154,20 @@ def _measure(
     )
 
 
-def _features(inputs: Inputs) -> pl.DataFrame | None:
+def _features(inputs: MetricInputs) -> pl.DataFrame | None:
     """What the models for blank groups see. They must know of the slices."""
     if not inputs.features:
         return None
     columns = {cells.name: cells for cells in (*inputs.features, *inputs.controls)}
-    return READER.typed(pl.DataFrame(columns))
+    return CELL_READER.typed(pl.DataFrame(columns))
 
 
 def _slices(controls: Sequence[pl.Series]) -> Slices | None:
-    """A blank is one more value."""
+    """The combinations of the controls' values, of which a blank is one."""
     if not controls:
         return None
     strata = crossed(
-        [groups_in(READER.labels(cells).fill_null(BLANK_STRATUM)) for cells in controls]
+        [groups_in(CELL_READER.labels(cells).fill_null(BLANK_STRATUM)) for cells in controls]
     )
     return Slices(strata.attribute, strata.names, strata.codes)
 
@@ -198,7 +195,7 @@ def _rows_by_slice(tally: Tally, slices: Slices | None) -> Iterator[tuple[str | 
 
 
 def _resampled(
-    inputs: Inputs,
+    inputs: MetricInputs,
     tally: Tally,
     slices: Slices | None,
     chance: ChanceOptions,
@@ -212,7 +209,7 @@ def _resampled(
     is_given = (predictions.is_not_null() & (truth is None or truth.is_not_null())).to_numpy()
     values = [None if cells is None else _as_given(cells) for cells in (truth, predictions)]
     weight = tally.weight if "sample_weight" in inputs.given else None
-    function = Function(name, call, values[0], np.asarray(values[1]), weight)
+    function = MetricFunction(name, call, values[0], np.asarray(values[1]), weight)
     measure = Measure(
         name,
         name.replace("_", " "),
@@ -223,11 +220,16 @@ def _resampled(
     )
     for part, rows in _rows_by_slice(tally, slices):
         rows = rows[is_given[rows]]
-        members = [rows[groups.codes[rows] == at] for at in range(len(groups.names))]
+        members = [rows[groups.codes[rows] == code] for code in range(len(groups.names))]
         rates = bootstrap(function, members, tally.cluster, resamples, chance.seed)
         yield Comparison(
-            *(groups.attribute, measure, "known", groups.names, groups.reference),
-            *(rates, chance.confidence),
+            groups.attribute,
+            measure,
+            "known",
+            groups.names,
+            groups.reference,
+            rates,
+            chance.confidence,
             by=slices.by if slices and part else None,
             slice=part,
         )
@@ -239,13 +241,17 @@ def _as_given(cells: pl.Series) -> np.ndarray:
 
 
 def _findings(
-    inputs: Inputs,
+    inputs: MetricInputs,
     attributes: Sequence[Attribute],
     comparisons: Sequence[Comparison],
     measures: Sequence[Measure],
 ) -> Iterator[Finding]:
     terms = Terms(counts_people=not {"sample_weight", "cluster"} & inputs.given.keys())
-    whole = [each for each in comparisons if each.by is None and each.method == "known"]
+    whole = [
+        comparison
+        for comparison in comparisons
+        if comparison.by is None and comparison.method == "known"
+    ]
     ranked = gaps.ranked_gaps(mark_clear(whole), attributes)
     yield from gaps.who_fares_worse(ranked, terms)
     yield from gaps.certainty(ranked)

@@ -10,7 +10,7 @@ from fairgap.core.arguments import check_choice
 from fairgap.core.errors import InputError
 from fairgap.missingness.amputation import MECHANISMS, added_blanks
 from fairgap.verbs.compare.rows import StudyRows
-from fairgap.verbs.compare.selector import most_telling
+from fairgap.verbs.compare.selector import most_predictive
 
 SIDES = ("both", "train", "test")
 
@@ -44,7 +44,7 @@ def read_scenarios(
     scenarios = []
     for text in texts:
         # Blanks in a column that no model needs would test nothing.
-        columns = columns or list(most_telling(data, max(1, data.features.width // 2)))
+        columns = columns or list(most_predictive(data, max(1, data.features.width // 2)))
         mechanism, *details = (part.strip() for part in str(text).split(":"))
         check_choice(mechanism, MECHANISMS, "--ampute")
         where = details.pop() if details and details[-1] in SIDES else "both"

@@ -11,7 +11,7 @@ from fairgap.core.errors import InputError
 
 
 @dataclass(frozen=True)
-class Choice:
+class NamedEstimator:
     name: str
     # The user's unfitted transformer or estimator.
     estimator: Any = None
@@ -26,7 +26,9 @@ class Choice:
         return copy
 
 
-def read_choices(asked: Any, builtin: Sequence[str], flag: str, method: str) -> tuple[Choice, ...]:
+def read_choices(
+    asked: Any, builtin: Sequence[str], flag: str, method: str
+) -> tuple[NamedEstimator, ...]:
     """Read names, objects that have `method`, (name, object) pairs, or a mapping of such pairs."""
     if isinstance(asked, str):
         asked = as_names(asked)
@@ -49,7 +51,7 @@ def _is_named(item: Any) -> bool:
     return is_pair and isinstance(item[0], str) and not isinstance(item[1], str | tuple)
 
 
-def _choice(item: Any, builtin: Sequence[str], flag: str, method: str) -> Choice:
+def _choice(item: Any, builtin: Sequence[str], flag: str, method: str) -> NamedEstimator:
     name, estimator = (
         item if isinstance(item, tuple) and len(item) == 2 else (type(item).__name__, item)
     )
@@ -57,7 +59,7 @@ def _choice(item: Any, builtin: Sequence[str], flag: str, method: str) -> Choice
         check_choice(estimator, builtin, flag)
         if isinstance(item, tuple) and name != estimator:
             raise InputError(f"{flag} cannot rename {estimator!r} to {name!r}.")
-        return Choice(estimator)
+        return NamedEstimator(estimator)
     if isinstance(estimator, type) or not (
         hasattr(estimator, "fit") and hasattr(estimator, method)
     ):
@@ -66,4 +68,4 @@ def _choice(item: Any, builtin: Sequence[str], flag: str, method: str) -> Choice
         )
     if name in builtin:
         raise InputError(f"{name!r} is one of fairgap's own {flag}. Give yours another name.")
-    return Choice(str(name), estimator)
+    return NamedEstimator(str(name), estimator)

@@ -34,7 +34,7 @@ def sorted_levels(column: pl.Series) -> tuple[str, ...]:
 
 
 @dataclass(frozen=True)
-class Block:
+class EncodedColumn:
     """The matrix columns that stand for one column of the table."""
 
     name: str
@@ -62,14 +62,14 @@ class Block:
 
 @dataclass(frozen=True)
 class Encoder:
-    blocks: tuple[Block, ...]
+    blocks: tuple[EncodedColumn, ...]
 
     @classmethod
     def fitted(cls, training: pl.DataFrame, encoding: str) -> "Encoder":
         return cls(tuple(_block(column, encoding) for column in training))
 
     @property
-    def owners(self) -> list[Block]:
+    def owners(self) -> list[EncodedColumn]:
         """The block of each matrix column."""
         return [block for block in self.blocks for _ in range(block.width)]
 
@@ -89,13 +89,13 @@ class Encoder:
         return matrix
 
 
-def _block(column: pl.Series, encoding: str) -> Block:
+def _block(column: pl.Series, encoding: str) -> EncodedColumn:
     if column.dtype.is_numeric() or column.dtype == pl.Boolean:
-        return Block(column.name)
+        return EncodedColumn(column.name)
     if encoding == "integer":
-        return Block(column.name, sorted_levels(_common_levels(column)))
+        return EncodedColumn(column.name, sorted_levels(_common_levels(column)))
     levels = sorted_levels(_common_levels(column).head(MAX_ONE_HOT_LEVELS))
-    return Block(column.name, levels, True, column.has_nulls() or not levels)
+    return EncodedColumn(column.name, levels, True, column.has_nulls() or not levels)
 
 
 def _common_levels(column: pl.Series) -> pl.Series:

@@ -17,7 +17,7 @@ from fairgap.verbs.compare.grid import Grid, GridCell, Record, Run
 from fairgap.verbs.compare.pairs import cell_of, is_clear
 from fairgap.verbs.compare.plan import LISTWISE
 from fairgap.verbs.compare.scores import FEWEST_ROWS_FOR_GAP
-from fairgap.verbs.compare.selector import most_telling
+from fairgap.verbs.compare.selector import most_predictive
 from fairgap.verbs.compare.splits import FEWEST_TRAINING_ROWS
 from fairgap.verbs.compare.trial import TOO_SMALL
 
@@ -58,7 +58,7 @@ def _leak(grid: Grid, best: Record, ranking: pl.DataFrame) -> str | None:
     if best["mcc"] <= _SUSPICIOUS_MCC:
         return None
     leading = ranking.sort("importance", maintain_order=True)["column"].to_list()
-    return leading[-1] if leading else most_telling(grid.data, 1)[0]
+    return leading[-1] if leading else most_predictive(grid.data, 1)[0]
 
 
 def _recommendation(grid: Grid, cells: Sequence[Record], leak: str | None) -> Finding:

@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from fairgap.verbs.compare.choices import Choice
+from fairgap.verbs.compare.choices import NamedEstimator
 from fairgap.verbs.compare.counts import Counts, count_decisions, mcc_of
 from fairgap.verbs.compare.encoding import Encoder
 from fairgap.verbs.compare.models import decide, fit_model
 from fairgap.verbs.compare.rows import StudyRows
-from fairgap.verbs.compare.treatments import Treated
+from fairgap.verbs.compare.treatments import TreatedFeatures
 
 # Shuffle a small test set several times, until about this many rows have been scored.
 _SHUFFLED_ROWS = 5_000
@@ -34,18 +34,15 @@ class Fold:
         cls,
         train: StudyRows,
         test: StudyRows,
-        treated: Treated,
+        treated: TreatedFeatures,
         encoding: str,
         trained: str,
         serving: str,
         scored: str,
     ) -> "Fold":
-        """Each of the last three names a subset."""
-        inside, served, counted = (
-            train.in_subset(trained),
-            test.in_subset(serving),
-            test.in_subset(scored),
-        )
+        """`trained`, `serving` and `scored` name the subsets that the model meets in each way."""
+        inside = train.in_subset(trained)
+        served, counted = test.in_subset(serving), test.in_subset(scored)
         training = treated.train.filter(inside)
         encoder = Encoder.fitted(training, encoding)
         return cls(
@@ -73,10 +70,10 @@ class Fold:
             self, train_matrix=matrices[0], test_matrix=matrices[1], origins=self.origins[kept]
         )
 
-    def fit(self, choice: Choice, seed: int, parameters: Mapping[str, Any]) -> Any:
+    def fit(self, choice: NamedEstimator, seed: int, parameters: Mapping[str, Any]) -> Any:
         return fit_model(choice, self.train_matrix, self.train, seed, parameters)
 
-    def count(self, choice: Choice, model: Any) -> Counts:
+    def count(self, choice: NamedEstimator, model: Any) -> Counts:
         decision, score = np.zeros(len(self.served), np.int8), np.full(len(self.served), np.nan)
         if self.served.any():
             decision[self.served], score[self.served] = decide(choice, model, self.test_matrix)
@@ -92,7 +89,11 @@ class Fold:
         }
 
     def permutation(
-        self, choice: Choice, model: Any, columns: Collection[str], random: np.random.Generator
+        self,
+        choice: NamedEstimator,
+        model: Any,
+        columns: Collection[str],
+        random: np.random.Generator,
     ) -> dict[str, float]:
         """The held-out MCC that is lost when all that stems from one column is shuffled."""
         truth, matrix = self.test.truth[self.served], self.test_matrix

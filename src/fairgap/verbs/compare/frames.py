@@ -38,7 +38,7 @@ def build_frames(grid: Grid, target: str) -> dict[str, pl.DataFrame]:
         "stress": _stress(grid),
         "tuned": _tuned(grid),
     }
-    frames = {name: tidy(found, SCHEMAS[name]) for name, found in records.items()}
+    frames = {name: tidy(rows, SCHEMAS[name]) for name, rows in records.items()}
     return frames | {"comparisons": gap_frame(_comparisons(grid, target), SCHEMAS["comparisons"])}
 
 
@@ -46,7 +46,7 @@ def _comparisons(grid: Grid, target: str) -> Iterator[Comparison]:
     for (run, _), scores in grid.scores.items():
         if run.scenario is None:
             keys = run.cell._asdict() | {"trained_on": run.trained_on, "outcome": target}
-            yield from (replace(found, keys=keys) for found in scores.comparisons)
+            yield from (replace(comparison, keys=keys) for comparison in scores.comparisons)
 
 
 def _by_subset(grid: Grid, measure: Any) -> Iterator[Record]:
@@ -85,18 +85,18 @@ def _whole_table_runs(grid: Grid, having: str) -> Iterator[tuple[GridCell, list[
 def _importances(grid: Grid) -> Iterator[Record]:
     for kind, limits in (("impurity", (0, 1)), ("permutation", (-2, 2))):
         for cell, records in _whole_table_runs(grid, kind):
-            found = [
+            intervals = [
                 {"column": name}
                 | grid.repeats.interval(
                     np.array([r[kind].get(name, 0.0) for r in records]), *limits
                 )
                 for name in dict.fromkeys(name for record in records for name in record[kind])
             ]
-            for record in sorted(found, key=lambda record: -record["estimate"]):
+            for record in sorted(intervals, key=lambda record: -record["estimate"]):
                 yield cell._asdict() | {"kind": kind} | record
 
 
-def _against(before: CellScores | None, after: CellScores) -> Iterator[Record]:
+def _paired_changes(before: CellScores | None, after: CellScores) -> Iterator[Record]:
     """MCC and the gap, each with its paired change."""
     for metric, (values, interval) in after.headline().items():
         change = {}
@@ -109,7 +109,9 @@ def _against(before: CellScores | None, after: CellScores) -> Iterator[Record]:
 
 def _refitted(grid: Grid, cell: GridCell, by_split: Sequence[Any]) -> Iterator[Record]:
     if all(by_split):
-        yield from (cell._asdict() | r for r in _against(grid.cells[cell], grid.measure(by_split)))
+        yield from (
+            cell._asdict() | r for r in _paired_changes(grid.cells[cell], grid.measure(by_split))
+        )
 
 
 def _ablation(grid: Grid) -> Iterator[Record]:
@@ -150,7 +152,7 @@ def _stress(grid: Grid) -> Iterator[Record]:
             if run.scenario != scenario:
                 continue
             before = grid.cells.get(run.cell)
-            records = list(_against(before, after))
+            records = list(_paired_changes(before, after))
             if run.cell.treatment == LISTWISE.name and before:
                 shares = _incomplete_shares(after)
                 change = grid.repeats.change(shares, _incomplete_shares(before))

@@ -11,7 +11,7 @@ from fairgap.measures.tally import SUBSETS
 from fairgap.verbs.compare.ampute import Scenario
 from fairgap.verbs.compare.counts import Counts
 from fairgap.verbs.compare.plan import LISTWISE, Plan
-from fairgap.verbs.compare.repeated import Repeats
+from fairgap.verbs.compare.repeated import RepeatedSplits
 from fairgap.verbs.compare.rows import StudyRows
 from fairgap.verbs.compare.scores import CellScores
 from fairgap.verbs.compare.treatments import WEIGHTED, keeps_complete_rows
@@ -48,24 +48,24 @@ class Grid:
     def of(
         cls, data: StudyRows, plan: Plan, trials: Sequence[Trial], values: Sequence[list[Record]]
     ) -> "Grid":
-        found = defaultdict(list)
+        by_run = defaultdict(list)
         for trial, records in zip(trials, values, strict=True):
             for record in records:
                 cell = GridCell(trial.treatment.name, record["model"], record["encoding"])
-                found[Run(cell, record["trained_on"], trial.scenario)].append(record)
+                by_run[Run(cell, record["trained_on"], trial.scenario)].append(record)
         grid = cls(data, plan, {}, {})
-        for run, source in _sources(plan):
-            if reasons := [record["skipped"] for record in found[source] if "skipped" in record]:
+        for run, source in _runs_with_sources(plan):
+            if reasons := [record["skipped"] for record in by_run[source] if "skipped" in record]:
                 grid.skipped[run] = reasons[0]
             else:
-                grid.records[run] = found[source]
+                grid.records[run] = by_run[source]
         return grid
 
     @cached_property
-    def repeats(self) -> Repeats:
+    def repeats(self) -> RepeatedSplits:
         splitter, clusters = self.plan.splitter, self.data.cluster
         per_row = (clusters.max() + 1) / len(clusters)
-        return Repeats(self.plan.splits, splitter.overlap, self.plan.confidence, per_row)
+        return RepeatedSplits(self.plan.splits, splitter.overlap, self.plan.confidence, per_row)
 
     def measure(self, by_split: Sequence[Counts]) -> CellScores:
         return CellScores.of(by_split, self.data, self.repeats)
@@ -96,7 +96,7 @@ class Grid:
         return SUBSETS[:2] if run.cell.treatment == LISTWISE.name else SUBSETS
 
 
-def _sources(plan: Plan) -> Iterator[tuple[Run, Run]]:
+def _runs_with_sources(plan: Plan) -> Iterator[tuple[Run, Run]]:
     """Each run that the user asked for, and the run that holds its records."""
     for treatment, model, encoding in product(plan.treatments, plan.models, plan.encodings):
         cell = GridCell(treatment.name, model.name, encoding)

@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from fairgap.verbs.compare.choices import Choice
+from fairgap.verbs.compare.choices import NamedEstimator
 from fairgap.verbs.compare.counts import Counts
-from fairgap.verbs.compare.encoding import Block
+from fairgap.verbs.compare.encoding import EncodedColumn
 from fairgap.verbs.compare.fold import Fold
 from fairgap.verbs.compare.rows import StudyRows
 from fairgap.verbs.compare.selector import measure_features, rank_features
@@ -35,7 +35,7 @@ class Inspection:
         self,
         fold: Fold,
         train: StudyRows,
-        choice: Choice,
+        choice: NamedEstimator,
         model: Any,
         parameters: Mapping[str, Any],
         seed: int,
@@ -76,13 +76,13 @@ def tree_top(fold: Fold, model: Any) -> list[dict[str, Any]]:
             return
         if tree.n_node_samples[list(children)].min() < _FEWEST_ROWS_SHOWN:
             return
-        at = int(tree.feature[node])
-        block, origin, threshold = blocks[at], fold.origins[at], tree.threshold[node]
+        column = int(tree.feature[node])
+        block, origin, threshold = blocks[column], fold.origins[column], tree.threshold[node]
         if np.isinf(threshold) or is_blank_flag(block.name, origin):
             sides = [f"{origin} is not blank", f"{origin} is blank"]
         else:
-            values = fold.train_matrix[:, at]
-            sides = _conditions(block, at - blocks.index(block), threshold, -1 in values)
+            values = fold.train_matrix[:, column]
+            sides = _conditions(block, column - blocks.index(block), threshold, -1 in values)
             if np.isnan(values).any():
                 sides[0 if tree.missing_go_to_left[node] else 1] += " or blank"
         below = {"parent": node, "depth": place["depth"] + 1, "column": origin}
@@ -92,7 +92,7 @@ def tree_top(fold: Fold, model: Any) -> list[dict[str, Any]]:
     return list(walk(0, {"parent": None, "depth": 0, "column": None, "condition": None}))
 
 
-def _conditions(block: Block, offset: int, threshold: float, has_rare: bool) -> list[str]:
+def _conditions(block: EncodedColumn, offset: int, threshold: float, has_rare: bool) -> list[str]:
     """What leads to the left child, and to the right."""
     name = block.name
     if block.levels is None:

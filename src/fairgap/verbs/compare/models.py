@@ -22,7 +22,7 @@ from fairgap.learn.joint import fit_joint
 from fairgap.learn.schema import Schema
 from fairgap.learn.training import Cases
 from fairgap.table.arrays import as_columns, as_series
-from fairgap.verbs.compare.choices import Choice
+from fairgap.verbs.compare.choices import NamedEstimator
 from fairgap.verbs.compare.rows import StudyRows
 from fairgap.verbs.fit.classifier import FairClassifier
 
@@ -71,7 +71,7 @@ def smallest_leaf(rows: int) -> int:
     return max(2, round(rows**0.5 / 4))
 
 
-def build_model(choice: Choice, rows: int, seed: int) -> Any:
+def build_model(choice: NamedEstimator, rows: int, seed: int) -> Any:
     """An unfitted model for that many training rows, on one thread."""
     if choice.estimator is not None:
         return choice.fresh(seed)
@@ -100,7 +100,11 @@ def build_model(choice: Choice, rows: int, seed: int) -> Any:
 
 
 def fit_model(
-    choice: Choice, matrix: np.ndarray, rows: StudyRows, seed: int, parameters: Mapping[str, Any]
+    choice: NamedEstimator,
+    matrix: np.ndarray,
+    rows: StudyRows,
+    seed: int,
+    parameters: Mapping[str, Any],
 ) -> Any:
     """Fit on the training `rows`. A model that asks for groups gets the first attribute's."""
     model = build_model(choice, len(matrix), seed)
@@ -117,14 +121,14 @@ def fit_model(
     return model
 
 
-def _weight_keyword(choice: Choice, model: Any) -> str:
+def _weight_keyword(choice: NamedEstimator, model: Any) -> str:
     name, last = model.steps[-1] if isinstance(model, Pipeline) else (None, model)
     if not has_fit_parameter(last, "sample_weight"):
         raise InputError(f"Model {choice.name!r} takes no sample_weight.")
     return f"{name}__sample_weight" if name else "sample_weight"
 
 
-def takes_blanks(choice: Choice) -> bool:
+def takes_blanks(choice: NamedEstimator) -> bool:
     if choice.estimator is None:
         return choice.name != "logistic"
     # A pipeline's tags do not say what its first step makes of blanks, so it may try.
@@ -142,7 +146,7 @@ def _fills_blanks(step: Any) -> bool:
     return "Imputer" in type(step).__name__
 
 
-def decide(choice: Choice, model: Any, matrix: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def decide(choice: NamedEstimator, model: Any, matrix: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Each row's decision, and the probability behind it, or NaN if there is none."""
     if choice.estimator is None and choice.name != "fair":
         score = model.predict_proba(matrix)[:, 1]

@@ -40,9 +40,9 @@ def _changes(before: CellScores, after: CellScores) -> Iterator[tuple[Record, np
     yield {"metric": "gap"}, after.gap.by_split - before.gap.by_split
     sides = zip(after.selection_differences, before.selection_differences, strict=True)
     for attribute, (new, old) in zip(after.attributes, sides, strict=True):
-        for at in attribute.compared:
-            who = {"attribute": attribute.attribute, "group": attribute.labels[at]}
-            yield {"metric": "selection_rate.difference"} | who, (new - old)[:, at]
+        for group in attribute.compared:
+            who = {"attribute": attribute.attribute, "group": attribute.labels[group]}
+            yield {"metric": "selection_rate.difference"} | who, (new - old)[:, group]
 
 
 def standings(grid: Grid) -> list[Record]:

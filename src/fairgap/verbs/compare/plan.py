@@ -11,21 +11,21 @@ from fairgap.core.options import Names
 from fairgap.measures.tally import SUBSETS
 from fairgap.table.table import Table
 from fairgap.verbs.compare.ampute import Scenario, read_scenarios
-from fairgap.verbs.compare.choices import Choice, read_choices
+from fairgap.verbs.compare.choices import NamedEstimator, read_choices
 from fairgap.verbs.compare.encoding import ENCODINGS, default_encoding
 from fairgap.verbs.compare.inspection import Inspection
 from fairgap.verbs.compare.models import MODELS
 from fairgap.verbs.compare.options import CompareOptions, StudyOptions
-from fairgap.verbs.compare.protocol import PROTOCOLS, Protocol
+from fairgap.verbs.compare.protocol import PROTOCOLS, StudyProtocol
 from fairgap.verbs.compare.rows import StudyRows
-from fairgap.verbs.compare.selector import most_telling
+from fairgap.verbs.compare.selector import most_predictive
 from fairgap.verbs.compare.splits import Splitter, share_for_testing
 from fairgap.verbs.compare.treatments import LEARN_FROM_COMPLETE, TREATMENTS, keeps_complete_rows
 from fairgap.verbs.compare.trial import Trial
 from fairgap.verbs.compare.tuning import Parameters
 
 MAX_INSPECTED_COLUMNS = 30
-LISTWISE = Choice("listwise")
+LISTWISE = NamedEstimator("listwise")
 
 # The cell to inspect by default keeps the most of the table, and is quick to refit.
 _TREATMENTS_TO_INSPECT = ("indicator", "native", "chained", "boosted", "simple", "mode")
@@ -34,14 +34,14 @@ _MODELS_TO_INSPECT = ("boosting", "tree", "logistic", "forest")
 
 @dataclass(frozen=True)
 class Plan:
-    treatments: tuple[Choice, ...]
-    models: tuple[Choice, ...]
+    treatments: tuple[NamedEstimator, ...]
+    models: tuple[NamedEstimator, ...]
     encodings: tuple[str, ...]
     subsets: tuple[str, ...]
     splitter: Splitter
     splits: int
     draws: int
-    protocol: Protocol
+    protocol: StudyProtocol
     inspections: Mapping[str, Inspection]
     confidence: float
     scenarios: tuple[Scenario, ...] = ()
@@ -72,7 +72,7 @@ class Plan:
             for scenario in self.scenarios if treatment in self.treatments else ():
                 yield replace(trial, scenario=scenario)
 
-    def _trained_subsets(self, treatment: Choice) -> tuple[str, ...]:
+    def _trained_subsets(self, treatment: NamedEstimator) -> tuple[str, ...]:
         if treatment.name in LEARN_FROM_COMPLETE:
             return ("all",)
         shared = "complete" if keeps_complete_rows(treatment) else None
@@ -128,7 +128,10 @@ def _some_of(value: Any, choices: Sequence[str], flag: str) -> tuple[str, ...]:
 
 
 def _inspected(
-    asked: Any, treatments: Sequence[Choice], models: Sequence[Choice], protocol: Protocol
+    asked: Any,
+    treatments: Sequence[NamedEstimator],
+    models: Sequence[NamedEstimator],
+    protocol: StudyProtocol,
 ) -> list[tuple[str, str]]:
     """Read texts of the form TREATMENT:MODEL."""
     treatment_names, model_names = ([choice.name for choice in c] for c in (treatments, models))
@@ -173,7 +176,7 @@ def _inspections(
         return {}
     if select and select > width:
         raise InputError(f"--select takes a whole number from 1 to {width:,}, not {select}.")
-    tried = most_telling(data, MAX_INSPECTED_COLUMNS)
+    tried = most_predictive(data, MAX_INSPECTED_COLUMNS)
     passed_over = tuple(name for name in data.features.columns if name not in tried)
     return {
         treatment: Inspection(

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 
 @dataclass(frozen=True)
-class Protocol:
+class StudyProtocol:
     """The first five fields are defaults, which flags override."""
 
     treatments: str = "listwise,drop_columns,simple,indicator,chained,native"
@@ -21,8 +21,8 @@ class Protocol:
 
 
 PROTOCOLS = {
-    None: Protocol(),
-    "fricke": Protocol(
+    None: StudyProtocol(),
+    "fricke": StudyProtocol(
         treatments="listwise,drop_columns,simple,mode,chained",
         models="tree,forest",
         encode="integer",

@@ -12,7 +12,7 @@ Interval = dict[str, float]
 
 
 @dataclass(frozen=True)
-class Repeats:
+class RepeatedSplits:
     splits: int
     overlap: float
     confidence: float

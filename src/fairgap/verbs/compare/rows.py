@@ -20,7 +20,7 @@ from fairgap.table.held import HeldRows
 
 @dataclass(frozen=True)
 class StudyRows:
-    """Features are floats or text, with null for blanks."""
+    """A study's rows. Their features are floats or text, with null for blanks."""
 
     features: pl.DataFrame
     truth: np.ndarray  # 1 is favourable
@@ -70,7 +70,7 @@ class StudyRows:
 
 
 def read_rows(held: HeldRows, seed: int) -> tuple[StudyRows, list[Finding]]:
-    """`held` holds the rows that have an outcome to learn from."""
+    """A study's rows and the notes on them, from the `held` rows that have an outcome."""
     empty = [column.name for column in held.features if not column.count()]
     if len(empty) == held.features.width:
         raise InputError(f"Every feature is blank throughout: {preview(empty)}.")

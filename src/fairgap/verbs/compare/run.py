@@ -119,9 +119,9 @@ def _tune_once(plan: Plan, runner: Runner) -> dict[tuple[str, str], Parameters]:
         for start in range(0, len(tried), _DRAWS_PER_TASK):
             some = tried[start : start + _DRAWS_PER_TASK]
             searches.append(ParameterSearch(plan.splitter, model, encoding, some))
-    found: dict[tuple[str, str], tuple[list[Parameters], list[float]]] = {}
+    by_model: dict[tuple[str, str], tuple[list[Parameters], list[float]]] = {}
     for search, scores in zip(searches, runner.run(searches, "Tuning"), strict=True):
-        all_tried, all_scores = found.setdefault((search.model.name, search.encoding), ([], []))
+        all_tried, all_scores = by_model.setdefault((search.model.name, search.encoding), ([], []))
         all_tried += search.tried
         all_scores += scores
-    return {key: best(*scored) for key, scored in found.items()}
+    return {key: best(*scored) for key, scored in by_model.items()}

@@ -18,7 +18,7 @@ from fairgap.measures.rates import estimate_rates
 from fairgap.measures.tally import Tally, dense, known_membership
 from fairgap.table.groups import REST, Groups
 from fairgap.verbs.compare.counts import Counts, cell_shape, mcc
-from fairgap.verbs.compare.repeated import Interval, Repeats, interval_at
+from fairgap.verbs.compare.repeated import Interval, RepeatedSplits, interval_at
 from fairgap.verbs.compare.rows import StudyRows
 
 # The largest gap is sought among groups with this many rows in a test set, and in `(rest)`.
@@ -27,7 +27,7 @@ FEWEST_ROWS_FOR_GAP = 50
 
 
 def _membership(groups: Groups, by_split: Sequence[dict[str, list[Any]]]) -> Membership:
-    """Over a tally whose clusters are the splits."""
+    """The groups in the counts of all splits, over a tally whose clusters are the splits."""
     cells, rows, scores = (
         np.concatenate([counts[name] for counts in by_split]).astype(float)
         for name in ("cells", "rows", "scores")
@@ -56,15 +56,17 @@ class CellScores:
     # Each robust membership, and how many known rows one of each group's rows is worth.
     robust: tuple[tuple[Membership, np.ndarray], ...]
     subset: str
-    repeats: Repeats
+    repeats: RepeatedSplits
 
     @classmethod
-    def of(cls, by_split: Sequence[Counts], data: StudyRows, repeats: Repeats) -> "CellScores":
+    def of(
+        cls, by_split: Sequence[Counts], data: StudyRows, repeats: RepeatedSplits
+    ) -> "CellScores":
         estimated = [groups for groups in data.groups if groups.attribute in data.robust]
-        each = zip([*data.groups, *estimated], zip(*by_split, strict=True), strict=True)
-        found, known = [_membership(*pair) for pair in each], len(data.groups)
-        robust = [(replace(m, method="robust"), data.worth[m.attribute]) for m in found[known:]]
-        return cls(tuple(found[:known]), tuple(robust), "all", repeats)
+        pairs = zip([*data.groups, *estimated], zip(*by_split, strict=True), strict=True)
+        views, known = [_membership(*pair) for pair in pairs], len(data.groups)
+        robust = [(replace(m, method="robust"), data.worth[m.attribute]) for m in views[known:]]
+        return cls(tuple(views[:known]), tuple(robust), "all", repeats)
 
     @cached_property
     def matrices(self) -> np.ndarray:
@@ -130,9 +132,9 @@ class CellScores:
         yield {"metric": "mcc"} | self.repeats.interval(self.mcc, -1, 1)
         for attribute in self.attributes:
             for metric, estimates in self._disparities(attribute):
-                for at in attribute.compared:
-                    who = {"attribute": attribute.attribute, "group": attribute.labels[at]}
-                    yield {"metric": metric} | who | interval_at(estimates, at)
+                for group in attribute.compared:
+                    who = {"attribute": attribute.attribute, "group": attribute.labels[group]}
+                    yield {"metric": metric} | who | interval_at(estimates, group)
 
     def confusion(self) -> Iterator[dict[str, Any]]:
         for truth, measure in (("favorable", "true"), ("unfavorable", "false")):
@@ -141,14 +143,14 @@ class CellScores:
             yield {"truth": truth, "predicted": "unfavorable"} | _complement(selected)
 
     def _disparities(self, attribute: Membership) -> Iterator[tuple[str, Estimates]]:
-        found = {
+        by_measure = {
             comparison.measure.name: comparison
             for comparison in self.comparisons
             if (comparison.attribute, comparison.method) == (attribute.attribute, "known")
         }
-        for name, contrast in product(found, CONTRASTS):
-            yield f"{name}.{contrast}", found[name].contrasts[contrast]
-        both = [found["true_positive_rate"].rates, found["false_positive_rate"].rates]
+        for name, contrast in product(by_measure, CONTRASTS):
+            yield f"{name}.{contrast}", by_measure[name].contrasts[contrast]
+        both = [by_measure["true_positive_rate"].rates, by_measure["false_positive_rate"].rates]
         odds = equalized_odds(both, attribute.reference, self.repeats.confidence)
         yield "equalized_odds.difference", odds
         added = self._by_split(attribute, "selection_rate") - self._by_split(attribute, "base_rate")
@@ -176,8 +178,8 @@ class CellScores:
     def _overall(self, measure: str) -> Interval:
         tally = self.attributes[0].tally
         rates = estimate_rates(tally, np.ones((len(tally.rows), 1)), MEASURES[measure], self.subset)
-        found = rate_intervals(self.repeats.corrected(rates), self.repeats.confidence)
-        return interval_at(found, 0)
+        intervals = rate_intervals(self.repeats.corrected(rates), self.repeats.confidence)
+        return interval_at(intervals, 0)
 
 
 def _complement(rate: Interval) -> Interval:

@@ -7,17 +7,17 @@ import polars as pl
 from scipy.stats import rankdata
 
 from fairgap.measures.explained import explain_gap, explanatory_levels
-from fairgap.verbs.compare.choices import Choice
+from fairgap.verbs.compare.choices import NamedEstimator
 from fairgap.verbs.compare.fold import Fold
 from fairgap.verbs.compare.rows import StudyRows
 from fairgap.verbs.compare.splits import can_train, inner_folds
-from fairgap.verbs.compare.treatments import Treated
+from fairgap.verbs.compare.treatments import TreatedFeatures
 
 # For each column: its importance, the gap that it leaves unexplained, and its association.
-Merits = dict[str, list[float]]
+FeatureScores = dict[str, list[float]]
 
 
-def measure_features(train: StudyRows, seed: int, *, skip_blanks: bool = False) -> Merits:
+def measure_features(train: StudyRows, seed: int, *, skip_blanks: bool = False) -> FeatureScores:
     """Judge each column on the training rows alone."""
     importance = _importance(train, seed)
     groups = train.groups[0]
@@ -45,7 +45,7 @@ def rank_features(merits: Mapping[str, list[float]]) -> list[str]:
     return [names[index] for index in np.lexsort((-importance, places))]
 
 
-def most_telling(data: StudyRows, number: int) -> tuple[str, ...]:
+def most_predictive(data: StudyRows, number: int) -> tuple[str, ...]:
     """That many features, those most related to the outcome, in the table's order."""
 
     def relatedness(column: pl.Series) -> float:
@@ -67,9 +67,9 @@ def _importance(train: StudyRows, seed: int) -> dict[str, float]:
     if not can_train(inside.truth):
         return {}
     names = {name: name for name in train.features.columns}
-    untreated = Treated(inside.features, outside.features, names)
+    untreated = TreatedFeatures(inside.features, outside.features, names)
     fold = Fold.of(inside, outside, untreated, "integer", "all", "all", "all")
-    choice = Choice("boosting")
+    choice = NamedEstimator("boosting")
     model = fold.fit(choice, seed, {})
     used = [name for name, share in fold.impurity(model).items() if share]
     return fold.permutation(choice, model, used, np.random.default_rng([seed, 4]))

@@ -16,7 +16,7 @@ from fairgap.core.errors import InputError
 from fairgap.impute import treatments as builtin
 from fairgap.table.columns.blanks import DEFAULT_MARKERS
 from fairgap.table.formats.frames import to_polars
-from fairgap.verbs.compare.choices import Choice
+from fairgap.verbs.compare.choices import NamedEstimator
 from fairgap.verbs.compare.encoding import Encoder, level_codes, sorted_levels
 from fairgap.verbs.compare.rows import StudyRows
 
@@ -24,25 +24,31 @@ WEIGHTED = "weighted"
 TREATMENTS = (*builtin.TREATMENTS, "mode", WEIGHTED)
 LEARN_FROM_COMPLETE = ("listwise", WEIGHTED)
 # A rarer kind of complete row would count for too many others.
-_LEAST_CHANCE = 0.02
+_LEAST_PROBABILITY = 0.02
 
 
 @dataclass(frozen=True)
-class Treated:
+class TreatedFeatures:
     train: pl.DataFrame
     test: pl.DataFrame
     # The original column behind each treated one.
     origins: Mapping[str, str]
 
 
-def keeps_complete_rows(choice: Choice) -> bool:
+def keeps_complete_rows(choice: NamedEstimator) -> bool:
     """Whether complete rows come out as they went in, so that one model of them serves all."""
     return choice.estimator is None and choice.name not in ("drop_columns", WEIGHTED)
 
 
 def treat(
-    choice: Choice, train: StudyRows, test: pl.DataFrame, seed: int, *, on_codes: bool, pandas: bool
-) -> Treated:
+    choice: NamedEstimator,
+    train: StudyRows,
+    test: pl.DataFrame,
+    seed: int,
+    *,
+    on_codes: bool,
+    pandas: bool,
+) -> TreatedFeatures:
     """`listwise` passes through: its rows are chosen later, together with their outcomes.
 
     `on_codes` makes `chained` draw Gaussian values on integer codes. `pandas` is the kind of frame
@@ -63,7 +69,7 @@ def treat(
     names = [column.name for column in frames[0] if column.null_count() < len(column)]
     origins = {name: _origin(name, test.columns) for name in names}
     before, after = (pl.DataFrame([frame[name] for name in names]) for frame in frames)
-    return Treated(before, after, origins)
+    return TreatedFeatures(before, after, origins)
 
 
 def completeness_weights(train: StudyRows) -> np.ndarray:
@@ -71,11 +77,12 @@ def completeness_weights(train: StudyRows) -> np.ndarray:
     if train.complete.all():
         return np.ones(len(train.truth))
     groups = [
-        pl.Series(f"group {at}", each.codes).cast(pl.String) for at, each in enumerate(train.groups)
+        pl.Series(f"group {place}", attribute.codes).cast(pl.String)
+        for place, attribute in enumerate(train.groups)
     ]
     features = [
-        cells.alias(f"feature {at}")
-        for at, cells in enumerate(train.features)
+        cells.alias(f"feature {place}")
+        for place, cells in enumerate(train.features)
         if not cells.has_nulls()
     ]
     known = pl.DataFrame([*groups, *features])
@@ -83,7 +90,7 @@ def completeness_weights(train: StudyRows) -> np.ndarray:
     model = make_pipeline(StandardScaler(), LogisticRegression(max_iter=1_000))
     inputs = np.column_stack([matrix, train.truth])
     chances = model.fit(inputs, train.complete).predict_proba(inputs)[:, 1]
-    return train.complete.mean() / np.maximum(chances, _LEAST_CHANCE)
+    return train.complete.mean() / np.maximum(chances, _LEAST_PROBABILITY)
 
 
 def _builtin(name: str, seed: int, **options: Any) -> Any:
@@ -138,14 +145,14 @@ def _adapted(
         raise InputError(f"Treatment {name!r} must return one row for each row that it is given.")
     # Codes that came back untouched are still levels. Scaled or mixed ones are numbers now.
     levels = {
-        column: found for column, found in levels.items() if _intact(given[0][column], frames[0])
+        column: labels for column, labels in levels.items() if _intact(given[0][column], frames[0])
     }
     return _decoded(frames[0], levels), _decoded(frames[1], levels)
 
 
 def _coded(frame: pl.DataFrame, levels: Mapping[str, tuple[str, ...]]) -> pl.DataFrame:
     """A level that training never saw has no code, and counts as blank."""
-    codes = {name: level_codes(frame[name], found) for name, found in levels.items()}
+    codes = {name: level_codes(frame[name], labels) for name, labels in levels.items()}
     return frame.with_columns(
         pl.Series(name, np.where(values >= 0, values, np.nan), nan_to_null=True)
         for name, values in codes.items()
@@ -154,8 +161,8 @@ def _coded(frame: pl.DataFrame, levels: Mapping[str, tuple[str, ...]]) -> pl.Dat
 
 def _decoded(frame: pl.DataFrame, levels: Mapping[str, tuple[str, ...]]) -> pl.DataFrame:
     return frame.with_columns(
-        pl.Series(name, found).gather(frame[name].round().clip(0, len(found) - 1).cast(pl.Int64))
-        for name, found in levels.items()
+        pl.Series(name, labels).gather(frame[name].round().clip(0, len(labels) - 1).cast(pl.Int64))
+        for name, labels in levels.items()
     )
 
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from fairgap.core.errors import InputError
 from fairgap.verbs.compare.ampute import Scenario
-from fairgap.verbs.compare.choices import Choice
+from fairgap.verbs.compare.choices import NamedEstimator
 from fairgap.verbs.compare.fold import Fold
 from fairgap.verbs.compare.inspection import Inspection, tree_top
 from fairgap.verbs.compare.models import takes_blanks
@@ -18,7 +18,7 @@ from fairgap.verbs.compare.splits import Splitter, can_train
 from fairgap.verbs.compare.treatments import (
     LEARN_FROM_COMPLETE,
     WEIGHTED,
-    Treated,
+    TreatedFeatures,
     completeness_weights,
     treat,
 )
@@ -34,8 +34,8 @@ class Trial:
 
     splitter: Splitter
     split: int
-    treatment: Choice
-    models: tuple[Choice, ...]
+    treatment: NamedEstimator
+    models: tuple[NamedEstimator, ...]
     encodings: tuple[str, ...]
     subsets: tuple[str, ...]
     draws: int
@@ -81,7 +81,12 @@ class Trial:
         ]
 
     def _fit_models(
-        self, train: StudyRows, test: StudyRows, treated: Treated, subset: str, encoding: str
+        self,
+        train: StudyRows,
+        test: StudyRows,
+        treated: TreatedFeatures,
+        subset: str,
+        encoding: str,
     ) -> Iterator[dict[str, Any]]:
         trained = "complete" if self.treatment.name in LEARN_FROM_COMPLETE else subset
         serving = trained if self.treatment.name == "listwise" else subset
@@ -103,7 +108,7 @@ class Trial:
         self,
         fold: Fold,
         train: StudyRows,
-        choice: Choice,
+        choice: NamedEstimator,
         encoding: str,
         inspection: Inspection | None,
     ) -> dict[str, Any]:
@@ -124,12 +129,12 @@ class Trial:
         if inspection and choice.name in inspection.models:
             record |= inspection.run(fold, train, choice, model, parameters, self._seed)
             if self.split == 0:
-                tree = Choice("tree")
+                tree = NamedEstimator("tree")
                 settings = self._parameters(fold, tree, encoding)
                 record["tree"] = tree_top(fold, fold.fit(tree, self._seed, settings))
         return record
 
-    def _parameters(self, fold: Fold, choice: Choice, encoding: str) -> Parameters:
+    def _parameters(self, fold: Fold, choice: NamedEstimator, encoding: str) -> Parameters:
         tried = candidates(choice, self.draws, self.splitter.seed)
         if not tried:
             return self.tuned.get((choice.name, encoding), {})

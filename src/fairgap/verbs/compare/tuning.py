@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from sklearn.model_selection import ParameterGrid, ParameterSampler
 
-from fairgap.verbs.compare.choices import Choice
+from fairgap.verbs.compare.choices import NamedEstimator
 from fairgap.verbs.compare.counts import mcc_of
 from fairgap.verbs.compare.encoding import Encoder
 from fairgap.verbs.compare.models import decide, fit_model
@@ -42,7 +42,7 @@ SPACES: dict[str, dict[str, list[Any]]] = {
 }
 
 
-def candidates(model: Choice, draws: int, seed: int) -> list[Parameters]:
+def candidates(model: NamedEstimator, draws: int, seed: int) -> list[Parameters]:
     """None for the fair classifier or a user's own model, which bring their own settings."""
     space = SPACES.get(model.name)
     if space is None or not draws:
@@ -51,7 +51,11 @@ def candidates(model: Choice, draws: int, seed: int) -> list[Parameters]:
 
 
 def score_candidates(
-    model: Choice, tried: Sequence[Parameters], matrix: np.ndarray, rows: StudyRows, seed: int
+    model: NamedEstimator,
+    tried: Sequence[Parameters],
+    matrix: np.ndarray,
+    rows: StudyRows,
+    seed: int,
 ) -> list[float]:
     """Each candidate's mean MCC, or NaN for all if the rows are too few to fold."""
     scores = []
@@ -61,7 +65,7 @@ def score_candidates(
             continue
         inside, outside = np.asfortranarray(matrix[~held]), matrix[held]
         fitted = (fit_model(model, inside, kept, seed, parameters) for parameters in tried)
-        scores.append([mcc_of(decide(model, each, outside)[0], truth) for each in fitted])
+        scores.append([mcc_of(decide(model, candidate, outside)[0], truth) for candidate in fitted])
     return np.mean(scores, axis=0).tolist() if scores else [np.nan] * len(tried)
 
 
@@ -74,7 +78,7 @@ class ParameterSearch:
     """A task: score some candidates on the complete rows that every split trains on."""
 
     splitter: Splitter
-    model: Choice
+    model: NamedEstimator
     encoding: str
     tried: tuple[Parameters, ...]
 

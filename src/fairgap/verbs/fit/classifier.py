@@ -29,7 +29,7 @@ from fairgap.verbs.fit import inputs
 from fairgap.verbs.fit.fitting import Examples, fit_fair, fit_unconstrained
 from fairgap.verbs.fit.options import DEFAULT_BOUND, FitOptions
 from fairgap.verbs.fit.predict import reason_frame
-from fairgap.verbs.fit.reader import Batch, Reader, group_codes
+from fairgap.verbs.fit.reader import Batch, BatchReader, group_codes
 from fairgap.verbs.fit.result import FitResult
 
 _WARNED = {
@@ -84,7 +84,7 @@ class FairClassifier(ClassifierMixin, BaseEstimator):
         Keep the fitted `estimator` as it is, and learn only the fair rule on its score. It gets X
         as given, and must never have seen the rows given to `fit`. A `FrozenEstimator` implies it.
     score_column
-        The same for a score that is a column of X.
+        A column of X that holds your own model's score. Only the fair rule on it is learnt.
     group_estimator
         The model of the group: 'boosting' (also for None), 'logistic', 'network' or any
         scikit-learn classifier.
@@ -402,14 +402,14 @@ class FairClassifier(ClassifierMixin, BaseEstimator):
             if (
                 named
                 or self.constraint in ("equal_opportunity", "false_positive_parity")
-                or self._turns
+                or self._needs_favorable
             ):
                 raise
         text = f"{texts[1]!r} was taken as the favourable label. Name another with favorable=."
         return 1, (caution("favorable_assumed", text, favorable=texts[1]),)
 
     @property
-    def _turns(self) -> bool:
+    def _needs_favorable(self) -> bool:
         """Whether a setting would mean its opposite if the other label were the favourable one."""
         options = self.ratio, self.rate, self.increasing, self.decreasing
         return any(options) or self.cost_ratio != 1
@@ -445,11 +445,11 @@ class FairClassifier(ClassifierMixin, BaseEstimator):
                 warnings.warn(_UNNAMED if trained else _NAMED, stacklevel=4)
             cells = inputs.by_position(cells, trained, self.n_features_in_)
         if predictor.typical_rows is not None and inputs.is_records(X):
-            X = inputs.like(cells, predictor.typical_rows)
+            X = inputs.in_form_of(cells, predictor.typical_rows)
         if predictor.scorer:
             scores = predictor.scorer(X) if cells.height else np.empty(0)
             cells = cells.with_columns(pl.Series(predictor.schema.score, scores, pl.Float64))
-        reader = Reader(predictor, open_table(cells))
+        reader = BatchReader(predictor, open_table(cells))
         batch = reader.read(cells)
         for finding in reader.findings():
             warnings.warn(finding.text, stacklevel=4)

@@ -73,13 +73,14 @@ class Evaluation:
 
     @cached_property
     def gaps(self) -> dict[tuple[str, str], Record]:
-        return {key: self._largest_gap(each) for key, each in self.comparisons.items()}
+        return {key: self._largest_gap(comparison) for key, comparison in self.comparisons.items()}
 
     def frames(self) -> dict[str, Any]:
         schemas, comparisons = FitResult.SCHEMAS, self.comparisons.values()
         # Unlike other verbs, a fit does not round its estimated counts of rows.
         counted = [
-            replace(each, keys={**each.keys, "n": each.rates.rows.tolist()}) for each in comparisons
+            replace(comparison, keys={**comparison.keys, "n": comparison.rates.rows.tolist()})
+            for comparison in comparisons
         ]
         named = pl.col("group") != REST
         return {
@@ -149,31 +150,35 @@ class Evaluation:
         """The unconstrained rule, the chosen one, and each that is fairer than all before it."""
         checks, chosen = self.frontier.checks, self.frontier.chosen
         shown, tightest = [], checks[0].bound
-        for at in sorted(range(1, len(checks)), key=lambda at: -checks[at].merit):
-            if at == chosen or self.frontier.smallest_bound <= checks[at].bound < tightest:
-                shown.append(at)
-                tightest = min(tightest, checks[at].bound)
+        for rule in sorted(range(1, len(checks)), key=lambda rule: -checks[rule].merit):
+            if rule == chosen or self.frontier.smallest_bound <= checks[rule].bound < tightest:
+                shown.append(rule)
+                tightest = min(tightest, checks[rule].bound)
         is_ratio, penalties = self.referee.goal.contrast == "ratio", self.frontier.penalties
-        for at in [0, *sorted(shown, key=lambda at: -checks[at].bound)]:
+        for rule in [0, *sorted(shown, key=lambda rule: -checks[rule].bound)]:
             yield {
-                "bound": None if is_ratio else checks[at].bound,
-                "ratio": 1 - checks[at].bound if is_ratio else None,
-                "gap": abs(self.referee.differences(checks[at].rates)).max(),
-                "rate": checks[at].selected,
-                "accuracy": checks[at].accuracy,
-                "mcc": checks[at].mcc,
-                "penalty": penalties[at] if penalties else None,
-                "chosen": at == chosen,
+                "bound": None if is_ratio else checks[rule].bound,
+                "ratio": 1 - checks[rule].bound if is_ratio else None,
+                "gap": abs(self.referee.differences(checks[rule].rates)).max(),
+                "rate": checks[rule].selected,
+                "accuracy": checks[rule].accuracy,
+                "mcc": checks[rule].mcc,
+                "penalty": penalties[rule] if penalties else None,
+                "chosen": rule == chosen,
             }
 
     def _importance(self) -> list[Record]:
         predictor, training = self.predictor, self.referee.training
-        told = training.groups.codes if predictor.rule.true_groups else None
-        sizes = importances(predictor, training.features, told, training.weight)
+        true_groups = training.groups.codes if predictor.rule.true_groups else None
+        sizes = importances(predictor, training.features, true_groups, training.weight)
         names = predictor.schema.names[:-1] if predictor.scorer else predictor.schema.names
         return [
-            {"feature": names[at], "overall": sizes[at, 0], "correction": sizes[at, 1]}
-            for at in np.argsort(-sizes[: len(names), 0], kind="stable")
+            {
+                "feature": names[feature],
+                "overall": sizes[feature, 0],
+                "correction": sizes[feature, 1],
+            }
+            for feature in np.argsort(-sizes[: len(names), 0], kind="stable")
         ]
 
     def _group_model(self) -> Iterator[Record]:

@@ -46,7 +46,7 @@ class Examples:
     classes: np.ndarray
     favorable: int
     notes: tuple[Finding, ...] = ()
-    # The same rows in the user's own form, for a pipeline or for the model that gave the score.
+    # The features in the user's own form, for a pipeline or for the model that gave the score.
     given: Any = None
     scorer: Callable[[Any], np.ndarray] | None = None
 

@@ -81,10 +81,10 @@ def as_frame(X: Any, prefix: str = "x") -> pl.DataFrame:
     return pl.DataFrame(as_columns(array, prefix))
 
 
-def like(cells: pl.DataFrame, example: Any) -> Any:
+def in_form_of(cells: pl.DataFrame, example: Any) -> Any:
     """`cells` in the form of `example`, which is how a user's model was given its rows."""
     if not is_named(example):
-        return cells.select(f"x{at}" for at in range(np.shape(example)[1])).to_numpy()
+        return cells.select(f"x{place}" for place in range(np.shape(example)[1])).to_numpy()
     example = nw.from_native(example, eager_only=True)
     if absent := [name for name in example.columns if name not in cells.columns]:
         raise InputError(f"X lacks {preview(absent)}, which your model was given.")
@@ -147,7 +147,7 @@ def by_position(
             f"X has {cells.width} features, but FairClassifier is expecting {width} features as "
             "input."
         )
-    names = names or [f"{prefix}{at}" for at in range(width)]
+    names = names or [f"{prefix}{place}" for place in range(width)]
     return pl.DataFrame([column.alias(name) for column, name in zip(cells, names, strict=True)])
 
 

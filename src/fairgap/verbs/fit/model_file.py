@@ -22,7 +22,7 @@ from fairgap.verbs.fit.archive import damaged, read_archive, write_archive
 from fairgap.verbs.fit.classifier import FairClassifier
 from fairgap.verbs.fit.page import describe
 from fairgap.verbs.fit.result import METRICS, MODELS, PLAIN_WORDS, FitResult
-from fairgap.verbs.fit.stored_rule import Packer, Stored, Unpacker, require
+from fairgap.verbs.fit.stored_rule import RulePacker, RuleUnpacker, Stored, require
 
 _MODEL, _REPORT = "model.json", "report.json"
 _LABEL_TYPES: dict[str, Any] = {"text": str, "boolean": bool, "integer": int, "number": float}
@@ -34,7 +34,7 @@ _FIRST_ALERTS = ("bound_unsupported", "no_better_than_constant", "words_among_nu
 
 def save(model: FairClassifier, path: str | os.PathLike[str]) -> None:
     check_output(path, model.result_.provenance.inputs if model.result_ else [])
-    predictor, packer, parameters = model._predictor, Packer(), model.get_params(deep=False)
+    predictor, packer, parameters = model._predictor, RulePacker(), model.get_params(deep=False)
     inputs: dict[str, Any] = {
         "count": model.n_features_in_,
         "names": getattr(model, "feature_names_in_", None),
@@ -103,7 +103,7 @@ def _unpack(texts: dict[str, str], version: str) -> FairClassifier:
         model.result_.rates["group"].unique(maintain_order=True) if model.result_ else []
     )
     groups = _checked(tuple[str, ...], document.get("groups", list(reported)))
-    rule = Unpacker(texts, schema.widths, groups).rule(document["rule"])
+    rule = RuleUnpacker(texts, schema.widths, groups).rule(document["rule"])
     model._predictor = Predictor(schema, rule, classes, labels["favorable"], groups)
     count, names = _checked(int, document["inputs"]["count"]), document["inputs"]["names"]
     require(names is None or len(set(_checked(tuple[str, ...], names))) == count, "bad inputs")
@@ -163,9 +163,11 @@ def _check_records(result: FitResult) -> None:
         (result.gaps, {"measure": measures}),
         (result.rates, {"measure": measures, "group": groups - {None}}),
     ):
-        found = frame.select("model", *keys).rows()
+        present = frame.select("model", *keys).rows()
         wanted = set(product(MODELS, *keys.values()))
-        require(found and len(found) == len(wanted) and set(found) == wanted, "missing records")
+        require(
+            present and len(present) == len(wanted) and set(present) == wanted, "missing records"
+        )
     require(result.frontier["chosen"].sum() == 1, "no chosen rule")
     limits = (result.bound, result.held_bound), (result.ratio, result.held_ratio)
     require(None not in limits[result.ratio is not None], "no bound")

@@ -13,7 +13,7 @@ from fairgap.learn.predictor import Predictor
 from fairgap.learn.reasons import find_reasons
 from fairgap.table.columns.labels import label_key
 from fairgap.table.table import Table
-from fairgap.verbs.fit.reader import Batch, Reader
+from fairgap.verbs.fit.reader import Batch, BatchReader
 
 # Predicting is slower than reading, so Polars always holds a full queue of batches.
 _BATCH_CELLS = 1_600_000
@@ -28,7 +28,7 @@ _REASONS = {
 
 
 @dataclass(frozen=True)
-class Additions:
+class AddedColumns:
     """The columns that go after the table's own."""
 
     scores: bool = False
@@ -60,10 +60,10 @@ class Additions:
 
 
 def with_predictions(
-    predictor: Predictor, table: Table, additions: Additions
+    predictor: Predictor, table: Table, added: AddedColumns
 ) -> Iterator[pl.DataFrame]:
-    """The table's own cells, unchanged, followed by the `additions`. Warns at the end."""
-    keys = set(map(label_key, additions.names))
+    """The table's own cells, unchanged, followed by the `added`. Warns at the end."""
+    keys = set(map(label_key, added.names))
     if taken := [name for name in table.columns if label_key(name) in keys]:
         raise InputError(
             f"{table.name} already has {preview(taken)}. Keep both with a prefix for the new "
@@ -75,9 +75,9 @@ def with_predictions(
             "This model needs each row's true group, and does not know its column. In Python, "
             "call fairgap.load(...).predict(X, sensitive_features=z)."
         )
-    reader = Reader(predictor, table, is_told)
+    reader = BatchReader(predictor, table, is_told)
     for cells in track(_at_least_one(table), "Predicting"):
-        yield cells.hstack(additions.columns(predictor, reader.read(cells)))
+        yield cells.hstack(added.columns(predictor, reader.read(cells)))
     for finding in (*table.notes, *reader.findings()):
         warnings.warn(finding.text, stacklevel=2)
 
@@ -89,16 +89,16 @@ def reason_frame(predictor: Predictor, batch: Batch, most: int) -> pl.DataFrame:
         raise InputError("This model's file is of format 1, which cannot give reasons. Refit it.")
     if not len(batch.features):
         return parts[0]
-    found = find_reasons(predictor, batch.features, batch.codes, most)
-    for at in np.unique(found.features).tolist():
-        feature, cited = schema.features[at], found.features == at
+    reasons = find_reasons(predictor, batch.features, batch.codes, most)
+    for place in np.unique(reasons.features).tolist():
+        feature, cited = schema.features[place], reasons.features == place
         part = pl.select(
-            row=found.rows[cited],
-            rank=found.ranks[cited] + 1,
+            row=reasons.rows[cited],
+            rank=reasons.ranks[cited] + 1,
             feature=pl.lit(feature.name),
-            value=feature.as_text(batch.values[at].gather(found.rows[cited])),
-            typical=pl.lit(feature.decode(schema.typical[at]), pl.String),
-            gain=found.gains[cited],
+            value=feature.as_text(batch.values[place].gather(reasons.rows[cited])),
+            typical=pl.lit(feature.decode(schema.typical[place]), pl.String),
+            gain=reasons.gains[cited],
         )
         parts.append(part)
     return pl.concat(parts).sort("row", "rank")

@@ -21,46 +21,46 @@ from fairgap.table.table import Table
 
 # A share has moved far if it differs by this much, and by this many standard errors.
 _FAR, _SURE = 0.1, 4.0
-# The same for the share of a number's values that lie below one of training's quantiles.
+# How far the share of a number's values below one of training's quantiles must move.
 _FAR_QUANTILE = 0.25
 
 
 @dataclass(frozen=True)
 class Batch:
     features: Features
-    # The same cells as floats or text, with null for blanks.
+    # The features' cells as floats or text, with null for blanks.
     values: Sequence[pl.Series]
-    # The true groups, for a rule that is told them.
+    # The true groups, for a rule that needs them.
     codes: np.ndarray | None
 
 
-class Reader:
+class BatchReader:
     """Encodes a table's batches for a model, and keeps count of what was blank or unfamiliar."""
 
     def __init__(self, predictor: Predictor, table: Table, reads_groups: bool = False) -> None:
         schema = predictor.schema
         self._predictor, self._table = predictor, _marked(predictor, table)
-        self._groups = [each.column for each in schema.sensitive] if reads_groups else []
+        self._groups = [named.column for named in schema.sensitive] if reads_groups else []
         self._rules = [rule for rule in schema.rules if rule not in table.rules]
         made = self._recoded(table.rows.clear().collect())
         self.names = _locate(made, schema.names, "was trained on")
         self._groups = _locate(made, self._groups, "must be told")
-        self._watches = list(map(_Watch, self.names, schema.features))
+        self._drifts = list(map(_FeatureDrift, self.names, schema.features))
 
     def read(self, cells: pl.DataFrame) -> Batch:
         schema, table = self._predictor.schema, self._recoded(cells)
         cells = table.collect([*self.names, *self._groups]) if self._rules else cells
-        values = [watch.read(table, cells[watch.name]) for watch in self._watches]
+        values = [drift.read(table, cells[drift.name]) for drift in self._drifts]
         matrix = schema.encode(values)
-        for watch, column, encoded in zip(self._watches, values, matrix.T, strict=True):
-            watch.count(column, encoded)
+        for drift, column, encoded in zip(self._drifts, values, matrix.T, strict=True):
+            drift.count(column, encoded)
         groups = [cells[name] for name in self._groups]
         codes = group_codes(self._predictor, table, groups) if groups else None
         return Batch(Features(matrix, schema.widths), values, codes)
 
     def findings(self) -> Iterator[Finding]:
-        for watch in self._watches:
-            yield from watch.findings(watch.feature.name == self._predictor.schema.score)
+        for drift in self._drifts:
+            yield from drift.findings(drift.feature.name == self._predictor.schema.score)
 
     def _recoded(self, cells: pl.DataFrame) -> Table:
         batch = replace(self._table, rows=cells.lazy())
@@ -70,11 +70,11 @@ class Reader:
 def group_codes(predictor: Predictor, table: Table, columns: Sequence[pl.Series]) -> np.ndarray:
     """Each row's place among the groups of training, or -1 where it is blank."""
     names, parts = predictor.group_names, []
-    ranges = [each.reference for each in predictor.schema.sensitive]
-    for at, cells in enumerate(columns):
+    ranges = [named.reference for named in predictor.schema.sensitive]
+    for place, cells in enumerate(columns):
         labels = table.labels(cells)
-        if at < len(ranges) and (limits := parse_range(ranges[at] or "")):
-            sides = {True: ranges[at], False: f"outside {ranges[at]}"}
+        if place < len(ranges) and (limits := parse_range(ranges[place] or "")):
+            sides = {True: ranges[place], False: f"outside {ranges[place]}"}
             labels = within(table, cells, limits).replace_strict(sides, return_dtype=pl.String)
         parts.append(pl.lit(labels))
     labels = pl.select(pl.concat_str(parts, separator=" & ")).to_series()
@@ -87,7 +87,7 @@ def group_codes(predictor: Predictor, table: Table, columns: Sequence[pl.Series]
     return codes
 
 
-class _Watch:
+class _FeatureDrift:
     """What one feature has held so far."""
 
     def __init__(self, name: str, feature: Feature) -> None:
@@ -151,11 +151,13 @@ class _Watch:
         (far, example), expected = self._odd.get("far", (0, "")), spread.far_share * present
         if far > 3 * expected + _SURE * expected**0.5:
             return f"it is far outside the usual range in {count(far, 'row')}, as with {example}"
-        at = int(abs(self._below / present - spread.shares).argmax())
-        if not _moved(self._below[at], spread.shares[at], present, _FAR_QUANTILE):
+        widest = int(abs(self._below / present - spread.shares).argmax())
+        if not _moved(self._below[widest], spread.shares[widest], present, _FAR_QUANTILE):
             return None
-        cut = self.feature.as_text(pl.Series([spread.cuts[at]]))[0]
-        now, then = map(numbers.percent, (1 - self._below[at] / present, 1 - spread.shares[at]))
+        cut = self.feature.as_text(pl.Series([spread.cuts[widest]]))[0]
+        now, then = map(
+            numbers.percent, (1 - self._below[widest] / present, 1 - spread.shares[widest])
+        )
         return f"{now} of its values are above {cut}, against {then} then"
 
     def _note(self, kind: str, cells: pl.Series) -> None:
@@ -164,10 +166,10 @@ class _Watch:
             self._odd[kind] = before + len(cells), example
 
 
-def _moved(found: float, expected: float, rows: int, far: float = _FAR) -> bool:
+def _moved(observed: float, expected: float, rows: int, far: float = _FAR) -> bool:
     # The floor keeps one person's blank from counting as a shift.
     noise = np.sqrt(max(expected * (1 - expected), 0.1) / max(rows, 1))
-    return bool(rows and abs(found / rows - expected) > max(far, _SURE * noise))
+    return bool(rows and abs(observed / rows - expected) > max(far, _SURE * noise))
 
 
 def _locate(table: Table, names: list[str], need: str) -> list[str]:

@@ -58,7 +58,8 @@ class FitResult(Report):
         is larger if the data cannot support the first; and the smallest that they support.
         All are None where a ratio was asked for.
     ratio, held_ratio, largest_ratio
-        The same for the least ratio between two groups' rates, or None.
+        The least ratio between two groups' rates that was asked for, the one that is held, and
+        the largest that the data support. All are None where a bound was asked for.
     omitted_groups
         The groups too small for `min_group`, which the bound and `gaps` leave out.
     harm

@@ -41,9 +41,11 @@ def _name_classes(rows: HeldRows) -> tuple[list[str], tuple[Finding, ...]]:
     labels, truth = rows.labels(rows.outcome("target").column), rows.coded("target")
     classes, notes = [], []
     for code, side in enumerate(("unfavourable", "favourable")):
-        found = Levels.of(labels.filter(truth == code)).labels
-        classes.append(found[0])
-        if len(found) > 1:
-            text = f"The prediction {found[0]!r} stands for every {side} outcome: {preview(found)}."
-            notes.append(note("outcomes_merged", text, prediction=found[0], outcomes=found))
+        levels = Levels.of(labels.filter(truth == code)).labels
+        classes.append(levels[0])
+        if len(levels) > 1:
+            text = (
+                f"The prediction {levels[0]!r} stands for every {side} outcome: {preview(levels)}."
+            )
+            notes.append(note("outcomes_merged", text, prediction=levels[0], outcomes=levels))
     return classes, tuple(notes)

@@ -20,7 +20,7 @@ _LARGEST_WEIGHT = 1e100
 _SPLITS = (0, 1, 2, 3, 8, 9, 10, 11)
 
 
-class Packer:
+class RulePacker:
     """Describes a rule, and gathers its trees as separate texts."""
 
     def __init__(self) -> None:
@@ -79,7 +79,7 @@ class Packer:
         }
 
 
-class Unpacker:
+class RuleUnpacker:
     """Rebuilds a rule, checking every shape, so that one that loads can predict."""
 
     def __init__(self, texts: dict[str, str], widths: Widths, groups: tuple[str, ...]) -> None:
@@ -132,8 +132,8 @@ class Unpacker:
             require(document["models"], "an empty average")
             return Average(tuple(self._model(part, widths, classes) for part in document["models"]))
         if document["kind"] == "blinded":
-            hidden = tuple(at for at in range(len(widths)) if at in document["hidden"])
-            seen = tuple(width for at, width in enumerate(widths) if at not in hidden)
+            hidden = tuple(place for place in range(len(widths)) if place in document["hidden"])
+            seen = tuple(width for place, width in enumerate(widths) if place not in hidden)
             return Blinded(self._model(document["model"], seen, classes), hidden)
         if document["kind"] == "calibration":
             scores = _array(document["scores"], None)
@@ -165,22 +165,22 @@ def _array(values: Any, *shape: int | None, most: float = _LARGEST_WEIGHT) -> np
     if 0 in shape:
         array = array.reshape([size or 0 for size in shape])
     fits = array.ndim == len(shape) and all(
-        found > 0 if size is None else found == size
-        for found, size in zip(array.shape, shape, strict=True)
+        actual > 0 if size is None else actual == size
+        for actual, size in zip(array.shape, shape, strict=True)
     )
     require(fits and (abs(array) < most).all(), "an array of another shape")
     return array
 
 
 def checked_text(text: str, features: int, outputs: int) -> str:
-    """The same trees in their plainest spelling. Raises ValueError or KeyError if unsound.
+    """LightGBM's trees in their plainest spelling. Raises ValueError or KeyError if unsound.
 
     LightGBM trusts its input: a bad child index can crash the process or loop for ever. So it
     never sees a file's text, only one rebuilt from numbers that were checked here.
     """
     header, trees = read_trees(text)
-    found = int(header["max_feature_idx"]) + 1, int(header["num_tree_per_iteration"])
-    require(found == (features, outputs) and len(trees) % outputs == 0, "trees of another shape")
+    shape = int(header["max_feature_idx"]) + 1, int(header["num_tree_per_iteration"])
+    require(shape == (features, outputs) and len(trees) % outputs == 0, "trees of another shape")
     lines = [
         "tree",
         "version=v4",
@@ -188,7 +188,7 @@ def checked_text(text: str, features: int, outputs: int) -> str:
         f"num_tree_per_iteration={outputs}",
         "label_index=0",
         f"max_feature_idx={features - 1}",
-        "feature_names=" + " ".join(f"Column_{at}" for at in range(features)),
+        "feature_names=" + " ".join(f"Column_{place}" for place in range(features)),
         "feature_infos=" + " ".join(["none"] * features),
     ]
     for number, fields in enumerate(trees):

@@ -31,7 +31,7 @@ _NUMBER_ERRORS = [
 
 
 @dataclass(frozen=True)
-class Misses:
+class FillErrors:
     """The hidden cells of one column, and one measure of how far off their fills were."""
 
     measure: Measure
@@ -47,11 +47,11 @@ class Misses:
 
     def overall(self, confidence: float) -> Comparison:
         everyone = Groups("", ("",), np.zeros(self.rows.max() + 1, int), 0, False)
-        found = self.compare(everyone, confidence)
-        return replace(found, keys={**found.keys, "attribute": None, "group": None})
+        comparison = self.compare(everyone, confidence)
+        return replace(comparison, keys={**comparison.keys, "attribute": None, "group": None})
 
 
-def hide_and_impute(rows: RowsToFill, imputer: Treatment, seed: int) -> Iterator[Misses]:
+def hide_and_impute(rows: RowsToFill, imputer: Treatment, seed: int) -> Iterator[FillErrors]:
     rng = np.random.default_rng(seed)
     hidden = {}
     for name, column in rows.incomplete.items():
@@ -61,16 +61,16 @@ def hide_and_impute(rows: RowsToFill, imputer: Treatment, seed: int) -> Iterator
         return
     masked = rows.cells.with_columns(blanked(rows.cells[name], hidden[name]) for name in hidden)
     filled = replace(rows, cells=masked).filled(imputer)
-    for name, at in hidden.items():
+    for name, places in hidden.items():
         column = rows.columns[name]
-        tally = Tally.of_rows(score=rows.values(filled[name], at) - column.values[at])
+        tally = Tally.of_rows(score=rows.values(filled[name], places) - column.values[places])
         unit = Unit("days" if column.coding.type.kind == "date" else column.coding.type.unit)
         for measure in _LABEL_ERRORS if column.is_label else _NUMBER_ERRORS:
-            yield Misses(replace(measure.of(name, unit), higher_is_better=False), at, tally)
+            yield FillErrors(replace(measure.of(name, unit), higher_is_better=False), places, tally)
 
 
 def error_findings(comparisons: Sequence[Comparison]) -> Iterator[Finding]:
-    for gap in (gap for found in comparisons for gap in found.gaps() if gap.is_clear):
+    for gap in (gap for comparison in comparisons for gap in comparison.gaps() if gap.is_clear):
         attribute, measure = gap.comparison.attribute, gap.comparison.measure
         higher, lower = (gap.group, gap.reference)[:: 1 if gap.estimate > 0 else -1]
         size, facts = measure.unit.gap(abs(gap.estimate), ""), gap.facts

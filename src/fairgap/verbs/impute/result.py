@@ -39,7 +39,7 @@ class ImputationResult(Report):
         Each group's error minus the reference group's. `clear` marks the gaps that remain after
         Holm's adjustment for looking at all of them.
     comparisons
-        The same gaps, and their ratios, as every verb gives them.
+        The gaps in error, and their ratios, in the columns that every verb gives.
     """
 
     SCHEMAS: ClassVar[dict[str, Any]] = {

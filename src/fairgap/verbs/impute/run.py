@@ -81,7 +81,7 @@ class Imputation:
         """Measuring the errors takes one more imputation."""
         schemas, drawing = ImputationResult.SCHEMAS, self.drawing
         levels = self._errors() if with_errors else []
-        gaps = mark_clear(found for found in levels if found.attribute)
+        gaps = mark_clear(comparison for comparison in levels if comparison.attribute)
         low = pl.col("low")
         errors = rate_frame(levels, schemas["errors"]).with_columns(
             pl.when(pl.col("metric") == "bias").then(low).otherwise(low.clip(0))
@@ -107,12 +107,12 @@ class Imputation:
 
     def _errors(self) -> list[Comparison]:
         seed, confidence = self.chance.seed, self.chance.confidence
-        imputer, found = self.rows.imputer(replace(self.drawing, shift=None), seed, 0), []
+        imputer, comparisons = self.rows.imputer(replace(self.drawing, shift=None), seed, 0), []
         with working("Testing on hidden cells"):
-            for misses in hide_and_impute(self.rows, imputer, seed):
-                found.append(misses.overall(confidence))
-                found += [misses.compare(groups, confidence) for groups in self.groups]
-        return found
+            for errors in hide_and_impute(self.rows, imputer, seed):
+                comparisons.append(errors.overall(confidence))
+                comparisons += [errors.compare(groups, confidence) for groups in self.groups]
+        return comparisons
 
     def _columns(self) -> Iterator[dict[str, Any]]:
         for cells in self.held.stored:
