@@ -113,7 +113,7 @@ def test_a_failure_between_draws_leaves_the_old_file(cli, table, tmp_path, monke
             raise OSError("the disk is full")
         self.imputed["pay"] += 1
 
-    monkeypatch.setattr("fairgap.verbs.impute.draws.DrawLog.add", interrupt)
+    monkeypatch.setattr("fairgap.verbs.impute.diagnostics.DrawLog.add", interrupt)
     (tmp_path / "out.csv").write_text("old")
     assert "disk is full" in cli("impute", table, "--out", "out.csv", "--draws", 3).refusal()
     assert {path.name: path.read_text() for path in tmp_path.iterdir()} == {

@@ -3,9 +3,9 @@ import polars as pl
 import pytest
 from sklearn.metrics import matthews_corrcoef
 
-from fairgap.verbs.compare.choices import NamedEstimator
 from fairgap.verbs.compare.fold import Fold
-from fairgap.verbs.compare.selector import measure_features, rank_features
+from fairgap.verbs.compare.inspection import measure_features, rank_features
+from fairgap.verbs.compare.models import Choice
 from fairgap.verbs.compare.splits import Splitter
 from fairgap.verbs.compare.treatments import TreatedFeatures
 
@@ -39,7 +39,7 @@ def test_a_flag_reads_as_a_blank_in_the_tree(result):
 
 
 def test_permutation_importance_equals_that_of_shuffling_every_row(applicants, as_data):
-    data, tree = as_data(applicants(5_000)), NamedEstimator("tree")
+    data, tree = as_data(applicants(5_000)), Choice("tree")
     names = {name: name for name in data.features.columns}
     treated = TreatedFeatures(data.features, data.features, names)
     fold = Fold.of(data, data, treated, "onehot", "all", "all", "all")

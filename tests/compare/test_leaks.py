@@ -9,8 +9,8 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.neighbors import KNeighborsClassifier
 
 from fairgap.verbs.compare import fold as folds
-from fairgap.verbs.compare.choices import NamedEstimator
 from fairgap.verbs.compare.inspection import Inspection
+from fairgap.verbs.compare.models import Choice
 from fairgap.verbs.compare.splits import Splitter
 from fairgap.verbs.compare.trial import Trial
 from fairgap.verbs.compare.tuning import ParameterSearch, candidates
@@ -47,7 +47,7 @@ def test_test_rows_reach_no_treatment_model_tuning_or_selector(
         return fit_model(choice, matrix, *others)
 
     monkeypatch.setattr(folds, "fit_model", watched)
-    grid = NamedEstimator(treatment), (NamedEstimator("tree"),), ("onehot",), ("all",)
+    grid = Choice(treatment), (Choice("tree"),), ("onehot",), ("all",)
     inspection = Inspection(("tree",), "onehot", (), 2, False)
     trial = Trial(SPLITTER, 0, *grid, 3, {}, on_codes, False, inspection=inspection)
     (before,) = trial.run(data)
@@ -60,7 +60,7 @@ def test_test_rows_reach_no_treatment_model_tuning_or_selector(
 
 
 def test_tuning_once_sees_no_row_that_any_split_tests(applicants, as_data):
-    data, splitter, tree = as_data(applicants()), Splitter(0, 0.4, 0.25), NamedEstimator("tree")
+    data, splitter, tree = as_data(applicants()), Splitter(0, 0.4, 0.25), Choice("tree")
     ever_tested = np.any([splitter.tested(data, split) for split in range(30)], axis=0)
     search = ParameterSearch(splitter, tree, "integer", tuple(candidates(tree, 4, 0)))
     assert search.run(data) == search.run(spoiled(data, ever_tested))

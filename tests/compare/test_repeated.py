@@ -4,10 +4,8 @@ import pytest
 from scipy import stats
 
 from fairgap.table.groups import Groups
-from fairgap.verbs.compare.counts import count_decisions
-from fairgap.verbs.compare.repeated import RepeatedSplits
 from fairgap.verbs.compare.rows import StudyRows
-from fairgap.verbs.compare.scores import CellScores
+from fairgap.verbs.compare.scores import CellScores, RepeatedSplits, count_decisions
 from fairgap.verbs.compare.splits import Splitter
 
 

@@ -13,8 +13,8 @@ from sklearn.preprocessing import FunctionTransformer
 from sklearn.svm import LinearSVC
 
 from fairgap import ChainedImputer, InputError
-from fairgap.verbs.compare.choices import NamedEstimator
 from fairgap.verbs.compare.encoding import Encoder
+from fairgap.verbs.compare.models import Choice
 from fairgap.verbs.compare.treatments import treat
 
 
@@ -62,9 +62,7 @@ def test_the_thesis_draws_new_numbers_and_rounds_codes_to_levels(applicants, as_
     district = pl.when(pl.int_range(600) % 5 > 0).then("district")
     data = as_data(applicants().with_columns(district=district))
     for on_codes in (False, True):
-        filled = treat(
-            NamedEstimator("chained"), data, data.features, 0, on_codes=on_codes, pandas=False
-        )
+        filled = treat(Choice("chained"), data, data.features, 0, on_codes=on_codes, pandas=False)
         assert set(filled.test["district"]) == {"north", "south"}
         assert (set(filled.test["score"]) <= set(data.features["score"])) != on_codes
 
@@ -72,7 +70,7 @@ def test_the_thesis_draws_new_numbers_and_rounds_codes_to_levels(applicants, as_
 def test_a_marker_that_the_user_keeps_is_not_filled(applicants, as_data):
     data = as_data(applicants())
     test = data.features.with_columns(district=pl.lit("NA"))
-    filled = treat(NamedEstimator("simple"), data, test, 0, on_codes=False, pandas=False)
+    filled = treat(Choice("simple"), data, test, 0, on_codes=False, pandas=False)
     assert set(filled.test["district"]) == {"NA"}
 
 

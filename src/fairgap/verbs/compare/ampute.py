@@ -9,8 +9,8 @@ import polars as pl
 from fairgap.core.arguments import check_choice
 from fairgap.core.errors import InputError
 from fairgap.missingness.amputation import MECHANISMS, added_blanks
+from fairgap.verbs.compare.inspection import most_predictive
 from fairgap.verbs.compare.rows import StudyRows
-from fairgap.verbs.compare.selector import most_predictive
 
 SIDES = ("both", "train", "test")
 

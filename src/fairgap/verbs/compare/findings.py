@@ -13,11 +13,10 @@ from fairgap.core.units import SHARE
 from fairgap.core.words import listed
 from fairgap.measures.intervals import critical_value
 from fairgap.measures.multiplicity import bonferroni
-from fairgap.verbs.compare.grid import Grid, GridCell, Record, Run
-from fairgap.verbs.compare.pairs import cell_of, is_clear
+from fairgap.verbs.compare.grid import Grid, GridCell, Record, Run, cell_of, is_clear
+from fairgap.verbs.compare.inspection import most_predictive
 from fairgap.verbs.compare.plan import LISTWISE
 from fairgap.verbs.compare.scores import FEWEST_ROWS_FOR_GAP
-from fairgap.verbs.compare.selector import most_predictive
 from fairgap.verbs.compare.splits import FEWEST_TRAINING_ROWS
 from fairgap.verbs.compare.trial import TOO_SMALL
 

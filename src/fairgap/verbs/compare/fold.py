@@ -6,11 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from fairgap.verbs.compare.choices import NamedEstimator
-from fairgap.verbs.compare.counts import Counts, count_decisions, mcc_of
 from fairgap.verbs.compare.encoding import Encoder
-from fairgap.verbs.compare.models import decide, fit_model
+from fairgap.verbs.compare.models import Choice, decide, fit_model
 from fairgap.verbs.compare.rows import StudyRows
+from fairgap.verbs.compare.scores import Counts, count_decisions, mcc_of
 from fairgap.verbs.compare.treatments import TreatedFeatures
 
 # Shuffle a small test set several times, until about this many rows have been scored.
@@ -70,10 +69,10 @@ class Fold:
             self, train_matrix=matrices[0], test_matrix=matrices[1], origins=self.origins[kept]
         )
 
-    def fit(self, choice: NamedEstimator, seed: int, parameters: Mapping[str, Any]) -> Any:
+    def fit(self, choice: Choice, seed: int, parameters: Mapping[str, Any]) -> Any:
         return fit_model(choice, self.train_matrix, self.train, seed, parameters)
 
-    def count(self, choice: NamedEstimator, model: Any) -> Counts:
+    def count(self, choice: Choice, model: Any) -> Counts:
         decision, score = np.zeros(len(self.served), np.int8), np.full(len(self.served), np.nan)
         if self.served.any():
             decision[self.served], score[self.served] = decide(choice, model, self.test_matrix)
@@ -89,11 +88,7 @@ class Fold:
         }
 
     def permutation(
-        self,
-        choice: NamedEstimator,
-        model: Any,
-        columns: Collection[str],
-        random: np.random.Generator,
+        self, choice: Choice, model: Any, columns: Collection[str], random: np.random.Generator
     ) -> dict[str, float]:
         """The held-out MCC that is lost when all that stems from one column is shuffled."""
         truth, matrix = self.test.truth[self.served], self.test_matrix

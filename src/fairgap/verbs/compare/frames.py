@@ -14,13 +14,11 @@ from fairgap.measures.definitions import MEASURES
 from fairgap.measures.intervals import rate_intervals
 from fairgap.measures.rates import estimate_rates
 from fairgap.measures.tally import Tally, known_membership
-from fairgap.verbs.compare.grid import Grid, GridCell, Record, Run
-from fairgap.verbs.compare.pairs import differences, standings
+from fairgap.verbs.compare.grid import Grid, GridCell, Record, Run, differences, standings
+from fairgap.verbs.compare.inspection import rank_features
 from fairgap.verbs.compare.plan import LISTWISE
-from fairgap.verbs.compare.repeated import interval_at
 from fairgap.verbs.compare.result import SCHEMAS
-from fairgap.verbs.compare.scores import CellScores
-from fairgap.verbs.compare.selector import rank_features
+from fairgap.verbs.compare.scores import CellScores, interval_at
 
 
 def build_frames(grid: Grid, target: str) -> dict[str, pl.DataFrame]:

@@ -1,11 +1,13 @@
-"""The models of the study, and what a fitted one says."""
+"""The models of a study, ours by name and the user's own, and what a fitted one says."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import polars as pl
 from lightgbm import LGBMClassifier
+from sklearn.base import clone
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import Pipeline, make_pipeline
@@ -15,6 +17,7 @@ from sklearn.utils import get_tags
 from sklearn.utils.validation import has_fit_parameter
 
 from fairgap.analysis.learning import describe_features, hold_arrays, read_seed, training_rows
+from fairgap.core.arguments import as_names, check_choice
 from fairgap.core.errors import InputError
 from fairgap.learn.constraints import Goal, Referee, rounded_up
 from fairgap.learn.features import Features
@@ -22,7 +25,6 @@ from fairgap.learn.joint import fit_joint
 from fairgap.learn.schema import Schema
 from fairgap.learn.training import Cases
 from fairgap.table.arrays import as_columns, as_series
-from fairgap.verbs.compare.choices import NamedEstimator
 from fairgap.verbs.compare.rows import StudyRows
 from fairgap.verbs.fit.classifier import FairClassifier
 
@@ -30,6 +32,65 @@ MODELS = ("tree", "forest", "logistic", "boosting", "fair")
 # More rows for each tree cost more than their share of time, and add little to the forest's vote.
 ROWS_PER_TREE = 20_000
 FAIR_GOAL = Goal("demographic_parity", bound=0.05, confidence=0.9)
+
+
+@dataclass(frozen=True)
+class Choice:
+    name: str
+    # The user's unfitted transformer or estimator.
+    estimator: Any = None
+
+    def fresh(self, seed: int) -> Any:
+        """A copy of the user's object, seeded wherever they left the seed open."""
+        copy = clone(self.estimator, safe=False)
+        settings = copy.get_params() if hasattr(copy, "get_params") else {}
+        for name, value in settings.items():
+            if name.rpartition("__")[2] == "random_state" and value is None:
+                copy.set_params(**{name: seed})
+        return copy
+
+
+def read_choices(asked: Any, builtin: Sequence[str], flag: str, method: str) -> tuple[Choice, ...]:
+    """Read names, objects that have `method`, (name, object) pairs, or a mapping of such pairs."""
+    if isinstance(asked, str):
+        asked = as_names(asked)
+    elif isinstance(asked, Mapping):
+        asked = list(asked.items())
+    elif hasattr(asked, "fit") or _is_named(asked) or not isinstance(asked, Iterable):
+        asked = [asked]
+    choices = tuple(_choice(item, builtin, flag, method) for item in asked)
+    names = [choice.name for choice in choices]
+    if not names:
+        raise InputError(f"{flag} is empty. Choose from {', '.join(builtin)}.")
+    if twice := [name for name in names if names.count(name) > 1]:
+        raise InputError(f"{flag} names {twice[0]!r} twice.")
+    return choices
+
+
+def _is_named(item: Any) -> bool:
+    """Whether this is one (name, object) pair, and not a tuple of choices."""
+    is_pair = isinstance(item, tuple) and len(item) == 2
+    return is_pair and isinstance(item[0], str) and not isinstance(item[1], str | tuple)
+
+
+def _choice(item: Any, builtin: Sequence[str], flag: str, method: str) -> Choice:
+    name, estimator = (
+        item if isinstance(item, tuple) and len(item) == 2 else (type(item).__name__, item)
+    )
+    if isinstance(estimator, str):
+        check_choice(estimator, builtin, flag)
+        if isinstance(item, tuple) and name != estimator:
+            raise InputError(f"{flag} cannot rename {estimator!r} to {name!r}.")
+        return Choice(estimator)
+    if isinstance(estimator, type) or not (
+        hasattr(estimator, "fit") and hasattr(estimator, method)
+    ):
+        raise InputError(
+            f"{flag} takes names, or instances with fit and {method}, not {estimator!r}."
+        )
+    if name in builtin:
+        raise InputError(f"{name!r} is one of fairgap's own {flag}. Give yours another name.")
+    return Choice(str(name), estimator)
 
 
 class FairModel:
@@ -71,7 +132,7 @@ def smallest_leaf(rows: int) -> int:
     return max(2, round(rows**0.5 / 4))
 
 
-def build_model(choice: NamedEstimator, rows: int, seed: int) -> Any:
+def build_model(choice: Choice, rows: int, seed: int) -> Any:
     """An unfitted model for that many training rows, on one thread."""
     if choice.estimator is not None:
         return choice.fresh(seed)
@@ -100,11 +161,7 @@ def build_model(choice: NamedEstimator, rows: int, seed: int) -> Any:
 
 
 def fit_model(
-    choice: NamedEstimator,
-    matrix: np.ndarray,
-    rows: StudyRows,
-    seed: int,
-    parameters: Mapping[str, Any],
+    choice: Choice, matrix: np.ndarray, rows: StudyRows, seed: int, parameters: Mapping[str, Any]
 ) -> Any:
     """Fit on the training `rows`. A model that asks for groups gets the first attribute's."""
     model = build_model(choice, len(matrix), seed)
@@ -121,14 +178,14 @@ def fit_model(
     return model
 
 
-def _weight_keyword(choice: NamedEstimator, model: Any) -> str:
+def _weight_keyword(choice: Choice, model: Any) -> str:
     name, last = model.steps[-1] if isinstance(model, Pipeline) else (None, model)
     if not has_fit_parameter(last, "sample_weight"):
         raise InputError(f"Model {choice.name!r} takes no sample_weight.")
     return f"{name}__sample_weight" if name else "sample_weight"
 
 
-def takes_blanks(choice: NamedEstimator) -> bool:
+def takes_blanks(choice: Choice) -> bool:
     if choice.estimator is None:
         return choice.name != "logistic"
     # A pipeline's tags do not say what its first step makes of blanks, so it may try.
@@ -146,7 +203,7 @@ def _fills_blanks(step: Any) -> bool:
     return "Imputer" in type(step).__name__
 
 
-def decide(choice: NamedEstimator, model: Any, matrix: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def decide(choice: Choice, model: Any, matrix: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Each row's decision, and the probability behind it, or NaN if there is none."""
     if choice.estimator is None and choice.name != "fair":
         score = model.predict_proba(matrix)[:, 1]

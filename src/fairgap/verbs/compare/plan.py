@@ -1,4 +1,4 @@
-"""The user's settings, checked, and the tasks that follow from them."""
+"""The user's settings, checked against a protocol, and the tasks that follow from them."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -11,21 +11,18 @@ from fairgap.core.options import Names
 from fairgap.measures.tally import SUBSETS
 from fairgap.table.table import Table
 from fairgap.verbs.compare.ampute import Scenario, read_scenarios
-from fairgap.verbs.compare.choices import NamedEstimator, read_choices
 from fairgap.verbs.compare.encoding import ENCODINGS, default_encoding
-from fairgap.verbs.compare.inspection import Inspection
-from fairgap.verbs.compare.models import MODELS
+from fairgap.verbs.compare.inspection import Inspection, most_predictive
+from fairgap.verbs.compare.models import MODELS, Choice, read_choices
 from fairgap.verbs.compare.options import CompareOptions, StudyOptions
-from fairgap.verbs.compare.protocol import PROTOCOLS, StudyProtocol
 from fairgap.verbs.compare.rows import StudyRows
-from fairgap.verbs.compare.selector import most_predictive
 from fairgap.verbs.compare.splits import Splitter, share_for_testing
 from fairgap.verbs.compare.treatments import LEARN_FROM_COMPLETE, TREATMENTS, keeps_complete_rows
 from fairgap.verbs.compare.trial import Trial
 from fairgap.verbs.compare.tuning import Parameters
 
 MAX_INSPECTED_COLUMNS = 30
-LISTWISE = NamedEstimator("listwise")
+LISTWISE = Choice("listwise")
 
 # The cell to inspect by default keeps the most of the table, and is quick to refit.
 _TREATMENTS_TO_INSPECT = ("indicator", "native", "chained", "boosted", "simple", "mode")
@@ -33,9 +30,41 @@ _MODELS_TO_INSPECT = ("boosting", "tree", "logistic", "forest")
 
 
 @dataclass(frozen=True)
+class StudyProtocol:
+    """The first five fields are defaults, which flags override."""
+
+    treatments: str = "listwise,drop_columns,simple,indicator,chained,native"
+    models: str = "tree,logistic,boosting"
+    encode: str | None = None
+    tune: int = 0
+    inspect: tuple[str, str] | None = None
+    # The share of rows on which tuning runs once. With none, it runs within every split.
+    tuning_share: float = 0.0
+    # Whether chained imputation makes Gaussian draws on integer codes.
+    draws_on_codes: bool = False
+    # Whether explained disparity leaves blanks out, or takes them as a level.
+    skips_blanks: bool = False
+
+
+PROTOCOLS = {
+    None: StudyProtocol(),
+    "fricke": StudyProtocol(
+        treatments="listwise,drop_columns,simple,mode,chained",
+        models="tree,forest",
+        encode="integer",
+        tune=100,
+        inspect=("simple", "forest"),
+        tuning_share=0.25,
+        draws_on_codes=True,
+        skips_blanks=True,
+    ),
+}
+
+
+@dataclass(frozen=True)
 class Plan:
-    treatments: tuple[NamedEstimator, ...]
-    models: tuple[NamedEstimator, ...]
+    treatments: tuple[Choice, ...]
+    models: tuple[Choice, ...]
     encodings: tuple[str, ...]
     subsets: tuple[str, ...]
     splitter: Splitter
@@ -72,7 +101,7 @@ class Plan:
             for scenario in self.scenarios if treatment in self.treatments else ():
                 yield replace(trial, scenario=scenario)
 
-    def _trained_subsets(self, treatment: NamedEstimator) -> tuple[str, ...]:
+    def _trained_subsets(self, treatment: Choice) -> tuple[str, ...]:
         if treatment.name in LEARN_FROM_COMPLETE:
             return ("all",)
         shared = "complete" if keeps_complete_rows(treatment) else None
@@ -128,10 +157,7 @@ def _some_of(value: Any, choices: Sequence[str], flag: str) -> tuple[str, ...]:
 
 
 def _inspected(
-    asked: Any,
-    treatments: Sequence[NamedEstimator],
-    models: Sequence[NamedEstimator],
-    protocol: StudyProtocol,
+    asked: Any, treatments: Sequence[Choice], models: Sequence[Choice], protocol: StudyProtocol
 ) -> list[tuple[str, str]]:
     """Read texts of the form TREATMENT:MODEL."""
     treatment_names, model_names = ([choice.name for choice in c] for c in (treatments, models))

@@ -9,7 +9,6 @@ from fairgap.core.options import public
 from fairgap.core.provenance import Provenance
 from fairgap.table.held import HeldRows
 from fairgap.table.roles import open_roles
-from fairgap.verbs.compare.cache import Cache
 from fairgap.verbs.compare.findings import write_findings
 from fairgap.verbs.compare.frames import build_frames
 from fairgap.verbs.compare.grid import Grid
@@ -18,7 +17,7 @@ from fairgap.verbs.compare.page import describe
 from fairgap.verbs.compare.plan import Plan, make_plan
 from fairgap.verbs.compare.result import CompareResult, StudyLayout
 from fairgap.verbs.compare.rows import StudyRows, read_rows
-from fairgap.verbs.compare.runner import Runner, connect
+from fairgap.verbs.compare.runner import Cache, Runner, connect
 from fairgap.verbs.compare.splits import FEWEST_TRAINING_ROWS, check_splittable
 from fairgap.verbs.compare.trial import TOO_SMALL
 from fairgap.verbs.compare.tuning import Parameters, ParameterSearch, best, candidates

@@ -1,4 +1,8 @@
-"""One cell's counts over all splits, measured as an audit would measure them."""
+"""One cell's decisions in all splits, measured as an audit would measure them.
+
+Tasks return counts, and nothing about any row. Splits overlap, and the intervals allow for that
+(Nadeau and Bengio 2003).
+"""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -7,23 +11,125 @@ from itertools import product
 from typing import Any
 
 import numpy as np
+from scipy.special import stdtr
 
 from fairgap.measures.comparison import Comparison
 from fairgap.measures.definitions import CONTRASTS, DEFAULT_MEASURES, MEASURES
 from fairgap.measures.derived import equalized_odds
-from fairgap.measures.intervals import Estimates, rate_intervals
+from fairgap.measures.intervals import Estimates, critical_value, rate_intervals
 from fairgap.measures.measure import Measure
 from fairgap.measures.membership import Membership
-from fairgap.measures.rates import estimate_rates
+from fairgap.measures.performance import matthews
+from fairgap.measures.rates import Rates, estimate_rates
 from fairgap.measures.tally import Tally, dense, known_membership
 from fairgap.table.groups import REST, Groups
-from fairgap.verbs.compare.counts import Counts, cell_shape, mcc
-from fairgap.verbs.compare.repeated import Interval, RepeatedSplits, interval_at
 from fairgap.verbs.compare.rows import StudyRows
+
+# For each attribute, and then for each robust one: the occupied cells of `cell_shape`, their rows
+# and their sums of scores.
+Counts = list[dict[str, list[Any]]]
+
+Interval = dict[str, float]
 
 # The largest gap is sought among groups with this many rows in a test set, and in `(rest)`.
 # In a smaller group it would mostly be the largest accident.
 FEWEST_ROWS_FOR_GAP = 50
+
+
+def cell_shape(groups: int) -> tuple[int, int, int, int]:
+    """Group (unknown first) × complete × decision × truth."""
+    return groups + 1, 2, 2, 2
+
+
+def count_decisions(rows: StudyRows, decision: np.ndarray, score: np.ndarray) -> Counts:
+    within = np.ravel_multi_index((rows.complete.astype(int), decision, rows.truth), (2, 2, 2))
+    counts = [_summed(8 * (groups.codes + 1) + within, None, score) for groups in rows.groups]
+    for matrix in rows.robust.values():
+        # Each row enters once for each group, weighted by its membership.
+        cell = 8 * np.arange(1, matrix.shape[1] + 1) + within[:, None]
+        counts.append(_summed(cell.ravel(), matrix.ravel(), (matrix * score[:, None]).ravel()))
+    return counts
+
+
+def _summed(cell: np.ndarray, weight: np.ndarray | None, score: np.ndarray) -> dict[str, list[Any]]:
+    sizes, sums = np.bincount(cell, weight), np.bincount(cell, score)
+    used = np.flatnonzero(sizes)
+    return {"cells": used.tolist(), "rows": sizes[used].tolist(), "scores": sums[used].tolist()}
+
+
+def mcc(tn: float, fn: float, fp: float, tp: float) -> float:
+    """A rule that treats everyone alike scores 0. With one outcome only, nothing can score."""
+    return float(matthews(tp, fp, fn, tn)) if tp + fn and tn + fp else np.nan
+
+
+def mcc_of(decision: np.ndarray, truth: np.ndarray) -> float:
+    return mcc(*np.bincount(2 * decision + truth, minlength=4).astype(float))
+
+
+@dataclass(frozen=True)
+class RepeatedSplits:
+    splits: int
+    overlap: float
+    confidence: float
+    clusters_per_row: float = 1.0
+
+    def _spread(self, values: np.ndarray) -> tuple[float, float, int]:
+        """The mean of the splits that have a value, its standard error and degrees of freedom."""
+        values = values[~np.isnan(values)]
+        if len(values) < 2:
+            return (values[0] if len(values) else np.nan), np.nan, 0
+        variance = values.var(ddof=1) * (1 / len(values) + self.overlap)
+        return values.mean(), variance**0.5, len(values) - 1
+
+    def interval(self, values: np.ndarray, low: float = -np.inf, high: float = np.inf) -> Interval:
+        """The mean of one value for each split, with its interval held within possible values."""
+        mean, se, freedom = self._spread(np.asarray(values, float))
+        margin = critical_value(self.confidence, freedom) * se
+        ends = np.clip([mean - margin, mean + margin], low, high)
+        return {"estimate": float(mean), "low": float(ends[0]), "high": float(ends[1])}
+
+    def change(self, values: np.ndarray, before: np.ndarray) -> Interval:
+        """The paired difference, under the names that it has beside another interval."""
+        names = ("change", "change_low", "change_high")
+        return dict(zip(names, self.interval(values - before).values(), strict=True))
+
+    def p_value(self, differences: np.ndarray) -> float:
+        """The corrected resampled t test that the mean difference is zero."""
+        mean, se, freedom = self._spread(differences)
+        if not freedom:
+            return np.nan
+        if se < 1e-12:
+            # Few splits of a small table can agree exactly by luck: this is the sign test.
+            return 1.0 if abs(mean) < 1e-12 else 0.5**freedom
+        return float(2 * stdtr(freedom, -abs(mean) / se))
+
+    def corrected(self, rates: Rates, worth: np.ndarray | float = 1.0) -> Rates:
+        """Rates estimated with each split as a cluster, allowing for the splits' overlap.
+
+        However alike the splits come out, a rate is never held to be surer than the group's rows
+        in the whole table allow. So a group that is never selected keeps an interval. A row
+        whose membership is estimated is `worth` less than one.
+        """
+        covariance = rates.covariance * (1 + self.splits * self.overlap)
+        if not rates.is_proportion:
+            return replace(rates, covariance=covariance)
+        in_table = worth * rates.rows / self.splits * (1 + 1 / self.overlap)
+        spread = rates.estimate * (1 - rates.estimate)
+        variance = np.diag(covariance).copy()
+        # Few splits overstate correlations: two always give ±1, which could close an interval.
+        covariance *= 1 - 1 / (self.splits - 1)
+        with np.errstate(divide="ignore", invalid="ignore"):
+            size = np.where(
+                spread > 1e-12,
+                np.minimum(spread / variance, in_table),
+                in_table * self.clusters_per_row,
+            )
+            np.fill_diagonal(covariance, spread / size)
+        return replace(rates, covariance=covariance, size=size)
+
+
+def interval_at(estimates: Estimates, index: int) -> Interval:
+    return {name: float(getattr(estimates, name)[index]) for name in ("estimate", "low", "high")}
 
 
 def _membership(groups: Groups, by_split: Sequence[dict[str, list[Any]]]) -> Membership:

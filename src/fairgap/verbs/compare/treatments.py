@@ -14,10 +14,11 @@ from sklearn.utils import get_tags
 
 from fairgap.core.errors import InputError
 from fairgap.impute import treatments as builtin
+from fairgap.table.arrays import as_series
 from fairgap.table.columns.blanks import DEFAULT_MARKERS
 from fairgap.table.formats.frames import to_polars
-from fairgap.verbs.compare.choices import NamedEstimator
 from fairgap.verbs.compare.encoding import Encoder, level_codes, sorted_levels
+from fairgap.verbs.compare.models import Choice
 from fairgap.verbs.compare.rows import StudyRows
 
 WEIGHTED = "weighted"
@@ -35,19 +36,13 @@ class TreatedFeatures:
     origins: Mapping[str, str]
 
 
-def keeps_complete_rows(choice: NamedEstimator) -> bool:
+def keeps_complete_rows(choice: Choice) -> bool:
     """Whether complete rows come out as they went in, so that one model of them serves all."""
     return choice.estimator is None and choice.name not in ("drop_columns", WEIGHTED)
 
 
 def treat(
-    choice: NamedEstimator,
-    train: StudyRows,
-    test: pl.DataFrame,
-    seed: int,
-    *,
-    on_codes: bool,
-    pandas: bool,
+    choice: Choice, train: StudyRows, test: pl.DataFrame, seed: int, *, on_codes: bool, pandas: bool
 ) -> TreatedFeatures:
     """`listwise` passes through: its rows are chosen later, together with their outcomes.
 
@@ -184,14 +179,8 @@ def _as_frame(output: Any, transformer: Any, given: list[str]) -> pl.DataFrame:
         output = output.toarray()
     if isinstance(output, np.ndarray):
         names = _output_names(transformer, given, output.shape[1])
-        output = pl.DataFrame([_as_column(*pair) for pair in zip(names, output.T, strict=True)])
+        output = pl.DataFrame(list(map(as_series, output.T, names)))
     return pl.DataFrame([c.fill_nan(None) if c.dtype.is_float() else c for c in to_polars(output)])
-
-
-def _as_column(name: str, cells: np.ndarray) -> pl.Series:
-    if cells.dtype != object:
-        return pl.Series(name, cells)
-    return pl.Series(name, [None if cell != cell else cell for cell in cells], strict=False)
 
 
 def _output_names(transformer: Any, given: list[str], width: int) -> list[str]:

@@ -9,10 +9,9 @@ import numpy as np
 
 from fairgap.core.errors import InputError
 from fairgap.verbs.compare.ampute import Scenario
-from fairgap.verbs.compare.choices import NamedEstimator
 from fairgap.verbs.compare.fold import Fold
 from fairgap.verbs.compare.inspection import Inspection, tree_top
-from fairgap.verbs.compare.models import takes_blanks
+from fairgap.verbs.compare.models import Choice, takes_blanks
 from fairgap.verbs.compare.rows import StudyRows
 from fairgap.verbs.compare.splits import Splitter, can_train
 from fairgap.verbs.compare.treatments import (
@@ -34,8 +33,8 @@ class Trial:
 
     splitter: Splitter
     split: int
-    treatment: NamedEstimator
-    models: tuple[NamedEstimator, ...]
+    treatment: Choice
+    models: tuple[Choice, ...]
     encodings: tuple[str, ...]
     subsets: tuple[str, ...]
     draws: int
@@ -108,7 +107,7 @@ class Trial:
         self,
         fold: Fold,
         train: StudyRows,
-        choice: NamedEstimator,
+        choice: Choice,
         encoding: str,
         inspection: Inspection | None,
     ) -> dict[str, Any]:
@@ -129,12 +128,12 @@ class Trial:
         if inspection and choice.name in inspection.models:
             record |= inspection.run(fold, train, choice, model, parameters, self._seed)
             if self.split == 0:
-                tree = NamedEstimator("tree")
+                tree = Choice("tree")
                 settings = self._parameters(fold, tree, encoding)
                 record["tree"] = tree_top(fold, fold.fit(tree, self._seed, settings))
         return record
 
-    def _parameters(self, fold: Fold, choice: NamedEstimator, encoding: str) -> Parameters:
+    def _parameters(self, fold: Fold, choice: Choice, encoding: str) -> Parameters:
         tried = candidates(choice, self.draws, self.splitter.seed)
         if not tried:
             return self.tuned.get((choice.name, encoding), {})

@@ -7,11 +7,10 @@ from typing import Any
 import numpy as np
 from sklearn.model_selection import ParameterGrid, ParameterSampler
 
-from fairgap.verbs.compare.choices import NamedEstimator
-from fairgap.verbs.compare.counts import mcc_of
 from fairgap.verbs.compare.encoding import Encoder
-from fairgap.verbs.compare.models import decide, fit_model
+from fairgap.verbs.compare.models import Choice, decide, fit_model
 from fairgap.verbs.compare.rows import StudyRows
+from fairgap.verbs.compare.scores import mcc_of
 from fairgap.verbs.compare.splits import Splitter, can_train, inner_folds
 
 FOLDS = 3
@@ -42,7 +41,7 @@ SPACES: dict[str, dict[str, list[Any]]] = {
 }
 
 
-def candidates(model: NamedEstimator, draws: int, seed: int) -> list[Parameters]:
+def candidates(model: Choice, draws: int, seed: int) -> list[Parameters]:
     """None for the fair classifier or a user's own model, which bring their own settings."""
     space = SPACES.get(model.name)
     if space is None or not draws:
@@ -51,11 +50,7 @@ def candidates(model: NamedEstimator, draws: int, seed: int) -> list[Parameters]
 
 
 def score_candidates(
-    model: NamedEstimator,
-    tried: Sequence[Parameters],
-    matrix: np.ndarray,
-    rows: StudyRows,
-    seed: int,
+    model: Choice, tried: Sequence[Parameters], matrix: np.ndarray, rows: StudyRows, seed: int
 ) -> list[float]:
     """Each candidate's mean MCC, or NaN for all if the rows are too few to fold."""
     scores = []
@@ -78,7 +73,7 @@ class ParameterSearch:
     """A task: score some candidates on the complete rows that every split trains on."""
 
     splitter: Splitter
-    model: NamedEstimator
+    model: Choice
     encoding: str
     tried: tuple[Parameters, ...]
 

@@ -28,8 +28,7 @@ from fairgap.table.source import open_table
 from fairgap.verbs.fit import inputs
 from fairgap.verbs.fit.fitting import Examples, fit_fair, fit_unconstrained
 from fairgap.verbs.fit.options import DEFAULT_BOUND, FitOptions
-from fairgap.verbs.fit.predict import reason_frame
-from fairgap.verbs.fit.reader import Batch, BatchReader, group_codes
+from fairgap.verbs.fit.predict import Batch, BatchReader, group_codes, reason_frame
 from fairgap.verbs.fit.result import FitResult
 
 _WARNED = {

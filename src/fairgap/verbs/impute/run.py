@@ -18,8 +18,7 @@ from fairgap.impute.chained import check_width
 from fairgap.measures.comparison import Comparison, gap_frame, mark_clear, rate_frame
 from fairgap.table.held import HeldRows, require_features
 from fairgap.table.roles import open_roles
-from fairgap.verbs.impute.draws import DrawLog
-from fairgap.verbs.impute.errors import error_findings, hide_and_impute
+from fairgap.verbs.impute.diagnostics import DrawLog, error_findings, hide_and_impute
 from fairgap.verbs.impute.options import ImputeOptions
 from fairgap.verbs.impute.page import describe
 from fairgap.verbs.impute.result import ImputationResult
