@@ -22,6 +22,7 @@ def row_memberships(
     `tally` has a cell for each row, with the outcomes that the models must see. A decision that is
     a function of the `features` need not be among them. `features` holds floats and text.
 
+    >>> import numpy as np
     >>> from fairgap.measures.definitions import MEASURES
     >>> sex = Groups("sex", ("M", "F"), np.tile([0, 1, -1], 20), 0, True)
     >>> tally = Tally.of_rows(decision=np.tile([1, 0, 1, 1], 15))
