@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 from scipy.optimize import check_grad
-from scipy.special import expit
+from scipy.special import expit, logit
 from scipy.stats import wasserstein_distance
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import mutual_info_score
@@ -116,7 +116,8 @@ def test_linear_models_agree_with_scikit_learn():
     ours = fit_model("logistic", features, people.z, 6, weight, 0).probabilities(features)
     assert abs(ours - six.predict_proba(X)).mean() < 0.005
     svm = LinearSVC(loss="hinge", max_iter=50_000, random_state=0).fit(X, people.y, weight)
-    ours = LinearFitter(features, people.y, weight, "svm").plain.log_odds(features)[:, 0]
+    model = LinearFitter(features, people.y, weight, "svm").plain
+    ours = logit(model.probabilities(features)[:, 1])
     assert np.corrcoef(ours, svm.decision_function(X))[0, 1] > 0.999
 
 

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from fairgap.missingness.em import Patterned, fit_normal
+from fairgap.missingness.em import PatternedRows, fit_normal
 from fairgap.missingness.little import little_test
 
 
@@ -43,7 +43,7 @@ def test_em_equals_the_closed_form_for_one_incomplete_column():
     x = rng.normal(size=100)
     y = np.where(np.arange(100) < 60, x + rng.normal(size=100), 0)
     observed = np.array([[True, True], [True, False]])
-    fit = fit_normal(Patterned(np.column_stack([x, y]), np.array([60, 40]), observed))
+    fit = fit_normal(PatternedRows(np.column_stack([x, y]), np.array([60, 40]), observed))
     slope, intercept = np.polyfit(x[:60], y[:60], 1)
     assert fit.mean == pytest.approx([x.mean(), intercept + slope * x.mean()])
     assert fit.covariance[0] == pytest.approx([x.var(), slope * x.var()])

@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -16,6 +17,7 @@ from fairgap.table.options import ReadOptions
 from fairgap.table.source import open_table
 
 
+@dataclass(eq=False, repr=False, kw_only=True)
 class Treatment(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
     """A transformer that takes text, category, boolean, date and numeric columns as they are.
 
@@ -23,18 +25,10 @@ class Treatment(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
     names the columns whose numbers are codes.
     """
 
-    def __init__(
-        self,
-        *,
-        categorical: Any = None,
-        missing: Any = None,
-        not_missing: Any = None,
-        decimal: str | None = None,
-    ) -> None:
-        self.categorical = categorical
-        self.missing = missing
-        self.not_missing = not_missing
-        self.decimal = decimal
+    categorical: Any = None
+    missing: Any = None
+    not_missing: Any = None
+    decimal: str | None = None
 
     def fit(self, X: Any, y: Any = None) -> Any:
         """Learn from the rows of `X`. `y` is never used, so the outcome cannot leak."""
@@ -46,7 +40,7 @@ class Treatment(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         return self._apply(*self._read_new(X))
 
     def fit_transform(self, X: Any, y: Any = None) -> Any:
-        """The same as `fit(X).transform(X)`, reading `X` once."""
+        """Learn from `X` and treat its blanks, reading it only once."""
         frame, columns = self._read_training(X)
         self._learn(frame, columns)
         return self._apply(frame, columns)
@@ -66,7 +60,7 @@ class Treatment(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         header = pl.DataFrame(schema=dict.fromkeys(frame.names, pl.String))
         reading = ReadOptions.from_keywords(vars(self))
         self._reader = open_table(header, reading)
-        columns = [self._read(frame, at, name) for at, name in enumerate(frame.names)]
+        columns = [self._read(frame, col, name) for col, name in enumerate(frame.names)]
         self._codings = [column.coding for column in columns]
         self.n_features_in_ = len(columns)
         if frame.named:
@@ -91,10 +85,10 @@ class Treatment(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
                 f"{len(names)} features as input."
             )
         codings = enumerate(self._codings)
-        return frame, [self._read(frame, at, coding.name, coding) for at, coding in codings]
+        return frame, [self._read(frame, col, coding.name, coding) for col, coding in codings]
 
-    def _read(self, frame: Frame, at: int, name: str, coding: Coding | None = None) -> CodedColumn:
-        return read_column(self._reader, frame.series(at).alias(name), coding)
+    def _read(self, frame: Frame, col: int, name: str, coding: Coding | None = None) -> CodedColumn:
+        return read_column(self._reader, frame.series(col).alias(name), coding)
 
     def _check(self, columns: int) -> None:
         """Refuse bad settings before any column is read."""
@@ -107,8 +101,8 @@ class Treatment(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         return tags
 
 
-def warn_of_holes(columns: Iterable[CodedColumn]) -> None:
-    """Name those of the `columns`, which could not be filled, that have blanks."""
+def warn_of_unfilled(columns: Iterable[CodedColumn]) -> None:
+    """Warn of any blanks in these `columns`, which had no value to learn from."""
     if names := [column.coding.name for column in columns if column.blank.any()]:
         warnings.warn(
             f"The blanks of {preview(names)} stay blank: there was no value to learn from.",

@@ -21,6 +21,7 @@ from fairgap.impute.linear import (
     ROUGH_ROWS,
     ColumnModel,
     Discriminant,
+    LabelModel,
     Problem,
     Regression,
     fit_linear,
@@ -43,7 +44,7 @@ _SETTINGS = {
 }
 
 
-class Forest(ABC):
+class BoostedModel(ABC):
     """The two halves' trees, and their scores for the cells that they have not seen."""
 
     def __init__(self, problem: Problem, rng: np.random.Generator, **objective: Any) -> None:
@@ -79,11 +80,11 @@ class Forest(ABC):
         return bool(gain.mean() * np.sqrt(len(gain)) > 2 * gain.std())
 
     def _scores(self, half: int, rows: EncodedTable) -> np.ndarray:
-        """Two kinds: the linear model's, and what the trees add to it."""
+        """The linear model's scores, stacked on what one half's trees add to them."""
         added = self.boosters[half].predict(self._features(rows), raw_score=True)
         return np.stack([self._linear(rows), np.asarray(added)])
 
-    def _either(self, rows: EncodedTable, rng: np.random.Generator) -> np.ndarray:
+    def _random_half_scores(self, rows: EncodedTable, rng: np.random.Generator) -> np.ndarray:
         """Each row's scores from one half at random, which are as noisy as the held-out ones."""
         scores = np.empty((2, len(rows), *self.held_out.shape[2:]))
         side = rng.integers(2, size=len(rows))
@@ -92,7 +93,7 @@ class Forest(ABC):
                 scores[:, chosen] = self._scores(half, rows.take(chosen))
         return scores
 
-    def _both(self, rows: EncodedTable) -> np.ndarray:
+    def _mean_scores(self, rows: EncodedTable) -> np.ndarray:
         return (self._scores(0, rows) + self._scores(1, rows)) / 2
 
     def _features(self, rows: EncodedTable) -> np.ndarray:
@@ -107,7 +108,7 @@ class Forest(ABC):
     def _loss(self, score: np.ndarray, truth: np.ndarray) -> np.ndarray: ...
 
 
-class BoostedNumber(Forest):
+class BoostedNumber(BoostedModel):
     def __init__(self, problem: Problem, rng: np.random.Generator) -> None:
         self.linear = Regression(problem, rng)
         super().__init__(problem, rng, objective="regression")
@@ -116,10 +117,10 @@ class BoostedNumber(Forest):
         self.matcher = Matcher(self.held_out.sum(axis=0)[again], self.cells[again], None)
 
     def draw(self, rows: EncodedTable, rng: np.random.Generator) -> np.ndarray:
-        return self.matcher.match(self._either(rows, rng).sum(axis=0), rng)
+        return self.matcher.match(self._random_half_scores(rows, rng).sum(axis=0), rng)
 
     def best(self, rows: EncodedTable) -> Pick:
-        return self.target.nearest(self._both(rows).sum(axis=0))
+        return self.target.nearest(self._mean_scores(rows).sum(axis=0))
 
     def _linear(self, rows: EncodedTable) -> np.ndarray:
         return rows.times(self.linear.drawn)
@@ -128,7 +129,7 @@ class BoostedNumber(Forest):
         return (score - truth) ** 2
 
 
-class BoostedLabel(Forest):
+class BoostedLabel(BoostedModel, LabelModel):
     def __init__(self, problem: Problem, rng: np.random.Generator) -> None:
         self.linear = Discriminant(problem, rng)
         super().__init__(problem, rng, objective="multiclass", num_class=self.linear.size)
@@ -136,14 +137,9 @@ class BoostedLabel(Forest):
         start = Softmax(np.zeros(self.linear.size), np.ones(2))
         self.link = start.calibrated(scores, truth, rng if problem.proper else None)
 
-    def draw(self, rows: EncodedTable, rng: np.random.Generator) -> np.ndarray:
-        return self.target.drawn(self.chances(rows, rng), rng)
-
-    def best(self, rows: EncodedTable) -> Pick:
-        return self.target.likeliest(self.chances(rows, None))
-
     def chances(self, rows: EncodedTable, rng: np.random.Generator | None) -> np.ndarray:
-        return self.link.probabilities(self._either(rows, rng) if rng else self._both(rows))
+        scores = self._random_half_scores(rows, rng) if rng else self._mean_scores(rows)
+        return self.link.probabilities(scores)
 
     def _linear(self, rows: EncodedTable) -> np.ndarray:
         return np.log(self.linear.chances(rows, None))
@@ -156,5 +152,5 @@ def fit_boosted(problem: Problem, rng: np.random.Generator) -> ColumnModel:
     target, is_label = problem.target, problem.target.field.is_label
     if len(target.rows) < FEWEST_ROWS or (is_label and not 0 < target.encoded.max() < MOST_CLASSES):
         return fit_linear(problem, rng)
-    forest = BoostedLabel(problem, rng) if is_label else BoostedNumber(problem, rng)
-    return forest if forest.beats_linear() else forest.linear
+    model = BoostedLabel(problem, rng) if is_label else BoostedNumber(problem, rng)
+    return model if model.beats_linear() else model.linear

@@ -1,6 +1,7 @@
 """Imputation by chained equations, as a scikit-learn transformer."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass
 from numbers import Integral
 from typing import Any
 
@@ -13,7 +14,7 @@ from fairgap.core.errors import InputError
 from fairgap.core.progress import track
 from fairgap.core.threads import one_thread
 from fairgap.impute import MAX_DRAWS, MAX_SWEEPS, METHODS
-from fairgap.impute.base import Treatment, warn_of_holes
+from fairgap.impute.base import Treatment, warn_of_unfilled
 from fairgap.impute.chain import Chain, ChainSettings, Learner
 from fairgap.impute.columns import CodedColumn
 from fairgap.impute.donors import Fill
@@ -26,6 +27,7 @@ from fairgap.impute.structure import Structure, tilt_of
 MAX_COLUMNS = 2_500
 
 
+@dataclass(eq=False, repr=False)
 class ChainedImputer(Treatment):
     """Fill each blank with a value of its own column, chosen in the light of the other columns.
 
@@ -75,83 +77,72 @@ class ChainedImputer(Treatment):
     A fitted imputer holds its training table, from which it takes the values.
     """
 
-    def __init__(
-        self,
-        sweeps: int = 5,
-        random_state: Any = 0,
-        *,
-        method: str = "chained",
-        point_estimate: bool = False,
-        matching: bool = True,
-        categorical: Any = None,
-        missing: Any = None,
-        not_missing: Any = None,
-        decimal: str | None = None,
-        cluster: str | None = None,
-        derive: Any = None,
-        predictors: Mapping[str, Any] | None = None,
-        limits: Mapping[str, Any] | None = None,
-        shift: Any = None,
-    ) -> None:
-        super().__init__(
-            categorical=categorical, missing=missing, not_missing=not_missing, decimal=decimal
-        )
-        self.sweeps = sweeps
-        self.random_state = random_state
-        self.method = method
-        self.point_estimate = point_estimate
-        self.matching = matching
-        self.cluster = cluster
-        self.derive = derive
-        self.predictors = predictors
-        self.limits = limits
-        self.shift = shift
+    sweeps: int = 5
+    random_state: Any = 0
+    _: KW_ONLY
+    method: str = "chained"
+    point_estimate: bool = False
+    matching: bool = True
+    cluster: str | None = None
+    derive: Any = None
+    predictors: Mapping[str, Any] | None = None
+    limits: Mapping[str, Any] | None = None
+    shift: Any = None
 
     def draw(self, X: Any, draws: int = 20) -> list[Any]:
         """`draws` completed copies of `X`, each from a chain of its own, for `fairgap.pool`.
 
         This imputer lends its settings, and is itself left as it is.
         """
-        return [imputer.transform(X) for imputer in fitted_draws(self, X, draws)]
+        check_whole(draws, "draws", 1, MAX_DRAWS)
+        if self.point_estimate and draws > 1:
+            raise InputError("Point estimates are no random draws, so they cannot be pooled.")
+        seed = self.random_state
+        if not isinstance(seed, Integral):
+            seed = check_random_state(seed).randint(2**31)
+        check_whole(seed, "random_state", 0, 2**32 - 1)
+        return [
+            clone(self).set_params(random_state=seed_of_draw(int(seed), draw)).fit_transform(X)
+            for draw in track(range(1, draws + 1), "Drawing tables")
+        ]
 
     def _learn(self, frame: Frame, columns: Sequence[CodedColumn]) -> None:
-        told = {name: getattr(self, name) for name in ("cluster", "derive", "predictors", "limits")}
-        self._structure = structure = Structure.read(self._reader, frame, columns, **told)
+        declared = {key: vars(self)[key] for key in ("cluster", "derive", "predictors", "limits")}
+        self._structure = structure = Structure.read(self._reader, frame, columns, **declared)
         frame, columns = structure.deduced(frame, columns)
-        usable = (at for at, column in enumerate(columns) if len(column.known))
-        self._training = {at: columns[at] for at in usable if at != structure.cluster}
-        for rule in structure.guide.rules:
-            if empty := [frame.names[at] for at in rule.columns if at not in self._training]:
+        names = frame.names
+        usable = (col for col, column in enumerate(columns) if len(column.known))
+        self._training = {col: columns[col] for col in usable if col != structure.cluster}
+        for rule in structure.spec.rules:
+            if empty := [names[col] for col in rule.columns if col not in self._training]:
                 raise InputError(f"The rule {rule.text!r} needs some value of {empty[0]!r}.")
-        self._cells = [frame.cells(at) for at in range(len(columns))]
+        self._cells = [frame.cells(col) for col in range(len(columns))]
         self._clusters = structure.clusters(frame)
         self._seed = check_random_state(self.random_state).randint(2**31)
         shifts = parse_shifts(self.shift)
         for shift in shifts:
-            if not structure.aimed(shift, frame, self._codings)[1].any():
+            if not structure.shift_target(shift, frame, self._codings)[1].any():
                 raise InputError(f"No row meets the condition of --shift {str(shift)!r}.")
         self._chain = self._run(is_tilted=any(shift.label for shift in shifts))
-        self.means_ = {frame.names[at]: np.array(means) for at, means in self._chain.means.items()}
-        self.constants_ = [
-            frame.names[at] for at in self._training if at in structure.guide.constants
-        ]
+        self.means_ = {names[col]: np.array(means) for col, means in self._chain.means.items()}
+        self.constants_ = [names[col] for col in self._training if col in structure.spec.constants]
 
     @one_thread()
     def _run(self, is_tilted: bool) -> Chain | GuidedChain:
-        guide, columns = self._structure.guide, self._training
-        course = ChainSettings(
+        spec, columns = self._structure.spec, self._training
+        settings = ChainSettings(
             self._learner(), self.sweeps, self.point_estimate, not self.matching, self._seed
         )
-        if columns and (is_tilted or guide.is_needed(list(columns.values()))):
-            return GuidedChain(columns, self._clusters, guide, course)
-        return Chain(columns, course)
+        if columns and (is_tilted or spec.is_needed(list(columns.values()))):
+            return GuidedChain(columns, self._clusters, spec, settings)
+        return Chain(columns, settings)
 
     def _apply(self, frame: Frame, columns: Sequence[CodedColumn]) -> Any:
         structure = self._structure
         frame, columns = structure.deduced(frame, columns)
         left = set(range(len(columns))) - {*self._training, structure.cluster}
-        warn_of_holes(columns[at] for at in sorted(left))
-        usable = {at: columns[at] for at in self._training}
+        warn_of_unfilled(columns[col] for col in sorted(left))
+        usable = {col: columns[col] for col in self._training}
         amounts, tilts = self._shifts(frame)
         if tilts and isinstance(self._chain, Chain):
             self._chain = self._run(is_tilted=True)
@@ -159,17 +150,16 @@ class ChainedImputer(Treatment):
             fills = self._chain.complete(usable, structure.clusters(frame), tilts)
         else:
             fills = self._chain.complete(usable)
-        for at in fills.keys() - {at for rule in structure.guide.rules for at in rule.columns}:
-            if not frame.series(at).dtype.is_float():
+        for col in fills.keys() - {col for rule in structure.spec.rules for col in rule.columns}:
+            if not frame.series(col).dtype.is_float():
                 # Any other type could not hold a Gaussian draw: it takes the nearest real value.
-                fills[at] = Fill(fills[at].donors)
+                fills[col] = Fill(fills[col].donors)
         patches = {}
-        for at, fill in structure.moved(fills, usable, self._training, amounts).items():
-            blank = columns[at].blank[columns[at].unknown]
+        for col, fill in structure.shifted(fills, usable, self._training, amounts).items():
+            blank = columns[col].blank[columns[col].unknown]
             if blank.any():
-                patches[at] = Patch(
-                    columns[at].unknown[blank], self._as_cells(at, fill)[np.flatnonzero(blank)]
-                )
+                cells = self._as_cells(col, fill)[np.flatnonzero(blank)]
+                patches[col] = Patch(columns[col].unknown[blank], cells)
         return frame.patched(patches)
 
     def _shifts(self, frame: Frame) -> tuple[dict[int, np.ndarray], dict[int, list[Tilt]]]:
@@ -177,19 +167,19 @@ class ChainedImputer(Treatment):
         amounts: dict[int, np.ndarray] = {}
         tilts: dict[int, list[Tilt]] = {}
         for shift in parse_shifts(self.shift):
-            at, chosen = self._structure.aimed(shift, frame, self._codings)
+            col, chosen = self._structure.shift_target(shift, frame, self._codings)
             if shift.label is None:
-                amounts[at] = amounts.get(at, 0) + np.where(chosen, shift.amount or 0, 0)
-            elif at in self._training:
-                levels = self._chain.fields[at].size - 1
-                tilts.setdefault(at, []).append(tilt_of(shift, self._codings[at], levels, chosen))
+                amounts[col] = amounts.get(col, 0) + np.where(chosen, shift.amount or 0, 0)
+            elif col in self._training:
+                levels = self._chain.fields[col].size - 1
+                tilts.setdefault(col, []).append(tilt_of(shift, self._codings[col], levels, chosen))
         return amounts, tilts
 
-    def _as_cells(self, at: int, fill: Fill) -> Cells:
-        stored, column = self._cells[at], self._training[at]
+    def _as_cells(self, col: int, fill: Fill) -> Cells:
+        stored, column = self._cells[col], self._training[col]
         if fill.values is None or np.array_equal(fill.values, column.values[fill.donors]):
             return stored[fill.donors]
-        return self._structure.spelled(fill.values, stored, column)
+        return self._structure.as_stored(fill.values, stored, column)
 
     def _learner(self) -> Learner:
         if self.method == "chained":
@@ -208,25 +198,6 @@ class ChainedImputer(Treatment):
         if not all(isinstance(given, Mapping | None) for given in (self.predictors, self.limits)):
             raise InputError("predictors and limits each map a column's name to its setting.")
         check_width(columns)
-
-
-def fitted_draws(imputer: ChainedImputer, table: Any, draws: int) -> Iterator[ChainedImputer]:
-    """A copy of the imputer for each draw, fitted to the `table`. Keep them to try many shifts.
-
-    >>> table = np.array([[1, 2], [2, 4], [3, np.nan]])
-    >>> [first] = fitted_draws(ChainedImputer(), table, 1)
-    >>> float(first.set_params(shift="x1=100").transform(table)[2, 1]) in (102, 104)
-    True
-    """
-    check_whole(draws, "draws", 1, MAX_DRAWS)
-    if imputer.point_estimate and draws > 1:
-        raise InputError("Point estimates are no random draws, so they cannot be pooled.")
-    seed = imputer.random_state
-    if not isinstance(seed, Integral):
-        seed = check_random_state(seed).randint(2**31)
-    check_whole(seed, "random_state", 0, 2**32 - 1)
-    for draw in track(range(1, draws + 1), "Drawing tables"):
-        yield clone(imputer).set_params(random_state=seed_of_draw(int(seed), draw)).fit(table)
 
 
 def check_width(columns: int) -> None:

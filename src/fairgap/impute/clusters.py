@@ -14,7 +14,7 @@ from fairgap.impute.donors import Matcher
 from fairgap.impute.encoded import EncodedTable
 from fairgap.impute.linear import Problem, Ridge
 
-_MOST_LIKENESS = 0.995
+_MOST_ICC = 0.995
 _SEARCHED_KEYS, _SEARCHED_COLUMNS, _LARGEST_CLUSTERS = 10, 50, 100
 # Agreement within clusters is remarked on if chance would give it less often than this.
 _BY_CHANCE = 1e-4
@@ -23,8 +23,8 @@ _BY_CHANCE = 1e-4
 def known_siblings(column: CodedColumn, clusters: np.ndarray) -> np.ndarray:
     """For each row, the first row of its cluster in which the column is known, or -1."""
     first = np.full(clusters.max(initial=-1) + 1, -1)
-    found, places = np.unique(clusters[column.known], return_index=True)
-    first[found] = column.known[places]
+    present, places = np.unique(clusters[column.known], return_index=True)
+    first[present] = column.known[places]
     return first[clusters]
 
 
@@ -36,7 +36,7 @@ def is_constant(column: CodedColumn, clusters: np.ndarray) -> bool:
 
 def likely_constants(columns: Mapping[str, CodedColumn]) -> Iterator[tuple[str, list[str]]]:
     """Columns that look like a cluster, each with the columns whose blanks it would settle."""
-    holed = [name for name, column in columns.items() if len(column.unknown)]
+    incomplete = [name for name, column in columns.items() if len(column.unknown)]
     sizes = {name: len(np.unique(column.values[column.known])) for name, column in columns.items()}
     keys = [
         name
@@ -45,9 +45,9 @@ def likely_constants(columns: Mapping[str, CodedColumn]) -> Iterator[tuple[str, 
     ]
     for key in sorted(keys, key=lambda name: -sizes[name])[:_SEARCHED_KEYS]:
         clusters = np.unique(columns[key].values, return_inverse=True, equal_nan=False)[1]
-        others = (name for name in holed[:_SEARCHED_COLUMNS] if name != key)
-        if found := [name for name in others if _agrees_beyond_chance(columns[name], clusters)]:
-            yield key, found
+        others = (name for name in incomplete[:_SEARCHED_COLUMNS] if name != key)
+        if fixed := [name for name in others if _agrees_beyond_chance(columns[name], clusters)]:
+            yield key, fixed
 
 
 def _agrees_beyond_chance(column: CodedColumn, clusters: np.ndarray) -> bool:
@@ -58,13 +58,15 @@ def _agrees_beyond_chance(column: CodedColumn, clusters: np.ndarray) -> bool:
     return bool((shares @ shares) ** repeats < _BY_CHANCE)
 
 
-def summer(clusters: np.ndarray, size: int) -> csr_array:
+def summing_matrix(clusters: np.ndarray, size: int) -> csr_array:
     """The matrix that sums rows by cluster."""
     rows = np.arange(len(clusters))
     return csr_array((np.ones(len(rows)), (clusters, rows)), shape=(size, len(rows)))
 
 
-def likeness(residuals: np.ndarray, sums: csr_array, rng: np.random.Generator | None) -> float:
+def intraclass_correlation(
+    residuals: np.ndarray, sums: csr_array, rng: np.random.Generator | None
+) -> float:
     """The share of the variance that lies between clusters, from rows × outcomes of residuals.
 
     With `rng`, the clusters take Bayesian bootstrap weights, which makes it a posterior draw.
@@ -78,7 +80,7 @@ def likeness(residuals: np.ndarray, sums: csr_array, rng: np.random.Generator | 
         return 0.0
     within = weights @ (squares - between) / (weights @ (sizes - 1))
     shared = max(weights @ ((between - within) / sizes) / weights.sum(), 0)
-    return float(min(shared / (shared + within), _MOST_LIKENESS))
+    return float(min(shared / (shared + within), _MOST_ICC))
 
 
 class Intercepts:
@@ -90,17 +92,16 @@ class Intercepts:
     def __init__(self, problem: Problem, clusters: np.ndarray, rng: np.random.Generator) -> None:
         """`problem` holds the observed rows alone, and `clusters` is theirs."""
         table, target = problem.table, problem.target
-        sums = summer(clusters, clusters.max() + 1)
+        sums = summing_matrix(clusters, clusters.max() + 1)
         residuals = target.encoded[:, None] - table.times(Ridge(problem).weights)
-        alike = likeness(residuals, sums, rng if problem.proper else None)
-        self.ratio, totals = alike / (1 - alike), table.summed(sums)
-        pull = self.ratio / (1 + self.ratio * sums.sum(axis=1))
+        icc = intraclass_correlation(residuals, sums, rng if problem.proper else None)
+        self.ratio, totals = icc / (1 - icc), table.summed(sums)
+        shrinkage = self.ratio / (1 + self.ratio * sums.sum(axis=1))
         # In units of the whole variance, for which the ridge penalty is meant.
-        gram = (problem.gram - totals.T @ (totals * pull[:, None])) * (1 + self.ratio)
+        gram = (problem.gram - totals.T @ (totals * shrinkage[:, None])) * (1 + self.ratio)
         ridge = Ridge(replace(problem, gram=gram))
         self.target, self.weights = target, ridge.weights[:, 0]
-        spread = np.sqrt(max(ridge.residual[0, 0], 0) / rng.chisquare(ridge.freedom))
-        self.drawn = ridge.drawn(np.array([[spread]]), rng)[:, 0]
+        spread, self.drawn = ridge.drawn_for_number(rng)
         self.sigma = spread / np.sqrt(1 + self.ratio)
         fitted, noise = table.times(self.weights), rng.standard_normal(sums.shape[0])
         fitted += self._intercepts(target.encoded - fitted, clusters, noise)[clusters]
@@ -118,15 +119,15 @@ class Intercepts:
         size = clusters.max() + 1
         fitted = table.times(self.drawn if rng else self.weights)
         noise = rng.standard_normal(size) if rng else np.zeros(size)
-        return (
-            fitted + self._intercepts((encoded - fitted)[known], clusters[known], noise)[clusters]
-        )
+        intercepts = self._intercepts((encoded - fitted)[known], clusters[known], noise)
+        return fitted + intercepts[clusters]
 
     def _intercepts(
         self, residuals: np.ndarray, clusters: np.ndarray, noise: np.ndarray
     ) -> np.ndarray:
-        pull = self.ratio / (1 + self.ratio * np.bincount(clusters, minlength=len(noise)))
-        return pull * np.bincount(clusters, residuals, len(noise)) + self.sigma * pull**0.5 * noise
+        shrinkage = self.ratio / (1 + self.ratio * np.bincount(clusters, minlength=len(noise)))
+        totals = np.bincount(clusters, residuals, len(noise))
+        return shrinkage * totals + self.sigma * shrinkage**0.5 * noise
 
 
 def tilted(
@@ -134,15 +135,15 @@ def tilted(
     levels: np.ndarray,
     clusters: np.ndarray,
     known: np.ndarray,
-    alike: float,
+    icc: float,
     rng: np.random.Generator | None,
 ) -> np.ndarray:
     """Rows' chances of each level, moved toward the `levels` of their cluster's `known` rows."""
-    if not alike:
+    if not icc:
         return chances
-    sums = summer(clusters, clusters.max() + 1)
+    sums = summing_matrix(clusters, clusters.max() + 1)
     expected = sums @ chances / np.maximum(sums.sum(axis=1), 1)[:, None] + 1e-12
-    shape = expected * max(1 / alike - 1, 0.05)
+    shape = expected * max(1 / icc - 1, 0.05)
     np.add.at(shape, (clusters[known], np.minimum(levels[known], shape.shape[1] - 1)), 1)
     odds = chances * (((rng.gamma(shape) if rng else shape) + 1e-300) / expected)[clusters]
     return odds / odds.sum(axis=1, keepdims=True)

@@ -25,7 +25,7 @@ class Coding:
 
 @dataclass(frozen=True)
 class CodedColumn:
-    """`values` is NaN in a blank, and in a cell that is kept but unusable, such as infinity.
+    """A column as numbers, with NaN for a blank and for an unusable cell, such as infinity.
 
     A level that training did not see takes the position after the last one.
     """

@@ -127,13 +127,13 @@ def search(ranked: np.ndarray, values: np.ndarray) -> np.ndarray:
         return np.searchsorted(ranked, values)
     order = _order(np.concatenate([values, ranked], dtype=float))
     places = np.flatnonzero(order < len(values))
-    found = np.empty(len(values), np.intp)
-    found[order.take(places)] = places - np.arange(len(values))
-    return found
+    positions = np.empty(len(values), np.intp)
+    positions[order.take(places)] = places - np.arange(len(values))
+    return positions
 
 
 def _order(singles: np.ndarray) -> np.ndarray:
-    """An argsort of doubles that were singles, several times faster than NumPy's. It spends them.
+    """A fast argsort of doubles that were singles. It overwrites them.
 
     Such a double has 29 bits to spare at its end. They carry its position through a plain sort,
     and break ties alike on every processor.

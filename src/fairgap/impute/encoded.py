@@ -23,6 +23,7 @@ _FEW_LEVELS, _COMMON_ROWS = 32, 20
 _BLOCK = 32_768
 # Below this many cells, setting up a sparse matrix costs more than the work itself.
 _FEW_CELLS = 16_384
+Selection = np.ndarray | slice
 
 
 @dataclass(frozen=True)
@@ -40,7 +41,7 @@ class Field:
         return self.slots.stop - self.slots.start
 
     def encode(self, values: np.ndarray) -> np.ndarray:
-        """A label's last slot takes its rare and unseen levels."""
+        """Standardised numbers, or slots. A label's last slot takes its rare and unseen levels."""
         if self.is_label:
             return np.fmin(values, self.size - 1).astype(np.int32)
         with np.errstate(over="ignore"):
@@ -53,26 +54,26 @@ class Field:
 
 
 def lay_out(columns: Mapping[int, CodedColumn]) -> dict[int, Field]:
-    """Slot 0 is the intercept. The numbers follow, then the labels."""
+    """Each column's field. Slot 0 is the intercept; the numbers follow, then the labels."""
     fields = {}
-    numbers = [at for at, column in columns.items() if not column.is_label]
-    for slot, at in enumerate(numbers, 1):
-        spread = _centre_and_scale(columns[at].values.take(columns[at].known))
-        fields[at] = Field(False, slot, slice(slot, slot + 1), *spread)
-    labels = [at for at, column in columns.items() if column.is_label]
+    numbers = [col for col, column in columns.items() if not column.is_label]
+    for slot, col in enumerate(numbers, 1):
+        spread = _centre_and_scale(columns[col].values.take(columns[col].known))
+        fields[col] = Field(False, slot, slice(slot, slot + 1), *spread)
+    labels = [col for col, column in columns.items() if column.is_label]
     most = min(max(ALL_LEVELS // max(len(labels), 1), 2), MOST_LEVELS)
     slot = _padded(len(numbers) + 1)
-    for position, at in enumerate(labels):
-        counts = np.bincount(columns[at].values[columns[at].known].astype(int))[:most]
+    for position, col in enumerate(labels):
+        counts = np.bincount(columns[col].values[columns[col].known].astype(int))[:most]
         needed = np.where(np.arange(len(counts)) < _FEW_LEVELS, 2, _COMMON_ROWS)
         size = int((counts >= needed).sum()) + 1
-        fields[at] = Field(True, position, slice(slot, slot + size))
+        fields[col] = Field(True, position, slice(slot, slot + size))
         slot += size
     return dict(sorted(fields.items()))
 
 
 def _padded(numbers: int) -> int:
-    """Matrix products run much faster on multiples of eight columns. The extra ones hold zero."""
+    """The width rounded up to a multiple of eight, on which matrix products run much faster."""
     return numbers if numbers < 12 else numbers + -numbers % 8
 
 
@@ -110,14 +111,15 @@ class EncodedTable:
     def of(cls, fields: Mapping[int, Field], encoded: Mapping[int, np.ndarray]) -> "EncodedTable":
         rows = len(next(iter(encoded.values())))
         numbers = [np.ones(rows, np.float32)]
-        numbers += [encoded[at] for at, field in fields.items() if not field.is_label]
+        numbers += [encoded[col] for col, field in fields.items() if not field.is_label]
         split = _padded(len(numbers))
-        labels = [at for at, field in fields.items() if field.is_label]
+        labels = [col for col, field in fields.items() if field.is_label]
+        slots = [encoded[col] for col in labels]
         return cls(
             _side_by_side(numbers, np.zeros((rows, split), np.float32)),
-            _side_by_side([encoded[at] for at in labels], np.zeros((rows, len(labels)), np.int32)),
-            np.array([fields[at].slots.start - split for at in labels], np.int32),
-            split + sum(fields[at].size for at in labels),
+            _side_by_side(slots, np.zeros((rows, len(labels)), np.int32)),
+            np.array([fields[col].slots.start - split for col in labels], np.int32),
+            split + sum(fields[col].size for col in labels),
         )
 
     @classmethod
@@ -125,7 +127,7 @@ class EncodedTable:
         cls,
         columns: Sequence[tuple[Field, np.ndarray]],
         extra: Sequence[np.ndarray],
-        rows: np.ndarray | slice,
+        rows: Selection,
     ) -> tuple["EncodedTable", Field]:
         """Some rows of some columns and of `extra` numbers, and where the first column lies."""
         numbers = [values[rows] for field, values in columns if not field.is_label]
@@ -147,10 +149,10 @@ class EncodedTable:
         return len(self.numbers)
 
     def column(self, field: Field) -> np.ndarray:
-        """A view that can be written to."""
+        """A field's values, as a view that can be written to."""
         return (self.labels if field.is_label else self.numbers)[:, field.position]
 
-    def take(self, rows: np.ndarray | slice) -> "EncodedTable":
+    def take(self, rows: Selection) -> "EncodedTable":
         if isinstance(rows, slice):
             numbers, labels = self.numbers[rows], self.labels[rows]
         else:
@@ -214,12 +216,11 @@ class EncodedTable:
             return cross
         values = values.copy()
         for start in range(0, len(self), _BLOCK):
-            cross[0, :split] += (
-                values[start : start + _BLOCK] @ self.numbers[start : start + _BLOCK]
-            )
+            block = slice(start, start + _BLOCK)
+            cross[0, :split] += values[block] @ self.numbers[block]
         if len(self.starts):
-            each = np.repeat(values, len(self.starts))
-            cross[0, split:] = np.bincount(self._slots().ravel(), each, self.width - split)
+            repeated = np.repeat(values, len(self.starts))
+            cross[0, split:] = np.bincount(self._slots().ravel(), repeated, self.width - split)
         return cross
 
     def _slots(self) -> np.ndarray:
@@ -230,9 +231,9 @@ class EncodedTable:
         return np.where(self.labels == UNDECIDED, levels + np.arange(len(self.starts)), slots)
 
     def _indicators(self, dtype: Any) -> csr_array:
-        rows, each = self.labels.shape
+        rows, labels = self.labels.shape
         slots, levels = self._slots(), self.width - self.numbers.shape[1]
         if self.shares is not None:
-            levels += each
-        starts = np.arange(rows + 1, dtype=np.int32) * each
+            levels += labels
+        starts = np.arange(rows + 1, dtype=np.int32) * labels
         return csr_array((np.ones(slots.size, dtype), slots.ravel(), starts), shape=(rows, levels))

@@ -47,35 +47,35 @@ class Frame:
 
     def patched(self, patches: Mapping[int, Patch]) -> Any:
         """A copy with some cells replaced."""
-        frame = self._opened()
-        columns = (self._patched(frame[:, at], at, patch) for at, patch in patches.items())
-        return self._closed(frame.with_columns(*columns))
+        frame = self._to_narwhals()
+        columns = (self._patched(frame[:, col], col, patch) for col, patch in patches.items())
+        return self._to_native(frame.with_columns(*columns))
 
     def select(self, columns: Sequence[int]) -> Any:
-        return self._closed(self._opened()[:, list(columns)])
+        return self._to_native(self._to_narwhals()[:, list(columns)])
 
     def filter(self, keep: np.ndarray) -> Any:
-        return self._closed(self._opened()[np.flatnonzero(keep)])
+        return self._to_native(self._to_narwhals()[np.flatnonzero(keep)])
 
     def with_flags(self, flags: Mapping[str, np.ndarray]) -> Any:
-        frame = self._opened()
+        frame = self._to_narwhals()
         backend = frame.implementation
         added = (nw.new_series(name, flag, backend=backend) for name, flag in flags.items())
-        return self._closed(frame.with_columns(*added))
+        return self._to_native(frame.with_columns(*added))
 
-    def _patched(self, series: nw.Series[Any], at: int, patch: Patch) -> nw.Series[Any]:
-        """Narwhals' own `scatter` would neither widen a type nor add a category."""
+    def _patched(self, series: nw.Series[Any], col: int, patch: Patch) -> nw.Series[Any]:
+        """One column with new cells. Narwhals' `scatter` would not widen a type or add a level."""
         native = series.to_native()
         if self._is_pandas:
             return nw.from_native(_patch_pandas(native.copy(), patch), series_only=True)
-        cells: Any = _patch_series(self.series(at), patch)
+        cells: Any = _patch_series(self.series(col), patch)
         if series.implementation.is_pyarrow():
-            is_widened = cells.dtype != self.series(at).dtype
+            is_widened = cells.dtype != self.series(col).dtype
             cells = cells.to_frame().to_arrow().column(0)
             cells = cells if is_widened else cells.cast(native.type)
         return nw.from_native(cells, series_only=True).alias(series.name)
 
-    def _opened(self) -> nw.DataFrame[Any]:
+    def _to_narwhals(self) -> nw.DataFrame[Any]:
         table = self.native
         if self._is_pandas:
             table = table.set_axis(range(len(self.names)), axis=1)
@@ -83,7 +83,7 @@ class Frame:
             table = nw.from_arrow(table, backend="pyarrow").to_native()
         return nw.from_native(table, eager_only=True)
 
-    def _closed(self, frame: nw.DataFrame[Any]) -> Any:
+    def _to_native(self, frame: nw.DataFrame[Any]) -> Any:
         table = frame.to_native()
         if self._is_pandas:
             names = table.rename(columns=dict(enumerate(self.native.columns)))
@@ -156,7 +156,7 @@ def wrap(table: Any) -> Frame:
 
 
 def _is_batch(table: Any) -> bool:
-    """Narwhals takes Arrow's tables, but not its record batches."""
+    """Whether it is an Arrow record batch, which Narwhals does not take."""
     return type(table).__name__ == "RecordBatch"
 
 
@@ -171,7 +171,7 @@ def _as_array(cells: Cells) -> np.ndarray:
 
 
 def _patch_series(series: pl.Series, patch: Patch) -> pl.Series:
-    """The type changes only where it cannot hold the new cells, as in a lone blank row."""
+    """The series with new cells. Its type changes only if it cannot hold them."""
     name, series, (rows, cells) = series.name, series.alias(""), patch
     if cells is None:
         cells = series.clear(len(rows))

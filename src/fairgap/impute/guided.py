@@ -12,10 +12,16 @@ import numpy as np
 
 from fairgap.core.threads import one_thread
 from fairgap.impute.chain import ChainSettings, is_same, unknown_rows
-from fairgap.impute.clusters import Intercepts, known_siblings, likeness, summer, tilted
+from fairgap.impute.clusters import (
+    Intercepts,
+    intraclass_correlation,
+    known_siblings,
+    summing_matrix,
+    tilted,
+)
 from fairgap.impute.columns import CodedColumn
 from fairgap.impute.donors import Donors, Fill
-from fairgap.impute.encoded import EncodedTable, Field, lay_out
+from fairgap.impute.encoded import EncodedTable, Field, Selection, lay_out
 from fairgap.impute.linear import ROUGH_ROWS, ColumnModel, LabelModel, Problem, Regression
 from fairgap.impute.rules import Derivation, Limits, Solution, solutions
 from fairgap.impute.screening import Screen, needs_screening
@@ -27,7 +33,7 @@ Tilt = Callable[[np.ndarray, np.ndarray], np.ndarray]
 
 
 @dataclass(frozen=True)
-class Guide:
+class Specification:
     """What is known of the table beyond its cells. Columns go by their positions."""
 
     predictors: Mapping[int, Collection[int]] = field(default_factory=dict)
@@ -41,13 +47,13 @@ class Guide:
         return bool(self.predictors or self.rules or self.is_clustered) or needs_screening(columns)
 
     def solutions(self, columns: Mapping[int, CodedColumn], order: Sequence[int]) -> list[Solution]:
-        """A constant is always drawn, since solving for it could part a cluster's values."""
-        ordered = sorted(order, key=lambda at: at not in self.constants)
-        return list(solutions(self.rules, {at: np.isnan(columns[at].values) for at in ordered}))
+        """How to solve each pattern of blanks. A cluster's constant is drawn, to stay constant."""
+        ordered = sorted(order, key=lambda col: col not in self.constants)
+        return list(solutions(self.rules, {col: np.isnan(columns[col].values) for col in ordered}))
 
 
 @dataclass
-class State:
+class ChainState:
     """A table on its way to completion."""
 
     columns: Mapping[int, CodedColumn]
@@ -57,32 +63,32 @@ class State:
     donors: dict[int, np.ndarray]
     # In full precision, the columns whose numbers need not be a donor's.
     numbers: dict[int, np.ndarray]
-    solutions: Sequence[Solution]
+    solutions: list[Solution]
     means: dict[int, list[np.ndarray]] = field(default_factory=dict)
     # Each column's summary of the predictors that screening left out.
     indices: Mapping[int, np.ndarray] = field(default_factory=dict)
 
-    def fill(self, at: int) -> Fill:
-        exact = self.numbers[at][self.columns[at].unknown] if at in self.numbers else None
-        return Fill(self.donors[at], exact)
+    def fill(self, col: int) -> Fill:
+        exact = self.numbers[col][self.columns[col].unknown] if col in self.numbers else None
+        return Fill(self.donors[col], exact)
 
 
 @dataclass(frozen=True)
 class Step:
     """One column, without the predictors that the rules derive from it."""
 
-    at: int
+    col: int
     hidden: frozenset[int] = frozenset()
 
 
 @dataclass(frozen=True)
-class Fitted:
-    """`rows` are the training rows of the model's donors. `alike` is a label's likeness."""
+class FittedStep:
+    """A step's model, its donors' training `rows`, and a label's intraclass correlation."""
 
     model: ColumnModel | Intercepts
     target: Donors
     rows: np.ndarray
-    alike: float = 0.0
+    icc: float = 0.0
 
 
 class GuidedChain:
@@ -92,26 +98,27 @@ class GuidedChain:
         self,
         columns: Mapping[int, CodedColumn],
         clusters: np.ndarray | None,
-        guide: Guide,
-        course: ChainSettings,
+        spec: Specification,
+        settings: ChainSettings,
     ) -> None:
-        self.guide, self.course = guide, course
+        self.spec, self.settings = spec, settings
         self.columns, self.fields = columns, lay_out(columns)
-        self.order = drawing_order(guide.rules, columns)
+        self.order = drawing_order(spec.rules, columns)
         self.screen: Screen | None = None
-        self.models: dict[Step, Fitted] = {}
+        self.models: dict[Step, FittedStep] = {}
         self.means: dict[int, list[float]] = {}
-        rng = np.random.default_rng([course.seed, 0])
+        rng = np.random.default_rng([settings.seed, 0])
         self.training = state = self._start(columns, clusters, rng)
         is_wide = needs_screening(list(columns.values()))
-        numbers = [at for at, place in self.fields.items() if not place.is_label]
-        for sweep in range(1, course.sweeps + 1):
+        numbers = [col for col, place in self.fields.items() if not place.is_label]
+        for sweep in range(1, settings.sweeps + 1):
             if is_wide:
-                self.screen = Screen.of({at: state.encoded[at] for at in numbers}, self.order, rng)
-            self._sweep(state, rng, rough=sweep < course.sweeps)
-            for at in state.donors:
-                self.means.setdefault(at, []).append(self._mean(at))
-        if course.point:
+                encoded = {col: state.encoded[col] for col in numbers}
+                self.screen = Screen.of(encoded, self.order, rng)
+            self._sweep(state, rng, rough=sweep < settings.sweeps)
+            for col in state.donors:
+                self.means.setdefault(col, []).append(self._mean(col))
+        if settings.point:
             self.models.clear()
 
     @one_thread()
@@ -124,16 +131,16 @@ class GuidedChain:
         """Fills for the unknown cells of any rows. A label with a tilt is then drawn once more."""
         state = self.training
         is_training = is_same(columns, self.columns) and np.array_equal(clusters, state.clusters)  # type: ignore[arg-type]
-        is_done = is_training and not self.course.point
-        rng = self.course.generator(columns) if tilts or not is_done else None
+        is_done = is_training and not self.settings.point
+        rng = self.settings.generator(columns) if tilts or not is_done else None
         if not is_done:
             state = self._start(columns, clusters, rng)
-            for _ in range(self.course.sweeps):
+            for _ in range(self.settings.sweeps):
                 self._sweep(state, rng)
-        fills = {at: state.fill(at) for at in state.donors}
-        for at in sorted(tilts.keys() & fills.keys()):
-            fitted, rows = self._fitted(Step(at)), columns[at].unknown
-            fills[at] = self._draw(fitted, state, Step(at), rows, rng, tilts[at])
+        fills = {col: state.fill(col) for col in state.donors}
+        for col in sorted(tilts.keys() & fills.keys()):
+            fitted, rows = self._fitted(Step(col)), columns[col].unknown
+            fills[col] = self._draw(fitted, state, Step(col), rows, rng, tilts[col])
         return fills
 
     def _start(
@@ -141,115 +148,116 @@ class GuidedChain:
         columns: Mapping[int, CodedColumn],
         clusters: np.ndarray | None,
         rng: np.random.Generator | None,
-    ) -> State:
+    ) -> ChainState:
         """A random observed value in each unknown cell or, with no `rng`, a middling one."""
-        encoded = {at: place.encode(columns[at].values) for at, place in self.fields.items()}
-        exact = [at for at in columns if self.course.gaussian and not columns[at].is_label]
-        numbers = {at: columns[at].values.copy() for at in (*self.order, *exact)}
-        plans = self.guide.solutions(columns, self.order)
-        state = State(columns, clusters, encoded, {}, numbers, plans)
-        for at, rows in unknown_rows(columns).items():
-            seen = self.columns[at]
+        encoded = {col: place.encode(columns[col].values) for col, place in self.fields.items()}
+        exact = [col for col in columns if self.settings.gaussian and not columns[col].is_label]
+        numbers = {col: columns[col].values.copy() for col in (*self.order, *exact)}
+        plans = self.spec.solutions(columns, self.order)
+        state = ChainState(columns, clusters, encoded, {}, numbers, plans)
+        for col, rows in unknown_rows(columns).items():
+            seen = self.columns[col]
             if rng:
                 donors = seen.known.take(rng.integers(len(seen.known), size=len(rows)))
             else:
                 middle = np.argsort(seen.values[seen.known])[len(seen.known) // 2]
                 donors = np.full(len(rows), seen.known[middle])
-            state.donors[at] = donors
-            self._put(state, at, rows, seen.values.take(donors))
+            state.donors[col] = donors
+            self._put(state, col, rows, seen.values.take(donors))
         self._settle(state, plans, ())
         return state
 
     def _sweep(
-        self, state: State, rng: np.random.Generator | None, rough: bool | None = None
+        self, state: ChainState, rng: np.random.Generator | None, rough: bool | None = None
     ) -> None:
-        """Unless `rough` is None, each model is learnt anew from the `state`."""
+        """Draw each column once. Unless `rough` is None, each model is first learnt anew."""
         if self.screen:
             state.indices = self.screen.indices(state.encoded)
         for step, chosen, plans in self._steps(state):
-            at, rows = step.at, state.columns[step.at].unknown[chosen]
+            col, rows = step.col, state.columns[step.col].unknown[chosen]
             if rough is not None and rng:
                 self.models[step] = self._learn(step, rough, True, rng)
             fill = self._draw(self._fitted(step), state, step, rows, rng)
-            state.donors[at][chosen] = fill.donors
-            values = self.columns[at].values.take(fill.donors)
-            self._put(state, at, rows, values if fill.values is None else fill.values)
-            self._settle(state, plans, {at} - self.guide.constants)
+            state.donors[col][chosen] = fill.donors
+            values = self.columns[col].values.take(fill.donors)
+            self._put(state, col, rows, values if fill.values is None else fill.values)
+            self._settle(state, plans, {col} - self.spec.constants)
 
-    def _steps(self, state: State) -> Iterator[tuple[Step, np.ndarray | slice, list[Solution]]]:
+    def _steps(self, state: ChainState) -> Iterator[tuple[Step, Selection, list[Solution]]]:
         """Each step, its cells among the column's unknown ones, and the solutions that follow."""
-        for at in state.donors:
-            plans = [plan for plan in state.solutions if at in plan.drawn]
-            if at not in self.order or at in self.guide.constants:
+        for col in state.donors:
+            plans = [plan for plan in state.solutions if col in plan.drawn]
+            if col not in self.order or col in self.spec.constants:
                 hidden = frozenset(column for plan in plans for column, _ in plan.solved)
-                yield Step(at, hidden), slice(None), plans
+                yield Step(col, hidden), slice(None), plans
                 continue
-            alike: dict[frozenset[int], list[Solution]] = {}
+            by_hidden: dict[frozenset[int], list[Solution]] = {}
             for plan in plans:
-                alike.setdefault(frozenset(dict(plan.solved)), []).append(plan)
-            for hidden, same in alike.items():
+                by_hidden.setdefault(frozenset(dict(plan.solved)), []).append(plan)
+            for hidden, same in by_hidden.items():
                 rows = np.concatenate([plan.rows for plan in same])
-                yield Step(at, hidden), np.searchsorted(state.columns[at].unknown, rows), same
+                yield Step(col, hidden), np.searchsorted(state.columns[col].unknown, rows), same
 
-    def _put(self, state: State, at: int, rows: np.ndarray, values: np.ndarray) -> None:
-        state.encoded[at][rows] = self.fields[at].encode(values)
-        state.means.pop(at, None)
-        if at in state.numbers:
-            state.numbers[at][rows] = values
+    def _put(self, state: ChainState, col: int, rows: np.ndarray, values: np.ndarray) -> None:
+        state.encoded[col][rows] = self.fields[col].encode(values)
+        state.means.pop(col, None)
+        if col in state.numbers:
+            state.numbers[col][rows] = values
 
-    def _settle(self, state: State, plans: Sequence[Solution], movable: Collection[int]) -> None:
+    def _settle(self, state: ChainState, plans: list[Solution], movable: Collection[int]) -> None:
         for plan in plans:
-            plan.settle({at: state.numbers[at] for at in self.order}, movable, self.guide.limits)
-            for at in (*plan.drawn, *dict(plan.solved)):
-                self._put(state, at, plan.rows, state.numbers[at][plan.rows])
+            plan.settle({col: state.numbers[col] for col in self.order}, movable, self.spec.limits)
+            for col in (*plan.drawn, *dict(plan.solved)):
+                self._put(state, col, plan.rows, state.numbers[col][plan.rows])
 
-    def _fitted(self, step: Step) -> Fitted:
-        """A step that training did not take gets its model when it first needs one."""
+    def _fitted(self, step: Step) -> FittedStep:
+        """A step's model. One that training did not need is learnt on first use."""
         if step not in self.models:
-            rng = np.random.default_rng([self.course.seed, 2, step.at])
-            self.models[step] = self._learn(step, False, not self.course.point, rng)
+            rng = np.random.default_rng([self.settings.seed, 2, step.col])
+            self.models[step] = self._learn(step, False, not self.settings.point, rng)
         return self.models[step]
 
-    def _learn(self, step: Step, rough: bool, proper: bool, rng: np.random.Generator) -> Fitted:
-        at, state = step.at, self.training
-        column, clusters = self.columns[at], state.clusters
+    def _learn(self, step: Step, rough: bool, proper: bool, rng: np.random.Generator) -> FittedStep:
+        col, state = step.col, self.training
+        column, clusters = self.columns[col], state.clusters
         rows = units = column.known
-        if at in self.guide.constants and clusters is not None:
+        if col in self.spec.constants and clusters is not None:
             rows = np.unique(known_siblings(column, clusters)[rows])
             units = clusters[rows]
         elif rough and self.screen and clusters is None and not column.is_label:
             rows = units = rows[:: max(len(rows) // ROUGH_ROWS, 1)]
         table, place = self._table(state, step, units)
-        encoded = state.encoded[at].take(rows)
+        encoded = state.encoded[col].take(rows)
         target = Donors(place, np.arange(len(rows)), encoded, column.values.take(rows))
         problem = Problem(target, table, table.gram(), rough, proper)
-        if clusters is None or at in self.guide.constants:
-            return Fitted(self.course.learn(problem, rng), target, rows)
+        if clusters is None or col in self.spec.constants:
+            return FittedStep(self.settings.learn(problem, rng), target, rows)
         if not column.is_label:
-            return Fitted(Intercepts(problem, clusters[rows], rng), target, rows)
-        model = self.course.learn(problem, rng)
+            return FittedStep(Intercepts(problem, clusters[rows], rng), target, rows)
+        model = self.settings.learn(problem, rng)
         residuals = -cast(LabelModel, model).chances(table, None)
         residuals[target.rows, encoded] += 1
-        sums = summer(clusters[rows], clusters.max() + 1)
-        return Fitted(model, target, rows, likeness(residuals, sums, rng if proper else None))
+        sums = summing_matrix(clusters[rows], clusters.max() + 1)
+        icc = intraclass_correlation(residuals, sums, rng if proper else None)
+        return FittedStep(model, target, rows, icc)
 
     def _draw(
         self,
-        fitted: Fitted,
-        state: State,
+        fitted: FittedStep,
+        state: ChainState,
         step: Step,
         rows: np.ndarray,
         rng: np.random.Generator | None,
         tilts: Sequence[Tilt] = (),
     ) -> Fill:
         """Draws or, with no `rng`, point estimates. A constant gets one for each cluster."""
-        at, model, target, clusters = step.at, fitted.model, fitted.target, state.clusters
+        col, model, target, clusters = step.col, fitted.model, fitted.target, state.clusters
         units, spread, values = rows, np.arange(len(rows)), None
-        if at in self.guide.constants and clusters is not None:
+        if col in self.spec.constants and clusters is not None:
             units, first, spread = np.unique(clusters[rows], return_index=True, return_inverse=True)
             rows, clusters = rows[first], None
         table, _ = self._table(state, step, units if clusters is None else slice(None))
-        context = state.encoded[at], clusters, state.columns[at].known
+        context = state.encoded[col], clusters, state.columns[col].known
         if isinstance(model, Intercepts):
             values = model.predict(table, *context, rng)[rows]  # type: ignore[arg-type]
             cells = model.matcher.match(values, rng) if rng else target.nearest(values)[0]
@@ -257,69 +265,62 @@ class GuidedChain:
         elif target.field.is_label:
             chances = cast(LabelModel, model).chances(table, rng)
             if clusters is not None:
-                chances = tilted(chances, *context, fitted.alike, rng)[rows]  # type: ignore[arg-type]
+                chances = tilted(chances, *context, fitted.icc, rng)[rows]  # type: ignore[arg-type]
             for tilt in tilts:
                 chances = tilt(chances, rows)
             cells = target.drawn(chances, rng) if rng else target.likeliest(chances)[0]
-        elif rng and self.course.gaussian and isinstance(model, Regression):
+        elif rng and self.settings.gaussian and isinstance(model, Regression):
             values = model.draw_gaussian(table, rng)
             cells = target.nearest(values)[0]
         else:
             cells = model.draw(table, rng) if rng else model.best(table)[0]
-        exact = (
-            self.fields[at].decode(values)[spread]
-            if self.course.gaussian and values is not None
-            else None
-        )
-        return Fill(fitted.rows.take(cells).take(spread), exact)
+        donors = fitted.rows.take(cells).take(spread)
+        if self.settings.gaussian and values is not None:
+            return Fill(donors, self.fields[col].decode(values)[spread])
+        return Fill(donors)
 
-    def _table(
-        self, state: State, step: Step, units: np.ndarray | slice
-    ) -> tuple[EncodedTable, Field]:
+    def _table(self, state: ChainState, step: Step, units: Selection) -> tuple[EncodedTable, Field]:
         """A step's column and its predictors, at some rows or, for a constant, some clusters."""
-        at, place, clusters = step.at, self.fields[step.at], state.clusters
-        is_chosen = at in self.guide.predictors
-        is_screened = self.screen is not None and at in state.indices and not is_chosen
-        allowed = self.guide.predictors.get(at, self.fields)
+        col, place, clusters = step.col, self.fields[step.col], state.clusters
+        is_chosen = col in self.spec.predictors
+        is_screened = self.screen is not None and col in state.indices and not is_chosen
+        allowed = self.spec.predictors.get(col, self.fields)
         if self.screen and is_screened:
-            allowed = [*self.screen.closest[at], *self.fields.keys() - state.indices.keys()]
-        others = sorted(self.fields.keys() & set(allowed) - {at, *step.hidden})
-        target = state.encoded[at]
-        if at in self.guide.constants and clusters is not None:
+            allowed = [*self.screen.closest[col], *self.fields.keys() - state.indices.keys()]
+        others = sorted(self.fields.keys() & set(allowed) - {col, *step.hidden})
+        target = state.encoded[col]
+        if col in self.spec.constants and clusters is not None:
             target = np.zeros(clusters.max() + 1, target.dtype)
-            target[clusters] = state.encoded[at]
+            target[clusters] = state.encoded[col]
             extra = [mean for other in others for mean in self._means(state, other)]
             extra, others = [*extra, np.log(np.bincount(clusters))], []
         else:
-            extra = [state.indices[at]] if is_screened else []
+            extra = [state.indices[col]] if is_screened else []
             if clusters is not None:
-                varying = (other for other in others if other not in self.guide.constants)
+                varying = (other for other in others if other not in self.spec.constants)
                 extra += [mean[clusters] for other in varying for mean in self._means(state, other)]
-        columns = [
-            (place, target),
-            *((self.fields[other], state.encoded[other]) for other in others),
-        ]
-        table, first = EncodedTable.gathered(columns, extra, units)
+        predictors = [(self.fields[other], state.encoded[other]) for other in others]
+        table, first = EncodedTable.gathered([(place, target), *predictors], extra, units)
         return table, replace(place, position=first.position, slots=first.slots)
 
-    def _means(self, state: State, at: int) -> list[np.ndarray]:
+    def _means(self, state: ChainState, col: int) -> list[np.ndarray]:
         """Each cluster's mean of a number, or its shares of a label's levels."""
-        if at not in state.means and state.clusters is not None:
-            place, values, sizes = self.fields[at], state.encoded[at], np.bincount(state.clusters)
+        if col not in state.means and state.clusters is not None:
+            place, values, sizes = self.fields[col], state.encoded[col], np.bincount(state.clusters)
             levels = range(min(place.size - 1, _SHARED_LEVELS))
             parts = [values == level for level in levels] if place.is_label else [values]
-            state.means[at] = [np.bincount(state.clusters, part) / sizes for part in parts]
-        return state.means[at]
+            state.means[col] = [np.bincount(state.clusters, part) / sizes for part in parts]
+        return state.means[col]
 
-    def _mean(self, at: int) -> float:
-        drawn = self.training.encoded[at].take(self.columns[at].unknown)
-        if self.fields[at].is_label:
-            return float(np.mean(self.columns[at].values[self.training.donors[at]] == 0))
-        return float(self.fields[at].decode(drawn.mean(dtype=float)))
+    def _mean(self, col: int) -> float:
+        drawn = self.training.encoded[col].take(self.columns[col].unknown)
+        if self.fields[col].is_label:
+            return float(np.mean(self.columns[col].values[self.training.donors[col]] == 0))
+        return float(self.fields[col].decode(drawn.mean(dtype=float)))
 
 
 def drawing_order(rules: Sequence[Derivation], columns: Mapping[int, CodedColumn]) -> list[int]:
     """The rules' columns. Small terms are drawn first, so that a large one takes up the rest."""
     results = {rule.result for rule in rules}
-    members = sorted({at for rule in rules for at in rule.columns})
-    return sorted(members, key=lambda at: (at in results, np.nanstd(columns[at].values)))
+    members = sorted({col for rule in rules for col in rule.columns})
+    return sorted(members, key=lambda col: (col in results, np.nanstd(columns[col].values)))

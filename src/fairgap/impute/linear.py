@@ -1,5 +1,6 @@
 """Ridge regression and discriminant analysis, both solved from one Gram matrix."""
 
+from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -23,9 +24,20 @@ class ColumnModel(Protocol):
     def best(self, rows: EncodedTable) -> Pick: ...
 
 
-class LabelModel(ColumnModel, Protocol):
+class LabelModel(ABC):
+    """A label's model, which picks its donors by the probabilities of their levels."""
+
+    target: Donors
+
+    @abstractmethod
     def chances(self, rows: EncodedTable, rng: np.random.Generator | None) -> np.ndarray:
-        """Rows × levels: for a draw, or with no `rng` for a point estimate."""
+        """Rows × levels of probabilities: for a draw, or with no `rng` for a point estimate."""
+
+    def draw(self, rows: EncodedTable, rng: np.random.Generator) -> np.ndarray:
+        return self.target.drawn(self.chances(rows, rng), rng)
+
+    def best(self, rows: EncodedTable) -> Pick:
+        return self.target.likeliest(self.chances(rows, None))
 
 
 @dataclass(frozen=True)
@@ -73,9 +85,14 @@ class Ridge:
         noise[self.slots] = 0
         return self.weights + dtrtrs(self.factor, noise)[0] @ spread.T
 
+    def drawn_for_number(self, rng: np.random.Generator) -> tuple[float, np.ndarray]:
+        """The residuals' standard deviation and the weights, both from the posterior."""
+        sigma = np.sqrt(max(self.residual[0, 0], 0) / rng.chisquare(self.freedom))
+        return sigma, self.drawn(np.array([[sigma]]), rng)[:, 0]
+
 
 def _cholesky(system: np.ndarray, penalty: np.ndarray) -> np.ndarray:
-    """Rounding can leave a wide, collinear system indefinite; a larger penalty mends that."""
+    """The penalised system's Cholesky factor. If rounding prevents one, the penalty grows."""
     for boost in 10.0 ** np.arange(12):
         factor, failed = dpotrf(system + np.diag(penalty * boost))
         if not failed:
@@ -92,8 +109,8 @@ class Regression:
         self.weights = self.drawn = ridge.weights[:, 0]
         if not problem.proper:
             return
-        self.sigma = np.sqrt(max(ridge.residual[0, 0], 0) / rng.chisquare(ridge.freedom))
-        self.drawn = ridge.drawn(np.array([[self.sigma]]), rng)[:, 0].astype(np.float32)
+        self.sigma, drawn = ridge.drawn_for_number(rng)
+        self.drawn = drawn.astype(np.float32)
         if not matching:
             return
         weights = self.weights.astype(np.float32)
@@ -113,14 +130,14 @@ class Regression:
         return self.matcher.match(rows.times(self.drawn), rng)
 
     def draw_gaussian(self, rows: EncodedTable, rng: np.random.Generator) -> np.ndarray:
-        """Encoded values, not donors."""
+        """Draws from the normal model itself, as encoded values and not as donors."""
         return rows.times(self.drawn) + self.sigma * rng.standard_normal(len(rows))
 
     def best(self, rows: EncodedTable) -> Pick:
         return self.target.nearest(rows.times(self.weights))
 
 
-class Discriminant:
+class Discriminant(LabelModel):
     """A label's probabilities from two scores that the same ridge solution gives.
 
     Fisher's discriminant is right for normal predictors, but overconfident with labels. The
@@ -148,12 +165,6 @@ class Discriminant:
         scores = self._scores(problem.table.take(target.rows[cells]), np.float32)
         start = Softmax(np.log(shares), np.array([0.0, 1.0]))
         self.link = start.calibrated(scores, target.encoded[cells], rng if problem.proper else None)
-
-    def draw(self, rows: EncodedTable, rng: np.random.Generator) -> np.ndarray:
-        return self.target.drawn(self.chances(rows, rng), rng)
-
-    def best(self, rows: EncodedTable) -> Pick:
-        return self.target.likeliest(self.chances(rows, None))
 
     def chances(self, rows: EncodedTable, rng: np.random.Generator | None) -> np.ndarray:
         return self.link.probabilities(self._scores(rows, np.float32 if rng else np.float64))

@@ -19,7 +19,7 @@ from fairgap.measures.intervals import critical_value
 
 @dataclass(frozen=True, eq=False)
 class Pooled:
-    """Floats for one quantity, or arrays for several.
+    """Pooled estimates: floats for one quantity, or arrays for several.
 
     `within` is the mean variance, `between` the variance of the estimates, and `total` the
     variance of the pooled estimate. `relative_increase` is what the blanks add to the variance,
@@ -48,7 +48,7 @@ class Pooled:
         """A row for each term."""
         names = ("estimate", "se", "low", "high", "df", "p_value", "fmi")
         columns = {name: np.ravel(getattr(self, name)) for name in names}
-        terms = self.terms or [f"x{at}" for at in range(np.size(self.estimate))]
+        terms = self.terms or [f"x{index}" for index in range(np.size(self.estimate))]
         return Records(pl.DataFrame({"term": terms, **columns}))
 
     def test(self, terms: str | Sequence[str]) -> "JointTest":
@@ -60,9 +60,8 @@ class Pooled:
             raise InputError(
                 "A joint test needs covariances, so pool the fitted models themselves."
             )
-        chosen = list(
-            dict.fromkeys(at for name in as_list(terms) for at in _places(name, self.terms))
-        )
+        named = (index for name in as_list(terms) for index in _places(name, self.terms))
+        chosen = list(dict.fromkeys(named))
         if not chosen:
             raise InputError("Name the terms to test.")
         estimates, covariances, freedom = self._fits
@@ -112,29 +111,30 @@ def pool(
         fits = estimates, covariances, float(np.min(df))
     elif terms := _labels(estimates):
         estimates, variances = _by_label(estimates, terms), _by_label(variances, terms)
-    each, spread, complete = _checked(estimates, variances, df)
+    estimates, variances, complete_df = _checked(estimates, variances, df)
     confidence = ChanceOptions(confidence=confidence).confidence
-    draws = len(each)
+    draws = len(estimates)
     # Measured from the first, equal estimates show no variance from rounding.
-    offsets = each - each[0]
-    estimate, between = each[0] + offsets.mean(axis=0), offsets.var(axis=0, ddof=1)
-    within, added = spread.mean(axis=0), (1 + 1 / draws) * between
+    offsets = estimates - estimates[0]
+    estimate, between = estimates[0] + offsets.mean(axis=0), offsets.var(axis=0, ddof=1)
+    within, added = np.mean(variances, axis=0), (1 + 1 / draws) * between
     total = within + added
+    se = np.sqrt(total)
     with np.errstate(divide="ignore", invalid="ignore"):
         share, increase = (np.where(added == 0, 0.0, added / whole) for whole in (total, within))
-        observed = (complete + 1) / (complete + 3) * complete * (1 - share)
-        freedom = 1 / (share**2 / (draws - 1) + np.where(np.isinf(complete), 0, 1 / observed))
-        margin = critical_value(confidence, freedom) * np.sqrt(total)
-        p_value = 2 * stdtr(np.minimum(freedom, 1e12), -np.abs(estimate) / np.sqrt(total))
+        observed = (complete_df + 1) / (complete_df + 3) * complete_df * (1 - share)
+        freedom = 1 / (share**2 / (draws - 1) + np.where(np.isinf(complete_df), 0, 1 / observed))
+        margin = critical_value(confidence, freedom) * se
+        p_value = 2 * stdtr(np.minimum(freedom, 1e12), -np.abs(estimate) / se)
     fmi = share + (1 - share) * 2 / (freedom + 3)
-    figures = [estimate, np.sqrt(total), estimate - margin, estimate + margin]
+    figures = [estimate, se, estimate - margin, estimate + margin]
     figures += [within, between, total, freedom, increase, fmi, p_value]
-    values: list[Any] = [float(value) if each.ndim == 1 else value for value in figures]
+    values: list[Any] = [float(value) if estimates.ndim == 1 else value for value in figures]
     return replace(Pooled(draws, *values), terms=tuple(map(str, terms)) or None, _fits=fits)
 
 
 def _labels(rows: Any) -> list[Any]:
-    """Those of the first table's entries, if it has any."""
+    """The labels of the first table's estimates, if it has any."""
     if hasattr(rows, "columns"):
         return list(rows.columns)
     first = next(iter(rows), None) if isinstance(rows, Sequence) else None
@@ -143,9 +143,8 @@ def _labels(rows: Any) -> list[Any]:
 
 def _by_label(rows: Any, terms: Sequence[Any]) -> Any:
     if hasattr(rows, "columns"):
-        rows = [
-            {name: rows[name].to_numpy()[at] for name in rows.columns} for at in range(len(rows))
-        ]
+        columns = {name: rows[name].to_numpy() for name in rows.columns}
+        rows = [{name: columns[name][index] for name in columns} for index in range(len(rows))]
     if not _labels(rows):
         return rows
     for row in rows:
@@ -170,16 +169,15 @@ def _of_models(models: Sequence[Any]) -> tuple[list[Any], np.ndarray, np.ndarray
         estimates = _by_label(estimates, terms)
         covariances = [model.cov_params().loc[terms, terms] for model in models]
     else:
-        terms = [f"x{at}" for at in range(len(estimates[0]))]
-        estimates = _by_label(
-            [{f"x{at}": x for at, x in enumerate(row)} for row in estimates], terms
-        )
+        terms = [f"x{index}" for index in range(len(estimates[0]))]
+        labelled = [{f"x{index}": value for index, value in enumerate(row)} for row in estimates]
+        estimates = _by_label(labelled, terms)
         covariances = [model.cov_params() for model in models]
     return terms, np.array(estimates, float), np.array(covariances, float)
 
 
 def _residual_freedom(models: Sequence[Any]) -> float:
-    """With clustered errors, statsmodels counts the clusters."""
+    """The models' least residual freedom, which counts clusters if errors are clustered."""
     names = ("df_resid_inference", "df_resid")
     return min(
         next((getattr(m, name) for name in names if hasattr(m, name)), np.inf) for m in models
@@ -188,12 +186,13 @@ def _residual_freedom(models: Sequence[Any]) -> float:
 
 def _places(name: str, terms: Sequence[str]) -> list[int]:
     is_level = re.compile(rf"{re.escape(name)}\[[^:]*\]").fullmatch
-    if not (found := [at for at, term in enumerate(terms) if term == name or is_level(term)]):
+    places = [index for index, term in enumerate(terms) if term == name or is_level(term)]
+    if not places:
         raise InputError(f"No term is called {name!r}. {suggest(name, terms)}")
-    return found
+    return places
 
 
-def _joint_test(estimates: np.ndarray, covariances: np.ndarray, complete: float) -> JointTest:
+def _joint_test(estimates: np.ndarray, covariances: np.ndarray, complete_df: float) -> JointTest:
     """The statistic D₁. A small table lowers its freedom as Barnard and Rubin's rule would."""
     (draws, size), mean = estimates.shape, estimates.mean(axis=0)
     inverse = np.linalg.pinv(covariances.mean(axis=0))
@@ -203,32 +202,31 @@ def _joint_test(estimates: np.ndarray, covariances: np.ndarray, complete: float)
     freedom = t * (1 + 1 / size) * (1 + 1 / increase) ** 2 / 2
     if t > 4:
         freedom = 4 + (t - 4) * (1 + (1 - 2 / t) / increase) ** 2
-    if np.isfinite(complete):
-        observed = (complete + 1) / (complete + 3) * complete / (1 + increase)
+    if np.isfinite(complete_df):
+        observed = (complete_df + 1) / (complete_df + 3) * complete_df / (1 + increase)
         freedom = 1 / (1 / freedom + 1 / observed)
-    return JointTest(
-        statistic, size, float(freedom), float(fdtrc(size, min(freedom, 1e9), statistic))
-    )
+    p_value = float(fdtrc(size, min(freedom, 1e9), statistic))
+    return JointTest(statistic, size, float(freedom), p_value)
 
 
 def _checked(
     estimates: ArrayLike, variances: ArrayLike, df: ArrayLike | None
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     try:
-        each, spread = np.asarray(estimates, float), np.asarray(variances, float)
-        complete = np.broadcast_to(np.asarray(np.inf if df is None else df, float), each.shape[1:])
+        estimates, variances = np.asarray(estimates, float), np.asarray(variances, float)
+        complete_df = np.full(estimates.shape[1:], np.inf if df is None else df, float)
     except (TypeError, ValueError):
         raise InputError(
             "Give numbers: as many estimates and variances for each table, and one df in all or "
             "one for each quantity."
         ) from None
-    if each.shape != spread.shape:
+    if estimates.shape != variances.shape:
         raise InputError(
-            f"The estimates have shape {each.shape} and the variances {spread.shape}. "
+            f"The estimates have shape {estimates.shape} and the variances {variances.shape}. "
             "Give one variance for each estimate."
         )
-    if each.ndim == 0 or len(each) < 2:
+    if estimates.ndim == 0 or len(estimates) < 2:
         raise InputError("Pooling needs the estimates of at least two completed tables.")
-    if (spread < 0).any() or (complete < 0).any():
+    if (variances < 0).any() or (complete_df < 0).any():
         raise InputError("Variances and degrees of freedom cannot be negative.")
-    return each, spread, complete
+    return estimates, variances, complete_df

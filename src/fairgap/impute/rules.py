@@ -34,7 +34,7 @@ _INVERSES: dict[type, tuple[type, type, bool]] = {
 
 @dataclass(frozen=True, eq=False)
 class Derivation:
-    """In `formula`, each name is a column's position after one letter."""
+    """A rule for one column. In `formula`, a name such as c3 is the column at position 3."""
 
     text: str
     result: int
@@ -63,7 +63,7 @@ class Derivation:
     def contradicted(self, numbers: Numbers) -> np.ndarray:
         """The rows that break it. A product or a ratio may have been rounded to its last digit."""
         result = numbers[self.result]
-        present = ~np.isnan([numbers[at] for at in self.columns]).any(axis=0)
+        present = ~np.isnan([numbers[col] for col in self.columns]).any(axis=0)
         places = decimal_places(result)
         slack = abs(result) * (1e-6 if places is None else 1e-9)
         if places is not None and not self._is_sum:
@@ -76,15 +76,15 @@ class Derivation:
 
 
 def parse_rule(text: str, names: Sequence[str]) -> Derivation:
-    """Names may hold spaces and signs, with or without quotes: the longest that fits is taken."""
-    places = {name.casefold(): at for at, name in enumerate(names)}
-    places |= {name: at for at, name in enumerate(names)}
+    """Parse a rule. Names may hold spaces and signs, quoted or not: the longest one is taken."""
+    places = {name.casefold(): col for col, name in enumerate(names)}
+    places |= {name: col for col, name in enumerate(names)}
     longest_first = "|".join(map(re.escape, sorted(filter(None, names), key=len, reverse=True)))
 
-    def position(found: re.Match[str]) -> str:
-        if word := found["word"]:
+    def position(match: re.Match[str]) -> str:
+        if word := match["word"]:
             raise InputError(f"The rule {text!r} has no column {word!r}. {suggest(word, names)}")
-        return f" c{places.get(found['name'], places.get(found['name'].casefold()))} "
+        return f" c{places.get(match['name'], places.get(match['name'].casefold()))} "
 
     pattern = (
         rf"""(?<![\w.])(?:(["'`]?)(?P<name>{longest_first})\1(?![\w.])|(?P<word>[^\W\d]\w*))"""
@@ -109,7 +109,7 @@ def parse_rule(text: str, names: Sequence[str]) -> Derivation:
 
 
 def _plain(node: ast.expr) -> ast.expr:
-    """Only columns, numbers and the four operations are left. Anything else is a ValueError."""
+    """The formula in columns, numbers and the four operations. Anything else is a ValueError."""
     match node:
         case ast.BinOp(left, operator, right) if type(operator) in _INVERSES:
             return ast.BinOp(_plain(left), operator, _plain(right))
@@ -129,11 +129,9 @@ def _columns_in(node: ast.expr) -> list[int]:
 def _evaluate(node: ast.expr, numbers: Numbers) -> np.ndarray:
     if isinstance(node, ast.BinOp):
         return _apply(type(node.op), _evaluate(node.left, numbers), _evaluate(node.right, numbers))
-    return (
-        numbers[int(node.id[1:])]
-        if isinstance(node, ast.Name)
-        else np.array(ast.literal_eval(node))
-    )
+    if isinstance(node, ast.Name):
+        return numbers[int(node.id[1:])]
+    return np.array(ast.literal_eval(node))
 
 
 def _apply(operator: type, left: np.ndarray, right: np.ndarray) -> np.ndarray:
@@ -147,7 +145,7 @@ def _apply(operator: type, left: np.ndarray, right: np.ndarray) -> np.ndarray:
 
 
 def decimal_places(values: np.ndarray) -> int | None:
-    """How many the numbers were written with, if that is only a few."""
+    """How many decimals the numbers were written with, if that is only a few."""
     values = values[~np.isnan(values)]
     fitting = (p for p in range(_MOST_PLACES + 1) if np.allclose(values.round(p), values, 1e-12, 0))
     return next(fitting, None)
@@ -174,7 +172,7 @@ class Solution:
         self, numbers: MutableMapping[int, np.ndarray], movable: Collection[int], limits: Limits
     ) -> None:
         """Solve in place. Where that crosses a limit or divides by zero, drawn terms give way."""
-        part = {at: values[self.rows] for at, values in numbers.items()}
+        part = {col: values[self.rows] for col, values in numbers.items()}
         undefined = self._solve(part)
         for (column, rule), term in product(self.solved, movable):
             if term not in self.drawn or term not in rule.columns:
@@ -185,11 +183,11 @@ class Solution:
                 part[term] = np.where(crossed & ~np.isnan(eased), eased, part[term])
                 part[term][undefined & (part[term] == 0)] = _least_size(numbers[term])
                 undefined = self._solve(part)
-        for at in (*self.drawn, *dict(self.solved)):
-            numbers[at][self.rows] = part[at]
+        for col in (*self.drawn, *dict(self.solved)):
+            numbers[col][self.rows] = part[col]
 
     def _solve(self, part: dict[int, np.ndarray]) -> np.ndarray:
-        """A value that a zero leaves open stays as it is. Returns the rows where one does."""
+        """Solve each rule in place, and mark the rows in which a zero leaves a value open."""
         undefined = np.zeros(len(self.rows), bool)
         for column, rule in self.solved:
             values = rule.solve(column, part)
@@ -204,16 +202,16 @@ def _least_size(values: np.ndarray) -> float:
 
 
 def solutions(rules: Sequence[Derivation], unknown: Mapping[int, np.ndarray]) -> Iterator[Solution]:
-    """`unknown` marks each column's blanks. Earlier columns are drawn rather than solved for."""
+    """A solution for each pattern of the `unknown` cells. Earlier columns are drawn first."""
     if not rules:
         return
     patterns, index = np.unique(np.column_stack([*unknown.values()]), axis=0, return_inverse=True)
     for number, pattern in enumerate(patterns):
-        waiting = [at for at, is_blank in zip(unknown, pattern, strict=True) if is_blank]
+        waiting = [col for col, is_blank in zip(unknown, pattern, strict=True) if is_blank]
         drawn, solved = [], []
         while waiting:
-            blanks = ((rule, [at for at in waiting if at in rule.columns]) for rule in rules)
-            if step := next(((ats[0], rule) for rule, ats in blanks if len(ats) == 1), None):
+            blanks = ((rule, [col for col in waiting if col in rule.columns]) for rule in rules)
+            if step := next(((cols[0], rule) for rule, cols in blanks if len(cols) == 1), None):
                 solved.append(step)
             else:
                 drawn.append(waiting[0])
@@ -227,12 +225,12 @@ def likely_rules(numbers: Numbers, names: Sequence[str]) -> Iterator[Derivation]
     if len(searched := list(numbers)[:_SEARCHED_COLUMNS]) < 3:
         return
     step = max(len(numbers[searched[0]]) // (10 * _SEARCHED_ROWS), 1)
-    sample, seen = np.array([numbers[at][::step] for at in searched]), set()
+    sample, seen = np.array([numbers[col][::step] for col in searched]), set()
     for result, formula in (*_long_sums(sample), *_triples(sample)):
-        spelled = formula.format(*(names[at] for at in searched))
-        coded = ast.parse(formula.format(*(f"c{at}" for at in searched)), mode="eval").body
-        rule = Derivation(f"{names[searched[result]]}={spelled}", searched[result], _plain(coded))
-        terms = np.array([numbers[at] for at in rule.columns])
+        text = formula.format(*(names[col] for col in searched))
+        coded = ast.parse(formula.format(*(f"c{col}" for col in searched)), mode="eval").body
+        rule = Derivation(f"{names[searched[result]]}={text}", searched[result], _plain(coded))
+        terms = np.array([numbers[col] for col in rule.columns])
         blank = np.isnan(terms).any(axis=0)
         distinct = [len(np.unique(term[~blank])) for term in terms]
         is_varied = distinct[0] >= _FEWEST_VALUES and min(distinct) > 1
@@ -243,7 +241,7 @@ def likely_rules(numbers: Numbers, names: Sequence[str]) -> Iterator[Derivation]
 
 
 def _long_sums(sample: np.ndarray) -> Iterator[tuple[int, str]]:
-    """A regression on the complete rows finds a sum of any length."""
+    """Sums of three or more columns, found by regression on the complete rows."""
     complete = sample[:, ~np.isnan(sample).any(axis=0)]
     for result in range(len(sample)) if complete.shape[1] > 2 * len(sample) else ():
         others = np.delete(np.arange(len(sample)), result)
@@ -256,9 +254,8 @@ def _long_sums(sample: np.ndarray) -> Iterator[tuple[int, str]]:
 def _triples(sample: np.ndarray) -> Iterator[tuple[int, str]]:
     sample = sample[:, :_SEARCHED_ROWS]
     slack = 1e-6 * abs(sample) + [[0.5 / 10 ** (decimal_places(row) or 0)] for row in sample]
-    for (sign, operator), left in product(
-        {"+": ast.Add, "*": ast.Mult, "/": ast.Div}.items(), range(len(sample))
-    ):
+    operators = {"+": ast.Add, "*": ast.Mult, "/": ast.Div}
+    for (sign, operator), left in product(operators.items(), range(len(sample))):
         misses = abs(_apply(operator, sample[left], sample)[:, None] - sample)
         fits = ~(misses > slack).any(axis=2) & ((misses <= slack).sum(axis=2) >= _FEWEST_VALUES)
         for right, result in np.argwhere(fits).tolist():

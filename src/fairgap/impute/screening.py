@@ -36,9 +36,9 @@ class Screen:
     def of(
         cls, encoded: Mapping[int, np.ndarray], ruled: Collection[int], rng: np.random.Generator
     ) -> "Screen":
-        """From the completed table. Columns that a rule ties together stay out of every index."""
-        columns = [at for at in encoded if at not in ruled]
-        matrix = np.stack([encoded[at] for at in columns])
+        """Screen a completed table. Columns that a rule ties together stay out of every index."""
+        columns = [col for col in encoded if col not in ruled]
+        matrix = np.stack([encoded[col] for col in columns])
         size, rows = matrix.shape
         means = matrix.mean(axis=1, dtype=float)
         scatter = matrix @ matrix.T - rows * np.outer(means, means) + 1e-4 * rows * np.eye(size)
@@ -55,5 +55,5 @@ class Screen:
         return cls(columns, closest, weights.astype(np.float32))
 
     def indices(self, encoded: Mapping[int, np.ndarray]) -> dict[int, np.ndarray]:
-        product = self.weights @ np.stack([encoded[at] for at in self.columns])
+        product = self.weights @ np.stack([encoded[col] for col in self.columns])
         return dict(zip(self.columns, product, strict=True))

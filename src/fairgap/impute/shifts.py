@@ -14,7 +14,7 @@ _HALVINGS = 6
 
 @dataclass(frozen=True)
 class Shift:
-    """`amount` is added to a number's draws, or multiplies the odds of a `label`.
+    """A change to draws: `amount` is added to a number, or multiplies the odds of a `label`.
 
     With no amount it only names what to move, in the search for a tipping point.
     """
@@ -27,9 +27,8 @@ class Shift:
     def __str__(self) -> str:
         parts = [self.label, None if self.amount is None else f"{self.amount:.12g}"]
         value = "*".join(part for part in parts if part is not None)
-        return "=".join(filter(None, [self.column, value])) + (
-            f" where {self.where}" if self.where else ""
-        )
+        change = "=".join(filter(None, [self.column, value]))
+        return f"{change} where {self.where}" if self.where else change
 
 
 def parse_shifts(given: Any) -> list[Shift]:
@@ -65,13 +64,13 @@ def tipping_point(changes: Callable[[float], bool], steps: Sequence[float]) -> f
     -30
     """
     for inner, outer in zip([0.0, *steps], steps, strict=False):
-        found = []
+        amounts = []
         for sign in (sign for sign in (-1, 1) if changes(sign * outer)):
             low, high = inner, outer
             for _ in range(_HALVINGS):
                 middle = (low + high) / 2
                 low, high = (low, middle) if changes(sign * middle) else (middle, high)
-            found.append(sign * high)
-        if found:
-            return min(found, key=abs)
+            amounts.append(sign * high)
+        if amounts:
+            return min(amounts, key=abs)
     return None

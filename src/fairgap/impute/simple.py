@@ -1,12 +1,13 @@
 """The treatments that need no model."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from fairgap.core.arguments import check_choice
-from fairgap.impute.base import Treatment, warn_of_holes
+from fairgap.impute.base import Treatment, warn_of_unfilled
 from fairgap.impute.columns import CodedColumn
 from fairgap.impute.frames import Frame, Patch, wrap
 
@@ -40,10 +41,11 @@ class NativeBlanks(Treatment):
     """
 
     def _apply(self, frame: Frame, columns: Sequence[CodedColumn]) -> Any:
-        blanks = {at: np.flatnonzero(column.blank) for at, column in enumerate(columns)}
-        return frame.patched({at: Patch(rows, None) for at, rows in blanks.items() if len(rows)})
+        blanks = {col: np.flatnonzero(column.blank) for col, column in enumerate(columns)}
+        return frame.patched({col: Patch(rows, None) for col, rows in blanks.items() if len(rows)})
 
 
+@dataclass(eq=False, repr=False, kw_only=True)
 class SimpleImputer(Treatment):
     """Fill labels with their mode, and numbers with the observed value nearest to their mean.
 
@@ -55,38 +57,26 @@ class SimpleImputer(Treatment):
         As for `ChainedImputer`.
     """
 
-    def __init__(
-        self,
-        *,
-        numbers: str = "mean",
-        categorical: Any = None,
-        missing: Any = None,
-        not_missing: Any = None,
-        decimal: str | None = None,
-    ) -> None:
-        super().__init__(
-            categorical=categorical, missing=missing, not_missing=not_missing, decimal=decimal
-        )
-        self.numbers = numbers
+    numbers: str = "mean"
 
     def _learn(self, frame: Frame, columns: Sequence[CodedColumn]) -> None:
         check_choice(self.numbers, ("mean", "mode"), "numbers")
         self._had_blanks = np.array([column.blank.any() for column in columns])
         self._fills = {
-            at: frame.cells(at)[[_typical_row(column, self.numbers)]]
-            for at, column in enumerate(columns)
+            col: frame.cells(col)[[_typical_row(column, self.numbers)]]
+            for col, column in enumerate(columns)
             if len(column.known)
         }
 
     def _apply(self, frame: Frame, columns: Sequence[CodedColumn]) -> Any:
-        warn_of_holes(column for at, column in enumerate(columns) if at not in self._fills)
+        warn_of_unfilled(column for col, column in enumerate(columns) if col not in self._fills)
         return self._filled(frame, columns)
 
     def _filled(self, frame: Frame, columns: Sequence[CodedColumn]) -> Any:
         patches = {}
-        for at, fill in self._fills.items():
-            if len(rows := np.flatnonzero(columns[at].blank)):
-                patches[at] = Patch(rows, fill[np.zeros(len(rows), int)])
+        for col, fill in self._fills.items():
+            if len(rows := np.flatnonzero(columns[col].blank)):
+                patches[col] = Patch(rows, fill[np.zeros(len(rows), int)])
         return frame.patched(patches)
 
 
@@ -104,14 +94,14 @@ class IndicatorImputer(SimpleImputer):
         return np.array(names + self._flag_names(names), dtype=object)
 
     def _apply(self, frame: Frame, columns: Sequence[CodedColumn]) -> Any:
-        flags = [columns[at].blank for at in np.flatnonzero(self._had_blanks).tolist()]
+        flags = [columns[col].blank for col in np.flatnonzero(self._had_blanks).tolist()]
         names = self._flag_names(frame.names)
         return wrap(super()._apply(frame, columns)).with_flags(dict(zip(names, flags, strict=True)))
 
     def _flag_names(self, names: list[str]) -> list[str]:
         flags: list[str] = []
-        for at in np.flatnonzero(self._had_blanks):
-            flag = f"{names[at]}_missing"
+        for col in np.flatnonzero(self._had_blanks):
+            flag = f"{names[col]}_missing"
             while flag in names or flag in flags:
                 flag += "_"
             flags.append(flag)
@@ -132,7 +122,7 @@ class ColumnDropper(SimpleImputer):
 
     def _apply(self, frame: Frame, columns: Sequence[CodedColumn]) -> Any:
         kept = np.flatnonzero(~self._had_blanks).tolist()
-        warn_of_holes(columns[at] for at in kept if at not in self._fills)
+        warn_of_unfilled(columns[col] for col in kept if col not in self._fills)
         return wrap(self._filled(frame, columns)).select(kept)
 
 

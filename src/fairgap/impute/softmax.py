@@ -9,7 +9,7 @@ _NEWTON_STEPS = 12
 
 @dataclass(frozen=True)
 class Softmax:
-    """P(class) ∝ exp(intercept + Σ slope·score), for one or more kinds of score.
+    """Calibrated probabilities: P(class) ∝ exp(intercept + Σ slope·score), over kinds of score.
 
     Scores are arrays of kinds × rows × classes.
     """

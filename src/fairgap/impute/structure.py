@@ -14,7 +14,7 @@ from fairgap.impute.clusters import is_constant, known_siblings
 from fairgap.impute.columns import CodedColumn, Coding, read_column
 from fairgap.impute.donors import Fill
 from fairgap.impute.frames import Cells, Frame, Patch, wrap
-from fairgap.impute.guided import Guide, Tilt, drawing_order
+from fairgap.impute.guided import Specification, Tilt, drawing_order
 from fairgap.impute.rules import Limits, check_rules, parse_rule
 from fairgap.impute.shifts import Shift
 from fairgap.table.columns.conditions import Filter, parse_condition
@@ -27,11 +27,11 @@ Columns = Mapping[int, CodedColumn]
 
 @dataclass(frozen=True)
 class Structure:
-    """Columns go by their positions. `reader` knows their names, and how to read their cells."""
+    """A table's declared structure. Columns go by position, and `reader` reads their cells."""
 
     reader: Table
     cluster: int | None
-    guide: Guide
+    spec: Specification
     # The limits that the user gave.
     limits: Limits
 
@@ -54,26 +54,27 @@ class Structure:
         texts = [f"{k}={v}" for k, v in derive.items()] if isinstance(derive, Mapping) else derive
         rules = [parse_rule(str(text), frame.names) for text in as_list(texts)]
         given = {find(name): _limits(name, ends) for name, ends in (limits or {}).items()}
-        ruled = {at for rule in rules for at in rule.columns}
-        for at in sorted({*ruled, *given}):
-            if columns[at].coding.type.kind != "number" or at == key:
+        ruled = {col for rule in rules for col in rule.columns}
+        for col in sorted({*ruled, *given}):
+            if columns[col].coding.type.kind != "number" or col == key:
                 raise InputError(
-                    f"Rules and limits are for numbers, and {frame.names[at]!r} is none."
+                    f"Rules and limits are for numbers, and {frame.names[col]!r} is none."
                 )
-        check_rules(rules, {at: columns[at].values for at in ruled}, "does not hold in")
+        check_rules(rules, {col: columns[col].values for col in ruled}, "does not hold in")
         chosen = {
             find(name): [find(other) for other in reader.find_all(others)]
             for name, others in (predictors or {}).items()
         }
         # Solving for a term must not make an amount negative that never is.
-        signs = {at: (-np.inf if (columns[at].values < 0).any() else 0, np.inf) for at in ruled}
-        found = cls(reader, key, Guide(chosen, rules, signs | given, key is not None), given)
-        if (clusters := found.clusters(frame)) is None:
-            return found
-        constants = {at for at, column in enumerate(columns) if is_constant(column, clusters)}
+        signs = {col: (-np.inf if (columns[col].values < 0).any() else 0, np.inf) for col in ruled}
+        spec = Specification(chosen, rules, limits=signs | given, is_clustered=key is not None)
+        structure = cls(reader, key, spec, given)
+        if (clusters := structure.clusters(frame)) is None:
+            return structure
+        constants = {col for col, column in enumerate(columns) if is_constant(column, clusters)}
         # A column that follows from a rule may be known only once in a cluster, and yet vary.
         constants -= {rule.result for rule in rules if not constants >= set(rule.columns)}
-        return replace(found, guide=replace(found.guide, constants=frozenset(constants)))
+        return replace(structure, spec=replace(spec, constants=frozenset(constants)))
 
     def clusters(self, frame: Frame) -> np.ndarray | None:
         if self.cluster is None:
@@ -83,36 +84,36 @@ class Structure:
     def deduced(
         self, frame: Frame, columns: Sequence[CodedColumn]
     ) -> tuple[Frame, list[CodedColumn]]:
-        """With every blank filled that a cluster's known value or a rule settles."""
+        """The table with every blank filled that a cluster's known value or a rule settles."""
         known, clusters = list(columns), self.clusters(frame)
         while patches := self._copied(frame, known, clusters) or self._solved(frame, known):
             frame = wrap(frame.patched(patches))
-            for at in patches:
-                known[at] = read_column(self.reader, self._cells(frame, at), known[at].coding)
+            for col in patches:
+                known[col] = read_column(self.reader, self._cells(frame, col), known[col].coding)
         return frame, known
 
     def _copied(
         self, frame: Frame, columns: Sequence[CodedColumn], clusters: np.ndarray | None
     ) -> dict[int, Patch]:
         patches = {}
-        for at in self.guide.constants:
-            if clusters is not None and columns[at].blank.any():
-                siblings = known_siblings(columns[at], clusters)
-                if len(rows := np.flatnonzero(columns[at].blank & (siblings >= 0))):
-                    patches[at] = Patch(rows, frame.cells(at)[siblings[rows]])
+        for col in self.spec.constants:
+            if clusters is not None and columns[col].blank.any():
+                siblings = known_siblings(columns[col], clusters)
+                if len(rows := np.flatnonzero(columns[col].blank & (siblings >= 0))):
+                    patches[col] = Patch(rows, frame.cells(col)[siblings[rows]])
         return patches
 
     def _solved(self, frame: Frame, columns: Sequence[CodedColumn]) -> dict[int, Patch]:
-        numbers = {at: column.values for at, column in enumerate(columns)}
-        for rule in self.guide.rules:
-            for at in rule.columns:
-                values = rule.solve(at, numbers)
-                if len(rows := np.flatnonzero(columns[at].blank & ~np.isnan(values))):
-                    cells = self.spelled(values[rows], frame.cells(at), columns[at])
-                    return {at: Patch(rows, cells)}
+        numbers = {col: column.values for col, column in enumerate(columns)}
+        for rule in self.spec.rules:
+            for col in rule.columns:
+                values = rule.solve(col, numbers)
+                if len(rows := np.flatnonzero(columns[col].blank & ~np.isnan(values))):
+                    cells = self.as_stored(values[rows], frame.cells(col), columns[col])
+                    return {col: Patch(rows, cells)}
         return {}
 
-    def spelled(self, values: np.ndarray, stored: Cells, column: CodedColumn) -> Cells:
+    def as_stored(self, values: np.ndarray, stored: Cells, column: CodedColumn) -> Cells:
         """Numbers as the column's `stored` cells hold them: as they are, or as text with a unit."""
         if isinstance(stored, pl.Series):
             is_text = stored.dtype == pl.String
@@ -120,11 +121,11 @@ class Structure:
             is_text = any(isinstance(cell, str) for cell in stored[column.known[:1]])
         if not is_text:
             return values
-        found = column.coding.type
+        column_type = column.coding.type
         # Arithmetic on decimal fractions leaves a trace in the last digits.
         values = np.where(np.isclose(values.round(6), values, 1e-10, 0), values.round(6), values)
         digits = (np.format_float_positional(abs(value), trim="-") for value in values)
-        mark, unit = found.decimal or self.reader.decimal or ".", found.unit or ""
+        mark, unit = column_type.decimal or self.reader.decimal or ".", column_type.unit or ""
         before, after = (unit, "") if unit and unit[-1] in CURRENCIES else ("", unit)
         texts = [
             f"{'-' if value < 0 else ''}{before}{text.replace('.', mark)}{after}"
@@ -132,13 +133,13 @@ class Structure:
         ]
         return pl.Series(texts) if isinstance(stored, pl.Series) else np.array(texts, object)
 
-    def aimed(
+    def shift_target(
         self, shift: Shift, frame: Frame, codings: Sequence[Coding]
     ) -> tuple[int, np.ndarray]:
         """A shift's column, and the rows that it applies to."""
-        at, chosen = frame.names.index(self.reader.find(shift.column)), np.ones(frame.height, bool)
-        kind, name = codings[at].type.kind, frame.names[at]
-        if kind == "date" or at == self.cluster:
+        col, chosen = frame.names.index(self.reader.find(shift.column)), np.ones(frame.height, bool)
+        kind, name = codings[col].type.kind, frame.names[col]
+        if kind == "date" or col == self.cluster:
             raise InputError(f"--shift cannot move {name!r}, which holds dates or clusters.")
         if shift.amount is None or (kind == "number") != (shift.label is None):
             form = f"{name}=-5" if kind == "number" else f"{name}=LABEL*2, to double a label's odds"
@@ -147,9 +148,9 @@ class Structure:
             cells = pl.DataFrame([self._cells(frame, other) for other in range(len(frame.names))])
             table = replace(self.reader, rows=cells.lazy())
             chosen = Filter(table, [parse_condition(shift.where, table, "--shift")]).passes(cells)
-        return at, chosen
+        return col, chosen
 
-    def moved(
+    def shifted(
         self,
         fills: Mapping[int, Fill],
         columns: Columns,
@@ -157,27 +158,27 @@ class Structure:
         amounts: Mapping[int, np.ndarray],
     ) -> dict[int, Fill]:
         """Add each row's amount to its draw, keep to the limits, and solve the rules again."""
-        ruled, numbers = drawing_order(self.guide.rules, training), {}
-        for at in {*amounts, *self.limits, *ruled} & columns.keys():
-            numbers[at], rows = columns[at].values.copy(), columns[at].unknown
-            if at in fills:
-                donors, values = fills[at]
-                values = training[at].values[donors] if values is None else values
-                values = values + (amounts[at][rows] if at in amounts else 0)
-                numbers[at][rows] = values.clip(*self.limits.get(at, (None, None)))
-        order = sorted(ruled, key=lambda at: at not in amounts)
-        for solution in self.guide.solutions(columns, order):
-            movable = set(solution.drawn) - self.guide.constants - amounts.keys()
-            solution.settle({at: numbers[at] for at in ruled}, movable, self.guide.limits)
-        check_rules(self.guide.rules, numbers, "cannot be solved, one blank at a time, in")
+        ruled, numbers = drawing_order(self.spec.rules, training), {}
+        for col in {*amounts, *self.limits, *ruled} & columns.keys():
+            numbers[col], rows = columns[col].values.copy(), columns[col].unknown
+            if col in fills:
+                donors, values = fills[col]
+                values = training[col].values[donors] if values is None else values
+                values = values + (amounts[col][rows] if col in amounts else 0)
+                numbers[col][rows] = values.clip(*self.limits.get(col, (None, None)))
+        order = sorted(ruled, key=lambda col: col not in amounts)
+        for solution in self.spec.solutions(columns, order):
+            movable = set(solution.drawn) - self.spec.constants - amounts.keys()
+            solution.settle({col: numbers[col] for col in ruled}, movable, self.spec.limits)
+        check_rules(self.spec.rules, numbers, "cannot be solved, one blank at a time, in")
         exact = {
-            at: Fill(fills[at].donors, numbers[at][columns[at].unknown])
-            for at in numbers.keys() & fills.keys()
+            col: Fill(fills[col].donors, numbers[col][columns[col].unknown])
+            for col in numbers.keys() & fills.keys()
         }
         return {**fills, **exact}
 
-    def _cells(self, frame: Frame, at: int) -> pl.Series:
-        return frame.series(at).alias(frame.names[at])
+    def _cells(self, frame: Frame, col: int) -> pl.Series:
+        return frame.series(col).alias(frame.names[col])
 
 
 def tilt_of(shift: Shift, coding: Coding, levels: int, chosen: np.ndarray) -> Tilt:

@@ -15,16 +15,16 @@ from fairgap.learn.penalties import Hinge, Prejudice
 
 LEARNING_RATE = 0.15
 MAX_ROUNDS = 400
-_ROUNDS_PER_LOOK = 5
+_ROUNDS_PER_CHECK = 5
 # Boosting stops once that many rounds cut the held-out loss by less than this share.
 _LEAST_GAIN = 5e-4
 _PARALLEL_CELLS = 1_000_000
-# Scores and the loss's curvature to the penalty's gradient, and curvature to add.
-_Force = Callable[[np.ndarray, np.ndarray], tuple[np.ndarray, np.ndarray | float]]
+# From the scores and the loss's curvature: the penalty's gradient, and the curvature to add.
+_PenaltyTerms = Callable[[np.ndarray, np.ndarray], tuple[np.ndarray, np.ndarray | float]]
 
 
-def settings(features: Features, seed: int) -> dict[str, Any]:
-    signs = [features.directions.get(at, 0) for at in range(len(features.widths))]
+def booster_params(features: Features, seed: int) -> dict[str, Any]:
+    signs = [features.directions.get(column, 0) for column in range(len(features.widths))]
     return ({"monotone_constraints": signs} if any(signs) else {}) | {
         "learning_rate": LEARNING_RATE,
         "num_leaves": int(np.clip(np.sqrt(len(features)) / 11, 4, 63)),
@@ -49,7 +49,7 @@ def settings(features: Features, seed: int) -> dict[str, Any]:
 def dataset(
     features: Features, labels: np.ndarray, weight: np.ndarray, params: dict[str, Any]
 ) -> lgb.Dataset:
-    categories = [at for at, width in enumerate(features.widths) if width]
+    categories = [column for column, width in enumerate(features.widths) if width]
     return lgb.Dataset(
         features.matrix, labels, weight=weight, categorical_feature=categories, params=params
     ).construct()
@@ -67,7 +67,7 @@ def boost_folds(
 
     All grow in step and stop together, so that no fold's rows choose their own model.
     """
-    params = settings(features, seed)
+    params = booster_params(features, seed)
     params |= (
         {"objective": "binary"}
         if classes == 2
@@ -104,9 +104,9 @@ def detached(booster: lgb.Booster) -> lgb.Booster:
 
 def _grow(boosters: list[lgb.Booster], loss: Callable[[], float]) -> None:
     best = np.inf
-    for _ in track(range(MAX_ROUNDS // _ROUNDS_PER_LOOK), "Growing trees"):
+    for _ in track(range(MAX_ROUNDS // _ROUNDS_PER_CHECK), "Growing trees"):
         for booster in boosters:
-            for _ in range(_ROUNDS_PER_LOOK):
+            for _ in range(_ROUNDS_PER_CHECK):
                 booster.update()
         latest = loss()
         if latest >= best * (1 - _LEAST_GAIN):
@@ -133,7 +133,7 @@ class TreeFitter:
         self, features: Features, labels: np.ndarray, weight: np.ndarray, seed: int
     ) -> None:
         self._labels, self._weight = labels, weight
-        self._params = settings(features, seed) | {"objective": "none"}
+        self._params = booster_params(features, seed) | {"objective": "none"}
         self._binned = dataset(features, labels, weight, self._params)
         self._offset = float(logit(np.clip(np.average(labels, weights=weight), 1e-6, 1 - 1e-6)))
         self._rounds = int(np.clip(np.sqrt(len(labels)) / 2, 20, 150))
@@ -144,52 +144,53 @@ class TreeFitter:
 
     def penalised(self, penalty: Hinge | Prejudice) -> Trees:
         if isinstance(penalty, Hinge):
-            return self._boost(_hinge_force(penalty))
-        return self._boost(_prejudice_force(penalty, self._weight / self._weight.sum()))
+            return self._boost(_hinge_terms(penalty))
+        return self._boost(_prejudice_terms(penalty, self._weight / self._weight.sum()))
 
-    def _boost(self, force: _Force) -> Trees:
+    def _boost(self, terms: _PenaltyTerms) -> Trees:
         total = self._weight.sum()
 
         def objective(raw: np.ndarray, _: lgb.Dataset) -> tuple[np.ndarray, np.ndarray]:
             scores = raw + self._offset
             chance = expit(scores)
             curvature = self._weight * np.maximum(chance * (1 - chance), 0.01)
-            push, stiffness = force(scores, curvature / total)
+            penalty_gradient, penalty_curvature = terms(scores, curvature / total)
             gradient = self._weight * (chance - self._labels)
-            return gradient + total * push, curvature + total * stiffness
+            return gradient + total * penalty_gradient, curvature + total * penalty_curvature
 
         booster = lgb.Booster(self._params, self._binned)
-        if any(self._binned.feature_num_bin(at) for at in range(self._binned.num_feature())):
+        if any(map(self._binned.feature_num_bin, range(self._binned.num_feature()))):
             for _ in range(self._rounds):
                 booster.update(fobj=objective)
         return Trees(detached(booster), self._offset)
 
 
-def _hinge_force(penalty: Hinge) -> _Force:
-    """The slope of λ·|gap| flips at 0, and trees would overshoot it round after round.
+def _hinge_terms(penalty: Hinge) -> _PenaltyTerms:
+    """The hinge penalty's terms. The slope of λ·|gap| flips at 0, which trees would overshoot.
 
     So each gap's slope is steered within ±λ, as in the augmented Lagrangian method.
     """
     weights = penalty.means.weights
-    held = np.zeros((len(weights), len(weights)))
+    multipliers = np.zeros((len(weights), len(weights)))
 
-    def force(scores: np.ndarray, curvature: np.ndarray) -> tuple[np.ndarray, float]:
+    def terms(scores: np.ndarray, curvature: np.ndarray) -> tuple[np.ndarray, float]:
         gaps, slopes = penalty.gaps(scores)
-        # The most that one round could move a group's mean for each unit of force.
+        # The most that one round could move a group's mean for each unit of its multiplier.
         reach = LEARNING_RATE * (weights**2 @ slopes**2) * len(slopes) / curvature.sum()
         step = gaps / np.maximum((reach[:, None] + reach) * (len(weights) - 1), 1e-9)
-        held[:] = np.clip(held + 0.3 * step, -penalty.strength, penalty.strength)
-        return penalty.push(np.clip(held + step, -penalty.strength, penalty.strength), slopes), 0.0
+        multipliers[:] = np.clip(multipliers + 0.3 * step, -penalty.strength, penalty.strength)
+        gap_gradients = np.clip(multipliers + step, -penalty.strength, penalty.strength)
+        return penalty.gradient(gap_gradients, slopes), 0.0
 
-    return force
+    return terms
 
 
-def _prejudice_force(penalty: Prejudice, share: np.ndarray) -> _Force:
-    def force(scores: np.ndarray, _: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _prejudice_terms(penalty: Prejudice, share: np.ndarray) -> _PenaltyTerms:
+    def terms(scores: np.ndarray, _: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         chance = expit(scores)
         rate = share @ chance
         # Just enough of the penalty's curvature that a round cannot overshoot.
-        stiffness = penalty.strength * share * (chance * (1 - chance)) ** 2 / (rate * (1 - rate))
-        return penalty(scores)[1], LEARNING_RATE * stiffness
+        curvature = penalty.strength * share * (chance * (1 - chance)) ** 2 / (rate * (1 - rate))
+        return penalty(scores)[1], LEARNING_RATE * curvature
 
-    return force
+    return terms

@@ -79,7 +79,7 @@ class Check:
     # How far each gap is expected to move when the deployed model replaces the fold models.
     drift: np.ndarray
     # How far the odds of unknown rows have moved each gap's middle from its estimate.
-    tilt: np.ndarray
+    odds_shift: np.ndarray
     noisy_margin: float
     # The share selected, and the accuracy without and with the costs of the two errors.
     selected: float
@@ -121,7 +121,7 @@ class Referee:
         self.share = np.zeros(len(weight))
         self.share[cases.actual] = weight[cases.actual]
         bounded, groups = self.training.bounded, np.eye(len(self.training.groups.names))
-        self.first, self.second = (bounded[at] for at in np.triu_indices(len(bounded), 1))
+        self.first, self.second = (bounded[side] for side in np.triu_indices(len(bounded), 1))
         # Gaps × rates: these pick out each gap's two rates.
         self._firsts, self._seconds = (
             np.kron(np.eye(len(self.measures)), groups[side]) for side in (self.first, self.second)
@@ -157,18 +157,18 @@ class Referee:
         people = self.cases.best(tally)
         margins = [self._margins(tally, people, measure) for measure in self.measures]
         below, above = np.nan_to_num(np.hstack(margins), nan=1.0, posinf=1.0)
-        tilt = np.zeros(len(below)) if self.goal.odds is None else (above - below) / 2
+        shift = np.zeros(len(below)) if self.goal.odds is None else (above - below) / 2
         tn, fn, fp, tp = np.bincount(2 * (scores > 0) + self.truth, self.share, minlength=4)
         rates, gaps, drift = self._gaps_of(scores, changes)
         return Check(
-            scores,
-            rates,
-            gaps + tilt,
-            below + tilt,
-            above - tilt,
-            drift,
-            tilt,
-            _NOISY_MARGINS[self.goal.contrast],
+            scores=scores,
+            rates=rates,
+            gaps=gaps + shift,
+            below=below + shift,
+            above=above - shift,
+            drift=drift,
+            odds_shift=shift,
+            noisy_margin=_NOISY_MARGINS[self.goal.contrast],
             selected=float(tp + fp),
             accuracy=float(tp + tn),
             merit=float(tp + tn - self.goal.break_even * (fp - fn)),
@@ -176,33 +176,33 @@ class Referee:
         )
 
     def update(self, check: Check, scores: np.ndarray, changes: np.ndarray) -> Check:
-        """A like rule's gaps, which are quick to find, with the margins of `check`."""
+        """A quick check of a similar rule: its own gaps, with the margins of `check`."""
         rates, gaps, drift = self._gaps_of(scores, changes)
-        return replace(check, scores=scores, rates=rates, gaps=gaps + check.tilt, drift=drift)
+        return replace(check, scores=scores, rates=rates, gaps=gaps + check.odds_shift, drift=drift)
 
-    def sides(self, check: Check, room: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Each gap's `room`, upwards and then downwards, as a linear limit on the rates.
+    def linear_limits(self, check: Check, allowance: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Each gap's `allowance`, upwards and then downwards, as a linear limit on the rates.
 
         Gives the limits' coefficients, and how far `check` is within each.
         """
         higher = np.vstack([self._firsts, self._seconds])
         lower = np.vstack([self._seconds, self._firsts])
-        room = room - np.concatenate([check.tilt, -check.tilt])
+        allowance = allowance - np.concatenate([check.odds_shift, -check.odds_shift])
         if self.goal.contrast == "difference":
-            sides = higher - lower
-            spare = room - sides @ check.rates
+            limits = higher - lower
+            slack = allowance - limits @ check.rates
         else:
             highest = np.tile(self._higher_rates(check.rates), 2)
-            sides = ((1 - room)[:, None] * higher - lower) / highest[:, None]
-            spare = -sides @ check.rates
+            limits = ((1 - allowance)[:, None] * higher - lower) / highest[:, None]
+            slack = -limits @ check.rates
         live = np.tile(self.defined, 2)
-        return sides[live], spare[live]
+        return limits[live], slack[live]
 
     def describe(self, pair: int) -> tuple[str, str, str]:
         """A gap's measure and its two groups."""
-        measure, at = divmod(pair, len(self.first))
+        measure, index = divmod(pair, len(self.first))
         names = self.training.groups.names
-        return self.measures[measure].name, names[self.first[at]], names[self.second[at]]
+        return self.measures[measure].name, names[self.first[index]], names[self.second[index]]
 
     def differences(self, rates: np.ndarray) -> np.ndarray:
         return (self._firsts - self._seconds) @ rates * self.defined
@@ -216,7 +216,7 @@ class Referee:
         return nobody + check.selected * (everyone - nobody)
 
     def least_merit(self, check: Check) -> float:
-        """Below this a rule is pointless: ignoring the features is as fair, and better."""
+        """The accuracy below which ignoring the features would be as fair, and better."""
         if self.goal.constraint == "error_rate_parity":
             return 0.5
         good = self.share @ self.truth
@@ -238,7 +238,7 @@ class Referee:
         return np.maximum(np.maximum(self._firsts @ rates, self._seconds @ rates), 1e-6)
 
     def _margins(self, tally: Tally, people: Membership, measure: Measure) -> np.ndarray:
-        """From each gap down to its lowest limit, and up to its highest."""
+        """The distances from each gap down to its lowest limit, and up to its highest."""
         gaps, lowest, highest = self._interval(people.rates(measure), self.first, self.second)
         for _, low, high in self._other_intervals(tally, people, measure):
             lowest, highest = np.minimum(lowest, low), np.maximum(highest, high)
@@ -265,8 +265,8 @@ class Referee:
     def _interval(self, rates: Rates, first: ArrayLike, second: ArrayLike) -> np.ndarray:
         """Three rows: the gaps, and their low and high ends."""
         contrast = self.goal.contrast
-        found = contrast_intervals(rates, contrast, first, second, self.level)
-        ends = np.array([found.estimate, found.low, found.high])
+        direct = contrast_intervals(rates, contrast, first, second, self.level)
+        ends = np.array([direct.estimate, direct.low, direct.high])
         if contrast == "difference":
             return ends
         # A ratio to a rate of 0 is undefined, but its inverse is not.
@@ -302,7 +302,7 @@ class Frontier:
 def useful(checks: Sequence[Check], referee: Referee) -> list[int]:
     """The rules that have kept enough accuracy to be worth having."""
     floors = [min(referee.least_merit(check), checks[0].merit - 0.01) for check in checks]
-    return [at for at, check in enumerate(checks) if check.merit >= floors[at]]
+    return [index for index, check in enumerate(checks) if check.merit >= floors[index]]
 
 
 def closest(checks: Sequence[Check], among: Sequence[int], bound: float) -> int:
@@ -313,13 +313,13 @@ def closest(checks: Sequence[Check], among: Sequence[int], bound: float) -> int:
     """
     precision = checks[0].measurable * (checks[0].margins.min() / checks[0].margins) ** 2
 
-    def shortfall(at: int) -> float:
-        return np.maximum(checks[at].limits - bound, 0) @ precision - checks[at].merit
+    def shortfall(index: int) -> float:
+        return np.maximum(checks[index].limits - bound, 0) @ precision - checks[index].merit
 
-    holding = [at for at in among if checks[at].bound <= bound]
+    holding = [index for index in among if checks[index].bound <= bound]
     return holding[0] if holding else min(among, key=shortfall)
 
 
 def rounded_up(bound: float) -> float:
-    """Rounded to the nearest, a bound could promise more than the rule holds."""
+    """The bound rounded up to three decimals, so that it promises no more than holds."""
     return math.ceil(bound * 1000) / 1000

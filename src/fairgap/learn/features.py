@@ -18,7 +18,7 @@ _LARGEST = 1e100
 
 @dataclass(frozen=True)
 class Features:
-    """`matrix` holds numbers (NaN for blanks) and, where `widths` is not 0, codes below it."""
+    """Encoded rows: numbers (NaN for blanks) and, where `widths` is not 0, codes below it."""
 
     matrix: np.ndarray
     widths: tuple[int, ...]
@@ -37,14 +37,14 @@ class Features:
         return replace(self, matrix=self.matrix[rows], given=given)
 
     def plus(self, values: np.ndarray | float, width: int = 0) -> "Features":
-        """The same rows with one more column, which a pipeline that reads `given` does not see."""
+        """A copy with one more column, which a pipeline that reads `given` does not see."""
         column = np.broadcast_to(values, len(self))
         matrix = np.column_stack([self.matrix, column])
         return replace(self, matrix=matrix, widths=(*self.widths, width))
 
     def without(self, columns: Collection[int]) -> "Features":
-        kept = [at for at in range(len(self.widths)) if at not in columns]
-        return Features(self.matrix[:, kept], tuple(self.widths[at] for at in kept))
+        kept = [column for column in range(len(self.widths)) if column not in columns]
+        return Features(self.matrix[:, kept], tuple(self.widths[column] for column in kept))
 
 
 @dataclass(frozen=True)
@@ -69,7 +69,7 @@ class Expansion:
         return cls(centre, np.where(spread > 1e-12 * abs(centre), spread, 1.0))
 
     def expand(self, features: Features) -> sparse.csr_array:
-        """A sparse product sums each row alone, so a row's score never depends on its batch."""
+        """The expanded rows. They are sparse, so that no row's score depends on its batch."""
         widths, rows = np.array(features.widths, int), len(features)
         numbers = (_numbers(features) - self.centre) / self.scale
         blank = np.isnan(numbers)

@@ -64,7 +64,7 @@ class JointRule:
             return prices[codes]
         chances = self.groups.probabilities(features)
         # A matrix product could round a row differently in another batch.
-        expected = sum(chances[:, at] * price for at, price in enumerate(prices))
+        expected = sum(chances[:, group] * price for group, price in enumerate(prices))
         return expected if codes is None else np.where(codes < 0, expected, prices[codes])
 
 
@@ -98,7 +98,7 @@ def _prepare(
     risk = training.fit_outcome(learner)
     # Where blanks in the group may depend on the outcome, so must the model of the group.
     given_outcome = bool((effects[:, 0] != effects[:, 1]).any() or training.groups.codes.min() < 0)
-    monotone, is_told = given_outcome and bool(features.directions), cases.told >= 0
+    monotone, is_given = given_outcome and bool(features.directions), cases.given_codes >= 0
     if given_outcome:
         # A user's estimator may give only 0 and 1, which would make the costs erratic.
         outcome = risk if isinstance(learner, str) else training.fit_outcome("boosting")
@@ -120,7 +120,7 @@ def _prepare(
 
     def terms(view: str) -> ConstraintTerms:
         of_outcome, of_group = (part[..., cases.rows] for part in chances(view))
-        of_group[..., is_told] = np.eye(len(names))[:, cases.told[is_told]]
+        of_group[..., is_given] = np.eye(len(names))[:, cases.given_codes[is_given]]
         slopes = costs(of_group * [[[-0.5]], [[0.5]]]) if monotone else None
         benefit = 2 * getattr(risk, view)[cases.rows, 1] - 1
         return ConstraintTerms(
@@ -133,7 +133,7 @@ def _prepare(
         given_outcome=given_outcome,
         outcome=None if outcome is risk else outcome.model,
         monotone=monotone,
-        true_groups=names if is_told.any() else None,
+        true_groups=names if is_given.any() else None,
     )
     held_out, deployed = (np.multiply(*chances(v)).sum(axis=0).T for v in ("held_out", "deployed"))
     search = MultiplierSearch(referee, terms("held_out"), terms("deployed"), referee.goal.rate)
@@ -141,14 +141,14 @@ def _prepare(
 
 
 def _choose(
-    search: MultiplierSearch, referee: Referee, *found: Point
+    search: MultiplierSearch, referee: Referee, *extra: Point
 ) -> tuple[list[Point], int, float]:
     """The rules tried, the unconstrained one first; the one chosen; and the smallest bound."""
-    bound, points = referee.goal.bound, [*_trace(search, referee), *found]
+    bound, points = referee.goal.bound, [*_trace(search, referee), *extra]
     kept = useful([check for _, check in points], referee)
-    smallest = min(points[at][1].bound for at in kept)
+    smallest = min(points[i][1].bound for i in kept)
     if points[0][1].bound > bound:
-        nearest = min(kept, key=lambda at: abs(points[at][1].bound - bound))
+        nearest = min(kept, key=lambda i: abs(points[i][1].bound - bound))
         points.append(search.solve(bound, *points[nearest]))
     if smallest > bound:
         # Should the bound be out of reach, it may still hold among the better-measured groups.
@@ -158,7 +158,7 @@ def _choose(
     points[1:] = sorted(points[1:], key=lambda point: -point[1].merit)
     checks = [check for _, check in points]
     # Of rules that hold the bound, the least adjusted: choosing by accuracy would chase noise.
-    by_adjustment = sorted(useful(checks, referee), key=lambda at: -search.gain(checks[at].scores))
+    by_adjustment = sorted(useful(checks, referee), key=lambda i: -search.gain(checks[i].scores))
     chosen = closest(checks, by_adjustment, bound)
     if checks[chosen].bound <= bound:
         smallest = min(smallest, checks[chosen].bound)
@@ -169,8 +169,8 @@ def _trace(search: MultiplierSearch, referee: Referee) -> list[Point]:
     """Rules from the unconstrained to the fairest, the same whatever bound was asked for."""
     nothing = np.zeros(referee.scale.size)
     points = [(nothing, search.check(nothing))]
-    free = points[0][1]
-    loosest, tightest = free.limits[free.measurable].max(), 0.8 * free.margins.min()
+    plain = points[0][1]
+    loosest, tightest = plain.limits[plain.measurable].max(), 0.8 * plain.margins.min()
     # Closer together near the tight end, where users choose.
     for fraction in track(np.linspace(1, 0, _FRONTIER_POINTS + 1)[1:] ** 1.5, "Trying rules"):
         points.append(search.solve(tightest + fraction * (loosest - tightest), *points[-1]))

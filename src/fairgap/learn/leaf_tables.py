@@ -42,7 +42,7 @@ class LeafTables:
 
     @classmethod
     def of(cls, boosters: Sequence["Booster"]) -> "LeafTables | None":
-        """None for trees whose tables would be too large, or no quicker."""
+        """The boosters' tables, or None if they would be too large, or no quicker."""
         summed = []
         for booster in boosters:
             _, trees = read_trees(booster.model_to_string())
@@ -52,27 +52,30 @@ class LeafTables:
         leaves = max((int(tree["num_leaves"]) for tree in trees), default=1)
         if not (all(summed) and 1 < leaves <= 64):
             return None
-        everything = 2**leaves - 1
-        kind, values = np.min_scalar_type(everything), np.zeros((len(trees), leaves))
+        all_leaves = 2**leaves - 1
+        dtype, values = np.min_scalar_type(all_leaves), np.zeros((len(trees), leaves))
         splits: dict[int, list[_Split]] = {}
-        for at, tree in enumerate(trees):
-            for split in _walk(tree, at, values[at]):
+        for number, tree in enumerate(trees):
+            for split in _walk(tree, number, values[number]):
                 splits.setdefault(split.column, []).append(split)
-        edges = [np.unique([np.inf, *(e for s in on for e in s.edges)]) for on in splits.values()]
+        edges = [
+            np.unique([np.inf, *(edge for split in on_column for edge in split.edges)])
+            for on_column in splits.values()
+        ]
         starts = np.cumsum([0, *(len(ends) + 1 for ends in edges)])
-        too_large = starts[-1] * len(trees) * kind.itemsize > MOST_BYTES
-        if too_large or len(splits) * kind.itemsize > _MOST_BYTES_PER_TREE:
+        too_large = starts[-1] * len(trees) * dtype.itemsize > MOST_BYTES
+        if too_large or len(splits) * dtype.itemsize > _MOST_BYTES_PER_TREE:
             return None
-        masks = np.full((len(trees), starts[-1]), everything, kind)
+        masks = np.full((len(trees), starts[-1]), all_leaves, dtype)
         for start, ends, on_column in zip(starts, edges, splits.values(), strict=False):
             for split in on_column:
                 ranges = masks[split.tree, start : start + len(ends) + 1]
-                ranges[split.goes_right(ends)] &= everything ^ split.left_leaves
+                ranges[split.goes_right(ends)] &= all_leaves ^ split.left_leaves
         sums = np.cumsum([0, *map(len, summed[:-1])])
         return cls(list(splits), edges, starts[:-1], masks.T.copy(), values, sums, len(boosters))
 
     def log_odds(self, matrix: np.ndarray) -> np.ndarray:
-        """Models × rows × outputs."""
+        """The log odds, as models × rows × outputs."""
         if len(matrix) <= _ROWS_PER_TASK:
             sums = self._sums(matrix)
         else:
@@ -83,7 +86,7 @@ class LeafTables:
 
     def _sums(self, matrix: np.ndarray) -> np.ndarray:
         used = zip(self.columns, self.edges, strict=True)
-        ranges = np.array([edges.searchsorted(matrix[:, at]) for at, edges in used])
+        ranges = np.array([edges.searchsorted(matrix[:, column]) for column, edges in used])
         ranges += self.starts[:, None]
         sums = np.empty((len(matrix), len(self.sums)))
         before_first = np.arange(-1, self.values.size - 1, self.values.shape[1])
@@ -91,9 +94,8 @@ class LeafTables:
         for start in range(0, len(matrix), step):
             left = np.bitwise_and.reduce(self.masks.take(ranges[:, start : start + step], axis=0))
             leaves = np.bitwise_count(left ^ (left - 1)) + before_first
-            sums[start : start + step] = np.add.reduceat(
-                self.values.take(leaves), self.sums, axis=1
-            )
+            leaf_values = self.values.take(leaves)
+            sums[start : start + step] = np.add.reduceat(leaf_values, self.sums, axis=1)
         return sums
 
 
@@ -114,7 +116,7 @@ class _Split:
         return [self.threshold]
 
     def goes_right(self, ends: np.ndarray) -> np.ndarray:
-        """For each range, and then for a blank."""
+        """Whether each range of values goes right, and last whether a blank does."""
         if self.kind & BY_LEVEL:
             right = np.ones(len(ends) + 1, bool)
             right[ends.searchsorted(self.levels)] = False
@@ -152,7 +154,7 @@ def _walk(tree: Tree, number: int, values: np.ndarray) -> list[_Split]:
     return splits
 
 
-def _levels(fields: dict[str, list[str]], at: int) -> list[int]:
-    start, end = map(int, fields["cat_boundaries"][at : at + 2])
+def _levels(fields: dict[str, list[str]], split: int) -> list[int]:
+    start, end = map(int, fields["cat_boundaries"][split : split + 2])
     words = np.array(fields["cat_threshold"][start:end], "<u4")
     return np.flatnonzero(np.unpackbits(words.view(np.uint8), bitorder="little")).tolist()

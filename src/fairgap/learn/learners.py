@@ -38,18 +38,18 @@ class CrossFit:
     folds: np.ndarray
 
     def at(self, features: Features) -> "CrossFit":
-        """The same models' probabilities for altered training rows."""
-        each = [model.probabilities(features) for model in self.fold_models]
-        return _combined(self.fold_models, each, self.folds, self.model, features)
+        """The fitted models' probabilities for altered training rows."""
+        by_fold = [model.probabilities(features) for model in self.fold_models]
+        return _combined(self.fold_models, by_fold, self.folds, self.model, features)
 
     def blinded(self, hidden: tuple[int, ...]) -> "CrossFit":
-        """The same models, for rows that also have the `hidden` features."""
+        """The fitted models, wrapped to take rows that also have the `hidden` features."""
         fold_models = tuple(Blinded(model, hidden) for model in self.fold_models)
         return replace(self, model=Blinded(self.model, hidden), fold_models=fold_models)
 
 
 @dataclass(frozen=True)
-class Foreign:
+class UserEstimator:
     """A user's fitted estimator. Without an `expansion`, it gets the rows as they were given."""
 
     estimator: Any
@@ -89,8 +89,8 @@ def cross_fit(
     if features.widths and _boosts(learner, weight):
         from fairgap.learn.boosting import boost_folds
 
-        trees, each = boost_folds(features, labels, classes, weight, folds, seed)
-        return _combined(tuple(trees), each, folds, Average(tuple(trees)), features)
+        trees, by_fold = boost_folds(features, labels, classes, weight, folds, seed)
+        return _combined(tuple(trees), by_fold, folds, Average(tuple(trees)), features)
     models = tuple(
         fit_model(learner, features, labels, classes, weight * (folds != fold), seed)
         for fold in range(folds.max() + 1)
@@ -101,8 +101,8 @@ def cross_fit(
         if isinstance(learner, str)
         else fit_model(learner, features, labels, classes, weight, seed)
     )
-    each = [model.probabilities(features) for model in models]
-    return _combined(models, each, folds, deployed, features)
+    by_fold = [model.probabilities(features) for model in models]
+    return _combined(models, by_fold, folds, deployed, features)
 
 
 def fit_model(
@@ -127,7 +127,7 @@ def fit_model(
         return cross_fit(learner, features, labels, classes, weight, folds, seed).model
     varied = np.ptp(labels) > 0
     if varied and not isinstance(learner, str):
-        return _fit_foreign(learner, features, labels, classes, weight, seed)
+        return _fit_user_estimator(learner, features, labels, classes, weight, seed)
     # A model that stops short costs accuracy, which the held-out rows measure.
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
         if learner == "network" and np.bincount(labels, minlength=classes).min() >= 20:
@@ -143,12 +143,12 @@ def _boosts(learner: Any, weight: np.ndarray) -> bool:
 
 def _combined(
     models: tuple[Model, ...],
-    each: list[np.ndarray],
+    by_fold: list[np.ndarray],
     folds: np.ndarray,
     deployed: Model,
     features: Features,
 ) -> CrossFit:
-    stacked = np.stack(each)
+    stacked = np.stack(by_fold)
     averaged = isinstance(deployed, Average)
     probabilities = stacked.mean(axis=0) if averaged else deployed.probabilities(features)
     return CrossFit(deployed, stacked[folds, np.arange(len(folds))], probabilities, models, folds)
@@ -194,14 +194,14 @@ def _fit_network(features: Features, labels: np.ndarray, weight: np.ndarray, see
     return Layers(expansion, weights, tuple(bias.astype(float) for bias in network.intercepts_))
 
 
-def _fit_foreign(
+def _fit_user_estimator(
     learner: Any,
     features: Features,
     labels: np.ndarray,
     classes: int,
     weight: np.ndarray,
     seed: int,
-) -> Foreign:
+) -> UserEstimator:
     estimator = clone(learner)
     params = estimator.get_params()
     unseeded = [name for name in params if name.endswith("random_state") and params[name] is None]
@@ -210,7 +210,7 @@ def _fit_foreign(
     keywords = {_weight_keyword(estimator): weight} if np.ptp(weight) > 0 else {}
     if not hasattr(estimator, "predict_proba") and hasattr(estimator, "decision_function"):
         estimator = _calibrated(estimator, labels)
-    model = Foreign(estimator, None if encodes else Expansion.of(features, weight), classes)
+    model = UserEstimator(estimator, None if encodes else Expansion.of(features, weight), classes)
     estimator.fit(model.inputs(features), labels, **keywords)
     return model
 

@@ -68,15 +68,15 @@ class LinearFitter:
             weights = self._unwhitened(whitened)
             scores, shrink = self._inputs @ weights, self._ridge * weights
             losses, slopes = self._losses(self._sign * scores)
-            extra, push = (0.0, 0.0) if penalty is None else penalty(scores)
-            gradient = self._inputs.T @ (push - self._share * self._sign * slopes) + shrink
-            value = self._share @ losses + extra + (shrink * weights).sum() / 2
+            cost, cost_slopes = (0.0, 0.0) if penalty is None else penalty(scores)
+            gradient = self._inputs.T @ (cost_slopes - self._share * self._sign * slopes) + shrink
+            value = self._share @ losses + cost + (shrink * weights).sum() / 2
             return value, self._unwhitened(gradient, "T")
 
         options = {"maxiter": 200, "ftol": 1e-7, "gtol": 1e-6, "maxcor": 20}
         if len(self._share) < _FEW_ROWS:
             options |= {"ftol": 0, "gtol": 1e-11, "maxcor": 50}
-        found = minimize(
+        solution = minimize(
             total,
             self._root @ start,
             jac=True,
@@ -84,7 +84,7 @@ class LinearFitter:
             bounds=self._bounds,
             options=options,
         )
-        return self._unwhitened(found.x)
+        return self._unwhitened(solution.x)
 
     def _losses(self, margins: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         if self._loss == "svm":
@@ -102,6 +102,6 @@ def _sign_bounds(features: Features, weights: int) -> Bounds | None:
     if not features.directions:
         return None
     signs = np.zeros(weights)
-    for at, direction in features.directions.items():
-        signs[features.widths[:at].count(0)] = direction
+    for column, direction in features.directions.items():
+        signs[features.widths[:column].count(0)] = direction
     return Bounds(np.where(signs > 0, 0, -np.inf), np.where(signs < 0, 0, np.inf))

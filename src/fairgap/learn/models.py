@@ -18,42 +18,32 @@ if TYPE_CHECKING:
 
 class Model(Protocol):
     def probabilities(self, features: Features) -> np.ndarray:
-        """Rows × classes."""
-
-
-class Scorer:
-    """A model of log odds: one column for two classes, or else one for each class."""
-
-    def log_odds(self, features: Features) -> np.ndarray:
-        raise NotImplementedError
-
-    def probabilities(self, features: Features) -> np.ndarray:
-        return _chances(self.log_odds(features))
+        """Each class's probability, as rows × classes."""
 
 
 @dataclass(frozen=True)
-class Trees(Scorer):
+class Trees:
     booster: "Booster"
     offset: float = 0.0
 
-    def log_odds(self, features: Features) -> np.ndarray:
+    def probabilities(self, features: Features) -> np.ndarray:
         raw = np.asarray(self.booster.predict(features.matrix, raw_score=True))
-        return raw.reshape(len(features), -1) + self.offset
+        return _chances(raw.reshape(len(features), -1) + self.offset)
 
 
 @dataclass(frozen=True)
-class Layers(Scorer):
+class Layers:
     """A network with rectified hidden layers. With none, it is a linear model."""
 
     expansion: Expansion
     weights: tuple[np.ndarray, ...]
     biases: tuple[np.ndarray, ...]
 
-    def log_odds(self, features: Features) -> np.ndarray:
+    def probabilities(self, features: Features) -> np.ndarray:
         values = self.expansion.expand(features) @ self.weights[0] + self.biases[0]
         for weights, bias in zip(self.weights[1:], self.biases[1:], strict=True):
             values = sparse.csr_array(np.maximum(values, 0)) @ weights + bias
-        return values
+        return _chances(values)
 
 
 @dataclass(frozen=True)
@@ -62,13 +52,13 @@ class Average:
 
     def probabilities(self, features: Features) -> np.ndarray:
         if self._tables is None:
-            each = [model.probabilities(features) for model in self.models]
+            by_model = [model.probabilities(features) for model in self.models]
         else:
-            each = list(_chances(self._tables.log_odds(features.matrix)))
-        return sum(each[1:], each[0]) / len(each)
+            by_model = list(_chances(self._tables.log_odds(features.matrix)))
+        return sum(by_model[1:], by_model[0]) / len(by_model)
 
     def __reduce__(self) -> tuple[type, tuple[object, ...]]:
-        """The tables are quick to rebuild, and too large to pickle."""
+        """Pickle the models without their tables, which are large and quick to rebuild."""
         return Average, (self.models,)
 
     @cached_property
@@ -104,9 +94,7 @@ class ScoreCalibration:
         scores, truth, weight = scores[~blank], truth[~blank], weight[~blank]
         edges = np.quantile(scores, np.linspace(0, 1, np.clip(len(scores) // 100, 4, 40) + 1))
         # A score that many rows share has a bin to itself.
-        places = np.searchsorted(edges[1:-1], scores) + np.searchsorted(
-            edges[1:-1], scores, "right"
-        )
+        places = edges[1:-1].searchsorted(scores) + edges[1:-1].searchsorted(scores, "right")
         bins = np.unique(places, return_inverse=True)[1]
         sizes = np.bincount(bins, weight)
         means, rates = (np.bincount(bins, weight * values) / sizes for values in (scores, truth))
@@ -132,6 +120,7 @@ def both_classes(probability: np.ndarray) -> np.ndarray:
 
 
 def _chances(log_odds: np.ndarray) -> np.ndarray:
+    """Probabilities from log odds: one column for two classes, or else one for each class."""
     if log_odds.shape[-1] == 1:
         return both_classes(expit(log_odds[..., 0]))
     return softmax(log_odds, axis=-1)

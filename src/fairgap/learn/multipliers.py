@@ -85,35 +85,35 @@ class MultiplierSearch:
 
         The bound is one for all gaps, or one for each.
         """
-        multipliers, pace, last_move = start, 1.0, np.zeros_like(start)
+        multipliers, stride, last_move = start, 1.0, np.zeros_like(start)
         best, best_check, best_rank = start, None, (np.inf, np.inf)
         for step in range(1, _STEPS + 1):
             scores, deployed, _ = self.scores(multipliers)
             changes = self._changes(scores, deployed)
             # Margins are slow to find and change little, so they are kept until they matter.
-            now, gain = self._referee.update(known, scores, changes), self.gain(scores)
-            margins, room, excess = _room(now, bound)
+            current, gain = self._referee.update(known, scores, changes), self.gain(scores)
+            margins, allowance, excess = _allowances(current, bound)
             fresh = (not excess and (0, -gain) < best_rank) or step % _STEPS_PER_CHECK == 0
             if fresh:
-                now = known = self._referee.check(scores, changes)
-                margins, room, excess = _room(known, bound)
+                current = known = self._referee.check(scores, changes)
+                margins, allowance, excess = _allowances(known, bound)
             if (excess, -gain) < best_rank:
                 best, best_check, best_rank = multipliers, known if fresh else None, (excess, -gain)
             # Rates move in jumps, so aim inside the bound, and further as the steps run out.
-            aim = np.maximum(room - margins * 0.01 * step, 1e-5)
-            target, waste = self._newton(multipliers, now, aim)
-            if not excess and waste < 3e-5 * step:
+            aim = np.maximum(allowance - margins * 0.01 * step, 1e-5)
+            target, further_gain = self._newton(multipliers, current, aim)
+            if not excess and further_gain < 3e-5 * step:
                 break
             move = target - multipliers
-            pace = pace / 2 if move @ self._spread @ last_move < 0 else min(pace * 1.3, 1.5)
-            last_move = move * pace * min(1, _LONGEST_STEP / max(self._size(move), 1e-12))
+            stride = stride / 2 if move @ self._spread @ last_move < 0 else min(stride * 1.3, 1.5)
+            last_move = move * stride * min(1, _LONGEST_STEP / max(self._size(move), 1e-12))
             multipliers = multipliers + last_move
             if self._size(multipliers) > _LARGEST_ADJUSTMENT:
                 break
         return best, best_check or self.check(best)
 
     def _size(self, multipliers: np.ndarray) -> float:
-        """The root mean square of the change that they make to the scores."""
+        """The root mean square of the change that the multipliers make to the scores."""
         return float(np.sqrt(max(multipliers @ self._spread @ multipliers, 0)))
 
     def _changes(self, scores: np.ndarray, deployed: np.ndarray) -> np.ndarray:
@@ -138,23 +138,24 @@ class MultiplierSearch:
         return curvature
 
     def _newton(
-        self, multipliers: np.ndarray, check: Check, room: np.ndarray
+        self, multipliers: np.ndarray, check: Check, allowance: np.ndarray
     ) -> tuple[np.ndarray, float]:
         """The multipliers that would be best were the rates linear, and the accuracy to spare."""
-        curvature, (sides, spare) = self._curvature(check.scores), self._referee.sides(check, room)
-        if not len(sides):
+        curvature = self._curvature(check.scores)
+        limits, slack = self._referee.linear_limits(check, allowance)
+        if not len(limits):
             return multipliers, 0.0
         # A least-distance problem, solved through its dual (Lawson and Hanson 1974).
-        overshoot = sides @ curvature @ multipliers - spare
-        system = np.vstack([(sides @ np.linalg.cholesky(curvature)).T, overshoot])
-        solution = nnls(system, np.eye(len(system))[-1], maxiter=50 * len(sides))[0]
+        overshoot = limits @ curvature @ multipliers - slack
+        system = np.vstack([(limits @ np.linalg.cholesky(curvature)).T, overshoot])
+        solution = nnls(system, np.eye(len(system))[-1], maxiter=50 * len(limits))[0]
         prices = solution / max(1 - overshoot @ solution, 1e-9)
-        target = sides.T @ prices
+        target = limits.T @ prices
         move = target - multipliers
-        return target, float(prices @ abs(spare) + move @ curvature @ move / 2)
+        return target, float(prices @ abs(slack) + move @ curvature @ move / 2)
 
 
-def _room(check: Check, bound: float | np.ndarray) -> tuple[np.ndarray, np.ndarray, float]:
+def _allowances(check: Check, bound: float | np.ndarray) -> tuple[np.ndarray, np.ndarray, float]:
     """Each gap's margins and how far it may then go, first upwards and then downwards.
 
     Last comes the sum of squares of how far the gaps go beyond that, counted in margins.
@@ -162,9 +163,10 @@ def _room(check: Check, bound: float | np.ndarray) -> tuple[np.ndarray, np.ndarr
     margins = np.maximum(np.concatenate([check.above, check.below]), 1e-6)
     drift = np.maximum(np.concatenate([check.drift, -check.drift]), 0)
     bound = np.resize(bound, len(margins))
-    room, widest = bound - margins - drift, np.concatenate([check.margins] * 2)
-    room = np.where(room > 0, room, 0.05 * margins)
+    allowance, widest = bound - margins - drift, np.concatenate([check.margins] * 2)
+    allowance = np.where(allowance > 0, allowance, 0.05 * margins)
     # A gap that cannot meet the bound is pushed towards 0, but less the noisier it is.
-    room = np.where(widest < bound, room, np.maximum(room, 4 * (widest - check.noisy_margin)))
-    excess = np.maximum(np.concatenate([check.gaps, -check.gaps]) - room, 0) / margins
-    return margins, room, float(excess @ excess)
+    eased = np.maximum(allowance, 4 * (widest - check.noisy_margin))
+    allowance = np.where(widest < bound, allowance, eased)
+    excess = np.maximum(np.concatenate([check.gaps, -check.gaps]) - allowance, 0) / margins
+    return margins, allowance, float(excess @ excess)

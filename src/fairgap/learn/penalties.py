@@ -3,9 +3,10 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import expit, rel_entr
+from scipy.special import expit
 
 from fairgap.learn.linear import hinge
+from fairgap.measures.indices import mutual_information
 
 # |gap| is rounded over this distance from 0.
 _CORNER = 0.005
@@ -21,11 +22,9 @@ class GroupMeans:
     @classmethod
     def of(cls, membership: np.ndarray, weight: np.ndarray) -> "GroupMeans":
         weighted = membership.T * weight
+        weighted = weighted[weighted.sum(axis=1) > 0]
         totals = weighted.sum(axis=1)
-        present = totals > 0
-        return cls(
-            weighted[present] / totals[present, None], totals[present] / totals[present].sum()
-        )
+        return cls(weighted / totals[:, None], totals / totals.sum())
 
 
 @dataclass(frozen=True)
@@ -41,10 +40,11 @@ class Hinge:
     def __call__(self, scores: np.ndarray) -> tuple[float, np.ndarray]:
         gaps, slopes = self.gaps(scores)
         sizes = np.hypot(gaps, _CORNER)
-        return self.strength * sizes.sum() / 2, self.push(self.strength * gaps / sizes, slopes)
+        gradient = self.gradient(self.strength * gaps / sizes, slopes)
+        return self.strength * sizes.sum() / 2, gradient
 
     def gaps(self, scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Groups × groups, and each row's slope of (1 + f)₊."""
+        """The gaps in the means, as groups × groups, and each row's slope of (1 + f)₊."""
         values, slopes = hinge(1 + scores)
         if self.on_probabilities:
             # Four times the probability has the hinge's slope of 1 at the cut-off.
@@ -52,9 +52,9 @@ class Hinge:
         means = self.means.weights @ values
         return means[:, None] - means, slopes
 
-    def push(self, forces: np.ndarray, slopes: np.ndarray) -> np.ndarray:
+    def gradient(self, gap_gradients: np.ndarray, slopes: np.ndarray) -> np.ndarray:
         """The gradient in the scores, given the one in each gap."""
-        return forces.sum(axis=1) @ self.means.weights * slopes
+        return gap_gradients.sum(axis=1) @ self.means.weights * slopes
 
 
 @dataclass(frozen=True)
@@ -71,10 +71,4 @@ class Prejudice:
         overall = shares @ rates
         log_odds_ratios = np.log(rates / overall) - np.log((1 - rates) / (1 - overall))
         gradient = (shares * log_odds_ratios) @ self.means.weights * chance * (1 - chance)
-        return self.strength * information(rates, shares), self.strength * gradient
-
-
-def information(rates: np.ndarray, shares: np.ndarray) -> float:
-    """The mutual information, in nats, of a decision and groups with these rates of it."""
-    overall = shares @ rates
-    return float(shares @ (rel_entr(rates, overall) + rel_entr(1 - rates, 1 - overall)))
+        return self.strength * mutual_information(rates, shares), self.strength * gradient

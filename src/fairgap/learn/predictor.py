@@ -13,7 +13,7 @@ from fairgap.learn.schema import Schema
 class DecisionRule(Protocol):
     @property
     def true_groups(self) -> tuple[str, ...] | None:
-        """The groups' names, if the rule must be told each row's."""
+        """The groups' names, if the rule must be given each row's."""
 
     def apply(self, features: Features, codes: np.ndarray | None) -> tuple[np.ndarray, np.ndarray]:
         """The unadjusted probability of the favourable outcome, and the fair score.

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from itertools import combinations
 from typing import Any
 
 import numpy as np
@@ -12,8 +13,9 @@ from fairgap.learn.features import Features
 from fairgap.learn.learners import MIN_BOOSTING_ROWS, fit_model
 from fairgap.learn.linear import LinearFitter
 from fairgap.learn.models import Model
-from fairgap.learn.penalties import GroupMeans, Hinge, Prejudice, information
+from fairgap.learn.penalties import GroupMeans, Hinge, Prejudice
 from fairgap.learn.training import FOLDS
+from fairgap.measures.indices import mutual_information, wasserstein
 
 # The paper's limit on the prejudice index, which takes the place of the bound in its tuning.
 PAPER_PREJUDICE_LIMIT = 0.005
@@ -72,9 +74,8 @@ class Repair:
             values, which = np.unique(quantiles, return_inverse=True)
             middles = np.bincount(which, levels) / np.bincount(which)
             rows = codes == code
-            mapped[rows] = np.interp(
-                np.interp(scores[rows], values, middles), levels, self.barycentre
-            )
+            level = np.interp(scores[rows], values, middles)
+            mapped[rows] = np.interp(level, levels, self.barycentre)
         return mapped
 
 
@@ -112,36 +113,37 @@ def fit_published(referee: Referee, procedure: Procedure, group_learner: Any) ->
     known, features = training.groups.codes, training.features.take(cases.rows)
     # With the group unused, this model only helps to judge the rules, and is not kept.
     groups = training.fit_groups(group_learner, training.features)
-    taught = np.where(known < 0, groups.held_out.argmax(axis=1), known)
-    given, given_later = (
-        np.where(cases.told < 0, chances.argmax(axis=1)[cases.rows], cases.told)
+    training_codes = np.where(known < 0, groups.held_out.argmax(axis=1), known)
+    given, given_deployed = (
+        np.where(cases.given_codes < 0, chances.argmax(axis=1)[cases.rows], cases.given_codes)
         for chances in (groups.held_out, groups.deployed)
     )
-    rules = list(series(referee, procedure, taught, np.arange(len(known))))
+    rules = list(series(referee, procedure, training_codes, np.arange(len(known))))
     held_out = np.empty((len(rules), len(features)))
     for fold in track(range(FOLDS), "Fitting without each fold"):
         out = np.flatnonzero(training.folds[cases.rows] == fold)
         unseen, rest = features.take(out), np.flatnonzero(training.folds != fold)
-        for at, rule in enumerate(series(referee, procedure, taught, rest)):
-            held_out[at, out] = rule.scores(unseen, given[out])
-    membership = np.where(cases.told[:, None] < 0, groups.held_out[cases.rows], cases.membership)
+        for index, rule in enumerate(series(referee, procedure, training_codes, rest)):
+            held_out[index, out] = rule.scores(unseen, given[out])
+    is_inferred = cases.given_codes[:, None] < 0
+    membership = np.where(is_inferred, groups.held_out[cases.rows], cases.membership)
     effects = membership.T * referee.share * referee.scale.T
     checks: list[Check] = []
     for rule, scores in zip(rules, held_out, strict=True):
-        changed = referee.outputs(rule.scores(features, given_later)) - referee.outputs(scores)
+        changed = referee.outputs(rule.scores(features, given_deployed)) - referee.outputs(scores)
         checks.append(referee.check(scores, effects @ changed))
     kept = useful(checks, referee)
     if procedure.method == "wasserstein" or procedure.penalty is not None:
         kept = [len(rules) - 1]
     chosen = closest(checks, kept, referee.goal.bound)
     if procedure.tuning == "training":
-        chosen = choose_on_training(rules, referee, procedure.method, taught)
+        chosen = choose_on_training(rules, referee, procedure.method, training_codes)
     rule = replace(
         rules[chosen],
         groups=None if procedure.group_input == "unused" else groups.model,
         true_groups=training.groups.names if procedure.group_input == "true" else None,
     )
-    smallest = min(checks[at].bound for at in {*kept, chosen})
+    smallest = min(checks[index].bound for index in {*kept, chosen})
     penalties = None if procedure.method == "wasserstein" else [0.0, *procedure.strengths]
     return Frontier(rule, checks, chosen, smallest, groups.held_out, groups.deployed, penalties)
 
@@ -184,12 +186,12 @@ def choose_on_training(
     training = referee.training
     means = GroupMeans.of(training.membership[:, training.bounded], training.weight)
 
-    def rank(at: int) -> tuple[float, float]:
-        scores = rules[at].scores(training.features, codes)
+    def rank(index: int) -> tuple[float, float]:
+        scores = rules[index].scores(training.features, codes)
         rates = np.clip(means.weights @ referee.outputs(scores), 0, 1)
         excess = np.ptp(rates) - referee.goal.bound
         if method == "prejudice":
-            excess = information(rates, means.shares) - PAPER_PREJUDICE_LIMIT
+            excess = mutual_information(rates, means.shares) - PAPER_PREJUDICE_LIMIT
         return max(excess, 0), training.weight @ ((scores > 0) != training.truth)
 
     return min(range(len(rules)), key=rank)
@@ -203,11 +205,11 @@ def paper_measures(referee: Referee, scores: np.ndarray) -> dict[str, float]:
     cases = referee.cases
     means = GroupMeans.of(cases.membership[:, cases.training.bounded], cases.tally.weight)
     order = np.argsort(scores)
-    below = np.cumsum(means.weights[:, order], axis=1)[:, :-1]
-    widths = np.diff(scores[order]) / 2
+    probability, rates = (1 + scores[order]) / 2, np.clip(means.weights @ (scores > 0), 0, 1)
+    areas = (wasserstein(probability, *pair) for pair in combinations(means.weights[:, order], 2))
     return {
-        "prejudice_index": information(np.clip(means.weights @ (scores > 0), 0, 1), means.shares),
-        "strong_demographic_parity": max((abs(below - group) @ widths).max() for group in below),
+        "prejudice_index": mutual_information(rates, means.shares),
+        "strong_demographic_parity": max(areas, default=0.0),
     }
 
 

@@ -31,10 +31,10 @@ def find_reasons(
     """For each refused row, the features whose typical value would raise its score most."""
     scores = predictor.rule.apply(features, codes)[1]
     refused = np.flatnonzero(scores <= 0)
-    told = None if codes is None else codes[refused]
+    given_codes = None if codes is None else codes[refused]
     gains = np.zeros((len(refused), len(features.widths)))
-    for at, rows, _, altered in _altered(predictor, features.take(refused), told):
-        gains[rows, at] = altered - scores[refused[rows]]
+    for feature, rows, _, altered in _altered(predictor, features.take(refused), given_codes):
+        gains[rows, feature] = altered - scores[refused[rows]]
     best = np.argsort(-gains, axis=1, kind="stable")[:, :most]
     gains = np.take_along_axis(gains, best, axis=1)
     rows, ranks = np.nonzero(gains > 1e-12)
@@ -47,12 +47,12 @@ def importances(
     """Features × 2: the mean size of the change in the fair score, and in its correction alone."""
     size = np.clip(_SAMPLE_CELLS // len(features.widths), _FEWEST_SAMPLED, _MOST_SAMPLED)
     sample = np.random.default_rng(0).permutation(len(features))[:size]
-    features, told = features.take(sample), None if codes is None else codes[sample]
+    features, given_codes = features.take(sample), None if codes is None else codes[sample]
     share, sizes = weight[sample] / weight[sample].sum(), np.zeros((len(features.widths), 2))
-    risks, scores = predictor.rule.apply(features, told)
-    for at, rows, risk, score in _altered(predictor, features, told):
+    risks, scores = predictor.rule.apply(features, given_codes)
+    for feature, rows, risk, score in _altered(predictor, features, given_codes):
         change = score - scores[rows]
-        sizes[at] = abs(np.array([change, change - 2 * (risk - risks[rows])])) @ share[rows]
+        sizes[feature] = abs(np.array([change, change - 2 * (risk - risks[rows])])) @ share[rows]
     return sizes
 
 
@@ -82,30 +82,30 @@ def _altered(
     """Each feature, the rows where it is not typical, and their risks and scores once it is."""
     typical = np.array(predictor.schema.typical, float)
     # A score that the user's model makes from the other features is no feature of its own.
-    for at, value in enumerate(track(typical[:-1] if predictor.scorer else typical, "Reasons")):
-        values = features.matrix[:, at]
+    for column, value in enumerate(track(typical[:-1] if predictor.scorer else typical, "Reasons")):
+        values = features.matrix[:, column]
         rows = np.flatnonzero(~np.isnan(values) if np.isnan(value) else values != value)
         if not len(rows):
             continue
         altered = features.take(rows)
-        altered.matrix[:, at] = value
+        altered.matrix[:, column] = value
         if altered.given is not None:
-            altered = replace(altered, given=_with_typical(predictor, altered.given, at))
+            altered = replace(altered, given=_with_typical(predictor, altered.given, column))
         if predictor.scorer:
             altered.matrix[:, -1] = predictor.scorer(altered.given)
-        yield at, rows, *predictor.rule.apply(altered, None if codes is None else codes[rows])
+        yield column, rows, *predictor.rule.apply(altered, None if codes is None else codes[rows])
 
 
-def _with_typical(predictor: Predictor, given: Any, at: int) -> Any:
+def _with_typical(predictor: Predictor, given: Any, feature: int) -> Any:
     if not nw.dependencies.is_into_dataframe(given):
         cells = np.array(given, dtype=np.result_type(np.asarray(given), predictor.typical_rows))
-        cells[:, at] = np.asarray(predictor.typical_rows)[at, at]
+        cells[:, feature] = np.asarray(predictor.typical_rows)[feature, feature]
         return cells
     frame = nw.from_native(given, eager_only=True)
     source = nw.from_native(predictor.typical_rows, eager_only=True)
-    name = predictor.schema.names[at]
-    column = source.get_column(name if name in source.columns else source.columns[at])
-    repeated = column[[at] * len(frame)]
+    name = predictor.schema.names[feature]
+    column = source.get_column(name if name in source.columns else source.columns[feature])
+    repeated = column[[feature] * len(frame)]
     return frame.with_columns(
         nw.from_arrow(repeated.to_frame(), backend=frame.implementation).get_column(column.name)
         if frame.implementation != source.implementation

@@ -54,7 +54,7 @@ class Spread:
 
 @dataclass(frozen=True)
 class Feature:
-    """It has `levels` unless it is read as a number: an amount, a date, or bands in order."""
+    """One feature as trained. It has `levels` unless it is an amount, a date or ordered bands."""
 
     name: str
     type: ColumnType
@@ -76,10 +76,10 @@ class Feature:
             fill = None if blank_share else float(np.median(present))
             spread = Spread.of(present) if len(present) else None
             return cls(values.name, read_as, None, markers, blank_share, fill=fill, spread=spread)
-        found = Levels.of(values, by_appearance=True)
-        kept = min(int(np.sum(found.counts >= MIN_LEVEL_ROWS)), MAX_LEVELS)
-        other_share = float(found.counts[kept:].sum() / len(values))
-        levels = tuple(found.labels[:kept])
+        seen = Levels.of(values, by_appearance=True)
+        kept = min(int(np.sum(seen.counts >= MIN_LEVEL_ROWS)), MAX_LEVELS)
+        other_share = float(seen.counts[kept:].sum() / len(values))
+        levels = tuple(seen.labels[:kept])
         return cls(values.name, read_as, levels, markers, blank_share, other_share)
 
     def read(self, table: Table, cells: pl.Series) -> pl.Series:
@@ -108,7 +108,7 @@ class Feature:
         return float(cell) if low <= cell <= high and abs(cell) < 1e300 else None
 
     def decode(self, encoded: float | None) -> str | None:
-        """As text that would be encoded as this again. None is a blank."""
+        """An encoded value as text that would encode to it again. None is a blank."""
         if self.levels is not None:
             return (None, RARE, *self.levels)[int(encoded or BLANK)]
         return self.as_text(pl.Series([encoded], dtype=pl.Float64).fill_nan(None))[0]

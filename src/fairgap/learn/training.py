@@ -67,10 +67,12 @@ class Training:
     def folds(self) -> np.ndarray:
         """Each row's fold: clusters stay whole, and otherwise groups and outcomes are balanced."""
         random = np.random.default_rng(self.seed)
-        if self.cluster is not None:
-            sizes = np.bincount(self.cluster)
-            return _dealt(np.lexsort((random.random(len(sizes)), -sizes)))[self.cluster]
-        return _dealt(np.lexsort((random.random(len(self.truth)), self.groups.codes, self.truth)))
+        if self.cluster is None:
+            order = np.lexsort((random.random(len(self.truth)), self.groups.codes, self.truth))
+            return np.argsort(order) % FOLDS
+        sizes = np.bincount(self.cluster)
+        order = np.lexsort((random.random(len(sizes)), -sizes))
+        return np.argsort(order)[self.cluster] % FOLDS
 
     def fit_outcome(self, learner: Any) -> CrossFit:
         return cross_fit(learner, self.features, self.truth, 2, self.weight, self.folds, self.seed)
@@ -92,31 +94,31 @@ class Training:
 class Cases:
     """The decisions by which a rule is measured: first, one for each training row.
 
-    A rule that is told the group decides otherwise when it is blank. A known row then stands in
-    for the unknown ones through a second case, in which the rule is not told.
+    A rule that is given the group decides otherwise when it is blank. A known row then stands in
+    for the unknown ones through a second case, in which the rule is not given it.
     """
 
     training: Training
     rows: np.ndarray
-    # The group that the rule is told, or -1.
-    told: np.ndarray
+    # The group that the rule is given, or -1.
+    given_codes: np.ndarray
     membership: np.ndarray
     tally: Tally
 
     @classmethod
-    def of(cls, training: Training, is_told: bool) -> "Cases":
+    def of(cls, training: Training, is_given_group: bool) -> "Cases":
         codes, membership, cluster = training.groups.codes, training.membership, training.cluster
-        rows, told = np.arange(len(codes)), codes if is_told else np.full(len(codes), -1)
-        if is_told and training.estimates:
+        rows, given = np.arange(len(codes)), codes if is_given_group else np.full(len(codes), -1)
+        if is_given_group and training.estimates:
             known = np.flatnonzero(codes >= 0)
             certain = np.eye(len(training.groups.names))[codes[known]]
             membership = np.vstack([membership, membership[known] - certain])
             membership[known] = certain
-            rows, told = np.append(rows, known), np.append(told, np.full(len(known), -1))
+            rows, given = np.append(rows, known), np.append(given, np.full(len(known), -1))
             cluster = rows if cluster is None else cluster[rows]
         truth, weight = training.truth[rows], training.weight[rows]
         tally = Tally.of_rows(truth=truth, weight=weight, cluster=cluster)
-        return cls(training, rows, told, membership, tally)
+        return cls(training, rows, given, membership, tally)
 
     @property
     def actual(self) -> slice:
@@ -124,21 +126,15 @@ class Cases:
         return slice(len(self.training.truth))
 
     def best(self, tally: Tally) -> Membership:
-        """Their `tally` in a few cells, with the unknown groups estimated where they can be."""
+        """The memberships of the `tally`, in a few cells, with any unknown groups estimated."""
         if self.training.estimates is None:
             return self.known(tally)
         groups, cells = self.training.groups, condense(tally, self.membership)
         return Membership.of("robust", groups.names, groups.reference, *cells, groups.attribute)
 
     def known(self, tally: Tally) -> Membership:
-        """The same, with the rows of unknown group in none."""
+        """The memberships of the `tally`, in a few cells, with unknown rows in no group."""
         groups, codes = self.training.groups, np.full(len(self.rows), -1)
         codes[self.actual] = groups.codes
         cells = merge_cells(tally, codes)
         return Membership.of_codes(groups.attribute, groups.names, groups.reference, *cells)
-
-
-def _dealt(order: np.ndarray) -> np.ndarray:
-    folds = np.empty(len(order), dtype=int)
-    folds[order] = np.arange(len(order)) % FOLDS
-    return folds

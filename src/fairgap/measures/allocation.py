@@ -15,7 +15,9 @@ _FRACTION_STEPS = 20_001
 _MOST_WHOLE_STEPS = 1_000_000
 
 
-class Room(NamedTuple):
+class Capacity(NamedTuple):
+    """The limits on how much of the unknown rows' weight a side can take."""
+
     least: float
     most: float
 
@@ -25,14 +27,14 @@ class Side(NamedTuple):
 
     numerator: float
     denominator: float
-    room: Room
+    capacity: Capacity
     # Its known rows, if the median is wanted and not the mean.
-    known: "Pool | None" = None
+    known: "Distribution | None" = None
 
 
 @dataclass(frozen=True)
-class Pool:
-    """The unknown rows by distinct outcome, in the order in which a side takes them."""
+class Distribution:
+    """The weight at each distinct outcome, in the order in which a side takes them."""
 
     outcomes: np.ndarray
     weights: np.ndarray
@@ -40,7 +42,7 @@ class Pool:
     is_from_top: bool = False
 
     @classmethod
-    def of(cls, outcomes: np.ndarray, weights: np.ndarray) -> "Pool":
+    def of(cls, outcomes: np.ndarray, weights: np.ndarray) -> "Distribution":
         distinct, inverse = np.unique(outcomes, return_inverse=True)
         return cls(distinct, np.bincount(inverse, weights, len(distinct)), inverse)
 
@@ -52,11 +54,11 @@ class Pool:
     def cuts(self) -> np.ndarray:
         return np.concatenate([[0], np.cumsum(self.weights)])
 
-    def reversed(self) -> "Pool":
-        last = len(self.outcomes) - 1
-        return Pool(self.outcomes[::-1], self.weights[::-1], last - self.outcome_of_cell, True)
+    def reversed(self) -> "Distribution":
+        of_cell = len(self.outcomes) - 1 - self.outcome_of_cell
+        return Distribution(self.outcomes[::-1], self.weights[::-1], of_cell, is_from_top=True)
 
-    def level(self, side: Side, taken: np.ndarray) -> np.ndarray:
+    def average(self, side: Side, taken: np.ndarray) -> np.ndarray:
         """The side's mean or median once it has taken each of these weights."""
         if side.known is not None:
             return self._median(side.known, taken)
@@ -65,42 +67,44 @@ class Pool:
             return (side.numerator + np.interp(taken, self.cuts, sums)) / (side.denominator + taken)
 
     def fractions(self, taken: float) -> np.ndarray:
-        return np.clip((taken - self.cuts[:-1]) / self.weights, 0, 1)[self.outcome_of_cell]
+        """The fraction of each cell that lies within the first `taken` of the weight."""
+        left, weights = taken - self.cuts[:-1], self.weights
+        fractions = np.divide(left, weights, out=np.zeros(len(weights)), where=weights > 0)
+        return np.clip(fractions, 0, 1)[self.outcome_of_cell]
 
-    def _median(self, known: "Pool", taken: np.ndarray) -> np.ndarray:
+    def _median(self, known: "Distribution", taken: np.ndarray) -> np.ndarray:
         """The first outcome, in the order of taking, that half of the side's weight reaches.
 
         The rows taken supply no more than their weight, and no more than the pool has up to there.
         """
         sign, half = -1 if self.is_from_top else 1, (known.mass + taken) / 2
-        alone = Pool.of(sign * known.outcomes, known.weights)
-        together = Pool.of(
+        alone = Distribution.of(sign * known.outcomes, known.weights)
+        together = Distribution.of(
             sign * np.append(known.outcomes, self.outcomes), np.append(known.weights, self.weights)
         )
         ends = [
-            np.maximum(alone._reaching(needed - taken), together._reaching(needed))
+            np.maximum(alone._quantile(needed - taken), together._quantile(needed))
             for needed in (half * (1 - ROUNDING), half * (1 + ROUNDING))
         ]
         with np.errstate(invalid="ignore"):
             return np.where(half > 0, sign * (ends[0] + ends[1]) / 2, np.nan)
 
-    def _reaching(self, weight: np.ndarray) -> np.ndarray:
-        return np.concatenate([[-np.inf], self.outcomes, [np.inf]])[
-            np.searchsorted(self.cuts, weight)
-        ]
+    def _quantile(self, weight: np.ndarray) -> np.ndarray:
+        padded = np.concatenate([[-np.inf], self.outcomes, [np.inf]])
+        return padded[np.searchsorted(self.cuts, weight)]
 
 
 def best_allocation(
-    pool: Pool, upper: Side, lower: Side, both: Room, contrast: str, whole_rows: bool
+    pool: Distribution, upper: Side, lower: Side, both: Capacity, contrast: str, whole_rows: bool
 ) -> tuple[np.ndarray, np.ndarray]:
     """The fraction of each unknown cell that goes to `upper`, and the fraction to `lower`."""
     from_top, from_bottom = pool.reversed(), pool
     up, down = _best_alone(from_top, upper, 1), _best_alone(from_bottom, lower, -1)
     total = float(np.clip(up + down, both.least, min(both.most, pool.mass)))
     if not np.isclose(total, up + down, rtol=1e-12, atol=0):
-        # Each side's level has one peak, so the best shared choice uses exactly `total`.
-        first = max(upper.room.least, total - lower.room.most, 0)
-        last = max(min(upper.room.most, total - lower.room.least, total), first)
+        # Each side's average has one peak, so the best shared choice uses exactly `total`.
+        first = max(upper.capacity.least, total - lower.capacity.most, 0)
+        last = max(min(upper.capacity.most, total - lower.capacity.least, total), first)
         if whole_rows and last - first <= _MOST_WHOLE_STEPS:
             choices = np.arange(round(first), round(last) + 1.0)
         else:
@@ -108,16 +112,16 @@ def best_allocation(
             steps = np.linspace(first, last, _FRACTION_STEPS)
             cuts = np.concatenate([steps, from_top.cuts, total - from_bottom.cuts])
             choices = np.clip(np.rint(cuts) if whole_rows else cuts, first, last)
-        high, low = from_top.level(upper, choices), from_bottom.level(lower, total - choices)
+        high, low = from_top.average(upper, choices), from_bottom.average(lower, total - choices)
         with np.errstate(divide="ignore", invalid="ignore"):
             up = _argmax(choices, high - low if contrast == "difference" else high / low)
         down = total - up
     return from_top.fractions(up), from_bottom.fractions(down)
 
 
-def _best_alone(pool: Pool, side: Side, sign: int) -> float:
-    choices = np.clip(pool.cuts, side.room.least, min(side.room.most, pool.mass))
-    return _argmax(choices, sign * pool.level(side, choices))
+def _best_alone(pool: Distribution, side: Side, sign: int) -> float:
+    choices = np.clip(pool.cuts, side.capacity.least, min(side.capacity.most, pool.mass))
+    return _argmax(choices, sign * pool.average(side, choices))
 
 
 def _argmax(choices: np.ndarray, values: np.ndarray) -> float:

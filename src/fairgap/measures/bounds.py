@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 from scipy.special import ndtr
 
-from fairgap.measures.allocation import Pool, Room, Side, best_allocation
+from fairgap.measures.allocation import Capacity, Distribution, Side, best_allocation
 from fairgap.measures.intervals import contrast_intervals
 from fairgap.measures.measure import Measure
 from fairgap.measures.median import median
@@ -36,7 +36,7 @@ class Candidates:
 
     @staticmethod
     def fitting(kinds: np.ndarray, groups: np.ndarray, sizes: np.ndarray) -> np.ndarray:
-        """`kinds` and `groups` have a code for each part, or -1; `sizes` counts a part's codes."""
+        """Make `fits` from each part's code, or -1. `sizes` counts each part's codes."""
         fits = ((kinds[:, None] == groups) | (kinds[:, None] < 0)).all(axis=2)
         combinations = np.where(kinds < 0, sizes, 1).prod(axis=1)
         return np.column_stack([fits, combinations > fits.sum(axis=1)])
@@ -62,8 +62,8 @@ class Candidates:
         forced = np.array([up & ~down & ~neither, down & ~up & ~neither])
         if outcomes is None:
             return forced, (up | down) & ~forced.any(axis=0)
-        willing = np.array([up & (outcomes == 1), down & (outcomes == 0)])
-        return forced | willing, np.zeros(len(cells), bool)
+        helpful = np.array([up & (outcomes == 1), down & (outcomes == 0)])
+        return forced | helpful, np.zeros(len(cells), bool)
 
 
 @dataclass(frozen=True)
@@ -118,19 +118,19 @@ class PartlyKnown:
             outcomes = u[free] if measure.is_proportion else None
             shares[:, free], still_free = self.candidates.settle(free, upper, lower, outcomes)
             free = free[still_free]
-        pool = Pool.of(u[free], tally.weight[free])
+        pool = Distribution.of(u[free], tally.weight[free])
         # Unknown rows that the measure does not count can fill a quota and move no rate.
         filler = tally.weight[self.codes < 0].sum() - pool.mass
         top, bottom = (
             Side(
                 weight @ u,
                 weight @ v,
-                self._room(side, filler),
-                Pool.of(u[v > 0], weight[v > 0]) if measure.estimator else None,
+                self._capacity(side, filler),
+                Distribution.of(u[v > 0], weight[v > 0]) if measure.estimator else None,
             )
             for weight, side in zip(shares * tally.weight, (upper, lower), strict=True)
         )
-        both = self._room([*upper, *lower], filler)
+        both = self._capacity([*upper, *lower], filler)
         quotas = np.array(list(self.quotas.values()))
         whole_rows = not tally.is_weighted and np.allclose(quotas, quotas.round(), 0, 1e-6)
         shares[:, free] = best_allocation(pool, top, bottom, both, contrast, whole_rows)
@@ -138,18 +138,18 @@ class PartlyKnown:
         membership = np.repeat(np.eye(2), [len(side.rows) for side in sides], axis=0)
         return estimate_rates(Tally.stack(sides), membership, measure)
 
-    def _room(self, groups: Collection[int], filler: float) -> Room:
+    def _capacity(self, groups: Collection[int], filler: float) -> Capacity:
         """The least and the most counted weight that these groups can take from the unknown."""
         free = self.tally.weight[self.codes < 0].sum() - sum(self.quotas.values())
         fixed = sum(self.quotas.get(group, 0.0) for group in groups)
         open_groups = sum(group not in self.quotas for group in groups)
         takes_all = self.candidates is None and open_groups == self.groups - len(self.quotas)
         least, most = fixed + free * takes_all, fixed + free * (open_groups > 0)
-        return Room(max(least - filler, 0.0), most)
+        return Capacity(max(least - filler, 0.0), most)
 
 
 def ratio_is_meaningful(tally: Tally, measure: Measure, contrast: str) -> bool:
-    """Where scores can be negative, so can a mean, and a ratio then has no bounds."""
+    """False for a ratio of means that can be negative, which has no bounds."""
     return contrast != "ratio" or measure.is_proportion or measure.terms(tally)[0].min() >= 0
 
 
@@ -164,8 +164,8 @@ def with_margins(lowest: Rates, highest: Rates, contrast: str, confidence: float
     with np.errstate(divide="ignore", invalid="ignore"):
         ends = np.array([bottom.estimate, top.estimate])
         width = np.ptp(np.log(ends) if contrast == "ratio" else ends)
-        apart = float(np.nan_to_num(width / np.maximum(bottom.se, top.se)))
-    level = _two_sided_level(min(apart, 40), confidence)
+        separation = float(np.nan_to_num(width / np.maximum(bottom.se, top.se)))
+    level = _two_sided_level(min(separation, 40), confidence)
     return Bounds(
         float(bottom.estimate),
         float(top.estimate),
@@ -174,7 +174,7 @@ def with_margins(lowest: Rates, highest: Rates, contrast: str, confidence: float
     )
 
 
-def _two_sided_level(apart: float, confidence: float) -> float:
+def _two_sided_level(separation: float, confidence: float) -> float:
     critical = np.linspace(0, 8, 4001)
-    covered = ndtr(critical + apart) - ndtr(-critical)
+    covered = ndtr(critical + separation) - ndtr(-critical)
     return float(np.interp(confidence, covered, 2 * ndtr(critical) - 1))

@@ -13,7 +13,10 @@ _MANY_CLUSTERS = 100_000
 
 @dataclass(frozen=True)
 class ClusterSums:
-    """Weighted sums of some columns: by cluster, or by cell given `ClusterShares`."""
+    """Weighted sums of some columns: by cluster, or by cell given `ClusterShares`.
+
+    Their squares and products give the covariance of related rows.
+    """
 
     sums: Matrix
     spread: ClusterShares | None
@@ -26,7 +29,7 @@ class ClusterSums:
             count = tally.spread.shares.shape[1]
         elif len(clusters) < count:
             clusters, count = np.unique(clusters, return_inverse=True)[1], len(clusters)
-        return cls(_sums(values, tally.weight, clusters, count), tally.spread)
+        return cls(_sum_by_cluster(values, tally.weight, clusters, count), tally.spread)
 
     def products(self) -> np.ndarray:
         if self.spread is None:
@@ -38,7 +41,7 @@ class ClusterSums:
         return np.diag(self.products()) if self.spread else (self.sums * self.sums).sum(axis=0)
 
     def clusters(self, at_least: np.ndarray) -> np.ndarray:
-        """How many clusters have a part in each column. A huge `at_least` serves as well."""
+        """How many clusters have a part in each column, or the lower limit if that is huge."""
         if self.spread is None:
             return (self.sums != 0).sum(axis=0)
         counts, sums = at_least.copy(), dense(self.sums)
@@ -47,7 +50,7 @@ class ClusterSums:
         return counts
 
 
-def _sums(values: Matrix, weight: np.ndarray, clusters: np.ndarray, count: int) -> Matrix:
+def _sum_by_cluster(values: Matrix, weight: np.ndarray, clusters: np.ndarray, count: int) -> Matrix:
     from scipy.sparse import csc_array
 
     cells, columns = values.shape

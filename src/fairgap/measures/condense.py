@@ -14,11 +14,12 @@ _SPARSE_KEYS = 1_000_000
 
 
 def can_condense(tally: Tally) -> bool:
+    """Whether cells can merge. Those that differ in score or cluster, or are rows, cannot."""
     return tally.cluster is None and tally.score is None and not tally.is_by_row
 
 
 def merge_cells(tally: Tally, codes: np.ndarray) -> tuple[Tally, np.ndarray]:
-    """Merge the cells that agree in their traits and in `codes`, which start at -1."""
+    """Merge the cells that agree in their traits and in `codes`. No rate or error changes."""
     if not can_condense(tally):
         return tally, codes
     kinds = _kinds(tally)
@@ -27,14 +28,14 @@ def merge_cells(tally: Tally, codes: np.ndarray) -> tuple[Tally, np.ndarray]:
         keys = np.unique(keys, return_inverse=True)[1]
     example = np.full(keys.max(initial=0) + 1, -1)
     example[keys] = np.arange(len(keys))
-    found = np.flatnonzero(example >= 0)
+    present = np.flatnonzero(example >= 0)
     merged = replace(
-        tally.take(example[found]),
-        rows=np.bincount(keys, tally.rows)[found],
-        weight=np.bincount(keys, tally.weight)[found],
-        weight_squared=np.bincount(keys, tally.weight_squared)[found],
+        tally.take(example[present]),
+        rows=np.bincount(keys, tally.rows)[present],
+        weight=np.bincount(keys, tally.weight)[present],
+        weight_squared=np.bincount(keys, tally.weight_squared)[present],
     )
-    return merged, codes[example[found]]
+    return merged, codes[example[present]]
 
 
 def condense(tally: Tally, matrix: Matrix) -> tuple[Tally, Matrix]:
@@ -59,8 +60,8 @@ def condense(tally: Tally, matrix: Matrix) -> tuple[Tally, Matrix]:
         values, vectors = np.linalg.eigh(squares)
         root = (vectors * np.sqrt(np.maximum(values, 0))).T * (np.diag(squares) > 0)
         matrices.append(np.vstack([tally.rows[cells] @ block, tally.weight[cells] @ block, root]))
-        alike = tally.take(np.full(groups + 2, cells[0]))
-        tallies.append(replace(alike, rows=rows, weight=weight, weight_squared=weight_squared))
+        copies = tally.take(np.full(groups + 2, cells[0]))
+        tallies.append(replace(copies, rows=rows, weight=weight, weight_squared=weight_squared))
     return Tally.stack(tallies), np.vstack(matrices)
 
 

@@ -17,6 +17,7 @@ def consistency(
 
     The distance is Gower's: the mean, over the features that both rows have, of the gap scaled by
     the range, or of a mismatch between labels. Rows tied for last place share it.
+    This is the individual fairness of Zemel et al. (2013).
     """
     if len(decision) <= NEIGHBOURS or not features.width:
         return np.nan

@@ -34,26 +34,30 @@ def explanatory_levels(column: pl.Series, rows: np.ndarray | None = None) -> np.
         return column.replace_strict(distinct, keys, default=0, return_dtype=pl.Int64).to_numpy()
     values = present.to_numpy()
     rows = np.ones(len(values)) if rows is None else rows[column.is_not_null().to_numpy()]
-    if len(distinct) <= MOST_DISTINCT_NUMBERS or (
-        len(distinct) == rows.sum() and _is_serial(values)
-    ):
+    never_repeats = len(distinct) == rows.sum()
+    if len(distinct) <= MOST_DISTINCT_NUMBERS or (never_repeats and _is_serial(values)):
         return column.rank("dense").fill_null(0).cast(pl.Int64).to_numpy()
     edges = np.unique(counted_quantiles(values, rows, np.arange(1, 10) / 10))
     return np.where(column.is_null().to_numpy(), 0, 1 + np.searchsorted(edges, column.to_numpy()))
 
 
 def counted_quantiles(values: np.ndarray, rows: np.ndarray, shares: ArrayLike) -> np.ndarray:
-    """As `np.quantile` of each value repeated for its `rows`."""
+    """NumPy's quantiles of the values, each repeated for its number of `rows`."""
+    shares = np.asarray(shares)
+    if np.all(rows == 1):
+        return np.quantile(values, shares)
     order = np.argsort(values)
-    ordered, ends = values[order], np.cumsum(rows[order])
-    places = (ends[-1] - 1) * np.asarray(shares)
+    ends = np.cumsum(rows[order])
+    places = (ends[-1] - 1) * shares
     below, above = (
-        ordered[np.searchsorted(ends, near(places), "right")] for near in (np.floor, np.ceil)
+        values[order[np.searchsorted(ends[:-1], whole, "right")]]
+        for whole in (np.floor(places), np.ceil(places))
     )
     return below + (above - below) * (places % 1)
 
 
 def mid_ranks(values: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """The number of rows below each value, where ties count half."""
     _, places = np.unique(values, return_inverse=True)
     tied = np.bincount(places, rows)
     return (np.cumsum(tied) - tied / 2)[places]
@@ -100,7 +104,7 @@ def explain_gap(
 
 
 def _is_serial(values: np.ndarray) -> bool:
-    """Serial numbers identify rows. Their deciles would pass the file's order off as a reason."""
+    """Whether these are serial numbers, whose deciles would pass file order off as a reason."""
     return not (values % 1).any() and np.ptp(values) < 2 * len(values)
 
 

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from fairgap.measures.allocation import Distribution
 from fairgap.measures.bounds import Bounds, ratio_is_meaningful, with_margins
 from fairgap.measures.measure import Measure
 from fairgap.measures.rates import Rates, summarise
@@ -21,7 +22,7 @@ def frechet_bounds(
     contrast: str,
     confidence: float = 0.95,
 ) -> Bounds:
-    """`group` and `reference` hold each row's probability. A row with NaN may be in either."""
+    """Bound a contrast, given each row's probability of each side. NaN may be in either."""
     if measure.estimator or not ratio_is_meaningful(tally, measure, contrast):
         return Bounds()
     lowest = _extreme_rates(tally, reference, group, measure)
@@ -56,7 +57,8 @@ def _highest_rate(
         excess = u - rate * v
         members, influence = (excess > 0).astype(float), np.maximum(excess, 0)
         for rows in bins:
-            members[rows], cut = _fill(excess[rows], weight[rows], weight[rows] @ probability[rows])
+            mass = weight[rows] @ probability[rows]
+            members[rows], cut = _top_share(excess[rows], weight[rows], mass)
             influence[rows] = np.maximum(excess[rows] - cut, 0) + cut * probability[rows]
         total = (weight * members) @ v
         if total <= 0:
@@ -70,14 +72,11 @@ def _highest_rate(
     return rate, influence / total, members
 
 
-def _fill(values: np.ndarray, weight: np.ndarray, mass: float) -> tuple[np.ndarray, float]:
+def _top_share(values: np.ndarray, weight: np.ndarray, mass: float) -> tuple[np.ndarray, float]:
     """The fraction of each row among the top `mass` of weight, and the value at the cut."""
-    negated, inverse = np.unique(-values, return_inverse=True)
-    sizes = np.bincount(inverse, weight)
-    ends = np.cumsum(sizes)
-    fractions = np.divide(mass - (ends - sizes), sizes, out=np.zeros_like(sizes), where=sizes > 0)
-    cut = min(int(np.searchsorted(ends, mass)), len(ends) - 1)
-    return np.clip(fractions, 0, 1)[inverse], float(-negated[cut])
+    from_top = Distribution.of(values, weight).reversed()
+    cut = np.searchsorted(from_top.cuts[1:-1], mass)
+    return from_top.fractions(mass), float(from_top.outcomes[cut])
 
 
 def _bins(probability: np.ndarray, rows: np.ndarray) -> list[np.ndarray]:

@@ -9,9 +9,12 @@ from fairgap.measures.rates import Rates
 def prejudice_index(selection: Rates, groups: int) -> float:
     """The mutual information of decision and group, in nats (Kamishima et al. 2012)."""
     weight, rate = selection.weight[:groups], np.nan_to_num(selection.estimate[:groups])
-    if not weight.any():
-        return np.nan
-    joint = np.array([rate, 1 - rate]) * weight / weight.sum()
+    return mutual_information(rate, weight / weight.sum()) if weight.any() else np.nan
+
+
+def mutual_information(rates: np.ndarray, shares: np.ndarray) -> float:
+    """The mutual information of a decision and groups that have these rates of it, in nats."""
+    joint = np.array([rates, 1 - rates]) * shares
     return max(float(rel_entr(joint, np.outer(joint.sum(axis=1), joint.sum(axis=0))).sum()), 0.0)
 
 

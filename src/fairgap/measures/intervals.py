@@ -1,6 +1,7 @@
 """Intervals that hold in small groups: Wilson's for a rate, and MOVER for two of them."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -30,6 +31,12 @@ def critical_value(confidence: float, freedom: ArrayLike = np.inf) -> np.ndarray
     return np.where(freedom > 1e-9, quantile, np.inf)
 
 
+def wilson_limits(rate: Any, variance: Any, correction: Any) -> tuple[Any, Any]:
+    """Wilson's limits, where `variance` is one row's, and `correction` is z² over the size."""
+    centre, margin = rate + correction / 2, np.sqrt(correction * variance + correction**2 / 4)
+    return (centre - margin) / (1 + correction), (centre + margin) / (1 + correction)
+
+
 def rate_intervals(rates: Rates, confidence: float = 0.95) -> Estimates:
     """Wilson's interval at the effective size, or a t interval for a mean."""
     rate, z = rates.estimate, critical_value(confidence, rates.freedom)
@@ -39,12 +46,11 @@ def rate_intervals(rates: Rates, confidence: float = 0.95) -> Estimates:
             margin = z * rates.se * np.sqrt(1 + 1 / rates.freedom)
             margin = np.where(np.isinf(z), np.inf, margin)
             return Estimates(rate, rates.se, rate - margin, rate + margin)
-        pull = z**2 / rates.size
-        centre = (rate + pull / 2) / (1 + pull)
-        margin = np.sqrt(pull * rate * (1 - rate) + pull**2 / 4) / (1 + pull)
-    vague = np.isinf(pull)
-    low = np.minimum(np.where(vague | (rate == 0), 0, np.maximum(centre - margin, 0)), rate)
-    high = np.maximum(np.where(vague | (rate == 1), 1, np.minimum(centre + margin, 1)), rate)
+        correction = z**2 / rates.size
+        low, high = wilson_limits(rate, rate * (1 - rate), correction)
+    vague = np.isinf(correction)
+    low = np.minimum(np.where(vague | (rate == 0), 0, np.maximum(low, 0)), rate)
+    high = np.maximum(np.where(vague | (rate == 1), 1, np.minimum(high, 1)), rate)
     return Estimates(rate, rates.se, low, high)
 
 
@@ -57,11 +63,11 @@ def contrast_intervals(
 
 
 def pair_of(
-    rates: Rates, each: Estimates, group: ArrayLike, reference: ArrayLike
+    rates: Rates, intervals: Estimates, group: ArrayLike, reference: ArrayLike
 ) -> tuple[Estimates, Estimates, np.ndarray, ArrayLike]:
-    """The arguments of `difference` and `ratio` for two columns, given `each` rate's interval."""
+    """The arguments of `difference` and `ratio` for two columns, given the rates' intervals."""
     a, b = np.broadcast_arrays(group, reference)
-    return each.take(a), each.take(b), rates.covariance[a, b], _one_discord(rates, a, b)
+    return intervals.take(a), intervals.take(b), rates.covariance[a, b], _one_discord(rates, a, b)
 
 
 def _one_discord(rates: Rates, a: np.ndarray, b: np.ndarray) -> np.ndarray | float:
@@ -78,26 +84,26 @@ def _one_discord(rates: Rates, a: np.ndarray, b: np.ndarray) -> np.ndarray | flo
 def difference(
     a: Estimates, b: Estimates, covariance: np.ndarray, discord: ArrayLike = 0
 ) -> Estimates:
-    """Newcombe (1998), with the correlation of the two estimates."""
-    (seen, rho), gap = _correlations(a, b, covariance, discord), a.estimate - b.estimate
+    """MOVER's interval for a difference of correlated estimates (Newcombe 1998)."""
+    (observed_rho, rho), gap = _correlations(a, b, covariance, discord), a.estimate - b.estimate
     return Estimates(
         gap,
-        _combined(a.se, b.se, seen),
+        _combined(a.se, b.se, observed_rho),
         gap - _combined(a.estimate - a.low, b.high - b.estimate, rho),
         gap + _combined(a.high - a.estimate, b.estimate - b.low, rho),
     )
 
 
 def ratio(a: Estimates, b: Estimates, covariance: np.ndarray, discord: ArrayLike = 0) -> Estimates:
-    """Donner and Zou (2012). The standard error is that of the ratio's logarithm.
+    """MOVER's interval for a ratio (Donner and Zou 2012), with the error of its logarithm.
 
     A ratio needs a positive reference and a numerator that is not negative.
     """
-    seen, rho = _correlations(a, b, covariance, discord)
+    observed_rho, rho = _correlations(a, b, covariance, discord)
     top = np.where((b.estimate > 0) & (a.estimate >= 0), a.estimate, np.nan)
     with np.errstate(divide="ignore", invalid="ignore"):
         estimate = top / b.estimate
-        se = np.where(top > 0, _combined(a.se / top, b.se / b.estimate, seen), np.nan)
+        se = np.where(top > 0, _combined(a.se / top, b.se / b.estimate, observed_rho), np.nan)
         low = _lower_ratio(top, top - a.low, b.estimate, b.high - b.estimate, rho)
         high = 1 / _lower_ratio(b.estimate, b.estimate - b.low, top, a.high - top, rho)
         # A mean whose interval reaches below zero could make the ratio negative.

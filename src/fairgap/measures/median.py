@@ -13,7 +13,7 @@ ROUNDING = 1e-12
 
 
 def median(tally: Tally, counted: Matrix) -> tuple[np.ndarray, Matrix]:
-    """The usual median where groups are known and rows are unweighted."""
+    """Each group's weighted median score, with Woodruff's (1952) influence."""
     from scipy.sparse import csc_array
 
     scores, ranks = tally.score_ranks
@@ -28,8 +28,8 @@ def median(tally: Tally, counted: Matrix) -> tuple[np.ndarray, Matrix]:
             influence.data[part] = 0
             continue
         # Estimated memberships can be negative, and a distribution function cannot fall.
-        held = np.flatnonzero(mass)
-        distributions[group] = scores[held], np.maximum.accumulate(np.cumsum(mass[held])) / total
+        seen = np.flatnonzero(mass)
+        distributions[group] = scores[seen], np.maximum.accumulate(np.cumsum(mass[seen])) / total
         medians[group] = _quantile(*distributions[group], 0.5)
         influence.data[part] *= (0.5 - (scores[ranks[cells]] <= medians[group])) / total
     errors = np.sqrt(np.diag(cross_products(tally, influence.tocsr())))
@@ -39,7 +39,7 @@ def median(tally: Tally, counted: Matrix) -> tuple[np.ndarray, Matrix]:
 
 
 def _quantile(scores: np.ndarray, shares: np.ndarray, share: float) -> float:
-    """Halfway between two scores where exactly this share lies below."""
+    """A distribution's quantile: halfway between two scores if exactly `share` lies below."""
     places = np.searchsorted(shares, [share - ROUNDING, share + ROUNDING])
     return float(scores[np.minimum(places, len(scores) - 1)].mean())
 

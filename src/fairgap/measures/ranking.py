@@ -38,7 +38,7 @@ def cross_auc(
     scores, ranks = tally.score_ranks
     columns = _by_column(counted)
     areas, influences = np.full(len(pairs), np.nan), []
-    for at, (first, second) in enumerate(pairs):
+    for pair, (first, second) in enumerate(pairs):
         sides = (
             RankedClass.of(tally, _column(columns, first), 1),
             RankedClass.of(tally, _column(columns, second), 0),
@@ -51,10 +51,10 @@ def cross_auc(
                 for side, mass in zip(sides, masses, strict=True)
             )
             placements = below[ranks[sides[0].cells]], 1 - above[ranks[sides[1].cells]]
-            areas[at] = masses[0] @ placements[0] / masses[0].sum()
+            areas[pair] = masses[0] @ placements[0] / masses[0].sum()
             for side, mass, placement in zip(sides, masses, placements, strict=True):
                 scale = _bessel(tally, side) * _without_correction(tally) / mass.sum()
-                influence[side.cells] = side.shares * (placement - areas[at]) * scale
+                influence[side.cells] = side.shares * (placement - areas[pair]) * scale
         influences.append(_stored_like(-influence if tally.low_scores_win else influence, counted))
     return 1 - areas if tally.low_scores_win else areas, side_by_side(influences)
 
@@ -97,20 +97,20 @@ def calibration(tally: Tally, counted: Matrix) -> tuple[np.ndarray, Matrix]:
 
 
 def _shares_below(ranks: np.ndarray, mass: np.ndarray, size: int) -> np.ndarray:
-    """For each rank. Ties count half."""
+    """The share of the mass below each rank. Ties count half."""
     at_rank = np.bincount(ranks, mass, size)
     return (np.cumsum(at_rank) - at_rank / 2) / mass.sum()
 
 
 def _bessel(tally: Tally, side: RankedClass) -> float:
-    """DeLong's variances divide by one less than the number of people."""
+    """Bessel's correction: DeLong's variances divide by one less than the number of people."""
     total = tally.weight[side.cells] @ side.shares
     people = total**2 / (tally.weight_squared[side.cells] @ side.shares**2)
     return float(np.sqrt(people / (people - 1))) if people > 1.5 else 1.0
 
 
 def _without_correction(tally: Tally) -> float:
-    """The textbook errors of independent rows lack the survey factor that every rate gets."""
+    """The factor that undoes the survey correction, which textbook errors of rows lack."""
     return 1.0 if tally.cluster is not None else float(np.sqrt(1 - 1 / max(tally.units, 2)))
 
 
@@ -122,8 +122,8 @@ def _by_column(matrix: Matrix) -> Matrix:
     return matrix if isinstance(matrix, np.ndarray) else matrix.tocsc()
 
 
-def _column(matrix: Matrix, at: int) -> np.ndarray:
-    return dense(matrix[:, at : at + 1])[:, 0]
+def _column(matrix: Matrix, column: int) -> np.ndarray:
+    return dense(matrix[:, column : column + 1])[:, 0]
 
 
 def _stored_like(column: np.ndarray, matrix: Matrix) -> Matrix:

@@ -32,10 +32,10 @@ class Rates:
         return np.sqrt(np.maximum(np.diag(self.covariance), 0))
 
     def take(self, columns: Sequence[int]) -> "Rates":
-        at = np.asarray(columns)
-        covariance = self.covariance[np.ix_(at, at)]
-        sizes = (self.rows[at], self.weight[at], self.size[at], self.freedom[at])
-        return Rates(self.estimate[at], covariance, *sizes, self.is_proportion)
+        index = np.asarray(columns)
+        covariance = self.covariance[np.ix_(index, index)]
+        sizes = (self.rows[index], self.weight[index], self.size[index], self.freedom[index])
+        return Rates(self.estimate[index], covariance, *sizes, self.is_proportion)
 
 
 def estimate_rates(tally: Tally, matrix: Matrix, measure: Measure, subset: str = "all") -> Rates:
@@ -93,7 +93,7 @@ def summarise(
     denominators: Matrix,
     is_proportion: bool,
 ) -> Rates:
-    """Finish estimates whose `influence`, for each cell, is that of a row of weight 1."""
+    """Rates with covariances and effective sizes. A cell's `influence` is per unit of weight."""
     defined = ~np.isnan(estimate)
     squares = cross_products(tally, influence)
     correction = tally.units / max(tally.units - 1, 1)

@@ -58,7 +58,7 @@ def _fisher(hits: int, size: int, others: int, all_hits: int, spread: float) -> 
 
 
 def is_below_four_fifths(selected: int, total: int, best_selected: int, best_total: int) -> bool:
-    """In whole numbers, so that 60% against 75% is not flagged (29 CFR 1607.4(D))."""
+    """The four-fifths rule (29 CFR 1607.4(D)) in whole numbers, so 60% against 75% passes."""
     return 5 * int(selected) * int(best_total) < 4 * int(best_selected) * int(total)
 
 

@@ -60,7 +60,7 @@ def _odds_ratio(cells: np.ndarray) -> float:
 
 
 def _odds_ratio_interval(cells: np.ndarray, z: float) -> tuple[float, float, float]:
-    """Robins, Breslow and Greenland (1986); at a ratio of 0 or ∞, Sato's (1990) one limit."""
+    """The odds ratio's limits (Robins, Breslow and Greenland 1986; at 0 or ∞, Sato 1990)."""
     (a, b, c, d), n, ratio = cells, cells.sum(axis=0), _odds_ratio(cells)
     r, s, p, q = a * d / n, b * c / n, (a + d) / n, (b + c) / n
     if ratio in (0, math.inf):
@@ -105,6 +105,6 @@ def _difference_interval(cells: np.ndarray, z: float) -> tuple[float, float, flo
     gap = np.sum((a * n0 - c * n1) / n) / weight
     slope = np.sum((n1**2 * c - n0**2 * a + n1 * n0 * (n0 - n1) / 2) / n**2) / weight**2
     variance = max(gap * slope + np.sum((a * d + b * c) / (2 * n)) / weight**2, 0)
-    pull = z**2 * slope / 2
-    margin = math.sqrt(pull**2 + z**2 * variance)
-    return float(gap), float(max(gap + pull - margin, -1)), float(min(gap + pull + margin, 1))
+    shift = z**2 * slope / 2
+    margin = math.sqrt(shift**2 + z**2 * variance)
+    return float(gap), float(max(gap + shift - margin, -1)), float(min(gap + shift + margin, 1))

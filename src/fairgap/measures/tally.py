@@ -78,8 +78,8 @@ class Tally:
         weight = ones if weight is None else np.asarray(weight, float)
         units = len(ones)
         if cluster is not None:
-            found, cluster = np.unique(cluster, return_inverse=True)
-            units = len(found)
+            distinct, cluster = np.unique(cluster, return_inverse=True)
+            units = len(distinct)
         return cls(ones, weight, weight**2, units, d, y, s, complete, cluster)
 
     @cached_property
@@ -89,7 +89,7 @@ class Tally:
 
     @property
     def outcomes(self) -> dict[str, np.ndarray]:
-        """Those of the decision, the truth and the score that it has, by role."""
+        """The decision, the truth and the score by role, without those that are absent."""
         outcomes = {"decision": self.decision, "truth": self.truth, "score": self.score}
         return {role: values for role, values in outcomes.items() if values is not None}
 
@@ -112,14 +112,14 @@ class Tally:
         return self._mapped(_SUMS + _TRAITS, lambda values: values[cells])
 
     def deciding(self, decision: np.ndarray) -> "Tally":
-        """With other decisions. Sorting the scores again would cost more than all else."""
+        """A copy with other decisions. It keeps the scores' ranks, which are slow to find."""
         tally = replace(self, decision=decision)
         if "score_ranks" in vars(self):
             vars(tally)["score_ranks"] = self.score_ranks
         return tally
 
     def scaled(self, fraction: np.ndarray) -> "Tally":
-        """That fraction of each cell's rows."""
+        """A copy that holds this `fraction` of each cell's rows."""
         return self._mapped(_SUMS, lambda values: values * fraction)
 
     @classmethod
@@ -133,9 +133,8 @@ class Tally:
 
     @property
     def is_weighted(self) -> bool:
-        return not all(
-            np.array_equal(self.rows, sums) for sums in (self.weight, self.weight_squared)
-        )
+        sums = self.weight, self.weight_squared
+        return not all(np.array_equal(self.rows, weights) for weights in sums)
 
     def _mapped(self, names: tuple[str, ...], change: Callable[[np.ndarray], Any]) -> "Tally":
         present = [name for name in names if getattr(self, name) is not None]

@@ -82,12 +82,11 @@ class Reliability:
         """Each tenth of the scale that has rows: its start, rows, mean and members' share."""
         rows, members, chance = self._filled(group)
         tenth = np.minimum(chance * 10 + 1e-9, 9).astype(int)
-        counts, expected, found = (
-            np.bincount(tenth, each) for each in (rows, rows * chance, members)
-        )
+        sums = (np.bincount(tenth, values) for values in (rows, rows * chance, members))
         return [
-            (at / 10, round(counts[at]), expected[at] / counts[at], found[at] / counts[at])
-            for at in np.flatnonzero(counts)
+            (index / 10, round(count), expected / count, observed / count)
+            for index, (count, expected, observed) in enumerate(zip(*sums, strict=True))
+            if count
         ]
 
     def _filled(self, group: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

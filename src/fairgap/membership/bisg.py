@@ -2,7 +2,7 @@
 (BIFSG; Voicu 2018), one batch of rows at a time."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -41,7 +41,7 @@ class Listing:
         return self.people[rows] * (rows != NOWHERE)[:, None]
 
     def smoothed(self) -> "Listing":
-        """A zero becomes a little less than half a person, so that no group is impossible.
+        """The table with each zero raised to under half a person, so no group is impossible.
 
         That is the mean of a gamma prior of shape ½ around the people expected by chance, once
         none were seen. A group's smallest figure stands for one person.
@@ -55,7 +55,7 @@ class Listing:
 
 @dataclass
 class Matches:
-    """How many rows met each fate."""
+    """How many rows were matched, matched in part, unmatched or blank."""
 
     # By role: surname, first_name and area.
     fates: dict[str, Counter[str]] = field(default_factory=dict)
@@ -101,39 +101,34 @@ class Bisg:
 
     def _look_up(self, role: str, cells: pl.Series) -> np.ndarray:
         """Each cell's row in its census table, finding each distinct value once."""
-        listing, fates = self.listings[role], self.matches.fates[role]
+        listing, statuses = self.listings[role], self.matches.fates[role]
         distinct = cells.drop_nulls().rename("value").value_counts()
         rows = []
         for value, number in distinct.iter_rows():
-            row, fate = _FINDERS[role](listing, value)
+            row, status = _FINDERS[role](listing, value)
             rows.append(row)
-            fates[fate] += number
-        fates["blank"] += cells.null_count()
-        found = cells.replace_strict(
+            statuses[status] += number
+        statuses["blank"] += cells.null_count()
+        return cells.replace_strict(
             distinct["value"], rows, default=NOWHERE, return_dtype=pl.Int64
-        )
-        return found.to_numpy()
+        ).to_numpy()
 
 
-def _find_name(listing: Listing, keys: Iterable[str]) -> tuple[int, str]:
-    fate = "blank"
-    for attempt, key in enumerate(keys):
+def _find_name(listing: Listing, name: str) -> tuple[int, str]:
+    status = "blank"
+    for attempt, key in enumerate(name_keys(name)):
         if key in listing.rows:
             return listing.rows[key], "matched_in_part" if attempt else "matched"
-        fate = "unmatched"
-    return (NOWHERE if fate == "blank" else listing.other_names), fate
-
-
-def _find_surname(listing: Listing, name: str) -> tuple[int, str]:
-    return _find_name(listing, name_keys(name))
+        status = "unmatched"
+    return (NOWHERE if status == "blank" else listing.other_names), status
 
 
 def _find_first_name(listing: Listing, name: str) -> tuple[int, str]:
-    """Initials alone are no rare name, but none at all."""
+    """Look up a first name. Initials alone count as a blank, and not as a rare name."""
     keys = list(name_keys(name))
     if keys and len(keys[-1]) == 1 and keys[-1].isascii() and keys[0] not in listing.rows:
         return NOWHERE, "blank"
-    return _find_name(listing, keys)
+    return _find_name(listing, name)
 
 
 def _find_area(listing: Listing, code: str) -> tuple[int, str]:
@@ -141,11 +136,7 @@ def _find_area(listing: Listing, code: str) -> tuple[int, str]:
     return row, "unmatched" if row == NOWHERE else "matched"
 
 
-_FINDERS: dict[str, Callable[[Listing, str], tuple[int, str]]] = {
-    "surname": _find_surname,
-    "first_name": _find_first_name,
-    "area": _find_area,
-}
+_FINDERS = {"surname": _find_name, "first_name": _find_first_name, "area": _find_area}
 
 
 def _rounded(weights: np.ndarray, least: int) -> np.ndarray:

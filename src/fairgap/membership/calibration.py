@@ -31,7 +31,7 @@ class GroupCalibration:
 
     def predict(self, scores: np.ndarray, cell: np.ndarray) -> np.ndarray:
         standard = (scores - self.centre) / self.scale
-        return _chances(_terms(standard, cell, self.cells, self.by_cell), self.effects).T
+        return _probabilities(_design(standard, cell, self.cells, self.by_cell), self.effects).T
 
 
 def calibrate(
@@ -48,22 +48,22 @@ def calibrate(
         cells * slopes * (count - 1) <= _MOST_PARAMETERS
         and cells * slopes * _ROWS_PER_SLOPE <= events
     )
-    terms = _terms((scores - centre) / scale, cell, cells, by_cell)
+    terms = _design((scores - centre) / scale, cell, cells, by_cell)
     sizes = [1, cells, slopes, cells * slopes * by_cell]
     penalty = np.repeat([1e-3, _CELL, _SLOPE, _CELL_SLOPE], sizes)
     effects = _multinomial(terms, classes, weight, penalty, _thinning(cell))
     return GroupCalibration(cells, centre, scale, by_cell, effects)
 
 
-def _terms(scores: np.ndarray, cell: np.ndarray, cells: int, by_cell: bool) -> np.ndarray:
-    """Terms × rows. NumPy is far quicker along a long last axis."""
+def _design(scores: np.ndarray, cell: np.ndarray, cells: int, by_cell: bool) -> np.ndarray:
+    """The design as terms × rows, since NumPy is far quicker along a long last axis."""
     flags = cell == np.arange(cells)[:, None]
     slopes = [scores.T * flag for flag in flags] if by_cell else []
     return np.vstack([np.ones(len(cell)), flags, scores.T, *slopes])
 
 
-def _chances(terms: np.ndarray, effects: np.ndarray) -> np.ndarray:
-    """Classes × rows."""
+def _probabilities(terms: np.ndarray, effects: np.ndarray) -> np.ndarray:
+    """The softmax probabilities, as classes × rows."""
     odds = effects.T @ terms
     odds -= odds.max(axis=0)
     np.exp(odds, out=odds)
@@ -85,7 +85,7 @@ def _multinomial(
     penalty: np.ndarray,
     thinning: np.ndarray,
 ) -> np.ndarray:
-    """Newton's method, since scikit-learn's solvers take one penalty for all the terms."""
+    """Penalised multinomial regression. scikit-learn's takes one penalty for all the terms."""
     count, rows, few = int(classes.max()) + 1, np.arange(len(classes)), np.flatnonzero(thinning)
     labels = classes == np.arange(count)[:, None]
     effects = np.zeros((len(terms), count))
@@ -95,7 +95,7 @@ def _multinomial(
     prior = np.kron(2 * (np.eye(count - 1) - 1 / count), np.diag(penalty))
 
     def evaluate(effects: np.ndarray) -> tuple[float, np.ndarray]:
-        fitted, free = _chances(terms, effects), effects[:, 1:].ravel("F")
+        fitted, free = _probabilities(terms, effects), effects[:, 1:].ravel("F")
         likelihood = weight @ np.log(fitted[classes, rows] + 1e-300)
         return free @ prior @ free / 2 - likelihood, fitted
 

@@ -24,7 +24,7 @@ _CLEAR_SIGNAL = 4.5
 
 @dataclass(frozen=True)
 class NumberLevels:
-    """Each number belongs to the nearest of `values`."""
+    """A numeric feature's levels: each number belongs to the nearest of `values`."""
 
     name: str
     values: np.ndarray
@@ -122,11 +122,11 @@ def _number_levels(cells: pl.Series) -> NumberLevels:
 
 
 def _text_levels(cells: pl.Series) -> TextLevels:
-    found = Levels.of(cells)
+    levels = Levels.of(cells)
     # Labels that tie at the cut are all pooled: any choice among them would rest on spelling.
-    sizes = found.counts
+    sizes = levels.counts
     fewest = max(_TEXT_LEVEL_ROWS, sizes[_TEXT_LEVELS] + 1 if len(sizes) > _TEXT_LEVELS else 0)
-    return TextLevels(cells.name, sorted(map(label_key, found.labels[: sum(sizes >= fewest)])))
+    return TextLevels(cells.name, sorted(map(label_key, levels.labels[: sum(sizes >= fewest)])))
 
 
 def screen_columns(columns: Sequence[EncodedFeature], classes: np.ndarray) -> list[EncodedFeature]:
@@ -143,7 +143,7 @@ def screen_columns(columns: Sequence[EncodedFeature], classes: np.ndarray) -> li
     signal = np.array([_signal(column, classes) for column in columns])
     best = np.argsort(-signal.round(6), kind="stable")[:_MOST_COLUMNS]
     fits = np.cumsum(np.take(terms, best)) <= _MOST_TERMS
-    return [columns[at] for at in sorted(best[fits & (signal[best] > _CLEAR_SIGNAL)])]
+    return [columns[index] for index in sorted(best[fits & (signal[best] > _CLEAR_SIGNAL)])]
 
 
 def _signal(column: EncodedFeature, classes: np.ndarray) -> float:

@@ -21,12 +21,12 @@ def order_and_fold(
     Rows that tie in the order are interchangeable. Folds are then drawn at random, since a fold
     taken from the fingerprint would put all equal rows together. Clusters stay whole.
     """
-    prints = _fingerprints(columns, numbers, codes)
+    hashes = _fingerprints(columns, numbers, codes)
     if cluster is None:
-        order, units = np.argsort(prints, kind="stable"), np.arange(len(codes))
+        order, units = np.argsort(hashes, kind="stable"), np.arange(len(codes))
     else:
         labels = np.unique(cluster, return_inverse=True)[1]
-        order = np.lexsort((prints, labels, _level_prints(labels, prints)))
+        order = np.lexsort((hashes, labels, _level_hashes(labels, hashes)))
         units = np.concatenate([[0], np.cumsum(np.diff(labels[order]) != 0)])
     return order, (np.random.default_rng(seed).permutation(units[-1] + 1) % FOLDS)[units]
 
@@ -35,25 +35,25 @@ def _fingerprints(
     columns: Sequence[EncodedFeature], numbers: Sequence[np.ndarray], codes: np.ndarray
 ) -> np.ndarray:
     """A hash of each row, in which a label is known by the rows that have it, not by its text."""
-    prints = (codes < 0).astype(np.uint64)
+    hashes = (codes < 0).astype(np.uint64)
     for values in numbers:
         ranks = np.unique(values, return_inverse=True)[1]
-        prints = _scramble(prints) + ranks.astype(np.uint64)
+        hashes = _scramble(hashes) + ranks.astype(np.uint64)
     labelled = [codes + 1]
     for column in columns:
         if isinstance(column.levels, TextLevels):
             labelled.append(column.rows)
         else:
-            prints = _scramble(prints) + column.rows
+            hashes = _scramble(hashes) + column.rows
     # The second pass tells apart labels that differ only in the labels of later columns.
     for labels in labelled * 2:
-        prints = _scramble(prints) + _level_prints(labels, prints)
-    return prints
+        hashes = _scramble(hashes) + _level_hashes(labels, hashes)
+    return hashes
 
 
-def _level_prints(labels: np.ndarray, prints: np.ndarray) -> np.ndarray:
+def _level_hashes(labels: np.ndarray, hashes: np.ndarray) -> np.ndarray:
     sums = np.zeros(int(labels.max()) + 1, np.uint64)
-    np.add.at(sums, labels, _scramble(prints + np.uint64(1)))
+    np.add.at(sums, labels, _scramble(hashes + np.uint64(1)))
     return sums[labels]
 
 

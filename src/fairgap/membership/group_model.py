@@ -83,32 +83,32 @@ class Overlap:
     """
 
     floor: float
-    deserted: Sequence[np.ndarray]
+    unsupported: Sequence[np.ndarray]
 
     @classmethod
     def of(cls, columns: Sequence[EncodedFeature], known: np.ndarray) -> "Overlap":
         share = float(known.mean())
         # Where few groups are known at all, as in a small survey, a low chance is the normal one.
         floor = min(_FLOOR, share / 5)
-        deserted = []
+        unsupported = []
         for column in columns:
             counts = column.crosstab(known.astype(np.intp), 2)
             seen, rows = counts[:, 1], counts.sum(axis=1)
-            deserted.append((seen < floor * rows) & (bdtr(seen, rows, share) < _BY_CHANCE))
-        return cls(floor, deserted)
+            unsupported.append((seen < floor * rows) & (bdtr(seen, rows, share) < _BY_CHANCE))
+        return cls(floor, unsupported)
 
-    def is_deserted(self, rows: np.ndarray) -> np.ndarray:
+    def is_unsupported(self, rows: np.ndarray) -> np.ndarray:
         """Which of the encoded `rows` (features × rows) have such a level."""
-        found = np.zeros(rows.shape[1], bool)
-        for deserted, levels in zip(self.deserted, rows, strict=True):
-            if deserted.any():
-                found |= deserted[levels]
-        return found
+        marked = np.zeros(rows.shape[1], bool)
+        for unsupported, levels in zip(self.unsupported, rows, strict=True):
+            if unsupported.any():
+                marked |= unsupported[levels]
+        return marked
 
 
 @dataclass(frozen=True)
 class GroupModel:
-    """Groups are modelled in classes: the large ones alone, and all the others as one."""
+    """Models of the group and of its being known. Small groups are modelled as one class."""
 
     levels: Sequence[FeatureLevels]
     coding: OutcomeCoding
@@ -132,10 +132,10 @@ class GroupModel:
         cell, numbers = self.coding.cell(outcomes, rows), self.coding.numbers(outcomes, rows)
         groups, known = np.empty((rows, len(self.class_of))), np.empty(rows)
         for start in range(0, rows, _ROWS_IN_CACHE):
-            at = slice(start, start + _ROWS_IN_CACHE)
-            scores = [scorer.predict(encoded[:, at], cell[at]) for scorer in self.scorers]
-            joined = np.hstack([*scores, numbers[at]])
-            groups[at], known[at] = self.calibrated(joined, encoded[:, at], cell[at])
+            block = slice(start, start + _ROWS_IN_CACHE)
+            scores = [scorer.predict(encoded[:, block], cell[block]) for scorer in self.scorers]
+            joined = np.hstack([*scores, numbers[block]])
+            groups[block], known[block] = self.calibrated(joined, encoded[:, block], cell[block])
         return groups, known
 
     def calibrated(
@@ -144,7 +144,7 @@ class GroupModel:
         groups = self.group.predict(scores, cell)[:, self.class_of]
         groups *= self.share_of_class.take(cell, axis=0)
         known = self.unknown.predict(scores, cell)[:, 0]
-        return groups, np.where(self.overlap.is_deserted(encoded), 0, known)
+        return groups, np.where(self.overlap.is_unsupported(encoded), 0, known)
 
 
 def fit_group_model(
@@ -173,7 +173,7 @@ def fit_group_model(
         fold,
     )
     codes = codes[order]
-    known, overlapping = codes >= 0, ~overlap.is_deserted(sample.rows)
+    known, overlapping = codes >= 0, ~overlap.is_unsupported(sample.rows)
     fitted = []
     if columns and known.sum() >= FEATURE_ROWS:
         fitted += _fit_scores(sample, class_of[codes], known)
@@ -182,14 +182,14 @@ def fit_group_model(
     # which lines up with the other's, and it is this part that biases a gap.
     scores = np.hstack([*(part for _, part in fitted), coding.numbers(outcomes, rows)[order]])
     model = GroupModel(
-        sample.levels,
-        coding,
-        [scorer for scorer, _ in fitted],
-        overlap,
-        _calibrate(sample, scores, class_of[codes], known),
-        _calibrate(sample, scores, 1 - known, overlapping | ~overlapping.any()),
-        class_of,
-        _shares_of_class(sample.take(known), codes[known], class_of),
+        levels=sample.levels,
+        coding=coding,
+        scorers=[scorer for scorer, _ in fitted],
+        overlap=overlap,
+        group=_calibrate(sample, scores, class_of[codes], known),
+        unknown=_calibrate(sample, scores, 1 - known, overlapping | ~overlapping.any()),
+        class_of=class_of,
+        share_of_class=_shares_of_class(sample.take(known), codes[known], class_of),
     )
     probabilities, chance = model.calibrated(scores, sample.rows, sample.cell)
     back = np.argsort(order)
@@ -260,7 +260,6 @@ def _combination(outcomes: Outcomes, rows: int) -> np.ndarray:
     combination = np.zeros(rows, np.intp)
     for role in ("decision", "truth"):
         if role in outcomes:
-            combination = 3 * combination + np.where(
-                np.isnan(outcomes[role]), 2, outcomes[role] > 0
-            )
+            value = np.where(np.isnan(outcomes[role]), 2, outcomes[role] > 0)
+            combination = 3 * combination + value
     return combination

@@ -54,7 +54,7 @@ class Prior:
         return Prior(self.probabilities[cells], self.shares[cells], self.areas[cells])
 
     def information(self, tally: Tally) -> "Information":
-        """What the areas alone say does not count: they may also sway the outcome."""
+        """What the names tell of the gaps. Areas do not count, as they may sway the outcome."""
         weight = _relative_weight(tally, self.probabilities)
         signal = self.probabilities - self.shares
         products = signal.T @ (signal * weight[:, None])
@@ -62,7 +62,7 @@ class Prior:
 
     @one_thread()
     def fit(self, tally: Tally, controls: Any = None) -> "Posterior":
-        """`controls` is cells × columns of numbers, with no intercept."""
+        """Fit the memberships. `controls` is cells × columns of numbers, with no intercept."""
         weight = _relative_weight(tally, self.probabilities)
         identified = self.information(tally).identified
         if not identified.any():
@@ -70,7 +70,7 @@ class Prior:
         columns = _outcome_columns(tally, weight > 0)
         if controls is not None:
             columns += list(dense(controls).T)
-        model = _Model(self, _standardised(columns, weight, self.areas), weight)
+        model = _Likelihood(self, _standardised(columns, weight, self.areas), weight)
         state = model.maximise()
         if state is None:
             return Posterior(self.probabilities, np.zeros_like(identified), None)
@@ -83,7 +83,7 @@ class Posterior:
 
     matrix: np.ndarray
     identified: np.ndarray
-    _state: "_State | None"
+    _state: "_Iterate | None"
 
     @one_thread()
     def corrected(self, influence: np.ndarray, pools: np.ndarray | None = None) -> np.ndarray:
@@ -101,8 +101,8 @@ class Posterior:
             inside = state.matrix * pool[:, None]
             moved = inside / np.maximum(inside.sum(axis=0), _TINY) - state.matrix
             slope = (moved * (model.weight * influence[:, column])) @ model.design
-            pull = np.linalg.solve(state.information, slope.ravel()).reshape(slope.shape)
-            corrected[:, column] += (state.residuals * (pull @ model.design.T)).sum(axis=0)
+            adjustment = np.linalg.solve(state.information, slope.ravel()).reshape(slope.shape)
+            corrected[:, column] += (state.residuals * (adjustment @ model.design.T)).sum(axis=0)
         return corrected
 
 
@@ -117,7 +117,7 @@ class Information:
 
     @classmethod
     def of(cls, products: np.ndarray, sums: np.ndarray, people: np.ndarray) -> "Information":
-        """From the probabilities' products and sums about any origin, and the groups' sizes."""
+        """Measure it from the probabilities' products and sums, and the groups' sizes."""
         spread = products - np.outer(sums, sums) / max(people.sum(), _TINY)
         largest = int(people.argmax())
         others = np.arange(len(people)) != largest
@@ -141,8 +141,8 @@ class FittedMembership(Membership):
 
     @classmethod
     def beside(cls, weighted: Membership, areas: np.ndarray | None = None) -> "FittedMembership":
-        """For the groups and probabilities of the method `proxy`."""
-        shared = {each.name: getattr(weighted, each.name) for each in fields(weighted) if each.init}
+        """The fitted memberships that go with the `weighted` ones of the method `proxy`."""
+        shared = {part.name: getattr(weighted, part.name) for part in fields(weighted) if part.init}
         prior = Prior.of(weighted.matrix[:, :-1], weighted.tally.weight, areas)
         shared["method"] = "proxy_likelihood"
         return cls(**shared, prior=prior)
@@ -156,34 +156,34 @@ class FittedMembership(Membership):
         tally, pools = self.tally, with_rest(np.eye(self.rest), self.reference)
         if subset not in self._fits:
             self._fits[subset] = self.prior.fit(tally.scaled(tally.in_subset(subset)))
-        fit, known = self._fits[subset], self._information(measure, subset)
+        fit, information = self._fits[subset], self._information(measure, subset)
         estimate, influence, counted = linearise(tally, fit.matrix @ pools, measure, subset)
-        estimate = np.where((known.identified & fit.identified) @ pools > 0, estimate, np.nan)
+        estimate = np.where((information.identified & fit.identified) @ pools > 0, estimate, np.nan)
         return estimate, fit.corrected(np.nan_to_num(influence), pools), counted
 
     def _estimate(self, measure: Measure, subset: str) -> Rates:
-        rates, known = super()._estimate(measure, subset), self._information(measure, subset)
+        rates, information = super()._estimate(measure, subset), self._information(measure, subset)
         pools = with_rest(np.eye(self.rest), self.reference)
         # Near 0 or 1 the likelihood's curvature claims more than the names can tell.
-        most = np.where(pools[known.largest] > 0, np.inf, 2 * known.worth @ pools)
+        most = np.where(pools[information.largest] > 0, np.inf, 2 * information.worth @ pools)
         return replace(rates, size=np.minimum(rates.size, most))
 
     def _information(self, measure: Measure, subset: str) -> Information:
-        """A measure such as the true-positive rate learns only from the rows that it counts."""
+        """What the names tell among the rows that the measure counts, such as true positives."""
         return self.prior.information(self.tally.scaled(measure.terms(self.tally, subset)[1] > 0))
 
 
-class _Model:
-    """Arrays are groups × cells, so that sums over the few groups are fast."""
+class _Likelihood:
+    """The data of one fit. Arrays are groups × cells, so that sums over groups are fast."""
 
     def __init__(self, prior: Prior, design: np.ndarray, weight: np.ndarray) -> None:
         self.probabilities = np.ascontiguousarray(prior.probabilities.T)
         self.shares = np.ascontiguousarray(prior.shares.T)
         self.design, self.weight = design, weight
 
-    def maximise(self) -> "_State | None":
+    def maximise(self) -> "_Iterate | None":
         """Newton's method. EM finds the same point, but crawls where names say little."""
-        state = _State(self, np.zeros((len(self.shares), self.design.shape[1])))
+        state = _Iterate(self, np.zeros((len(self.shares), self.design.shape[1])))
         for _ in range(MOST_STEPS):
             values, vectors = np.linalg.eigh(state.information)
             # Far from the maximum the likelihood may curve upward; the step must still climb.
@@ -191,28 +191,29 @@ class _Model:
             if step @ state.score < 1e-9:
                 return state
             step = step.reshape(state.slopes.shape) / max(1, abs(step).max() / _LONGEST_STEP)
-            while (moved := _State(self, state.slopes + step)).height < state.height - 1e-7:
+            least = state.log_posterior - 1e-7
+            while (moved := _Iterate(self, state.slopes + step)).log_posterior < least:
                 step /= 2
             state = moved
         return None
 
 
-class _State:
+class _Iterate:
     """The model at some slopes, groups × columns of the design."""
 
-    def __init__(self, model: _Model, slopes: np.ndarray) -> None:
+    def __init__(self, model: _Likelihood, slopes: np.ndarray) -> None:
         self.model, self.slopes = model, slopes
-        tilt = slopes @ model.design.T
-        tilt = np.exp(np.maximum(tilt - tilt.max(axis=0), -200))
+        odds = slopes @ model.design.T
+        odds = np.exp(np.maximum(odds - odds.max(axis=0), -200))
         # P(group | name, x) and P(group | x)
-        self.matrix, named = _normalised(model.probabilities * tilt)
-        self.nameless, total = _normalised(model.shares * tilt)
+        self.matrix, named = _normalised(model.probabilities * odds)
+        self.without_names, total = _normalised(model.shares * odds)
         penalty = np.sum((slopes / PRIOR_SPREAD) ** 2) / 2
-        self.height = model.weight @ np.log(named / total) - penalty
+        self.log_posterior = model.weight @ np.log(named / total) - penalty
 
     @cached_property
     def residuals(self) -> np.ndarray:
-        return (self.matrix - self.nameless) * (self.model.weight > 0)
+        return (self.matrix - self.without_names) * (self.model.weight > 0)
 
     @cached_property
     def score(self) -> np.ndarray:
@@ -225,7 +226,7 @@ class _State:
         design, (groups, width) = self.model.design, self.slopes.shape
         blocks = np.zeros((groups, width, groups, width))
         for a, b in combinations_with_replacement(range(groups), 2):
-            spread = self.matrix[a] * self.matrix[b] - self.nameless[a] * self.nameless[b]
+            spread = self.matrix[a] * self.matrix[b] - self.without_names[a] * self.without_names[b]
             if a == b:
                 spread -= self.residuals[a]
             blocks[a, :, b] = blocks[b, :, a] = (design.T * (spread * self.model.weight)) @ design
@@ -246,7 +247,7 @@ def _relative_weight(tally: Tally, probabilities: np.ndarray) -> np.ndarray:
 
 
 def _outcome_columns(tally: Tally, used: np.ndarray) -> list[np.ndarray]:
-    """Every combination of decision and truth is free, and the score has a broken line."""
+    """The outcomes' terms: a flag for each decision × truth, and a linear spline of the score."""
     kinds = np.zeros(len(used))
     for values in (tally.decision, tally.truth):
         if values is not None:

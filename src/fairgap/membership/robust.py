@@ -114,7 +114,7 @@ def _augment(
 
 
 def _auc(probabilities: np.ndarray, codes: np.ndarray, class_of: np.ndarray) -> float | None:
-    """Each separately modelled group against the others, averaged by the groups' sizes."""
+    """The AUC of each separately modelled group against the rest, averaged by size."""
     sizes = np.bincount(codes, minlength=len(class_of))
     alone = (np.bincount(class_of, sizes)[class_of] == sizes) & (sizes > 0) & (sizes < len(codes))
     areas = []
@@ -122,10 +122,8 @@ def _auc(probabilities: np.ndarray, codes: np.ndarray, class_of: np.ndarray) -> 
         # Rounded, so that rows which differ only by rounding error tie.
         values, inside = probabilities[:, group].round(9), codes == group
         members, others = np.sort(values[inside]), np.sort(values[~inside])
-        beaten = np.searchsorted(others, members, "left") + np.searchsorted(
-            others, members, "right"
-        )
-        areas.append(beaten.mean() / 2 / len(others))
+        below, not_above = others.searchsorted(members), others.searchsorted(members, "right")
+        areas.append((below + not_above).mean() / 2 / len(others))
     return float(np.average(areas, weights=sizes[alone])) if areas else None
 
 

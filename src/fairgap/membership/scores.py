@@ -16,6 +16,7 @@ from fairgap.membership.folds import FOLDS
 # Ridge penalties, in rows: on the effects common to all cells, and on each cell's departures.
 _PENALTIES = ((5.0, 100.0), (40.0, 400.0), (300.0, 5000.0))
 _RANGES = 4
+_PRIOR_ROWS = 10
 # χ² with 16 degrees of freedom passes this 4 times in 10,000, and 9 are really free.
 _CLEAR_INTERACTION = 42
 _BOOSTING = {
@@ -93,7 +94,7 @@ def additive_scores(
     fits = np.array([_cross_fit(gram, moments, *penalties) for penalties in _PENALTIES])
     # The fall in held-out squared error, by penalty and target.
     gain = (fits * (2 * moments - gram @ fits)).sum(axis=(1, 2, 3))
-    chosen = [fits[gain[:, at].argmax(), ..., at] for at in range(targets.shape[1])]
+    chosen = [fits[gain[:, target].argmax(), ..., target] for target in range(targets.shape[1])]
     effects = np.stack(chosen, axis=-1)[..., gain.max(axis=0) > 0]
     scores = np.zeros((len(weight), effects.shape[-1]))
     for fold in range(FOLDS):
@@ -123,7 +124,7 @@ def has_interactions(
         counts, of_level = np.bincount(rows, minlength=len(rank))[order], np.empty_like(order)
         of_level[order] = (np.cumsum(counts) - counts / 2) * _RANGES // (len(rows) + 1)
         ranges.append(of_level.astype(np.uint8)[rows])
-    flags = np.array([each == at for each in ranges for at in range(_RANGES)], np.float32)
+    flags = np.array([column == part for column in ranges for part in range(_RANGES)], np.float32)
     weighted = flags * residuals
     shape = len(ranges), _RANGES, len(ranges), _RANGES
     sums, squares = (weighted @ flags.T).reshape(shape), (weighted @ weighted.T).reshape(shape)
@@ -144,9 +145,9 @@ def boosted_score(
         for half in (0, 1):
             held = sample.fold % 2 == half
             learner = HistGradientBoostingClassifier(random_state=0, **_BOOSTING)
-            taught = np.flatnonzero(labelled & ~held)
-            taught = taught[:: -(-len(taught) // (LARGE_SAMPLE // 2))]
-            model = _boost(learner, sample.take(taught), target[taught])
+            training = np.flatnonzero(labelled & ~held)
+            training = training[:: -(-len(training) // (LARGE_SAMPLE // 2))]
+            model = _boost(learner, sample.take(training), target[training])
             scores[held] = model.predict(sample.rows[:, held], sample.cell[held])
     return model, scores
 
@@ -162,10 +163,8 @@ class _Terms:
         bases = []
         for levels, rows in zip(sample.levels, sample.rows, strict=True):
             basis = levels.basis(np.bincount(rows, minlength=levels.size))
-            pairs = np.bincount(
-                sample.cell * levels.size + rows, weight, sample.cells * levels.size
-            )
-            pairs = pairs.reshape(sample.cells, -1)
+            places = sample.cell * levels.size + rows
+            pairs = np.bincount(places, weight, sample.cells * levels.size).reshape(-1, levels.size)
             means = pairs @ basis / np.maximum(pairs.sum(axis=1, keepdims=True), 1e-300)
             bases.append(basis - means[:, None])
         return cls(bases)
@@ -217,12 +216,15 @@ def _block_means(values: np.ndarray, block: np.ndarray, weight: np.ndarray) -> n
 
 
 def _ranks(sample: TrainingRows, target: np.ndarray) -> list[np.ndarray]:
-    return [
-        _ranks_by_target(rows, target, levels.size)
-        if isinstance(levels, TextLevels)
-        else np.arange(levels.size, dtype=float)
-        for levels, rows in zip(sample.levels, sample.rows, strict=True)
-    ]
+    """An order for each feature's levels. Labels go by the target's rate, and not by spelling."""
+    ranks = []
+    for levels, rows in zip(sample.levels, sample.rows, strict=True):
+        if isinstance(levels, TextLevels):
+            hits = np.bincount(rows, target, levels.size) + _PRIOR_ROWS * target.mean()
+            ranks.append(hits / (np.bincount(rows, minlength=levels.size) + _PRIOR_ROWS))
+        else:
+            ranks.append(np.arange(levels.size, dtype=float))
+    return ranks
 
 
 def _boost(learner: Any, sample: TrainingRows, target: np.ndarray) -> BoostedScore:
@@ -232,14 +234,6 @@ def _boost(learner: Any, sample: TrainingRows, target: np.ndarray) -> BoostedSco
     return BoostedScore(learner.fit(inputs, target), ranks)
 
 
-def _ranks_by_target(rows: np.ndarray, target: np.ndarray, size: int) -> np.ndarray:
-    """An order for labels that owes nothing to their spelling."""
-    prior = 10
-    hits, counts = np.bincount(rows, target, size), np.bincount(rows, minlength=size)
-    return (hits + prior * target.mean()) / (counts + prior)
-
-
 def _tree_inputs(ranks: Sequence[np.ndarray], rows: np.ndarray, cell: np.ndarray) -> np.ndarray:
-    return np.column_stack(
-        [rank.take(levels) for rank, levels in zip(ranks, rows, strict=True)] + [cell]
-    )
+    ranked = (rank.take(levels) for rank, levels in zip(ranks, rows, strict=True))
+    return np.column_stack([*ranked, cell])

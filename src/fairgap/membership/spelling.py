@@ -78,7 +78,7 @@ def group_key(label: str) -> str:
 
 
 def area_key(code: str) -> str:
-    """Spreadsheets strip a code's leading zeros, so they never count. ZIP+4 becomes its ZIP."""
+    """An area's code without leading zeros, which spreadsheets strip. ZIP+4 becomes its ZIP."""
     key = _AREA_PREFIX.sub("", label_key(code))
     if re.fullmatch(r"[0-9]{5}-[0-9]{4}", key):
         key = key[:5]

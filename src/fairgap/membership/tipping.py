@@ -39,7 +39,7 @@ class UnknownRows:
         return UnknownRows(*taken)
 
     def thinned(self, chance: np.ndarray | float, random: np.random.Generator) -> "UnknownRows":
-        """Each cell is kept with this chance, and then stands for those that are not."""
+        """A random sample of the cells, each kept with this `chance` and weighted up for it."""
         chance = np.minimum(np.broadcast_to(chance, len(self.below_floor)), 1)
         kept = np.flatnonzero(random.random(len(chance)) < chance)
         rows = self.take(kept)
@@ -49,8 +49,9 @@ class UnknownRows:
         self, robust: Membership, measure: Measure, group: int, reference: int
     ) -> "OddsShift":
         """Prepare to shift one pair of the columns of `robust`. The group may be the rest."""
-        u, v = measure.terms(self._few.tally)
-        rows, outcome = self._few if v.all() else self._few.take(np.flatnonzero(v)), u[v != 0]
+        u, v = measure.terms(self._sample.tally)
+        rows = self._sample if v.all() else self._sample.take(np.flatnonzero(v))
+        outcome = u[v != 0]
         of_reference = rows.probabilities[:, reference]
         of_group = 1 - of_reference if group == robust.rest else rows.probabilities[:, group]
         pair = robust.rates(measure).take([group, reference])
@@ -66,7 +67,7 @@ class UnknownRows:
         return OddsShift(pair, measure, rows, chances, outcome, favourable, everyone)
 
     @cached_property
-    def _few(self) -> "UnknownRows":
+    def _sample(self) -> "UnknownRows":
         chance = MOST_SHIFTED_ROWS / max(len(self.below_floor), 1)
         return self if chance >= 0.5 else self.thinned(chance, np.random.default_rng(0))
 
@@ -137,7 +138,7 @@ class OddsShift:
 
     @cached_property
     def _offset(self) -> np.ndarray:
-        """Listing the unknown rows twice moves a measure that takes everyone as its standard."""
+        """What listing the unknown rows twice takes from a measure standardised on everyone."""
         return self.rates.estimate - self._estimated(np.zeros(self.chances.shape))
 
     def _sums(self, odds: float, upward: bool, worst_case_floor: bool) -> np.ndarray:
@@ -161,10 +162,8 @@ class OddsShift:
         """The rows that move alike: their three chances, their two weights, and the products."""
         kinds = {}
         for kind in product((False, True), repeat=2):
-            rows = np.flatnonzero(
-                (self.favourable == kind[0]) & (self.unknown.below_floor == kind[1])
-            )
-            if len(rows):
+            is_kind = (self.favourable == kind[0]) & (self.unknown.below_floor == kind[1])
+            if len(rows := np.flatnonzero(is_kind)):
                 pair, weight = self.chances.take(rows, axis=1), self.unknown.tally.weight[rows]
                 chances = np.vstack([pair, np.maximum(1 - pair.sum(axis=0), 0)])
                 weights = np.array([weight, weight * self.outcome[rows]])
@@ -190,9 +189,8 @@ def shifted_odds(
     A `group` past the last column is the rest.
     """
     columns = np.arange(probabilities.shape[1])
-    side = np.where(
-        columns == reference, -0.5, 0.5 * ((columns == group) | (group == len(columns)))
-    )
+    in_group = (columns == group) | (group == len(columns))
+    side = np.where(columns == reference, -0.5, 0.5 * in_group)
     moved = probabilities * np.where(toward[:, None], odds**side, odds**-side)
     return moved / np.maximum(moved.sum(axis=1, keepdims=True), 1e-300)
 

@@ -30,24 +30,22 @@ def find_twins(
     """The columns to keep out of both models."""
     if (codes >= 0).all():
         return []
-    size = int(codes.max()) + 2
-    found = [
-        column for column in columns if _spoils(column, column.crosstab(codes + 1, size), attribute)
-    ]
-    names = {column.name for column in found}
+    twins = [column for column in columns if _is_twin(column, codes, attribute)]
+    names = {column.name for column in twins}
     return [
         column
         for column in columns
-        if column.name in names or any(_recodes(column, other) for other in found)
+        if column.name in names or any(_recodes(column, other) for other in twins)
     ]
 
 
-def _spoils(column: EncodedFeature, counts: np.ndarray, attribute: str) -> bool:
+def _is_twin(column: EncodedFeature, codes: np.ndarray, attribute: str) -> bool:
+    counts = column.crosstab(codes + 1, int(codes.max()) + 2)
     unknown, by_group = counts[:, 0], counts[:, 1:]
     known = by_group.sum(axis=1)
     if _is_dummy(unknown, by_group):
         return True
-    if _explained(by_group) >= 0.8:
+    if _goodman_kruskal(by_group) >= 0.8:
         # A second record of the group is the best of predictors where it is filled in.
         unseen = (known <= 0.02 * unknown) | _no_answer(column)
         return unknown[unseen].sum() >= 0.5 * unknown.sum()
@@ -56,7 +54,7 @@ def _spoils(column: EncodedFeature, counts: np.ndarray, attribute: str) -> bool:
 
 def _is_dummy(unknown: np.ndarray, by_group: np.ndarray) -> bool:
     """Whether the column was computed from the group, with one default for all unknown rows."""
-    return _explained(by_group.T) >= 0.98 and unknown.max() >= 0.99 * unknown.sum()
+    return _goodman_kruskal(by_group.T) >= 0.98 and unknown.max() >= 0.99 * unknown.sum()
 
 
 def _is_withheld(
@@ -103,10 +101,10 @@ def _recodes(column: EncodedFeature, other: EncodedFeature) -> bool:
     counts = column.crosstab(other.rows, other.levels.size)
     # With two levels, this could be the channel that is the cause of the blanks.
     varied = np.count_nonzero(counts.sum(axis=0)) > 2
-    return bool(varied) and min(_explained(counts), _explained(counts.T)) >= 0.95
+    return bool(varied) and min(_goodman_kruskal(counts), _goodman_kruskal(counts.T)) >= 0.95
 
 
-def _explained(counts: np.ndarray) -> float:
+def _goodman_kruskal(counts: np.ndarray) -> float:
     """Goodman and Kruskal's λ: the share of wrong guesses at the column that the row prevents."""
     guessed = counts.sum(axis=0).max()
     return (counts.max(axis=1).sum() - guessed) / max(counts.sum() - guessed, 1)

@@ -21,7 +21,7 @@ def added_blanks(
     groups: Groups | None,
     seed: int,
 ) -> dict[str, np.ndarray]:
-    """That share of each column's known cells. A larger share adds to a smaller one's."""
+    """Mark a `share` of each column's known cells. A larger share adds to a smaller one's."""
     cause: np.ndarray | float = 0.0
     if mechanism == "group" and groups:
         cause = (groups.codes >= 0) & (groups.codes != groups.reference)

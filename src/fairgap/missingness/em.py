@@ -15,7 +15,7 @@ NEGLIGIBLE = 1e-7
 
 
 @dataclass(frozen=True)
-class Patterned:
+class PatternedRows:
     """Standardised rows sorted by their pattern of blanks, with zero in each blank cell."""
 
     values: np.ndarray
@@ -36,7 +36,7 @@ class Normal:
 
 
 @dataclass(frozen=True)
-class Whitened:
+class WhitenedRows:
     """Rows sorted by pattern, in coordinates where the covariance is I.
 
     There each pattern sees the subspace of its projector. Its dimension is the pattern's degrees
@@ -48,7 +48,7 @@ class Whitened:
     projectors: np.ndarray
 
     @classmethod
-    def of(cls, table: Patterned, normal: Normal) -> "Whitened":
+    def of(cls, table: PatternedRows, normal: Normal) -> "WhitenedRows":
         variances, axes = np.linalg.eigh(normal.covariance)
         real = variances > NEGLIGIBLE
         loadings = table.observed[:, :, None] * (axes[:, real] * np.sqrt(variances[real]))
@@ -91,8 +91,8 @@ class Whitened:
         return np.linalg.pinv(np.tensordot(self.counts, self.projectors, 1), hermitian=True)
 
 
-def fit_normal(table: Patterned) -> Normal:
-    """Maximum likelihood. After one pass over the rows, a step costs only the patterns."""
+def fit_normal(table: PatternedRows) -> Normal:
+    """Fit the normal model by EM. After one pass over the rows, a step costs only the patterns."""
     blocks, width = table.blocks(), table.values.shape[1]
     sums = np.array([block.sum(axis=0) for block in blocks])
     products = np.array([block.T @ block for block in blocks])
@@ -110,7 +110,7 @@ def fit_normal(table: Patterned) -> Normal:
 
 
 def _step(
-    table: Patterned, sums: np.ndarray, products: np.ndarray, mean: np.ndarray, cov: np.ndarray
+    table: PatternedRows, sums: np.ndarray, products: np.ndarray, mean: np.ndarray, cov: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     seen, counts, rows = table.observed, table.counts, table.counts.sum()
     width = len(mean)

@@ -10,7 +10,7 @@ from itertools import islice, zip_longest
 import numpy as np
 import polars as pl
 
-from fairgap.missingness.em import Patterned
+from fairgap.missingness.em import PatternedRows
 from fairgap.table.columns.levels import Levels
 
 MOST_PATTERNS = 2_000
@@ -23,8 +23,8 @@ SMALLEST_LEVEL_SHARE = 0.01
 
 
 @dataclass(frozen=True)
-class Encoded:
-    table: Patterned
+class EncodedRows:
+    table: PatternedRows
     # The columns that gave their blanks or their values to the test.
     used: list[str]
     # Columns left out, or reduced to their blanks, for want of time or of rows.
@@ -60,8 +60,8 @@ class _Variable:
         return lookup.take(self.content.codes[order], axis=0)
 
 
-def encode(features: pl.DataFrame) -> Encoded | None:
-    """None unless there are at least two patterns and a column whose values vary."""
+def encode(features: pl.DataFrame) -> EncodedRows | None:
+    """The rows to test, or None without two patterns and a column whose values vary."""
     blanks = {cells.name: cells.null_count() for cells in features.iter_columns()}
     partial = [name for name, number in blanks.items() if 0 < number < features.height]
     partial.sort(key=lambda name: -min(blanks[name], features.height - blanks[name]))
@@ -69,22 +69,24 @@ def encode(features: pl.DataFrame) -> Encoded | None:
         return None
     pattern, defining = _patterns(features, partial)
     counts = np.bincount(pattern)
-    room = min(MOST_DIMENSIONS, int((MOST_MOMENTS / len(counts)) ** 0.5), features.height // 2)
+    budget = min(MOST_DIMENSIONS, int((MOST_MOMENTS / len(counts)) ** 0.5), features.height // 2)
     complete = [name for name, number in blanks.items() if number == 0]
     names = [name for pair in zip_longest(complete, defining) for name in pair if name is not None]
-    waiting = iter(names)
-    candidates = list(islice(_varying(features, waiting), room))
-    chosen = _fit_into(candidates, room)
+    unread = iter(names)
+    candidates = list(islice(_varying(features, unread), budget))
+    chosen = _fit_into(candidates, budget)
     if not chosen:
         return None
     order = np.argsort(pattern.astype(np.uint16), kind="stable")
     firsts = order[np.cumsum(counts) - counts]
     values = np.hstack([column.standardised(width, order) for column, width in chosen])
-    observed = np.column_stack([c.observed[firsts] for c, width in chosen for _ in range(width)])
+    observed = np.column_stack([column.observed[firsts] for column, _ in chosen])
+    observed = np.repeat(observed, [width for _, width in chosen], axis=1)
     valued = {column.name for column, _ in chosen}
-    skipped = {*partial} - {*defining} | {*waiting} | {c.name for c in candidates} - valued
-    return Encoded(
-        Patterned(values, counts, observed),
+    squeezed_out = {column.name for column in candidates} - valued
+    skipped = (set(partial) - set(defining)) | set(unread) | squeezed_out
+    return EncodedRows(
+        PatternedRows(values, counts, observed),
         used=[name for name in blanks if name in valued or name in defining],
         skipped=[name for name in blanks if name in skipped],
     )
@@ -123,11 +125,11 @@ def _varying(features: pl.DataFrame, names: Iterator[str]) -> Iterator[_Variable
             yield _Variable(name, observed, standard)
 
 
-def _fit_into(columns: list[_Variable], room: int) -> list[tuple[_Variable, int]]:
+def _fit_into(columns: list[_Variable], budget: int) -> list[tuple[_Variable, int]]:
     """Each column with its width, giving up rare levels before whole columns."""
     for indicators in range(MOST_INDICATORS, 0, -1):
         widths = [column.width(indicators) for column in columns]
-        if sum(widths) <= room:
+        if sum(widths) <= budget:
             break
     chosen = [(column, width) for column, width in zip(columns, widths, strict=True) if width]
     # With no more values than dimensions, the other columns would fit a column exactly.

@@ -7,14 +7,14 @@ import polars as pl
 
 from fairgap.core.errors import preview
 from fairgap.core.findings import Finding, count, note
-from fairgap.missingness.em import Whitened, fit_normal
+from fairgap.missingness.em import WhitenedRows, fit_normal
 from fairgap.missingness.encoding import encode
 from fairgap.missingness.permutation import calibrated_p
 
 
 @dataclass(frozen=True)
 class McarTest:
-    """A small `p_value` says "not MCAR". A large one proves nothing.
+    """Little's test. A small `p_value` says "not MCAR", and a large one proves nothing.
 
     `statistic` and `df` are the classical ones. `calibration` names the source of `p_value`,
     'chi-squared' or 'permutation'. `rows` and `columns` count what the test used.
@@ -35,7 +35,7 @@ def little_test(features: pl.DataFrame, seed: int = 0) -> McarTest | None:
     if encoded is None:
         return None
     normal = fit_normal(encoded.table)
-    whitened = Whitened.of(encoded.table, normal)
+    whitened = WhitenedRows.of(encoded.table, normal)
     if whitened.df < 1:
         return None
     p_value, calibration = calibrated_p(whitened, seed)
@@ -47,7 +47,7 @@ def little_test(features: pl.DataFrame, seed: int = 0) -> McarTest | None:
             "many columns or patterns of blanks. Choose the columns with --features."
         )
         notes.append(note("mcar_columns_left_out", text, columns=encoded.skipped))
-    earlier = Whitened.of(encoded.table, normal.halfway) if normal.halfway else whitened
+    earlier = WhitenedRows.of(encoded.table, normal.halfway) if normal.halfway else whitened
     if not math.isclose(earlier.statistic, whitened.statistic, rel_tol=0.02, abs_tol=0.01):
         text = (
             "The covariances behind Little's test had not settled, as happens when columns are "

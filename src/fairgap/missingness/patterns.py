@@ -29,12 +29,12 @@ class Patterns:
         return self.blank.shape[1] == 1
 
     def is_monotone(self) -> bool:
-        """In some order of the columns, a row's blanks all come last."""
+        """Whether, in some order of the columns, each row's blanks all come last."""
         ordered = self.blank[:, np.argsort(self.missing())]
         return bool((ordered[:, :-1] <= ordered[:, 1:]).all())
 
     def is_connected(self) -> bool:
-        """Any value can be reached from any other by steps along rows and columns."""
+        """Whether any value can be reached from any other by steps along rows and columns."""
         observed = ~self.blank
         if self.full_columns or not observed.any():
             return True
@@ -63,14 +63,14 @@ def pairwise_correlations(values: np.ndarray, rows: np.ndarray) -> np.ndarray:
 
 
 def merges(correlations: np.ndarray) -> Iterator[tuple[list[int], list[int], float]]:
-    """Columns joined two branches at a time, by the mean correlation of their blanks."""
-    alike = np.nan_to_num(correlations)
-    branches = {at: [at] for at in range(len(alike))}
-    np.fill_diagonal(alike, -np.inf)
+    """The steps of average-linkage clustering of columns, by the correlation of their blanks."""
+    linkage = np.nan_to_num(correlations)
+    branches = {column: [column] for column in range(len(linkage))}
+    np.fill_diagonal(linkage, -np.inf)
     while len(branches) > 1:
-        first, second = sorted(map(int, np.unravel_index(alike.argmax(), alike.shape)))
+        first, second = sorted(map(int, np.unravel_index(linkage.argmax(), linkage.shape)))
         left, right = branches[first], branches.pop(second)
-        yield left, right, float(alike[first, second])
-        mean = (len(left) * alike[first] + len(right) * alike[second]) / (len(left) + len(right))
-        alike[first], alike[:, first], branches[first] = mean, mean, left + right
-        alike[second] = alike[:, second] = -np.inf
+        yield left, right, float(linkage[first, second])
+        mean = (len(left) * linkage[first] + len(right) * linkage[second]) / len(left + right)
+        linkage[first], linkage[:, first], branches[first] = mean, mean, left + right
+        linkage[second] = linkage[:, second] = -np.inf

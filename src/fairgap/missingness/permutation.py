@@ -7,7 +7,7 @@ pattern of a few rows breaks that, and χ² then rejects far too often.
 import numpy as np
 from scipy.special import chdtrc, chdtri, gammaincc
 
-from fairgap.missingness.em import Whitened
+from fairgap.missingness.em import WhitenedRows
 
 # Cells that the shuffles may touch, and cells that the draws may.
 SHUFFLE_WORK = 2_000_000
@@ -15,15 +15,15 @@ DRAW_WORK = 3_000_000
 MOST_SHUFFLES = 40
 FEWEST_DRAWS, MOST_DRAWS = 400, 2_000
 DONOR_CANDIDATES = 6
-# χ² stands if, at level 5%, it rejects no more than this share of the random deals.
+# χ² stands if, at level 5%, it rejects no more than this share of the permutations.
 TOLERATED_SIZE = 0.06
 
 
-def calibrated_p(table: Whitened, seed: int) -> tuple[float, str]:
+def calibrated_p(table: WhitenedRows, seed: int) -> tuple[float, str]:
     """The p-value, never below that of χ², and the name of the method that gave it."""
     statistic, df = table.statistic, table.df
     classical = float(chdtrc(df, statistic))
-    draws = _random_deals(table, np.random.default_rng(seed))
+    draws = _permuted_statistics(table, np.random.default_rng(seed))
     reached = int(np.sum(draws >= statistic * (1 - 1e-9)))
     # One outlier can leave χ² right at 5% and still wrong by many powers of ten further out.
     tail_holds = reached <= 2 + 3 * classical * len(draws)
@@ -35,7 +35,7 @@ def calibrated_p(table: Whitened, seed: int) -> tuple[float, str]:
     return (permuted, "permutation") if permuted > classical else (classical, "chi-squared")
 
 
-def _random_deals(table: Whitened, rng: np.random.Generator) -> np.ndarray:
+def _permuted_statistics(table: WhitenedRows, rng: np.random.Generator) -> np.ndarray:
     """Draws of the statistic when patterns have nothing to do with values.
 
     A pattern takes a run of consecutive shuffled rows, whose sum is a difference of two running
@@ -72,7 +72,7 @@ def _run_sums(
     return totals.take(ends % rows, axis=0) - totals.take((ends - runs[:, None]) % rows, axis=0)
 
 
-def _canonical_order(table: Whitened) -> np.ndarray:
+def _canonical_order(table: WhitenedRows) -> np.ndarray:
     """The rows by pattern, then by a distance that ignores units, labels and the file's order."""
     anchor = np.sqrt(np.arange(len(table.counts)) + 2) @ table.scaled_means
     distance = np.einsum("ia,ia->i", table.rows, table.rows) - table.rows @ anchor
@@ -80,23 +80,24 @@ def _canonical_order(table: Whitened) -> np.ndarray:
     return np.concatenate([start + np.argsort(block) for start, block in blocks])
 
 
-def _completed(table: Whitened, order: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+def _completed(table: WhitenedRows, order: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """Centred rows whose unseen part comes from another row, so that it keeps the real skew."""
     width = table.rows.shape[1]
     pattern = np.repeat(np.arange(len(table.counts)), table.counts)
     ranks = np.einsum("jaa->j", table.projectors).round()
-    needy = np.flatnonzero(ranks[pattern] < width)
-    candidates = rng.integers(len(order), size=(len(needy), DONOR_CANDIDATES))
+    incomplete = np.flatnonzero(ranks[pattern] < width)
+    candidates = rng.integers(len(order), size=(len(incomplete), DONOR_CANDIDATES))
     flat = table.projectors.reshape(len(ranks), -1)
     # How much a row of each pattern sees of what each other pattern does not.
-    news = (ranks - flat @ flat.T).round(4)
-    best = news[pattern[needy, None], pattern[candidates]].argmax(axis=1)
-    donors = order[candidates[np.arange(len(needy)), best]]
+    added_rank = (ranks - flat @ flat.T).round(4)
+    best = added_rank[pattern[incomplete, None], pattern[candidates]].argmax(axis=1)
+    donors = order[candidates[np.arange(len(incomplete)), best]]
     pool, done = table.rows.copy(), 0
-    for at in np.flatnonzero(ranks < width):
-        part = slice(done, done := done + table.counts[at])
-        unseen = np.eye(width) - table.projectors[at]
-        pool[order[needy[part]]] += table.rows[donors[part]] @ unseen
+    for index in np.flatnonzero(ranks < width):
+        part = slice(done, done + table.counts[index])
+        done = part.stop
+        unseen = np.eye(width) - table.projectors[index]
+        pool[order[incomplete[part]]] += table.rows[donors[part]] @ unseen
     pool -= pool.mean(axis=0)
     return pool
 

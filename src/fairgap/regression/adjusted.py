@@ -16,7 +16,7 @@ from fairgap.regression.sandwich import Sandwich
 
 @dataclass(frozen=True)
 class Adjustment:
-    """One regression gives each group against the reference, and a second gives the rest.
+    """The adjusted gaps. One regression gives each group's, and a second gives the rest's.
 
     A group is named here by its column in the membership matrix.
     """
@@ -36,7 +36,7 @@ class Adjustment:
     def sides(self) -> dict[int, tuple[Sandwich, int]]:
         """Each group's regression, and its code there."""
         errors = pooled = Sandwich.of(self.fit)
-        sides = {at: (errors, code) for code, at in enumerate(self.sample.columns) if code}
+        sides = {column: (errors, code) for code, column in enumerate(self.sample.columns) if code}
         if not self.with_rest:
             return sides
         if len(sides) > 1:
@@ -46,13 +46,13 @@ class Adjustment:
     @cached_property
     def effects(self) -> dict[int, Effect]:
         return {
-            at: Effect() if at in self.withheld else group_effect(*side, self.confidence)
-            for at, side in self.sides.items()
+            column: Effect() if column in self.withheld else group_effect(*side, self.confidence)
+            for column, side in self.sides.items()
         }
 
     @property
     def contrasts(self) -> dict[str, Estimates]:
-        effects = [self.effects.get(at, Effect()) for at in range(self.sample.rest + 1)]
+        effects = [self.effects.get(column, Effect()) for column in range(self.sample.rest + 1)]
         return contrasts_of(effects, self.sample.binary)
 
     def gap_after_shift(
@@ -69,9 +69,9 @@ class Adjustment:
         direction = fit.bread[fit.design.column_of(code)]
         start = direction @ fit.design.sums(fit.sample.mass * closed.residuals)
         residuals = closed.residuals[:, rows]
-        pulls = fit.design.take(rows).predict(direction) * residuals
-        pulls *= (fit.sample.weight * fit.sample.count)[rows]
-        return lambda change: start + np.vdot(pulls, change), residuals[self.sample.columns[0]]
+        influences = fit.design.take(rows).predict(direction) * residuals
+        influences *= (fit.sample.weight * fit.sample.count)[rows]
+        return lambda change: start + np.vdot(influences, change), residuals[self.sample.columns[0]]
 
 
 def contrasts_of(effects: Sequence[Effect], binary: bool) -> dict[str, Estimates]:

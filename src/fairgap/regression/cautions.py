@@ -10,6 +10,7 @@ from scipy.special import chdtrc
 from fairgap.core.errors import preview
 from fairgap.core.findings import Finding, alert, caution, count, note
 from fairgap.core.units import Unit
+from fairgap.measures.explained import variance_explained
 from fairgap.regression.adjusted import Adjustment
 from fairgap.regression.controls import BLANK, MOST_TERMS, Control
 from fairgap.regression.fit import Fit
@@ -38,20 +39,20 @@ def cautions(adjustment: Adjustment, unit: Unit) -> Iterator[Finding]:
     for control in adjustment.controls:
         yield from _read_as_text(control)
         yield from _codes_as_numbers(adjustment, control, unit)
-        yield from _tells_outcome(control, adjustment.sample)
-        yield from _tells_group(control, adjustment.sample)
+        yield from _leaks_outcome(control, adjustment.sample)
+        yield from _proxy_for_group(control, adjustment.sample)
     yield from lacking_figures(adjustment)
     yield from _fit_cautions(adjustment.fit)
 
 
 def lacking_figures(adjustment: Adjustment, method: str | None = None) -> Iterator[Finding]:
-    """`method` is one that estimates the groups, beside a main one."""
+    """Why some groups have no adjusted gap. Give the `method` if it is not the main one."""
     sample, lacking = adjustment.sample, defaultdict(list)
     labels = dict(zip(sample.columns[1:], sample.labels[1:], strict=True))
     if len(labels) > 1:
         labels[sample.rest] = REST
-    for at, label in labels.items():
-        if cause := adjustment.effects[at].cause:
+    for column, label in labels.items():
+        if cause := adjustment.effects[column].cause:
             lacking[cause].append(label)
     for cause, groups in lacking.items():
         code, figure, reason = _NO_FIGURE[cause]
@@ -82,23 +83,23 @@ def _codes_as_numbers(adjustment: Adjustment, control: Control, unit: Unit) -> I
     added = levels.width - control.width
     if not 0 < added <= min(sample.people / 2, MOST_TERMS - fit.design.width):
         return
-    spare = sample.people - fit.design.width
-    if spare <= added or not _could_fit_better(fit, levels, added):
+    freedom = sample.people - fit.design.width
+    if freedom <= added or not _could_fit_better(fit, levels, added):
         return
     controls = [levels if other is control else other for other in adjustment.controls]
     coded = Adjustment(sample, controls, adjustment.confidence)
-    noise = 1 if sample.binary else max(coded.fit.deviance / (spare - added), 1e-300)
-    if chdtrc(added, (fit.deviance - coded.fit.deviance) / noise / _kish(sample)) > CODES_P_VALUE:
+    noise = 1 if sample.binary else max(coded.fit.deviance / (freedom - added), 1e-300)
+    design_effect = sample.weight**2 @ sample.count / sample.people
+    if chdtrc(added, (fit.deviance - coded.fit.deviance) / noise / design_effect) > CODES_P_VALUE:
         return
     moves = []
-    for at, label in zip(sample.columns[1:], sample.labels[1:], strict=True):
-        slope, coded_gap = adjustment.effects[at].difference, coded.effects[at].difference
+    for column, label in zip(sample.columns[1:], sample.labels[1:], strict=True):
+        slope, coded_gap = adjustment.effects[column].difference, coded.effects[column].difference
         gaps = slope.estimate.item(), coded_gap.estimate.item()
         least = max((coded_gap.high - coded_gap.low).item() / 4, CODES_MOVE * max(map(abs, gaps)))
         if abs(gaps[0] - gaps[1]) > least:
-            moves.append(
-                (sample.count @ (sample.likeliest == sample.columns.index(at)), label, gaps)
-            )
+            people = sample.count @ (sample.likeliest == sample.columns.index(column))
+            moves.append((people, label, gaps))
     if moves:
         _, group, (as_numbers, as_levels) = max(moves)
         text = (
@@ -130,18 +131,16 @@ def _could_fit_better(fit: Fit, levels: Control, added: int) -> bool:
     return bool(np.sum(sums**2 / np.maximum(sizes, 1e-9)) > noise * (added + added**0.5))
 
 
-def _kish(sample: Sample) -> float:
-    return float(sample.weight**2 @ sample.count / sample.people)
-
-
-def _tells_group(control: Control, sample: Sample) -> Iterator[Finding]:
+def _proxy_for_group(control: Control, sample: Sample) -> Iterator[Finding]:
     """A control that tells some group from the reference."""
     names, attribute = sample.labels, sample.attribute
     cells = (control.bins.max() + 1) * len(names)
     table = np.bincount(control.bins * len(names) + sample.likeliest, sample.count, cells)
     reference, *others = table.reshape(-1, len(names)).T
+    # Each bin twice: for its rows of the reference, and for those of the group.
+    is_member, bins = np.divmod(np.arange(2 * len(reference)), len(reference))
     shares = [
-        (_variance_explained(members + reference, members, members.sum()), name)
+        (variance_explained(bins, is_member, np.append(reference, members)), name)
         for members, name in zip(others, names[1:], strict=True)
         if min(members.sum(), reference.sum()) >= FEWEST_PROXY_ROWS
     ]
@@ -155,15 +154,12 @@ def _tells_group(control: Control, sample: Sample) -> Iterator[Finding]:
         yield caution("control_is_proxy", text, group=name, reference=names[0], **facts)
 
 
-def _tells_outcome(control: Control, sample: Sample) -> Iterator[Finding]:
+def _leaks_outcome(control: Control, sample: Sample) -> Iterator[Finding]:
     if not np.ptp(sample.outcome):
         return
-    people = sample.count
-    centred = sample.outcome - np.average(sample.outcome, weights=people)
-    sizes, sums = (np.bincount(control.bins, values) for values in (people, people * centred))
-    share = _variance_explained(sizes, sums, people @ centred**2)
+    share = variance_explained(control.bins, sample.outcome, sample.count)
     if control.numbers is not None and sample.people >= FEWEST_PROXY_ROWS:
-        spread = np.cov(control.numbers, centred, aweights=people, ddof=0)
+        spread = np.cov(control.numbers, sample.outcome, aweights=sample.count, ddof=0)
         share = max(share, spread[0, 1] ** 2 / spread[0, 0] / spread[1, 1])
     if share >= (LEAKS_DECISION if sample.binary else LEAKS_SCORE):
         text = (
@@ -199,13 +195,3 @@ def _fit_cautions(fit: Fit) -> Iterator[Finding]:
             "which exaggerates gaps in the odds. Merge rare values, or compare within each."
         )
         yield caution("too_many_controls", text, terms=terms, rows=rows)
-
-
-def _variance_explained(counts: np.ndarray, sums: np.ndarray, squares: float) -> float:
-    """Adjusted R² of a quantity on levels, from each level's count and sum, and all squares."""
-    counts, sums = counts[counts > 0], sums[counts > 0].astype(float)
-    rows = counts.sum()
-    if rows < 2 * len(counts) or not rows:
-        return 0.0
-    total, within = squares - sums.sum() ** 2 / rows, squares - np.sum(sums**2 / counts)
-    return float(1 - within / (rows - len(counts)) / (total / (rows - 1))) if total > 0 else 0.0

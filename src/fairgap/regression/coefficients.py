@@ -9,14 +9,14 @@ from scipy.special import log_expit, logit, stdtr
 from fairgap.measures.intervals import Estimates, critical_value
 from fairgap.regression.controls import Control
 from fairgap.regression.fit import Fit, regress
-from fairgap.regression.sandwich import summed_pulls
+from fairgap.regression.sandwich import cluster_influences
 
 INTERCEPT = "Intercept"
 
 
 @dataclass(frozen=True)
 class Coefficients:
-    """The intercept, the groups, then each control. NaN is repeated by others, or infinite."""
+    """The intercept, the groups, then each control. An aliased or infinite term is NaN."""
 
     terms: Sequence[str]
     # The level that each term is measured from, if it is a level.
@@ -44,8 +44,8 @@ class Coefficients:
         estimate[undefined] = variance[undefined] = np.nan
         order, named = np.argsort(fit.owners, kind="stable"), list(_terms(fit, slopes))
         return cls(
-            [named[at][0] for at in order],
-            [named[at][1] for at in order],
+            [named[term][0] for term in order],
+            [named[term][1] for term in order],
             estimate[order],
             np.maximum(variance[order], 0),
             np.full(design.width, freedom),
@@ -75,14 +75,14 @@ def _terms(fit: Fit, slopes: Sequence[Control]) -> Iterator[tuple[str, str | Non
 def _in_units(values: np.ndarray, slopes: Sequence[Control]) -> np.ndarray:
     """Undoes the centring and scaling of the numbers, along the first axis."""
     values = values.copy()
-    for at, control in enumerate(slopes, 1):
-        values[at] /= control.scale
-        values[0] -= control.centre * values[at]
+    for term, control in enumerate(slopes, 1):
+        values[term] /= control.scale
+        values[0] -= control.centre * values[term]
     return values
 
 
 def _variances(fit: Fit, bread: np.ndarray, rank: int) -> tuple[np.ndarray, float]:
-    """With Stata's small-sample factor; and their degrees of freedom."""
+    """The coefficients' variances, with Stata's small-sample factor, and their freedom."""
     from scipy.sparse import csr_array
 
     sample, rows = fit.sample, np.arange(len(fit.sample.count))
@@ -97,8 +97,8 @@ def _variances(fit: Fit, bread: np.ndarray, rank: int) -> tuple[np.ndarray, floa
     factor = units / (units - 1) * (sample.people - 1) / (sample.people - rank)
     residuals = sample.shares * sample.weight * fit.residuals
     if sample.correction:
-        pulls = (summed_pulls(sample, residuals * fit.design.predict(line)) for line in bread)
-        return factor * np.array([pull @ pull for pull in pulls]), freedom
+        sums = (cluster_influences(sample, residuals * fit.design.predict(row)) for row in bread)
+        return factor * np.array([influence @ influence for influence in sums]), freedom
     scores = summing @ fit.design.row_sums(residuals)
     return factor * np.einsum("ij,ij->i", bread @ (scores.T @ scores), bread), freedom
 

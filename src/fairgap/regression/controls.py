@@ -8,8 +8,9 @@ import numpy as np
 import polars as pl
 
 from fairgap.core.errors import InputError
+from fairgap.measures.explained import counted_quantiles
 from fairgap.regression.design import Design, Factor
-from fairgap.regression.sample import Sample, counted_median, counted_quantiles
+from fairgap.regression.sample import Sample, counted_median
 from fairgap.table.columns.levels import Levels
 
 MOST_TERMS = 3_000
@@ -38,7 +39,7 @@ class Control:
 
     @classmethod
     def of(cls, cells: pl.Series, count: np.ndarray, kind: str | None = None) -> "Control":
-        """From typed values: floats, of which a date's are days, or text."""
+        """A control from typed values: floats, of which a date's are days, or text."""
         blank = cells.is_null().to_numpy()
         if blank.all():
             return cls(cells.name, Factor(np.zeros(len(cells), np.intp), 0), count)
@@ -53,18 +54,18 @@ class Control:
         labels = [*levels.labels, BLANK] if blank.any() else levels.labels
         factor = Factor(np.where(blank, number, levels.codes), len(labels) - 1)
         sizes = np.bincount(factor.codes, count)
-        commonest = sorted(range(number), key=lambda at: (-sizes[at], labels[at]))
+        commonest = sorted(range(number), key=lambda code: (-sizes[code], labels[code]))
         return cls(cells.name, factor, count, labels, kind=kind or "label")._ordered(commonest)
 
     @classmethod
     def of_codes(cls, name: str, codes: np.ndarray, count: np.ndarray) -> "Control":
-        """With a level for each code that occurs."""
+        """A control with a level for each code that occurs."""
         places = np.cumsum(np.bincount(codes) > 0) - 1
         return cls(name, Factor(places[codes], int(places[-1])), count)
 
     @classmethod
     def _of_numbers(cls, name: str, values: np.ndarray, count: np.ndarray, kind: str) -> "Control":
-        """About the median and in typical deviations, which no outlier moves."""
+        """A slope, centred on the median and scaled by the median deviation, against outliers."""
         blank = np.isnan(values)
         flag = Factor(blank.astype(np.intp), int(blank.any()))
         labels = ["", BLANK][: flag.width + 1]
@@ -94,26 +95,26 @@ class Control:
         """A number with a level for each of its values."""
         assert self.numbers is not None
         values = np.where(self.factor.codes == 0, self.numbers, np.inf)
-        found, codes = np.unique(values, return_inverse=True)
-        levels = Control(self.name, Factor(codes, len(found) - 1), self.count, [""] * len(found))
+        seen, codes = np.unique(values, return_inverse=True)
+        levels = Control(self.name, Factor(codes, len(seen) - 1), self.count, [""] * len(seen))
         return levels._ordered(np.argsort(-np.bincount(codes, self.count), kind="stable").tolist())
 
     def in_order(self) -> "Control":
-        """With the baseline that R and Stata would take: the first number, or the first word."""
-        named = [at for at, label in enumerate(self.labels) if label != BLANK]
+        """The control with the baseline that R and Stata take: its first number or word."""
+        named = [code for code, label in enumerate(self.labels) if label != BLANK]
         keys = [label.zfill(20) if label.isdecimal() else label.casefold() for label in self.labels]
         return self._ordered(sorted(named, key=keys.__getitem__)) if named else self
 
     def _ordered(self, first: list[int]) -> "Control":
         order = [*first, *range(len(first), len(self.labels))]
         factor = Factor(np.argsort(order)[self.factor.codes], self.factor.width)
-        return replace(self, factor=factor, labels=[self.labels[at] for at in order])
+        return replace(self, factor=factor, labels=[self.labels[code] for code in order])
 
 
 def read_controls(
     columns: Iterable[pl.Series], sample: Sample, kinds: Mapping[str, str] | None = None
 ) -> list[Control]:
-    """The sample's rows of the table's typed columns."""
+    """A control for each typed column, over the sample's rows."""
     controls = [
         Control.of(cells.gather(sample.places), sample.count, (kinds or {}).get(cells.name))
         for cells in columns
@@ -152,6 +153,6 @@ def build_design(controls: Sequence[Control], groups: Factor) -> Design:
 
 def column_owners(controls: Sequence[Control], groups: Factor) -> np.ndarray:
     """The control that each column of the design belongs to, or −1."""
-    slopes = [at for at, control in enumerate(controls) if control.numbers is not None]
-    levels = [at for at, control in enumerate(controls) for _ in range(control.factor.width)]
+    slopes = [owner for owner, control in enumerate(controls) if control.numbers is not None]
+    levels = [owner for owner, control in enumerate(controls) for _ in range(control.factor.width)]
     return np.array([-1, *slopes, *levels, *[-1] * groups.width])

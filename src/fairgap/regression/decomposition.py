@@ -3,8 +3,8 @@
 import numpy as np
 
 from fairgap.measures.intervals import Estimates, critical_value
-from fairgap.regression.effects import coefficient, single
-from fairgap.regression.sandwich import Sandwich, summed_pulls
+from fairgap.regression.effects import coefficient, scalar_estimates
+from fairgap.regression.sandwich import Sandwich, cluster_influences
 
 UNEXPLAINED = "(unexplained)"
 
@@ -22,16 +22,16 @@ def decompose(errors: Sandwich, group: int, confidence: float) -> dict[str, Esti
     differences = design.sums((inside - outside) * sample.count)
     quantile = float(critical_value(confidence, errors.freedom(inside - outside)))
     parts = {}
-    for at, control in enumerate(fit.controls):
-        coefficients = fit.coefficients * (fit.owners == at)
-        worth = design.merit(coefficients)
-        means = [np.sum(side @ (sample.count * worth)) for side in (inside, outside)]
-        pulls = inside * (worth - means[0]) - outside * (worth - means[1])
-        pulls += fit.sensitivity(differences * (fit.owners == at)) * fit.residuals
-        part, se = means[0] - means[1], float(np.linalg.norm(summed_pulls(sample, pulls)))
+    for owner, control in enumerate(fit.controls):
+        coefficients = fit.coefficients * (fit.owners == owner)
+        contribution = design.merit(coefficients)
+        means = [np.sum(side @ (sample.count * contribution)) for side in (inside, outside)]
+        influence = inside * (contribution - means[0]) - outside * (contribution - means[1])
+        influence += fit.sensitivity(differences * (fit.owners == owner)) * fit.residuals
+        part, se = means[0] - means[1], float(np.linalg.norm(cluster_influences(sample, influence)))
         margin = np.inf if np.isinf(quantile) else quantile * se
-        parts[control.name] = single(part, se, part - margin, part + margin)
+        parts[control.name] = scalar_estimates(part, se, part - margin, part + margin)
     gap = coefficient(errors, column, confidence)
-    pulls = fit.sensitivity(fit.unit(column)) * fit.residuals
-    se = float(np.linalg.norm(summed_pulls(sample, pulls)))
+    influence = fit.sensitivity(fit.unit(column)) * fit.residuals
+    se = float(np.linalg.norm(cluster_influences(sample, influence)))
     return parts | {UNEXPLAINED: Estimates(gap.estimate, np.array([se]), gap.low, gap.high)}

@@ -5,21 +5,21 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import expit
 
-from fairgap.measures.intervals import Estimates, critical_value, difference
+from fairgap.measures.intervals import Estimates, critical_value, difference, wilson_limits
 from fairgap.regression.fit import RIDGE_SHARE, Fit, bernoulli_variance
 from fairgap.regression.sandwich import Sandwich
 
 
-def single(estimate: float, se: float, low: float, high: float) -> Estimates:
+def scalar_estimates(estimate: float, se: float, low: float, high: float) -> Estimates:
     return Estimates(*(np.array([value], float) for value in (estimate, se, low, high)))
 
 
-UNDEFINED = single(np.nan, np.nan, np.nan, np.nan)
+UNDEFINED = scalar_estimates(np.nan, np.nan, np.nan, np.nan)
 
 
 @dataclass(frozen=True)
 class Effect:
-    """The standard error of an odds ratio is that of its logarithm."""
+    """A group's adjusted gap and odds ratio, whose standard error is that of its logarithm."""
 
     difference: Estimates = UNDEFINED
     odds_ratio: Estimates = UNDEFINED
@@ -66,25 +66,25 @@ def coefficient(errors: Sandwich, column: int, confidence: float) -> Estimates:
     # A gap of exactly nothing comes out as rounding error, which has a sign.
     value = 0.0 if abs(value) < 1e-13 * np.ptp(fit.sample.outcome) else value
     quantile = float(critical_value(confidence, errors.freedom(sensitivity)))
-    spread = max(se, _least_spread(errors, sensitivity))
+    spread = max(se, _least_error(errors, sensitivity))
     se, margin = (np.nan, np.inf) if np.isinf(quantile) else (se, quantile * spread)
     if not fit.sample.binary:
-        return single(value, se, value - margin, value + margin)
+        return scalar_estimates(value, se, value - margin, value + margin)
     with np.errstate(over="ignore"):
-        return single(np.exp(value), se, np.exp(value - margin), np.exp(value + margin))
+        return scalar_estimates(np.exp(value), se, np.exp(value - margin), np.exp(value + margin))
 
 
-def _least_spread(errors: Sandwich, sensitivity: np.ndarray) -> float:
-    """A floor for yes-or-no outcomes, whose residuals can all be small, or cancel, by chance."""
+def _least_error(errors: Sandwich, sensitivity: np.ndarray) -> float:
+    """The least standard error for yes-or-no outcomes, whose residuals can cancel by chance."""
     sample = errors.fit.sample
     if sample.binary:
         return float(np.sqrt(errors.model_variance(sensitivity)))
     outcome, squares = sample.outcome, sensitivity.sum(axis=0) ** 2
     if not np.all((outcome == outcome.min()) | (outcome == outcome.max())):
         return 0.0
-    # The pull of one changed row on each side.
-    pull = (squares**2 @ sample.count) / (squares @ sample.count)
-    return float(np.ptp(outcome) * np.sqrt(2 * pull))
+    # The influence of one changed row on each side.
+    influence = (squares**2 @ sample.count) / (squares @ sample.count)
+    return float(np.ptp(outcome) * np.sqrt(2 * influence))
 
 
 def _marginal_effect(errors: Sandwich, group: int, column: int, confidence: float) -> Estimates:
@@ -109,19 +109,19 @@ def _observed_rate(
     errors: Sandwich, group: int, shares: np.ndarray, confidence: float
 ) -> tuple[Estimates, np.ndarray]:
     fit, influence = errors.fit, errors.influence(shares)
-    reach = _reach(errors, shares, influence, group, confidence)
+    threshold = _score_threshold(errors, shares, influence, group, confidence)
     layers, rows = np.nonzero(shares)
-    each, count = shares[layers, rows], fit.sample.count[rows]
+    nonzero, count = shares[layers, rows], fit.sample.count[rows]
     # Negative memberships can carry a rate past 0 or 1.
-    rate = float(np.clip((each * count) @ fit.sample.outcome[rows], 0, 1))
-    low, high = _score_limits(fit.linear[layers, rows], each, count, rate, reach)
-    return single(rate, float(np.linalg.norm(influence)), low, high), influence
+    rate = float(np.clip((nonzero * count) @ fit.sample.outcome[rows], 0, 1))
+    low, high = _score_limits(fit.linear[layers, rows], nonzero, count, rate, threshold)
+    return scalar_estimates(rate, float(np.linalg.norm(influence)), low, high), influence
 
 
 def _expected_rate(
     errors: Sandwich, shares: np.ndarray, column: int, confidence: float
 ) -> tuple[Estimates, np.ndarray] | None:
-    """None where the rate rests on the ridge, because no reference row is comparable."""
+    """The rows' rate were they in the reference, or None if no reference row is comparable."""
     fit = errors.fit
     linear = fit.design.merit(fit.coefficients)
     slopes = np.zeros(fit.sample.shares.shape)
@@ -132,17 +132,16 @@ def _expected_rate(
         return None
     sensitivity = fit.sensitivity(gradient)
     rate, influence = float(np.clip(shares @ expit(linear), 0, 1)), errors.influence(sensitivity)
-    reach = _reach(errors, sensitivity, influence, 0, confidence)
+    threshold = _score_threshold(errors, sensitivity, influence, 0, confidence)
     low, high = 0.0, 1.0
-    if np.isfinite(reach):
+    if np.isfinite(threshold):
         spread = rate * max(float(shares @ expit(-linear)), 0)
-        pull = reach * errors.model_variance(sensitivity) / max(spread, 1e-100)
-        margin = np.sqrt(pull * spread + pull**2 / 4)
-        low, high = ((rate + pull / 2 + side * margin) / (1 + pull) for side in (-1, 1))
-    return single(rate, float(np.linalg.norm(influence)), low, high), influence
+        correction = threshold * errors.model_variance(sensitivity) / max(spread, 1e-100)
+        low, high = wilson_limits(rate, spread, correction)
+    return scalar_estimates(rate, float(np.linalg.norm(influence)), low, high), influence
 
 
-def _reach(
+def _score_threshold(
     errors: Sandwich, sensitivity: np.ndarray, influence: np.ndarray, group: int, confidence: float
 ) -> float:
     """The squared quantile times the design effect: how many model variances a limit lies away."""
@@ -154,10 +153,10 @@ def _reach(
 
 
 def _score_limits(
-    linear: np.ndarray, shares: np.ndarray, count: np.ndarray, rate: float, reach: float
+    linear: np.ndarray, shares: np.ndarray, count: np.ndarray, rate: float, threshold: float
 ) -> tuple[float, float]:
     """Wilson's limits for rows with unequal chances: shift all log-odds until `rate` is too far."""
-    if np.isinf(reach):
+    if np.isinf(threshold):
         return 0.0, 1.0
     # On a fine grid the search costs the same for any number of rows.
     linear = np.clip(linear, -60, 60)
@@ -171,6 +170,6 @@ def _score_limits(
         middle = (near + far) / 2
         shifted = linear + middle[:, None]
         limits = np.clip(expit(shifted) @ mass, 0, 1)
-        inside = (limits - rate) ** 2 <= reach * bernoulli_variance(shifted) @ squares + 1e-24
+        inside = (limits - rate) ** 2 <= threshold * bernoulli_variance(shifted) @ squares + 1e-24
         near, far = np.where(inside, middle, near), np.where(inside, far, middle)
     return min(limits[0], rate), max(limits[1], rate)

@@ -9,7 +9,7 @@ from scipy.special import expit, log_expit
 
 from fairgap.regression.controls import Control, build_design, column_owners
 from fairgap.regression.design import Design
-from fairgap.regression.gram import Columns
+from fairgap.regression.gram import SolvedColumns
 from fairgap.regression.sample import Sample, counted_median
 
 # A ridge this faint moves no ordinary coefficient, yet stops a separated one near ±20.
@@ -22,12 +22,12 @@ RIDGE_SHARE = 1e-3
 
 @dataclass(frozen=True)
 class Fit:
-    """What it predicts has the shape layers × rows."""
+    """A fitted regression. Its predictions and residuals have the shape layers × rows."""
 
     sample: Sample
     controls: Sequence[Control]
     design: Design
-    columns: Columns
+    columns: SolvedColumns
     coefficients: np.ndarray
     # The inverse of the information matrix.
     bread: np.ndarray
@@ -66,8 +66,8 @@ class Fit:
     @cached_property
     def separated(self) -> np.ndarray:
         """Columns whose coefficients would be infinite but for the ridge."""
-        held = self.ridge * np.einsum("ij,ij->j", self.bread, self.bread)
-        return held > RIDGE_SHARE * np.abs(np.diag(self.bread))
+        from_ridge = self.ridge * np.einsum("ij,ij->j", self.bread, self.bread)
+        return from_ridge > RIDGE_SHARE * np.abs(np.diag(self.bread))
 
     @property
     def deviance(self) -> float:
@@ -78,7 +78,7 @@ class Fit:
 
     def named(self, columns: np.ndarray) -> list[str]:
         """The controls that these columns belong to."""
-        return [self.controls[at].name for at in np.unique(self.owners[columns]) if at >= 0]
+        return [self.controls[i].name for i in np.unique(self.owners[columns]) if i >= 0]
 
     def sensitivity(self, gradient: np.ndarray) -> np.ndarray:
         """How far one person's outcome moves a quantity with this gradient in the coefficients."""
@@ -104,7 +104,7 @@ def regress(sample: Sample, controls: Sequence[Control]) -> Fit:
     """The outcome on the controls and the groups: logistic if it is binary, and else linear."""
     design = build_design(controls, sample.groups)
     gram = design.gram(sample.mass)
-    columns, start = Columns.of(gram, design.widest), np.zeros(design.width)
+    columns, start = SolvedColumns.of(gram, design.widest), np.zeros(design.width)
     centre = 0.0 if sample.binary else counted_median(sample.outcome, sample.count)
     return _solved(Fit(sample, controls, design, columns, start, np.empty(0), centre=centre), gram)
 

@@ -9,7 +9,7 @@ import numpy as np
 
 
 @dataclass(frozen=True)
-class Columns:
+class SolvedColumns:
     """Which of a design's columns are solved for."""
 
     # The widest factor's, and the others that are kept.
@@ -19,8 +19,8 @@ class Columns:
     aliased: np.ndarray
 
     @classmethod
-    def of(cls, gram: np.ndarray, wide: slice) -> "Columns":
-        """Of each dependence the last column outside the widest factor is left out, as in R."""
+    def of(cls, gram: np.ndarray, wide: slice) -> "SolvedColumns":
+        """Drop the last column of each exact dependence, as R does, but none that is `wide`."""
         narrow = np.delete(np.arange(len(gram)), wide)
         scale = np.sqrt(np.where(np.diag(gram) != 0, np.abs(np.diag(gram)), 1))
         loadings, reduced = _eliminated(gram, wide, narrow)
@@ -38,14 +38,15 @@ class Columns:
         kept[self.wide] = True
         return kept
 
-    def without(self, column: int) -> "Columns":
-        return Columns(self.wide, self.narrow[self.narrow != column], self.aliased)
+    def without(self, column: int) -> "SolvedColumns":
+        return SolvedColumns(self.wide, self.narrow[self.narrow != column], self.aliased)
 
     def inverse(self, gram: np.ndarray) -> np.ndarray:
-        """With zeros for the columns that are left out."""
+        """The Gram matrix's inverse, with zeros for the columns that are left out."""
         wide, narrow = self.wide, self.narrow
         loadings, reduced = _eliminated(gram, wide, narrow)
-        scale = np.outer(*2 * [np.sqrt(np.abs(np.diag(gram)[narrow]))])
+        lengths = np.sqrt(np.abs(np.diag(gram)[narrow]))
+        scale = np.outer(lengths, lengths)
         inner = np.linalg.inv(reduced / scale) / scale
         inner = (inner + inner.T) / 2
         inverse, across = np.zeros_like(gram), -inner @ loadings

@@ -13,7 +13,7 @@ _MOST_ROUNDS = 100
 
 @dataclass(frozen=True)
 class PayGaps:
-    """Gaps below zero. `pulls` and `members` are gaps × rows."""
+    """The groups' gaps in log pay, all negative. `pulls` and `members` are gaps × rows."""
 
     pay: np.ndarray
     gaps: np.ndarray
@@ -21,7 +21,7 @@ class PayGaps:
     members: np.ndarray
 
     def cheapest_raises(self, cap: float, budget: float | None = None) -> np.ndarray:
-        """Too small a budget closes the same share of each gap, as far as the cap allows."""
+        """The cheapest raises under the `cap`. A short budget closes one share of every gap."""
         from scipy.optimize import brentq
 
         raises = self._closing(1, cap)
@@ -33,11 +33,11 @@ class PayGaps:
         return raises * min(1, (1 - 1e-12) * budget / max(raises.sum(), 1e-300))
 
     def equal_raises(self) -> np.ndarray:
-        """One percentage for a whole group moves its gap by exactly that, and no other gap."""
+        """Raises of one percentage for each group, which close its gap and move no other."""
         return self.pay * (np.expm1(-self.gaps) @ self.members)
 
     def _closing(self, share: float, cap: float) -> np.ndarray:
-        """One group's raises shift the others' gaps a little, so the groups take turns."""
+        """The raises that close this `share` of each gap. They interact, so groups take turns."""
         raises = np.zeros(len(self.pay))
         for _ in range(_MOST_ROUNDS):
             before = raises.copy()

@@ -6,6 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
+from fairgap.measures.explained import counted_quantiles as counted_quantiles
 from fairgap.measures.measure import Measure
 from fairgap.measures.membership import Membership
 from fairgap.regression.design import Factor
@@ -14,7 +15,7 @@ from fairgap.table.groups import REST
 
 @dataclass(frozen=True)
 class Sample:
-    """A row with count c is c people, each of that `weight`, which averages 1."""
+    """A regression's rows. One with count c is c people, each of a `weight` that averages 1."""
 
     attribute: str
     # The reference, then the other groups that have rows; and their columns in the membership.
@@ -48,7 +49,7 @@ class Sample:
         cells = np.flatnonzero(used if kept is None else used & kept[places])
         matrix, count, weight = matrix[cells], tally.rows[cells], tally.weight[cells]
         present = weight @ matrix > 0
-        others = [int(at) for at in np.flatnonzero(present) if at != membership.reference]
+        others = [code for code in np.flatnonzero(present).tolist() if code != membership.reference]
         if not (others and present[membership.reference]):
             return None
         columns = (membership.reference, *others)
@@ -61,20 +62,22 @@ class Sample:
             shares = np.ascontiguousarray(matrix.T * present[:, None])
             codes = np.repeat(code_of[:, None], len(cells), axis=1)
         clusters = tally.cluster
+        if clusters is not None:
+            clusters = np.unique(clusters[cells], return_inverse=True)[1]
         return cls(
-            membership.attribute,
-            tuple(membership.names[at] for at in columns),
-            columns,
-            membership.rest,
-            cells,
-            places[cells],
-            outcome[cells],
-            measure.is_proportion,
-            weight / count * (count.sum() / weight.sum()),
-            count.astype(float),
-            None if clusters is None else np.unique(clusters[cells], return_inverse=True)[1],
-            Factor(codes, len(others)),
-            shares,
+            attribute=membership.attribute,
+            labels=tuple(membership.names[column] for column in columns),
+            columns=columns,
+            rest=membership.rest,
+            cells=cells,
+            places=places[cells],
+            outcome=outcome[cells],
+            binary=measure.is_proportion,
+            weight=weight / count * (count.sum() / weight.sum()),
+            count=count.astype(float),
+            clusters=clusters,
+            groups=Factor(codes, len(others)),
+            shares=shares,
         )
 
     @property
@@ -97,25 +100,11 @@ class Sample:
         return weights / np.sum(weights @ self.count)
 
     def pooled(self) -> "Sample":
-        """Everyone else against the reference."""
+        """The sample with all groups but the reference merged into one."""
         groups = Factor(np.minimum(self.groups.codes, 1), 1)
         labels, columns = (self.labels[0], REST), (self.columns[0], self.rest)
         return replace(self, labels=labels, columns=columns, groups=groups)
 
 
-def counted_quantiles(values: np.ndarray, count: np.ndarray, shares: np.ndarray) -> np.ndarray:
-    """NumPy's quantiles of the values, each repeated `count` times."""
-    if np.all(count == 1):
-        return np.quantile(values, shares)
-    order = np.argsort(values)
-    ends = np.cumsum(count[order])
-    place = np.asarray(shares) * (ends[-1] - 1)
-    below, above = (
-        values[order[np.searchsorted(ends[:-1], whole, "right")]]
-        for whole in (np.floor(place), np.ceil(place))
-    )
-    return below + (above - below) * (place % 1)
-
-
 def counted_median(values: np.ndarray, count: np.ndarray) -> float:
-    return float(counted_quantiles(values, count, np.array([0.5]))[0])
+    return float(counted_quantiles(values, count, 0.5))

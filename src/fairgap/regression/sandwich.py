@@ -14,6 +14,8 @@ from fairgap.regression.sample import Sample
 
 @dataclass(frozen=True)
 class Sandwich:
+    """A fit's robust variances, with corrections for small groups."""
+
     fit: Fit
     # Residuals, enlarged by what the fit took out of them.
     residuals: np.ndarray
@@ -37,8 +39,8 @@ class Sandwich:
         return cls(fit, residuals, cells, cell_groups)
 
     def influence(self, sensitivity: np.ndarray) -> np.ndarray:
-        """Each cluster's pull on an estimate. Their squares add up to its robust variance."""
-        return summed_pulls(self.fit.sample, sensitivity * self.residuals)
+        """Each cluster's influence on an estimate. Their squares add up to its robust variance."""
+        return cluster_influences(self.fit.sample, sensitivity * self.residuals)
 
     def model_variance(self, sensitivity: np.ndarray) -> float:
         """The variance if rows were independent and the logistic model right."""
@@ -77,11 +79,11 @@ class Sandwich:
         return spread**2 * self.fit.sample.count
 
 
-def summed_pulls(sample: Sample, pulls: np.ndarray) -> np.ndarray:
-    """One person's pulls, for each layer and row, as numbers whose squares sum to the variance."""
+def cluster_influences(sample: Sample, influences: np.ndarray) -> np.ndarray:
+    """Sum the influences of layers × rows into terms whose squares add up to the variance."""
     if sample.correction:
-        pulls = sample.correction((pulls / sample.weight).T).T * sample.weight
-    by_row = pulls.sum(axis=0)
+        influences = sample.correction((influences / sample.weight).T).T * sample.weight
+    by_row = influences.sum(axis=0)
     if sample.clusters is None:
         return by_row * np.sqrt(sample.count)
     return np.bincount(sample.clusters, by_row * sample.count)
