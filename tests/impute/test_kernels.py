@@ -9,7 +9,7 @@ from sklearn.linear_model import LogisticRegression
 
 from fairgap import ChainedImputer
 from fairgap.impute.donors import Matcher, search
-from fairgap.impute.softmax import Softmax
+from fairgap.impute.linear import Softmax
 
 
 @given(st.integers(0, 99), st.sampled_from([0, 1, 7, 5_000]), st.sampled_from([0, 1, 9]))

@@ -17,7 +17,7 @@ from fairgap import FairClassifier
 from fairgap.learn.choices import CONSTRAINTS
 from fairgap.learn.constraints import Goal, Referee
 from fairgap.learn.features import Features
-from fairgap.learn.multipliers import ConstraintTerms, MultiplierSearch
+from fairgap.learn.joint import ConstraintTerms, MultiplierSearch
 from fairgap.learn.training import Cases, Training
 from fairgap.table.groups import Groups
 

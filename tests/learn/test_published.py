@@ -12,8 +12,9 @@ from fairgap import FairClassifier, InputError
 from fairgap.learn.features import Features
 from fairgap.learn.learners import fit_model
 from fairgap.learn.linear import LinearFitter
-from fairgap.learn.penalties import GroupMeans, Hinge, Prejudice, information
+from fairgap.learn.penalties import GroupMeans, Hinge, Prejudice
 from fairgap.learn.published import Repair
+from fairgap.measures.indices import mutual_information
 
 TRAIN, NEW = draw(1500, 2, 0), draw(10_000, 2, 99, even=True)
 
@@ -95,7 +96,7 @@ def test_the_prejudice_index_is_mutual_information():
         np.bincount(TRAIN.z, TRAIN.y) / np.bincount(TRAIN.z),
         np.bincount(TRAIN.z) / 1500,
     )
-    assert information(rates, shares) == pytest.approx(mutual_info_score(TRAIN.z, TRAIN.y))
+    assert mutual_information(rates, shares) == pytest.approx(mutual_info_score(TRAIN.z, TRAIN.y))
 
 
 def test_repair_gives_the_groups_one_distribution_and_keeps_their_order():

@@ -24,9 +24,9 @@ from fairgap.impute.linear import (
     LabelModel,
     Problem,
     Regression,
+    Softmax,
     fit_linear,
 )
-from fairgap.impute.softmax import Softmax
 
 # Each level of a label needs trees of its own. Past this many, and with fewer rows than trees
 # can learn from, the linear model serves.

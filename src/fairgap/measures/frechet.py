@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from fairgap.measures.allocation import Distribution
-from fairgap.measures.bounds import Bounds, ratio_is_meaningful, with_margins
+from fairgap.measures.bounds import Bounds, Distribution, ratio_is_meaningful, with_margins
 from fairgap.measures.measure import Measure
 from fairgap.measures.rates import Rates, summarise
 from fairgap.measures.tally import Tally

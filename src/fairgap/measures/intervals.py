@@ -31,10 +31,11 @@ def critical_value(confidence: float, freedom: ArrayLike = np.inf) -> np.ndarray
     return np.where(freedom > 1e-9, quantile, np.inf)
 
 
-def wilson_limits(rate: Any, variance: Any, correction: Any) -> tuple[Any, Any]:
-    """Wilson's limits, where `variance` is one row's, and `correction` is z² over the size."""
-    centre, margin = rate + correction / 2, np.sqrt(correction * variance + correction**2 / 4)
-    return (centre - margin) / (1 + correction), (centre + margin) / (1 + correction)
+def wilson_limits(rate: Any, complement: Any, correction: Any) -> tuple[Any, Any]:
+    """Wilson's limits, given the rate, one minus it, and z² over the effective size."""
+    centre = (rate + correction / 2) / (1 + correction)
+    margin = np.sqrt(correction * rate * complement + correction**2 / 4) / (1 + correction)
+    return centre - margin, centre + margin
 
 
 def rate_intervals(rates: Rates, confidence: float = 0.95) -> Estimates:
@@ -47,7 +48,7 @@ def rate_intervals(rates: Rates, confidence: float = 0.95) -> Estimates:
             margin = np.where(np.isinf(z), np.inf, margin)
             return Estimates(rate, rates.se, rate - margin, rate + margin)
         correction = z**2 / rates.size
-        low, high = wilson_limits(rate, rate * (1 - rate), correction)
+        low, high = wilson_limits(rate, 1 - rate, correction)
     vague = np.isinf(correction)
     low = np.minimum(np.where(vague | (rate == 0), 0, np.maximum(low, 0)), rate)
     high = np.maximum(np.where(vague | (rate == 1), 1, np.minimum(high, 1)), rate)

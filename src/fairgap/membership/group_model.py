@@ -14,7 +14,6 @@ from fairgap.membership.encoding import (
     encode_columns,
     screen_columns,
 )
-from fairgap.membership.folds import order_and_fold
 from fairgap.membership.scores import (
     AdditiveScores,
     BoostedScore,
@@ -22,6 +21,7 @@ from fairgap.membership.scores import (
     additive_scores,
     boosted_score,
     has_interactions,
+    order_and_fold,
 )
 
 # Known rows that a group needs for a model of its own, and that features need to be used at all.

@@ -9,9 +9,8 @@ import numpy as np
 from fairgap.measures.intervals import Estimates
 from fairgap.regression.controls import Control
 from fairgap.regression.effects import UNDEFINED, Effect, group_effect
-from fairgap.regression.fit import Fit, regress
+from fairgap.regression.fit import Fit, Sandwich, regress
 from fairgap.regression.sample import Sample
-from fairgap.regression.sandwich import Sandwich
 
 
 @dataclass(frozen=True)

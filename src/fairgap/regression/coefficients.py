@@ -8,8 +8,7 @@ from scipy.special import log_expit, logit, stdtr
 
 from fairgap.measures.intervals import Estimates, critical_value
 from fairgap.regression.controls import Control
-from fairgap.regression.fit import Fit, regress
-from fairgap.regression.sandwich import cluster_influences
+from fairgap.regression.fit import Fit, cluster_influences, regress
 
 INTERCEPT = "Intercept"
 

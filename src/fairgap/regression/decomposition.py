@@ -4,7 +4,7 @@ import numpy as np
 
 from fairgap.measures.intervals import Estimates, critical_value
 from fairgap.regression.effects import coefficient, scalar_estimates
-from fairgap.regression.sandwich import Sandwich, cluster_influences
+from fairgap.regression.fit import Sandwich, cluster_influences
 
 UNEXPLAINED = "(unexplained)"
 

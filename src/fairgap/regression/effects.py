@@ -6,8 +6,7 @@ import numpy as np
 from scipy.special import expit
 
 from fairgap.measures.intervals import Estimates, critical_value, difference, wilson_limits
-from fairgap.regression.fit import RIDGE_SHARE, Fit, bernoulli_variance
-from fairgap.regression.sandwich import Sandwich
+from fairgap.regression.fit import RIDGE_SHARE, Fit, Sandwich, bernoulli_variance
 
 
 def scalar_estimates(estimate: float, se: float, low: float, high: float) -> Estimates:
@@ -135,9 +134,9 @@ def _expected_rate(
     threshold = _score_threshold(errors, sensitivity, influence, 0, confidence)
     low, high = 0.0, 1.0
     if np.isfinite(threshold):
-        spread = rate * max(float(shares @ expit(-linear)), 0)
-        correction = threshold * errors.model_variance(sensitivity) / max(spread, 1e-100)
-        low, high = wilson_limits(rate, spread, correction)
+        complement = max(float(shares @ expit(-linear)), 0)
+        correction = threshold * errors.model_variance(sensitivity) / max(rate * complement, 1e-100)
+        low, high = wilson_limits(rate, complement, correction)
     return scalar_estimates(rate, float(np.linalg.norm(influence)), low, high), influence
 
 
