@@ -2,7 +2,6 @@
 
 import warnings
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -17,7 +16,6 @@ from fairgap.table.options import ReadOptions
 from fairgap.table.source import open_table
 
 
-@dataclass(eq=False, repr=False, kw_only=True)
 class Treatment(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
     """A transformer that takes text, category, boolean, date and numeric columns as they are.
 
@@ -25,10 +23,18 @@ class Treatment(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
     names the columns whose numbers are codes.
     """
 
-    categorical: Any = None
-    missing: Any = None
-    not_missing: Any = None
-    decimal: str | None = None
+    def __init__(
+        self,
+        *,
+        categorical: Any = None,
+        missing: Any = None,
+        not_missing: Any = None,
+        decimal: str | None = None,
+    ) -> None:
+        self.categorical = categorical
+        self.missing = missing
+        self.not_missing = not_missing
+        self.decimal = decimal
 
     def fit(self, X: Any, y: Any = None) -> Any:
         """Learn from the rows of `X`. `y` is never used, so the outcome cannot leak."""

@@ -1,7 +1,6 @@
 """Imputation by chained equations, as a scikit-learn transformer."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import KW_ONLY, dataclass
 from numbers import Integral
 from typing import Any
 
@@ -27,7 +26,6 @@ from fairgap.impute.structure import Structure, tilt_of
 MAX_COLUMNS = 2_500
 
 
-@dataclass(eq=False, repr=False)
 class ChainedImputer(Treatment):
     """Fill each blank with a value of its own column, chosen in the light of the other columns.
 
@@ -77,17 +75,37 @@ class ChainedImputer(Treatment):
     A fitted imputer holds its training table, from which it takes the values.
     """
 
-    sweeps: int = 5
-    random_state: Any = 0
-    _: KW_ONLY
-    method: str = "chained"
-    point_estimate: bool = False
-    matching: bool = True
-    cluster: str | None = None
-    derive: Any = None
-    predictors: Mapping[str, Any] | None = None
-    limits: Mapping[str, Any] | None = None
-    shift: Any = None
+    def __init__(
+        self,
+        sweeps: int = 5,
+        random_state: Any = 0,
+        *,
+        method: str = "chained",
+        point_estimate: bool = False,
+        matching: bool = True,
+        categorical: Any = None,
+        missing: Any = None,
+        not_missing: Any = None,
+        decimal: str | None = None,
+        cluster: str | None = None,
+        derive: Any = None,
+        predictors: Mapping[str, Any] | None = None,
+        limits: Mapping[str, Any] | None = None,
+        shift: Any = None,
+    ) -> None:
+        super().__init__(
+            categorical=categorical, missing=missing, not_missing=not_missing, decimal=decimal
+        )
+        self.sweeps = sweeps
+        self.random_state = random_state
+        self.method = method
+        self.point_estimate = point_estimate
+        self.matching = matching
+        self.cluster = cluster
+        self.derive = derive
+        self.predictors = predictors
+        self.limits = limits
+        self.shift = shift
 
     def draw(self, X: Any, draws: int = 20) -> list[Any]:
         """`draws` completed copies of `X`, each from a chain of its own, for `fairgap.pool`.

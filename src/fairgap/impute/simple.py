@@ -1,7 +1,6 @@
 """The treatments that need no model."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -45,7 +44,6 @@ class NativeBlanks(Treatment):
         return frame.patched({col: Patch(rows, None) for col, rows in blanks.items() if len(rows)})
 
 
-@dataclass(eq=False, repr=False, kw_only=True)
 class SimpleImputer(Treatment):
     """Fill labels with their mode, and numbers with the observed value nearest to their mean.
 
@@ -57,7 +55,19 @@ class SimpleImputer(Treatment):
         As for `ChainedImputer`.
     """
 
-    numbers: str = "mean"
+    def __init__(
+        self,
+        *,
+        numbers: str = "mean",
+        categorical: Any = None,
+        missing: Any = None,
+        not_missing: Any = None,
+        decimal: str | None = None,
+    ) -> None:
+        super().__init__(
+            categorical=categorical, missing=missing, not_missing=not_missing, decimal=decimal
+        )
+        self.numbers = numbers
 
     def _learn(self, frame: Frame, columns: Sequence[CodedColumn]) -> None:
         check_choice(self.numbers, ("mean", "mode"), "numbers")

@@ -20,8 +20,8 @@ class Estimates:
     high: np.ndarray
 
     def take(self, index: ArrayLike) -> "Estimates":
-        at = np.asarray(index, int)
-        return Estimates(self.estimate[at], self.se[at], self.low[at], self.high[at])
+        index = np.asarray(index, int)
+        return Estimates(self.estimate[index], self.se[index], self.low[index], self.high[index])
 
 
 def critical_value(confidence: float, freedom: ArrayLike = np.inf) -> np.ndarray:

@@ -190,9 +190,11 @@ def scaled(matrix: Matrix, factors: np.ndarray) -> Matrix:
     if isinstance(matrix, np.ndarray):
         return matrix * factors
     # SciPy's own product changes the sparse format, at several times the memory.
-    by_row = factors.ndim == 2
-    each = np.repeat(factors[:, 0], np.diff(matrix.indptr)) if by_row else factors[matrix.indices]
-    return type(matrix)((matrix.data * each, matrix.indices, matrix.indptr), shape=matrix.shape)
+    if factors.ndim == 2:
+        data = matrix.data * np.repeat(factors[:, 0], np.diff(matrix.indptr))
+    else:
+        data = matrix.data * factors[matrix.indices]
+    return type(matrix)((data, matrix.indices, matrix.indptr), shape=matrix.shape)
 
 
 def dense(matrix: Matrix) -> np.ndarray:
