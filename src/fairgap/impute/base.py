@@ -11,7 +11,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from fairgap.core.errors import InputError, preview
 from fairgap.impute.columns import CodedColumn, Coding, read_column
-from fairgap.impute.frames import Frame, wrap
+from fairgap.impute.frames import UserFrame, wrap
 from fairgap.table.options import ReadOptions
 from fairgap.table.source import open_table
 
@@ -51,13 +51,13 @@ class Treatment(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         self._learn(frame, columns)
         return self._apply(frame, columns)
 
-    def _learn(self, frame: Frame, columns: Sequence[CodedColumn]) -> None:
+    def _learn(self, frame: UserFrame, columns: Sequence[CodedColumn]) -> None:
         pass
 
-    def _apply(self, frame: Frame, columns: Sequence[CodedColumn]) -> Any:
+    def _apply(self, frame: UserFrame, columns: Sequence[CodedColumn]) -> Any:
         raise NotImplementedError
 
-    def _read_training(self, table: Any) -> tuple[Frame, list[CodedColumn]]:
+    def _read_training(self, table: Any) -> tuple[UserFrame, list[CodedColumn]]:
         frame = wrap(table)
         if not (frame.height and frame.names):
             raise InputError("The table to fit on has no rows or no columns.")
@@ -75,7 +75,7 @@ class Treatment(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
             del self.feature_names_in_
         return frame, columns
 
-    def _read_new(self, table: Any) -> tuple[Frame, list[CodedColumn]]:
+    def _read_new(self, table: Any) -> tuple[UserFrame, list[CodedColumn]]:
         check_is_fitted(self)
         frame, names = wrap(table), [coding.name for coding in self._codings]
         if frame.named and hasattr(self, "feature_names_in_") and frame.names != names:
@@ -93,7 +93,9 @@ class Treatment(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         codings = enumerate(self._codings)
         return frame, [self._read(frame, col, coding.name, coding) for col, coding in codings]
 
-    def _read(self, frame: Frame, col: int, name: str, coding: Coding | None = None) -> CodedColumn:
+    def _read(
+        self, frame: UserFrame, col: int, name: str, coding: Coding | None = None
+    ) -> CodedColumn:
         return read_column(self._reader, frame.series(col).alias(name), coding)
 
     def _check(self, columns: int) -> None:

@@ -17,7 +17,7 @@ from fairgap.impute.base import Treatment, warn_of_unfilled
 from fairgap.impute.chain import Chain, ChainSettings, Learner
 from fairgap.impute.columns import CodedColumn
 from fairgap.impute.donors import Fill
-from fairgap.impute.frames import Cells, Frame, Patch
+from fairgap.impute.frames import Cells, Patch, UserFrame
 from fairgap.impute.guided import GuidedChain, Tilt
 from fairgap.impute.linear import fit_linear
 from fairgap.impute.shifts import parse_shifts
@@ -124,7 +124,7 @@ class ChainedImputer(Treatment):
             for draw in track(range(1, draws + 1), "Drawing tables")
         ]
 
-    def _learn(self, frame: Frame, columns: Sequence[CodedColumn]) -> None:
+    def _learn(self, frame: UserFrame, columns: Sequence[CodedColumn]) -> None:
         declared = {key: vars(self)[key] for key in ("cluster", "derive", "predictors", "limits")}
         self._structure = structure = Structure.read(self._reader, frame, columns, **declared)
         frame, columns = structure.deduced(frame, columns)
@@ -155,7 +155,7 @@ class ChainedImputer(Treatment):
             return GuidedChain(columns, self._clusters, spec, settings)
         return Chain(columns, settings)
 
-    def _apply(self, frame: Frame, columns: Sequence[CodedColumn]) -> Any:
+    def _apply(self, frame: UserFrame, columns: Sequence[CodedColumn]) -> Any:
         structure = self._structure
         frame, columns = structure.deduced(frame, columns)
         left = set(range(len(columns))) - {*self._training, structure.cluster}
@@ -180,7 +180,7 @@ class ChainedImputer(Treatment):
                 patches[col] = Patch(columns[col].unknown[blank], cells)
         return frame.patched(patches)
 
-    def _shifts(self, frame: Frame) -> tuple[dict[int, np.ndarray], dict[int, list[Tilt]]]:
+    def _shifts(self, frame: UserFrame) -> tuple[dict[int, np.ndarray], dict[int, list[Tilt]]]:
         """What to add to each number's draws, and how to change each label's odds."""
         amounts: dict[int, np.ndarray] = {}
         tilts: dict[int, list[Tilt]] = {}

@@ -23,7 +23,7 @@ class Patch(NamedTuple):
     cells: Cells | None
 
 
-class Frame:
+class UserFrame:
     """A pandas, Polars or Arrow frame. Columns are known by position, as pandas' names repeat."""
 
     def __init__(self, native: Any) -> None:
@@ -94,7 +94,7 @@ class Frame:
         return table
 
 
-class ArrayFrame(Frame):
+class ArrayFrame(UserFrame):
     """A NumPy array, which has one type and no names."""
 
     def __init__(self, native: np.ndarray) -> None:
@@ -130,13 +130,13 @@ class ArrayFrame(Frame):
         return np.column_stack([self.native, *flags.values()])
 
 
-def wrap(table: Any) -> Frame:
+def wrap(table: Any) -> UserFrame:
     if isinstance(table, pl.LazyFrame):
         raise InputError("A LazyFrame cannot be imputed as it is. Collect it first.")
     if isinstance(table, str | os.PathLike):
         raise InputError("Give a pandas, Polars or Arrow frame, not a path: read the file first.")
     if nw.dependencies.is_into_dataframe(table) or _is_batch(table):
-        return Frame(table)
+        return UserFrame(table)
     if isinstance(table, np.ma.MaskedArray):
         raise InputError(
             "A masked array cannot be imputed. Put NaN in its blanks: .filled(np.nan)."

@@ -33,7 +33,7 @@ Tilt = Callable[[np.ndarray, np.ndarray], np.ndarray]
 
 
 @dataclass(frozen=True)
-class Specification:
+class ChainSpec:
     """What is known of the table beyond its cells. Columns go by their positions."""
 
     predictors: Mapping[int, Collection[int]] = field(default_factory=dict)
@@ -98,7 +98,7 @@ class GuidedChain:
         self,
         columns: Mapping[int, CodedColumn],
         clusters: np.ndarray | None,
-        spec: Specification,
+        spec: ChainSpec,
         settings: ChainSettings,
     ) -> None:
         self.spec, self.settings = spec, settings

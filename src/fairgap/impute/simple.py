@@ -8,7 +8,7 @@ import numpy as np
 from fairgap.core.arguments import check_choice
 from fairgap.impute.base import Treatment, warn_of_unfilled
 from fairgap.impute.columns import CodedColumn
-from fairgap.impute.frames import Frame, Patch, wrap
+from fairgap.impute.frames import Patch, UserFrame, wrap
 
 
 class ListwiseDeleter(Treatment):
@@ -26,7 +26,7 @@ class ListwiseDeleter(Treatment):
         """True for each row of `X` that `transform` keeps."""
         return _complete(self._read_new(X)[1])
 
-    def _apply(self, frame: Frame, columns: Sequence[CodedColumn]) -> Any:
+    def _apply(self, frame: UserFrame, columns: Sequence[CodedColumn]) -> Any:
         return frame.filter(_complete(columns))
 
 
@@ -39,7 +39,7 @@ class NativeBlanks(Treatment):
         As for `ChainedImputer`.
     """
 
-    def _apply(self, frame: Frame, columns: Sequence[CodedColumn]) -> Any:
+    def _apply(self, frame: UserFrame, columns: Sequence[CodedColumn]) -> Any:
         blanks = {col: np.flatnonzero(column.blank) for col, column in enumerate(columns)}
         return frame.patched({col: Patch(rows, None) for col, rows in blanks.items() if len(rows)})
 
@@ -69,7 +69,7 @@ class SimpleImputer(Treatment):
         )
         self.numbers = numbers
 
-    def _learn(self, frame: Frame, columns: Sequence[CodedColumn]) -> None:
+    def _learn(self, frame: UserFrame, columns: Sequence[CodedColumn]) -> None:
         check_choice(self.numbers, ("mean", "mode"), "numbers")
         self._had_blanks = np.array([column.blank.any() for column in columns])
         self._fills = {
@@ -78,11 +78,11 @@ class SimpleImputer(Treatment):
             if len(column.known)
         }
 
-    def _apply(self, frame: Frame, columns: Sequence[CodedColumn]) -> Any:
+    def _apply(self, frame: UserFrame, columns: Sequence[CodedColumn]) -> Any:
         warn_of_unfilled(column for col, column in enumerate(columns) if col not in self._fills)
         return self._filled(frame, columns)
 
-    def _filled(self, frame: Frame, columns: Sequence[CodedColumn]) -> Any:
+    def _filled(self, frame: UserFrame, columns: Sequence[CodedColumn]) -> Any:
         patches = {}
         for col, fill in self._fills.items():
             if len(rows := np.flatnonzero(columns[col].blank)):
@@ -103,7 +103,7 @@ class IndicatorImputer(SimpleImputer):
         names = list(super().get_feature_names_out(input_features))
         return np.array(names + self._flag_names(names), dtype=object)
 
-    def _apply(self, frame: Frame, columns: Sequence[CodedColumn]) -> Any:
+    def _apply(self, frame: UserFrame, columns: Sequence[CodedColumn]) -> Any:
         flags = [columns[col].blank for col in np.flatnonzero(self._had_blanks).tolist()]
         names = self._flag_names(frame.names)
         return wrap(super()._apply(frame, columns)).with_flags(dict(zip(names, flags, strict=True)))
@@ -130,7 +130,7 @@ class ColumnDropper(SimpleImputer):
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
         return super().get_feature_names_out(input_features)[~self._had_blanks]
 
-    def _apply(self, frame: Frame, columns: Sequence[CodedColumn]) -> Any:
+    def _apply(self, frame: UserFrame, columns: Sequence[CodedColumn]) -> Any:
         kept = np.flatnonzero(~self._had_blanks).tolist()
         warn_of_unfilled(columns[col] for col in kept if col not in self._fills)
         return wrap(self._filled(frame, columns)).select(kept)

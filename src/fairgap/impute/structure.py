@@ -13,8 +13,8 @@ from fairgap.core.units import CURRENCIES
 from fairgap.impute.clusters import is_constant, known_siblings
 from fairgap.impute.columns import CodedColumn, Coding, read_column
 from fairgap.impute.donors import Fill
-from fairgap.impute.frames import Cells, Frame, Patch, wrap
-from fairgap.impute.guided import Specification, Tilt, drawing_order
+from fairgap.impute.frames import Cells, Patch, UserFrame, wrap
+from fairgap.impute.guided import ChainSpec, Tilt, drawing_order
 from fairgap.impute.rules import Limits, check_rules, parse_rule
 from fairgap.impute.shifts import Shift
 from fairgap.table.columns.conditions import Filter, parse_condition
@@ -31,7 +31,7 @@ class Structure:
 
     reader: Table
     cluster: int | None
-    spec: Specification
+    spec: ChainSpec
     # The limits that the user gave.
     limits: Limits
 
@@ -39,7 +39,7 @@ class Structure:
     def read(
         cls,
         reader: Table,
-        frame: Frame,
+        frame: UserFrame,
         columns: Sequence[CodedColumn],
         *,
         cluster: str | None,
@@ -67,7 +67,7 @@ class Structure:
         }
         # Solving for a term must not make an amount negative that never is.
         signs = {col: (-np.inf if (columns[col].values < 0).any() else 0, np.inf) for col in ruled}
-        spec = Specification(chosen, rules, limits=signs | given, is_clustered=key is not None)
+        spec = ChainSpec(chosen, rules, limits=signs | given, is_clustered=key is not None)
         structure = cls(reader, key, spec, given)
         if (clusters := structure.clusters(frame)) is None:
             return structure
@@ -76,14 +76,14 @@ class Structure:
         constants -= {rule.result for rule in rules if not constants >= set(rule.columns)}
         return replace(structure, spec=replace(spec, constants=frozenset(constants)))
 
-    def clusters(self, frame: Frame) -> np.ndarray | None:
+    def clusters(self, frame: UserFrame) -> np.ndarray | None:
         if self.cluster is None:
             return None
         return cluster_codes(self.reader.labels(self._cells(frame, self.cluster)))
 
     def deduced(
-        self, frame: Frame, columns: Sequence[CodedColumn]
-    ) -> tuple[Frame, list[CodedColumn]]:
+        self, frame: UserFrame, columns: Sequence[CodedColumn]
+    ) -> tuple[UserFrame, list[CodedColumn]]:
         """The table with every blank filled that a cluster's known value or a rule settles."""
         known, clusters = list(columns), self.clusters(frame)
         while patches := self._copied(frame, known, clusters) or self._solved(frame, known):
@@ -93,7 +93,7 @@ class Structure:
         return frame, known
 
     def _copied(
-        self, frame: Frame, columns: Sequence[CodedColumn], clusters: np.ndarray | None
+        self, frame: UserFrame, columns: Sequence[CodedColumn], clusters: np.ndarray | None
     ) -> dict[int, Patch]:
         patches = {}
         for col in self.spec.constants:
@@ -103,7 +103,7 @@ class Structure:
                     patches[col] = Patch(rows, frame.cells(col)[siblings[rows]])
         return patches
 
-    def _solved(self, frame: Frame, columns: Sequence[CodedColumn]) -> dict[int, Patch]:
+    def _solved(self, frame: UserFrame, columns: Sequence[CodedColumn]) -> dict[int, Patch]:
         numbers = {col: column.values for col, column in enumerate(columns)}
         for rule in self.spec.rules:
             for col in rule.columns:
@@ -134,7 +134,7 @@ class Structure:
         return pl.Series(texts) if isinstance(stored, pl.Series) else np.array(texts, object)
 
     def shift_target(
-        self, shift: Shift, frame: Frame, codings: Sequence[Coding]
+        self, shift: Shift, frame: UserFrame, codings: Sequence[Coding]
     ) -> tuple[int, np.ndarray]:
         """A shift's column, and the rows that it applies to."""
         col, chosen = frame.names.index(self.reader.find(shift.column)), np.ones(frame.height, bool)
@@ -177,7 +177,7 @@ class Structure:
         }
         return {**fills, **exact}
 
-    def _cells(self, frame: Frame, col: int) -> pl.Series:
+    def _cells(self, frame: UserFrame, col: int) -> pl.Series:
         return frame.series(col).alias(frame.names[col])
 
 
