@@ -109,9 +109,18 @@ def test_a_rate_clipped_at_zero_keeps_a_wide_interval():
     assert rate["high"] > 0.5
 
 
-def test_the_default_verdict_needs_every_proxy_estimate():
+def test_the_weighted_estimate_cannot_veto_a_failure_on_which_the_others_agree():
     rows = world(by_group=0.18)[0].drop("g")
     settings = {"decision": "d", "proxy": "a=p", "require": "selection_rate.ratio>=0.8"}
+    assert audit(rows, method="proxy", **settings).verdict == "pass"
+    assert audit(rows, **settings).verdict == "fail"
+
+
+def test_a_pass_needs_every_proxy_estimate():
+    rows = world(by_group=0.18)[0].drop("g")
+    ratios = audit(rows, decision="d", proxy="a=p").comparisons.filter(contrast="ratio", group="a")
+    limit = ratios.filter(method="proxy_likelihood")["estimate"][0]
+    settings = {"decision": "d", "proxy": "a=p", "require": f"selection_rate.ratio>={limit}"}
     assert audit(rows, method="proxy", **settings).verdict == "pass"
     assert audit(rows, **settings).verdict == "undecided"
 

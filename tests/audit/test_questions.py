@@ -131,7 +131,7 @@ def test_the_findings_give_the_two_tests_and_the_shortfall():
     test, z = one(result.tests, group="a"), proportions_ztest([30, 150], [100, 300])[0]
     assert (test["z"], test["shortfall"]) == approx((z, 15))
     gap = result.finding("gap").facts
-    assert (gap["group"], gap["reference"], gap["people"]) == ("a", "b", approx(15))
+    assert (gap["group"], gap["reference"], gap["people"]) == ("a", "b", approx(20))
     assert result.finding("significance").facts["z"] == approx(z)
 
 

@@ -52,7 +52,7 @@ def test_the_adult_summary_is_short_and_opens_with_the_gap(cli, shared, tmp_path
     assert len(lines) <= 50
     assert max(map(len, lines)) <= 100
     first = json.loads(written.read_text())["findings"][0]
-    assert (first["code"], first["facts"]["group"]) == ("gap", "Female")
+    assert (first["code"], first["facts"]["group"]) == ("conclusion", "Female")
 
 
 def test_wide_tables_many_groups_and_many_strata_stay_short(cli, saved):
@@ -167,7 +167,7 @@ def test_a_pass_names_the_groups_that_it_did_not_judge():
     result = audit(
         rows, decision="d", sensitive="g", require="selection_rate.ratio>=0.8", min_group=10
     )
-    first, aside = answers(result, "who")
+    aside, first = answers(result, "who")
     assert (result.verdict, first.code, aside.facts["worse"]) == ("pass", "no_clear_gap", ["tiny"])
 
 

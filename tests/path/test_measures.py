@@ -11,9 +11,9 @@ from pytest import approx
 from sklearn import metrics
 
 from fairgap import InputError
+from fairgap.analysis.verdict.judging import judge
 from fairgap.analysis.verdict.options import VerdictOptions
 from fairgap.analysis.verdict.requirements import parse_requirement
-from fairgap.analysis.verdict.rulings import rule
 from fairgap.measures.bounds import PartlyKnown
 from fairgap.measures.definitions import MEASURES
 from fairgap.measures.membership import Membership
@@ -111,8 +111,8 @@ def test_the_robust_median_holds_the_truth_and_can_be_required(staff, read):
     shift = attribute.robust.shift(MEDIAN, robust.at, attribute.main.reference)
     assert np.subtract(*shift.at(1, True).estimate) == approx(robust.estimate)
     assert np.subtract(*shift.at(shift.odds_to_reverse(), True).estimate) == approx(0, abs=0.1)
-    [ruling] = rule([attribute], VerdictOptions(require="median_score.difference<=9"), 0.95)
-    assert ruling.verdict == "pass"
+    [ruling] = judge([attribute], VerdictOptions(require="median_score.difference<=9"), 0.95)
+    assert ruling.status == "pass"
     assert ruling.low < robust.low and ruling.high >= known.high
 
 

@@ -10,8 +10,8 @@ from pytest import approx
 from fairgap.analysis.groups.bounds import sensitivity_frame
 from fairgap.analysis.groups.rows import row_memberships
 from fairgap.analysis.reading import scan
+from fairgap.analysis.verdict.judging import judge
 from fairgap.analysis.verdict.options import VerdictOptions
-from fairgap.analysis.verdict.rulings import rule
 from fairgap.measures.comparison import gap_frame, mark_clear
 from fairgap.measures.tally import BY_BLANKS, Slices
 from fairgap.membership.robust import estimate_groups
@@ -58,9 +58,9 @@ def test_a_stratum_is_bounded_as_if_it_were_the_whole_table(jobs, staff, read):
 
 def test_the_default_verdict_in_a_stratum_is_not_fooled_by_the_known_rows(jobs):
     driver, wanted = jobs[2]["driver"], "selection_rate.ratio>=0.8"
-    [known] = rule([driver], VerdictOptions(require=wanted, method="known"), 0.95)
-    [default] = rule([driver], VerdictOptions(require=wanted), 0.95)
-    assert (known.verdict, default.verdict, default.slice) == ("pass", "undecided", "driver")
+    [known] = judge([driver], VerdictOptions(require=wanted, method="known"), 0.95)
+    [default] = judge([driver], VerdictOptions(require=wanted), 0.95)
+    assert (known.status, default.status, default.slice) == ("pass", "undecided", "driver")
     assert default.low < default.lowest < default.highest < default.high
 
 

@@ -137,7 +137,7 @@ def test_the_smallest_audits_have_a_report(case):
     columns, keywords = SMALL[case]
     asked = {"decision": "d", "sensitive": "g", "require": "selection_rate.ratio>=0.8"} | keywords
     result = fairgap.audit(pl.DataFrame(columns), **asked)
-    assert result.document().summary.verdict
+    assert result.document().summary.conclusion
     assert result.figures()
     show(result.document(), full=True, file=(file := io.StringIO()))
     assert not {"None", "nan", "inf"} & set(file.getvalue().split())

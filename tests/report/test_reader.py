@@ -24,7 +24,7 @@ def audited(rows, **settings):
 def test_the_first_screen_answers_its_questions_in_plain_words(report, kind):
     summary = report(kind).document.summary
     assert summary.examined
-    assert 1 <= len(summary.results) <= 5
+    assert 1 <= len(summary.results) <= 5 and len(summary.lines) <= 8
     assert summary.certainty
     assert summary.advice
     lines = [*summary.grounds, *summary.results, *summary.certainty, *summary.advice]
@@ -53,7 +53,7 @@ def test_the_report_speaks_in_the_users_words():
     document = result.document()
     assert document.title == "Spring intake"
     assert "March 2025" in document.summary.examined
-    assert {"home town", "Leeds"} <= set(re.findall("home town|Leeds", result.findings[0].text))
+    assert {"home town", "Leeds"} <= set(re.findall("home town|Leeds", result.finding("gap").text))
 
 
 def test_groups_set_aside_keep_their_figures_and_never_lead():
@@ -72,9 +72,9 @@ def test_gaps_are_ranked_by_the_people_affected():
     assert [gap["group"] for gap in gaps] == ["large", "small"]
 
 
-def test_a_shortfall_belongs_to_the_group_that_fares_worse():
+def test_the_people_affected_are_of_the_group_that_fares_worse():
     [gap] = facts(audited(selected(f=(70, 100), m=(40, 100)), sensitive="g=m"), "gap")
-    assert (gap["group"], gap["people"]) == ("m", approx(15))
+    assert (gap["group"], gap["people"]) == ("m", approx(30))
 
 
 def test_the_rows_that_would_settle_a_verdict_do_settle_it():

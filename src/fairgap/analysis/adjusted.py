@@ -25,7 +25,7 @@ from fairgap.analysis.reading.reading import Reading
 from fairgap.core.findings import Finding, caution
 from fairgap.core.numbers import percent
 from fairgap.core.progress import track
-from fairgap.measures.comparison import Comparison
+from fairgap.measures.comparison import Comparison, Gap
 from fairgap.measures.intervals import Estimates
 from fairgap.measures.measure import Measure
 from fairgap.membership.likelihood import FittedMembership
@@ -33,12 +33,15 @@ from fairgap.membership.tipping import UnknownRows, shifted_odds, smallest_odds
 from fairgap.regression.adjusted import Adjustment, contrasts_of
 from fairgap.regression.cautions import cautions, lacking_figures
 from fairgap.regression.controls import Control, build_design, read_controls, refuse_identifiers
+from fairgap.regression.decomposition import UNEXPLAINED, decompose
 from fairgap.regression.design import Factor
 from fairgap.regression.effects import Effect
 from fairgap.regression.sample import Sample
 
 # From this share of rows with a blank control, flagging the blanks may leave much in the gap.
 MANY_BLANKS = 0.1
+# A column that accounts for less of a gap than this is not worth naming.
+SLIGHT_PART = 0.1
 # The likelihood of the proxies has this many terms for each group, and costs their square.
 MOST_FITTED_TERMS = 120
 
@@ -170,7 +173,15 @@ def as_comparison(
     **keys: object,
 ) -> Comparison:
     raw = attribute.compare(measure, confidence, method)
-    return replace(raw, source=contrasts, adjusted=True, odds_to_reverse=odds_to_reverse, keys=keys)
+    return replace(
+        raw,
+        source=contrasts,
+        adjusted=True,
+        raw=raw.rates,
+        change_from_known=None,
+        odds_to_reverse=odds_to_reverse,
+        keys=keys,
+    )
 
 
 def tipping_odds(
@@ -214,3 +225,21 @@ def many_blank_controls(data: Reading, controls: ControlColumns) -> Iterator[Fin
             "`fairgap explain` shows how far the gap moves when the blanks are filled or left out."
         )
         yield caution("many_blank_controls", text, columns=names, rows=rows)
+
+
+def largest_part(attribute: Attribute, gap: Gap, controls: ControlColumns) -> str | None:
+    """The control that accounts for the most of a raw gap among known groups, if any does."""
+    known = replace(attribute, memberships={"known": attribute.main}, robust=None)
+    measure, confidence = gap.comparison.measure, gap.comparison.confidence
+    [(_, adjustment)] = adjustments(known, measure, controls, confidence, linear=True)
+    sides = replace(adjustment, with_rest=False).sides if adjustment else {}
+    if gap.at not in sides:
+        return None
+    parts = decompose(*sides[gap.at], confidence)
+    shares = {name: part.estimate[0] / gap.estimate for name, part in parts.items()}
+    del shares[UNEXPLAINED]
+    return max(
+        (name for name in shares if shares[name] > SLIGHT_PART),
+        key=shares.__getitem__,
+        default=None,
+    )

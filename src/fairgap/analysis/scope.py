@@ -1,48 +1,12 @@
-"""What a verb examined, for its JSON and for the first line of its report."""
+"""What a verb examined: the one record that its JSON, its sentences and its page all read."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import Any
 
 from fairgap.analysis.groups.attribute import Attribute
 from fairgap.analysis.reading.reading import Reading
-
-
-@dataclass(frozen=True)
-class Examined:
-    """`methods` names the one that the findings quote, for each attribute."""
-
-    outcome: str
-    measure: str
-    # The values of a decision that `measure` counts. An amount has none.
-    values: Sequence[str]
-    weight: str | None
-    cluster: str | None
-    methods: Mapping[str, str]
-    unknown_rows: Mapping[str, int]
-    confidence: float
-
-    @classmethod
-    def of(
-        cls,
-        data: Reading,
-        attributes: Sequence[Attribute],
-        methods: Mapping[str, str],
-        confidence: float,
-    ) -> "Examined":
-        decision, values = data.outcomes.get("decision"), tuple[str, ...]()
-        if decision:
-            values = decision.unfavorable if decision.is_harm else decision.favorable
-        return cls(
-            str(data.reported_measure.outcome),
-            data.reported_measure.name,
-            values,
-            data.roles.weight,
-            data.roles.cluster,
-            methods,
-            {attribute.name: attribute.unknown_rows for attribute in attributes},
-            confidence,
-        )
-
+from fairgap.core.options import ChanceOptions
 
 ASSUMPTIONS = {
     "known": "within a group, being unknown is unrelated to the outcome",
@@ -51,3 +15,95 @@ ASSUMPTIONS = {
     "proxy_linear": "given the group, the outcome is unrelated to the probabilities",
     "proxy_likelihood": "given the group, area and controls, the outcome is unrelated to the name",
 }
+
+
+@dataclass(frozen=True, kw_only=True)
+class Scope:
+    """The columns in each role, the reported `measure` of the `outcome`, and the user's words."""
+
+    outcome: str
+    measure: str
+    # The values of a decision that `measure` counts. An amount has none.
+    values: tuple[str, ...]
+    decision: str | None
+    favorable: tuple[str, ...]
+    unfavorable: tuple[str, ...]
+    # Whether the decision was named by its harm, and which end of the score is better.
+    adverse: bool
+    direction: str
+    truth: str | None
+    truth_favorable: tuple[str, ...]
+    score: str | None
+    weight: str | None
+    cluster: str | None
+    features: tuple[str, ...]
+    controls: tuple[str, ...]
+    by: str | None
+    stages: tuple[str, ...]
+    # For each attribute: the method that is quoted first, and the rows of unknown group.
+    methods: Mapping[str, str]
+    unknown_rows: Mapping[str, int]
+    # Words for columns and their combinations, and for each attribute's groups.
+    labels: Mapping[str, str]
+    group_labels: Mapping[str, Mapping[str, str]]
+    confidence: float
+    seed: int
+    # The rest belong to some verbs only.
+    preset: str | None = None
+    about: Mapping[str, str] = field(default_factory=dict)
+    # How far a verdict lets the odds of the unknown rows' groups shift.
+    odds: float | None = None
+    # Under the ll144 preset, the score that a row must beat to count as selected.
+    median_score: float | None = None
+    # Of a regression: whether it is of the outcome's logarithm, and its way with blank controls.
+    log: bool = False
+    blanks: str | None = None
+
+    @classmethod
+    def of(
+        cls,
+        data: Reading,
+        attributes: Sequence[Attribute],
+        chance: ChanceOptions,
+        method: str = "auto",
+        **particulars: Any,
+    ) -> "Scope":
+        """`method` is the one that the user asked for. `particulars` set any other field."""
+        roles, measure = data.roles, data.reported_measure
+        decision, truth, score = map(data.outcomes.get, ("decision", "truth", "score"))
+        favorable, unfavorable = (
+            (decision.favorable, decision.unfavorable) if decision else ((), ())
+        )
+        is_harm, by = bool(decision and decision.is_harm), " & ".join(roles.columns("by"))
+        combined = (name.split(" & ") for name in (by, *(each.name for each in attributes)))
+        labels = {
+            " & ".join(parts): " & ".join(roles.titles.get(part, part) for part in parts)
+            for parts in combined
+        }
+        labels |= roles.titles
+        scope = {
+            "outcome": str(measure.outcome),
+            "measure": measure.name,
+            "values": unfavorable if is_harm else favorable,
+            "decision": roles.decision,
+            "favorable": favorable,
+            "unfavorable": unfavorable,
+            "adverse": is_harm,
+            "direction": "lower" if score and score.lower_is_better else "higher",
+            "truth": roles.truth,
+            "truth_favorable": truth.favorable if truth else (),
+            "score": roles.score,
+            "weight": roles.weight,
+            "cluster": roles.cluster,
+            "features": roles.features,
+            "controls": roles.controls,
+            "by": by or None,
+            "stages": roles.columns("stage"),
+            "methods": {each.name: each.quoted_method(method) for each in attributes},
+            "unknown_rows": {each.name: each.unknown_rows for each in attributes},
+            "labels": {name: words for name, words in labels.items() if words != name},
+            "group_labels": {each.name: each.titles for each in attributes},
+            "confidence": chance.confidence,
+            "seed": chance.seed,
+        }
+        return cls(**(scope | particulars))

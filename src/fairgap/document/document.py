@@ -107,17 +107,22 @@ class Summary:
 
     # What was examined, in the user's words.
     examined: str
-    # At most five lines, the weightiest first.
+    # The weightiest first.
     results: Sequence[Line]
     # How sure they are, and whether the blanks could change them.
     certainty: Sequence[Line] = ()
     advice: Sequence[Line] = ()
-    # A few words that stand above the answers, such as "Too close to call", and why.
-    verdict: str = ""
+    # The one sentence that concludes, which stands above the answers, and what else decides it.
+    conclusion: Line = ""
     tone: Tone = "neutral"
     grounds: Sequence[Line] = ()
     question: str = "Who fares worse?"
     chart: Chart | None = None
+
+    @property
+    def lines(self) -> list[Line]:
+        """Those under the conclusion."""
+        return [*self.grounds, *self.results, *self.certainty, *self.advice]
 
     @property
     def answers(self) -> dict[str, Sequence[Line]]:
@@ -163,7 +168,12 @@ class Document:
     def labels(self) -> set[str]:
         """The names of groups, strata and columns, as its tables and findings hold them."""
         tables = [exhibit.table for exhibit in self.exhibits]
-        names = {as_cell(row[0]).text for table in tables for row in table.rows}
+        names = {
+            as_cell(cell).text
+            for table in tables
+            for row in table.rows
+            for cell in row[: table.labels]
+        }
         facts = (fact for finding in self.result.findings for fact in finding.facts.values())
         return names | {fact for fact in facts if isinstance(fact, str)}
 
@@ -191,11 +201,7 @@ class Document:
         return f"{numbers.level(self.confidence)} range, {allowing}"
 
     def _untold(self, level: Level) -> list[Finding]:
-        told = [
-            line
-            for lines in (self.summary.grounds, *self.summary.answers.values())
-            for line in lines
-        ]
+        told = [self.summary.conclusion, *self.summary.lines]
         return [
             found for found in self.result.findings if found.level == level and found not in told
         ]

@@ -5,6 +5,7 @@ from matplotlib.figure import Figure
 
 from fairgap.document import making
 from fairgap.document.charts.canvas import house_style, inline_svg
+from fairgap.document.charts.labels import distinct_among
 from fairgap.document.document import Document
 from fairgap.document.markup import fill
 
@@ -33,5 +34,5 @@ def figures(document: Document) -> dict[str, Figure]:
     charts = {exhibit.name: exhibit.draw for exhibit in document.exhibits if exhibit.draw}
     if document.summary.chart:
         charts["summary"] = document.summary.chart.draw
-    with house_style():
+    with house_style(), distinct_among(document.labels):
         return {name: draw() for name, draw in charts.items()}

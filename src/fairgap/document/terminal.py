@@ -54,13 +54,13 @@ def _command(text: str) -> Text:
 
 def _summary(document: Document) -> Iterator[RenderableType]:
     summary = document.summary
-    yield Group(plain(document.title, "bold"), plain(summary.examined))
+    yield plain(document.title, "bold underline")
     if document.doubts:
         yield _lines("Check first how the table was read", document.doubts, "bold red")
-    if summary.verdict:
-        yield _lines(summary.verdict, summary.grounds, _STYLES.get(summary.tone, "bold"))
+    yield _lines(text_of(summary.conclusion), summary.grounds, _STYLES.get(summary.tone, "bold"))
     for question, lines in summary.answers.items():
         yield _lines(question, lines)
+    yield plain(summary.examined, "dim")
 
 
 def _one_screen(

@@ -50,10 +50,9 @@ def _sheet_name(title: str) -> str:
 
 def _summary(document: Document) -> Iterator[tuple[str, str]]:
     summary = document.summary
-    yield "What was examined?", summary.examined
     yield from _lines("Check first how the table was read", document.doubts)
-    if summary.verdict:
-        yield from _lines("Verdict", [summary.verdict, *summary.grounds])
+    yield from _lines("Conclusion", [summary.conclusion, *summary.grounds])
+    yield "What was examined?", summary.examined
     for title, lines in (summary.answers | document.further_findings).items():
         yield from _lines(title, lines)
 

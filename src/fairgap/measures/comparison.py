@@ -13,7 +13,7 @@
 ('F', 'hired', 'difference', -0.5)
 """
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field, replace
 from functools import cached_property
 from typing import Any
@@ -21,10 +21,9 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from fairgap.core.records import Stack, booleans, figures, texts
+from fairgap.core.records import Stack, booleans, counts, figures, texts
 from fairgap.measures.intervals import (
     Estimates,
-    contrast_intervals,
     critical_value,
     difference,
     pair_of,
@@ -35,13 +34,15 @@ from fairgap.measures.measure import Measure
 from fairgap.measures.multiplicity import bonferroni
 from fairgap.measures.rates import Rates
 from fairgap.measures.tally import BLANKS
-from fairgap.table.groups import REST
+from fairgap.table.groups import REST, group_title
 
 COMPARISONS = (
     texts("attribute", "group", "reference", "outcome", "measure", "contrast", "method")
     | booleans("adjusted")
     | texts("by", "slice")
     | figures("estimate", "se", "low", "high")
+    | counts("n", "reference_n")
+    | figures("rate", "reference_rate")
 )
 
 
@@ -70,6 +71,13 @@ class Comparison:
     clear: frozenset[int] = frozenset()
     # Of an adjusted robust gap: the shift among unknown rows that closes it, or inf if none does.
     odds_to_reverse: np.ndarray | None = None
+    # Of an adjusted gap: the groups' own rates and sizes.
+    raw: Rates | None = None
+    # Of a raw robust gap: each difference less the known one, at a given confidence.
+    change_from_known: Callable[[float], Estimates] | None = None
+    # Whether the user chose the reference, and the words for groups that need some.
+    reference_named: bool = False
+    titles: Mapping[str, str] = field(default_factory=dict)
 
     @property
     def rates(self) -> Rates:
@@ -77,6 +85,25 @@ class Comparison:
             return self.source
         blank = np.full(len(self.labels), np.nan)
         return Rates(blank, np.outer(blank, blank), blank, blank, blank, blank, False)
+
+    @property
+    def sizes(self) -> np.ndarray:
+        """How many rows each group's figure counts."""
+        return (self.raw or self.rates).rows
+
+    def title(self, group: int) -> str:
+        name = self.labels[group]
+        return self.titles.get(name) or group_title(self.attribute, name)
+
+    def at_confidence(self, confidence: float) -> "Comparison":
+        """With intervals at another level. A regression's difference is stretched to it."""
+        if isinstance(self.source, Rates):
+            return self if confidence == self.confidence else replace(self, confidence=confidence)
+        gap = self.source["difference"]
+        stretch = critical_value(confidence) / critical_value(self.confidence)
+        low, high = (gap.estimate + stretch * (end - gap.estimate) for end in (gap.low, gap.high))
+        source = {"difference": replace(gap, low=low, high=high)}
+        return replace(self, source=source, confidence=confidence)
 
     @cached_property
     def levels(self) -> Estimates:
@@ -136,16 +163,8 @@ class Comparison:
 
     def excludes_zero(self, confidence: float) -> np.ndarray:
         """Whether each difference's interval would, at another confidence."""
-        if isinstance(self.source, Rates):
-            everyone = np.arange(len(self.labels))
-            gap = contrast_intervals(
-                self.source, "difference", everyone, self.reference, confidence
-            )
-            return (gap.low > 0) | (gap.high < 0)
-        gap = self.source["difference"]
-        stretch = critical_value(confidence) / critical_value(self.confidence)
-        toward_zero = np.where(gap.estimate > 0, gap.estimate - gap.low, gap.high - gap.estimate)
-        return abs(gap.estimate) > stretch * toward_zero
+        gap = self.at_confidence(confidence).contrasts["difference"]
+        return (gap.low > 0) | (gap.high < 0)
 
     def _reason(self, at: int) -> str:
         label, counted = self.labels[at], self.measure.counted
@@ -180,6 +199,30 @@ class Gap:
     @property
     def reference(self) -> str:
         return self.comparison.labels[self.comparison.reference]
+
+    @property
+    def title(self) -> str:
+        """The group as a sentence names it."""
+        return self.comparison.title(self.at)
+
+    @property
+    def reference_title(self) -> str:
+        return self.comparison.title(self.comparison.reference)
+
+    @property
+    def rows(self) -> float:
+        return float(self.comparison.sizes[self.at])
+
+    @property
+    def side(self) -> int:
+        """1 or -1 if a difference's whole interval lies above or below zero, and otherwise 0."""
+        return 1 if self.low > 0 else -1 if self.high < 0 else 0
+
+    def from_other_side(self) -> "Gap":
+        """The same difference, as the reference against the group."""
+        comparison = replace(self.comparison, reference=self.at)
+        figures = -self.estimate, self.se, -self.high, -self.low
+        return Gap(comparison, self.comparison.reference, self.contrast, *figures)
 
     @property
     def rate(self) -> float:
@@ -253,18 +296,17 @@ def gap_frame(
 ) -> pl.DataFrame:
     """A record for each contrast and compared group: by default, a result's `comparisons`.
 
-    `schema` picks from the columns of `COMPARISONS`, subset, n, reference_n, rate, reference_rate,
-    reason, clear and the comparisons' `keys`.
+    `schema` picks from the columns of `COMPARISONS`, subset, reason and the comparisons' `keys`.
     """
     table = Stack(schema)
     for comparison in comparisons:
         groups, reference = comparison.compared, comparison.reference
-        counts, rates = _counts(comparison), comparison.rates.estimate
+        sizes, rates = _counts(comparison), comparison.rates.estimate
         columns = {
             "group": [comparison.labels[at] for at in groups],
             "reference": comparison.labels[reference],
-            "n": counts[groups],
-            "reference_n": counts[reference],
+            "n": sizes[groups],
+            "reference_n": sizes[reference],
             "rate": rates[groups],
             "reference_rate": rates[reference],
             "clear": [at in comparison.clear for at in groups],
@@ -295,4 +337,4 @@ def _keys(comparison: Comparison) -> dict[str, Any]:
 
 
 def _counts(comparison: Comparison) -> np.ndarray:
-    return np.rint(np.fmax(comparison.rates.rows, 0)).astype(int)
+    return np.rint(np.fmax(comparison.sizes, 0)).astype(int)

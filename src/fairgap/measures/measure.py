@@ -36,6 +36,8 @@ class Measure:
     # Whether a high value is good for the person, and whether the outcome's direction decides that.
     higher_is_better: bool = True
     follows_outcome: bool = False
+    # False where nobody has said which way is good, as for a user's own function.
+    has_direction: bool = True
     # A default is reported wherever its roles are given; any other only when it is asked for.
     is_default: bool = False
     # Words for readers: what it is, the rows that it counts, the people who raise it and those who

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 import polars as pl
 
+from fairgap.analysis.conclusion import TOO_FEW, Conclusion, first_of_each
 from fairgap.analysis.groups.attribute import Attribute
 from fairgap.analysis.reading.reading import Reading
 from fairgap.core.errors import preview
@@ -12,12 +13,9 @@ from fairgap.core.findings import Finding, alert, caution, count, note
 from fairgap.core.words import listed
 from fairgap.measures.comparison import Comparison, Gap
 from fairgap.measures.membership import Membership
-from fairgap.narrative.gaps import leading_gaps
 from fairgap.table.columns.labels import label_key
 from fairgap.table.outcomes import Outcome
 
-# A group of fewer people is too small to judge.
-TOO_FEW = 30
 _EFFECTS = {
     "decision": "They count for no measure.",
     "truth": "They count only for the measures that need no truth.",
@@ -91,15 +89,11 @@ def groups_set_aside(comparisons: Sequence[Comparison]) -> Iterator[Finding]:
         yield _unjudged("groups_set_aside", "Set aside, and so not judged", gaps)
 
 
-def small_groups(ranked: Sequence[Gap]) -> Iterator[Finding]:
+def small_groups(conclusions: Sequence[Conclusion]) -> Iterator[Finding]:
     """Those that seem to fare worse, but are too few to tell, unless they lead their attribute."""
-    leading = leading_gaps(ranked)
-    gaps = [
-        gap
-        for gap in ranked
-        if gap.is_adverse and not gap.is_clear and gap is not leading[gap.comparison.attribute]
-        if gap.comparison.rates.rows[gap.at] < TOO_FEW
-    ]
+    firsts = first_of_each(conclusions).values()
+    small = (each for each in conclusions if each.status == "too_few" and each not in firsts)
+    gaps = [each.gap for each in small if each.gap.is_adverse and each.gap.rows < TOO_FEW]
     if gaps:
         yield _unjudged("small_groups", "Too few to judge, but faring worse", gaps)
 
@@ -115,8 +109,8 @@ def _unjudged(code: str, opening: str, gaps: Sequence[Gap]) -> Finding:
         words = f"{value(gap.rate)} of {rows:,.0f}"
         if gap.is_adverse and against != gap.reference:
             against = gap.reference
-            words += f", against {value(gap.reference_rate)} for {against}"
-        figures.append(f"{gap.group} ({words})")
+            words += f", against {value(gap.reference_rate)} for {gap.reference_title}"
+        figures.append(f"{gap.title} ({words})")
     facts = [gap.facts | {"rows": gap.comparison.rates.rows[gap.at]} for gap in gaps]
     worse = [gap.group for gap in gaps if gap.is_adverse]
     text = f"{opening}: {listed(figures, 3)}."

@@ -1,96 +1,135 @@
 """The user's words for what is compared, and gaps in words that need no sign."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
-from fairgap.analysis.reading.reading import Reading
+from fairgap.analysis.scope import Scope
 from fairgap.core.findings import count
 from fairgap.core.numbers import is_number
 from fairgap.measures.comparison import Gap
 from fairgap.measures.measure import Measure
-from fairgap.table.columns.labels import label_key
-from fairgap.table.outcomes import Outcome
+from fairgap.narrative.events import event_of
+from fairgap.table.groups import group_title
+from fairgap.table.hmda import HMDA, is_approval
 
-_YES, _NO = {"1", "true", "yes", "y"}, {"0", "false", "no", "n"}
+# A gap this small is rounding error.
+_LEVEL = 1e-12
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Terms:
-    """What a sentence calls the columns, the decision and the rows.
+    """What a sentence calls the columns, the groups, the decision and the rows.
 
     >>> from fairgap.measures.definitions import MEASURES
-    >>> terms = Terms(Outcome("laid_off", favorable=("no",), unfavorable=("yes",)))
-    >>> terms.event(MEASURES["selection_rate"]), terms.people(3)
-    ('not laid off', '3 people')
+    >>> terms = Terms(harm="laid off", is_harm=True)
+    >>> terms.figure(MEASURES["adverse_rate"]), terms.figure(MEASURES["selection_rate"])
+    ('share laid off', 'share not laid off')
     """
 
-    decision: Outcome | None = None
     labels: Mapping[str, str] = field(default_factory=dict)
+    group_labels: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
     # With weights or clusters, a row is not one person.
     counts_people: bool = True
+    # What the people are, where that is known: 'applicant'.
+    noun: str | None = None
+    # What follows "they were" for each side of the decision, and whether the harm is reported.
+    benefit: str = "given the good outcome"
+    harm: str = "given the bad outcome"
+    is_harm: bool = False
 
     @classmethod
-    def of(cls, data: Reading) -> "Terms":
-        roles = data.roles
-        return cls(data.outcomes.get("decision"), roles.titles, not (roles.weight or roles.cluster))
+    def of(cls, scope: Scope) -> "Terms":
+        column = scope.decision or ""
+        benefit, harm = (
+            event_of(column, values, scope.labels.get(column, ""))
+            for values in (scope.favorable, scope.unfavorable)
+        )
+        if scope.preset == HMDA and is_approval(scope.favorable):
+            benefit, harm = "approved", "denied"
+        elif scope.stages or not scope.decision:
+            benefit = "selected"
+        return cls(
+            labels=scope.labels,
+            group_labels=scope.group_labels,
+            counts_people=not (scope.weight or scope.cluster),
+            noun="applicant" if scope.preset == HMDA else None,
+            benefit=benefit or cls.benefit,
+            harm=harm or cls.harm,
+            is_harm=scope.adverse,
+        )
 
     def column(self, name: str) -> str:
-        """Also for an intersection of columns."""
+        """A column's label, or those of the columns that an intersection joins."""
         parts = [name] if name in self.labels else name.split(" & ")
         return " & ".join(self.labels.get(part, part) for part in parts)
+
+    def group(self, attribute: str, name: str) -> str:
+        return self.group_labels.get(attribute, {}).get(name) or group_title(attribute, name)
+
+    def subject(self, title: str) -> str:
+        """'Asian applicants', or else 'the Asian group'."""
+        return f"{title} {self.noun}s" if self.noun else f"the {title} group"
 
     def where(self, by: str | None, value: str | None) -> str:
         """' where job is driver', or nothing for the whole table."""
         return "" if by is None else f" where {self.column(by)} is {value}"
 
     def people(self, number: float) -> str:
-        return count(number, "person", "people") if self.counts_people else count(number, "row")
+        if not self.counts_people:
+            return count(number, "row")
+        return count(number, self.noun) if self.noun else count(number, "person", "people")
 
     def figure(self, measure: Measure) -> str:
-        """'selection rate', 'mean salary'."""
+        """'selection rate', 'share denied', 'mean salary'."""
         if measure.outcome and measure.label.endswith(" score"):
             return measure.label.removesuffix("score") + self.column(measure.outcome)
+        if self.is_harm and measure.needs == ("decision",):
+            return f"share {'not ' if measure.higher_is_better else ''}{self.harm}"
         return measure.label
 
     def event(self, measure: Measure) -> str | None:
-        """What happened to the people whom a rate of decisions counts: 'hired', 'Denied'."""
+        """What happened to the people whom a rate of decisions counts: 'hired', 'denied'."""
         if measure.needs != ("decision",):
             return None
-        if self.decision is None:
-            return "selected"
-        decision, is_good = self.decision, measure.higher_is_better
-        values = decision.favorable if is_good else decision.unfavorable
-        name = self.labels.get(decision.column, decision.column.replace("_", " "))
-        keys = set(map(label_key, values))
-        if keys and keys <= _YES:
-            return name
-        if keys and keys <= _NO:
-            return f"not {name}"
-        if 0 < len(keys) <= 2 and all(any(map(str.isalpha, key)) for key in keys):
-            return " or ".join({label_key(value): value for value in values}.values())
-        return "favoured" if is_good else "disfavoured"
+        return self.benefit if measure.higher_is_better else self.harm
+
+    def standing(self, gap: Gap) -> str:
+        """'F was denied 4.0 points more often than M', where the measure counts a decision."""
+        measure = gap.comparison.measure
+        if not (event := self.event(measure)) or abs(gap.estimate) < _LEVEL:
+            return standing(gap)
+        often = f"{size(measure, gap.estimate)} {'less' if gap.estimate < 0 else 'more'} often"
+        return f"{gap.title} was {event} {often} than {gap.reference_title}"
+
+
+def size(measure: Measure, difference: float) -> str:
+    """'4.0 points', '$2,000', '12.5%'."""
+    return measure.unit.gap(measure.unit.size(difference), "")
 
 
 def apart(measure: Measure, difference: float) -> str:
     """'4.0 points worse off', '$2,000 lower'."""
-    return f"{measure.unit.gap(abs(difference), '')} {_side(measure, difference)}"
+    return f"{size(measure, difference)} {_side(measure, difference)}"
 
 
 def between(measure: Measure, low: float | None, high: float | None) -> str:
     """'4.0 to 9.0 points worse off', 'from $20 lower to $70 higher'."""
     if not (is_number(low) and is_number(high)):
         return "any distance either way"
+    measure = replace(measure, unit=measure.unit.for_range(low, high))
     if low * high <= 0:
         return f"from {apart(measure, low)} to {apart(measure, high)}"
     least, most = sorted([low, high], key=abs)
-    return f"{measure.unit.bare_gap(abs(least), '')} to {apart(measure, most)}"
+    return f"{measure.unit.bare_gap(measure.unit.size(least), '')} to {apart(measure, most)}"
 
 
 def standing(gap: Gap) -> str:
     """'F is 4.0 points worse off than M'."""
-    if abs(gap.estimate) < 1e-12:
-        return f"{gap.group} is level with {gap.reference}"
-    return f"{gap.group} is {apart(gap.comparison.measure, gap.estimate)} than {gap.reference}"
+    if abs(gap.estimate) < _LEVEL:
+        return f"{gap.title} is level with {gap.reference_title}"
+    return (
+        f"{gap.title} is {apart(gap.comparison.measure, gap.estimate)} than {gap.reference_title}"
+    )
 
 
 def likely(gap: Gap) -> str:
@@ -99,10 +138,10 @@ def likely(gap: Gap) -> str:
 
 
 def pair(gap: Gap) -> str:
-    return f"{gap.group} and {gap.reference}"
+    return f"{gap.title} and {gap.reference_title}"
 
 
 def _side(measure: Measure, difference: float) -> str:
-    if not measure.is_proportion:
+    if not (measure.is_proportion and measure.has_direction):
         return "lower" if difference < 0 else "higher"
     return "worse off" if (difference < 0) == measure.higher_is_better else "better off"

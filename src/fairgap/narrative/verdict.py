@@ -5,88 +5,133 @@ from functools import partial
 
 import numpy as np
 
+from fairgap.analysis.conclusion import conclude
 from fairgap.analysis.groups.attribute import Attribute
+from fairgap.analysis.verdict.judging import Verdict, deciding, overall_status
 from fairgap.analysis.verdict.requirements import FAIL, PASS, UNDECIDED, Requirement
-from fairgap.analysis.verdict.rulings import Verdict, deciding
 from fairgap.core import numbers
 from fairgap.core.findings import Finding, alert, caution, note
 from fairgap.core.words import listed
 from fairgap.narrative.terms import Terms
-from fairgap.narrative.unknown import fared_at_shift
+from fairgap.narrative.unknown_groups import fared_at_shift
 
 # From the worst down.
-_OPENINGS = {FAIL: "Not met", UNDECIDED: "Too close to call", PASS: "Met, and nearest the limit"}
+_OPENINGS = {FAIL: "Not met", UNDECIDED: "Too close to call", PASS: "Met"}
 _LEVELS = {FAIL: alert, UNDECIDED: caution, PASS: note}
+_FACTS = (
+    "attribute",
+    "group",
+    "reference",
+    "method",
+    "estimate",
+    "low",
+    "high",
+    "robust",
+    "reason",
+)
 
 
-def verdicts(
-    rulings: Sequence[Verdict], attributes: Sequence[Attribute], terms: Terms
+def verdict_findings(
+    verdicts: Sequence[Verdict], attributes: Sequence[Attribute], terms: Terms, setting: str = ""
 ) -> Iterator[Finding]:
-    """For each requirement, failures first. `attributes` are those that were judged."""
+    """For each requirement, failures first. `attributes` are those that were judged.
+
+    A `setting` follows the opening word, as in "with the new score".
+    """
     by_requirement: dict[str, list[Verdict]] = {}
-    for ruling in rulings:
-        by_requirement.setdefault(str(ruling.requirement), []).append(ruling)
-    decided = [(deciding(each), each) for each in by_requirement.values()]
-    for decisive, each in sorted(decided, key=lambda pair: list(_OPENINGS).index(pair[0].verdict)):
-        is_estimated = _judged(decisive, attributes).known is None and decisive.method == "auto"
-        yield _verdict(decisive, each, is_estimated, terms)
+    for verdict in verdicts:
+        by_requirement.setdefault(str(verdict.requirement), []).append(verdict)
+    for each in sorted(
+        by_requirement.values(), key=lambda each: list(_OPENINGS).index(overall_status(each))
+    ):
+        decisive = deciding(each)
+        yield from _decisive(decisive, each, _judged(decisive, attributes), terms, setting)
         yield from _tipping(decisive, each, attributes, terms)
 
 
-def _verdict(
-    ruling: Verdict, rulings: Sequence[Verdict], is_estimated: bool, terms: Terms
-) -> Finding:
-    wanted, verdict = ruling.requirement, ruling.verdict
-    alike = [each for each in rulings if each.verdict == verdict and each is not ruling]
+def _decisive(
+    verdict: Verdict, verdicts: Sequence[Verdict], attribute: Attribute, terms: Terms, setting: str
+) -> Iterator[Finding]:
+    """One sentence that can open a report, and then what more there is to say."""
+    wanted, status = verdict.requirement, verdict.status
+    is_estimated = attribute.known is None and verdict.method == "auto"
+    alike = [each for each in verdicts if each.status == status and each is not verdict]
+    alike.sort(key=lambda each: float(wanted.margins(*np.array([each.low, each.high]))[1]))
     others = [
-        f"{each.group}{terms.where(each.by, each.slice)}"
-        for each in sorted(alike, key=lambda each: float(wanted.margins(*_ends(each))[1]))
-        if each.group and verdict != PASS
+        terms.group(each.attribute, each.group) + terms.where(each.by, each.slice)
+        for each in alike
+        if each.group and status != PASS
     ]
-    if ruling.reason:
-        text = f"The {terms.figure(wanted.measure)} cannot be judged, because {ruling.reason}."
+    opening = " ".join(filter(None, [_OPENINGS[status], setting]))
+    if verdict.reason:
+        text = (
+            f"{opening}: the {terms.figure(wanted.measure)} cannot be judged, because "
+            f"{verdict.reason}."
+        )
     else:
-        text = f"{_OPENINGS[verdict]}: {_against_limit(ruling, is_estimated, terms)}."
-        if verdict == UNDECIDED:
-            text += _doubt(ruling, is_estimated, terms)
-        if others:
-            text += f" Also {'failing' if verdict == FAIL else 'undecided'}: {listed(others, 3)}."
-    names = ("attribute", "group", "reference", "method", "estimate", "low", "high", "reason")
-    facts = {name: getattr(ruling, name) for name in (*names, "by", "slice")}
+        nearest = "nearest the limit, " if status == PASS and alike else ""
+        figures = _figures(verdict, attribute, is_estimated, terms)
+        text = f"{opening}: {nearest}{_against_limit(verdict, *figures, terms)}."
+    facts = {name: getattr(verdict, name) for name in (*_FACTS, "by", "slice")}
     facts |= {"requirement": str(wanted), "measure": wanted.measure.name, "others": others}
-    return _LEVELS[verdict]("verdict", text, verdict=verdict, **facts).at("verdict")
-
-
-def _ends(ruling: Verdict) -> np.ndarray:
-    return np.array([ruling.low, ruling.high])
-
-
-def _against_limit(ruling: Verdict, is_estimated: bool, terms: Terms) -> str:
-    """Where nobody's group is known, one estimate alone would shrink the gap."""
-    wanted = ruling.requirement
-    figure, limit = _written(wanted, ruling.estimate), _written(wanted, wanted.limit)
-    subject = (
-        f"the {terms.figure(wanted.measure)} of {ruling.group} ({terms.column(ruling.attribute)})"
-        f"{terms.where(ruling.by, ruling.slice)}"
+    yield _LEVELS[status]("verdict", text, verdict=status, **facts).at("verdict")
+    details = (
+        [_doubt(verdict, is_estimated, terms)] if status == UNDECIDED and not verdict.reason else []
     )
-    if is_estimated and numbers.is_number(ruling.lowest + ruling.highest):
-        figure = numbers.span(ruling.lowest, ruling.highest, partial(_written, wanted))
-    bound = "at least" if wanted.operator == ">=" else "at most"
+    if others:
+        details.append(f"Also {'failing' if status == FAIL else 'undecided'}: {listed(others, 3)}.")
+    if details:
+        yield note("verdict_detail", " ".join(details), **facts).at("verdict")
+
+
+def _figures(
+    verdict: Verdict, attribute: Attribute, is_estimated: bool, terms: Terms
+) -> tuple[str, str]:
+    """The figure, and a clause with the second where two lead. Estimated groups give a range."""
+    written = partial(_written, verdict.requirement)
+    if is_estimated and numbers.is_number(verdict.lowest + verdict.highest):
+        return numbers.span(verdict.lowest, verdict.highest, written), ""
+    if not (numbers.is_number(verdict.robust) and _two_figures_lead(verdict, attribute)):
+        return written(verdict.estimate), ""
+    recorded = f" where {terms.column(verdict.attribute)} is recorded"
+    return written(
+        verdict.estimate
+    ), f"{recorded} ({written(verdict.robust)} allowing for the unknown)"
+
+
+def _two_figures_lead(verdict: Verdict, attribute: Attribute) -> bool:
+    comparisons = attribute.comparisons([verdict.requirement.measure], 0.95)
+    involved = (verdict.group, verdict.reference)
+    both_lead = any(each.other for each in conclude(comparisons) if each.gap.group in involved)
+    return both_lead or verdict.plain_status != verdict.status
+
+
+def _against_limit(verdict: Verdict, figure: str, second: str, terms: Terms) -> str:
+    wanted = verdict.requirement
+    group, reference = (
+        terms.group(verdict.attribute, str(name)) for name in (verdict.group, verdict.reference)
+    )
+    subject = (
+        f"the {terms.figure(wanted.measure)} of {group} ({terms.column(verdict.attribute)})"
+        f"{terms.where(verdict.by, verdict.slice)}"
+    )
+    limit = _written(wanted, wanted.limit)
     if wanted.contrast == "ratio":
-        return f"{subject} is {figure} of that of {ruling.reference}, and must be {bound} {limit}"
+        bound = "at least" if wanted.operator == ">=" else "at most"
+        return f"{subject} is {figure} of that of {reference}{second}, and must be {bound} {limit}"
     if wanted.is_symmetric:
         limit = f"{wanted.measure.unit.gap(wanted.limit, '')} either way"
-    return f"{subject} differs from that of {ruling.reference} by {figure}; the limit is {limit}"
+    return f"{subject} differs from that of {reference} by {figure}{second}; the limit is {limit}"
 
 
-def _doubt(ruling: Verdict, is_estimated: bool, terms: Terms) -> str:
+def _doubt(verdict: Verdict, is_estimated: bool, terms: Terms) -> str:
     causes = "Chance"
-    if ruling.method != "known" and not is_estimated:
-        causes += f" and the people of unknown {terms.column(ruling.attribute)}"
-    span = numbers.span(ruling.low, ruling.high, partial(_written, ruling.requirement))
-    text = f" {causes} could make that {span or 'anything'}."
-    if ruling.plain_verdict != UNDECIDED and ruling.method != "robust" and not is_estimated:
-        text += f" Leaving those people out, it would {ruling.plain_verdict}."
+    if verdict.method != "known" and not is_estimated:
+        causes += f" and the people of unknown {terms.column(verdict.attribute)}"
+    span = numbers.span(verdict.low, verdict.high, partial(_written, verdict.requirement))
+    text = f"{causes} could make that {span or 'anything'}."
+    if verdict.plain_status != UNDECIDED and verdict.method != "robust" and not is_estimated:
+        text += f" Leaving those people out, it would {verdict.plain_status}."
     return text
 
 
@@ -95,41 +140,41 @@ def _written(wanted: Requirement, value: float | None) -> str:
 
 
 def _tipping(
-    decisive: Verdict, rulings: Sequence[Verdict], attributes: Sequence[Attribute], terms: Terms
+    decisive: Verdict, verdicts: Sequence[Verdict], attributes: Sequence[Attribute], terms: Terms
 ) -> Iterator[Finding]:
     """A pass falls with the first group to go, and a failure with the last."""
-    ruling = decisive
-    if decisive.verdict == FAIL:
-        ruling = max((other for other in rulings if other.verdict == FAIL), key=_odds_or_never)
-    elif decisive.verdict == PASS:
-        ruling = min(rulings, key=_odds_or_never)
-    if np.isnan(ruling.tipping_odds) or ruling.group is None or ruling.reference is None:
+    verdict = decisive
+    if decisive.status == FAIL:
+        verdict = max((other for other in verdicts if other.status == FAIL), key=_odds_or_never)
+    elif decisive.status == PASS:
+        verdict = min(verdicts, key=_odds_or_never)
+    if np.isnan(verdict.tipping_odds) or verdict.group is None or verdict.reference is None:
         return
-    name, odds = terms.column(ruling.attribute), ruling.tipping_odds
-    outcome = "failure" if ruling.plain_verdict == FAIL else "pass"
-    least, most = ruling.requirement.allowed
-    nearer_floor = ruling.estimate - least < most - ruling.estimate
-    upward, groups = nearer_floor == (outcome == "failure"), (ruling.group, ruling.reference)
+    name, odds = terms.column(verdict.attribute), verdict.tipping_odds
+    outcome = "failure" if verdict.plain_status == FAIL else "pass"
+    least, most = verdict.requirement.allowed
+    nearer_floor = verdict.estimate - least < most - verdict.estimate
+    upward, groups = nearer_floor == (outcome == "failure"), (verdict.group, verdict.reference)
     facts: dict[str, object] = {
-        "attribute": ruling.attribute,
+        "attribute": verdict.attribute,
         "group": groups[0],
         "reference": groups[1],
     }
     text = f"No shift among the people of unknown {name} undoes that {outcome}."
     if np.isfinite(odds):
-        attribute, measure = _judged(ruling, attributes), ruling.requirement.measure
+        attribute, measure = _judged(verdict, attributes), verdict.requirement.measure
         claim, rates = fared_at_shift(attribute, measure, groups, odds, upward)
-        text, facts = (
-            f"To undo the {outcome} that the estimates alone give, {claim}.",
-            facts | rates,
-        )
-    yield note("tipping_point", text, odds=odds, changes="verdict", upward=upward, **facts)
+        text = f"Both estimates point to a {outcome}. To undo it, {claim}."
+        facts |= rates
+    finding = note("tipping_point", text, odds=odds, changes="verdict", upward=upward, **facts)
+    # Only the shift keeps such a verdict open, so the reader needs to know what it would take.
+    yield finding.at("verdict" if verdict.status == UNDECIDED else None)
 
 
-def _judged(ruling: Verdict, attributes: Sequence[Attribute]) -> Attribute:
-    place = ruling.attribute, ruling.by, ruling.slice
+def _judged(verdict: Verdict, attributes: Sequence[Attribute]) -> Attribute:
+    place = verdict.attribute, verdict.by, verdict.slice
     return next(each for each in attributes if (each.name, each.by, each.slice) == place)
 
 
-def _odds_or_never(ruling: Verdict) -> float:
-    return float(np.nan_to_num(ruling.tipping_odds, nan=np.inf, posinf=1e300))
+def _odds_or_never(verdict: Verdict) -> float:
+    return float(np.nan_to_num(verdict.tipping_odds, nan=np.inf, posinf=1e300))

@@ -1,7 +1,8 @@
 """A sensitive column as groups, one of which is the reference."""
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -19,6 +20,8 @@ from fairgap.table.table import Table
 REST = "(rest)"
 MAX_GROUPS = 500
 _MOST_ALERTS = 6
+_RANGE = re.compile(r"(outside )?(-?\d[\d.,-]*?)?\.\.(-?\d[\d.,-]*)?")
+_CODE = re.compile(r"-?\d+(\.\d+)?|true|false|yes|no|y|n", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -39,6 +42,36 @@ class Groups:
     reference: int
     reference_named: bool
     notes: tuple[Finding, ...] = ()
+    # Words for the groups whose names would read badly in a sentence.
+    titles: Mapping[str, str] = field(default_factory=dict)
+
+    def title(self, code: int) -> str:
+        return self.titles.get(self.names[code], self.names[code])
+
+
+def range_in_words(name: str, are_whole: bool = False) -> str:
+    """A group that is a range, or lies outside one. Any other name stays as it is.
+
+    >>> [range_in_words(name, True) for name in ("..39", "outside ..39", "25..60", "outside 40..")]
+    ['39 and under', '40 and over', '25 to 60', 'under 40']
+    """
+    if not (match := _RANGE.fullmatch(name)) or not (match[2] or match[3]):
+        return name
+    outside, low, high = match.groups("")
+    if low and high:
+        return f"{outside}{low} to {high}"
+    if not outside:
+        return f"{low} and over" if low else f"{high} and under"
+    if are_whole and high.isdecimal() and len(high) <= 2:
+        return f"{int(high) + 1} and over"
+    return f"under {low}" if low else f"over {high}"
+
+
+def group_title(column: str, name: str, are_whole: bool = False) -> str:
+    """A group in a sentence. A code says nothing alone, so it follows its column: 'black = 1'."""
+    if name == REST:
+        return "everyone else"
+    return f"{column} = {name}" if _CODE.fullmatch(name) else range_in_words(name, are_whole)
 
 
 def parse_sensitive(sensitive: Any, table: Table | None = None) -> list[Sensitive]:
@@ -91,7 +124,16 @@ def read_groups(
     if order and checked:
         people = _count(stored, sizes) if limits else totals
         notes += _non_answers(table, cells, people, None if limits else order[chosen])
-    return Groups(column, tuple(order), codes, chosen, bool(named), tuple(notes))
+    are_whole = bool(limits and not limits.is_date and _are_whole(table, cells))
+    titles = {
+        name: group_title(table.titles.get(column, column), name, are_whole) for name in order
+    }
+    titles = {name: title for name, title in titles.items() if title != name}
+    return Groups(column, tuple(order), codes, chosen, bool(named), tuple(notes), titles)
+
+
+def _are_whole(table: Table, cells: pl.Series) -> bool:
+    return not (table.numbers(cells, bands_blank=True) % 1 > 0).any()
 
 
 def intersect(parts: Sequence[Groups], sizes: np.ndarray | None = None) -> Groups:
@@ -121,7 +163,13 @@ def intersect(parts: Sequence[Groups], sizes: np.ndarray | None = None) -> Group
         if all(combination[at] == code for at, code in named)
     ]
     all_named = bool(agreeing) and len(named) == len(parts)
-    return Groups(attribute, names, codes, agreeing[0] if agreeing else 0, all_named)
+    titles = {
+        name: " & ".join(part.title(code) for part, code in zip(parts, combination, strict=True))
+        for name, combination in zip(names, combinations, strict=True)
+    }
+    titles = {name: title for name, title in titles.items() if title != name}
+    reference = agreeing[0] if agreeing else 0
+    return Groups(attribute, names, codes, reference, all_named, titles=titles)
 
 
 def check_group_count(attribute: str, groups: int) -> None:

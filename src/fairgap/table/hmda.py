@@ -1,5 +1,6 @@
 """`--preset hmda`: the settings for the public US mortgage records, in their layout since 2018."""
 
+from collections.abc import Collection
 from dataclasses import replace
 
 from fairgap.core.arguments import as_list, as_names, as_texts
@@ -8,6 +9,7 @@ from fairgap.table.groups import parse_sensitive
 from fairgap.table.options import ReadOptions, RoleOptions
 from fairgap.table.table import Table
 
+HMDA = "hmda"
 _ACTION, _RACE, _ETHNICITY = "action_taken", "derived_race", "derived_ethnicity"
 _AGE = "applicant_age_above_62"
 _AGES = (f"{_AGE}=62 or over where {_AGE}=Yes", f"{_AGE}=Under 62 where {_AGE}=No")
@@ -100,6 +102,13 @@ def hmda_settings(
     if roles.features is None:
         roles = replace(roles, features=present(_FEATURES))
     return roles, _reading(table, reading)
+
+
+def is_approval(favorable: Collection[str]) -> bool:
+    """Whether these values of the action are several of those in which the lender said yes."""
+    return len(favorable) > 1 and set(favorable) <= {
+        _CODES[_ACTION][int(code) - 1] for code in _FAVORABLE
+    }
 
 
 def _reading(table: Table, reading: ReadOptions) -> ReadOptions:

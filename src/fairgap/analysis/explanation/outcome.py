@@ -1,39 +1,19 @@
 """The same people with another outcome, such as its logarithm, and gaps in logs as percentages."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
 from fairgap.analysis.groups.attribute import Attribute
 from fairgap.analysis.reading.reading import Reading
-from fairgap.core import numbers
 from fairgap.core.errors import InputError
 from fairgap.core.findings import Finding, caution, count
-from fairgap.core.units import Unit
+from fairgap.core.units import Logarithm, Relative
 from fairgap.measures.comparison import Comparison
 from fairgap.measures.intervals import Estimates
 from fairgap.measures.measure import Measure
 from fairgap.measures.tally import Tally
-
-
-@dataclass(frozen=True)
-class Relative(Unit):
-    """Gaps as shares of the reference's figure."""
-
-    def bare_gap(self, value: float | None, sign: str = "+") -> str:
-        if not numbers.is_number(value):
-            return numbers.UNDEFINED
-        pattern = "+0.0%;-0.0%" if sign else "0.0%"
-        return numbers.written(f"{numbers.points(value, sign)}%", value, pattern)
-
-
-@dataclass(frozen=True)
-class Logarithm(Relative):
-    """Gaps in logs, which are written as such shares."""
-
-    def bare_gap(self, value: float | None, sign: str = "+") -> str:
-        return super().bare_gap(None if value is None else np.expm1(value), sign)
 
 
 def in_logs(measure: Measure) -> Measure:

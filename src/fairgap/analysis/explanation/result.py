@@ -7,9 +7,7 @@ from typing import Any, ClassVar
 import polars as pl
 
 from fairgap.analysis.explanation.explanation import Explanation
-from fairgap.analysis.explanation.options import WAYS
-from fairgap.analysis.groups.attribute import Attribute
-from fairgap.analysis.reading.reading import Reading
+from fairgap.analysis.scope import Scope
 from fairgap.core.findings import Finding
 from fairgap.core.provenance import Provenance
 from fairgap.core.records import Stack, counts, figures, texts, tidy
@@ -39,24 +37,6 @@ SCHEMAS = {
 PAIRS = _PAIR | counts("people", "paired", "pairs", "reverse_paired", "reverse_pairs")
 
 
-@dataclass(frozen=True)
-class Subject:
-    """What was examined. `methods` names the one that the findings quote, for each attribute."""
-
-    outcome: str
-    measure: str
-    favorable: Sequence[str]
-    log: bool
-    controls: Sequence[str]
-    blanks: str
-    by: str | None
-    weight: str | None
-    cluster: str | None
-    methods: Mapping[str, str]
-    unknown_rows: Mapping[str, int]
-    confidence: float
-
-
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class RegressionResult(Result):
     """Gaps are group − reference. Those of a logarithm are in logs.
@@ -82,7 +62,7 @@ class RegressionResult(Result):
     SCHEMAS: ClassVar[Mapping[str, Mapping[str, Any]]] = SCHEMAS
 
     table: Mapping[str, int]
-    subject: Subject
+    subject: Scope
     findings: tuple[Finding, ...]
     comparisons: pl.DataFrame
     steps: pl.DataFrame
@@ -128,21 +108,3 @@ def _fit_record(explanation: Explanation) -> dict[str, object]:
 
 def _keys(explanation: Explanation) -> dict[str, object]:
     return {name: getattr(explanation.gap, name) for name in ("attribute", "method", "by", "slice")}
-
-
-def subject_of(data: Reading, attributes: Sequence[Attribute], options: Any) -> Subject:
-    roles, decision = data.roles, data.outcomes.get("decision")
-    return Subject(
-        outcome=str(data.reported_measure.outcome),
-        measure=data.reported_measure.name,
-        favorable=decision.favorable if decision else (),
-        log=True,
-        controls=roles.controls,
-        blanks=WAYS[0],
-        by=roles.by,
-        weight=roles.weight,
-        cluster=roles.cluster,
-        methods={each.name: each.quoted_method(options.groups.method) for each in attributes},
-        unknown_rows={each.name: each.unknown_rows for each in attributes},
-        confidence=options.chance.confidence,
-    )

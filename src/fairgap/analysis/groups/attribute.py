@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import product
 from typing import Any
 
@@ -13,6 +14,7 @@ from fairgap.measures.bounds import Bounds, PartlyKnown
 from fairgap.measures.comparison import Comparison
 from fairgap.measures.derived import change_in_gap
 from fairgap.measures.frechet import frechet_bounds
+from fairgap.measures.intervals import Estimates
 from fairgap.measures.measure import Measure
 from fairgap.measures.membership import Membership
 from fairgap.measures.rates import estimate_rates
@@ -33,6 +35,12 @@ class Robust:
 
     def shift(self, measure: Measure, group: int, reference: int) -> OddsShift:
         return self.unknown.shift(self.membership, measure, group, reference)
+
+    def change_from_known(self, measure: Measure, confidence: float) -> Estimates:
+        """Each robust difference less the known one. Where that is clear, the methods disagree."""
+        both = np.hstack([self.membership.matrix, dense(self.known.matrix)])
+        rates = estimate_rates(self.membership.tally, both, measure)
+        return change_in_gap(rates, self.membership.reference, "difference", confidence)
 
 
 @dataclass(frozen=True)
@@ -60,6 +68,10 @@ class Attribute:
     @property
     def main(self) -> Membership:
         return next(iter(self.memberships.values()))
+
+    @property
+    def titles(self) -> Mapping[str, str]:
+        return self.groups.titles if self.groups else {}
 
     @property
     def judged(self) -> list[int]:
@@ -91,7 +103,16 @@ class Attribute:
         comparison = membership.compare(measure, confidence, subset)
         if self.by is not None:
             comparison = replace(comparison, by=self.by, slice=self.slice, absent=self.absent)
-        return replace(comparison, set_aside=self.set_aside, keys=keys)
+        if (method, subset) == ("robust", "all") and self.robust and self.unknown_rows:
+            change = partial(self.robust.change_from_known, measure)
+            comparison = replace(comparison, change_from_known=change)
+        return replace(
+            comparison,
+            set_aside=self.set_aside,
+            keys=keys,
+            reference_named=self.reference_named,
+            titles=self.titles,
+        )
 
     def comparisons(
         self, measures: Sequence[Measure], confidence: float, subsets: Sequence[str] = ("all",)
@@ -127,10 +148,7 @@ class Attribute:
         """Each robust difference less the known one. Where that is clear, the methods disagree."""
         if self.robust is None or not self.unknown_rows:
             return None
-        robust = self.robust.membership
-        both = np.hstack([robust.matrix, dense(self.robust.known.matrix)])
-        rates = estimate_rates(robust.tally, both, measure)
-        change = change_in_gap(rates, robust.reference, "difference", confidence)
+        change = self.robust.change_from_known(measure, confidence)
         known = self.compare(measure, confidence)
         return replace(known, method="robust - known", source={"difference": change})
 

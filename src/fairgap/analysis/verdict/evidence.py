@@ -1,6 +1,6 @@
 """The interval on which a requirement is judged, for each pair of groups."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -51,6 +51,13 @@ class Evidence:
         """By the one method whose estimate is quoted."""
         return self._intervals(membership_for(self.attribute, self.method))
 
+    def robust_estimate(self, reference: int) -> float:
+        """Against one of the `references`, if the verdict weighs it beside the quoted estimate."""
+        if self.method != "auto" or self.attribute.robust is None:
+            return np.nan
+        estimates = self._intervals(self.attribute.robust.membership).estimate
+        return float(estimates[self.references.index(reference)])
+
     def point_range(self, odds: float) -> np.ndarray:
         """`ends` without their sampling margins."""
         return replace(self, confidence=_NO_MARGIN).ends(odds)
@@ -89,22 +96,25 @@ class Evidence:
             def changed(odds: float, at: int = at) -> bool:
                 return self._verdict(at, odds) != verdicts[at]
 
-            if not (failing and np.isinf(found)) and changed(min(found, MOST_ODDS)) != bool(
-                failing
-            ):
+            if failing:
+                outlasts = not np.isinf(found) and not changed(min(found, MOST_ODDS))
+                found = smallest_odds(changed) if outlasts else found
+            elif changed(min(found, MOST_ODDS)):
                 found = smallest_odds(changed)
         return found
 
     def _over_proxy_methods(self) -> np.ndarray:
-        """The weighted estimate shrinks a gap, so it never decides alone."""
+        """The weighted estimate shrinks a gap, so it neither passes alone nor vetoes a failure."""
         each = {name: self._intervals(by) for name, by in self.attribute.memberships.items()}
         is_mean = self.requirement.measure.estimator is None
         unshrunk = (
             each["proxy_linear"] if is_mean else each.get("proxy_likelihood", each["proxy_linear"])
         )
-        low = np.fmin.reduce([found.low for found in each.values()])
-        high = np.fmax.reduce([found.high for found in each.values()])
-        return np.where(np.isnan(unshrunk.low + self.plain.low), np.nan, [low, high])
+        ends = _span(each.values())
+        others = [found for name, found in each.items() if name != "proxy"]
+        failures = sum(self.requirement.judge(found.low, found.high) == FAIL for found in others)
+        ends = np.where(failures > 1, _span(others), ends)
+        return np.where(np.isnan(unshrunk.low + self.plain.low), np.nan, ends)
 
     def _verdict(self, at: int, odds: float) -> str:
         return str(self.requirement.judge(*self._shifted(at, odds)))
@@ -126,6 +136,12 @@ class Evidence:
     def _intervals(self, membership: Membership) -> Estimates:
         rates, contrast = membership.rates(self.requirement.measure), self.requirement.contrast
         return contrast_intervals(rates, contrast, self.group, self.references, self.confidence)
+
+
+def _span(estimates: Collection[Estimates]) -> np.ndarray:
+    """From the lowest end to the highest, of those that are defined."""
+    lows, highs = [each.low for each in estimates], [each.high for each in estimates]
+    return np.array([np.fmin.reduce(lows), np.fmax.reduce(highs)])
 
 
 def _spanning(first: Sequence[np.ndarray] | np.ndarray, second: Sequence[np.ndarray]) -> np.ndarray:

@@ -2,7 +2,9 @@
 
 import math
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import permutations
 
 import numpy as np
 
@@ -84,3 +86,17 @@ def overall(verdicts: list[str]) -> str:
     if FAIL in verdicts:
         return FAIL
     return PASS if verdicts and UNDECIDED not in verdicts else UNDECIDED
+
+
+def judged_pairs(
+    judged: Sequence[int], reference: int, is_named: bool, wanted: Requirement
+) -> list[tuple[int, int]]:
+    """Each group and the one that it is held to: the named reference, or else every other.
+
+    A limit on the size of a difference needs each pair only once.
+    """
+    if is_named:
+        return [(group, reference) for group in judged if group != reference]
+    ordered = sorted(judged, key=lambda group: group != reference)
+    pairs = permutations(range(len(ordered)), 2)
+    return [(ordered[a], ordered[b]) for a, b in pairs if a > b or not wanted.is_symmetric]

@@ -1,8 +1,9 @@
 """The opening words and the accounts of a result that has `examined` and `table`."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
 
-from fairgap.analysis.scope import ASSUMPTIONS, Examined
+from fairgap.analysis.scope import ASSUMPTIONS, Scope
 from fairgap.core import numbers
 from fairgap.core.findings import count
 from fairgap.core.words import capital, listed
@@ -10,31 +11,33 @@ from fairgap.document.document import Methodology
 from fairgap.document.exhibits.wording import Wording
 
 
-def subject(examined: Examined, wording: Wording) -> str:
+def subject(examined: Scope, wording: Wording) -> str:
     """'Hired by sex and race'."""
     groups = listed(map(wording.column, examined.methods))
     return capital(f"{wording.column(examined.outcome)} by {groups}")
 
 
-def scope(examined: Examined, table: Mapping[str, int], wording: Wording, source: str) -> str:
+def scope(examined: Scope, table: Mapping[str, Any], wording: Wording, source: str) -> str:
     """'1,204 rows in loans.csv. The good outcome of action is “approved”.'"""
-    used, outcome = (
-        table["complete_rows"] + table["incomplete_rows"],
-        wording.column(examined.outcome),
-    )
-    rows = count(table["rows"], "row")
-    text = (
-        f"{used:,} of the {rows} in {source}." if used < table["rows"] else f"{rows} in {source}."
-    )
-    is_good = wording.measure(examined.measure, examined.outcome).higher_is_better
-    if not examined.values:
-        return f"{text} {'Higher' if is_good else 'Lower'} {outcome} is better."
-    values = listed((f"“{value}”" for value in examined.values), joined="or")
-    return f"{text} The {'good' if is_good else 'bad'} outcome of {outcome} is {values}."
+    used, rows = table["complete_rows"] + table["incomplete_rows"], count(table["rows"], "row")
+    rows = f"{used:,} of the {rows}" if used < table["rows"] else rows
+    period = f", for {examined.about['period']}" if "period" in examined.about else ""
+    sentences, outcome = [f"{rows} in {source}{period}."], wording.column(examined.outcome)
+    if examined.stages:
+        sentences.append(f"The stages are {listed(map(wording.column, examined.stages), 8)}.")
+    elif examined.decision:
+        values = listed((f"“{value}”" for value in examined.values), joined="or")
+        side = "bad" if examined.adverse else "good"
+        sentences.append(f"The {side} outcome of {outcome} is {values or 'none that occurs'}.")
+    else:
+        sentences.append(f"{capital(examined.direction)} {outcome} is better.")
+    if table["incomplete_rows"]:
+        sentences.append(f"Rows with blanks are kept: {table['incomplete_rows']:,}.")
+    return " ".join(sentences)
 
 
 def making(
-    examined: Examined,
+    examined: Scope,
     table: Mapping[str, int],
     assumptions: Sequence[str],
     apart: Mapping[str, int] | None = None,
@@ -56,7 +59,7 @@ def making(
     return Methodology(rows, [*_assumptions(examined), *assumptions], overlapping_rows=overlapping)
 
 
-def _assumptions(examined: Examined) -> Iterator[str]:
+def _assumptions(examined: Scope) -> Iterator[str]:
     units = f"Rows with different {examined.cluster!r}" if examined.cluster else "Rows"
     yield (
         f"Intervals are at {numbers.level(examined.confidence)}. {units} are taken as independent."

@@ -11,7 +11,7 @@ from fairgap.core.words import capital
 from fairgap.document.charts.intervals import IntervalRow, interval_plot
 from fairgap.document.document import Cell, Cells, DisplayTable, Exhibit, estimate
 from fairgap.document.exhibits.shared import MOST_DRAWN, Record, clearance, drawn, indexed, split
-from fairgap.document.exhibits.summary import VERDICTS
+from fairgap.document.exhibits.summary import TONES
 from fairgap.document.exhibits.wording import Scale, Wording, gap_scale, group_name
 from fairgap.table.groups import REST
 
@@ -29,7 +29,7 @@ CLEAR_OF_PARITY = "Where a line misses the “no gap” mark, chance is unlikely
 
 
 def verdict_cell(verdict: str) -> Cell:
-    return Cell(verdict, tone=VERDICTS[verdict][1])
+    return Cell(verdict, tone=TONES[verdict])
 
 
 def interval_exhibit(

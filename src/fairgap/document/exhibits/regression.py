@@ -6,10 +6,10 @@ from functools import cached_property, partial
 
 import polars as pl
 
-from fairgap.analysis.explanation.outcome import Relative
 from fairgap.analysis.explanation.result import RegressionResult
 from fairgap.core import numbers
 from fairgap.core.findings import count
+from fairgap.core.units import Relative
 from fairgap.core.words import capital, listed
 from fairgap.document.charts.intervals import Axis
 from fairgap.document.charts.waterfall import waterfall_plot

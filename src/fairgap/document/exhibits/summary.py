@@ -1,38 +1,46 @@
 """A first screen from a result's findings."""
 
-from fairgap.core.findings import Finding
+from fairgap.core.findings import Finding, Place
 from fairgap.core.result import Result
 from fairgap.document.document import Summary, Tone
 
-MOST_RESULTS, MOST_LINES = 5, 3
-VERDICTS: dict[str | None, tuple[str, Tone]] = {
-    "fail": ("Fails: a requirement is not met", "bad"),
-    "undecided": ("Undecided: too close to call", "unsure"),
-    "pass": ("Passes: every requirement is met", "good"),
-    None: ("", "neutral"),
-}
+# The lines under the sentence that concludes. Each question gets its first, and they then take
+# turns in this order.
+MOST_LINES = 8
+_TURNS: tuple[Place, ...] = (
+    *("who", "sure", "next", "verdict", "who", "sure", "who", "next"),
+    *("verdict", "sure", "who", "next", "who", "sure", "verdict"),
+)
+TONES: dict[str | None, Tone] = {"fail": "bad", "undecided": "unsure", "pass": "good"}
+_LEVEL_TONES: dict[str, Tone] = {"alert": "bad", "caution": "unsure", "note": "neutral"}
 
 
 def summarise(result: Result, examined: str, question: str = Summary.question) -> Summary:
-    """Place each finding by its fact `answers`: "verdict", "who", "sure" or "next".
+    """Set each finding at its `place`, in the result's order, as far as there is room.
 
-    They keep the result's order. If none answers "who", the alerts do, or else the first finding.
-    For anything else, `dataclasses.replace` the summary or make your own.
+    The first verdict concludes, since the user asked for it. Otherwise the conclusion does.
     """
-
-    def answering(asked: str | None) -> list[Finding]:
-        return [found for found in result.findings if found.place == asked]
-
-    others = [finding for finding in answering(None) if finding.place != "reading"]
-    alerts = [finding for finding in others if finding.level == "alert"]
-    label, tone = VERDICTS[getattr(result, "verdict", None)]
+    waiting: dict[Place | None, list[Finding]] = {place: [] for place in (*_TURNS, "conclusion")}
+    for finding in result.findings:
+        waiting.setdefault(finding.place, []).append(finding)
+    openers = waiting["verdict"] or waiting["conclusion"]
+    opening = openers.pop(0) if openers else None
+    waiting["verdict"][:0] = waiting["conclusion"][:1]
+    placed: dict[Place, list[Finding]] = {place: [] for place in _TURNS}
+    for place in _TURNS:
+        if waiting[place] and sum(map(len, placed.values())) < MOST_LINES:
+            placed[place].append(waiting[place].pop(0))
     return Summary(
-        examined,
-        (answering("who") or alerts or others[:1])[:MOST_RESULTS],
-        answering("sure")[:MOST_LINES],
-        answering("next")[:MOST_LINES],
-        label,
-        tone,
-        answering("verdict")[:MOST_LINES],
-        question,
+        conclusion=opening or "",
+        tone=_tone(opening) if opening else "neutral",
+        examined=examined,
+        grounds=placed["verdict"],
+        results=placed["who"],
+        certainty=placed["sure"],
+        advice=placed["next"],
+        question=question,
     )
+
+
+def _tone(finding: Finding) -> Tone:
+    return TONES.get(finding.facts.get("verdict")) or _LEVEL_TONES[finding.level]

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+from fairgap.analysis.scope import Scope
 from fairgap.core import numbers
 from fairgap.core.result import Result
 from fairgap.core.units import Unit
@@ -10,34 +11,44 @@ from fairgap.document.charts.intervals import Axis
 from fairgap.measures.definitions import MEASURES
 from fairgap.measures.measure import Measure
 from fairgap.narrative.terms import Terms
-from fairgap.table.groups import REST
+from fairgap.table.groups import REST, range_in_words
 
 
 class Wording:
-    def __init__(self, result: Result) -> None:
+    def __init__(self, result: Result, scope: Scope | None = None) -> None:
         types = getattr(result, "column_types", None)
         records = [] if types is None else types.to_dicts()
         self._columns = {record["column"]: record for record in records}
+        self._result, self.scope = result, scope
         labels = {row["column"]: row["label"] for row in records if row["label"]}
         counts_people = not {"cluster", "weight"} & {row["role"] for row in records}
-        self.terms = Terms(labels=labels, counts_people=counts_people)
+        self.terms = Terms.of(scope) if scope else Terms(labels=labels, counts_people=counts_people)
         # The heading of a column of counts. With clusters or weights, a row is not one person.
         self.people = "People" if counts_people else "Rows"
+
+    @property
+    def rows(self) -> int:
+        """How many were analysed, in a result that has a scope."""
+        counts = vars(self._result)["table"]
+        return counts["complete_rows"] + counts["incomplete_rows"]
 
     def column(self, name: str | None) -> str:
         """The words of `--label`, or else the column's name."""
         return self.terms.column(name or "")
 
-    def measure(self, name: str, outcome: str | None = None) -> Measure:
+    def measure(self, name: str, outcome: str | None = None, unit: Unit | None = None) -> Measure:
         """The measure in the unit and direction of its `outcome`: 'mean salary', in dollars."""
         column = self._columns.get(outcome, {})
-        unit, lower_is_better = Unit(column.get("unit")), bool(column.get("lower_is_better"))
+        unit, lower_is_better = (
+            unit or Unit(column.get("unit")),
+            bool(column.get("lower_is_better")),
+        )
         measure = MEASURES[name].of(outcome, unit, lower_is_better)
         return replace(measure, label=self.terms.figure(measure))
 
 
 def group_name(group: str) -> str:
-    return "everyone else" if group == REST else group
+    return "everyone else" if group == REST else range_in_words(group)
 
 
 @dataclass(frozen=True)

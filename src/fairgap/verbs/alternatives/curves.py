@@ -7,8 +7,7 @@ import numpy as np
 import polars as pl
 
 from fairgap.analysis.groups.attribute import Attribute
-from fairgap.analysis.verdict.pairs import judged_pairs
-from fairgap.analysis.verdict.requirements import Requirement, overall
+from fairgap.analysis.verdict.requirements import Requirement, judged_pairs, overall
 from fairgap.core.progress import track
 from fairgap.core.records import Stack
 from fairgap.measures.condense import condense

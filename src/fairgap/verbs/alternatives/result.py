@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from fairgap.analysis.scope import Examined
-from fairgap.analysis.verdict.rulings import REQUIREMENTS
+from fairgap.analysis.scope import Scope
+from fairgap.analysis.verdict.judging import REQUIREMENTS
 from fairgap.core.findings import Finding
 from fairgap.core.provenance import Provenance
 from fairgap.core.records import booleans, counts, figures, texts
@@ -75,7 +75,7 @@ class AlternativesResult(Report):
     SCHEMAS = SCHEMAS
 
     table: Mapping[str, int]
-    examined: Examined
+    examined: Scope
     truth: str
     marked: tuple[str, ...]
     verdict: str | None

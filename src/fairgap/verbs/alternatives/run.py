@@ -9,9 +9,9 @@ import polars as pl
 
 from fairgap.analysis.groups.attributes import read_attributes
 from fairgap.analysis.reading.reading import Reading
-from fairgap.analysis.scope import Examined
+from fairgap.analysis.scope import Scope
+from fairgap.analysis.verdict.judging import judge, requirement_table
 from fairgap.analysis.verdict.requirements import overall, parse_requirement
-from fairgap.analysis.verdict.rulings import requirement_table, rule
 from fairgap.core.arguments import as_list
 from fairgap.core.errors import InputError
 from fairgap.core.findings import Finding, caution
@@ -27,7 +27,7 @@ from fairgap.measures.rates import estimate_rates
 from fairgap.narrative import gaps, rows, unknown
 from fairgap.narrative.proxies import by_estimated_group
 from fairgap.narrative.terms import Terms
-from fairgap.narrative.verdict import verdicts
+from fairgap.narrative.verdict import verdict_findings
 from fairgap.table.roles import open_roles
 from fairgap.verbs.alternatives import findings
 from fairgap.verbs.alternatives.candidates import CANDIDATE, Candidate, read_candidates
@@ -85,7 +85,7 @@ alternatives = public(run_alternatives, AlternativesOptions)
 def _compare(
     data: Reading, options: AlternativesOptions, provenance: Provenance
 ) -> AlternativesResult:
-    confidence, terms = options.chance.confidence, Terms.of(data)
+    confidence, terms = options.chance.confidence, Terms(labels=data.roles.titles)
     attributes = read_attributes(data, options.groups, options.chance.seed)
     first, *others = everyone = read_candidates(data, attributes, options)
     measures = _measures(data, options)
@@ -100,7 +100,7 @@ def _compare(
     result = AlternativesResult(
         _describe=describe,
         table=data.row_counts | {"blank_score_rows": round(first.tally.blank_rows("score").sum())},
-        examined=Examined.of(data, attributes, methods, confidence),
+        examined=Scope.of(data, attributes, options.chance, methods=methods),
         truth=str(data.roles.truth),
         marked=tuple(map(str, marked)),
         verdict=overall(required["verdict"].to_list()) if as_list(options.require) else None,
@@ -172,11 +172,11 @@ def _requirements(
 ) -> tuple[pl.DataFrame, list[Finding]]:
     records, found = [], []
     for candidate in judged:
-        rulings = rule(candidate.attributes, options.verdict, options.chance.confidence)
+        rulings = judge(candidate.attributes, options.verdict, options.chance.confidence)
         records += [
             each | {"candidate": candidate.name} for each in requirement_table(rulings).to_dicts()
         ]
-        for finding in verdicts(rulings, candidate.attributes, terms):
+        for finding in verdict_findings(rulings, candidate.attributes, terms):
             text = f"With {terms.column(candidate.name)}. {finding.text}"
             found.append(
                 replace(finding, text=text, facts={**finding.facts, "candidate": candidate.name})
@@ -184,7 +184,7 @@ def _requirements(
     for gate in options.gates:
         records += gate_records(gate, changes, judged[0].attributes, options.verdict.method)
     schema = SCHEMAS["requirements"]
-    return tidy(({name: record[name] for name in schema} for record in records), schema), found
+    return tidy(({name: record.get(name) for name in schema} for record in records), schema), found
 
 
 def _today(

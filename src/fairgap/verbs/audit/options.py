@@ -17,9 +17,10 @@ from fairgap.core.options import (
     switch,
     text,
 )
+from fairgap.table.hmda import HMDA
 from fairgap.table.options import OUTCOME_ROLES, PEOPLE_ROLES, ReadOptions, RoleOptions
 
-LL144, HMDA = "ll144", "hmda"
+LL144 = "ll144"
 # What --about can say, and what a published summary cannot do without.
 ABOUT_REQUIRED = (
     *("tool", "employer", "auditor", "audit_date", "distribution_date"),

@@ -7,8 +7,10 @@ from typing import Any, ClassVar, TypedDict
 
 import polars as pl
 
+from fairgap.analysis.conclusion import CONCLUSIONS
 from fairgap.analysis.groups.bounds import SENSITIVITY
-from fairgap.analysis.verdict.rulings import REQUIREMENTS
+from fairgap.analysis.scope import Scope
+from fairgap.analysis.verdict.judging import REQUIREMENTS
 from fairgap.core.findings import Finding
 from fairgap.core.provenance import Provenance
 from fairgap.core.records import booleans, counts, figures, texts
@@ -91,6 +93,7 @@ SCHEMAS: dict[str, dict[str, Any]] = {
     "roc": _WHO | figures("false_positive_rate", "true_positive_rate"),
     "calibration": _WHO | figures("score") | counts("n") | _INTERVAL,
     "comparisons": COMPARISONS,
+    "conclusions": CONCLUSIONS,
     "column_types": COLUMN_TYPES,
 }
 PROFILE_SCHEMAS: dict[str, dict[str, Any]] = {
@@ -102,37 +105,6 @@ PROFILE_SCHEMAS: dict[str, dict[str, Any]] = {
     "tree": dict.fromkeys(("left", "right"), pl.List(pl.String)) | figures("correlation"),
     "markers": texts("marker") | counts("cells"),
 }
-
-
-@dataclass(frozen=True)
-class Scope:
-    """What was audited. `measure` is the one that the findings lead with."""
-
-    measure: str
-    decision: str | None
-    favorable: tuple[str, ...]
-    truth: str | None
-    truth_favorable: tuple[str, ...]
-    score: str | None
-    weight: str | None
-    cluster: str | None
-    features: tuple[str, ...]
-    controls: tuple[str, ...]
-    by: str | None
-    preset: str | None
-    # Under the ll144 preset, the score that a row must beat to count as selected.
-    median_score: float | None
-    confidence: float
-    odds: float
-    seed: int
-    unfavorable: tuple[str, ...]
-    # Whether the decision was named by its harm, and which end of the score is better.
-    adverse: bool
-    direction: str
-    stages: tuple[str, ...]
-    # The user's words for columns and their combinations, and those of `about`.
-    labels: Mapping[str, str]
-    about: Mapping[str, str]
 
 
 class RowCounts(TypedDict):
@@ -212,6 +184,8 @@ class AuditResult(Report):
 
     Attributes
     ----------
+    conclusions
+        The one answer for each group: by each measure, raw and adjusted, and in each slice.
     attributes
         `methods` starts with the one that the findings quote. `auc`, `left_out` and
         `unlike_known_rows` describe the models behind `robust`.
@@ -263,6 +237,7 @@ class AuditResult(Report):
     design: Scope
     verdict: str | None
     findings: tuple[Finding, ...]
+    conclusions: pl.DataFrame
     attributes: pl.DataFrame
     groups: pl.DataFrame
     rates: pl.DataFrame

@@ -7,34 +7,35 @@ from typing import Any, cast
 import polars as pl
 
 from fairgap.analysis.adjusted import ControlColumns, adjusted_comparisons, many_blank_controls
+from fairgap.analysis.conclusion import conclusion_frame
 from fairgap.analysis.groups.attribute import Attribute
 from fairgap.analysis.groups.attributes import read_attributes
 from fairgap.analysis.groups.bounds import sensitivity_frame
 from fairgap.analysis.reading.reading import Reading
-from fairgap.analysis.verdict.requirements import overall
-from fairgap.analysis.verdict.rulings import requirement_table, rule
+from fairgap.analysis.scope import Scope
+from fairgap.analysis.verdict.judging import judge, overall_status, requirement_table
 from fairgap.core.findings import Finding
 from fairgap.core.options import public
 from fairgap.core.provenance import Provenance
 from fairgap.core.threads import one_thread
 from fairgap.measures.comparison import Comparison, gap_frame, rate_frame
 from fairgap.measures.tally import BY_BLANKS, SUBSETS
-from fairgap.narrative.terms import Terms
-from fairgap.table.hmda import hmda_settings
+from fairgap.table.hmda import HMDA, hmda_settings
 from fairgap.table.roles import Roles, open_roles
 from fairgap.table.table import Table
-from fairgap.verbs.audit.findings import audit_findings
-from fairgap.verbs.audit.options import HMDA, AuditOptions
+from fairgap.verbs.audit.conclusions import Conclusions
+from fairgap.verbs.audit.findings import AuditFindings
+from fairgap.verbs.audit.options import AuditOptions
 from fairgap.verbs.audit.page import describe
 from fairgap.verbs.audit.page.publish import publish
-from fairgap.verbs.audit.result import ALL_STAGES, SCHEMAS, AuditResult, RowCounts, Scope
+from fairgap.verbs.audit.result import ALL_STAGES, SCHEMAS, AuditResult, RowCounts
 from fairgap.verbs.audit.stages import each_stage, with_funnel
 from fairgap.verbs.audit.tables import bounds, compliance, groups, ll144, scoring
 from fairgap.verbs.audit.tables.deletion import deletion_table
 from fairgap.verbs.audit.tables.impact import impact_table
 from fairgap.verbs.audit.tables.indices import index_table
 from fairgap.verbs.audit.tables.missingness import profile
-from fairgap.verbs.audit.tables.strata import rule_each, stratify
+from fairgap.verbs.audit.tables.strata import judge_each, stratify
 
 
 def run_audit(table: Any, options: AuditOptions) -> AuditResult:
@@ -103,26 +104,39 @@ def _measure(data: Reading, options: AuditOptions, provenance: Provenance) -> Au
     )
     categories = ll144.ll144_table(data, attributes if is_ll144 else [], median, confidence)
     ll144.check_exclusions(categories)
-    measures, design = data.measures, _scope(data, attributes, options, median)
+    measures, reported = data.measures, data.reported_measure
+    design = Scope.of(
+        data,
+        attributes,
+        options.chance,
+        preset=options.preset,
+        about=options.described(),
+        odds=options.verdict.odds,
+        median_score=median,
+    )
     raw = [c for each in attributes for c in each.comparisons(measures, confidence, SUBSETS)]
     of_scores = scoring.unasked_comparisons(data, attributes, confidence)
     controls = ControlColumns.of(data)
     adjusted, adjusted_notes = _adjusted(data, attributes, controls, confidence)
     strata = stratify(data, attributes, controls, confidence)
     stages = list(each_stage(data, attributes))
-    whole_rulings = rule(attributes, options.verdict, confidence)
-    rulings, unjudged = rule_each(strata.parts if options.each else [], options)
-    rulings = [*whole_rulings, *rulings]
+    whole_verdicts = judge(attributes, options.verdict, confidence)
+    verdicts, unjudged = judge_each(strata.parts if options.each else [], options)
+    verdicts = [*whole_verdicts, *verdicts]
     explained, explained_notes = compliance.explained_table(data, attributes)
     missingness, mcar_notes = profile(data, attributes, options.chance)
     leads = list(map(data.measure, dict.fromkeys([data.measures[0].name, design.measure])))
+    at_stages = [c for stage in stages for c in stage.comparisons(reported, confidence)]
+    comparisons = [*raw, *adjusted, *strata.comparisons, *strata.adjusted, *of_scores, *at_stages]
+    conclusions = Conclusions.of(data, attributes, comparisons, options)
     result = AuditResult(
         _describe=describe,
         _publish=publish,
         table=cast(RowCounts, data.row_counts),
         design=design,
-        verdict=overall([ruling.verdict for ruling in rulings]) if rulings else None,
+        verdict=overall_status(verdicts) if verdicts else None,
         findings=(*unjudged, *adjusted_notes, *strata.notes, *explained_notes, *mcar_notes),
+        conclusions=conclusion_frame(conclusions.every),
         attributes=groups.attribute_table(attributes, data.rows),
         groups=groups.group_table(attributes),
         people=groups.people_table(data, attributes),
@@ -130,24 +144,22 @@ def _measure(data: Reading, options: AuditOptions, provenance: Provenance) -> Au
         disparities=gap_frame(raw, SCHEMAS["disparities"]),
         deletion_bias=deletion_table(attributes, measures, confidence),
         indices=index_table(data, attributes, options),
-        bounds=bounds.bounds_table(attributes, measures, whole_rulings, confidence),
-        tipping=bounds.tipping_table(attributes, whole_rulings, leads, options),
+        bounds=bounds.bounds_table(attributes, measures, whole_verdicts, confidence),
+        tipping=bounds.tipping_table(attributes, whole_verdicts, leads, options),
         explained=explained,
         adjusted=gap_frame(_of_known_groups(adjusted), SCHEMAS["adjusted"]),
         strata=gap_frame(_of_known_groups(strata.comparisons), SCHEMAS["strata"]),
         stratified=strata.pooled,
         tests=compliance.significance_table(data, attributes),
-        requirements=requirement_table(rulings, SCHEMAS["requirements"]),
+        requirements=requirement_table(verdicts, SCHEMAS["requirements"]),
         ll144=categories,
         missingness=missingness,
-        comparisons=gap_frame(
-            [*raw, *adjusted, *strata.comparisons, *strata.adjusted, *of_scores]
-            + [c for stage in stages for c in stage.comparisons(data.reported_measure, confidence)]
-        ),
+        comparisons=gap_frame(comparisons),
         column_types=data.column_types.filter(pl.col("column") != ALL_STAGES),
         impact=impact_table(
             [(stage.column, each) for stage in stages for each in (*stage.attributes, *stage.parts)]
-            + [(data.reported_measure.outcome, each) for each in (*attributes, *strata.parts)]
+            + [(reported.outcome, each) for each in (*attributes, *strata.parts)],
+            reported,
         ),
         ll144_strata=ll144.ll144_table(data, strata.parts if is_ll144 else [], median, confidence),
         sensitivity=sensitivity_frame(
@@ -159,8 +171,8 @@ def _measure(data: Reading, options: AuditOptions, provenance: Provenance) -> Au
         provenance=provenance,
         **scoring.score_tables(attributes, confidence),
     )
-    findings = audit_findings(result, data, attributes, rulings, adjusted, strata, stages)
-    return replace(result, findings=tuple(findings))
+    findings = AuditFindings(result, data, attributes, strata.parts, conclusions, controls)
+    return replace(result, findings=findings.all(verdicts))
 
 
 def _adjusted(
@@ -189,36 +201,3 @@ def _subsets(data: Reading, attributes: Sequence[Attribute]) -> list[Attribute]:
     if data.merged.complete.all():
         return []
     return [part for attribute in partly_known for part in attribute.split(BY_BLANKS)]
-
-
-def _scope(
-    data: Reading, attributes: Sequence[Attribute], options: AuditOptions, median: float | None
-) -> Scope:
-    roles, terms = data.roles, Terms.of(data)
-    decision, score = data.outcomes.get("decision"), data.outcomes.get("score")
-    is_harm, by = bool(decision and decision.is_harm), " & ".join(roles.columns("by"))
-    named = [*roles.titles, *(attribute.name for attribute in attributes), by]
-    return Scope(
-        measure=data.reported_measure.name,
-        decision=roles.decision,
-        favorable=decision.favorable if decision else (),
-        truth=roles.truth,
-        truth_favorable=data.truth.outcome.favorable if data.truth else (),
-        score=roles.score,
-        weight=roles.weight,
-        cluster=roles.cluster,
-        features=roles.features,
-        controls=roles.controls,
-        by=by or None,
-        preset=options.preset,
-        median_score=median,
-        confidence=options.chance.confidence,
-        odds=options.verdict.odds,
-        seed=options.chance.seed,
-        unfavorable=decision.unfavorable if decision else (),
-        adverse=is_harm,
-        direction="lower" if score and score.lower_is_better else "higher",
-        stages=roles.columns("stage"),
-        labels={name: terms.column(name) for name in named if terms.column(name) != name},
-        about=options.described(),
-    )

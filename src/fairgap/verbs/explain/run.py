@@ -16,11 +16,11 @@ from fairgap.analysis.explanation.result import (
     PAIRS,
     SCHEMAS,
     regression_frames,
-    subject_of,
 )
 from fairgap.analysis.groups.attributes import read_attributes
 from fairgap.analysis.imputation.tipping import SHIFTS
 from fairgap.analysis.reading.reading import Reading
+from fairgap.analysis.scope import Scope
 from fairgap.core.errors import InputError
 from fairgap.core.findings import Finding, note
 from fairgap.core.options import public
@@ -109,8 +109,10 @@ def _explain(data: Reading, options: ExplainOptions, provenance: Provenance) -> 
         for question in track(questions, "Regressing")
         for explanation in explain_by(way, question, seed, in_full=True)
     ]
-    terms = Terms.of(data)
-    subject = replace(subject_of(data, attributes, options), log=options.log, blanks=way)
+    subject = Scope.of(
+        data, attributes, options.chance, options.groups.method, log=options.log, blanks=way
+    )
+    terms = Terms.of(subject)
     narrator = Narrator(leading, attributes, subject.methods, terms)
     tipped = [
         tipping

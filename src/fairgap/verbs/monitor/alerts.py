@@ -7,8 +7,7 @@ import numpy as np
 from scipy.special import logsumexp
 
 from fairgap.analysis.groups.attribute import Attribute
-from fairgap.analysis.verdict.pairs import judged_pairs
-from fairgap.analysis.verdict.requirements import Requirement
+from fairgap.analysis.verdict.requirements import Requirement, judged_pairs
 from fairgap.measures.intervals import Estimates, critical_value, difference, rate_intervals
 from fairgap.measures.rates import Rates
 from fairgap.verbs.monitor.calendar import PARTIAL, Calendar

@@ -51,9 +51,9 @@ def describe(result: MonitorResult) -> Document:
     summary = summarise(result, scope, "What has changed?")
     summary = replace(summary, chart=next((Chart(e.title, e.draw) for e in trends if e.draw), None))
     if result.alerts.height:
-        summary = replace(summary, verdict="Alert: a limit has been breached", tone="bad")
+        summary = replace(summary, conclusion="Alert: a limit has been breached", tone="bad")
     elif result.required:
-        summary = replace(summary, verdict="No alert so far")
+        summary = replace(summary, conclusion="No alert so far")
     return Document(
         result=result,
         kind="A gap over time",

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import polars as pl
 
 from fairgap.analysis.groups.bounds import SENSITIVITY
-from fairgap.analysis.scope import Examined
+from fairgap.analysis.scope import Scope
 from fairgap.core.findings import Finding
 from fairgap.core.provenance import Provenance
 from fairgap.core.records import counts, figures, texts
@@ -59,7 +59,7 @@ class MonitorResult(Report):
     SCHEMAS = SCHEMAS
 
     table: Mapping[str, int]
-    examined: Examined
+    examined: Scope
     date: str
     every: str
     required: tuple[str, ...]

@@ -12,7 +12,7 @@ from fairgap.analysis.groups.attribute import Attribute
 from fairgap.analysis.groups.attributes import read_attributes
 from fairgap.analysis.groups.bounds import sensitivity_frame
 from fairgap.analysis.reading.reading import Reading
-from fairgap.analysis.scope import Examined
+from fairgap.analysis.scope import Scope
 from fairgap.core.options import public
 from fairgap.core.progress import track
 from fairgap.core.provenance import Provenance
@@ -96,8 +96,11 @@ def _monitor(data: Reading, options: MonitorOptions, provenance: Provenance) -> 
     result = MonitorResult(
         _describe=describe,
         table=data.row_counts | {"undated_rows": round(sizes[0])},
-        examined=Examined.of(
-            data, wholes, {c.whole.name: _quoted(c, method) for c in courses}, confidence
+        examined=Scope.of(
+            data,
+            wholes,
+            options.chance,
+            methods={c.whole.name: _quoted(c, method) for c in courses},
         ),
         date=column,
         every=options.every,
@@ -116,7 +119,7 @@ def _monitor(data: Reading, options: MonitorOptions, provenance: Provenance) -> 
         column_types=data.column_types,
         provenance=provenance,
     )
-    terms = Terms.of(data)
+    terms = Terms.of(result.examined)
     told = [
         *findings.alerts(watched, result, terms),
         *findings.blank_jumps(result, terms),

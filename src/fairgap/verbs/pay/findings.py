@@ -5,11 +5,10 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 import polars as pl
 
-from fairgap.analysis.explanation.outcome import Logarithm, Relative
 from fairgap.analysis.groups.attribute import Attribute
 from fairgap.core import numbers
 from fairgap.core.findings import Finding, alert, caution, note
-from fairgap.core.units import Unit
+from fairgap.core.units import Logarithm, Relative, Unit
 from fairgap.core.words import capital, listed
 from fairgap.measures.comparison import Gap
 from fairgap.narrative.gaps import leading_gaps

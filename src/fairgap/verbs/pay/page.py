@@ -6,9 +6,9 @@ from functools import partial
 
 import polars as pl
 
-from fairgap.analysis.explanation.outcome import Logarithm, Relative
 from fairgap.core import numbers
 from fairgap.core.findings import count
+from fairgap.core.units import Logarithm, Relative
 from fairgap.core.words import capital, listed
 from fairgap.document.charts.bars import bar_plot
 from fairgap.document.charts.intervals import Axis

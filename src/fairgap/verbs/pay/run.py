@@ -12,10 +12,11 @@ from fairgap.analysis.explanation import outcome
 from fairgap.analysis.explanation.blanks import blank_rows, explain_by
 from fairgap.analysis.explanation.explanation import Specification
 from fairgap.analysis.explanation.influence import influential_rows
-from fairgap.analysis.explanation.result import regression_frames, subject_of
+from fairgap.analysis.explanation.result import regression_frames
 from fairgap.analysis.groups.attribute import Attribute
 from fairgap.analysis.groups.attributes import read_attributes
 from fairgap.analysis.reading.reading import Reading
+from fairgap.analysis.scope import Scope
 from fairgap.core.errors import InputError
 from fairgap.core.findings import Finding, count, note
 from fairgap.core.options import public
@@ -103,7 +104,9 @@ def _pay(data: Reading, options: PayOptions, provenance: Provenance) -> PayResul
         table=data.row_counts
         | {"not_positive_rows": outcome.nonpositive_rows(data)}
         | {"blank_control_rows": max(map(blank_rows, wholes), default=0)},
-        subject=subject_of(data, attributes, options),
+        subject=Scope.of(
+            data, attributes, options.chance, options.groups.method, log=True, blanks="indicator"
+        ),
         bonus=roles.column("bonus"),
         findings=(),
         comparisons=gap_frame([*raw, *bonus_comparisons, *adjusted], SCHEMAS["comparisons"]),
@@ -116,7 +119,9 @@ def _pay(data: Reading, options: PayOptions, provenance: Provenance) -> PayResul
         **regression_frames(explanations),
     )
     adjusted_for = attributes if wholes else ()
-    narrator = Narrator(explanations, adjusted_for, result.subject.methods, Terms.of(data))
+    narrator = Narrator(
+        explanations, adjusted_for, result.subject.methods, Terms.of(result.subject)
+    )
     found = [
         *_conclusions(
             result,

@@ -6,7 +6,7 @@ from typing import Any
 
 import polars as pl
 
-from fairgap.analysis.scope import Examined
+from fairgap.analysis.scope import Scope
 from fairgap.core.findings import Finding
 from fairgap.core.provenance import Provenance
 from fairgap.core.records import counts, figures, texts
@@ -55,7 +55,7 @@ class ScanResult(Report):
     SCHEMAS = SCHEMAS
 
     table: Mapping[str, int]
-    examined: Examined
+    examined: Scope
     findings: tuple[Finding, ...]
     pockets: pl.DataFrame
     searches: pl.DataFrame

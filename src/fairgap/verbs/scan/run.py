@@ -9,7 +9,7 @@ import numpy as np
 from fairgap.analysis.groups.attribute import Attribute
 from fairgap.analysis.groups.attributes import read_attributes
 from fairgap.analysis.reading.reading import Reading
-from fairgap.analysis.scope import Examined
+from fairgap.analysis.scope import Scope
 from fairgap.core.findings import Finding
 from fairgap.core.options import public
 from fairgap.core.provenance import Provenance
@@ -96,7 +96,11 @@ class _Searched:
 
 @one_thread()
 def _scan(data: Reading, options: ScanOptions, provenance: Provenance) -> ScanResult:
-    confidence, lead, terms = options.chance.confidence, data.reported_measure, Terms.of(data)
+    confidence, lead, terms = (
+        options.chance.confidence,
+        data.reported_measure,
+        Terms(labels=data.roles.titles),
+    )
     attributes = read_attributes(data, options.groups, options.chance.seed)
     methods = {each.name: _searched_method(each, options.groups.method) for each in attributes}
     searched, notes = list[_Searched](), list[Finding]()
@@ -124,7 +128,7 @@ def _scan(data: Reading, options: ScanOptions, provenance: Provenance) -> ScanRe
     result = ScanResult(
         _describe=describe,
         table=data.row_counts,
-        examined=Examined.of(data, attributes, methods, confidence),
+        examined=Scope.of(data, attributes, options.chance, methods=methods),
         findings=(),
         pockets=tidy(records, SCHEMAS["pockets"]),
         searches=tidy((_search_record(each, level) for each in searched), SCHEMAS["searches"]),

@@ -3,11 +3,15 @@
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 
-from fairgap.core.findings import count
+import polars as pl
+
 from fairgap.core.words import capital, listed
 from fairgap.document.document import Document, Exhibit, sections
+from fairgap.document.exhibits import examined
+from fairgap.document.exhibits.conclusions import conclusion_exhibits
 from fairgap.document.exhibits.summary import summarise
 from fairgap.document.exhibits.wording import Wording
+from fairgap.measures.tally import BLANKS
 from fairgap.verbs.audit.page import (
     comparable,
     disparities,
@@ -25,19 +29,30 @@ from fairgap.verbs.audit.result import AuditResult
 def describe(result: AuditResult) -> Document:
     attributes = list(attribute_views(result))
 
-    summary = summarise(result, _examined(result, attributes[0].wording))
+    summary = summarise(
+        result,
+        examined.scope(
+            result.design, result.table, attributes[0].wording, result.provenance.source
+        ),
+    )
 
     def each(*parts: Callable[[AttributeView], Iterable[Exhibit]]) -> list[Exhibit]:
         return [exhibit for part in parts for view in attributes for exhibit in part(view)]
 
     is_estimated, opening = attributes[0].is_estimated, unknown.opening(attributes)
-    unknown_groups = ("unknown", "Unknown groups", opening, each(unknown.methods, unknown.tipping))
+    unknown_groups = (
+        "unknown",
+        "Unknown groups",
+        opening,
+        each(unknown.methods, unknown.tipping, unknown.within_slices),
+    )
     return Document(
         result=result,
         kind="Fairness audit",
         title=_title(result, attributes),
         summary=replace(summary, chart=disparities.picture(attributes)),
         sections=sections(
+            ("conclusions", "Conclusions", "", _conclusions(result, attributes[0].wording)),
             *([unknown_groups] if is_estimated else []),
             ("ll144", "Local Law 144 tables", impact.LL144_OPENING, each(impact.ll144)),
             ("stages", "Stage by stage", "", each(impact.funnel)),
@@ -47,7 +62,7 @@ def describe(result: AuditResult) -> Document:
                 disparities.OPENING,
                 each(disparities.leading),
             ),
-            ("requirements", "Requirements", requirements.OPENING, each(requirements.rulings)),
+            ("requirements", "Requirements", requirements.OPENING, each(requirements.verdicts)),
             ("impact", "Adverse impact", impact.OPENING, each(impact.impact, impact.tests)),
             (
                 "scores",
@@ -81,6 +96,14 @@ def describe(result: AuditResult) -> Document:
     )
 
 
+def _conclusions(result: AuditResult, wording: Wording) -> Iterable[Exhibit]:
+    design = result.design
+    reported = result.conclusions.filter(pl.col("by").ne_missing(BLANKS), measure=design.measure)
+    # The law's tables and a funnel's take the terminal's first place.
+    is_main = not (len(result.ll144) or design.stages)
+    return conclusion_exhibits(wording, reported, result.comparisons, main=is_main)
+
+
 def _title(result: AuditResult, attributes: Sequence[AttributeView]) -> str:
     design = result.design
     single = [view.label for view in attributes if len(view.record["columns"]) < 2]
@@ -88,26 +111,3 @@ def _title(result: AuditResult, attributes: Sequence[AttributeView]) -> str:
     subject = "each stage" if design.stages else outcome
     by = listed(single or [view.label for view in attributes])
     return design.about.get("title") or capital(f"{subject}, by {by}")
-
-
-def _examined(result: AuditResult, wording: Wording) -> str:
-    table, design = result.table, result.design
-    audited = table["complete_rows"] + table["incomplete_rows"]
-    rows = count(table["rows"], "row")
-    if audited < table["rows"]:
-        rows = f"{audited:,} of the {rows}"
-    period = f", for {design.about['period']}" if "period" in design.about else ""
-    sentences = [f"{rows} in {result.provenance.source}{period}."]
-    if design.stages:
-        sentences.append(f"The stages are {listed(map(wording.column, design.stages), 8)}.")
-    elif design.decision:
-        side, values = ("good", design.favorable)
-        if design.adverse:
-            side, values = "bad", design.unfavorable
-        named = listed((f"“{value}”" for value in values), joined="or") or "none that occurs"
-        sentences.append(f"The {side} outcome of {wording.column(design.decision)} is {named}.")
-    else:
-        sentences.append(f"{capital(design.direction)} {wording.column(design.score)} is better.")
-    if table["incomplete_rows"]:
-        sentences.append(f"Rows with blanks are kept: {table['incomplete_rows']:,}.")
-    return " ".join(sentences)

@@ -33,11 +33,17 @@ class AttributeView:
         found = frame.filter(attribute=self.name, **keys)
         return found.filter(pl.col("group") != REST) if self.has_two_groups else found
 
-    def gaps(self, **keys: str) -> dict[str, Record]:
-        """Each group's gap: by default, the difference in the leading measure on all rows."""
-        usual = {"measure": self.result.design.measure, "contrast": "difference", "subset": "all"}
-        usual["method"] = self.methods[0]
-        return indexed(self.of(self.result.disparities, **(usual | keys)), "group")
+    def compared(self, **keys: object) -> pl.DataFrame:
+        """Its `comparisons`: by default, raw differences in the reported measure, on all rows."""
+        measure = self.measure(str(keys.get("measure", self.result.design.measure)))
+        usual = {"measure": measure.name, "contrast": "difference", "method": self.methods[0]}
+        keys = usual | {"adjusted": False, "by": None} | keys
+        keys.setdefault("outcome", measure.outcome or self.result.design.outcome)
+        chosen = (pl.col(name).eq_missing(value) for name, value in keys.items())
+        return self.of(self.result.comparisons).filter(*chosen)
+
+    def gaps(self, **keys: object) -> dict[str, Record]:
+        return indexed(self.compared(**keys), "group")
 
     def measure(self, name: str | None = None) -> Measure:
         """By default, the leading one."""
@@ -82,7 +88,7 @@ class AttributeView:
 
 
 def attribute_views(result: AuditResult) -> Iterator[AttributeView]:
-    wording = Wording(result)
+    wording = Wording(result, result.design)
     for record in result.attributes.iter_rows(named=True):
         name = record["attribute"]
         groups = result.rates.filter(pl.col("group") != REST, attribute=name)["group"]
@@ -100,7 +106,7 @@ def attribute_views(result: AuditResult) -> Iterator[AttributeView]:
 
 
 def pair_name(record: Record) -> str:
-    return f"{group_name(record['group'])} against {record['reference']}"
+    return f"{group_name(record['group'])} against {group_name(record['reference'])}"
 
 
 def lead_contrast(result: AuditResult) -> str:

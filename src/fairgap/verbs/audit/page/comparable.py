@@ -10,7 +10,7 @@ from fairgap.core.words import capital, listed
 from fairgap.document.charts.bars import bar_plot
 from fairgap.document.document import Cell, Cells, DisplayTable, Exhibit, estimate
 from fairgap.document.exhibits.gaps import interval_exhibit
-from fairgap.document.exhibits.shared import Record, drawn, indexed, one
+from fairgap.document.exhibits.shared import Record, drawn, indexed, one, split
 from fairgap.document.exhibits.wording import gap_scale, group_name
 from fairgap.verbs.audit.page.attributes import AttributeView, pair_name
 
@@ -22,10 +22,10 @@ _OVERALL, _POOLED = "(overall)", "(like for like)"
 
 
 def adjusted(attribute: AttributeView) -> Iterator[Exhibit]:
-    found = attribute.of(attribute.result.adjusted)
-    if not (gaps := indexed(found.filter(contrast="difference"), "group")):
+    if not (gaps := attribute.gaps(adjusted=True)):
         return
-    odds = {row["group"]: estimate(row) for row in found.filter(contrast="odds_ratio").to_dicts()}
+    ratios = attribute.gaps(adjusted=True, contrast="odds_ratio")
+    odds = {group: estimate(record) for group, record in ratios.items()}
     controls = listed(map(attribute.wording.column, attribute.result.design.controls), 8)
     yield interval_exhibit(
         f"adjusted:{attribute.name}",
@@ -33,7 +33,7 @@ def adjusted(attribute: AttributeView) -> Iterator[Exhibit]:
         f"The square is the gap from {attribute.reference} that remains among people who are "
         f"alike in {controls}.",
         attribute.label,
-        {"Raw difference": attribute.gaps(method="known"), "Adjusted difference": gaps},
+        {"Raw difference": attribute.gaps(), "Adjusted difference": gaps},
         gap_scale(attribute.measure()),
         more={"Adjusted odds ratio": odds} if odds else None,
         always=attribute.cited,
@@ -42,11 +42,10 @@ def adjusted(attribute: AttributeView) -> Iterator[Exhibit]:
 
 def strata(attribute: AttributeView) -> Iterator[Exhibit]:
     result = attribute.result
-    if len(pooled := attribute.of(result.stratified)):
+    for (by,), pooled in split(attribute.of(result.stratified), "by"):
         yield _pooled(attribute, pooled.to_dicts())
-    within = attribute.of(result.strata, measure=result.design.measure, contrast="difference")
-    for found, notes in attribute.leading_groups(within, most=3):
-        yield _within(attribute, found, one(pooled, group=found["group"][0]), notes)
+        for found, notes in attribute.leading_groups(attribute.compared(by=by), most=3):
+            yield _within(attribute, found, one(pooled, group=found["group"][0]), notes)
 
 
 def _pooled(attribute: AttributeView, pooled: list[dict]) -> Exhibit:
@@ -69,7 +68,7 @@ def _pooled(attribute: AttributeView, pooled: list[dict]) -> Exhibit:
         header += ["Pooled odds ratio", "p for no gap", "p for agreement"]
         method = "(Mantel–Haenszel). A small p for agreement means that they differ (Breslow–Day)."
     return Exhibit(
-        f"stratified:{attribute.name}",
+        f"stratified:{attribute.name}{_key(attribute, pooled[0])}",
         f"Gaps by {attribute.label}, pooled within {by}",
         f"Each {by} is a stratum. Pooled figures compare a group with {attribute.reference} only "
         f"within strata {method}",
@@ -83,8 +82,10 @@ def _within(
     first, measure = found.row(0, named=True), attribute.measure()
     by, group = attribute.wording.column(first["by"]), first["group"]
     sized = found.drop_nulls("estimate").with_columns(size=pl.col("n") + pl.col("reference_n"))
-    records = indexed(sized.sort(-pl.col("size"), maintain_order=True), "stratum")
-    if lacking := attribute.result.strata["stratum"].n_unique() - len(records):
+    records = indexed(sized.sort(-pl.col("size"), maintain_order=True), "slice")
+    if lacking := attribute.result.comparisons.filter(by=first["by"])["slice"].n_unique() - len(
+        records
+    ):
         notes = [f"Strata that lack one of the two groups are not listed: {lacking:,}.", *notes]
     totals = {_OVERALL: attribute.gaps(method="known").get(group, {})}
     if pooled:
@@ -99,7 +100,7 @@ def _within(
 
     cited = [finding.facts.get("slice") for finding in attribute.result.findings]
     return interval_exhibit(
-        f"strata:{attribute.name}:{group}",
+        f"strata:{attribute.name}:{group}{_key(attribute, first)}",
         f"Within each {by}: {pair_name(first)}",
         "If the like-for-like gap is much smaller than the overall one, or on the other side of "
         f"parity, the overall gap comes from who is in which {by}.",
@@ -111,6 +112,11 @@ def _within(
         always=[*totals, *filter(None, cited)],
         notes=notes,
     )
+
+
+def _key(attribute: AttributeView, record: Record) -> str:
+    """With several columns of --by, what tells their exhibits apart."""
+    return "" if record["by"] == attribute.result.design.by else f":{record['by']}"
 
 
 def _of(people: int) -> str:

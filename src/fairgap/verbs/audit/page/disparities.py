@@ -55,16 +55,22 @@ _WHOLE_INDICES = {
 def picture(attributes: Sequence[AttributeView]) -> Chart | None:
     """Each group's figure as a bar, for the attribute that the summary speaks of first."""
     told = [
-        each.facts for each in attributes[0].result.findings if each.place in ("verdict", "who")
+        each.facts
+        for each in attributes[0].result.findings
+        if each.place in ("verdict", "conclusion", "who")
     ]
     named = (view for fact in told for view in attributes if view.name == fact.get("attribute"))
     attribute = next(named, attributes[0])
     if attribute.is_estimated:
         return None
-    measure, findings = attribute.measure(), attribute.result.findings
-    clear = [each.facts for each in findings if each.code == "gap"]
-    clear += [gap for each in findings if each.code == "more_gaps" for gap in each.facts["gaps"]]
-    worse_off = {gap["group"] for gap in clear if gap["attribute"] == attribute.name}
+    measure, conclusions = attribute.measure(), attribute.of(attribute.result.conclusions)
+    raw = conclusions.filter(
+        pl.col("by").is_null(),
+        outcome=attribute.result.design.outcome,
+        measure=measure.name,
+        adjusted=False,
+    )
+    worse_off = {*raw.filter(status="worse")["group"], *raw.filter(status="better")["reference"]}
     aside = set(attribute.of(attribute.result.groups, set_aside=True)["group"])
     rates = attribute.of(attribute.result.rates, measure=measure.name, subset="all", method="known")
     ranked = (
@@ -72,15 +78,20 @@ def picture(attributes: Sequence[AttributeView]) -> Chart | None:
         .drop_nulls("estimate")
         .sort("estimate", descending=measure.higher_is_better, maintain_order=True)
     )
+    title = partial(attribute.wording.terms.group, attribute.name)
     bars = [
-        Bar(group, rate, measure.unit.value(rate), group in worse_off, group in aside, people)
+        Bar(
+            title(group), rate, measure.unit.value(rate), group in worse_off, group in aside, people
+        )
         for group, rate, people in ranked.select("group", "estimate", "n").rows()
     ]
-    shown, _ = drawn(bars, lambda bar: (bar.label in attribute.cited, bar.people), "", "", 8)
+    shown, _ = drawn(
+        bars, lambda bar: (bar.label in map(title, attribute.cited), bar.people), "", "", 8
+    )
     among = f": {len(shown)} of {len(bars):,} groups" if len(shown) < len(bars) else ""
-    title = f"{capital(measure.label)} by {attribute.label}{among}"
+    heading = f"{capital(measure.label)} by {attribute.label}{among}"
     return (
-        Chart(title, partial(labelled_bars, shown, attribute.wording.terms.people))
+        Chart(heading, partial(labelled_bars, shown, attribute.wording.terms.people))
         if bars
         else None
     )
@@ -89,14 +100,15 @@ def picture(attributes: Sequence[AttributeView]) -> Chart | None:
 def leading(attribute: AttributeView) -> Iterator[Exhibit]:
     exhibit = _gaps(attribute, [attribute.measure()], lead_contrast(attribute.result))
     notes = [*exhibit.notes, *_leading_notes(attribute)]
-    is_led = len(attribute.result.ll144) or attribute.result.design.stages or attribute.is_estimated
-    yield replace(exhibit, notes=notes, main=not is_led)
+    yield replace(exhibit, notes=notes)
 
 
 def others(attribute: AttributeView) -> Iterator[Exhibit]:
     measured = attribute.result.rates["measure"].unique(maintain_order=True)
     families: dict[str, list[Measure]] = {}
-    for name in measured.filter(measured != attribute.result.design.measure):
+    # The share spared only mirrors the share harmed, and is concluded only on request.
+    concluded = set(attribute.result.conclusions["measure"]) - {attribute.result.design.measure}
+    for name in (name for name in measured if name in concluded):
         families.setdefault(MEASURES[name].beside or name, []).append(attribute.measure(name))
     for measures in families.values():
         yield _gaps(attribute, measures, "difference")

@@ -14,7 +14,7 @@ from fairgap.document.document import Cell, Cells, DisplayTable, Exhibit, estima
 from fairgap.document.exhibits.shared import Record, drawn, indexed, split
 from fairgap.document.exhibits.wording import group_name
 from fairgap.verbs.audit.page.attributes import AttributeView
-from fairgap.verbs.audit.result import ALL_STAGES
+from fairgap.verbs.audit.result import ALL_STAGES, AuditResult
 
 OPENING = (
     "These tables count the people whose group is known, and set each group against the one with "
@@ -83,7 +83,10 @@ def _stage(record: Record | None) -> Cell:
 
 
 def impact(attribute: AttributeView) -> Iterator[Exhibit]:
+    terms = attribute.wording.terms
     header = [attribute.wording.people, "Selected", "Rate", "Ratio to highest", "Below four-fifths"]
+    if terms.is_harm:
+        header[1:4] = capital(terms.harm), "Rate", f"Share not {terms.harm}, against the highest"
     header += ["Standard deviations", "Fisher's p", "Shortfall", "One person flips it"]
     for (outcome,), records in split(attribute.of(attribute.result.impact), "outcome"):
         words = (
@@ -94,14 +97,19 @@ def impact(attribute: AttributeView) -> Iterator[Exhibit]:
             yield Exhibit(
                 f"impact:{outcome}:{attribute.name}{key}",
                 f"Adverse impact by {attribute.label}{where}{at_stage}",
-                "The shortfall is how many more of the group would be selected if it and the "
+                "The shortfall is how many more of the group would fare well if it and the "
                 "highest group had the same rate. One person flips it if moving one selection "
                 "from the highest group would put this one ahead.",
-                _table(attribute, found, [capital(attribute.label), *header], _impact_cells),
+                _table(
+                    attribute,
+                    found,
+                    [capital(attribute.label), *header],
+                    partial(_impact_cells, is_harm=terms.is_harm),
+                ),
             )
 
 
-def _impact_cells(record: Record) -> Cells:
+def _impact_cells(record: Record, is_harm: bool) -> Cells:
     is_highest = record["group"] == record["reference"]
     answers = {True: Cell("yes", tone="bad"), False: Cell("no"), None: Cell(numbers.UNDEFINED)}
     against: Cells = [
@@ -112,11 +120,21 @@ def _impact_cells(record: Record) -> Cells:
         "yes" if record["flips"] else answers[record["flips"]],
     ]
     return [
-        Cell(group_name(record["group"]), "highest rate" if is_highest else ""),
-        *_counts(record),
+        Cell(
+            group_name(record["group"]), ("lowest rate" if is_harm else "highest rate") * is_highest
+        ),
+        *_counts(_harmed(record) if is_harm else record),
         numbers.decimal(record["ratio"]),
         *("" if is_highest else cell for cell in against),
     ]
+
+
+def _harmed(record: Record) -> Record:
+    return {
+        "n": record["n"],
+        "selected": record["n"] - record["selected"],
+        "rate": 1 - record["rate"],
+    }
 
 
 def _counts(record: Record) -> Cells:
@@ -174,7 +192,8 @@ def tests(attribute: AttributeView) -> Iterator[Exhibit]:
         yield Exhibit(
             f"tests:{attribute.name}",
             f"Significance and shortfall by {attribute.label}, against {attribute.reference}",
-            "The shortfall is how many more of the group equal rates would select. A negative one "
+            "The shortfall is how many more of the group would fare well at equal rates. A "
+            "negative one "
             f"is a shortfall of {attribute.reference}.",
             DisplayTable(
                 [capital(attribute.label), "Standard deviations", "Fisher's p", "Shortfall"], rows
@@ -194,9 +213,13 @@ def ll144_words(attribute: AttributeView, measure: str) -> tuple[str, str, str]:
     return "Scoring rate", f"{capital(side)} median", guide
 
 
+def ll144_records(result: AuditResult) -> pl.DataFrame:
+    return pl.concat([result.ll144, result.ll144_strata])
+
+
 def ll144(attribute: AttributeView) -> Iterator[Exhibit]:
     unknown = count(attribute.record["unknown_assessed"], "person", "people")
-    for (measure,), records in split(attribute.of(attribute.result.ll144), "measure"):
+    for (measure,), records in split(attribute.of(ll144_records(attribute.result)), "measure"):
         rate, chosen, guide = ll144_words(attribute, measure)
         header = ["Category", "People", chosen, rate, "Impact ratio"]
         for key, where, found in _slices(attribute, records, pl.col("impact_ratio") < 0.8):

@@ -16,6 +16,7 @@ from fairgap.document.exhibits.blanks import blanks_by_column
 from fairgap.document.exhibits.gaps import interval_exhibit
 from fairgap.document.exhibits.shared import clearance, drawn, indexed, split
 from fairgap.document.exhibits.wording import Scale, Wording, gap_scale
+from fairgap.measures.tally import BLANKS
 from fairgap.verbs.audit.page.attributes import AttributeView
 from fairgap.verbs.audit.result import AuditResult, Missingness
 
@@ -46,7 +47,9 @@ def subsets(attribute: AttributeView) -> Iterator[Exhibit]:
             "how far dropping the incomplete rows would have moved it.",
             attribute.label,
             {
-                name.capitalize(): attribute.gaps(subset=name)
+                name.capitalize(): attribute.gaps()
+                if name == "all"
+                else attribute.gaps(by=BLANKS, slice=name)
                 for name in ("all", "complete", "incomplete")
             },
             scale,

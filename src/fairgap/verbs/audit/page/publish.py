@@ -8,7 +8,7 @@ from fairgap.core.words import capital
 from fairgap.document.document import Cell, Cells, DisplayTable, Exhibit
 from fairgap.document.exhibits.shared import Record, split
 from fairgap.verbs.audit.page.attributes import AttributeView, attribute_views
-from fairgap.verbs.audit.page.impact import ll144_words
+from fairgap.verbs.audit.page.impact import ll144_records, ll144_words
 from fairgap.verbs.audit.publishing import check_publishable
 from fairgap.verbs.audit.result import AuditResult
 
@@ -51,7 +51,7 @@ def publish(result: AuditResult) -> str:
 
 
 def _tables(attribute: AttributeView) -> Iterator[tuple[str, Exhibit]]:
-    records = attribute.of(attribute.result.ll144)
+    records = attribute.of(ll144_records(attribute.result))
     for (by, name, measure), found in split(records, "by", "slice", "measure"):
         rate, chosen, guide = ll144_words(attribute, measure)
         table = DisplayTable(

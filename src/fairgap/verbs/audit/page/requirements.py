@@ -6,15 +6,14 @@ from dataclasses import replace
 import polars as pl
 
 from fairgap.core.words import listed
-from fairgap.document.document import Cell, Exhibit, Tone
+from fairgap.document.document import Cell, Exhibit
 from fairgap.document.exhibits.gaps import METHODS, interval_exhibit
 from fairgap.document.exhibits.shared import Record, split
-from fairgap.document.exhibits.wording import gap_scale
-from fairgap.measures.definitions import MEASURES
+from fairgap.document.exhibits.summary import TONES
+from fairgap.document.exhibits.wording import gap_scale, group_name
 from fairgap.measures.measure import Measure
 from fairgap.verbs.audit.page.attributes import AttributeView, limit_lines
 
-_TONES: dict[str, Tone] = {"fail": "bad", "undecided": "unsure", "pass": "good"}
 OPENING = (
     "A group passes when its whole range is on the good side of the limit, and fails when the "
     "whole is on the bad side. Otherwise it is undecided. This is a statistical check against the "
@@ -27,16 +26,24 @@ _ALLOWANCES = {
 }
 
 
-def rulings(attribute: AttributeView) -> Iterator[Exhibit]:
+def verdicts(attribute: AttributeView) -> Iterator[Exhibit]:
     required = attribute.result.requirements.filter(attribute=attribute.name)
     named = required.with_columns(pl.col("group").fill_null("no two groups to compare"))
     for (requirement,), found in split(named, "requirement"):
-        records = {record["group"]: record for record in sorted(found.to_dicts(), key=_urgency)}
+        records = {
+            _label(record, attribute): record for record in sorted(found.to_dicts(), key=_urgency)
+        }
         first = found.row(0, named=True)
-        measure = _measure(attribute, first["measure"])
+        measure = attribute.measure(first["measure"])
         more = {"Verdict": {group: _verdict(record) for group, record in records.items()}}
         against = attribute.reference
-        if not attribute.record["reference_named"]:
+        scale = gap_scale(measure, first["contrast"], limit_lines(found))
+        if found["robust"].count():
+            robust = {
+                group: Cell(scale.form(record["robust"])) for group, record in records.items()
+            }
+            more = {METHODS["robust"]: robust} | more
+        if not attribute.record["reference_named"] or found["reference"].n_unique() > 1:
             against = "the group that is hardest for it"
             more["Against"] = {
                 group: Cell(record["reference"] or "") for group, record in records.items()
@@ -48,27 +55,25 @@ def rulings(attribute: AttributeView) -> Iterator[Exhibit]:
             f"Each group is set against {against}.",
             attribute.label,
             {first["contrast"].capitalize(): records},
-            gap_scale(measure, first["contrast"], limit_lines(found)),
+            scale,
             more=more,
             weight={group: -_urgency(record) for group, record in records.items()}.__getitem__,
             notes=[f"Set aside from the verdict: {listed(aside, 30)}."] if len(aside) else [],
         )
-        yield replace(exhibit, table=replace(exhibit.table, interval=_allowance(attribute, first)))
+        yield replace(exhibit, table=replace(exhibit.table, interval=_allowance(attribute, found)))
 
 
-def _measure(attribute: AttributeView, name: str) -> Measure:
-    """Equalized odds is the larger of two gaps, and so no measure itself."""
-    if name in MEASURES:
-        return attribute.measure(name)
-    return replace(MEASURES["error_rate"], name=name, label=name.replace("_", " "))
+def _label(record: Record, attribute: AttributeView) -> str:
+    where = attribute.wording.terms.where(record["by"], record["slice"])
+    return group_name(record["group"]) + where
 
 
 def _urgency(record: Record) -> int:
-    return -1 if record["decisive"] else [*_TONES, record["verdict"]].index(record["verdict"])
+    return -1 if record["decisive"] else [*TONES, record["verdict"]].index(record["verdict"])
 
 
 def _verdict(record: Record) -> Cell:
-    tone = _TONES.get(record["verdict"], "neutral")
+    tone = TONES.get(record["verdict"], "neutral")
     return Cell(record["verdict"], "decides it" if record["decisive"] else "", tone)
 
 
@@ -79,12 +84,12 @@ def _in_words(record: Record, measure: Measure) -> str:
     return f"A {record['contrast']} in {measure.label} of {side} {limit}"
 
 
-def _allowance(attribute: AttributeView, record: Record) -> str:
+def _allowance(attribute: AttributeView, records: pl.DataFrame) -> str:
     """Why this range is wider than the one beside the same figure in the table of gaps."""
     text = "allowing for chance"
-    if not (attribute.record["reference_named"] or attribute.has_two_groups):
-        text += " in every pair of groups at once"
+    if records["corrected"].any():
+        text += " (and, where a group would fail, for the number compared)"
     if not attribute.has_unknown:
         return text
-    method: str = record["method"]
+    method: str = records["method"][0]
     return text + _ALLOWANCES.get(method, f", {METHODS.get(method, method).lower()}")

@@ -18,7 +18,7 @@ def ranking(attribute: AttributeView) -> Iterator[Exhibit]:
     found = indexed(attribute.of(attribute.result.ranking), "group", "against")
     if not found:
         return
-    reference, gaps = attribute.reference, _gaps(attribute, "auc")
+    reference, gaps = attribute.reference, attribute.gaps(measure="auc")
     rows: list[Cells] = [[reference, estimate(found[reference, reference], numbers.percent)]]
     rows[0] += ["", "", ""]
     for group in (first for first, second in found if first == second != reference):
@@ -53,7 +53,7 @@ def calibration(attribute: AttributeView) -> Iterator[Exhibit]:
     steps = attribute.of(attribute.result.calibration)
     if steps.is_empty():
         return
-    gaps = _gaps(attribute, "calibration_gap")
+    gaps = attribute.gaps(measure="calibration_gap")
     rows: list[Cells] = [
         [
             group,
@@ -85,9 +85,3 @@ def calibration(attribute: AttributeView) -> Iterator[Exhibit]:
             Axis("good outcomes", ticks="percent"),
         ),
     )
-
-
-def _gaps(attribute: AttributeView, measure: str) -> dict:
-    keys = {"measure": measure, "contrast": "difference", "method": "known", "adjusted": False}
-    whole = attribute.result.comparisons.filter(pl.col("by").is_null())
-    return indexed(attribute.of(whole, **keys), "group")

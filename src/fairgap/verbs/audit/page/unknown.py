@@ -6,11 +6,12 @@ from functools import partial
 from fairgap.analysis.scope import ASSUMPTIONS
 from fairgap.core import numbers
 from fairgap.core.findings import count
+from fairgap.core.words import capital
 from fairgap.document.charts.curves import tipping_plot
 from fairgap.document.document import Cell, Cells, DisplayTable, Exhibit, estimate
 from fairgap.document.exhibits.gaps import METHODS, interval_exhibit
 from fairgap.document.exhibits.shared import Record, clearance, indexed, one, split
-from fairgap.document.exhibits.wording import gap_scale
+from fairgap.document.exhibits.wording import gap_scale, group_name
 from fairgap.table.groups import REST
 from fairgap.verbs.audit.page.attributes import (
     AttributeView,
@@ -58,7 +59,6 @@ def methods(attribute: AttributeView) -> Iterator[Exhibit]:
         band=("Whoever they are", bounds),
         always=attribute.cited,
         notes=[_group_model(attribute.record)],
-        main=attribute.is_estimated,
     )
 
 
@@ -120,3 +120,34 @@ def tipping(attribute: AttributeView) -> Iterator[Exhibit]:
         partial(tipping_plot, curve.to_numpy(), scale.axis, odds),
         [f"The JSON has the curves of {count(others, 'other group')}."] if others else [],
     )
+
+
+def within_slices(attribute: AttributeView) -> Iterator[Exhibit]:
+    """The bounds and tipping points of the gaps in strata and subsets, and of adjusted gaps."""
+    result, scale = attribute.result, gap_scale(attribute.measure())
+    records = attribute.of(result.sensitivity, measure=result.design.measure).to_dicts()
+    rows: list[Cells] = [
+        [
+            group_name(record["group"]),
+            Cell(record["slice"] or "everyone", "comparable people" * record["adjusted"]),
+            *(_end(record, end, scale.form) for end in _ENDS),
+            "never" if record["can_reverse"] is False else numbers.fixed(record["tipping_odds"], 2),
+        ]
+        for record in records
+    ]
+    if rows:
+        header = [
+            capital(attribute.label),
+            "Among",
+            "Lowest possible",
+            "Highest possible",
+            "Tipping odds",
+        ]
+        yield Exhibit(
+            f"sensitivity:{attribute.name}",
+            "How far unknown groups could move the gaps within parts of the table, by "
+            f"{attribute.label}",
+            "The tipping odds say how far the unknown people's groups would have to stray from "
+            "what their other columns suggest, for the gap to vanish.",
+            DisplayTable(header, rows, labels=2, caption=scale.caption),
+        )

@@ -1,13 +1,16 @@
 """What to do next, as it follows from the findings so far."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 import polars as pl
 
+from fairgap.analysis.conclusion import TOO_FEW
 from fairgap.analysis.handover import command_for
-from fairgap.core.findings import Finding, note
+from fairgap.core.findings import Finding
 from fairgap.core.words import listed
-from fairgap.narrative.rows import TOO_FEW
+from fairgap.measures.definitions import MEASURES
+from fairgap.narrative.conclusions import next_step, when_nothing_stands_out
+from fairgap.verbs.audit.conclusions import Conclusions
 from fairgap.verbs.audit.options import LL144
 from fairgap.verbs.audit.result import AuditResult
 
@@ -20,19 +23,29 @@ def markers_to_declare(findings: Sequence[Finding]) -> Iterator[Finding]:
     if suspects:
         markers = [facts["marker"] for facts in suspects]
         text = f"Declare {listed(map(repr, markers), 3)} blank, if that means 'not known'."
-        yield _step(
+        yield next_step(
             "declare_markers", text, flags=[w for facts in suspects for w in facts["flags"]]
         )
 
 
-def next_steps(result: AuditResult, findings: Sequence[Finding]) -> Iterator[Finding]:
+def next_steps(
+    result: AuditResult,
+    conclusions: Conclusions,
+    findings: Sequence[Finding],
+    largest_feature: Callable[[], str | None],
+) -> Iterator[Finding]:
     """At least one, unless a finding already says what to do."""
-    steps = [*_about_the_verdict(result, findings), *_about_the_gaps(result, findings)]
-    if steps or any(finding.place == "next" for finding in findings):
-        yield from steps
-    else:
-        text = "Nothing here calls for action. More rows would show smaller gaps: audit again."
-        yield _step("repeat", text)
+    steps = [
+        *_about_the_verdict(result, findings),
+        *_about_the_gaps(result, conclusions, findings, largest_feature),
+    ]
+    yield from steps
+    if not steps and all(finding.place != "next" for finding in findings):
+        # A requirement says what size of gap matters, if it is about the reported outcome.
+        needs = {MEASURES[name].needs for name in result.requirements["measure"]}
+        passes = result.verdict == "pass" and MEASURES[result.design.measure].needs in needs
+        whole = [*conclusions.raw, *conclusions.adjusted]
+        yield when_nothing_stands_out(whole, passes, is_undecided=result.verdict == "undecided")
 
 
 def _about_the_verdict(result: AuditResult, findings: Sequence[Finding]) -> Iterator[Finding]:
@@ -45,36 +58,58 @@ def _about_the_verdict(result: AuditResult, findings: Sequence[Finding]) -> Iter
     if result.verdict == "undecided" and small and has_two_left and "min_group" not in settings:
         least = "0.02" if design.preset == LL144 else str(TOO_FEW)
         text = f"Too few are in {listed(small, 3)} for any verdict. List them without judging them."
-        yield _step("set_aside", text, flags=["--min-group", least])
+        yield next_step("set_aside", text, flags=["--min-group", least])
     is_uneven = any(each.code in ("stratum_gap", "simpsons_paradox") for each in findings)
     if result.verdict and is_uneven and "each" not in settings:
         text = "The verdict is on everyone together. Judge each stratum too."
-        yield _step("each", text, flags=["--each"])
+        yield next_step("each", text, flags=["--each"])
 
 
-def _about_the_gaps(result: AuditResult, findings: Sequence[Finding]) -> Iterator[Finding]:
-    design, settings = result.design, result.provenance.settings
-    codes = {finding.code for finding in findings}
+def _about_the_gaps(
+    result: AuditResult,
+    conclusions: Conclusions,
+    findings: Sequence[Finding],
+    largest_feature: Callable[[], str | None],
+) -> Iterator[Finding]:
+    design, codes = result.design, {finding.code for finding in findings}
+    standing = [each for each in conclusions.reported if each.stands_out and not each.is_incidental]
     if "stage_loss" in codes:
-        yield _step("review_stage", "Review how decisions are made at the stages named above.")
-    if not ({"gap", "stratum_gap", "many_blank_controls"} & codes or result.verdict == "fail"):
-        if "adverse_impact" in codes and result.verdict is None:
-            text = "Chance could explain the low ratio. Test it, to see what would settle it."
-            yield _step("require", text, flags=["--require", "selection_rate.ratio>=0.8"])
+        yield next_step("review_stage", "Review how decisions are made at the stages named above.")
+    if standing and standing[0].status == "depends_on_unknown":
+        name = design.labels.get(standing[0].comparison.attribute, standing[0].comparison.attribute)
+        yield next_step(
+            "collect_groups", f"Find out the {name} of more of these people, to help settle it."
+        )
+    if not (
+        standing
+        or {"error_gap", "further_gap", "many_blank_controls"} & codes
+        or result.verdict == "fail"
+    ):
+        flagged = next((each for each in findings if each.code == "adverse_impact"), None)
+        if flagged and flagged.place and result.verdict is None:
+            text = "Test the low ratio against chance, to see what would settle it."
+            yield next_step("require", text, flags=["--require", "selection_rate.ratio>=0.8"])
         return
     # A preset's rules and the stages are the audit's alone.
     if design.controls and not design.stages and design.preset in (None, LL144):
-        unused = ["by", "measure", *(["score", "lower_is_better"] if design.decision else [])]
+        unused = ["measure", *(["score", "lower_is_better"] if design.decision else [])]
         words = command_for("explain", result.provenance, **dict.fromkeys(unused))
-        text = "See how much of the gap each factor accounts for, and what their blanks change."
-        yield _step("explain", text, command=words)
-    elif design.features and not {"explain", "proxy"} & set(settings):
-        text = "A gap does not show its cause. See which columns account for it."
-        yield _step("explain_columns", text, flags=["--explain", "all"])
-    else:
-        text = "A gap does not show its cause. Review the decisions on comparable people."
-        yield _step("review", text)
-
-
-def _step(step: str, text: str, **remedy: list[str]) -> Finding:
-    return note("next_step", text, step=step, **remedy).at("next")
+        text = "See how much of the gap each factor accounts for, and which files to read."
+        yield next_step("explain", text, command=words)
+        return
+    can_ask = (
+        design.features
+        and not design.controls
+        and not {"explain", "proxy"} & set(result.provenance.settings)
+    )
+    text = "A gap does not show its cause."
+    if can_ask and conclusions.raw and conclusions.raw[0].stands_out:
+        if column := largest_feature():
+            text += (
+                f" Of the other columns, {column} accounts for the most: ask if that is a fair "
+                "reason."
+            )
+            yield next_step("explain_columns", text, flags=["--explain", "all"])
+            return
+        text += " No other column accounts for much of it by itself."
+    yield next_step("review", f"{text} Read the files of comparable people who fared differently.")

@@ -6,15 +6,16 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from fairgap.analysis.groups.attribute import Attribute
+from fairgap.analysis.conclusion import Conclusion
+from fairgap.analysis.scope import Scope
 from fairgap.core import numbers
 from fairgap.core.findings import Finding, alert, caution, note
-from fairgap.core.words import listed
-from fairgap.measures.comparison import Comparison, Gap
+from fairgap.core.words import capital, listed
+from fairgap.measures.comparison import Gap
 from fairgap.measures.multiplicity import holm
-from fairgap.narrative.gaps import gap_facts
-from fairgap.narrative.terms import Terms, apart, between, likely, pair, standing
-from fairgap.narrative.unknown import by_method, disagreeing
+from fairgap.narrative.conclusions import beside, gap_facts, sureness
+from fairgap.narrative.terms import Terms, apart, between, pair, standing
+from fairgap.table.hmda import HMDA
 
 # Cramér's V beyond which a column says much about the group itself.
 PROXY_ASSOCIATION = 0.5
@@ -34,55 +35,87 @@ def significance(gap: Gap, tests: pl.DataFrame) -> Iterator[Finding]:
         yield note("significance", text, **test)
 
 
+def twin(conclusion: Conclusion, others: Sequence[Conclusion]) -> Conclusion | None:
+    """The one of the `others` that is about the same two groups."""
+    return next((each for each in others if _keys(each.gap) == _keys(conclusion.gap)), None)
+
+
+def rider(
+    raw: Conclusion, adjusted: Sequence[Conclusion], pooled: pl.DataFrame, terms: Terms
+) -> str:
+    """What becomes of a clear gap when like is compared with like, to end the first sentence."""
+    if alike := twin(raw, adjusted):
+        if alike.status == "depends_on_unknown":
+            return "though among comparable people the missing groups leave it open"
+        return _fate(alike.gap.side * raw.gap.side, "among comparable people")
+    for record in _records(pooled.drop_nulls("difference"), raw.gap):
+        side = (record["difference_low"] or 0) > 0 or -((record["difference_high"] or 0) < 0)
+        return _fate(side * raw.gap.side, f"within the same {terms.column(record['by'])}")
+    return ""
+
+
+def _fate(agreement: int, where: str) -> str:
+    if agreement > 0:
+        return f"and a clear gap remains {where}"
+    return f"though {where} the gap {'runs the other way' if agreement else 'could be chance'}"
+
+
 def adjusted(
-    attribute: Attribute,
-    gap: Gap,
-    comparisons: Sequence[Comparison],
-    controls: Sequence[str],
-    terms: Terms,
-) -> Iterator[Finding]:
-    """With proxies alone it is a range, since one estimate by itself would shrink the gap."""
-    main = [each for each in comparisons if each.attribute == attribute.name][:1]
-    if not (main and gap.at in main[0].tested and main[0].reference == gap.comparison.reference):
-        return
-    alike, measure = main[0].gap(gap.at), gap.comparison.measure
-    methods = by_method(attribute, alike, comparisons)
-    estimates = {method: each.estimate for method, each in methods.items()}
-    text = f"Among people alike in {listed(map(terms.column, controls), 3)}, "
-    if attribute.known:
-        text += f"{standing(alike)} ({likely(alike)})."
+    raw: Conclusion, alike: Conclusion, scope: Scope, largest: str | None, leads: bool
+) -> Finding:
+    """`largest` is the control that accounts for the most. A gap that `leads` is not named."""
+    terms, gap = Terms.of(scope), alike.gap
+    controls = [
+        name for name in scope.controls if name not in gap.comparison.attribute.split(" & ")
+    ]
+    people = f"{terms.noun}s" if terms.noun else "people"
+    text = f"Among {people} alike in {listed(map(terms.column, controls), 3)}, "
+    if leads and raw.stands_out:
+        text += f"the gap is {beside(gap, raw.gap)}."
     else:
-        span = between(measure, min(estimates.values()), max(estimates.values()))
-        text += f"{gap.group} is {span} than {gap.reference}, depending on what is assumed."
-    if robust := methods.get("robust"):
-        text += f" Allowing for the unknown, it is {apart(measure, robust.estimate)}."
-    level = caution if alike.low > 0 or alike.high < 0 else note
-    facts = alike.facts | {"raw": gap.estimate, "estimates": estimates}
-    yield level("adjusted_gap", text, **facts).at("sure")
-    yield from disagreeing(attribute, alike, robust, terms)
-
-
-def stratum_gaps(within: Sequence[Gap], terms: Terms) -> Iterator[Finding]:
-    """Those that stay clear after the correction for the number of strata."""
-    if clear := [gap for gap in within if gap.is_clear]:
-        facts = [gap_facts(gap) for gap in clear]
-        clauses = (
-            f"{each['group']} is {apart(gap.comparison.measure, each['estimate'])} than "
-            f"{each['reference']}{terms.where(each['by'], each['slice'])}"
-            for gap, each in zip(clear, facts[:_MOST_STRATA], strict=False)
+        text += f"{terms.standing(alike.from_worse_side().gap)}, which {sureness(gap)}."
+    if alike.other:
+        other_way = (
+            "By another assumption"
+            if gap.comparison.method != "known"
+            else "Allowing for the unknown"
         )
-        text, more = "; ".join(clauses), len(clear) - _MOST_STRATA
-        text += f"; and so on in {more:,} more." if more > 0 else "."
-        yield alert("stratum_gap", f"Looking closer, {text}", gaps=facts, **facts[0]).at("who")
+        text += f" {other_way}, it is {beside(alike.other, gap)}."
+    if largest:
+        text += f" {capital(terms.column(largest))} accounts for the most."
+    if leads and scope.preset == HMDA and not any("credit_score" in name for name in controls):
+        text += " The file has no credit scores."
+    facts = gap_facts(alike) | {"raw": raw.gap.estimate, "largest_part": largest}
+    finding = (caution if alike.stands_out else note)("adjusted_gap", text, **facts)
+    is_new = alike.stands_out and not (raw.stands_out or alike.is_incidental)
+    return finding.at("who" if is_new else "sure" if leads else None)
 
 
-def paradoxes(ranked: Sequence[Gap], pooled: pl.DataFrame, terms: Terms) -> Iterator[Finding]:
+def stratum_gaps(conclusions: Sequence[Conclusion], terms: Terms) -> Iterator[Finding]:
+    """Those that stay clear after the correction for the number of strata."""
+    clear = [each.from_worse_side() for each in conclusions if each.is_clear]
+    # The raw gaps, unless only adjusted ones are clear.
+    if clear := [each for each in clear if not each.comparison.adjusted] or clear:
+        clauses = (
+            terms.standing(each.gap) + terms.where(each.comparison.by, each.comparison.slice)
+            for each in clear[:_MOST_STRATA]
+        )
+        opening = "Among comparable people" if clear[0].comparison.adjusted else "Looking closer"
+        facts = list(map(gap_facts, clear))
+        more = f"; and so on in {len(clear) - _MOST_STRATA:,} more" * (len(clear) > _MOST_STRATA)
+        text = f"{opening}, {'; '.join(clauses)}{more}."
+        yield alert("stratum_gap", text, gaps=facts, **facts[0]).at("who")
+
+
+def paradoxes(
+    conclusions: Sequence[Conclusion], pooled: pl.DataFrame, terms: Terms
+) -> Iterator[Finding]:
     """Only where the strata clearly point the other way."""
     is_clear = (pl.col("difference_low") > 0) | (pl.col("difference_high") < 0)
     clear = pooled.filter(is_clear)
     opposed = [
         (gap, record)
-        for gap in (ranked if clear.height else ())
+        for gap in (each.gap for each in conclusions if clear.height)
         for record in _records(clear, gap)
         if record["difference"] * gap.estimate < -1e-12
     ]
@@ -97,29 +130,38 @@ def paradoxes(ranked: Sequence[Gap], pooled: pl.DataFrame, terms: Terms) -> Iter
 
 
 def pooled_gap(
-    gap: Gap, pooled: pl.DataFrame, within: Sequence[Gap], terms: Terms
+    gap: Gap, pooled: pl.DataFrame, within: Sequence[Conclusion], terms: Terms, leads: bool
 ) -> Iterator[Finding]:
     for record in _records(pooled, gap):
         by, measure = terms.column(record["by"]), gap.comparison.measure
         strata = _same_pair(gap, record["by"], within)
-        clear = [each.comparison.slice for each in strata if each.is_clear]
+        clear = [each.comparison.slice for each in strata if each.side]
         if record["difference"] is None:
             text = f"No {by} has both {pair(gap)}, so nothing can be pooled."
         else:
             difference, *ends = numbers.ends(record, "difference")
             text = (
-                f"Within the same {by}, {gap.group} is {apart(measure, difference)} than "
-                f"{gap.reference} (probably {between(measure, *ends)})."
+                f"Within the same {by}, {gap.title} is {apart(measure, difference)} than "
+                f"{gap.reference_title} (probably {between(measure, *ends)})."
             )
-        yield note("pooled_gap", text, slices=clear, raw=gap.estimate, **record).at("sure")
+        yield note("pooled_gap", text, slices=clear, raw=gap.estimate, **record).at(
+            "sure" if leads else None
+        )
 
 
 def unlike_strata(
-    ranked: Sequence[Gap], pooled: pl.DataFrame, within: Sequence[Gap], terms: Terms
+    conclusions: Sequence[Conclusion],
+    pooled: pl.DataFrame,
+    within: Sequence[Conclusion],
+    terms: Terms,
 ) -> Iterator[Finding]:
     """It names the two strata that are most surely apart."""
     tested = pooled.drop_nulls("homogeneity_p")
-    found = [(gap, record) for gap in ranked if tested.height for record in _records(tested, gap)]
+    found = [
+        (gap, record)
+        for gap in (each.gap for each in conclusions if tested.height)
+        for record in _records(tested, gap)
+    ]
     p_values = holm(np.array([record["homogeneity_p"] for _, record in found]))
     differing = [
         (gap, record["by"])
@@ -136,12 +178,12 @@ def unlike_strata(
         )
         text = (
             f"The gap between {pair(gap)} is not the same in every {terms.column(by)}: "
-            f"{gap.group} is {' and '.join(clauses)}."
+            f"{gap.title} is {' and '.join(clauses)}."
         )
         yield caution("strata_differ", text, **(gap.facts | {"by": by, "slices": slices}))
 
 
-def explained(gap: Gap, parts: pl.DataFrame, terms: Terms) -> Iterator[Finding]:
+def explained(gap: Gap, parts: pl.DataFrame, terms: Terms, leads: bool) -> Iterator[Finding]:
     records = _records(parts.drop_nulls("total"), gap)
     if not records:
         return
@@ -155,21 +197,22 @@ def explained(gap: Gap, parts: pl.DataFrame, terms: Terms) -> Iterator[Finding]:
     if abs(best["not_comparable"]) > 0.01 * abs(best["total"]):
         text += f" Values that only one group has give {unit.bare_gap(best['not_comparable'])}."
     if len(records) > 1:
-        text += f" Of {len(records)} columns, it explains the most."
+        text += " No other column explains more."
     if is_proxy := best["association"] >= PROXY_ASSOCIATION:
         text += f" It may stand in for {terms.column(best['attribute'])} itself."
-    yield (caution if is_proxy else note)("explained_gap", text, **best)
+    yield (caution if is_proxy else note)("explained_gap", text, **best).at(
+        "sure" if leads else None
+    )
+
+
+def _keys(gap: Gap) -> dict[str, str]:
+    return {"attribute": gap.comparison.attribute, "group": gap.group, "reference": gap.reference}
 
 
 def _records(frame: pl.DataFrame, gap: Gap) -> list[dict[str, Any]]:
-    keys = {"attribute": gap.comparison.attribute, "group": gap.group, "reference": gap.reference}
-    return frame.filter(**keys).to_dicts()
+    return frame.filter(**_keys(gap)).to_dicts() if frame.height else []
 
 
-def _same_pair(gap: Gap, by: str, within: Sequence[Gap]) -> list[Gap]:
-    wanted = gap.comparison.attribute, by, gap.at
-    return [
-        each
-        for each in within
-        if (each.comparison.attribute, each.comparison.by, each.at) == wanted
-    ]
+def _same_pair(gap: Gap, by: str, within: Sequence[Conclusion]) -> list[Gap]:
+    gaps = (each.gap for each in within if each.comparison.by == by)
+    return [each for each in gaps if _keys(each) == _keys(gap) and not np.isnan(each.estimate)]

@@ -5,13 +5,13 @@ from typing import Any
 
 import polars as pl
 
+from fairgap.analysis.conclusion import FOUR_FIFTHS, Conclusion
 from fairgap.core import numbers
 from fairgap.core.findings import Finding, alert, caution, note
 from fairgap.core.words import listed
-from fairgap.measures.comparison import Gap
-from fairgap.narrative.gaps import gap_facts
+from fairgap.measures.definitions import MEASURES
+from fairgap.narrative.conclusions import gap_facts
 from fairgap.narrative.terms import Terms
-from fairgap.verbs.audit.tables.impact import FOUR_FIFTHS
 
 _USUAL_DEVIATIONS = 2
 _MOST_NAMED = 3
@@ -19,19 +19,39 @@ _MOST_NAMED = 3
 _ORDER = (pl.col("attribute").str.contains(" & "), -pl.col("shortfall"), pl.col("ratio"))
 
 
-def adverse_impact(impact: pl.DataFrame) -> Iterator[Finding]:
-    """The observed ratios, which stand beside a verdict that also weighs chance."""
-    flagged = impact.filter(below_four_fifths=True, set_aside=False).sort(_ORDER).to_dicts()
-    if not flagged:
+def adverse_impact(
+    impact: pl.DataFrame, among_large: pl.DataFrame, terms: Terms, leads: bool
+) -> Iterator[Finding]:
+    """The observed ratios, which stand beside a verdict that also weighs chance.
+
+    Small numbers excuse only a gap that is also not significant (29 CFR 1607.4(D)). Otherwise a
+    small group cannot set the standard, though it can still fall short of it.
+    """
+    if impact.is_empty():
         return
-    named = listed(map(_flagged, flagged), _MOST_NAMED)
-    text = f"Below four-fifths of the highest group's rate: {named}."
-    level = alert if any(map(_is_significant, flagged)) else caution
-    facts = flagged[0] | {"significant": _is_significant(flagged[0]), "flagged": flagged}
-    yield level("adverse_impact", text, **facts).at("who")
+    is_significant = (pl.col("z").abs() > _USUAL_DEVIATIONS) & (pl.col("fisher_p") < 0.05)
+    candidates = [impact.filter(is_significant), among_large.with_columns(impact["set_aside"])]
+    flagged = (
+        pl.concat(candidates)
+        .filter(below_four_fifths=True, set_aside=False)
+        .unique(["attribute", "group"], keep="first", maintain_order=True)
+        # By both tests, since standard deviations overstate the evidence of a few people.
+        .with_columns(significant=is_significant.fill_null(False))
+        .sort(_ORDER)
+        .to_dicts()
+    )
+    if flagged:
+        rate = terms.figure(MEASURES["selection_rate"]) if terms.is_harm else "rate"
+        named = listed((_flagged(record, terms) for record in flagged), _MOST_NAMED)
+        text = f"Below four-fifths of the highest group's {rate}: {named}."
+        level = alert if any(record["significant"] for record in flagged) else caution
+        finding = (level if leads else note)("adverse_impact", text, flagged=flagged, **flagged[0])
+        yield finding.at("who" if leads else None)
 
 
-def small_highest(impact: pl.DataFrame, among_large: pl.DataFrame) -> Iterator[Finding]:
+def small_highest(
+    impact: pl.DataFrame, among_large: pl.DataFrame, leads: bool
+) -> Iterator[Finding]:
     """Where a few people set the standard, the findings take the highest large group instead."""
     is_highest = pl.col("group") == pl.col("reference")
     large = dict(among_large.filter(is_highest).select("attribute", "group").rows())
@@ -40,15 +60,17 @@ def small_highest(impact: pl.DataFrame, among_large: pl.DataFrame) -> Iterator[F
         if instead != record["group"]:
             text = (
                 f"The highest rate is that of {record['group']} ({record['selected']:,} of "
-                f"{record['n']:,}), a group too small to set the standard. The tables of impact "
-                f"compare with it, and the findings with {instead}, the highest large group."
+                f"{record['n']:,}), a small group. Only a significant gap from it is flagged: "
+                "other "
+                f"rates are held to that of {instead}, the highest large group."
             )
-            yield caution("small_highest", text, instead=instead, **record)
+            yield (caution if leads else note)("small_highest", text, instead=instead, **record)
 
 
-def stage_losses(ranked: Sequence[Gap], terms: Terms) -> Iterator[Finding]:
+def stage_losses(conclusions: Sequence[Conclusion], terms: Terms) -> Iterator[Finding]:
     """The clear gaps at single stages, among those who reached them."""
-    if clear := [gap_facts(gap) for gap in ranked if gap.is_clear]:
+    whole = (each for each in conclusions if each.is_clear and each.comparison.by is None)
+    if clear := [gap_facts(each.from_worse_side()) for each in whole]:
         losses = (
             f"{facts['group']} at {terms.column(facts['outcome'])} "
             f"({numbers.percent(facts['rate'])} pass, against "
@@ -97,20 +119,17 @@ def absent_tables(absent: Sequence[str]) -> Iterator[Finding]:
         yield alert("ll144_tables_absent", text, absent=list(absent)).at("next")
 
 
-def _flagged(record: Mapping[str, Any]) -> str:
-    weight = "more than chance explains" if _is_significant(record) else "possibly by chance"
+def _flagged(record: Mapping[str, Any], terms: Terms) -> str:
+    weight = "more than chance explains" if record["significant"] else "possibly by chance"
     if record["z"] is None:
         weight = ""
     elif record["flips"]:
         weight = "which one person would reverse"
-    ratio = f"{_under(record['ratio'])} of the rate of {record['reference']}"
-    return f"{record['group']} ({', '.join(filter(None, (ratio, weight)))})"
-
-
-def _is_significant(record: Mapping[str, Any]) -> bool:
-    """By both tests, since standard deviations overstate the evidence of a few people."""
-    z = record["z"]
-    return z is not None and abs(z) > _USUAL_DEVIATIONS and record["fisher_p"] < 0.05
+    group, highest = (
+        terms.group(record["attribute"], record[side]) for side in ("group", "reference")
+    )
+    ratio = f"{_under(record['ratio'])} of that of {highest}"
+    return f"{group} ({', '.join(filter(None, (ratio, weight)))})"
 
 
 def _under(ratio: float) -> str:

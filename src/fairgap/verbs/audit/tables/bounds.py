@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from fairgap.analysis.groups.attribute import Attribute
-from fairgap.analysis.verdict.rulings import Verdict, deciding
+from fairgap.analysis.verdict.judging import Verdict, deciding
 from fairgap.core.records import Stack
 from fairgap.measures.definitions import CONTRASTS
 from fairgap.measures.measure import Measure
@@ -21,16 +21,16 @@ MOST_CURVES = 30
 def bounds_table(
     attributes: Sequence[Attribute],
     measures: Sequence[Measure],
-    rulings: Sequence[Verdict],
+    verdicts: Sequence[Verdict],
     confidence: float,
 ) -> pl.DataFrame:
     table = Stack(SCHEMAS["bounds"])
     tipped: dict[tuple[object, ...], float] = {}
-    for ruling in rulings:
-        if not np.isnan(ruling.tipping_odds):
-            what = ruling.requirement.measure.name, ruling.requirement.contrast
-            key = ruling.attribute, *what, frozenset((ruling.group, ruling.reference))
-            tipped[key] = min(ruling.tipping_odds, tipped.get(key, np.inf))
+    for verdict in verdicts:
+        if not np.isnan(verdict.tipping_odds):
+            what = verdict.requirement.measure.name, verdict.requirement.contrast
+            key = verdict.attribute, *what, frozenset((verdict.group, verdict.reference))
+            tipped[key] = min(verdict.tipping_odds, tipped.get(key, np.inf))
     for attribute in attributes:
         main, name = attribute.main, attribute.name
         for measure, at in product(measures, main.compared if attribute.unknown_rows else ()):
@@ -41,7 +41,9 @@ def bounds_table(
             ]
             sign = attribute.odds_to_reverse(measure, at, each[0])
             for contrast, bounds in zip(CONTRASTS, each, strict=True):
-                verdict = tipped.get((name, measure.name, contrast, frozenset((group, reference))))
+                of_verdict = tipped.get(
+                    (name, measure.name, contrast, frozenset((group, reference)))
+                )
                 table.add(
                     1,
                     attribute=name,
@@ -49,8 +51,8 @@ def bounds_table(
                     reference=reference,
                     measure=measure.name,
                     contrast=contrast,
-                    tipping_odds=verdict or sign,
-                    tipping_changes="verdict" if verdict else None if np.isnan(sign) else "sign",
+                    tipping_odds=of_verdict or sign,
+                    tipping_changes="verdict" if of_verdict else None if np.isnan(sign) else "sign",
                     **vars(bounds),
                 )
     return table.frame()
@@ -58,7 +60,7 @@ def bounds_table(
 
 def tipping_table(
     attributes: Sequence[Attribute],
-    rulings: Sequence[Verdict],
+    verdicts: Sequence[Verdict],
     leads: Sequence[Measure],
     options: AuditOptions,
 ) -> pl.DataFrame:
@@ -71,11 +73,11 @@ def tipping_table(
         main = attribute.main
         drawn = [*main.compared[:-1][:MOST_CURVES], main.rest]
         curves = [(*each, main.reference) for each in product(leads, CONTRASTS, drawn)]
-        judged = [ruling for ruling in rulings if ruling.attribute == attribute.name]
+        judged = [verdict for verdict in verdicts if verdict.attribute == attribute.name]
         for wanted in options.verdict.requirements:
-            ruling = deciding([each for each in judged if each.requirement is wanted])
-            if ruling.group in main.names and ruling.reference in main.names:
-                pair = main.names.index(ruling.group), main.names.index(ruling.reference)
+            verdict = deciding([each for each in judged if each.requirement is wanted])
+            if verdict.group in main.names and verdict.reference in main.names:
+                pair = main.names.index(verdict.group), main.names.index(verdict.reference)
                 measure = {lead.name: lead for lead in leads}.get(
                     wanted.measure.name, wanted.measure
                 )

@@ -1,25 +1,34 @@
 """Significance tests, and the part of a gap that a column explains. For known groups only."""
 
-from collections.abc import Iterator, Sequence
+import math
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 import polars as pl
 
+from fairgap.analysis.adjusted import SLIGHT_PART
 from fairgap.analysis.groups.attribute import Attribute
 from fairgap.analysis.reading.reading import Reading
 from fairgap.core.findings import Finding, caution
 from fairgap.core.records import Stack
+from fairgap.measures.comparison import Gap
 from fairgap.measures.explained import (
     explain_gap,
     explanatory_levels,
     mid_ranks,
     variance_explained,
 )
-from fairgap.measures.significance import selections, two_by_two
+from fairgap.measures.measure import Measure
+from fairgap.measures.significance import Significance, selections, two_by_two
 from fairgap.verbs.audit.result import SCHEMAS
 
 # A column that accounts for this share of the variance in the outcome's ranks is the outcome again.
 RESTATES_OUTCOME = 0.95
+# One that accounts for this much was probably recorded after it, and is not offered as a reason.
+_MAY_FOLLOW_OUTCOME = 0.5
+# So many rows are enough to rank the features.
+_SCREENED_ROWS = 20_000
 
 
 def has_plain_decisions(data: Reading) -> bool:
@@ -36,13 +45,19 @@ def with_known_groups(
             yield attribute, attribute.groups.codes[data.cells.key]
 
 
+def significance(group: np.ndarray, reference: np.ndarray, measure: Measure) -> Significance:
+    """From each side's (count, total) in `measure`. A harm's shortfall is of people spared."""
+    test = two_by_two(*group, *reference)
+    return test if measure.higher_is_better else replace(test, shortfall=-test.shortfall)
+
+
 def significance_table(data: Reading, attributes: Sequence[Attribute]) -> pl.DataFrame:
     table = Stack(SCHEMAS["tests"])
     for attribute, _ in with_known_groups(data, attributes) if has_plain_decisions(data) else ():
         main = attribute.main
-        counts = selections(main.rates(data.measure("selection_rate"))).T
+        counts = selections(main.rates(data.reported_measure)).T
         for at in main.compared:
-            test = two_by_two(*counts[at], *counts[main.reference])
+            test = significance(counts[at], counts[main.reference], data.reported_measure)
             keys = {"group": main.labels[at], "reference": main.labels[main.reference]}
             table.add(1, attribute=attribute.name, **keys, **vars(test))
     return table.frame()
@@ -74,6 +89,32 @@ def explained_table(
                 keys = {"group": main.labels[at], "reference": main.labels[main.reference]}
                 table.add(1, attribute=attribute.name, by=column.name, **keys, **vars(parts))
     return table.frame(), notes
+
+
+def largest_feature(
+    data: Reading, attribute: Attribute, gap: Gap, leaking: Collection[str]
+) -> str | None:
+    """The feature that, by itself, accounts for the most of a gap in the sample, if any does."""
+    assert attribute.groups is not None
+    step = math.ceil(len(data.sample.key) / _SCREENED_ROWS)
+    tally, codes = (
+        data.sample.tally.take(slice(None, None, step)),
+        attribute.groups.codes[data.sample.key[::step]],
+    )
+    outcome, counted = gap.comparison.measure.terms(tally)
+    ranks, shares = mid_ranks(outcome, tally.rows * counted), {}
+    for column in data.sample_features.gather_every(step):
+        levels = explanatory_levels(column, tally.rows)
+        restates = variance_explained(levels, ranks, tally.rows * counted) >= _MAY_FOLLOW_OUTCOME
+        if column.name not in leaking and not restates:
+            sides = codes == gap.at, codes == gap.comparison.reference
+            parts = explain_gap(levels, outcome, tally.weight * counted, *sides)
+            shares[column.name] = parts.explained / gap.estimate
+    return max(
+        (name for name in shares if shares[name] > SLIGHT_PART),
+        key=shares.__getitem__,
+        default=None,
+    )
 
 
 def _by_level_and_group(

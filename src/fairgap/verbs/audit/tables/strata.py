@@ -11,14 +11,13 @@ from fairgap.analysis.adjusted import ControlColumns, adjusted_comparisons
 from fairgap.analysis.groups.attribute import Attribute
 from fairgap.analysis.groups.known import too_small
 from fairgap.analysis.reading.reading import Reading
-from fairgap.analysis.verdict.rulings import Verdict, rule
+from fairgap.analysis.verdict.judging import Verdict, judge
 from fairgap.core.errors import InputError
 from fairgap.core.findings import Finding, caution, count
 from fairgap.core.progress import track
 from fairgap.core.records import tidy
 from fairgap.core.words import listed
 from fairgap.measures.comparison import Comparison
-from fairgap.measures.multiplicity import bonferroni
 from fairgap.measures.significance import selections
 from fairgap.measures.strata import pool_strata
 from fairgap.measures.tally import Slices
@@ -80,25 +79,24 @@ def split_all(
                 yield attribute, slices, list(attribute.split(slices))
 
 
-def rule_each(
+def judge_each(
     parts: Sequence[Attribute], options: AuditOptions
 ) -> tuple[list[Verdict], list[Finding]]:
-    """The rulings in every stratum that has groups to compare, at Bonferroni's level."""
+    """The verdicts in every stratum that has groups to compare."""
     judged, skipped = list[Attribute](), list[Attribute]()
     for part in (_without_small_groups(part, options) for part in parts):
-        has_standard = not part.reference_named or part.main.reference in part.judged
-        (judged if has_standard and len(part.judged) > 1 else skipped).append(part)
+        (judged if len(part.judged) > 1 else skipped).append(part)
     strata = len({(part.by, part.slice) for part in judged})
-    rulings = rule(judged, options.verdict, bonferroni(options.chance.confidence, strata))
+    verdicts = judge(judged, options.verdict, options.chance.confidence, strata)
     if not skipped:
-        return rulings, []
+        return verdicts, []
     names = list(dict.fromkeys(str(part.slice) for part in skipped))
     text = (
         f"In {count(len(names), 'stratum', 'strata')} ({listed(names, 3)}), there were not two "
         "groups to compare, so the verdict says nothing of them."
     )
     facts = [{"attribute": part.name, "by": part.by, "slice": part.slice} for part in skipped]
-    return rulings, [caution("strata_not_judged", text, strata=facts).at("verdict")]
+    return verdicts, [caution("strata_not_judged", text, strata=facts).at("verdict")]
 
 
 def _without_small_groups(part: Attribute, options: AuditOptions) -> Attribute:

@@ -1,6 +1,6 @@
-"""Judge each requirement for each group, and the audit as a whole."""
+"""Judge each requirement for each group. Every verb's verdicts come from here."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -9,7 +9,7 @@ import polars as pl
 from fairgap.analysis.groups.attribute import Attribute
 from fairgap.analysis.verdict.evidence import Evidence, membership_for, method_for
 from fairgap.analysis.verdict.options import VerdictOptions
-from fairgap.analysis.verdict.requirements import Requirement, overall
+from fairgap.analysis.verdict.requirements import FAIL, UNDECIDED, Requirement, overall
 from fairgap.core.records import booleans, figures, texts, tidy
 from fairgap.measures.measure import Measure
 from fairgap.measures.multiplicity import bonferroni
@@ -18,16 +18,16 @@ REQUIREMENTS = (
     texts("requirement", "measure", "contrast", "operator")
     | figures("limit")
     | texts("attribute", "group", "reference", "method")
-    | figures("estimate", "low", "high")
+    | figures("estimate", "low", "high", "robust")
     | texts("verdict")
-    | booleans("decisive")
+    | booleans("decisive", "corrected")
     | figures("tipping_odds")
 )
 
 
 @dataclass(frozen=True)
 class Verdict:
-    """With no `group`, the attribute had no two groups to compare."""
+    """A requirement judged for one group. With no `group`, there were no two to compare."""
 
     requirement: Requirement
     attribute: str
@@ -37,19 +37,23 @@ class Verdict:
     estimate: float = np.nan
     low: float = np.nan
     high: float = np.nan
+    # Whether that interval is widened for the number of comparisons, as a failure's must be.
+    corrected: bool = False
+    # The estimate that allows for unknown groups, where `estimate` does not.
+    robust: float = np.nan
     # The same range without sampling error: what no number of further rows would narrow.
     lowest: float = np.nan
     highest: float = np.nan
     # Infinite if no shift changes the verdict; NaN if there is none to change.
     tipping_odds: float = np.nan
-    # The verdict on the quoted estimate's ruling interval.
-    plain_verdict: str = "undecided"
+    # The status that the quoted estimate's own interval would give.
+    plain_status: str = UNDECIDED
     reason: str | None = None
     by: str | None = None
     slice: str | None = None
 
     @property
-    def verdict(self) -> str:
+    def status(self) -> str:
         return str(self.requirement.judge(np.array(self.low), np.array(self.high)))
 
     def in_units_of(self, measure: Measure) -> "Verdict":
@@ -57,46 +61,58 @@ class Verdict:
         return replace(self, requirement=replace(self.requirement, measure=measure))
 
 
-def rule(
-    attributes: Sequence[Attribute], options: VerdictOptions, confidence: float
+def judge(
+    attributes: Sequence[Attribute], options: VerdictOptions, confidence: float, tries: int = 1
 ) -> list[Verdict]:
-    """Each attribute may be that of the whole table, or of a slice."""
+    """Each attribute may be that of the whole table, or of a slice.
+
+    A pass needs every pair of groups to pass, and so no correction for their number (Berger 1982).
+    A failure is corrected for the pairs, and for the number of `tries`, such as strata.
+    """
     return [
-        replace(ruling, by=attribute.by, slice=attribute.slice)
+        replace(verdict, by=attribute.by, slice=attribute.slice)
         for requirement in options.requirements
         for attribute in attributes
-        for ruling in _rulings(attribute, requirement, options, confidence)
+        for verdict in _verdicts(attribute, requirement, options, confidence, tries)
     ]
 
 
-def deciding(rulings: Sequence[Verdict]) -> Verdict:
+def overall_status(verdicts: Sequence[Verdict]) -> str:
+    return overall([verdict.status for verdict in verdicts])
+
+
+def deciding(verdicts: Sequence[Verdict]) -> Verdict:
     """The clearest failure, or else the worst of the undecided, or else the narrowest pass."""
-    verdict = overall([ruling.verdict for ruling in rulings])
+    status = overall_status(verdicts)
 
-    def margin(ruling: Verdict) -> float:
-        ends = (ruling.estimate,) * 2 if verdict == "undecided" else (ruling.low, ruling.high)
-        worst, best = ruling.requirement.margins(*np.array(ends))
-        return float(np.nan_to_num(best if verdict == "fail" else worst, nan=np.inf))
+    def margin(verdict: Verdict) -> float:
+        ends = (verdict.estimate,) * 2 if status == UNDECIDED else (verdict.low, verdict.high)
+        worst, best = verdict.requirement.margins(*np.array(ends))
+        return float(np.nan_to_num(best if status == FAIL else worst, nan=np.inf))
 
-    return min((ruling for ruling in rulings if ruling.verdict == verdict), key=margin)
+    return min((verdict for verdict in verdicts if verdict.status == status), key=margin)
 
 
 def requirement_table(
-    rulings: Sequence[Verdict], schema: Mapping[str, object] = REQUIREMENTS
+    verdicts: Sequence[Verdict], schema: Mapping[str, object] = REQUIREMENTS
 ) -> pl.DataFrame:
-    decisive = deciding(rulings) if rulings else None
+    decisive = deciding(verdicts) if verdicts else None
     records = [
-        vars(ruling.requirement)
-        | vars(ruling)
-        | {"requirement": str(ruling.requirement), "measure": ruling.requirement.measure.name}
-        | {"verdict": ruling.verdict, "decisive": ruling is decisive}
-        for ruling in rulings
+        vars(verdict.requirement)
+        | vars(verdict)
+        | {"requirement": str(verdict.requirement), "measure": verdict.requirement.measure.name}
+        | {"verdict": verdict.status, "decisive": verdict is decisive}
+        for verdict in verdicts
     ]
     return tidy(({name: record[name] for name in schema} for record in records), schema)
 
 
-def _rulings(
-    attribute: Attribute, wanted: Requirement, options: VerdictOptions, confidence: float
+def _verdicts(
+    attribute: Attribute,
+    wanted: Requirement,
+    options: VerdictOptions,
+    confidence: float,
+    tries: int,
 ) -> list[Verdict]:
     method = method_for(attribute, options.method)
     membership = membership_for(attribute, method)
@@ -107,32 +123,42 @@ def _rulings(
     if len(judged) < 2:
         why = f"{attribute.name} has fewer than two groups to compare"
         return [Verdict(wanted, attribute.name, method, reason=why)]
-    if attribute.reference_named:
-        reference = [membership.reference]
-        others = [at for at in judged if at != membership.reference]
-        each = [Evidence(attribute, wanted, method, at, reference, confidence) for at in others]
-        return [_ruling(evidence, options.odds) for evidence in each]
-    pairs = _pairs(attribute, wanted, method, judged, confidence)
-    rulings = [_ruling(evidence, options.odds) for evidence in pairs]
+    rates = membership.rates(wanted.measure).estimate
+    # In a slice that lacks the named reference, the highest group stands in.
+    is_named = attribute.reference_named and membership.reference in judged
+    if is_named:
+        faced = {at: [membership.reference] for at in judged if at != membership.reference}
+    else:
+        # Any group may truly be the highest, so each faces all the others.
+        defined = [at for at in judged if not np.isnan(rates[at])]
+        faced = {
+            group: [at for at in defined if at != group] or [at for at in judged if at != group]
+            for group in judged
+        }
+    pairs = len(faced) if is_named else len(judged) * (len(judged) - 1) / 2
+    verdicts = [
+        _corrected(
+            Evidence(attribute, wanted, method, group, references, confidence),
+            pairs * tries,
+            options.odds,
+        )
+        for group, references in faced.items()
+    ]
+    if is_named:
+        return verdicts
     # The group that the others are held to is listed only where it changes the verdict.
-    anchor = membership.names[_hardest(membership.rates(wanted.measure).estimate, judged, wanted)]
-    others_only = [ruling for ruling in rulings if ruling.group != anchor]
-    same = overall([ruling.verdict for ruling in others_only]) == overall(
-        [r.verdict for r in rulings]
-    )
-    return others_only if same else rulings
+    anchor = membership.names[_hardest(rates, judged, wanted)]
+    others = [verdict for verdict in verdicts if verdict.group != anchor]
+    return others if overall_status(others) == overall_status(verdicts) else verdicts
 
 
-def _pairs(
-    attribute: Attribute, wanted: Requirement, method: str, judged: list[int], confidence: float
-) -> Iterator[Evidence]:
-    """Any group may truly be the highest, so each faces all the others, at Bonferroni's level."""
-    rates = membership_for(attribute, method).rates(wanted.measure).estimate
-    defined = [at for at in judged if not np.isnan(rates[at])]
-    level = bonferroni(confidence, len(judged) * (len(judged) - 1) / 2)
-    for group in judged:
-        others = [at for at in defined if at != group] or [at for at in judged if at != group]
-        yield Evidence(attribute, wanted, method, group, others, level)
+def _corrected(evidence: Evidence, tests: float, odds: float) -> Verdict:
+    """What would fail by itself is judged again, allowing for the number of `tests`."""
+    verdict = _verdict(evidence, odds)
+    if tests > 1 and FAIL in (verdict.status, verdict.plain_status):
+        widened = replace(evidence, confidence=bonferroni(evidence.confidence, tests))
+        return replace(_verdict(widened, odds), corrected=True)
+    return verdict
 
 
 def _hardest(rates: np.ndarray, among: Sequence[int], wanted: Requirement) -> int:
@@ -145,7 +171,7 @@ def _is_ceiling(wanted: Requirement) -> bool:
     return wanted.operator == "<=" and not wanted.is_symmetric
 
 
-def _ruling(evidence: Evidence, odds: float) -> Verdict:
+def _verdict(evidence: Evidence, odds: float) -> Verdict:
     wanted, plain = evidence.requirement, evidence.plain
     membership = membership_for(evidence.attribute, evidence.method)
     rates = membership.rates(wanted.measure)
@@ -164,10 +190,11 @@ def _ruling(evidence: Evidence, odds: float) -> Verdict:
         # Unknown rows could give bounds to a rate that no known row has.
         low=np.nan if np.isnan(estimate) else low,
         high=np.nan if np.isnan(estimate) else high,
+        robust=evidence.robust_estimate(reference),
         lowest=lowest,
         highest=highest,
         tipping_odds=evidence.odds_to_unsettle(),
-        plain_verdict=str(
+        plain_status=str(
             wanted.judge(*_against_hardest(np.array([plain.low, plain.high]), wanted))
         ),
         reason=reason if np.isnan(estimate) else None,
@@ -182,5 +209,5 @@ def _against_hardest(ends: np.ndarray, wanted: Requirement) -> np.ndarray:
             np.max(np.nan_to_num(ends[1], nan=np.inf, posinf=np.inf)),
         )
         return np.array([low, high])
-    # A ratio to a rate of 0 is undefined, but that group's own ruling cannot then be a pass.
+    # A ratio to a rate of 0 is undefined, but that group's own verdict cannot then be a pass.
     return np.fmin.reduce(ends, axis=1)

@@ -1,0 +1,299 @@
+"""Conclusions in words: the sentence that opens a report, who fares worse, and how surely.
+
+Each function takes conclusions in their ranked order.
+
+>>> import numpy as np
+>>> from fairgap.analysis.conclusion import conclude
+>>> from fairgap.measures.definitions import MEASURES
+>>> from fairgap.measures.membership import Membership
+>>> from fairgap.measures.tally import Tally
+>>> tally = Tally.of_rows(decision=np.repeat([1, 0, 1, 0], [60, 40, 30, 70]))
+>>> sex = Membership.of_codes("sex", ("M", "F"), 0, tally, np.repeat([0, 1], 100))
+>>> conclusions = conclude([sex.compare(MEASURES["selection_rate"])])
+>>> headline(conclusions, Terms(benefit="hired")).text
+'The F group was hired less often than the M group, by more than chance explains.'
+"""
+
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
+
+from fairgap.analysis.conclusion import Conclusion, first_of_each
+from fairgap.core import numbers
+from fairgap.core.findings import Finding, alert, caution, count, note
+from fairgap.core.words import capital, listed
+from fairgap.measures.comparison import Comparison, Gap
+from fairgap.narrative.terms import Terms, between, likely, pair, size, standing
+from fairgap.table.groups import REST
+
+_MOST_GROUPS_TOLD = 3
+
+
+def headline(
+    conclusions: Sequence[Conclusion], terms: Terms, setting: str = "", rider: str = ""
+) -> Finding:
+    """The one sentence that concludes, from the first of the `conclusions`.
+
+    A `setting` opens it, as in "in March". A `rider` follows a clear gap, as in "though not among
+    comparable people".
+    """
+    leading = next((each for each in conclusions if not each.is_incidental), None)
+    leading = leading or next(iter(conclusions), None)
+    if leading is None:
+        text = "there are no two groups to compare"
+    elif leading.stands_out:
+        leading = leading.from_worse_side()
+        text = _claim(leading, terms, rider)
+    else:
+        text = _no_claim(conclusions)
+    if leading and leading.comparison.adjusted:
+        setting = " ".join(filter(None, [setting, "among comparable people"]))
+    facts = leading.facts if leading else {"status": "too_few"}
+    level = note if not (leading and leading.stands_out) else alert if leading.is_clear else caution
+    sentence = capital(f"{setting}, {text}." if setting else f"{text}.")
+    return level("conclusion", sentence, **facts).at("conclusion")
+
+
+def who_fares_worse(
+    conclusions: Sequence[Conclusion], terms: Terms, setting: str = "", code: str = "gap"
+) -> Iterator[Finding]:
+    """The first gaps that stand out, and then the first gap of each other attribute.
+
+    A group is named once, even if it is the reference and fares worse than every other.
+    """
+    firsts, others = list(first_of_each(conclusions).values()), list[Conclusion]()
+    named: set[tuple[str, str]] = set()
+    for conclusion in (each for each in conclusions if each.stands_out):
+        worse = conclusion.from_worse_side()
+        group = worse.comparison.attribute, worse.gap.group
+        is_minor = conclusion.is_incidental and conclusion is not conclusions[0]
+        has_room = len(named) < _MOST_GROUPS_TOLD and group not in named and not is_minor
+        if has_room or conclusion in firsts:
+            named.add(group)
+            finding = (alert if worse.is_clear else caution)(
+                code, _gap_in_words(worse, terms, setting), **gap_facts(worse)
+            )
+            yield finding.at("who" if has_room else None)
+        else:
+            others.append(worse)
+    for conclusion in (each for each in firsts if not each.stands_out):
+        text = _no_gap_in_words(conclusion, terms, setting)
+        facts = gap_facts(conclusion) | {"comparisons": conclusion.compared}
+        yield note(f"no_clear_{code}", text, **facts).at(
+            None if " & " in conclusion.comparison.attribute else "who"
+        )
+    if others:
+        text = f"Other gaps stand out too: {listed((standing(each.gap) for each in others), 8)}."
+        level = note if all(each.is_incidental for each in others) else caution
+        yield level("more_gaps", text, gaps=list(map(gap_facts, others)))
+
+
+def certainty(conclusions: Sequence[Conclusion], code: str = "certainty") -> Iterator[Finding]:
+    """The interval that the first conclusion rests on."""
+    for conclusion in conclusions[:1]:
+        gap = conclusion.from_worse_side().gap
+        measure = gap.comparison.measure
+        if conclusion.is_clear and gap.comparison.method in ("known", "robust"):
+            text = (
+                f"The gap between {pair(gap)} is {size(measure, gap.estimate)}. Allowing for "
+                f"chance{_among(conclusion)}, {gap.title} is {between(measure, gap.low, gap.high)}."
+            )
+            yield note(code, text, **conclusion.facts).at("sure")
+        elif numbers.is_number(gap.estimate):
+            # Its own line has said how sure it is.
+            text = f"Allowing for chance{_among(conclusion)}, {standing(gap)}, and {likely(gap)}."
+            yield note(code, text, **conclusion.facts)
+
+
+def beside(gap: Gap, quoted: Gap) -> str:
+    """Another figure for a gap that was just quoted: '7.4 points, and could be chance'."""
+    direction = " the other way" if gap.estimate * quoted.estimate < 0 else ""
+    return f"{size(gap.comparison.measure, gap.estimate)}{direction}, and {sureness(gap)}"
+
+
+def sureness(gap: Gap) -> str:
+    return "is more than chance explains" if gap.side else "could be chance"
+
+
+def next_step(step: str, text: str, **remedy: list[str]) -> Finding:
+    """A step in words. A `remedy` adds the `flags` or the `command` that take it."""
+    return note("next_step", text, step=step, **remedy).at("next")
+
+
+def when_nothing_stands_out(
+    conclusions: Sequence[Conclusion], passes: bool = False, is_undecided: bool = False
+) -> Finding:
+    """Nothing calls for action only if a gap that matters is ruled out, as by a pass."""
+    still_open = [each for each in conclusions if not (passes or each.rules_out_harm)]
+    stands_out = any(each.stands_out and not each.is_incidental for each in conclusions)
+    if conclusions and not (still_open or stands_out or is_undecided):
+        return next_step(
+            "repeat", "Nothing here calls for action. Look again when there are new rows."
+        )
+    groups = listed(dict.fromkeys(each.gap.title for each in still_open), 3)
+    text = "Gather more rows, such as another period's, before you rely on this"
+    return next_step("more_rows", f"{text} for {groups}." if groups else f"{text}.")
+
+
+def error_gaps(by_measure: Iterable[Sequence[Conclusion]], terms: Terms) -> Iterator[Finding]:
+    """For each attribute, its first clear gap in each of some measures that need the truth."""
+    clear: dict[str, list[Gap]] = {}
+    for conclusions in by_measure:
+        for attribute, first in first_of_each(c for c in conclusions if c.is_clear).items():
+            clear.setdefault(attribute, []).append(first.gap)
+    for attribute, gaps in clear.items():
+        clauses = "; ".join(f"the {terms.figure(g.comparison.measure)} is {_both(g)}" for g in gaps)
+        text = f"Errors differ clearly by {terms.column(attribute)}: {clauses}."
+        yield caution("error_gap", text, attribute=attribute, gaps=[gap.facts for gap in gaps])
+
+
+def further_gap(conclusions: Sequence[Conclusion], terms: Terms) -> Iterator[Finding]:
+    """The first clear gap in a measure that the report does not lead with."""
+    for worse in (each.from_worse_side() for each in conclusions[:1] if each.is_clear):
+        yield caution("further_gap", _gap_in_words(worse, terms), **gap_facts(worse))
+
+
+def undefined(comparisons: Iterable[Comparison]) -> Iterator[Finding]:
+    causes: dict[tuple[str, str], list[str]] = {}
+    for comparison in comparisons:
+        attribute, measure = comparison.attribute, comparison.measure
+        names = [label for label in comparison.labels if label != REST]
+        for reason in filter(None, comparison.reasons[: len(names)]):
+            causes.setdefault((measure.name, f"The {measure.label}"), []).append(reason)
+        if len(names) < 2:
+            text = f"{attribute} has only one group, {names[0]}, so nothing is compared."
+            yield caution("one_group", text, attribute=attribute, group=names[0]).at("who")
+        elif comparison.rates.estimate[comparison.reference] == 0:
+            figure = measure.name, f"The ratio of the {measure.label}"
+            reason = f"that of the reference, {names[comparison.reference]}, is 0"
+            causes.setdefault(figure, []).append(reason)
+    for (name, words), reasons in causes.items():
+        text = f"{words} is undefined where {listed(reasons, 2)}."
+        yield note("undefined", text, measure=name, reasons=reasons)
+
+
+def gap_facts(conclusion: Conclusion) -> dict[str, Any]:
+    """A conclusion's facts, with the ratio of its rates and every method's estimate."""
+    gap = conclusion.gap
+    estimates = {method: each.estimate for method, each in conclusion.by_method.items()}
+    has_ratio = gap.reference_rate > 0 and gap.rate >= 0
+    return conclusion.facts | {
+        "ratio": gap.rate / gap.reference_rate if has_ratio else None,
+        "estimates": estimates,
+        "lowest": min(estimates.values()),
+        "highest": max(estimates.values()),
+    }
+
+
+def _claim(conclusion: Conclusion, terms: Terms, rider: str) -> str:
+    gap, is_sure = conclusion.strongest, conclusion.is_clear
+    comparison, attribute = gap.comparison, terms.column(gap.comparison.attribute)
+    group, reference = terms.subject(gap.title), terms.subject(gap.reference_title)
+    where = terms.where(comparison.by, comparison.slice)
+    if {1, -1} <= {each.side for each in conclusion.by_method.values()}:
+        return (
+            f"whether {group} or {reference} fared worse{where} depends on the people of unknown "
+            f"{attribute}"
+        )
+    if event := terms.event(comparison.measure):
+        verb = "may have been" if not is_sure else "were" if terms.noun else "was"
+        often = "less" if gap.estimate < 0 else "more"
+        claim = f"{group} {verb} {event} {often} often than {reference}{where}"
+    else:
+        claim = (
+            f"the {terms.figure(comparison.measure)} {'is' if is_sure else 'may be'} "
+            f"{'lower' if gap.estimate < 0 else 'higher'} for {group} than for {reference}{where}"
+        )
+    if is_sure:
+        return f"{claim}, {rider or 'by more than chance explains'}"
+    if comparison.method.startswith("proxy"):
+        return f"{claim}, but the estimated groups leave it open"
+    return f"{claim}, but the missing data on {attribute} leave it open"
+
+
+def _no_claim(conclusions: Sequence[Conclusion]) -> str:
+    if all(each.status == "too_few" for each in conclusions):
+        return "there are too few people to tell whether any group fares worse"
+    if all(each.rules_out_harm for each in conclusions):
+        return "no group fares clearly worse, and a gap large enough to matter is ruled out"
+    return "no gap is clear, but the data cannot rule out one large enough to matter"
+
+
+def _gap_in_words(conclusion: Conclusion, terms: Terms, setting: str = "") -> str:
+    gap, other, measure = conclusion.gap, conclusion.other, conclusion.comparison.measure
+    opening = _opening(conclusion, terms, setting)
+    if gap.comparison.method.startswith("proxy"):
+        return f"{opening}, {_by_proxies(conclusion)}"
+    if gap.comparison.adjusted:
+        text = f"{opening}, {terms.standing(gap)}"
+    elif event := terms.event(measure):
+        text = (
+            f"{opening}, {measure.unit.value(gap.rate)} of {gap.title} were {event}, against "
+            f"{measure.unit.value(gap.reference_rate)} of {gap.reference_title}"
+        )
+        if not measure.higher_is_better and min(gap.rate, gap.reference_rate) > 0:
+            text += f": {times_as_often(gap.rate, gap.reference_rate)} times as often"
+    else:
+        text = f"{opening}, the {terms.figure(measure)} is {_both(gap)}"
+    if conclusion.people is not None and terms.event(measure):
+        side = "fewer" if gap.estimate < 0 else "more"
+        text += f". That is about {conclusion.people:,.0f} {side} among {terms.people(gap.rows)}"
+    else:
+        text += f". That concerns {terms.people(gap.rows)}"
+    if other is None:
+        return f"{text}."
+    return (
+        f"{text}, and {sureness(gap)}. Allowing for the unknown, the gap is {beside(other, gap)}."
+    )
+
+
+def _by_proxies(conclusion: Conclusion) -> str:
+    """One estimate by itself would shrink the gap, or rest on its own assumption alone."""
+    gap, gaps = conclusion.gap, conclusion.by_method.values()
+    lowest, *_, highest = sorted(each.estimate for each in (gap, *gaps))
+    clearness = "more than chance explains" if conclusion.is_clear else "not clear"
+    return (
+        f"{gap.title} is {between(gap.comparison.measure, lowest, highest)} than "
+        f"{gap.reference_title}, depending on what is assumed. That is {clearness}."
+    )
+
+
+def _no_gap_in_words(conclusion: Conclusion, terms: Terms, setting: str) -> str:
+    gap, opening = conclusion.gap, _opening(conclusion, terms, setting)
+    if not numbers.is_number(gap.estimate):
+        reason = gap.comparison.gap_reason(gap.at, gap.comparison.reference)
+        return f"{opening}, no gap can be measured: {reason}."
+    if gap.comparison.method.startswith("proxy"):
+        return f"{opening}, {_by_proxies(conclusion)}"
+    doubt = "too few people to tell" if conclusion.status == "too_few" else "no gap is clear"
+    text = f"{opening}, {doubt}: {standing(gap)}, and {likely(gap)}."
+    if conclusion.other:
+        text += f" Allowing for the unknown, the gap is {beside(conclusion.other, gap)}."
+    return text
+
+
+def _opening(conclusion: Conclusion, terms: Terms, setting: str) -> str:
+    comparison = conclusion.comparison
+    attribute = terms.column(comparison.attribute)
+    words = f"by {attribute}"
+    if conclusion.other and comparison.method == "known":
+        words = f"where {attribute} is recorded"
+    alike = "among comparable people" if comparison.adjusted and not setting else ""
+    where = terms.where(comparison.by, comparison.slice).strip()
+    return capital(", ".join(filter(None, [setting or where, alike, words])))
+
+
+def times_as_often(rate: float, other: float) -> str:
+    ratio = rate / other
+    return numbers.fixed(ratio, 2 if ratio < 1.45 else 1)
+
+
+def _among(conclusion: Conclusion) -> str:
+    return f" in {count(conclusion.compared, 'comparison')}" if conclusion.compared > 1 else ""
+
+
+def _both(gap: Gap) -> str:
+    value = gap.comparison.measure.unit.value
+    return (
+        f"{value(gap.rate)} for {gap.title} and {value(gap.reference_rate)} for "
+        f"{gap.reference_title}"
+    )

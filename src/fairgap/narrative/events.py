@@ -1,0 +1,50 @@
+"""What happened to the people whom a decision counts, if its name or its value says so.
+
+Only a word that fits "they were ..." is used. No other name is bent into a verb.
+
+>>> event_of("FRISKED_FLAG", ["Y"]), event_of("status", ["Laid off"]), event_of("approve", ["1"])
+('frisked', 'laid off', None)
+"""
+
+import re
+from collections.abc import Sequence
+
+_AT_WORK = (
+    "hired|promoted|interviewed|shortlisted|recruited|retained|laid off|fired|terminated|dismissed"
+    "|demoted|made redundant"
+)
+_ELSEWHERE = (
+    "accepted|admitted|approved|arrested|awarded|banned|blocked|called back|charged|chosen|cited"
+    "|convicted|declined|denied|detained|disciplined|evicted|expelled|flagged|frisked|funded|granted"
+    "|handcuffed|invited|jailed|offered|originated|paroled|readmitted|referred|refused|rejected"
+    "|released|screened|searched|selected|stopped|suspended|ticketed|treated"
+)
+_EVENT = re.compile(f"(?:is |was |got |loan |application )?({_AT_WORK}|{_ELSEWHERE})(?: flag| yn)?")
+_EMPLOYMENT = re.compile(
+    rf"\b({_AT_WORK}|hire|hiring|interview|promotion|lay ?offs?|rif|job offer)\b"
+)
+_YES = {"1", "1 0", "true", "yes", "y"}
+
+
+def event_of(column: str, values: Sequence[str], label: str = "") -> str | None:
+    """A `label` that starts with such a word is used whole, as in 'offered a place'."""
+    keys = set(map(_words, values))
+    if keys and keys <= _YES:
+        if _EVENT.match(label.lower()) and label.lower().split()[0] not in ("is", "was", "got"):
+            return label if _EVENT.fullmatch(label.lower().split()[0]) else _event(label)
+        return _event(label or column)
+    return _event(keys.pop()) if len(keys) == 1 else None
+
+
+def is_about_work(*names: str) -> bool:
+    """Whether any of a decision's names and values speaks of hiring, promotion or layoffs."""
+    return any(_EMPLOYMENT.search(_words(name)) for name in names)
+
+
+def _event(name: str) -> str | None:
+    match = _EVENT.fullmatch(_words(name))
+    return match[1] if match else None
+
+
+def _words(name: str) -> str:
+    return " ".join(re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower()))
