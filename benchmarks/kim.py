@@ -16,11 +16,11 @@ from sklearn.metrics import mutual_info_score
 
 from benchmarks.common import print_table, shared_file
 from benchmarks.fair_data import SPLITS, TABLES, Rows
+from fairgap.analysis.reading.held import HeldRows
 from fairgap.learn.choices import GROUP_ESTIMATORS
 from fairgap.learn.features import Features
 from fairgap.learn.learners import fit_model
 from fairgap.learn.published import Procedure, choose_on_training, series
-from fairgap.table.held import HeldRows
 from fairgap.table.options import ReadOptions, RoleOptions
 from fairgap.table.roles import open_roles
 from fairgap.table.source import open_table
@@ -62,8 +62,8 @@ def run_split(train: Rows, test: Rows, estimators: list[str]) -> Iterator[tuple[
     roles = RoleOptions(target="outcome", sensitive="group")
     rows = HeldRows.of(*open_roles(labelled, roles, ReadOptions()))
     examples = Examples(rows, FitOptions(), rows.outcome("target"), np.arange(2), favorable=1)
-    referee, schema = examples.referee(seed=0), examples.schema
-    training = referee.training
+    checker, schema = examples.checker(seed=0), examples.schema
+    training = checker.training
     groups, ones = training.groups, training.weight
     table = open_table(test.X)
     values = (feature.read(table, test.X[feature.name]) for feature in schema.features)
@@ -79,8 +79,8 @@ def run_split(train: Rows, test: Rows, estimators: list[str]) -> Iterator[tuple[
         for method in ("hinge", "prejudice", "wasserstein"):
             for given in ("unused", "true")[method == "wasserstein" :]:
                 procedure = Procedure(method, estimator, given, "training")
-                rules = list(series(referee, procedure, groups.codes, np.arange(len(ones))))
-                chosen = {method: choose_on_training(rules, referee, method, groups.codes)}
+                rules = list(series(checker, procedure, groups.codes, np.arange(len(ones))))
+                chosen = {method: choose_on_training(rules, checker, method, groups.codes)}
                 for constraint, at in (chosen | ({"none": 0} if method == "hinge" else {})).items():
                     for z, told in (
                         codes if given == "true" else {"unused": codes["true"]}

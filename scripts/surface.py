@@ -25,7 +25,8 @@ MODULES = (fairgap, fairgap.impute, fairgap.metrics)
 
 def is_only_received(public):
     """Programs get results and errors from fairgap, and do not construct them."""
-    return inspect.isclass(public) and (is_dataclass(public) or issubclass(public, Exception))
+    is_result = is_dataclass(public) and not hasattr(public, "get_params")
+    return inspect.isclass(public) and (is_result or issubclass(public, Exception))
 
 
 def parameters(function):

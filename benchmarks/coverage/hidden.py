@@ -9,10 +9,9 @@ import polars as pl
 from benchmarks.coverage.populations import Population, Sample, population
 from benchmarks.coverage.scoring import SELECTION, bounded, estimated, spanning
 from fairgap.measures.bounds import PartlyKnown
-from fairgap.measures.condense import merge_cells
 from fairgap.measures.membership import Membership
 from fairgap.measures.rates import estimate_rates
-from fairgap.measures.tally import Tally, known_membership
+from fairgap.measures.tally import Tally, known_membership, merge_cells
 from fairgap.membership.robust import estimate_groups
 from fairgap.membership.tipping import UnknownRows
 

@@ -8,8 +8,8 @@ import pyreadstat
 import pytest
 
 from fairgap.core.errors import InputError
+from fairgap.table.columns.blanks import is_non_answer, likely_markers
 from fairgap.table.columns.conditions import Filter, parse_where
-from fairgap.table.columns.markers import is_non_answer, likely_markers
 from fairgap.table.columns.recoding import recoded
 from fairgap.table.options import ReadOptions
 from fairgap.table.source import open_table

@@ -9,8 +9,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from fairgap.core.errors import InputError
-from fairgap.table.columns.bands import band_ends, band_middles
 from fairgap.table.columns.conditions import Filter, parse_where
+from fairgap.table.columns.numbers import band_ends, band_middles
 from fairgap.table.columns.recoding import recoded
 from fairgap.table.options import ReadOptions
 from fairgap.table.source import open_table

@@ -10,10 +10,10 @@ from hypothesis import strategies as st
 
 from fairgap.core.errors import InputError
 from fairgap.table import table as table_module
-from fairgap.table.columns.bands import band_ends, band_middles
-from fairgap.table.columns.types import NUMBER, ColumnType
+from fairgap.table.columns.numbers import band_ends, band_middles
 from fairgap.table.options import ReadOptions
 from fairgap.table.source import open_table
+from fairgap.table.table import NUMBER, ColumnType
 
 EPOCH = date(1970, 1, 1)
 

@@ -3,7 +3,7 @@ import polars as pl
 import pytest
 
 import fairgap
-from fairgap.table.held import HeldRows
+from fairgap.analysis.reading.held import HeldRows
 from fairgap.table.options import ReadOptions, RoleOptions
 from fairgap.table.roles import open_roles
 from fairgap.verbs.compare.rows import read_rows

@@ -15,10 +15,10 @@ from benchmarks.fair_reuse import shared_trees
 from benchmarks.fair_world import draw, outputs, true_gap
 from fairgap import FairClassifier
 from fairgap.learn.choices import CONSTRAINTS
-from fairgap.learn.constraints import Goal, Referee
+from fairgap.learn.constraints import Goal, RuleChecker
 from fairgap.learn.features import Features
 from fairgap.learn.joint import ConstraintTerms, MultiplierSearch
-from fairgap.learn.training import Cases, Training
+from fairgap.learn.training import HeldOutCases, Training
 from fairgap.table.groups import Groups
 
 LINEAR = {"estimator": "logistic", "group_estimator": "logistic"}
@@ -209,11 +209,11 @@ def test_the_gaps_and_intervals_are_those_of_the_audit(constraint):
     groups = Groups("z", ("0", "1"), people.z, 0, False)
     features = Features(people.X, (0,) * 5)
     training = Training(features, people.y, groups, weight, None, 0)
-    referee = Referee(Cases.of(training, False), Goal(constraint, 0.05, 0.9))
-    check = referee.check(decisions)
+    checker = RuleChecker(HeldOutCases.of(training, False), Goal(constraint, 0.05, 0.9))
+    check = checker.check(decisions)
     table = pl.DataFrame({"d": decisions, "y": people.y == 1, "z": people.z, "w": weight})
     roles = {"decision": "d", "truth": "y", "sensitive": {"z": "1"}, "weight": "w"}
-    audited = fairgap.audit(table, **roles, confidence=referee.level).disparities
+    audited = fairgap.audit(table, **roles, confidence=checker.level).disparities
     for at, measure in enumerate(CONSTRAINTS[constraint]):
         gap = audited.filter(group="0", subset="all", contrast="difference", measure=measure)
         ours = check.gaps[at] + np.array([0, -check.below[at], check.above[at]])
@@ -234,11 +234,11 @@ def test_the_search_reaches_the_optimum_of_the_linear_programme(groups):
         None,
         0,
     )
-    referee = Referee(Cases.of(training, False), Goal("demographic_parity", 0.12, 0.9))
+    checker = RuleChecker(HeldOutCases.of(training, False), Goal("demographic_parity", 0.12, 0.9))
     terms = ConstraintTerms(2 * chance - 1, (member / member.mean(axis=0)).T)
-    search, nothing = MultiplierSearch(referee, terms, terms), np.zeros(groups)
+    search, nothing = MultiplierSearch(checker, terms, terms), np.zeros(groups)
     found = search.solve(0.12, nothing, search.check(nothing))[1]
-    gaps = (terms.costs[referee.first] - terms.costs[referee.second]) / rows
+    gaps = (terms.costs[checker.first] - terms.costs[checker.second]) / rows
     room = np.concatenate([0.12 - found.above, 0.12 - found.below])
     best = linprog(-terms.benefit / rows, np.vstack([gaps, -gaps]), room, bounds=(0, 1))
     assert found.bound <= 0.12

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from statsmodels.stats.contingency_tables import StratifiedTable
 
-from fairgap.measures.strata import pool_strata
+from fairgap.measures.significance import pool_strata
 
 
 @given(st.lists(st.tuples(*[st.integers(25, 120)] * 4), min_size=2, max_size=6))

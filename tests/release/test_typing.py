@@ -4,11 +4,13 @@ import json
 import re
 import subprocess
 import sys
+from typing import get_args, get_type_hints
 
 import pytest
 
 import fairgap
 from fairgap.document.report import Report
+from fairgap.verbs.fit.options import FitOptions
 from scripts.examples import BLOCK, MANUAL, ROOT
 from scripts.stub import STUB, stub
 
@@ -53,6 +55,12 @@ fairgap.ampute("x.csv", mechanism="randon")
 fairgap.FairClassifier(bund=0.1)
 fairgap.impute.SimpleImputr
 fairgap.metrics.by_grop
+fairgap.FairClassifier(constraint="demographic_party")
+fairgap.ChainedImputer(method="chaned")
+fairgap.impute.make_treatment("simpel")
+fairgap.metrics.by_group("auc", [1], [1], sensitive_features=["a"]).ratse
+fairgap.metrics.equalized_odds_ratio([1], [1], sensitive_features=["a"], agg="worst")
+fairgap.metrics.demographic_parity_ratio([1], 1, sensitive_features=["a"])
 """
 
 
@@ -88,7 +96,7 @@ def test_a_checker_finds_every_mistake_and_passes_right_programs(checker, tmp_pa
         blocks = [
             body for language, body in BLOCK.findall(page.read_text()) if language == "python"
         ]
-        if blocks and page.name not in ("fit.md",):
+        if blocks:
             module = re.sub(r"\W", "_", str(page.relative_to(ROOT)))
             (tmp_path / f"{module}.py").write_text("".join(blocks))
     errors = checker(tmp_path)
@@ -106,3 +114,11 @@ def test_every_result_class_has_an_import():
     results = [kind for kind in Report.__subclasses__() if not kind.__subclasses__()]
     assert len(results) >= 12
     assert [kind for kind in results if kind not in exported] == []
+
+
+def test_the_classifier_offers_editors_the_choices_of_the_command():
+    hints = get_type_hints(fairgap.FairClassifier.__init__)
+    for keyword, flag, _ in FitOptions.flags():
+        if flag.choices and keyword in hints:
+            literal = get_args(hints[keyword])[0] if "estimator" in keyword else hints[keyword]
+            assert get_args(literal) == flag.choices, keyword

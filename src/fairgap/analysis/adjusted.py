@@ -30,12 +30,10 @@ from fairgap.measures.intervals import Estimates
 from fairgap.measures.measure import Measure
 from fairgap.membership.likelihood import FittedMembership
 from fairgap.membership.tipping import UnknownRows, shifted_odds, smallest_odds
-from fairgap.regression.adjusted import Adjustment, contrasts_of
+from fairgap.regression.adjusted import UNEXPLAINED, Adjustment, Effect, contrasts_of, decompose
 from fairgap.regression.cautions import cautions, lacking_figures
 from fairgap.regression.controls import Control, build_design, read_controls, refuse_identifiers
-from fairgap.regression.decomposition import UNEXPLAINED, decompose
 from fairgap.regression.design import Factor
-from fairgap.regression.effects import Effect
 from fairgap.regression.sample import Sample
 
 # From this share of rows with a blank control, flagging the blanks may leave much in the gap.

@@ -9,15 +9,14 @@ import polars as pl
 from sklearn.utils import check_random_state
 
 from fairgap.analysis.groups.robust import group_estimates
+from fairgap.analysis.reading.held import HeldRows
 from fairgap.core.errors import InputError, preview
 from fairgap.core.findings import Finding, caution, count
-from fairgap.learn.features import Features
-from fairgap.learn.schema import Feature
+from fairgap.learn.features import Feature, Features
 from fairgap.learn.training import FOLDS, Training
 from fairgap.measures.tally import Tally
 from fairgap.table.columns.labels import label_key
 from fairgap.table.groups import intersect
-from fairgap.table.held import HeldRows
 from fairgap.table.options import ReadOptions, RoleOptions
 from fairgap.table.roles import open_roles
 

@@ -108,10 +108,3 @@ def span(low: float | None, high: float | None, form: Form = decimal) -> str:
     if not is_number(low):
         return f"{form(high)} or less" if is_number(high) else ""
     return f"{form(low)} to {form(high)}" if is_number(high) else f"{form(low)} or more"
-
-
-def interval(record: Mapping[str, Any], name: str = "estimate", form: Form = decimal) -> str:
-    """'0.740 (0.720 to 0.760)'."""
-    value, low, high = ends(record, name)
-    limits = span(low, high, form)
-    return f"{form(value)} ({limits})" if limits else form(value)

@@ -9,11 +9,11 @@ MAX_DRAWS = MAX_SWEEPS = 1_000
 if TYPE_CHECKING:
     from fairgap.impute.base import Treatment as Treatment
     from fairgap.impute.chained import ChainedImputer as ChainedImputer
-    from fairgap.impute.simple import ColumnDropper as ColumnDropper
-    from fairgap.impute.simple import IndicatorImputer as IndicatorImputer
-    from fairgap.impute.simple import ListwiseDeleter as ListwiseDeleter
-    from fairgap.impute.simple import NativeBlanks as NativeBlanks
-    from fairgap.impute.simple import SimpleImputer as SimpleImputer
+    from fairgap.impute.treatments import ColumnDropper as ColumnDropper
+    from fairgap.impute.treatments import IndicatorImputer as IndicatorImputer
+    from fairgap.impute.treatments import ListwiseDeleter as ListwiseDeleter
+    from fairgap.impute.treatments import NativeBlanks as NativeBlanks
+    from fairgap.impute.treatments import SimpleImputer as SimpleImputer
     from fairgap.impute.treatments import make_treatment as make_treatment
 else:
     # Names load on first use, so that Rubin's rules do not wait for scikit-learn. A type checker

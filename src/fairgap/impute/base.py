@@ -2,20 +2,23 @@
 
 import warnings
 from collections.abc import Iterable, Sequence
-from typing import Any
+from dataclasses import dataclass
+from typing import Any, Self
 
 import numpy as np
 import polars as pl
 from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
+from fairgap.core.arguments import TableLike
 from fairgap.core.errors import InputError, preview
-from fairgap.impute.columns import CodedColumn, Coding, read_column
+from fairgap.impute.encoded import CodedColumn, Coding, read_column
 from fairgap.impute.frames import UserFrame, wrap
 from fairgap.table.options import ReadOptions
 from fairgap.table.source import open_table
 
 
+@dataclass(eq=False, repr=False, kw_only=True)
 class Treatment(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
     """A transformer that takes text, category, boolean, date and numeric columns as they are.
 
@@ -23,29 +26,21 @@ class Treatment(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
     names the columns whose numbers are codes.
     """
 
-    def __init__(
-        self,
-        *,
-        categorical: Any = None,
-        missing: Any = None,
-        not_missing: Any = None,
-        decimal: str | None = None,
-    ) -> None:
-        self.categorical = categorical
-        self.missing = missing
-        self.not_missing = not_missing
-        self.decimal = decimal
+    categorical: Any = None
+    missing: Any = None
+    not_missing: Any = None
+    decimal: str | None = None
 
-    def fit(self, X: Any, y: Any = None) -> Any:
+    def fit(self, X: TableLike, y: object = None) -> Self:
         """Learn from the rows of `X`. `y` is never used, so the outcome cannot leak."""
         self._learn(*self._read_training(X))
         return self
 
-    def transform(self, X: Any) -> Any:
+    def transform(self, X: TableLike) -> Any:
         """Treat the blanks of `X`, and return the same kind of frame."""
         return self._apply(*self._read_new(X))
 
-    def fit_transform(self, X: Any, y: Any = None) -> Any:
+    def fit_transform(self, X: TableLike, y: object = None) -> Any:
         """Learn from `X` and treat its blanks, reading it only once."""
         frame, columns = self._read_training(X)
         self._learn(frame, columns)

@@ -9,9 +9,8 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from fairgap.core.threads import one_thread
-from fairgap.impute.columns import CodedColumn
 from fairgap.impute.donors import Donors, Fill, Pick
-from fairgap.impute.encoded import UNDECIDED, EncodedTable, lay_out
+from fairgap.impute.encoded import UNDECIDED, CodedColumn, EncodedTable, lay_out
 from fairgap.impute.linear import ColumnModel, Problem, Regression
 
 Learner = Callable[[Problem, np.random.Generator], ColumnModel]

@@ -1,6 +1,7 @@
 """Imputation by chained equations, as a scikit-learn transformer."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass
 from numbers import Integral
 from typing import Any
 
@@ -8,16 +9,16 @@ import numpy as np
 from sklearn.base import clone
 from sklearn.utils import check_random_state
 
-from fairgap.core.arguments import check_choice
+from fairgap.core.arguments import TableLike, check_choice
 from fairgap.core.errors import InputError
 from fairgap.core.progress import track
 from fairgap.core.threads import one_thread
 from fairgap.impute import MAX_DRAWS, MAX_SWEEPS, METHODS
 from fairgap.impute.base import Treatment, warn_of_unfilled
 from fairgap.impute.chain import Chain, ChainSettings, Learner
-from fairgap.impute.columns import CodedColumn
 from fairgap.impute.donors import Fill
-from fairgap.impute.frames import Cells, Patch, UserFrame
+from fairgap.impute.encoded import CodedColumn
+from fairgap.impute.frames import Cells, NewCells, UserFrame
 from fairgap.impute.guided import GuidedChain, Tilt
 from fairgap.impute.linear import fit_linear
 from fairgap.impute.shifts import parse_shifts
@@ -26,6 +27,7 @@ from fairgap.impute.structure import Structure, tilt_of
 MAX_COLUMNS = 2_500
 
 
+@dataclass(eq=False, repr=False)
 class ChainedImputer(Treatment):
     """Fill each blank with a value of its own column, chosen in the light of the other columns.
 
@@ -75,39 +77,19 @@ class ChainedImputer(Treatment):
     A fitted imputer holds its training table, from which it takes the values.
     """
 
-    def __init__(
-        self,
-        sweeps: int = 5,
-        random_state: Any = 0,
-        *,
-        method: str = "chained",
-        point_estimate: bool = False,
-        matching: bool = True,
-        categorical: Any = None,
-        missing: Any = None,
-        not_missing: Any = None,
-        decimal: str | None = None,
-        cluster: str | None = None,
-        derive: Any = None,
-        predictors: Mapping[str, Any] | None = None,
-        limits: Mapping[str, Any] | None = None,
-        shift: Any = None,
-    ) -> None:
-        super().__init__(
-            categorical=categorical, missing=missing, not_missing=not_missing, decimal=decimal
-        )
-        self.sweeps = sweeps
-        self.random_state = random_state
-        self.method = method
-        self.point_estimate = point_estimate
-        self.matching = matching
-        self.cluster = cluster
-        self.derive = derive
-        self.predictors = predictors
-        self.limits = limits
-        self.shift = shift
+    sweeps: int = 5
+    random_state: Any = 0
+    _: KW_ONLY
+    method: str = "chained"
+    point_estimate: bool = False
+    matching: bool = True
+    cluster: str | None = None
+    derive: Any = None
+    predictors: Mapping[str, Any] | None = None
+    limits: Mapping[str, Any] | None = None
+    shift: Any = None
 
-    def draw(self, X: Any, draws: int = 20) -> list[Any]:
+    def draw(self, X: TableLike, draws: int = 20) -> list[Any]:
         """`draws` completed copies of `X`, each from a chain of its own, for `fairgap.pool`.
 
         This imputer lends its settings, and is itself left as it is.
@@ -177,7 +159,7 @@ class ChainedImputer(Treatment):
             blank = columns[col].blank[columns[col].unknown]
             if blank.any():
                 cells = self._as_cells(col, fill)[np.flatnonzero(blank)]
-                patches[col] = Patch(columns[col].unknown[blank], cells)
+                patches[col] = NewCells(columns[col].unknown[blank], cells)
         return frame.patched(patches)
 
     def _shifts(self, frame: UserFrame) -> tuple[dict[int, np.ndarray], dict[int, list[Tilt]]]:

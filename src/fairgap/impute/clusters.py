@@ -9,9 +9,8 @@ from dataclasses import replace
 import numpy as np
 from scipy.sparse import csr_array
 
-from fairgap.impute.columns import CodedColumn
 from fairgap.impute.donors import Matcher
-from fairgap.impute.encoded import EncodedTable
+from fairgap.impute.encoded import CodedColumn, EncodedTable
 from fairgap.impute.linear import Problem, Ridge
 
 _MOST_ICC = 0.995

@@ -16,7 +16,7 @@ from fairgap.table.formats.frames import split_header
 Cells = pl.Series | np.ndarray
 
 
-class Patch(NamedTuple):
+class NewCells(NamedTuple):
     """New cells for some rows of a column. With no `cells`, those rows become null."""
 
     rows: np.ndarray
@@ -45,7 +45,7 @@ class UserFrame:
         plain = isinstance(cells.dtype, np.dtype)
         return (cells if plain else cells.astype(object)).to_numpy(copy=True)
 
-    def patched(self, patches: Mapping[int, Patch]) -> Any:
+    def patched(self, patches: Mapping[int, NewCells]) -> Any:
         """A copy with some cells replaced."""
         frame = self._to_narwhals()
         columns = (self._patched(frame[:, col], col, patch) for col, patch in patches.items())
@@ -63,7 +63,7 @@ class UserFrame:
         added = (nw.new_series(name, flag, backend=backend) for name, flag in flags.items())
         return self._to_native(frame.with_columns(*added))
 
-    def _patched(self, series: nw.Series[Any], col: int, patch: Patch) -> nw.Series[Any]:
+    def _patched(self, series: nw.Series[Any], col: int, patch: NewCells) -> nw.Series[Any]:
         """One column with new cells. Narwhals' `scatter` would not widen a type or add a level."""
         native = series.to_native()
         if self._is_pandas:
@@ -109,7 +109,7 @@ class ArrayFrame(UserFrame):
     def cells(self, column: int) -> np.ndarray:
         return self._columns[column]
 
-    def patched(self, patches: Mapping[int, Patch]) -> Any:
+    def patched(self, patches: Mapping[int, NewCells]) -> Any:
         array = self.native.copy()
         for column, (rows, cells) in patches.items():
             values = np.array(np.nan if array.dtype.kind in "iuf" else None)
@@ -170,7 +170,7 @@ def _as_array(cells: Cells) -> np.ndarray:
     return cells.to_numpy() if isinstance(cells, pl.Series) else cells
 
 
-def _patch_series(series: pl.Series, patch: Patch) -> pl.Series:
+def _patch_series(series: pl.Series, patch: NewCells) -> pl.Series:
     """The series with new cells. Its type changes only if it cannot hold them."""
     name, series, (rows, cells) = series.name, series.alias(""), patch
     if cells is None:
@@ -200,7 +200,7 @@ def _holds(dtype: pl.DataType, cells: pl.Series) -> bool:
         return False
 
 
-def _patch_pandas(series: Any, patch: Patch) -> Any:
+def _patch_pandas(series: Any, patch: NewCells) -> Any:
     pandas = get_pandas()
     if patch.cells is None:
         return series.mask(np.isin(np.arange(len(series)), patch.rows))

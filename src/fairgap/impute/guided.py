@@ -19,9 +19,8 @@ from fairgap.impute.clusters import (
     summing_matrix,
     tilted,
 )
-from fairgap.impute.columns import CodedColumn
 from fairgap.impute.donors import Donors, Fill
-from fairgap.impute.encoded import EncodedTable, Field, Selection, lay_out
+from fairgap.impute.encoded import CodedColumn, EncodedTable, Field, Selection, lay_out
 from fairgap.impute.linear import ROUGH_ROWS, ColumnModel, LabelModel, Problem, Regression
 from fairgap.impute.rules import Derivation, Limits, Solution, solutions
 from fairgap.impute.screening import Screen, needs_screening

@@ -1,7 +1,7 @@
 """Rubin's (1987) rules: one estimate and interval from several completed tables."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -82,7 +82,7 @@ class JointTest:
 
 
 def pool(
-    estimates: Any,
+    estimates: Iterable[Any],
     variances: ArrayLike | None = None,
     *,
     df: ArrayLike | None = None,
@@ -210,7 +210,7 @@ def _joint_test(estimates: np.ndarray, covariances: np.ndarray, complete_df: flo
 
 
 def _checked(
-    estimates: ArrayLike, variances: ArrayLike, df: ArrayLike | None
+    estimates: Any, variances: ArrayLike, df: ArrayLike | None
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     try:
         estimates, variances = np.asarray(estimates, float), np.asarray(variances, float)

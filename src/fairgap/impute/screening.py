@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fairgap.impute.columns import CodedColumn
+from fairgap.impute.encoded import CodedColumn
 
 MOST_UNSCREENED = 64
 CLOSEST = 8

@@ -11,15 +11,14 @@ from fairgap.core.arguments import as_list
 from fairgap.core.errors import InputError, suggest
 from fairgap.core.units import CURRENCIES
 from fairgap.impute.clusters import is_constant, known_siblings
-from fairgap.impute.columns import CodedColumn, Coding, read_column
 from fairgap.impute.donors import Fill
-from fairgap.impute.frames import Cells, Patch, UserFrame, wrap
+from fairgap.impute.encoded import CodedColumn, Coding, read_column
+from fairgap.impute.frames import Cells, NewCells, UserFrame, wrap
 from fairgap.impute.guided import ChainSpec, Tilt, drawing_order
 from fairgap.impute.rules import Limits, check_rules, parse_rule
 from fairgap.impute.shifts import Shift
 from fairgap.table.columns.conditions import Filter, parse_condition
-from fairgap.table.columns.labels import label_key
-from fairgap.table.columns.levels import cluster_codes
+from fairgap.table.columns.labels import cluster_codes, label_key
 from fairgap.table.table import Table
 
 Columns = Mapping[int, CodedColumn]
@@ -94,23 +93,23 @@ class Structure:
 
     def _copied(
         self, frame: UserFrame, columns: Sequence[CodedColumn], clusters: np.ndarray | None
-    ) -> dict[int, Patch]:
+    ) -> dict[int, NewCells]:
         patches = {}
         for col in self.spec.constants:
             if clusters is not None and columns[col].blank.any():
                 siblings = known_siblings(columns[col], clusters)
                 if len(rows := np.flatnonzero(columns[col].blank & (siblings >= 0))):
-                    patches[col] = Patch(rows, frame.cells(col)[siblings[rows]])
+                    patches[col] = NewCells(rows, frame.cells(col)[siblings[rows]])
         return patches
 
-    def _solved(self, frame: UserFrame, columns: Sequence[CodedColumn]) -> dict[int, Patch]:
+    def _solved(self, frame: UserFrame, columns: Sequence[CodedColumn]) -> dict[int, NewCells]:
         numbers = {col: column.values for col, column in enumerate(columns)}
         for rule in self.spec.rules:
             for col in rule.columns:
                 values = rule.solve(col, numbers)
                 if len(rows := np.flatnonzero(columns[col].blank & ~np.isnan(values))):
                     cells = self.as_stored(values[rows], frame.cells(col), columns[col])
-                    return {col: Patch(rows, cells)}
+                    return {col: NewCells(rows, cells)}
         return {}
 
     def as_stored(self, values: np.ndarray, stored: Cells, column: CodedColumn) -> Cells:

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from fairgap.learn.choices import CONSTRAINTS
 from fairgap.learn.predictor import DecisionRule
-from fairgap.learn.training import Cases
+from fairgap.learn.training import HeldOutCases
 from fairgap.measures.definitions import MEASURES
 from fairgap.measures.intervals import contrast_intervals
 from fairgap.measures.measure import Measure
@@ -84,7 +84,7 @@ class Check:
     # The share selected, and the accuracy without and with the costs of the two errors.
     selected: float
     accuracy: float
-    merit: float
+    utility: float
     mcc: float
 
     @property
@@ -108,10 +108,10 @@ class Check:
         return float(self.limits.max())
 
 
-class Referee:
+class RuleChecker:
     """Measures rules on the cases. Rates are laid out by measure, then by group."""
 
-    def __init__(self, cases: Cases, goal: Goal) -> None:
+    def __init__(self, cases: HeldOutCases, goal: Goal) -> None:
         self.cases, self.training, self.goal = cases, cases.training, goal
         self.measures = [MEASURES[name] for name in CONSTRAINTS[goal.constraint]]
         self.on_scores = "score" in self.measures[0].needs
@@ -154,7 +154,7 @@ class Referee:
         `changes` are those that deploying the rule is expected to make to the rates.
         """
         tally = self.tally(scores)
-        people = self.cases.best(tally)
+        people = self.cases.robust(tally)
         margins = [self._margins(tally, people, measure) for measure in self.measures]
         below, above = np.nan_to_num(np.hstack(margins), nan=1.0, posinf=1.0)
         shift = np.zeros(len(below)) if self.goal.odds is None else (above - below) / 2
@@ -171,7 +171,7 @@ class Referee:
             noisy_margin=_NOISY_MARGINS[self.goal.contrast],
             selected=float(tp + fp),
             accuracy=float(tp + tn),
-            merit=float(tp + tn - self.goal.break_even * (fp - fn)),
+            utility=float(tp + tn - self.goal.break_even * (fp - fn)),
             mcc=float(matthews(tp, fp, fn, tn)),
         )
 
@@ -207,20 +207,20 @@ class Referee:
     def differences(self, rates: np.ndarray) -> np.ndarray:
         return (self._firsts - self._seconds) @ rates * self.defined
 
-    def blind_merit(self, check: Check) -> float:
-        """The merit of ignoring the features: one answer for all, or a lottery at a fixed rate."""
+    def blind_utility(self, check: Check) -> float:
+        """The utility of ignoring the features: one answer for all, or a lottery at a set rate."""
         good, cost = float(self.share @ self.truth), self.goal.break_even
         nobody, everyone = 1 - good * (1 - cost), 1 - (1 - good) * (1 + cost)
         if self.goal.rate is None:
             return max(nobody, everyone)
         return nobody + check.selected * (everyone - nobody)
 
-    def least_merit(self, check: Check) -> float:
+    def least_utility(self, check: Check) -> float:
         """The accuracy below which ignoring the features would be as fair, and better."""
         if self.goal.constraint == "error_rate_parity":
             return 0.5
         good = self.share @ self.truth
-        return self.blind_merit(check) - np.sqrt(good * (1 - good) * (self.share @ self.share))
+        return self.blind_utility(check) - np.sqrt(good * (1 - good) * (self.share @ self.share))
 
     def _gaps_of(
         self, scores: np.ndarray, changes: np.ndarray | float
@@ -299,10 +299,10 @@ class Frontier:
     is_rate_moved: bool = False
 
 
-def useful(checks: Sequence[Check], referee: Referee) -> list[int]:
+def useful(checks: Sequence[Check], checker: RuleChecker) -> list[int]:
     """The rules that have kept enough accuracy to be worth having."""
-    floors = [min(referee.least_merit(check), checks[0].merit - 0.01) for check in checks]
-    return [index for index, check in enumerate(checks) if check.merit >= floors[index]]
+    floors = [min(checker.least_utility(check), checks[0].utility - 0.01) for check in checks]
+    return [index for index, check in enumerate(checks) if check.utility >= floors[index]]
 
 
 def closest(checks: Sequence[Check], among: Sequence[int], bound: float) -> int:
@@ -314,7 +314,7 @@ def closest(checks: Sequence[Check], among: Sequence[int], bound: float) -> int:
     precision = checks[0].measurable * (checks[0].margins.min() / checks[0].margins) ** 2
 
     def shortfall(index: int) -> float:
-        return np.maximum(checks[index].limits - bound, 0) @ precision - checks[index].merit
+        return np.maximum(checks[index].limits - bound, 0) @ precision - checks[index].utility
 
     holding = [index for index in among if checks[index].bound <= bound]
     return holding[0] if holding else min(among, key=shortfall)

@@ -1,19 +1,178 @@
-"""Encoded rows, and their form for models that need plain numbers."""
+"""The features as training saw them, their encoding, and its form as plain numbers."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from datetime import date
+from functools import cached_property
+from math import inf, nan
 from typing import Any
 
 import numpy as np
+import polars as pl
 from scipy import sparse
 
 from fairgap.core.errors import InputError
+from fairgap.table.columns.labels import Levels, label_key, level_codes
+from fairgap.table.columns.numbers import band_middles
+from fairgap.table.groups import Sensitive
+from fairgap.table.table import ColumnType, Table
+
+MAX_LEVELS = 250
+# A rarer level teaches nothing, and may be a name that should stay out of the model file.
+MIN_LEVEL_ROWS = 3
+BLANK, OTHER, FIRST_LEVEL = 0, 1, 2
+RARE = "(a rare value)"
+# A number is far out if it lies this many times the usual range beyond that range.
+_FAR_RANGES = 5
+_EPOCH = date(1970, 1, 1)
+_DAYS = (date.min - _EPOCH).days, (date.max - _EPOCH).days
 
 MAX_COLUMNS = 4_000
 # Standard deviations beyond which a number counts no further, so that a typo cannot overflow.
 _FARTHEST = 1e3
 # The square of a larger number could overflow.
 _LARGEST = 1e100
+
+
+@dataclass(frozen=True)
+class Spread:
+    """Where a number's values lay in training."""
+
+    # Some quantiles, and the share of the values at or below each.
+    cuts: tuple[float, ...]
+    shares: tuple[float, ...]
+    # Beyond these a value is far out, as about `far_share` of them are.
+    lowest: float
+    highest: float
+    far_share: float
+
+    @classmethod
+    def of(cls, values: np.ndarray) -> "Spread":
+        values = np.sort(np.clip(values, -1e300, 1e300))
+        levels = [0.01, 0.05, 0.25, 0.5, 0.75, 0.95, 0.99]
+        low, *cuts, high = np.quantile(values, levels, method="inverted_cdf").tolist()
+        reach = _FAR_RANGES * (high - low or float(np.ptp(values)))
+        far = int(np.sum((values < low - reach) | (values > high + reach)))
+        shares = (values.searchsorted(cuts, "right") / len(values)).tolist()
+        return cls(tuple(cuts), tuple(shares), low - reach, high + reach, (far + 1) / len(values))
+
+
+@dataclass(frozen=True)
+class Feature:
+    """One feature as trained. It has `levels` unless it is an amount, a date or ordered bands."""
+
+    name: str
+    type: ColumnType
+    levels: tuple[str, ...] | None
+    # The texts that meant blank in training, and so mean it later.
+    markers: tuple[str, ...]
+    blank_share: float
+    # The share of rows at levels too rare to be listed.
+    other_share: float = 0.0
+    # What stands for a blank where training had none to learn from.
+    fill: float | None = None
+    spread: Spread | None = None
+
+    @classmethod
+    def of(cls, values: pl.Series, read_as: ColumnType, markers: tuple[str, ...]) -> "Feature":
+        blank_share = values.null_count() / len(values)
+        if values.dtype.is_numeric():
+            present = values.drop_nulls().to_numpy()
+            fill = None if blank_share else float(np.median(present))
+            spread = Spread.of(present) if len(present) else None
+            return cls(values.name, read_as, None, markers, blank_share, fill=fill, spread=spread)
+        seen = Levels.of(values, by_appearance=True)
+        kept = min(int(np.sum(seen.counts >= MIN_LEVEL_ROWS)), MAX_LEVELS)
+        other_share = float(seen.counts[kept:].sum() / len(values))
+        levels = tuple(seen.labels[:kept])
+        return cls(values.name, read_as, levels, markers, blank_share, other_share)
+
+    def read(self, table: Table, cells: pl.Series) -> pl.Series:
+        """Stored cells as floats or text, as in training."""
+        values = table.values(cells, self.type)
+        return band_middles(values) if self.levels is None and self.type.kind == "band" else values
+
+    def encode(self, values: pl.Series) -> np.ndarray:
+        """Numbers with NaN for blanks, or the levels' codes."""
+        if self.levels is None:
+            return (values if self.fill is None else values.fill_null(self.fill)).to_numpy()
+        codes = np.append(FIRST_LEVEL + np.arange(len(self.levels)), [OTHER, BLANK])
+        return codes[level_codes(values, self.levels)]
+
+    def encode_plain(self, cell: Any) -> float | None:
+        """One cell, quickly; or None if it needs reading as a table's cell, or a warning."""
+        if cell is None:
+            return BLANK if self.levels is not None else nan if self.fill is None else self.fill
+        if self.levels is not None:
+            return self._codes.get(cell) if isinstance(cell, str) else None
+        if self.type.kind == "date":
+            cell = (cell - _EPOCH).days if type(cell) is date else None
+        if type(cell) not in (int, float, np.int64, np.float64) or cell in self._numeric_markers:
+            return None
+        low, high = (self.spread.lowest, self.spread.highest) if self.spread else (-inf, inf)
+        return float(cell) if low <= cell <= high and abs(cell) < 1e300 else None
+
+    def decode(self, encoded: float | None) -> str | None:
+        """An encoded value as text that would encode to it again. None is a blank."""
+        if self.levels is not None:
+            return (None, RARE, *self.levels)[int(encoded or BLANK)]
+        return self.as_text(pl.Series([encoded], dtype=pl.Float64).fill_nan(None))[0]
+
+    def as_text(self, values: pl.Series) -> pl.Series:
+        if self.type.kind == "date":
+            return values.clip(*_DAYS).floor().cast(pl.Int32).cast(pl.Date).cast(pl.String)
+        if self.levels is not None:
+            return values
+        text = values.cast(pl.String).str.strip_suffix(".0")
+        return text.str.replace(".", self.type.decimal or ".", literal=True)
+
+    @cached_property
+    def _codes(self) -> dict[str, int]:
+        return {level: code for code, level in enumerate(self.levels or (), FIRST_LEVEL)}
+
+    @cached_property
+    def _numeric_markers(self) -> set[float]:
+        numbers = set()
+        for marker in self.markers:
+            with suppress(ValueError):
+                numbers.add(float(label_key(marker)))
+        return numbers
+
+
+@dataclass(frozen=True)
+class Schema:
+    features: tuple[Feature, ...]
+    # The name of the last feature, if that is the score of the user's own model.
+    score: str | None = None
+    # Each feature's encoded value for a typical favoured person. Format 1 has none.
+    typical: tuple[float | None, ...] | None = None
+    # The rules of `--recode`, the columns of any true groups with their ranges, and the markers
+    # for blanks in the other columns that those may read.
+    rules: tuple[str, ...] = ()
+    sensitive: tuple[Sensitive, ...] = ()
+    markers: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+
+    @property
+    def names(self) -> list[str]:
+        return [feature.name for feature in self.features]
+
+    @cached_property
+    def widths(self) -> tuple[int, ...]:
+        """Each feature's number of codes, or 0 for a number."""
+        levels = (feature.levels for feature in self.features)
+        return tuple(0 if listed is None else FIRST_LEVEL + len(listed) for listed in levels)
+
+    def encode(self, typed: Iterable[pl.Series]) -> np.ndarray:
+        columns = zip(self.features, typed, strict=True)
+        return np.array([feature.encode(values) for feature, values in columns], float).T.copy()
+
+    def encode_plain(self, row: Mapping[str, Any]) -> np.ndarray | None:
+        """One row, with no table, if every cell is just as training had it."""
+        if self.rules or (self.score and row.get(self.score) is None):
+            return None
+        cells = [f.encode_plain(row[f.name]) if f.name in row else None for f in self.features]
+        return None if None in cells else np.array([cells], float)
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,14 @@ from scipy.optimize import nnls
 from scipy.special import expit, logit
 
 from fairgap.core.progress import track
-from fairgap.learn.constraints import Check, Frontier, Referee, closest, selection_effects, useful
+from fairgap.learn.constraints import (
+    Check,
+    Frontier,
+    RuleChecker,
+    closest,
+    selection_effects,
+    useful,
+)
 from fairgap.learn.features import Features
 from fairgap.learn.models import Model
 
@@ -55,23 +62,23 @@ class MultiplierSearch:
 
     def __init__(
         self,
-        referee: Referee,
+        checker: RuleChecker,
         held_out: ConstraintTerms,
         deployed: ConstraintTerms,
         rate: float | None = None,
     ) -> None:
-        self._referee, self._held_out, self._deployed = referee, held_out, deployed
+        self._checker, self._held_out, self._deployed = checker, held_out, deployed
         self._rate = rate
-        self._weighted_costs = held_out.costs * referee.share
+        self._weighted_costs = held_out.costs * checker.share
         self._spread = self._weighted_costs @ held_out.costs.T
         self._damping = 0.01 * self._spread + 1e-4 * np.eye(len(self._spread))
 
     def at_rate(self, rate: float) -> "MultiplierSearch":
-        return MultiplierSearch(self._referee, self._held_out, self._deployed, rate)
+        return MultiplierSearch(self._checker, self._held_out, self._deployed, rate)
 
     def scores(self, multipliers: np.ndarray) -> tuple[np.ndarray, np.ndarray, float]:
         """The held-out scores, the deployed ones, and the offset that was taken off the latter."""
-        goal, share = self._referee.goal, self._referee.share
+        goal, share = self._checker.goal, self._checker.share
         held_out, deployed = self._held_out.scores(multipliers), self._deployed.scores(multipliers)
         offset = goal.offset(held_out, share, self._rate)
         held_out = held_out - offset
@@ -82,14 +89,14 @@ class MultiplierSearch:
 
     def check(self, multipliers: np.ndarray) -> Check:
         scores, deployed, _ = self.scores(multipliers)
-        return self._referee.check(scores, self._changes(scores, deployed))
+        return self._checker.check(scores, self._changes(scores, deployed))
 
     def gain(self, scores: np.ndarray) -> float:
         """What the model expects of these scores' decisions, beyond that of selecting nobody."""
-        referee, outputs = self._referee, self._referee.outputs(scores)
-        gain = (referee.share * (self._held_out.benefit - referee.goal.break_even)) @ outputs
+        checker, outputs = self._checker, self._checker.outputs(scores)
+        gain = (checker.share * (self._held_out.benefit - checker.goal.break_even)) @ outputs
         # Scores that are themselves the output are judged by their squared error.
-        return float(gain - referee.share @ (outputs - 0.5) ** 2 if referee.on_scores else gain)
+        return float(gain - checker.share @ (outputs - 0.5) ** 2 if checker.on_scores else gain)
 
     def solve(
         self, bound: float | np.ndarray, start: np.ndarray, known: Check
@@ -104,11 +111,11 @@ class MultiplierSearch:
             scores, deployed, _ = self.scores(multipliers)
             changes = self._changes(scores, deployed)
             # Margins are slow to find and change little, so they are kept until they matter.
-            current, gain = self._referee.update(known, scores, changes), self.gain(scores)
+            current, gain = self._checker.update(known, scores, changes), self.gain(scores)
             margins, allowance, excess = _allowances(current, bound)
             fresh = (not excess and (0, -gain) < best_rank) or step % _STEPS_PER_CHECK == 0
             if fresh:
-                current = known = self._referee.check(scores, changes)
+                current = known = self._checker.check(scores, changes)
                 margins, allowance, excess = _allowances(known, bound)
             if (excess, -gain) < best_rank:
                 best, best_check, best_rank = multipliers, known if fresh else None, (excess, -gain)
@@ -135,19 +142,19 @@ class MultiplierSearch:
         That model has seen these rows' groups and outcomes, so their held-out probabilities
         stand in for them. It matters where many rows share nearly one score.
         """
-        outputs = self._referee.outputs
+        outputs = self._checker.outputs
         return self._weighted_costs @ (outputs(deployed) - outputs(scores))
 
     def _curvature(self, scores: np.ndarray) -> np.ndarray:
         """How the rates respond to the multipliers."""
         density = (2 / np.pi / _BANDWIDTH) / (1 + (scores / _BANDWIDTH) ** 2) ** 2
-        if self._referee.on_scores:
+        if self._checker.on_scores:
             density = np.full(len(scores), 0.5)
         curvature = (self._weighted_costs * density) @ self._held_out.costs.T + self._damping
         if self._rate is not None:
             # The offset takes back whatever would move the overall rate.
             overall = self._weighted_costs @ density
-            curvature -= np.outer(overall, overall) / (self._referee.share @ density)
+            curvature -= np.outer(overall, overall) / (self._checker.share @ density)
         return curvature
 
     def _newton(
@@ -155,7 +162,7 @@ class MultiplierSearch:
     ) -> tuple[np.ndarray, float]:
         """The multipliers that would be best were the rates linear, and the accuracy to spare."""
         curvature = self._curvature(check.scores)
-        limits, slack = self._referee.linear_limits(check, allowance)
+        limits, slack = self._checker.linear_limits(check, allowance)
         if not len(limits):
             return multipliers, 0.0
         # A least-distance problem, solved through its dual (Lawson and Hanson 1974).
@@ -235,20 +242,20 @@ class JointRule:
         return expected if codes is None else np.where(codes < 0, expected, prices[codes])
 
 
-def fit_joint(referee: Referee, learner: Any, group_learner: Any) -> Frontier:
-    goal, moved_rate = referee.goal, None
-    rule, search, chances = _prepare(referee, learner, group_learner)
-    points, chosen, smallest = _choose(search, referee)
+def fit_joint(checker: RuleChecker, learner: Any, group_learner: Any) -> Frontier:
+    goal, moved_rate = checker.goal, None
+    rule, search, chances = _prepare(checker, learner, group_learner)
+    points, chosen, smallest = _choose(search, checker)
     if goal.rate is not None and points[chosen][1].bound > goal.bound:
-        moved_rate, point = _nearest_rate(search, referee, goal.rate, points[chosen])
+        moved_rate, point = _nearest_rate(search, checker, goal.rate, points[chosen])
         if moved_rate is not None:
             search = search.at_rate(moved_rate)
-            points, chosen, smallest = _choose(search, referee, point)
+            points, chosen, smallest = _choose(search, checker, point)
     multipliers, checks = points[chosen][0], [check for _, check in points]
-    by_measure = multipliers.reshape(referee.scale.shape) * referee.scale
+    by_measure = multipliers.reshape(checker.scale.shape) * checker.scale
     prices = selection_effects(goal.constraint).T @ by_measure
     held_out, deployed, offset = search.scores(multipliers)
-    rate = float(referee.share @ ((deployed if isinstance(learner, str) else held_out) > 0))
+    rate = float(checker.share @ ((deployed if isinstance(learner, str) else held_out) > 0))
     rule = replace(rule, prices=prices, offset=offset)
     return Frontier(
         rule, checks, chosen, smallest, *chances, rate=rate, is_rate_moved=moved_rate is not None
@@ -256,12 +263,12 @@ def fit_joint(referee: Referee, learner: Any, group_learner: Any) -> Frontier:
 
 
 def _prepare(
-    referee: Referee, learner: Any, group_learner: Any
+    checker: RuleChecker, learner: Any, group_learner: Any
 ) -> tuple[JointRule, MultiplierSearch, tuple[np.ndarray, np.ndarray]]:
     """Fit the probabilities, once for all bounds."""
-    training, cases = referee.training, referee.cases
+    training, cases = checker.training, checker.cases
     features, truth, names = training.features, training.truth, training.groups.names
-    effects = selection_effects(referee.goal.constraint)
+    effects = selection_effects(checker.goal.constraint)
     risk = training.fit_outcome(learner)
     # Where blanks in the group may depend on the outcome, so must the model of the group.
     given_outcome = bool((effects[:, 0] != effects[:, 1]).any() or training.groups.codes.min() < 0)
@@ -282,8 +289,8 @@ def _prepare(
         return getattr(outcome, view).T[:, None], by_outcome
 
     def costs(cells: np.ndarray) -> np.ndarray:
-        by_measure = np.tensordot(effects, cells, 1) * referee.scale[:, :, None]
-        return by_measure.reshape(referee.scale.size, -1)
+        by_measure = np.tensordot(effects, cells, 1) * checker.scale[:, :, None]
+        return by_measure.reshape(checker.scale.size, -1)
 
     def terms(view: str) -> ConstraintTerms:
         of_outcome, of_group = (part[..., cases.rows] for part in chances(view))
@@ -303,16 +310,16 @@ def _prepare(
         true_groups=names if is_given.any() else None,
     )
     held_out, deployed = (np.multiply(*chances(v)).sum(axis=0).T for v in ("held_out", "deployed"))
-    search = MultiplierSearch(referee, terms("held_out"), terms("deployed"), referee.goal.rate)
+    search = MultiplierSearch(checker, terms("held_out"), terms("deployed"), checker.goal.rate)
     return rule, search, (held_out, deployed)
 
 
 def _choose(
-    search: MultiplierSearch, referee: Referee, *extra: Point
+    search: MultiplierSearch, checker: RuleChecker, *extra: Point
 ) -> tuple[list[Point], int, float]:
     """The rules tried, the unconstrained one first; the one chosen; and the smallest bound."""
-    bound, points = referee.goal.bound, [*_trace(search, referee), *extra]
-    kept = useful([check for _, check in points], referee)
+    bound, points = checker.goal.bound, [*_trace(search, checker), *extra]
+    kept = useful([check for _, check in points], checker)
     smallest = min(points[i][1].bound for i in kept)
     if points[0][1].bound > bound:
         nearest = min(kept, key=lambda i: abs(points[i][1].bound - bound))
@@ -322,19 +329,19 @@ def _choose(
         margins = points[0][1].margins
         eased = np.where(margins > 1.5 * margins.min(), np.maximum(bound, 2 * margins), bound)
         points.append(search.solve(eased, *points[0]))
-    points[1:] = sorted(points[1:], key=lambda point: -point[1].merit)
+    points[1:] = sorted(points[1:], key=lambda point: -point[1].utility)
     checks = [check for _, check in points]
     # Of rules that hold the bound, the least adjusted: choosing by accuracy would chase noise.
-    by_adjustment = sorted(useful(checks, referee), key=lambda i: -search.gain(checks[i].scores))
+    by_adjustment = sorted(useful(checks, checker), key=lambda i: -search.gain(checks[i].scores))
     chosen = closest(checks, by_adjustment, bound)
     if checks[chosen].bound <= bound:
         smallest = min(smallest, checks[chosen].bound)
     return points, chosen, smallest
 
 
-def _trace(search: MultiplierSearch, referee: Referee) -> list[Point]:
+def _trace(search: MultiplierSearch, checker: RuleChecker) -> list[Point]:
     """Rules from the unconstrained to the fairest, the same whatever bound was asked for."""
-    nothing = np.zeros(referee.scale.size)
+    nothing = np.zeros(checker.scale.size)
     points = [(nothing, search.check(nothing))]
     plain = points[0][1]
     loosest, tightest = plain.limits[plain.measurable].max(), 0.8 * plain.margins.min()
@@ -345,14 +352,14 @@ def _trace(search: MultiplierSearch, referee: Referee) -> list[Point]:
 
 
 def _nearest_rate(
-    search: MultiplierSearch, referee: Referee, asked: float, start: Point
+    search: MultiplierSearch, checker: RuleChecker, asked: float, start: Point
 ) -> tuple[float | None, Point]:
     """The nearest rate at which a useful rule holds the bound, and that rule."""
 
     def holding(rate: float) -> Point | None:
         moved = search.at_rate(rate)
-        multipliers, check = moved.solve(referee.goal.bound, start[0], moved.check(start[0]))
-        holds = check.bound <= referee.goal.bound and check.merit >= referee.least_merit(check)
+        multipliers, check = moved.solve(checker.goal.bound, start[0], moved.check(start[0]))
+        holds = check.bound <= checker.goal.bound and check.utility >= checker.least_utility(check)
         return (multipliers, check) if holds else None
 
     rates = expit(logit(asked) + np.outer(_RATE_STEPS, [1, -1]).ravel())

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from fairgap.core.progress import track
-from fairgap.learn.constraints import Check, Frontier, Referee, closest, useful
+from fairgap.learn.constraints import Check, Frontier, RuleChecker, closest, useful
 from fairgap.learn.features import Features
 from fairgap.learn.learners import MIN_BOOSTING_ROWS, fit_model
 from fairgap.learn.linear import LinearFitter
@@ -107,9 +107,9 @@ class PublishedRule:
         return 2 * (chance if self.repair is None else self.repair.apply(chance, codes)) - 1
 
 
-def fit_published(referee: Referee, procedure: Procedure, group_learner: Any) -> Frontier:
+def fit_published(checker: RuleChecker, procedure: Procedure, group_learner: Any) -> Frontier:
     """Fit the series of rules on all rows and without each fold, and judge them as deployed."""
-    training, cases = referee.training, referee.cases
+    training, cases = checker.training, checker.cases
     known, features = training.groups.codes, training.features.take(cases.rows)
     # With the group unused, this model only helps to judge the rules, and is not kept.
     groups = training.fit_groups(group_learner, training.features)
@@ -118,26 +118,26 @@ def fit_published(referee: Referee, procedure: Procedure, group_learner: Any) ->
         np.where(cases.given_codes < 0, chances.argmax(axis=1)[cases.rows], cases.given_codes)
         for chances in (groups.held_out, groups.deployed)
     )
-    rules = list(series(referee, procedure, training_codes, np.arange(len(known))))
+    rules = list(series(checker, procedure, training_codes, np.arange(len(known))))
     held_out = np.empty((len(rules), len(features)))
     for fold in track(range(FOLDS), "Fitting without each fold"):
         out = np.flatnonzero(training.folds[cases.rows] == fold)
         unseen, rest = features.take(out), np.flatnonzero(training.folds != fold)
-        for index, rule in enumerate(series(referee, procedure, training_codes, rest)):
+        for index, rule in enumerate(series(checker, procedure, training_codes, rest)):
             held_out[index, out] = rule.scores(unseen, given[out])
     is_inferred = cases.given_codes[:, None] < 0
     membership = np.where(is_inferred, groups.held_out[cases.rows], cases.membership)
-    effects = membership.T * referee.share * referee.scale.T
+    effects = membership.T * checker.share * checker.scale.T
     checks: list[Check] = []
     for rule, scores in zip(rules, held_out, strict=True):
-        changed = referee.outputs(rule.scores(features, given_deployed)) - referee.outputs(scores)
-        checks.append(referee.check(scores, effects @ changed))
-    kept = useful(checks, referee)
+        changed = checker.outputs(rule.scores(features, given_deployed)) - checker.outputs(scores)
+        checks.append(checker.check(scores, effects @ changed))
+    kept = useful(checks, checker)
     if procedure.method == "wasserstein" or procedure.penalty is not None:
         kept = [len(rules) - 1]
-    chosen = closest(checks, kept, referee.goal.bound)
+    chosen = closest(checks, kept, checker.goal.bound)
     if procedure.tuning == "training":
-        chosen = choose_on_training(rules, referee, procedure.method, training_codes)
+        chosen = choose_on_training(rules, checker, procedure.method, training_codes)
     rule = replace(
         rules[chosen],
         groups=None if procedure.group_input == "unused" else groups.model,
@@ -149,10 +149,10 @@ def fit_published(referee: Referee, procedure: Procedure, group_learner: Any) ->
 
 
 def series(
-    referee: Referee, procedure: Procedure, codes: np.ndarray, rows: np.ndarray
+    checker: RuleChecker, procedure: Procedure, codes: np.ndarray, rows: np.ndarray
 ) -> Iterator[PublishedRule]:
     """Rules fitted on `rows`: the unconstrained one, and then ever fairer ones."""
-    training = referee.training
+    training = checker.training
     count = 0 if procedure.group_input == "unused" else len(training.groups.names)
     inputs = _inputs(training.features.take(rows), codes[rows], count)
     truth, weight, seed = training.truth[rows], training.weight[rows], training.seed
@@ -173,23 +173,23 @@ def series(
     for strength in procedure.strengths:
         penalty: Hinge | Prejudice = Prejudice(means, strength)
         if procedure.method == "hinge":
-            penalty = Hinge(means, strength, referee.on_scores)
+            penalty = Hinge(means, strength, checker.on_scores)
         yield PublishedRule(fitter.plain, fitter.penalised(penalty), count)
 
 
 def choose_on_training(
-    rules: list[PublishedRule], referee: Referee, method: str, codes: np.ndarray
+    rules: list[PublishedRule], checker: RuleChecker, method: str, codes: np.ndarray
 ) -> int:
     """The paper's choice: the best training accuracy among f(x, z) that are fair in training."""
     if method == "wasserstein":
         return 1
-    training = referee.training
+    training = checker.training
     means = GroupMeans.of(training.membership[:, training.bounded], training.weight)
 
     def rank(index: int) -> tuple[float, float]:
         scores = rules[index].scores(training.features, codes)
-        rates = np.clip(means.weights @ referee.outputs(scores), 0, 1)
-        excess = np.ptp(rates) - referee.goal.bound
+        rates = np.clip(means.weights @ checker.outputs(scores), 0, 1)
+        excess = np.ptp(rates) - checker.goal.bound
         if method == "prejudice":
             excess = mutual_information(rates, means.shares) - PAPER_PREJUDICE_LIMIT
         return max(excess, 0), training.weight @ ((scores > 0) != training.truth)
@@ -197,12 +197,12 @@ def choose_on_training(
     return min(range(len(rules)), key=rank)
 
 
-def paper_measures(referee: Referee, scores: np.ndarray) -> dict[str, float]:
+def paper_measures(checker: RuleChecker, scores: np.ndarray) -> dict[str, float]:
     """The measures that the methods aim at: the prejudice index, and strong demographic parity.
 
     The second is the largest area between two groups' distribution functions of the probability.
     """
-    cases = referee.cases
+    cases = checker.cases
     means = GroupMeans.of(cases.membership[:, cases.training.bounded], cases.tally.weight)
     order = np.argsort(scores)
     probability, rates = (1 + scores[order]) / 2, np.clip(means.weights @ (scores > 0), 0, 1)

@@ -1,18 +1,16 @@
 """The rows that a fit learns from, whether they came from a file or from Python."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 import numpy as np
-import polars as pl
 
 from fairgap.learn.features import Features
 from fairgap.learn.learners import CrossFit, cross_fit
-from fairgap.measures.condense import condense, merge_cells
 from fairgap.measures.membership import Membership
-from fairgap.measures.tally import Tally
-from fairgap.membership.robust import GroupEstimates, estimate_groups
+from fairgap.measures.tally import Tally, condense, merge_cells
+from fairgap.membership.robust import GroupEstimates
 from fairgap.table.groups import Groups
 
 FOLDS = 4
@@ -30,22 +28,6 @@ class Training:
     min_group: int = 0
     # None where every group is known, or too few are.
     estimates: GroupEstimates | None = None
-
-    def with_estimates(self, typed: pl.DataFrame) -> "Training":
-        """Estimate any unknown groups from the `typed` features and the outcome."""
-        if self.groups.codes.min() >= 0:
-            return self
-        estimates = estimate_groups(
-            typed,
-            {"truth": self.truth.astype(float)},
-            self.groups.codes,
-            self.groups.names,
-            attribute=self.groups.attribute,
-            weight=self.weight,
-            cluster=self.cluster,
-            seed=self.seed,
-        )
-        return replace(self, estimates=estimates)
 
     @cached_property
     def membership(self) -> np.ndarray:
@@ -91,7 +73,7 @@ class Training:
 
 
 @dataclass(frozen=True)
-class Cases:
+class HeldOutCases:
     """The decisions by which a rule is measured: first, one for each training row.
 
     A rule that is given the group decides otherwise when it is blank. A known row then stands in
@@ -106,7 +88,7 @@ class Cases:
     tally: Tally
 
     @classmethod
-    def of(cls, training: Training, is_given_group: bool) -> "Cases":
+    def of(cls, training: Training, is_given_group: bool) -> "HeldOutCases":
         codes, membership, cluster = training.groups.codes, training.membership, training.cluster
         rows, given = np.arange(len(codes)), codes if is_given_group else np.full(len(codes), -1)
         if is_given_group and training.estimates:
@@ -125,7 +107,7 @@ class Cases:
         """The cases that are the training rows themselves."""
         return slice(len(self.training.truth))
 
-    def best(self, tally: Tally) -> Membership:
+    def robust(self, tally: Tally) -> Membership:
         """The memberships of the `tally`, in a few cells, with any unknown groups estimated."""
         if self.training.estimates is None:
             return self.known(tally)

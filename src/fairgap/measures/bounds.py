@@ -13,7 +13,7 @@ from scipy.special import ndtr
 
 from fairgap.measures.intervals import contrast_intervals
 from fairgap.measures.measure import Measure
-from fairgap.measures.median import ROUNDING, median
+from fairgap.measures.ranking import ROUNDING, median
 from fairgap.measures.rates import Rates, estimate_rates
 from fairgap.measures.tally import Tally
 

@@ -5,8 +5,7 @@ from collections.abc import Collection
 import numpy as np
 
 from fairgap.measures.measure import OUTCOME_UNIT, Measure
-from fairgap.measures.median import median
-from fairgap.measures.ranking import auc, calibration
+from fairgap.measures.ranking import auc, calibration, median
 
 CONTRASTS = ("difference", "ratio")
 

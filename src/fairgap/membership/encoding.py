@@ -6,8 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from fairgap.table.columns.labels import label_key
-from fairgap.table.columns.levels import Levels, level_codes
+from fairgap.table.columns.labels import Levels, label_key, level_codes
 
 BLANK, OTHER, FIRST_VALUE = 0, 1, 2
 # A number with no more values than this may be a code, in which order means nothing.

@@ -2,11 +2,11 @@
 
 import warnings
 from collections.abc import Callable, Sequence
-from typing import Any, TypeVar
+from typing import Literal, TypeVar
 
 import numpy as np
 
-from fairgap.core.arguments import check_choice
+from fairgap.core.arguments import ColumnLike, check_choice
 from fairgap.core.findings import count
 from fairgap.measures.definitions import MEASURES
 from fairgap.measures.membership import Membership
@@ -48,12 +48,12 @@ def _described(metric: Metric) -> Metric:
 
 @_described
 def demographic_parity_difference(
-    y_true: Any,
-    y_pred: Any,
+    y_true: ColumnLike | None,
+    y_pred: ColumnLike,
     *,
-    sensitive_features: Any,
-    method: str = "between_groups",
-    sample_weight: Any = None,
+    sensitive_features: ColumnLike,
+    method: Literal["between_groups", "to_overall"] = "between_groups",
+    sample_weight: ColumnLike | None = None,
 ) -> float:
     """The largest difference in selection rate."""
     inputs = MetricInputs.of(y_true, y_pred, sensitive_features, sample_weight)
@@ -62,12 +62,12 @@ def demographic_parity_difference(
 
 @_described
 def demographic_parity_ratio(
-    y_true: Any,
-    y_pred: Any,
+    y_true: ColumnLike | None,
+    y_pred: ColumnLike,
     *,
-    sensitive_features: Any,
-    method: str = "between_groups",
-    sample_weight: Any = None,
+    sensitive_features: ColumnLike,
+    method: Literal["between_groups", "to_overall"] = "between_groups",
+    sample_weight: ColumnLike | None = None,
 ) -> float:
     """The smallest ratio of selection rates."""
     inputs = MetricInputs.of(y_true, y_pred, sensitive_features, sample_weight)
@@ -76,12 +76,12 @@ def demographic_parity_ratio(
 
 @_described
 def equal_opportunity_difference(
-    y_true: Any,
-    y_pred: Any,
+    y_true: ColumnLike | None,
+    y_pred: ColumnLike,
     *,
-    sensitive_features: Any,
-    method: str = "between_groups",
-    sample_weight: Any = None,
+    sensitive_features: ColumnLike,
+    method: Literal["between_groups", "to_overall"] = "between_groups",
+    sample_weight: ColumnLike | None = None,
 ) -> float:
     """The largest difference in true-positive rate."""
     inputs = MetricInputs.of(y_true, y_pred, sensitive_features, sample_weight)
@@ -90,12 +90,12 @@ def equal_opportunity_difference(
 
 @_described
 def equal_opportunity_ratio(
-    y_true: Any,
-    y_pred: Any,
+    y_true: ColumnLike | None,
+    y_pred: ColumnLike,
     *,
-    sensitive_features: Any,
-    method: str = "between_groups",
-    sample_weight: Any = None,
+    sensitive_features: ColumnLike,
+    method: Literal["between_groups", "to_overall"] = "between_groups",
+    sample_weight: ColumnLike | None = None,
 ) -> float:
     """The smallest ratio of true-positive rates."""
     inputs = MetricInputs.of(y_true, y_pred, sensitive_features, sample_weight)
@@ -104,13 +104,13 @@ def equal_opportunity_ratio(
 
 @_described
 def equalized_odds_difference(
-    y_true: Any,
-    y_pred: Any,
+    y_true: ColumnLike | None,
+    y_pred: ColumnLike,
     *,
-    sensitive_features: Any,
-    method: str = "between_groups",
-    sample_weight: Any = None,
-    agg: str = "worst_case",
+    sensitive_features: ColumnLike,
+    method: Literal["between_groups", "to_overall"] = "between_groups",
+    sample_weight: ColumnLike | None = None,
+    agg: Literal["worst_case", "mean"] = "worst_case",
 ) -> float:
     """The largest difference in true-positive or false-positive rate."""
     inputs = MetricInputs.of(y_true, y_pred, sensitive_features, sample_weight)
@@ -119,13 +119,13 @@ def equalized_odds_difference(
 
 @_described
 def equalized_odds_ratio(
-    y_true: Any,
-    y_pred: Any,
+    y_true: ColumnLike | None,
+    y_pred: ColumnLike,
     *,
-    sensitive_features: Any,
-    method: str = "between_groups",
-    sample_weight: Any = None,
-    agg: str = "worst_case",
+    sensitive_features: ColumnLike,
+    method: Literal["between_groups", "to_overall"] = "between_groups",
+    sample_weight: ColumnLike | None = None,
+    agg: Literal["worst_case", "mean"] = "worst_case",
 ) -> float:
     """The smallest ratio of true-positive or false-positive rates."""
     inputs = MetricInputs.of(y_true, y_pred, sensitive_features, sample_weight)

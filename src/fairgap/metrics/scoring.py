@@ -1,5 +1,6 @@
 """Disparities as scorers for scikit-learn's searches and cross-validation."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -61,7 +62,7 @@ class _DisparityScorer:
         return estimator.predict(X)
 
 
-def scorer(name: str, *, column: str | int | None = None) -> Any:
+def scorer(name: str, *, column: str | int | None = None) -> Callable[..., float]:
     """A scorer for `GridSearchCV` and `cross_validate`. Higher is fairer: a difference is negated.
 
     Parameters

@@ -11,7 +11,7 @@ import numpy as np
 import polars as pl
 
 from fairgap.missingness.em import PatternedRows
-from fairgap.table.columns.levels import Levels
+from fairgap.table.columns.labels import Levels
 
 MOST_PATTERNS = 2_000
 MOST_DIMENSIONS = 100

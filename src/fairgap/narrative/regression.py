@@ -18,7 +18,7 @@ from fairgap.measures.comparison import Gap, mark_clear
 from fairgap.narrative import rows
 from fairgap.narrative.terms import Terms, apart, between, pair, standing
 from fairgap.narrative.unknown import shift_in_words
-from fairgap.regression.decomposition import UNEXPLAINED
+from fairgap.regression.adjusted import UNEXPLAINED
 
 _WAYS = {"indicator": "marked as blank", "impute": "filled in", "drop": "left out"}
 

@@ -29,10 +29,10 @@ def left_out(data: Reading, groups: Membership) -> Iterator[Finding]:
     if data.roles.where:
         rows = counts["filtered_rows"]
         text = (
-            f"Only rows with {data.selection.where} are used, which leaves out {rows:,} of "
+            f"Only rows with {data.where} are used, which leaves out {rows:,} of "
             f"{count(counts['rows'], 'row')}."
         )
-        yield note("rows_filtered", text, rows=rows, where=str(data.selection.where))
+        yield note("rows_filtered", text, rows=rows, where=str(data.where))
     if data.decision and (rows := counts["set_aside_rows"]):
         column, values = data.decision.outcome.column, data.decision.outcome.neither
         text = (

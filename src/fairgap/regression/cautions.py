@@ -15,7 +15,7 @@ from fairgap.regression.adjusted import Adjustment
 from fairgap.regression.controls import BLANK, MOST_TERMS, Control
 from fairgap.regression.fit import Fit
 from fairgap.regression.sample import Sample
-from fairgap.table.columns.markers import words_among_numbers
+from fairgap.table.columns.blanks import words_among_numbers
 from fairgap.table.groups import REST
 
 # Shares of variance that one control explains.

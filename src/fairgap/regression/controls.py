@@ -11,7 +11,7 @@ from fairgap.core.errors import InputError
 from fairgap.measures.explained import counted_quantiles
 from fairgap.regression.design import Design, Factor
 from fairgap.regression.sample import Sample, counted_median
-from fairgap.table.columns.levels import Levels
+from fairgap.table.columns.labels import Levels
 
 MOST_TERMS = 3_000
 # Text with more levels than this, and fewer than two rows to a level, is an identifier.

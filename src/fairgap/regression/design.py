@@ -68,7 +68,7 @@ class Design:
         factors = tuple(factor.take(rows) for factor in self.factors)
         return Design(self.numbers[:, rows], factors, self.groups.take(rows))
 
-    def merit(self, coefficients: np.ndarray) -> np.ndarray:
+    def predict_as_reference(self, coefficients: np.ndarray) -> np.ndarray:
         """X·b for each row, were it in the reference group."""
         result = coefficients[: len(self.numbers)] @ self.numbers
         for factor, span in zip(self.factors, self.spans, strict=False):
@@ -78,7 +78,7 @@ class Design:
     def predict(self, coefficients: np.ndarray) -> np.ndarray:
         """X·b for each layer and row."""
         effects = np.append(0, coefficients[self.spans[-1]])
-        return self.merit(coefficients) + effects.take(self.groups.codes)
+        return self.predict_as_reference(coefficients) + effects.take(self.groups.codes)
 
     def sums(self, weight: np.ndarray) -> np.ndarray:
         """Xᵀ·w"""

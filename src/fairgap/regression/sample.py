@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from fairgap.measures.explained import counted_quantiles as counted_quantiles
+from fairgap.measures.explained import counted_quantiles
 from fairgap.measures.measure import Measure
 from fairgap.measures.membership import Membership
 from fairgap.regression.design import Factor

@@ -8,8 +8,7 @@ import polars as pl
 
 from fairgap.core.errors import InputError
 from fairgap.core.findings import Finding, alert
-from fairgap.table.columns.types import NUMBER, ColumnType
-from fairgap.table.table import PEEK_ROWS, Table
+from fairgap.table.table import NUMBER, PEEK_ROWS, ColumnType, Table
 
 _NAMES = re.compile(
     r"(?i)freq(uency)?|(head|row)?[ _]?counts?|count_star\(\)|count\(\*\)|cnt|n|total"

@@ -11,9 +11,9 @@ import polars as pl
 from fairgap.core.arguments import as_list
 from fairgap.core.errors import InputError, preview
 from fairgap.core.findings import Finding, alert, caution, count, note
+from fairgap.table.columns.blanks import is_non_answer, not_missing_keys, suspected_markers
+from fairgap.table.columns.conditions import parse_range, within
 from fairgap.table.columns.labels import check_lengths, label_key, merge_spellings
-from fairgap.table.columns.markers import is_non_answer, meant_keys, suspects
-from fairgap.table.columns.ranges import parse_range, within
 from fairgap.table.outcomes import no_such_value, spellings_of
 from fairgap.table.table import Table
 
@@ -202,11 +202,11 @@ def _non_answers(
 ) -> Iterator[Finding]:
     """`reference` is None where a range made the groups, and `people` are counted by value."""
     column, distinct = cells.name, cells.unique()
-    found = suspects(table.values(distinct, table.type_of(distinct, ".")))
+    found = suspected_markers(table.values(distinct, table.type_of(distinct, ".")))
     if reference is not None:
         found += [label for label in people if is_non_answer(label)]
     markers = {label_key(marker): marker for marker in found}
-    for key in sorted(markers.keys() - meant_keys(table.meant))[:_MOST_ALERTS]:
+    for key in sorted(markers.keys() - not_missing_keys(table.not_missing))[:_MOST_ALERTS]:
         marker = markers[key]
         size = sum(rows for label, rows in people.items() if label_key(label) == key)
         read_as = "a real value" if reference is None else "a group"

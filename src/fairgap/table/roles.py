@@ -13,19 +13,24 @@ from fairgap.core.errors import InputError, preview
 from fairgap.core.findings import Finding, caution
 from fairgap.core.records import booleans, texts, tidy
 from fairgap.core.units import Unit
+from fairgap.table.columns.blanks import likely_markers
 from fairgap.table.columns.conditions import Condition, Filter, parse_where
-from fairgap.table.columns.declarations import declared
-from fairgap.table.columns.direction import direction_caution, names_a_cost, names_a_harm
 from fairgap.table.columns.labels import label_key
-from fairgap.table.columns.markers import likely_markers
 from fairgap.table.columns.recoding import cut_at_ranges
-from fairgap.table.columns.types import LABEL, NUMBER, ColumnType
 from fairgap.table.counts import count_hints, split_by_outcome
 from fairgap.table.groups import Sensitive, parse_sensitive
 from fairgap.table.options import ReadOptions, RoleOptions
-from fairgap.table.outcomes import Outcome, blank_may_mean_no, read_outcome, yes_no_pair
-from fairgap.table.source import open_stored
-from fairgap.table.table import Table
+from fairgap.table.outcomes import (
+    Outcome,
+    blank_may_mean_no,
+    direction_caution,
+    names_a_cost,
+    names_a_harm,
+    read_outcome,
+    yes_no_pair,
+)
+from fairgap.table.source import declared, open_stored
+from fairgap.table.table import LABEL, NUMBER, ColumnType, Table
 
 # The attribute of groups that are known only through their probabilities.
 PROXY = "proxy"
@@ -232,7 +237,7 @@ class Roles:
                 suspect.append(cells.filter(~cells.str.contains(_REAL_OUTCOMES)))
             elif cells.name not in self.columns("sensitive"):
                 suspect.append(cells)
-        return likely_markers(suspect, table.meant)
+        return likely_markers(suspect, table.not_missing)
 
     def column_types(self, types: Mapping[str, ColumnType]) -> pl.DataFrame:
         """How each column was read, for a result. `types` comes from `Table.types`."""

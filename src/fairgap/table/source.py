@@ -1,13 +1,25 @@
-"""Open whatever the user names as a table."""
+"""Open whatever the user names as a table, and apply what they declared about its columns."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import Any
 
-from fairgap.table.columns.declarations import declared
+import polars as pl
+
+from fairgap.core.arguments import as_texts
+from fairgap.core.errors import InputError, closest
+from fairgap.core.findings import Finding
+from fairgap.table.columns.blanks import Blanks
+from fairgap.table.columns.conditions import spelled
+from fairgap.table.columns.labels import label_key
+from fairgap.table.columns.recoding import near_miss, recoded, written_columns
 from fairgap.table.formats.opening import open_files, open_frame
 from fairgap.table.options import ReadOptions
 from fairgap.table.table import Table
+
+# A marker that matches nothing is looked for in this many cells, and not in a pass of its own.
+_CELLS_SEARCHED = 500_000
 
 
 def open_table(
@@ -27,3 +39,74 @@ def open_stored(source: Any, options: ReadOptions, expect: Sequence[str]) -> Tab
     if isinstance(source, str | os.PathLike):
         return open_files(os.fspath(source), options, list(map(str, expect)))
     return open_frame(source, options, tidy=bool(expect))
+
+
+def declared(table: Table, options: ReadOptions) -> Table:
+    new = [name for name in written_columns(options.recode, table) if not table.has(name)]
+    # A marker may be declared for a column that a rule is about to make.
+    widened = table.rows.with_columns(**dict.fromkeys(new, pl.lit("")))
+    blanks = Blanks.declared(options, replace(table, rows=widened).find if new else table.find)
+    table = replace(
+        table,
+        blanks=_joined_with_file(blanks, table),
+        decimal=options.decimal or table.decimal,
+        date_order=options.date_order,
+        not_missing=options.not_missing,
+    )
+    unmatched = tuple(_unmatched_markers(table, blanks))
+    table = recoded(replace(table, notes=table.notes + unmatched), options.recode)
+    return replace(
+        table,
+        categorical=table.categorical | set(table.find_all(options.categorical)),
+        titles=dict(_titles(table, options.label)),
+    )
+
+
+def _joined_with_file(blanks: Blanks, table: Table) -> Blanks:
+    """Keep the levels that the file declares, and match a marker by its label or by its code."""
+    kept, by_column = dict(blanks.kept), dict(blanks.by_column)
+    for column, levels in table.blanks.kept.items():
+        kept[column] = (*kept.get(column, ()), *levels)
+    for column in filter(table.schema.__contains__, table.codes):
+        markers = (*blanks.added, *by_column.get(column, ()))
+        twins = {key for marker in markers for key in table.keys_of(column, marker)}
+        spellings = [*table.codes[column], *table.codes[column].values()]
+        if aliases := [spelling for spelling in spellings if label_key(spelling) in twins]:
+            by_column[column] = (*by_column.get(column, ()), *aliases)
+    return replace(blanks, kept=kept, by_column=by_column)
+
+
+def _unmatched_markers(table: Table, blanks: Blanks) -> Iterator[Finding]:
+    wanted = [(marker, "") for marker in blanks.added]
+    for column, markers in blanks.by_column.items():
+        wanted += [(marker, column) for marker in markers if column in table.schema]
+    if not wanted:
+        return
+    names = table.columns if blanks.added else list({column for _, column in wanted})
+    most = max(_CELLS_SEARCHED // len(names), 100)
+    head = table.head(most, names)
+    rows = f" in the first {most:,} rows" if head.height == most else ""
+    for marker, column in wanted:
+        searched = [head[column]] if column else head.get_columns()
+        if any(_has_marker(table, cells, marker) for cells in searched):
+            continue
+        labels = list(spelled(head[column].drop_nulls().unique().sort()[:1_000])) if column else []
+        near = closest(marker, labels) if any(map(str.isalpha, marker)) else None
+        place = f"of {column!r} " if column else ""
+        text = f"No cell {place}holds {marker!r}{rows}, which was declared to mean blank."
+        yield near_miss("marker_unmatched", text, near, marker=marker, column=column or None)
+
+
+def _has_marker(table: Table, cells: pl.Series, marker: str) -> bool:
+    if table.is_declared(cells.name, marker):
+        return True
+    marked, empty = (Blanks(markers).blank_cells(cells).sum() for markers in ((marker,), ()))
+    return marked > empty or not marker.strip()
+
+
+def _titles(table: Table, labels: object) -> Iterator[tuple[str, str]]:
+    for text in as_texts(labels):
+        name, words = table.split_pair(text, whole=False)
+        if not words:
+            raise InputError(f"--label takes 'COL=Words for readers', not {text!r}.")
+        yield table.find(name), words

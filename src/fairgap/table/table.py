@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
+from typing import Literal
 
 import numpy as np
 import polars as pl
@@ -13,13 +14,17 @@ from fairgap.core.arguments import as_names
 from fairgap.core.errors import InputError, preview, suggest
 from fairgap.core.findings import Finding
 from fairgap.core.options import Names, Values
-from fairgap.table.columns.bands import are_ordered, band_ends, could_be_bands
-from fairgap.table.columns.blanks import Blanks, column_named
+from fairgap.table.columns.blanks import Blanks, column_named, is_non_answer
 from fairgap.table.columns.dates import as_days, best_orders, could_be_dates, parse_dates
 from fairgap.table.columns.labels import as_text, label_key
-from fairgap.table.columns.markers import is_non_answer
-from fairgap.table.columns.numbers import UNIT, decimal_mark, parse_amounts
-from fairgap.table.columns.types import LABEL, NUMBER, ColumnType
+from fairgap.table.columns.numbers import (
+    UNIT,
+    are_ordered,
+    band_ends,
+    could_be_bands,
+    decimal_mark,
+    parse_amounts,
+)
 from fairgap.table.formats.files import reading
 
 PEEK_ROWS = 1_000
@@ -28,6 +33,29 @@ BATCH_CELLS = 8_000_000
 LARGEST_NUMBER = 1e100
 MAX_COUNT = 1e12
 _MICROSECONDS_AN_HOUR = 3_600e6
+
+
+@dataclass(frozen=True)
+class ColumnType:
+    """What a column holds, as plain data that a model file can keep.
+
+    `Table.type_of` learns it from some rows, and `Table.values` applies it to any.
+    """
+
+    kind: Literal["number", "label", "date", "band"]
+    # A currency, '%' or 'hours'.
+    unit: str | None = None
+    # How text was written: ymd, dmy or mdy for dates, and the decimal mark for numbers.
+    date_order: str | None = None
+    decimal: str | None = None
+
+    @property
+    def is_numeric(self) -> bool:
+        """Whether its values are floats. Those of a date are days since 1970."""
+        return self.kind in ("number", "date")
+
+
+NUMBER, LABEL = ColumnType("number"), ColumnType("label")
 
 
 @dataclass(frozen=True)
@@ -51,7 +79,7 @@ class Table:
     # The columns that are labels whatever they hold, as the user or the file says.
     categorical: frozenset[str] = frozenset()
     # The markers that the user vouched for as real values.
-    meant: Values = None
+    not_missing: Values = None
     date_order: str | None = None
     # The words for readers that the user gave some columns.
     titles: Mapping[str, str] = field(default_factory=dict)

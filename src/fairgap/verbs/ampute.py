@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
+from fairgap.analysis.reading.held import HeldRows
 from fairgap.core.errors import InputError
 from fairgap.core.options import ChanceOptions, Names, Options, group, listed, number, public, text
-from fairgap.impute.frames import Patch, wrap
+from fairgap.impute.frames import NewCells, wrap
 from fairgap.missingness.amputation import MECHANISMS, added_blanks
-from fairgap.table.held import HeldRows
 from fairgap.table.options import ReadOptions, RoleOptions
 from fairgap.table.roles import open_roles
 
@@ -65,7 +65,7 @@ def run_ampute(table: Any, options: AmputeOptions) -> Any:
         held.features, columns, options.mechanism, options.share, groups, options.chance.seed
     )
     patches = {
-        opened.columns.index(name): Patch(np.flatnonzero(rows), None)
+        opened.columns.index(name): NewCells(np.flatnonzero(rows), None)
         for name, rows in blanks.items()
     }
     return wrap(held.stored if isinstance(table, str | os.PathLike | Mapping) else table).patched(

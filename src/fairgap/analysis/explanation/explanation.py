@@ -21,9 +21,8 @@ from fairgap.impute.shifts import Shift
 from fairgap.measures.comparison import Comparison
 from fairgap.measures.intervals import Estimates
 from fairgap.measures.measure import Measure
-from fairgap.regression.adjusted import Adjustment, side_by_side
+from fairgap.regression.adjusted import Adjustment, decompose, stack_estimates
 from fairgap.regression.coefficients import Coefficients
-from fairgap.regression.decomposition import decompose
 
 
 @dataclass(frozen=True)
@@ -125,4 +124,4 @@ def _parts(adjustment: Adjustment) -> Iterator[tuple[str, Estimates]]:
         if not np.isnan(gaps[at])
     }
     for name in next(iter(parts.values()), ()):
-        yield name, side_by_side(parts.get(at, {}).get(name) for at in range(rest + 1))
+        yield name, stack_estimates(parts.get(at, {}).get(name) for at in range(rest + 1))

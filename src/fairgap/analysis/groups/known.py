@@ -11,9 +11,9 @@ from fairgap.analysis.groups.options import GroupOptions
 from fairgap.analysis.reading.reading import Reading
 from fairgap.core.errors import InputError, suggest
 from fairgap.measures.bounds import Candidates, PartlyKnown
-from fairgap.measures.condense import merge_cells
 from fairgap.measures.definitions import MEASURES
 from fairgap.measures.membership import Membership
+from fairgap.measures.tally import merge_cells
 from fairgap.table.columns.labels import label_key
 from fairgap.table.groups import Groups, intersect
 

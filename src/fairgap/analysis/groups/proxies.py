@@ -13,8 +13,7 @@ from fairgap.core.errors import InputError, preview, suggest
 from fairgap.core.findings import Finding, caution, count
 from fairgap.measures.membership import Membership
 from fairgap.membership.likelihood import FittedMembership
-from fairgap.table.columns.labels import label_key
-from fairgap.table.columns.levels import Levels
+from fairgap.table.columns.labels import Levels, label_key
 from fairgap.table.groups import REST, Sensitive
 from fairgap.table.roles import PROXY
 

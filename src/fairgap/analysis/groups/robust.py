@@ -10,9 +10,8 @@ from fairgap.analysis.groups.attribute import Attribute, Robust
 from fairgap.analysis.reading.reading import Reading, Rows
 from fairgap.core.progress import working
 from fairgap.core.threads import read_ahead
-from fairgap.measures.condense import condense
 from fairgap.measures.membership import Membership
-from fairgap.measures.tally import Tally, with_rest
+from fairgap.measures.tally import Tally, condense, with_rest
 from fairgap.membership.encoding import CODE_VALUES
 from fairgap.membership.robust import GroupEstimates, estimate_groups, unavailable
 from fairgap.membership.tipping import MOST_SHIFTED_ROWS, UnknownRows

@@ -8,9 +8,8 @@ from fairgap.analysis.groups.attribute import Attribute
 from fairgap.analysis.groups.robust import add_robust_in_memory
 from fairgap.core.findings import Finding
 from fairgap.measures.bounds import PartlyKnown
-from fairgap.measures.condense import merge_cells
 from fairgap.measures.membership import Membership
-from fairgap.measures.tally import Tally
+from fairgap.measures.tally import Tally, merge_cells
 from fairgap.table.groups import Groups
 
 

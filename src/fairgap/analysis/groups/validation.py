@@ -13,7 +13,7 @@ from fairgap.core.numbers import percent
 from fairgap.core.records import booleans, counts, figures, texts, tidy
 from fairgap.core.words import listed
 from fairgap.membership.accuracy import Accuracy, Reliability
-from fairgap.membership.spelling import group_key
+from fairgap.membership.bisg import group_key
 
 ACCURACY = (
     texts("group")

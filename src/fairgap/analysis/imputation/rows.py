@@ -4,13 +4,14 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import islice
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import polars as pl
 from sklearn import config_context
 
 from fairgap.analysis.imputation.options import DrawOptions
+from fairgap.analysis.reading.held import HeldRows
 from fairgap.core.arguments import as_texts
 from fairgap.core.errors import InputError, preview
 from fairgap.core.findings import Finding, alert, caution
@@ -18,13 +19,11 @@ from fairgap.impute import METHODS
 from fairgap.impute.base import Treatment
 from fairgap.impute.chained import seed_of_draw
 from fairgap.impute.clusters import likely_constants
-from fairgap.impute.columns import CodedColumn, is_imputable, read_column
+from fairgap.impute.encoded import CodedColumn, is_imputable, read_column
 from fairgap.impute.rules import likely_rules, parse_rule
 from fairgap.impute.shifts import Shift
-from fairgap.impute.treatments import make_treatment
-from fairgap.table.columns.blanks import DEFAULT_MARKERS
-from fairgap.table.columns.markers import words_among_numbers
-from fairgap.table.held import HeldRows
+from fairgap.impute.treatments import TreatmentName, make_treatment
+from fairgap.table.columns.blanks import DEFAULT_MARKERS, words_among_numbers
 from fairgap.table.table import Table
 
 
@@ -60,7 +59,9 @@ class RowsToFill:
         if drawing.method in METHODS:
             settings |= {"sweeps": drawing.sweeps, "point_estimate": drawing.point_estimate}
             settings |= {"cluster": self.cluster, "derive": drawing.derive, "shift": drawing.shift}
-        return make_treatment(drawing.method, random_state=seed_of_draw(seed, draw), **settings)
+        return make_treatment(
+            cast(TreatmentName, drawing.method), random_state=seed_of_draw(seed, draw), **settings
+        )
 
     @config_context(transform_output="default")
     def filled(self, imputer: Treatment) -> pl.DataFrame:

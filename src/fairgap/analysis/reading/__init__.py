@@ -1,1 +1,1 @@
-"""From a table and its roles to coded cells, in one streaming pass."""
+"""A table read by its roles: streamed into counts, or held in memory."""

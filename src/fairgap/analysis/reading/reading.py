@@ -17,6 +17,7 @@ from fairgap.analysis.reading.cells import (
     row_sums,
 )
 from fairgap.analysis.reading.scan import Scan, key_column, scan
+from fairgap.analysis.reading.selection import Coded, Selection
 from fairgap.core.arguments import as_list
 from fairgap.core.errors import InputError
 from fairgap.core.findings import Finding
@@ -24,14 +25,11 @@ from fairgap.measures.definitions import MEASURES, default_measures
 from fairgap.measures.measure import Measure
 from fairgap.measures.tally import ClusterShares, Slices, Tally
 from fairgap.table.columns.conditions import Filter
-from fairgap.table.columns.labels import check_lengths, merge_spellings
-from fairgap.table.columns.levels import cluster_codes
-from fairgap.table.columns.types import ColumnType
+from fairgap.table.columns.labels import check_lengths, cluster_codes, merge_spellings
 from fairgap.table.groups import Groups, Sensitive, read_groups
 from fairgap.table.outcomes import Outcome
 from fairgap.table.roles import Roles
-from fairgap.table.selection import Coded, Selection
-from fairgap.table.table import Table
+from fairgap.table.table import ColumnType, Table
 
 BLANK_STRATUM = "(blank)"
 _COLUMNS_AT_ONCE = 8
@@ -101,10 +99,6 @@ class Reading(Selection):
         )
         data._check_usable()
         return data
-
-    @property
-    def selection(self) -> Selection:
-        return self
 
     def selecting_above(self, cut_off: float) -> "Reading":
         return replace(self, cut_off=cut_off)

@@ -16,11 +16,11 @@ from fairgap.analysis.reading.cells import (
     pack_blanks,
     row_sums,
 )
+from fairgap.analysis.reading.selection import Selection
 from fairgap.core.errors import InputError
 from fairgap.core.progress import track
 from fairgap.table.groups import MAX_GROUPS, check_group_count, parse_range
 from fairgap.table.roles import Roles
-from fairgap.table.selection import Selection
 from fairgap.table.table import Table
 
 # Far more than chance could take from the number of draws that is expected.

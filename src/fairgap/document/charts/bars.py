@@ -1,4 +1,4 @@
-"""Amounts as horizontal bars, and a decision tree as indented ones."""
+"""Amounts as horizontal bars: side by side, as a funnel, as a tree or as a waterfall."""
 
 from __future__ import annotations
 
@@ -25,6 +25,7 @@ from fairgap.document.charts.canvas import (
     patch_key,
     scale,
 )
+from fairgap.document.charts.intervals import Axis, PlottedEstimate
 from fairgap.document.charts.labels import wrapped
 
 if TYPE_CHECKING:
@@ -40,6 +41,8 @@ _PLAIN: dict[str, Any] = {"facecolor": "#9db7cc", "edgecolor": "#9db7cc"}
 _MARKED: dict[str, Any] = {"facecolor": "#a84300", "edgecolor": "#a84300"}
 _FAINT: dict[str, Any] = {"facecolor": "white", "edgecolor": MUTED}
 _INDENT, _TREE_MARGIN = 11.0, 215.0
+_GAP: dict[str, Any] = {"facecolor": RULE, "edgecolor": MUTED, "linewidth": 0.7}
+_PART: dict[str, Any] = _GAP | {"facecolor": "white", "edgecolor": BLUE, "hatch": "/////"}
 
 
 def bar_plot(
@@ -143,4 +146,21 @@ def tree_plot(nodes: Sequence[tuple[int, str, float]], title: str) -> Figure:
             xs, ys = [trunk, trunk, across(start - 2)], [last_at_depth[depth - 1], middle, middle]
             axes.plot(xs, ys, color=RULE, linewidth=1, clip_on=False)
         last_at_depth[depth] = middle + 5 * len(lines) + 1
+    return figure
+
+
+def waterfall_plot(labels: Sequence[str], parts: Sequence[PlottedEstimate], axis: Axis) -> Figure:
+    """A total less its parts. `labels` names the total, each part, and last what is left."""
+    sizes, lows, highs = np.array(parts, float).T
+    # Each part runs from what is left after it to what was left before.
+    starts = sizes.sum() - np.cumsum(sizes)
+    key = [patch_key("gap", **_GAP), patch_key("goes with a factor", **_PART)]
+    figure, axes, middles = labelled_rows(labels, 19, 32 + axis.overhang, key)
+    axes.use_sticky_edges = False
+    axes.barh([middles[0], middles[-1]], [sizes.sum(), sizes[-1]], 11, **_GAP)
+    axes.barh(middles[1:-1], sizes[:-1], 11, starts[:-1], **_PART)
+    axes.vlines(starts + sizes, middles[:-1], middles[1:], color=MUTED, linewidth=0.6, zorder=0.9)
+    axes.hlines(middles[1:], starts + lows, starts + highs, color=INK, linewidth=1.1)
+    axes.axvline(0, **PARITY)
+    scale(axes.xaxis, axis.label, axis.ticks)
     return figure

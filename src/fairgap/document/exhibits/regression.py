@@ -11,14 +11,14 @@ from fairgap.core import numbers
 from fairgap.core.findings import count
 from fairgap.core.units import Relative
 from fairgap.core.words import capital, listed
+from fairgap.document.charts.bars import waterfall_plot
 from fairgap.document.charts.intervals import Axis
-from fairgap.document.charts.waterfall import waterfall_plot
 from fairgap.document.document import Cell, Cells, DisplayTable, Exhibit, Methodology, estimate
 from fairgap.document.exhibits.gaps import CLEAR_OF_PARITY, METHODS, interval_exhibit
 from fairgap.document.exhibits.shared import Record, indexed, one, split
 from fairgap.document.exhibits.wording import Scale, Wording, gap_scale
 from fairgap.measures.measure import Measure
-from fairgap.regression.decomposition import UNEXPLAINED
+from fairgap.regression.adjusted import UNEXPLAINED
 from fairgap.table.groups import REST
 
 WAYS = {"indicator": "Marked as blank", "impute": "Filled in", "drop": "Rows left out"}

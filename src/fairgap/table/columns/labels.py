@@ -1,11 +1,13 @@
-"""Cells as labels: how they are spelled, and when two spellings mean the same."""
+"""Cells as labels: their spellings, and their integer codes as levels or clusters."""
 
 import json
 import re
 import unicodedata
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
 from decimal import Decimal
 
+import numpy as np
 import polars as pl
 
 from fairgap.core.errors import InputError
@@ -15,6 +17,9 @@ MAX_LABEL = 1_000
 _NUMBER = re.compile(r"[-+]?(0|[1-9][0-9]*)(\.[0-9]+|,0{1,2})?")
 # East Asian keyboards type a wide twin of each ASCII character.
 _FULL_WIDTH = {code + 0xFEE0: code for code in range(ord("!"), ord("~") + 1)}
+# A column with more distinct values than this is an identifier, and not worth respelling.
+MOST_RESPELLED = 5_000
+BLANK = -1
 
 
 def label_key(value: object) -> str:
@@ -81,3 +86,83 @@ def _decoded(cells: pl.Series) -> pl.Series:
         None if cell is None else cell.decode(errors="backslashreplace").strip() for cell in cells
     ]
     return pl.Series(texts, dtype=pl.String)
+
+
+@dataclass(frozen=True)
+class Levels:
+    """Levels from the most common down, each in its most common spelling, and each row's code.
+
+    >>> levels = Levels.of(pl.Series(["b", "A", None, "a", "a"]))
+    >>> levels.labels, levels.counts.tolist(), levels.codes.tolist()
+    (['a', 'b'], [3, 1], [1, 0, -1, 0, 0])
+    >>> level_codes(pl.Series(["B", "new", None]), levels.labels).tolist()
+    [1, 2, -1]
+    """
+
+    codes: np.ndarray
+    labels: list[str]
+    counts: np.ndarray
+
+    @classmethod
+    def of(cls, cells: pl.Series, *, by_appearance: bool = False) -> "Levels":
+        """Spellings that differ only in case or spacing are one level.
+
+        Ties go by spelling, so that the order of rows changes nothing; or else `by_appearance`,
+        so that the spelling changes nothing.
+        """
+        cells = cells.cast(pl.String).rename("label")
+        rows = cells.to_frame().with_row_index("row").drop_nulls()
+        tallies = rows.group_by("label").agg(pl.len(), pl.min("row"))
+        tallies = tallies.sort("len", "label", descending=[True, False])
+        spellings = tallies["label"].to_list()
+        keys = map(label_key, spellings) if len(spellings) <= MOST_RESPELLED else spellings
+        first: dict[str, int] = {}
+        merged = np.array([first.setdefault(key, code) for code, key in enumerate(keys)], dtype=int)
+        counts = np.bincount(merged, tallies["len"].to_numpy(), len(spellings)).astype(int)
+        ties = np.arange(len(spellings))
+        if by_appearance:
+            ties = tallies["row"].to_numpy().copy()
+            np.minimum.at(ties, merged, ties.copy())
+        order = np.lexsort((ties, -counts))
+        kept = order[: len(first)]
+        places = cells.cast(pl.Enum(spellings)).to_physical().cast(pl.Int64).fill_null(-1)
+        codes = np.append(np.argsort(order)[merged], BLANK)[places.to_numpy()]
+        return cls(codes, [spellings[code] for code in kept], counts[kept])
+
+
+def level_codes(cells: pl.Series, labels: Sequence[str]) -> np.ndarray:
+    """Each cell's place among `labels`, however it is spelled. Any other comes after the last."""
+    places = {label_key(label): code for code, label in enumerate(labels)}
+    spellings, rows = distinct_codes(cells.cast(pl.String))
+    codes = [BLANK if s is None else places.get(label_key(s), len(labels)) for s in spellings]
+    return np.array(codes, int)[rows]
+
+
+def distinct_codes(cells: pl.Series) -> tuple[pl.Series, np.ndarray]:
+    """The different cells, a blank among them, and each row's place there."""
+    if cells.dtype == pl.String:
+        cells = cells.cast(pl.Categorical)
+    distinct = cells.unique()
+    if cells.dtype in (pl.Categorical, pl.Enum):
+        # Blanks come after the last category.
+        known, every = (series.to_physical().cast(pl.UInt32) for series in (distinct, cells))
+        blank = int(np.max(known.fill_null(0).to_numpy(), initial=0)) + 1
+        places = np.zeros(blank + 1, np.int32)
+        places[known.fill_null(blank).to_numpy()] = np.arange(len(distinct))
+        return distinct.cast(pl.String), places.take(every.fill_null(blank).to_numpy())
+    codes = cells.alias("").replace_strict(distinct, np.arange(len(distinct)), default=0)
+    return distinct, codes.to_numpy()
+
+
+def cluster_codes(labels: pl.Series, *, by_appearance: bool = True) -> np.ndarray:
+    """0, 1, 2, … by first appearance, or else by label. A row with a blank label stands alone."""
+    row, label = pl.col("index"), pl.col("label")
+    first_rows = pl.when(label.is_null()).then(row).otherwise(row.min().over(label))
+    firsts = labels.to_frame("label").with_row_index().select(first_rows).to_series().to_numpy()
+    is_first = firsts == np.arange(len(firsts))
+    codes = np.cumsum(is_first)[firsts] - 1
+    if by_appearance:
+        return codes
+    distinct = labels.filter(is_first).to_frame("label")
+    order = distinct.select(pl.arg_sort_by(label, nulls_last=True, maintain_order=True))
+    return np.argsort(order.to_series().to_numpy())[codes]

@@ -1,8 +1,9 @@
-"""Text as numbers: with a decimal point or comma, and with a currency or a percent sign."""
+"""Text as numbers: with decimal marks and units, or as ordered bands such as '25-34'."""
 
 import re
 from collections.abc import Iterable, Sequence
 
+import numpy as np
 import polars as pl
 
 from fairgap.core.errors import InputError
@@ -11,17 +12,6 @@ from fairgap.core.units import CURRENCIES
 
 _SPACES = " \u00a0\u202f'’"
 _ASCII = dict(zip("０１２３４５６７８９．，＋－−", "0123456789.,+--", strict=True))
-
-
-def _spelling(decimal: str, thousands: str) -> str:
-    whole = rf"[0-9]+|[1-9][0-9]{{0,2}}(?:[{thousands}{_SPACES}][0-9]{{3}})+"
-    if decimal == ".":
-        # In India, the digits above the thousands go in pairs.
-        whole += r"|[1-9][0-9]?(?:,[0-9]{2})+,[0-9]{3}"
-    return rf"^[-+−]?(?:(?:{whole})(?:[{decimal}][0-9]*)?|[{decimal}][0-9]+)(?:[eE][-+]?[0-9]+)?$"
-
-
-SPELLINGS = {".": _spelling(".", ","), ",": _spelling(",", ".")}
 _CODES = "USD|EUR|GBP|CHF|CAD|AUD|NZD|JPY|CNY|INR|SEK|NOK|DKK|PLN|CZK|BRL|MXN|ZAR|kr|zł"
 UNIT = rf"%|(?:US|CA|AU|NZ|HK|[ACRS])?\$|[{CURRENCIES}]|{_CODES}"
 # A unit stands before the digits or after them, inside any sign or brackets or outside.
@@ -33,6 +23,37 @@ _MOST_UNITS = 3
 _HOURS = r"^([0-9]+):([0-5][0-9])(?::([0-5][0-9](?:\.[0-9]+)?))?$"
 # Where these currencies are written, a comma marks thousands.
 _POINT_CURRENCIES = ("$", "US$", "USD", "£", "GBP", "¥", "₹")
+MOST_BANDS = 200
+_END = r"-?[0-9]+(?:\.[0-9]+)?(?:e3)?"
+# In this order, these bring every spelling to LOW-HIGH, where > and < mark an end as left out.
+_RESPELLINGS = {
+    r"\s+|years?(\s*old)?|yrs?|^aged?|\.$": "",
+    rf"^\(({_END}),({_END})\]$": ">${1}-${2}",
+    rf"^\[({_END}),({_END})\)$": "${1}-<${2}",
+    rf"^\[({_END}),({_END})\]$": "${1}-${2}",
+    r",([0-9]{3})": "${1}",
+    r",": ".",
+    r"([0-9])k": "${1}e3",
+    r"^(?:<=|≤|upto|atmost)(.+)|^(.+)(?:and|or)(?:less|fewer|under|below|younger)$": "~-${1}${2}",
+    r"^(?:>=|≥|atleast)(.+)|^(.+)(?:\+|plus|(?:and|or)(?:more|over|above|older|up))$": "${1}${2}-~",
+    r"lessthan|under|below": "<",
+    r"morethan|greaterthan|over|above": ">",
+    r"to|–|—": "-",
+    rf"^(<{_END})$": "~-${1}",
+    rf"^(>{_END})$": "${1}-~",
+}
+_BAND = rf"^(?P<above>>)?(?P<low>{_END}|~)-(?P<below><)?(?P<high>{_END}|~)$"
+
+
+def _spelling(decimal: str, thousands: str) -> str:
+    whole = rf"[0-9]+|[1-9][0-9]{{0,2}}(?:[{thousands}{_SPACES}][0-9]{{3}})+"
+    if decimal == ".":
+        # In India, the digits above the thousands go in pairs.
+        whole += r"|[1-9][0-9]?(?:,[0-9]{2})+,[0-9]{3}"
+    return rf"^[-+−]?(?:(?:{whole})(?:[{decimal}][0-9]*)?|[{decimal}][0-9]+)(?:[eE][-+]?[0-9]+)?$"
+
+
+SPELLINGS = {".": _spelling(".", ","), ",": _spelling(",", ".")}
 
 
 def parse_amounts(text: pl.Series, decimal: str | None) -> tuple[pl.Series, pl.Series]:
@@ -130,3 +151,53 @@ def decimal_mark(
         return mark, ()
     text = f"In {name}, the point in numbers such as {doubtful} was taken to mark {read}"
     return mark, (caution("decimal_assumed", text, example=doubtful, decimal=mark or "."),)
+
+
+def band_ends(text: pl.Series, *, whole: bool = False) -> tuple[np.ndarray, np.ndarray]:
+    """The least and the greatest number in each band, or NaN for what is no band.
+
+    >>> low, high = band_ends(pl.Series(["25-34", ">74", "many"]), whole=True)
+    >>> low.tolist(), high.tolist()
+    ([25.0, 75.0, nan], [34.0, inf, nan])
+    """
+    spelled = pl.first().str.replace_all(UNIT, "").str.to_lowercase()
+    for spelling, plain in _RESPELLINGS.items():
+        spelled = spelled.str.replace_all(spelling, plain)
+    parts = text.to_frame("text").select(spelled.str.extract_groups(_BAND).struct.unnest())
+    ends = []
+    for end, left_out, inwards in (("low", "above", 1), ("high", "below", -1)):
+        numbers = parts[end].replace("~", str(-inwards * np.inf)).cast(pl.Float64).to_numpy()
+        inner = numbers + inwards if whole else np.nextafter(numbers, inwards * np.inf)
+        ends.append(np.where(parts[left_out].is_null().to_numpy(), numbers, inner))
+    low, high = ends
+    is_band = (low <= high) & (np.isfinite(low) | np.isfinite(high))
+    return np.where(is_band, low, np.nan), np.where(is_band, high, np.nan)
+
+
+def could_be_bands(text: pl.Series) -> bool:
+    """Whether all text looks like bands: a quick test before the slow patterns."""
+    words = "to|than|under|below|over|above|least|most|and|or|plus"
+    return len(text) <= MOST_BANDS and text.str.contains(rf"(?i)[-–—<>≤≥+,]|{words}").all()
+
+
+def counts_in_wholes(low: np.ndarray, high: np.ndarray) -> bool:
+    """Whether one band ends at 34 and the next begins at 35, so that '>74' begins at 75."""
+    closed = np.isfinite(low) & np.isfinite(high)
+    low, high = low[closed], high[closed]
+    return not (low % 1).any() and not (high % 1).any() and bool(np.isin(high + 1, low).any())
+
+
+def are_ordered(low: np.ndarray, high: np.ndarray) -> bool:
+    """Whether all are bands, and no two share more than an end, as '1-3' and '2-4' would."""
+    ends = np.unique(np.column_stack([low, high]), axis=0)
+    return not np.isnan(ends).any() and bool((ends[:-1, 1] <= ends[1:, 0]).all())
+
+
+def band_middles(text: pl.Series) -> pl.Series:
+    """A number for each band or plain number, in their order. An open band gives its one end."""
+    distinct = text.alias("").drop_nulls().unique()
+    low, high = band_ends(distinct)
+    middles = np.where(np.isinf(low), high, low) / 2 + np.where(np.isinf(high), low, high) / 2
+    plain = distinct.str.replace_all(f"{UNIT}|[, ]", "").cast(pl.Float64, strict=False)
+    numbers = pl.Series(middles, nan_to_null=True).fill_null(plain)
+    return text.replace_strict(distinct, numbers, default=None, return_dtype=pl.Float64)

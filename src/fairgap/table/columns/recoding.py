@@ -14,9 +14,14 @@ from fairgap.core.arguments import as_list
 from fairgap.core.errors import InputError, closest, preview
 from fairgap.core.findings import Finding, caution, note
 from fairgap.table.columns.blanks import column_named, is_pattern
-from fairgap.table.columns.conditions import Condition, parse_condition, spelled, split_condition
+from fairgap.table.columns.conditions import (
+    Condition,
+    parse_condition,
+    parse_range,
+    spelled,
+    split_condition,
+)
 from fairgap.table.columns.labels import as_text, is_number, label_key
-from fairgap.table.columns.ranges import parse_range
 from fairgap.table.table import Table
 
 MAX_RULES = 1_000

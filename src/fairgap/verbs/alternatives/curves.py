@@ -10,11 +10,11 @@ from fairgap.analysis.groups.attribute import Attribute
 from fairgap.analysis.verdict.requirements import Requirement, judged_pairs, overall
 from fairgap.core.progress import track
 from fairgap.core.records import Stack
-from fairgap.measures.condense import condense
 from fairgap.measures.definitions import MEASURES
 from fairgap.measures.intervals import contrast_intervals
 from fairgap.measures.membership import Membership
 from fairgap.measures.multiplicity import bonferroni
+from fairgap.measures.tally import condense
 from fairgap.verbs.alternatives.candidates import Candidate
 from fairgap.verbs.alternatives.result import SCHEMAS
 

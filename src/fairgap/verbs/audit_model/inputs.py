@@ -9,7 +9,7 @@ import polars as pl
 
 from fairgap.analysis.imputation.rows import RowsToFill
 from fairgap.core.errors import InputError, preview
-from fairgap.impute.frames import Patch, wrap
+from fairgap.impute.frames import NewCells, wrap
 from fairgap.table.arrays import as_series
 from fairgap.table.columns.labels import as_text
 from fairgap.table.outcomes import Outcome, read_outcome
@@ -53,7 +53,7 @@ class ModelInput:
                     # Shifted and derived numbers are no row's.
                     is_text = filled[name].dtype == pl.String
                     cells = filled[name].gather(blank).to_numpy() if is_text else values
-                patches[place] = Patch(blank, cells)
+                patches[place] = NewCells(blank, cells)
         return self.frame.patched(patches)
 
     def _typed(self, cells: pl.Series) -> pl.Series:

@@ -11,6 +11,7 @@ import polars as pl
 from fairgap.analysis.groups.rows import row_memberships
 from fairgap.analysis.imputation.rows import RowsToFill
 from fairgap.analysis.imputation.tipping import SHIFTS, Tipping
+from fairgap.analysis.reading.held import HeldRows, require_features
 from fairgap.core.arguments import as_list
 from fairgap.core.findings import Finding, alert, caution, count, note
 from fairgap.core.numbers import percent
@@ -24,7 +25,6 @@ from fairgap.measures.definitions import CONTRASTS, default_measures
 from fairgap.measures.tally import SUBSETS, Tally
 from fairgap.narrative.blanks import blank_tipping_point
 from fairgap.narrative.gaps import ranked_gaps
-from fairgap.table.held import HeldRows, require_features
 from fairgap.table.roles import open_roles
 from fairgap.verbs.audit_model.inputs import ModelInput, predictor, read_answers, read_decisions
 from fairgap.verbs.audit_model.options import AuditModelOptions

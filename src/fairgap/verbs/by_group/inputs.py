@@ -11,7 +11,7 @@ from fairgap.core.errors import InputError, preview
 from fairgap.measures.measure import Measure
 from fairgap.measures.tally import Tally
 from fairgap.table.arrays import as_columns, check_aligned, one_column
-from fairgap.table.columns.levels import cluster_codes, distinct_codes
+from fairgap.table.columns.labels import cluster_codes, distinct_codes
 from fairgap.table.groups import Groups, intersect, read_groups
 from fairgap.table.outcomes import read_outcome
 from fairgap.table.table import Table

@@ -2,7 +2,7 @@
 
 import sys
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import polars as pl
 
@@ -21,6 +21,11 @@ SCHEMAS = {
     "bounds": SENSITIVITY,
     "unknown": texts("attribute") | counts("rows"),
 }
+# The kind of a result's frames follows the inputs, which a type checker cannot know.
+if TYPE_CHECKING:
+    PandasOrPolars = Any
+else:
+    PandasOrPolars = pl.DataFrame
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -43,11 +48,11 @@ class GroupMetrics(Report):
 
     rows: int
     confidence: float
-    rates: pl.DataFrame
-    overall: pl.DataFrame
-    comparisons: pl.DataFrame
-    unknown: pl.DataFrame
-    bounds: pl.DataFrame
+    rates: PandasOrPolars
+    overall: PandasOrPolars
+    comparisons: PandasOrPolars
+    unknown: PandasOrPolars
+    bounds: PandasOrPolars
     findings: tuple[Finding, ...]
     provenance: Provenance
 

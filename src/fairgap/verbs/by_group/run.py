@@ -1,9 +1,9 @@
 """`fairgap.metrics.by_group`."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import polars as pl
@@ -12,7 +12,7 @@ from fairgap.analysis.groups.attribute import Attribute
 from fairgap.analysis.groups.bounds import sensitivity_frame
 from fairgap.analysis.groups.rows import row_attribute
 from fairgap.analysis.reading.reading import BLANK_STRATUM
-from fairgap.core.arguments import as_list, as_number, check_choice
+from fairgap.core.arguments import ColumnLike, Label, as_list, as_number, check_choice
 from fairgap.core.errors import InputError
 from fairgap.core.findings import Finding, caution, count
 from fairgap.core.options import ChanceOptions
@@ -33,23 +33,25 @@ from fairgap.verbs.by_group.inputs import CELL_READER, MetricInputs, crossed, gr
 from fairgap.verbs.by_group.page import describe
 from fairgap.verbs.by_group.result import SCHEMAS, GroupMetrics, PandasView
 
+Metric = str | Callable[..., Any]
+
 
 def by_group(
-    metrics: Any,
-    y_true: Any,
-    y_pred: Any,
+    metrics: Metric | Iterable[Metric] | Mapping[str, Metric],
+    y_true: ColumnLike | None,
+    y_pred: ColumnLike,
     *,
-    sensitive_features: Any,
-    control_features: Any = None,
-    sample_weight: Any = None,
-    cluster: Any = None,
-    features: Any = None,
-    reference: Any = None,
-    pos_label: Any = None,
+    sensitive_features: ColumnLike,
+    control_features: ColumnLike | None = None,
+    sample_weight: ColumnLike | None = None,
+    cluster: ColumnLike | None = None,
+    features: ColumnLike | None = None,
+    reference: Label | Iterable[Label] | Mapping[str, Any] | None = None,
+    pos_label: Label | None = None,
     confidence: float = 0.95,
     resamples: int = 200,
     seed: int = 0,
-) -> Any:
+) -> GroupMetrics:
     """Each metric in each group, and each group against the reference, with intervals.
 
     Parameters
@@ -95,7 +97,7 @@ def by_group(
     rounds = int(as_number(resamples, "resamples", 2, 1e6))
     result = _measure(inputs, *_metrics(metrics), reference, chance, rounds)
     is_pandas = any(hasattr(argument, "iloc") for argument in (*arguments, features))
-    return PandasView(result) if is_pandas else result
+    return cast(GroupMetrics, PandasView(result)) if is_pandas else result
 
 
 def _metrics(given: Any) -> tuple[list[Measure], dict[str, Callable[..., float]]]:

@@ -19,14 +19,12 @@ from sklearn.utils.validation import has_fit_parameter
 from fairgap.analysis.learning import describe_features, hold_arrays, read_seed, training_rows
 from fairgap.core.arguments import as_names, check_choice
 from fairgap.core.errors import InputError
-from fairgap.learn.constraints import Goal, Referee, rounded_up
-from fairgap.learn.features import Features
+from fairgap.learn.constraints import Goal, RuleChecker, rounded_up
+from fairgap.learn.features import Features, Schema
 from fairgap.learn.joint import fit_joint
-from fairgap.learn.schema import Schema
-from fairgap.learn.training import Cases
+from fairgap.learn.training import HeldOutCases
 from fairgap.table.arrays import as_columns, as_series
 from fairgap.verbs.compare.rows import StudyRows
-from fairgap.verbs.fit.classifier import FairClassifier
 
 MODELS = ("tree", "forest", "logistic", "boosting", "fair")
 # More rows for each tree cost more than their share of time, and add little to the forest's vote.
@@ -115,8 +113,8 @@ class FairModel:
         rows, _ = hold_arrays(pl.DataFrame(as_columns(matrix, "x")), [groups], others)
         self.schema = Schema(describe_features(rows, rows.features))
         training = training_rows(rows, rows.features, self._encoded(matrix), self.seed)
-        referee = Referee(Cases.of(training, False), FAIR_GOAL)
-        frontier = fit_joint(referee, "boosting", "boosting")
+        checker = RuleChecker(HeldOutCases.of(training, False), FAIR_GOAL)
+        frontier = fit_joint(checker, "boosting", "boosting")
         self.rule, held = frontier.rule, frontier.checks[frontier.chosen].bound
         self.loosened_bound = float(rounded_up(held)) if held > FAIR_GOAL.bound else None
 
@@ -173,7 +171,7 @@ def fit_model(
         return model
     groups = rows.groups[0]
     names = np.array([*groups.names, None], dtype=object)
-    extras = {"cluster": rows.cluster} if isinstance(model, FairModel | FairClassifier) else {}
+    extras = {"cluster": rows.cluster} if has_fit_parameter(model, "cluster") else {}
     model.fit(matrix, rows.truth, sensitive_features=names[groups.codes], **extras, **weights)
     return model
 

@@ -10,12 +10,12 @@ import numpy as np
 import polars as pl
 
 from fairgap.analysis.groups.rows import row_memberships
+from fairgap.analysis.reading.held import HeldRows
 from fairgap.core.errors import InputError, preview
 from fairgap.core.findings import Finding, caution, count, note
 from fairgap.measures.tally import Tally, with_rest
-from fairgap.table.columns.levels import Levels
+from fairgap.table.columns.labels import Levels
 from fairgap.table.groups import Groups
-from fairgap.table.held import HeldRows
 
 
 @dataclass(frozen=True)

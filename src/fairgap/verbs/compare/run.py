@@ -4,10 +4,10 @@ from dataclasses import replace
 from itertools import product
 from typing import Any
 
+from fairgap.analysis.reading.held import HeldRows
 from fairgap.core.errors import InputError
 from fairgap.core.options import public
 from fairgap.core.provenance import Provenance
-from fairgap.table.held import HeldRows
 from fairgap.table.roles import open_roles
 from fairgap.verbs.compare.findings import write_findings
 from fairgap.verbs.compare.frames import build_frames

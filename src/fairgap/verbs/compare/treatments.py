@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import polars as pl
@@ -14,6 +14,7 @@ from sklearn.utils import get_tags
 
 from fairgap.core.errors import InputError
 from fairgap.impute import treatments as builtin
+from fairgap.impute.treatments import TreatmentName
 from fairgap.table.arrays import as_series
 from fairgap.table.columns.blanks import DEFAULT_MARKERS
 from fairgap.table.formats.frames import to_polars
@@ -90,7 +91,9 @@ def completeness_weights(train: StudyRows) -> np.ndarray:
 
 def _builtin(name: str, seed: int, **options: Any) -> Any:
     # Blanks are nulls by now: a marker that is still there was kept on purpose.
-    return builtin.make_treatment(name, random_state=seed, not_missing=DEFAULT_MARKERS, **options)
+    return builtin.make_treatment(
+        cast(TreatmentName, name), random_state=seed, not_missing=DEFAULT_MARKERS, **options
+    )
 
 
 def _as_labels(column: pl.Series) -> pl.Series:

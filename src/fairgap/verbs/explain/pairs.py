@@ -15,7 +15,7 @@ from fairgap.core.errors import InputError
 from fairgap.core.records import tidy
 from fairgap.regression.adjusted import Adjustment
 from fairgap.regression.pairs import Pairs, find_pairs
-from fairgap.table.columns.levels import Levels
+from fairgap.table.columns.labels import Levels
 from fairgap.table.output import write_table
 
 MOST_PARTNERS = 5
@@ -36,7 +36,7 @@ class _Cases:
         fit = self.adjustment.fit
         # Rounded, so that rows with the same controls tie.
         step = 1e-11 * (np.ptp(fit.sample.outcome) or 1)
-        merit = np.rint(fit.design.merit(fit.coefficients) / step) * step
+        merit = np.rint(fit.design.predict_as_reference(fit.coefficients) / step) * step
         return expit(merit) if fit.sample.binary else merit + fit.centre
 
     def pairs(self, worse: int, better: int, most: int) -> tuple[np.ndarray, Pairs]:

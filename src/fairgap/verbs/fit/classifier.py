@@ -2,10 +2,10 @@
 
 import os
 import warnings
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from numbers import Integral
-from typing import Any
+from typing import Any, Literal
 
 import narwhals as nw
 import numpy as np
@@ -17,6 +17,7 @@ from sklearn.utils import _safe_indexing
 from sklearn.utils.validation import check_is_fitted
 
 from fairgap.analysis.learning import hold_arrays, read_seed
+from fairgap.core.arguments import ColumnLike, Estimator, Label, TableLike
 from fairgap.core.errors import InputError, preview
 from fairgap.core.findings import Finding, caution
 from fairgap.core.options import as_keywords
@@ -115,26 +116,36 @@ class FairClassifier(ClassifierMixin, BaseEstimator):
         Held-out accuracy, gaps, rates and the frontier, as a `FitResult`.
     """
 
+    # None only for a model file that holds no report. The Any spares every other user a check.
+    result_: FitResult | Any
+
     def __init__(
         self,
         *,
-        constraint: str = "demographic_parity",
+        constraint: Literal[
+            "demographic_parity",
+            "equal_opportunity",
+            "false_positive_parity",
+            "equalized_odds",
+            "error_rate_parity",
+            "mean_score_parity",
+        ] = "demographic_parity",
         bound: float = 0.05,
         confidence: float = 0.9,
-        method: str = "joint",
-        estimator: Any = None,
-        group_estimator: Any = None,
-        group_input: str = "imputed",
-        tuning: str = "held_out",
-        favorable: Any = None,
-        random_state: Any = 0,
+        method: Literal["joint", "hinge", "prejudice", "wasserstein"] = "joint",
+        estimator: Literal["boosting", "logistic", "svm"] | Estimator | None = None,
+        group_estimator: Literal["boosting", "logistic", "network"] | Estimator | None = None,
+        group_input: Literal["imputed", "unused", "true"] = "imputed",
+        tuning: Literal["held_out", "training"] = "held_out",
+        favorable: Label | None = None,
+        random_state: int | np.random.RandomState | None = 0,
         ratio: float | None = None,
         min_group: int = 0,
         odds: float | None = None,
         rate: float | None = None,
         cost_ratio: float = 1.0,
-        increasing: Any = None,
-        decreasing: Any = None,
+        increasing: str | Iterable[str] | None = None,
+        decreasing: str | Iterable[str] | None = None,
         prefit: bool = False,
         score_column: str | None = None,
         penalty: float | None = None,
@@ -162,12 +173,12 @@ class FairClassifier(ClassifierMixin, BaseEstimator):
 
     def fit(
         self,
-        X: Any,
-        y: Any,
+        X: TableLike,
+        y: ColumnLike,
         *,
-        sensitive_features: Any = None,
-        sample_weight: Any = None,
-        cluster: Any = None,
+        sensitive_features: ColumnLike | None = None,
+        sample_weight: ColumnLike | None = None,
+        cluster: ColumnLike | None = None,
     ) -> "FairClassifier":
         """Learn from features and labels.
 
@@ -215,7 +226,7 @@ class FairClassifier(ClassifierMixin, BaseEstimator):
         self._set_inputs(cells.width, cells.columns if inputs.is_named(X) else None)
         return self
 
-    def predict(self, X: Any, *, sensitive_features: Any = None) -> np.ndarray:
+    def predict(self, X: TableLike, *, sensitive_features: ColumnLike | None = None) -> np.ndarray:
         """The fair decisions, in y's labels.
 
         Parameters
@@ -228,7 +239,9 @@ class FairClassifier(ClassifierMixin, BaseEstimator):
         score = self._apply(X, sensitive_features)[1]
         return self.classes_[self._predictor.class_of(score)]
 
-    def decision_function(self, X: Any, *, sensitive_features: Any = None) -> np.ndarray:
+    def decision_function(
+        self, X: TableLike, *, sensitive_features: ColumnLike | None = None
+    ) -> np.ndarray:
         """The fair score, which is positive for `classes_[1]`. It is no probability.
 
         `X` and `sensitive_features` are as for `predict`.
@@ -238,14 +251,16 @@ class FairClassifier(ClassifierMixin, BaseEstimator):
         turned = np.where(score == 0, np.finfo(float).tiny, -score)
         return score if self._predictor.favorable else turned
 
-    def predict_risk(self, X: Any, *, sensitive_features: Any = None) -> np.ndarray:
+    def predict_risk(
+        self, X: TableLike, *, sensitive_features: ColumnLike | None = None
+    ) -> np.ndarray:
         """The probability of the favourable outcome, before any adjustment for fairness.
 
         `X` and `sensitive_features` are as for `predict`.
         """
         return self._apply(X, sensitive_features)[0]
 
-    def predict_group(self, X: Any) -> np.ndarray:
+    def predict_group(self, X: TableLike) -> np.ndarray:
         """The name of the likeliest group, as the model infers it, for `X` as in `predict`."""
         features, predictor = self._read(X).features, self._predictor
         chances = predictor.rule.group_chances(features) if len(features) else np.empty((0, 1))
@@ -253,7 +268,9 @@ class FairClassifier(ClassifierMixin, BaseEstimator):
             raise InputError("This model never infers the group.")
         return np.array(predictor.group_names, dtype=object)[chances.argmax(axis=1)]
 
-    def reasons(self, X: Any, n: int = 4, *, sensitive_features: Any = None) -> pl.DataFrame:
+    def reasons(
+        self, X: TableLike, n: int = 4, *, sensitive_features: ColumnLike | None = None
+    ) -> pl.DataFrame:
         """The main factors behind each unfavourable decision.
 
         Parameters

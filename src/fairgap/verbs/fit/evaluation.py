@@ -9,10 +9,9 @@ import numpy as np
 import polars as pl
 
 from fairgap.core.records import tidy
-from fairgap.learn.constraints import Check, Frontier, Referee, rounded_up
-from fairgap.learn.predictor import Predictor
+from fairgap.learn.constraints import Check, Frontier, RuleChecker, rounded_up
+from fairgap.learn.predictor import Predictor, importances
 from fairgap.learn.published import paper_measures
-from fairgap.learn.reasons import importances
 from fairgap.measures.comparison import Comparison, gap_frame, rate_frame
 from fairgap.measures.definitions import MEASURES
 from fairgap.measures.intervals import contrast_intervals
@@ -34,7 +33,7 @@ Record = dict[str, Any]
 @dataclass(frozen=True)
 class Evaluation:
     frontier: Frontier
-    referee: Referee
+    checker: RuleChecker
     predictor: Predictor
     options: FitOptions
     outcome: Outcome
@@ -46,20 +45,20 @@ class Evaluation:
 
     @property
     def supported(self) -> bool:
-        return self.checks["fair"].bound <= self.referee.goal.bound
+        return self.checks["fair"].bound <= self.checker.goal.bound
 
     @property
     def omitted_groups(self) -> tuple[str, ...]:
-        training = self.referee.training
+        training = self.checker.training
         return tuple(np.delete(training.groups.names, training.bounded).tolist())
 
     def limits(self) -> dict[str, Any]:
         """The bound or ratio that was asked for, the one held, and the tightest within reach."""
-        asked, penalties = self.referee.goal.bound, self.frontier.penalties
+        asked, penalties = self.checker.goal.bound, self.frontier.penalties
         held = asked if self.supported else rounded_up(self.checks["fair"].bound)
         bounds = asked, held, min(rounded_up(self.frontier.smallest_bound), held)
         limits: dict[str, Any] = dict(zip(_BOUNDS, bounds, strict=True))
-        if self.referee.goal.contrast == "ratio":
+        if self.checker.goal.contrast == "ratio":
             ratios = (round(1 - bound, 12) for bound in bounds)
             limits = dict.fromkeys(_BOUNDS) | dict(zip(_RATIOS, ratios, strict=True))
         penalty = penalties[self.frontier.chosen] if penalties else None
@@ -68,8 +67,8 @@ class Evaluation:
     @cached_property
     def comparisons(self) -> dict[tuple[str, str], Comparison]:
         """By model and measure, allowing for unknown groups where they could be estimated."""
-        names = dict.fromkeys([*_REPORTED, *(measure.name for measure in self.referee.measures)])
-        return self._compare(self.referee.cases.best, names)
+        names = dict.fromkeys([*_REPORTED, *(measure.name for measure in self.checker.measures)])
+        return self._compare(self.checker.cases.robust, names)
 
     @cached_property
     def gaps(self) -> dict[tuple[str, str], Record]:
@@ -100,7 +99,7 @@ class Evaluation:
     ) -> dict[tuple[str, str], Comparison]:
         comparisons = {}
         for model, check in self.checks.items():
-            people = method(self.referee.tally(check.scores))
+            people = method(self.checker.tally(check.scores))
             for name in names:
                 measure = MEASURES[name].of(self.outcome.column)
                 comparisons[model, name] = people.compare(measure, INTERVAL_LEVEL, model=model)
@@ -109,15 +108,15 @@ class Evaluation:
     def _every_comparison(self) -> Iterator[Comparison]:
         names = list(dict.fromkeys(name for _, name in self.comparisons))
         names += ["adverse_rate"] if self.outcome.is_harm else []
-        cases = self.referee.cases
-        for method in (cases.known, cases.best) if cases.training.estimates else (cases.known,):
+        cases = self.checker.cases
+        for method in (cases.known, cases.robust) if cases.training.estimates else (cases.known,):
             yield from self._compare(method, names).values()
 
     def _performance(self) -> Iterator[Record]:
-        training = self.referee.training
+        training = self.checker.training
         for model, check in self.checks.items():
             tally = Tally.of_rows(
-                decision=check.scores[self.referee.cases.actual] > 0,
+                decision=check.scores[self.checker.cases.actual] > 0,
                 truth=training.truth,
                 weight=training.weight,
                 cluster=training.cluster,
@@ -128,10 +127,10 @@ class Evaluation:
 
     def _largest_gap(self, comparison: Comparison) -> Record:
         """The range of the rates, with limits from intervals that hold for all pairs together."""
-        first, second, name = self.referee.first, self.referee.second, comparison.measure.name
-        is_bounded = any(measure.name == name for measure in self.referee.measures)
+        first, second, name = self.checker.first, self.checker.second, comparison.measure.name
+        is_bounded = any(measure.name == name for measure in self.checker.measures)
         keys = {**comparison.keys, "measure": name, "constrained": is_bounded}
-        bounded = self.referee.training.bounded
+        bounded = self.checker.training.bounded
         rates = comparison.rates.estimate[bounded]
         if np.isnan(rates).any():
             return keys
@@ -150,16 +149,16 @@ class Evaluation:
         """The unconstrained rule, the chosen one, and each that is fairer than all before it."""
         checks, chosen = self.frontier.checks, self.frontier.chosen
         shown, tightest = [], checks[0].bound
-        for rule in sorted(range(1, len(checks)), key=lambda rule: -checks[rule].merit):
+        for rule in sorted(range(1, len(checks)), key=lambda rule: -checks[rule].utility):
             if rule == chosen or self.frontier.smallest_bound <= checks[rule].bound < tightest:
                 shown.append(rule)
                 tightest = min(tightest, checks[rule].bound)
-        is_ratio, penalties = self.referee.goal.contrast == "ratio", self.frontier.penalties
+        is_ratio, penalties = self.checker.goal.contrast == "ratio", self.frontier.penalties
         for rule in [0, *sorted(shown, key=lambda rule: -checks[rule].bound)]:
             yield {
                 "bound": None if is_ratio else checks[rule].bound,
                 "ratio": 1 - checks[rule].bound if is_ratio else None,
-                "gap": abs(self.referee.differences(checks[rule].rates)).max(),
+                "gap": abs(self.checker.differences(checks[rule].rates)).max(),
                 "rate": checks[rule].selected,
                 "accuracy": checks[rule].accuracy,
                 "mcc": checks[rule].mcc,
@@ -168,7 +167,7 @@ class Evaluation:
             }
 
     def _importance(self) -> list[Record]:
-        predictor, training = self.predictor, self.referee.training
+        predictor, training = self.predictor, self.checker.training
         true_groups = training.groups.codes if predictor.rule.true_groups else None
         sizes = importances(predictor, training.features, true_groups, training.weight)
         names = predictor.schema.names[:-1] if predictor.scorer else predictor.schema.names
@@ -185,7 +184,7 @@ class Evaluation:
         """How often the likeliest group is the true one, as in Table 6 of Kim et al."""
         if self.options.paper.group_input == "unused":
             return
-        codes, weight = self.referee.training.groups.codes, self.referee.training.weight
+        codes, weight = self.checker.training.groups.codes, self.checker.training.weight
         known = codes >= 0
         guesses = {
             "training": self.frontier.group_chances_deployed.argmax(axis=1),
@@ -200,5 +199,5 @@ class Evaluation:
         if self.options.paper.method == "joint":
             return
         for model, check in self.checks.items():
-            for index, estimate in paper_measures(self.referee, check.scores).items():
+            for index, estimate in paper_measures(self.checker, check.scores).items():
                 yield {"model": model, "index": index, "estimate": estimate}

@@ -12,11 +12,11 @@ from fairgap.core.errors import preview
 from fairgap.core.findings import Finding, alert, caution, count, note
 from fairgap.core.numbers import percent
 from fairgap.core.units import SHARE
-from fairgap.learn.constraints import Referee
+from fairgap.learn.constraints import RuleChecker
+from fairgap.learn.features import Schema
 from fairgap.learn.learners import MIN_BOOSTING_ROWS
 from fairgap.learn.models import ScoreCalibration
-from fairgap.learn.schema import Schema
-from fairgap.table.columns.markers import words_among_numbers
+from fairgap.table.columns.blanks import words_among_numbers
 from fairgap.table.groups import Groups
 from fairgap.verbs.fit.evaluation import Evaluation
 from fairgap.verbs.fit.result import PLAIN_WORDS
@@ -39,7 +39,7 @@ def about_rule(evaluation: Evaluation) -> Iterator[Finding]:
 
 
 def about_groups(evaluation: Evaluation) -> Iterator[Finding]:
-    training, odds = evaluation.referee.training, evaluation.referee.goal.odds
+    training, odds = evaluation.checker.training, evaluation.checker.goal.odds
     attribute, estimates = training.groups.attribute, training.estimates
     if omitted := list(evaluation.omitted_groups):
         fewest = training.min_group
@@ -96,28 +96,30 @@ def about_features(schema: Schema, typed: pl.DataFrame, learner: Any) -> Iterato
 
 
 def _unsupported(evaluation: Evaluation) -> Finding:
-    referee, check, limits = evaluation.referee, evaluation.checks["fair"], evaluation.limits()
-    bound, widest, name = referee.goal.bound, int(check.limits.argmax()), "bound"
+    checker, check, limits = evaluation.checker, evaluation.checks["fair"], evaluation.limits()
+    bound, widest, name = checker.goal.bound, int(check.limits.argmax()), "bound"
     asked, held, best = limits["bound"], limits["held_bound"], limits["smallest_bound"]
-    if referee.goal.contrast == "ratio":
+    if checker.goal.contrast == "ratio":
         name, asked, held, best = (
             "ratio",
             *map(limits.get, ("ratio", "held_ratio", "largest_ratio")),
         )
     text = f"These data cannot support a {name} of {asked:g}; the best they support is {best:g}"
     text += ". " if held == best else f", and this model holds {held:g}. "
-    measure, first, second = referee.describe(widest)
+    measure, first, second = checker.describe(widest)
     gap = f"gap between {first!r} and {second!r}"
     facts: dict[str, object] = {"flags": [f"--{name}", f"{best:g}"]}
     margin, paper = float(check.margins[widest]), evaluation.options.paper
-    by_chance = Referee(referee.cases, replace(referee.goal, odds=None)).check(check.scores).margins
+    by_chance = (
+        RuleChecker(checker.cases, replace(checker.goal, odds=None)).check(check.scores).margins
+    )
     if paper.tuning == "training" or paper.penalty is not None:
         cause, facts = "tuning", {}
         text = (
             f"The model's penalty was not chosen for new people. There it holds a {name} of "
             f"{held:g}, not {asked:g}."
         )
-    elif not referee.defined[widest]:
+    elif not checker.defined[widest]:
         cause, facts = "undefined", {}
         text += f"The {gap} is undefined, because one of them has no row that counts for it."
     elif margin - by_chance[widest] > bound / 2:
@@ -130,7 +132,7 @@ def _unsupported(evaluation: Evaluation) -> Finding:
         cause = "rows"
         text += f"There are too few rows to measure the {gap} that closely."
         if bound > 0:
-            needed = len(referee.training.truth) * max(margin / bound / 0.7, 1.25) ** 2
+            needed = len(checker.training.truth) * max(margin / bound / 0.7, 1.25) ** 2
             facts["rows_needed"] = needed = int(float(f"{needed:.2g}"))
             text += f" About {needed:,} would do, or fewer if small groups were merged or left out."
     else:
@@ -166,8 +168,8 @@ def _operating_point(evaluation: Evaluation) -> Iterator[Finding]:
 
 
 def _lost_skill(evaluation: Evaluation) -> Iterator[Finding]:
-    (free, fair), goal = evaluation.checks.values(), evaluation.referee.goal
-    blind = evaluation.referee.blind_merit(fair)
+    (free, fair), goal = evaluation.checks.values(), evaluation.checker.goal
+    blind = evaluation.checker.blind_utility(fair)
     rival = "giving everyone the same answer" if goal.rate is None else "a lottery"
     facts = {"accuracy": fair.accuracy, "unconstrained_accuracy": free.accuracy}
     facts["rate"] = fair.selected
@@ -177,13 +179,13 @@ def _lost_skill(evaluation: Evaluation) -> Iterator[Finding]:
             f"than {rival}."
         )
         yield alert("no_better_than_constant", text, **facts)
-    elif fair.merit <= blind + 1e-9:
+    elif fair.utility <= blind + 1e-9:
         text = (
             f"The fair model is right {percent(fair.accuracy)} of the time, which is no better "
             f"than {rival}."
         )
         yield alert("no_better_than_constant", text, **facts)
-    elif free.merit - fair.merit > max(fair.merit - blind, _NOTABLE_CHANGE):
+    elif free.utility - fair.utility > max(fair.utility - blind, _NOTABLE_CHANGE):
         text = (
             f"The bound costs most of the model's advantage over {rival}: it is right "
             f"{percent(fair.accuracy)} of the time, against {percent(free.accuracy)} without it."

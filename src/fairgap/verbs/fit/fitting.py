@@ -10,23 +10,21 @@ import polars as pl
 from sklearn.utils import _safe_indexing
 
 from fairgap.analysis.learning import describe_features, training_rows, unit_weights
+from fairgap.analysis.reading.held import HeldRows
 from fairgap.core.errors import InputError
 from fairgap.core.findings import Finding
 from fairgap.core.provenance import Provenance
 from fairgap.learn.choices import CALIBRATION
-from fairgap.learn.constraints import Frontier, Goal, Referee
-from fairgap.learn.features import Features
+from fairgap.learn.constraints import Frontier, Goal, RuleChecker
+from fairgap.learn.features import Features, Schema
 from fairgap.learn.joint import JointRule, fit_joint
 from fairgap.learn.learners import fit_model
-from fairgap.learn.predictor import DecisionRule, Predictor
+from fairgap.learn.predictor import DecisionRule, Predictor, typical_rows
 from fairgap.learn.published import Procedure, fit_published
-from fairgap.learn.reasons import typical_rows
-from fairgap.learn.schema import Schema
-from fairgap.learn.training import Cases
-from fairgap.table.columns.bands import band_middles
+from fairgap.learn.training import HeldOutCases
 from fairgap.table.columns.blanks import DEFAULT_MARKERS
+from fairgap.table.columns.numbers import band_middles
 from fairgap.table.groups import Sensitive
-from fairgap.table.held import HeldRows
 from fairgap.table.outcomes import Outcome
 from fairgap.verbs.fit import findings
 from fairgap.verbs.fit.evaluation import Evaluation
@@ -131,15 +129,18 @@ class Examples:
             promise.odds,
         )
 
-    def referee(self, seed: int) -> Referee:
-        fewest, is_told = self.options.promise.min_group, self.options.paper.group_input == "true"
+    def checker(self, seed: int) -> RuleChecker:
+        fewest, has_groups = (
+            self.options.promise.min_group,
+            self.options.paper.group_input == "true",
+        )
         training = training_rows(self.rows, self.typed, self.features, seed, fewest)
-        if not is_told and not self.rows.roles.features:
+        if not has_groups and not self.rows.roles.features:
             raise InputError(
                 "A score alone cannot close a gap. Add features from which to infer the group or, "
                 "where the law allows the true group at prediction, pass --group-input true."
             )
-        return Referee(Cases.of(training, is_told), self.goal)
+        return RuleChecker(HeldOutCases.of(training, has_groups), self.goal)
 
     def predictor(
         self, rule: DecisionRule, favoured: np.ndarray, groups: tuple[str, ...]
@@ -169,11 +170,11 @@ def fit_fair(
     examples: Examples, learner: Any, group_learner: Any, seed: int
 ) -> tuple[Predictor, FitResult]:
     rows, options, schema = examples.rows, examples.options, examples.schema
-    referee, learner = examples.referee(seed), CALIBRATION if schema.score else learner
-    frontier, groups = _fit_rules(referee, options, learner, group_learner), referee.training.groups
-    favoured = frontier.checks[frontier.chosen].scores[referee.cases.actual] > 0
+    checker, learner = examples.checker(seed), CALIBRATION if schema.score else learner
+    frontier, groups = _fit_rules(checker, options, learner, group_learner), checker.training.groups
+    favoured = frontier.checks[frontier.chosen].scores[checker.cases.actual] > 0
     predictor = examples.predictor(frontier.rule, favoured, groups.names)
-    evaluation = Evaluation(frontier, referee, predictor, options, examples.outcome)
+    evaluation = Evaluation(frontier, checker, predictor, options, examples.outcome)
     provenance = Provenance.of_options("fit", rows.table.name, rows.table.paths, options)
     learners = {"estimator": learner, "group_estimator": group_learner}
     foreign = {key: type(v).__name__ for key, v in learners.items() if not isinstance(v, str)}
@@ -197,7 +198,7 @@ def fit_fair(
         confidence=options.promise.confidence,
         odds=options.promise.odds,
         rate=options.rate,
-        cost_ratio=referee.goal.cost_ratio,
+        cost_ratio=checker.goal.cost_ratio,
         column_types=rows.column_types,
         findings=(
             *findings.about_rule(evaluation),
@@ -212,9 +213,11 @@ def fit_fair(
     )
 
 
-def _fit_rules(referee: Referee, options: FitOptions, learner: Any, group_learner: Any) -> Frontier:
+def _fit_rules(
+    checker: RuleChecker, options: FitOptions, learner: Any, group_learner: Any
+) -> Frontier:
     paper = options.paper
     if paper.method == "joint":
-        return fit_joint(referee, learner, group_learner)
+        return fit_joint(checker, learner, group_learner)
     procedure = Procedure(paper.method, learner, paper.group_input, paper.tuning, paper.penalty)
-    return fit_published(referee, procedure, group_learner)
+    return fit_published(checker, procedure, group_learner)

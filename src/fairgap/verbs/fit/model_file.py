@@ -15,8 +15,8 @@ import polars as pl
 from fairgap.core.errors import InputError
 from fairgap.core.provenance import Provenance
 from fairgap.core.records import strict, tidy
+from fairgap.learn.features import Schema
 from fairgap.learn.predictor import Predictor
-from fairgap.learn.schema import Schema
 from fairgap.table.destinations import check_output
 from fairgap.verbs.fit.archive import damaged, read_archive, write_archive
 from fairgap.verbs.fit.classifier import FairClassifier

@@ -11,14 +11,11 @@ from fairgap.core import numbers
 from fairgap.core.errors import InputError, preview
 from fairgap.core.findings import Finding, caution, count
 from fairgap.core.progress import track
-from fairgap.learn.features import Features
-from fairgap.learn.predictor import Predictor
-from fairgap.learn.reasons import find_reasons
-from fairgap.learn.schema import OTHER, Feature
+from fairgap.learn.features import OTHER, Feature, Features
+from fairgap.learn.predictor import Predictor, find_reasons
 from fairgap.table.columns.blanks import DEFAULT_MARKERS, Blanks
-from fairgap.table.columns.labels import label_key
-from fairgap.table.columns.levels import level_codes
-from fairgap.table.columns.ranges import parse_range, within
+from fairgap.table.columns.conditions import parse_range, within
+from fairgap.table.columns.labels import label_key, level_codes
 from fairgap.table.columns.recoding import recoded
 from fairgap.table.table import Table
 
@@ -254,13 +251,13 @@ def with_predictions(
             f"{table.name} already has {preview(taken)}. Keep both with a prefix for the new "
             "columns, such as --prefix new_."
         )
-    is_told = predictor.rule.true_groups is not None
-    if is_told and not predictor.schema.sensitive:
+    has_groups = predictor.rule.true_groups is not None
+    if has_groups and not predictor.schema.sensitive:
         raise InputError(
             "This model needs each row's true group, and does not know its column. In Python, "
             "call fairgap.load(...).predict(X, sensitive_features=z)."
         )
-    reader = BatchReader(predictor, table, is_told)
+    reader = BatchReader(predictor, table, has_groups)
     for cells in track(_at_least_one(table), "Predicting"):
         yield cells.hstack(added.columns(predictor, reader.read(cells)))
     for finding in (*table.notes, *reader.findings()):

@@ -4,10 +4,10 @@ from typing import Any
 
 import numpy as np
 
+from fairgap.analysis.reading.held import HeldRows
 from fairgap.core.errors import InputError, preview
 from fairgap.core.findings import Finding, note
-from fairgap.table.columns.levels import Levels
-from fairgap.table.held import HeldRows
+from fairgap.table.columns.labels import Levels
 from fairgap.table.roles import open_roles
 from fairgap.verbs.fit.classifier import FairClassifier
 from fairgap.verbs.fit.fitting import Examples

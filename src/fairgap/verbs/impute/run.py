@@ -7,6 +7,7 @@ from typing import Any
 import polars as pl
 
 from fairgap.analysis.imputation.rows import RowsToFill
+from fairgap.analysis.reading.held import HeldRows, require_features
 from fairgap.core.errors import InputError, preview
 from fairgap.core.findings import Finding, alert, caution, note
 from fairgap.core.options import public
@@ -16,7 +17,6 @@ from fairgap.core.records import tidy
 from fairgap.impute import METHODS
 from fairgap.impute.chained import check_width
 from fairgap.measures.comparison import Comparison, gap_frame, mark_clear, rate_frame
-from fairgap.table.held import HeldRows, require_features
 from fairgap.table.roles import open_roles
 from fairgap.verbs.impute.diagnostics import DrawLog, error_findings, hide_and_impute
 from fairgap.verbs.impute.options import ImputeOptions

@@ -95,7 +95,9 @@ def _worth_of_controls(
         replace(sample, binary=False), [*read_controls(columns, sample, controls.kinds), time]
     )
     worth = np.full(len(codes), np.nan)
-    worth[sample.places] = fit.design.merit(fit.coefficients * (fit.owners < len(columns)))
+    worth[sample.places] = fit.design.predict_as_reference(
+        fit.coefficients * (fit.owners < len(columns))
+    )
     return worth
 
 

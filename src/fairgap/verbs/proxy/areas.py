@@ -8,8 +8,7 @@ import numpy as np
 from fairgap.core.errors import InputError, preview, suggest
 from fairgap.core.findings import Finding, caution, note
 from fairgap.core.words import listed
-from fairgap.membership.bisg import Listing
-from fairgap.membership.spelling import area_key, group_key
+from fairgap.membership.bisg import CensusCounts, area_key, group_key
 from fairgap.verbs.proxy.census import SHARE, CensusTable, first_of, is_given_group
 
 # The largest gap in a group's share that two tables of one population would show.
@@ -72,16 +71,18 @@ def read_areas(
     path: str,
     column: str,
     groups: Sequence[str],
-    surnames: Listing,
+    surnames: CensusCounts,
     named: Sequence[tuple[str, str]] = (),
-) -> tuple[Listing, list[Finding]]:
+) -> tuple[CensusCounts, list[Finding]]:
     """Read the areas, whose codes may be under `column`. `named` pairs groups with columns."""
     census = _finest(CensusTable.open(path, (column, *_KEYS), has_names=False))
     layout = None if named else _layout_of(census, groups)
     if layout:
         people = _published(census, layout, groups)
         totals = people[~census.keys.str.contains(_OUTLYING).to_numpy()].sum(axis=0)
-        areas = Listing(census.index(area_key), people, totals if totals.all() else people.sum(0))
+        areas = CensusCounts(
+            census.index(area_key), people, totals if totals.all() else people.sum(0)
+        )
         notes = [note("areas_read", f"The areas are read as {layout.name}.", layout=layout.name)]
     else:
         columns = _group_columns(census, groups, named)
@@ -159,7 +160,9 @@ def _group_columns(
     return columns
 
 
-def _plain(census: CensusTable, columns: Mapping[str, Sequence[str]], surnames: Listing) -> Listing:
+def _plain(
+    census: CensusTable, columns: Mapping[str, Sequence[str]], surnames: CensusCounts
+) -> CensusCounts:
     """From numbers of people, each area's shares of the groups, or each group's shares of areas."""
     used = [column for names in columns.values() for column in names]
     figures = _complete(census, used)
@@ -168,7 +171,7 @@ def _plain(census: CensusTable, columns: Mapping[str, Sequence[str]], surnames: 
     if is_given_group(figures):
         # Without the groups' sizes, an area alone says nothing of who lives in it.
         people = people * surnames.totals / np.maximum(people.sum(axis=0), 1e-300)
-        return Listing(rows, people, people.sum(axis=0), surnames.is_counted)
+        return CensusCounts(rows, people, people.sum(axis=0), surnames.is_counted)
     if _are_shares(people, used):
         sizes = census.sizes()
         if sizes is None or np.isnan(sizes[people.any(axis=1)]).any():
@@ -177,7 +180,7 @@ def _plain(census: CensusTable, columns: Mapping[str, Sequence[str]], surnames: 
                 "add a column 'population' with a figure for every area."
             )
         people = people * (np.nan_to_num(sizes) / np.maximum(people.sum(axis=1), 1e-300))[:, None]
-    return Listing(rows, people, people.sum(axis=0))
+    return CensusCounts(rows, people, people.sum(axis=0))
 
 
 def _complete(census: CensusTable, columns: Sequence[str]) -> np.ndarray:

@@ -9,8 +9,7 @@ import polars as pl
 
 from fairgap.core.errors import InputError, preview
 from fairgap.core.findings import Finding, caution
-from fairgap.membership.bisg import Listing
-from fairgap.membership.spelling import NULL_LIKE, group_key, name_key
+from fairgap.membership.bisg import NULL_LIKE, CensusCounts, group_key, name_key
 from fairgap.table.columns.labels import label_key
 from fairgap.table.columns.numbers import parse_numbers
 from fairgap.table.options import ReadOptions
@@ -119,7 +118,7 @@ def is_given_group(figures: np.ndarray) -> bool:
     return False
 
 
-def read_surnames(path: str) -> tuple[list[str], Listing]:
+def read_surnames(path: str) -> tuple[list[str], CensusCounts]:
     """Read the Census Bureau's layout, or a column of names and one column for each group."""
     census = CensusTable.open(path, ("name", "surname"), has_names=True)
     header = census.table.columns
@@ -140,7 +139,7 @@ def read_surnames(path: str) -> tuple[list[str], Listing]:
     return groups, _from_shares(census, figures)
 
 
-def read_first_names(path: str, groups: Sequence[str]) -> tuple[Listing, list[Finding]]:
+def read_first_names(path: str, groups: Sequence[str]) -> tuple[CensusCounts, list[Finding]]:
     """Read each name's shares of the groups or people in them, or each group's names."""
     census = CensusTable.open(path, ("name", "firstname", "first_name"), has_names=True)
     columns = []
@@ -173,7 +172,7 @@ def read_first_names(path: str, groups: Sequence[str]) -> tuple[Listing, list[Fi
     return listing, [caution("first_names_uncounted", text, table=census.table.name)]
 
 
-def _from_shares(census: CensusTable, figures: np.ndarray) -> Listing:
+def _from_shares(census: CensusTable, figures: np.ndarray) -> CensusCounts:
     """Names from their shares. Suppressed cells split equally what the others leave."""
     hidden, shown = np.isnan(figures), np.nansum(figures, axis=1, keepdims=True)
     if not shown.all():
@@ -186,11 +185,11 @@ def _from_shares(census: CensusTable, figures: np.ndarray) -> Listing:
     shares /= shares.sum(axis=1, keepdims=True)
     sizes = census.sizes()
     if sizes is None or np.isnan(sizes).any() or not sizes.all():
-        return Listing(census.index(name_key), shares, shares.sum(axis=0), is_counted=False)
+        return CensusCounts(census.index(name_key), shares, shares.sum(axis=0), is_counted=False)
     return _pooled(census, shares * sizes[:, None], is_counted=True)
 
 
-def _pooled(census: CensusTable, people: np.ndarray, is_counted: bool) -> Listing:
+def _pooled(census: CensusTable, people: np.ndarray, is_counted: bool) -> CensusCounts:
     """Add up the spellings, such as MUÑOZ and MUNOZ, that have one key."""
     if (nobody := ~people.any(axis=1)).any():
         raise InputError(
@@ -199,7 +198,7 @@ def _pooled(census: CensusTable, people: np.ndarray, is_counted: bool) -> Listin
     rows: dict[str, int] = {}
     row = np.array([rows.setdefault(name_key(name), len(rows)) for name in census.keys.to_list()])
     pooled = np.column_stack([np.bincount(row, column) for column in people.T])
-    return Listing(rows, pooled, pooled.sum(axis=0), is_counted)
+    return CensusCounts(rows, pooled, pooled.sum(axis=0), is_counted)
 
 
 def _are_rescaled_shares(figures: np.ndarray) -> bool:

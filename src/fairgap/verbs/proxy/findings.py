@@ -27,7 +27,7 @@ def conclusion(
     matches: Matches, groups: pl.DataFrame, accuracy: pl.DataFrame, findings: Sequence[Finding]
 ) -> Finding:
     """How many rows got probabilities, and the weightiest reason to trust or to doubt them."""
-    rows = matches.fates["surname"].total()
+    rows = matches.statuses["surname"].total()
     given = rows - matches.unestimated
     warnings = {finding.code for finding in findings if finding.level != "note"}
     measurable = groups.filter(identified=True)["group"].to_list()
@@ -60,7 +60,7 @@ def group_findings(matches: Matches, groups: pl.DataFrame) -> Iterator[Finding]:
     if shares := dict(largest.select("group", "share").rows()):
         text = listed((f"{percent(share)} {group}" for group, share in shares.items()), 6)
         yield note("group_shares", f"About {text}.", shares=shares).at("who")
-    coverage = {role: found_rows(fates) / fates.total() for role, fates in matches.fates.items()}
+    coverage = {role: found_rows(fates) / fates.total() for role, fates in matches.statuses.items()}
     text = listed(f"{percent(share)} of the {NOUNS[role]}" for role, share in coverage.items())
     yield note(
         "census_coverage",
@@ -79,7 +79,7 @@ def group_findings(matches: Matches, groups: pl.DataFrame) -> Iterator[Finding]:
 
 
 def match_findings(bisg: Bisg) -> Iterator[Finding]:
-    matches, surnames = bisg.matches, bisg.matches.fates["surname"]
+    matches, surnames = bisg.matches, bisg.matches.statuses["surname"]
     for code, rows, lack, fallback in _fallbacks(bisg):
         if rows:
             verb = "gets" if rows == 1 else "get"
@@ -99,7 +99,7 @@ def match_findings(bisg: Bisg) -> Iterator[Finding]:
             "probabilities are wrong: give the surname a column of its own.",
             rows=surnames["matched_in_part"],
         ).at("reading")
-    for role, fates in matches.fates.items():
+    for role, fates in matches.statuses.items():
         if fates["unmatched"] >= 20 and found_rows(fates) < FEW_FOUND * fates["unmatched"]:
             yield alert(
                 "few_matched",
@@ -117,7 +117,7 @@ def _fallbacks(bisg: Bisg) -> Iterator[tuple[str, int, str, str]]:
     by_others = f"what the tables of {others} say, if anything" if others else "no probabilities"
     by_part, by_name = "the shares of its first listed part", "the name's shares"
     without = {"surname": by_others, "first_name": "probabilities without it", "area": by_name}
-    for role, fates in matches.fates.items():
+    for role, fates in matches.statuses.items():
         noun = role.replace("_", " ")
         has_rest = role != "area" and bisg.listings[role].other_names != NOWHERE
         unlisted = "the shares of all other names" if has_rest else without[role]

@@ -19,14 +19,12 @@ from fairgap.core.errors import InputError, preview
 from fairgap.core.findings import Finding, note
 from fairgap.core.options import flag_name, public
 from fairgap.core.provenance import Provenance, command_line
-from fairgap.membership.bisg import Bisg, Listing
+from fairgap.membership.bisg import NULL_LIKE, Bisg, CensusCounts
 from fairgap.membership.likelihood import Information
-from fairgap.membership.spelling import NULL_LIKE
 from fairgap.table.columns.labels import label_key
-from fairgap.table.columns.types import LABEL
 from fairgap.table.roles import Roles, open_roles
 from fairgap.table.source import open_table
-from fairgap.table.table import Table
+from fairgap.table.table import LABEL, Table
 from fairgap.verbs.proxy.areas import read_areas
 from fairgap.verbs.proxy.census import read_first_names, read_surnames
 from fairgap.verbs.proxy.findings import conclusion, found_rows, group_findings, match_findings
@@ -108,19 +106,19 @@ class ProxyRun:
         paths = [*self.table.paths, *filter(Path.is_file, map(Path, self.options.files().values()))]
         return ProxyResult(
             _describe=describe,
-            rows=matches.fates["surname"].total(),
+            rows=matches.statuses["surname"].total(),
             rows_without_probabilities=matches.unestimated,
-            surnames=_counted(NameCounts, matches.fates["surname"]),
-            areas=_counted(MatchCounts, matches.fates.get("area")),
+            surnames=_counted(NameCounts, matches.statuses["surname"]),
+            areas=_counted(MatchCounts, matches.statuses.get("area")),
             columns=self.columns,
             command=command_line(command),
             findings=(conclusion(matches, groups, accuracy, findings), *findings),
-            first_names=_counted(NameCounts, matches.fates.get("first_name")),
+            first_names=_counted(NameCounts, matches.statuses.get("first_name")),
             groups=groups,
             accuracy=accuracy,
             calibration=self.validation.calibration(),
             column_types=self.roles.column_types(
-                {column: LABEL for role in matches.fates for column in self.roles.columns(role)}
+                {column: LABEL for role in matches.statuses for column in self.roles.columns(role)}
             ),
             provenance=Provenance.of_options("proxy", self.table.name, paths, self.options),
         )
@@ -142,7 +140,7 @@ class ProxyRun:
         return pl.DataFrame(groups, GROUPS)
 
     def _check_some_match(self) -> None:
-        for role, fates in self.bisg.matches.fates.items():
+        for role, fates in self.bisg.matches.statuses.items():
             if not fates.total():
                 raise InputError(f"{self.table.name} has no rows.")
             if fates.total() >= ENOUGH_TO_MATCH and not found_rows(fates):
@@ -167,7 +165,7 @@ class ProxyRun:
 
 def _read_census(
     options: ProxyOptions, roles: Roles
-) -> tuple[list[str], dict[str, Listing], list[Finding]]:
+) -> tuple[list[str], dict[str, CensusCounts], list[Finding]]:
     """The groups, each role's table, and what was noticed in reading them."""
     with _errors_about("--surnames"):
         groups, surnames = read_surnames(str(options.surnames))

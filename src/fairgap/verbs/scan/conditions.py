@@ -10,9 +10,9 @@ import numpy as np
 import polars as pl
 
 from fairgap.core.units import Unit
-from fairgap.regression.sample import counted_quantiles
-from fairgap.table.columns.levels import Levels
-from fairgap.table.columns.types import ColumnType
+from fairgap.measures.explained import counted_quantiles
+from fairgap.table.columns.labels import Levels
+from fairgap.table.table import ColumnType
 
 # A rule needs this many people of each of the two groups, inside it and outside.
 FEWEST_PEOPLE = 30

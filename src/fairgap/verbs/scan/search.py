@@ -77,7 +77,7 @@ class Pair:
         """`shares` holds the two groups' memberships in the fit's sample."""
         sample, rows = fit.sample, np.flatnonzero(shares.any(axis=0))
         effects = np.array([[fit.coefficients[fit.design.column_of(code)]], [0]])
-        linear = fit.design.merit(fit.coefficients)[rows] + effects + fit.centre
+        linear = fit.design.predict_as_reference(fit.coefficients)[rows] + effects + fit.centre
         outcome = sample.outcome[rows]
         fitted = expit(linear) if sample.binary else linear
         noise = np.full(fitted.shape, fit.deviance / sample.mass.sum())

@@ -9,10 +9,14 @@ from fairgap.analysis.groups.attribute import Attribute
 from fairgap.analysis.reading.reading import Reading
 from fairgap.core.errors import InputError
 from fairgap.core.records import Stack
-from fairgap.measures.consistency import consistency
 from fairgap.measures.definitions import MEASURES
 from fairgap.measures.derived import amplification, equalized_odds
-from fairgap.measures.indices import prejudice_index, standardised_difference, wasserstein
+from fairgap.measures.indices import (
+    consistency,
+    prejudice_index,
+    standardised_difference,
+    wasserstein,
+)
 from fairgap.measures.intervals import Estimates
 from fairgap.measures.membership import Membership
 from fairgap.measures.tally import dense

@@ -13,12 +13,11 @@ from fairgap.analysis.reading.reading import Reading
 from fairgap.core.findings import Finding
 from fairgap.core.options import ChanceOptions
 from fairgap.core.records import Stack
-from fairgap.measures.condense import merge_cells
 from fairgap.measures.definitions import MEASURES
 from fairgap.measures.intervals import rate_intervals
 from fairgap.measures.multiplicity import holm, homogeneity_p_value
 from fairgap.measures.rates import estimate_rates
-from fairgap.measures.tally import Tally, known_membership
+from fairgap.measures.tally import Tally, known_membership, merge_cells
 from fairgap.missingness.little import McarTest, little_test
 from fairgap.missingness.patterns import Patterns, merges, pairwise_correlations
 from fairgap.table.columns.labels import merge_spellings

@@ -18,8 +18,7 @@ from fairgap.core.progress import track
 from fairgap.core.records import tidy
 from fairgap.core.words import listed
 from fairgap.measures.comparison import Comparison
-from fairgap.measures.significance import selections
-from fairgap.measures.strata import pool_strata
+from fairgap.measures.significance import pool_strata, selections
 from fairgap.measures.tally import Slices
 from fairgap.verbs.audit.options import AuditOptions
 from fairgap.verbs.audit.result import SCHEMAS

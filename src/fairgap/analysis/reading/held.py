@@ -7,16 +7,15 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 
+from fairgap.analysis.reading.selection import Selection
 from fairgap.core.errors import InputError, preview
 from fairgap.core.findings import Finding, caution, count
 from fairgap.table.columns.conditions import Filter
-from fairgap.table.columns.levels import cluster_codes
-from fairgap.table.columns.types import LABEL, ColumnType
+from fairgap.table.columns.labels import cluster_codes
 from fairgap.table.groups import Groups, read_groups
 from fairgap.table.outcomes import Outcome
 from fairgap.table.roles import Roles
-from fairgap.table.selection import Selection
-from fairgap.table.table import Table
+from fairgap.table.table import LABEL, ColumnType, Table
 
 
 @dataclass(frozen=True)

@@ -9,10 +9,9 @@ import polars as pl
 from fairgap.core.errors import InputError
 from fairgap.core.findings import Finding
 from fairgap.table.columns.conditions import Filter
-from fairgap.table.columns.types import NUMBER
 from fairgap.table.outcomes import Outcome
 from fairgap.table.roles import Roles
-from fairgap.table.table import Table
+from fairgap.table.table import NUMBER, Table
 
 
 @dataclass(frozen=True)
