@@ -7,7 +7,8 @@ from unittest.mock import patch
 import joblib
 import numpy as np
 
-from fairgap.learn import boosting, training
+from fairgap.analysis.groups import robust
+from fairgap.learn import boosting
 from fairgap.learn.features import Features
 from fairgap.learn.leaf_tables import LeafTables
 from fairgap.verbs.fit.evaluation import Evaluation
@@ -39,7 +40,7 @@ def shared_trees() -> Iterator[None]:
     # Remembered results stay alive, so no two share an id.
     keys = {
         (boosting, "boost_folds"): _same_rows,
-        (training, "estimate_groups"): lambda *given, **named: joblib.hash([given, named]),
+        (robust, "estimate_groups"): lambda *given, **named: joblib.hash([given, named]),
         (LeafTables, "of"): lambda boosters: tuple(map(id, boosters)),
         (LeafTables, "log_odds"): lambda tables, matrix: (id(tables), matrix.tobytes()),
     }
