@@ -231,7 +231,7 @@ def largest_part(attribute: Attribute, gap: Gap, controls: ControlColumns) -> st
     measure, confidence = gap.comparison.measure, gap.comparison.confidence
     [(_, adjustment)] = adjustments(known, measure, controls, confidence, linear=True)
     sides = replace(adjustment, with_rest=False).sides if adjustment else {}
-    if gap.at not in sides:
+    if gap.at not in sides or not gap.estimate:
         return None
     parts = decompose(*sides[gap.at], confidence)
     shares = {name: part.estimate[0] / gap.estimate for name, part in parts.items()}

@@ -44,7 +44,8 @@ app = App(
     suppress_keyboard_interrupt=False,
 )
 for order, (verb, summary) in enumerate(VERBS.items()):
-    app.command(f"fairgap.cli.{verb}:{verb}", name=verb, help=summary, sort_key=order)
+    module = "demo" if verb == "demo" else "verbs"
+    app.command(f"fairgap.cli.{module}:{verb}", name=verb, help=summary, sort_key=order)
 
 
 def run(arguments: Sequence[str]) -> int:

@@ -5,9 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from fairgap.cli.output import Outputs
-from fairgap.core.arguments import as_seed
 from fairgap.core.errors import InputError
-from fairgap.core.options import output
+from fairgap.core.options import ChanceOptions, output
 from fairgap.core.units import SHARE
 
 TABLE, REPORT = "admissions.csv", "audit.html"
@@ -36,7 +35,7 @@ def demo(*, out: str = "fairgap-demo", seed: int = 0, json: str | None = None) -
     from fairgap.verbs.audit.run import audit
     from fairgap.verbs.demo import admissions, true_gap
 
-    folder, rows = Path(out), admissions(as_seed(seed))
+    folder, rows = Path(out), admissions(ChanceOptions(seed=seed).seed)
     folder.mkdir(parents=True, exist_ok=True)
     check_outputs([_Files(json=json, html=str(folder / REPORT), out=str(folder / TABLE))], [])
     _check_replaceable(folder / TABLE, rows.columns)

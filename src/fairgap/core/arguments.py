@@ -83,10 +83,3 @@ def as_number(value: Any, flag: str, least: float, most: float) -> float:
         span = f"of at least {least:g}" if most == math.inf else f"from {least:g} to {most:.10g}"
         raise InputError(f"{flag} takes a number {span}, not {value!r:.60}.")
     return number
-
-
-def as_seed(value: Any) -> int:
-    seed = as_number(value, "--seed", 0, 2**32 - 1)
-    if seed % 1:
-        raise InputError(f"--seed takes a whole number, not {value!r}.")
-    return int(seed)

@@ -14,7 +14,7 @@ LEVELS: tuple[Level, ...] = ("alert", "caution", "note")
 
 @dataclass(frozen=True)
 class Finding:
-    """Programs, pages and tests read `code` and `facts`. Only people read `text`.
+    """One thing that a reader should know. Programs read `code` and `facts`, and people `text`.
 
     Where a setting would mend the cause, the fact `flags` holds its words for the command line,
     such as ["--missing", "sex=Declined"], and the sentence needs none.

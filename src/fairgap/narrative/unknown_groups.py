@@ -14,7 +14,7 @@ from fairgap.measures.comparison import Gap
 from fairgap.measures.measure import Measure
 from fairgap.membership.likelihood import FittedMembership, Prior
 from fairgap.narrative.conclusions import beside
-from fairgap.narrative.terms import Terms, apart, between, pair, standing
+from fairgap.narrative.terms import Terms, apart, pair, standing
 
 _MOST_DISAGREEMENTS = 3
 _FITTED = "proxy_likelihood"
@@ -173,8 +173,10 @@ def _proxies(attribute: Attribute, conclusion: Conclusion) -> Finding:
     facts = gap.facts | {"estimates": {name: each.estimate for name, each in estimates.items()}}
     bounds = Bounds() if attribute.known else _bounds(attribute, gap)
     if not np.isnan(bounds.lowest + bounds.highest):
-        span = between(gap.comparison.measure, bounds.lowest, bounds.highest)
-        text += f" Assuming neither, it is {span}."
+        is_open = bounds.lowest <= 0 <= bounds.highest
+        text += (
+            f" Assuming neither, {'either could fare worse' if is_open else 'that order holds'}."
+        )
         facts |= {"lowest": bounds.lowest, "highest": bounds.highest}
     finding = caution("proxy_estimates", text, **facts)
     return finding.at(None if attribute.known else "sure")

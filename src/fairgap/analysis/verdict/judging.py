@@ -18,7 +18,7 @@ REQUIREMENTS = (
     texts("requirement", "measure", "contrast", "operator")
     | figures("limit")
     | texts("attribute", "group", "reference", "method")
-    | figures("estimate", "low", "high", "robust")
+    | figures("estimate", "low", "high", "robust", "lowest", "highest")
     | texts("verdict")
     | booleans("decisive", "corrected")
     | figures("tipping_odds")
@@ -179,6 +179,9 @@ def _verdict(evidence: Evidence, odds: float) -> Verdict:
     estimate = plain.estimate[evidence.references.index(reference)]
     low, high = _against_hardest(evidence.ends(odds), wanted)
     lowest, highest = _against_hardest(evidence.point_range(odds), wanted)
+    if evidence.attribute.known is None and lowest <= highest:
+        # The weighted estimate is not quoted where the other two overrule it.
+        estimate = np.clip(estimate, lowest, highest)
     reason = membership.compare(wanted.measure).gap_reason(evidence.group, reference)
     return Verdict(
         wanted,

@@ -38,7 +38,7 @@ def scope(examined: Scope, table: Mapping[str, Any], wording: Wording, source: s
 
 def making(
     examined: Scope,
-    table: Mapping[str, int],
+    table: Mapping[str, Any],
     assumptions: Sequence[str],
     apart: Mapping[str, int] | None = None,
 ) -> Methodology:
@@ -54,21 +54,24 @@ def making(
     among = {
         f"a blank {role}": table[f"blank_{role}_rows"] for role in ("decision", "truth", "score")
     }
+    among["a blank feature"] = table["incomplete_rows"]
     among |= {f"{name} unknown": size for name, size in examined.unknown_rows.items()}
-    overlapping = [(f"with {which}", size) for which, size in among.items()]
+    overlapping = [(f"of which with {which}", size) for which, size in among.items()]
     return Methodology(rows, [*_assumptions(examined), *assumptions], overlapping_rows=overlapping)
 
 
 def _assumptions(examined: Scope) -> Iterator[str]:
     units = f"Rows with different {examined.cluster!r}" if examined.cluster else "Rows"
     yield (
-        f"Intervals are at {numbers.level(examined.confidence)}. {units} are taken as independent."
+        f"Intervals are at {numbers.level(examined.confidence)}. {units} are taken as independent "
+        "draws from the process that made the outcomes."
     )
     if examined.weight:
         yield f"Figures are weighted by {examined.weight!r}. Counts of rows are not."
     for name, method in examined.methods.items():
         if examined.unknown_rows[name]:
             yield (
-                f"Figures by {name} use the method {method!r}. It assumes that, "
-                f"{ASSUMPTIONS[method]}."
+                f"Figures by {name} use the method {method!r} unless they say otherwise. It "
+                "assumes "
+                f"that, {ASSUMPTIONS[method]}."
             )

@@ -23,17 +23,15 @@ from fairgap.narrative.conclusions import (
     who_fares_worse,
 )
 from fairgap.narrative.events import is_about_work
-from fairgap.narrative.settling import settling
 from fairgap.narrative.terms import Terms
 from fairgap.narrative.unknown_groups import methods_disagree, unknown_groups
-from fairgap.narrative.verdict import verdict_findings
+from fairgap.narrative.verdict import settling, verdict_findings
 from fairgap.verbs.audit.conclusions import Conclusions, small_groups
 from fairgap.verbs.audit.options import LL144
 from fairgap.verbs.audit.publishing import absent_tables
 from fairgap.verbs.audit.result import AuditResult
 from fairgap.verbs.audit.sentences import advice, blanks, comparable, impact
-from fairgap.verbs.audit.tables.compliance import has_plain_decisions, largest_feature
-from fairgap.verbs.audit.tables.impact import impact_table
+from fairgap.verbs.audit.tables.compliance import has_plain_decisions, impact_table, largest_feature
 
 
 @dataclass(frozen=True)
@@ -170,13 +168,13 @@ class AuditFindings:
 
     def _among_comparable(self) -> Iterator[Finding]:
         """For each attribute's first group, and for any other whose adjusted gap stands out."""
-        for alike in self.conclusions.adjusted:
-            attribute, raw = self._attribute(alike), comparable.twin(alike, self.conclusions.raw)
-            if raw is None or not (alike.stands_out or raw in self._firsts.values()):
+        for raw in self.conclusions.raw:
+            attribute, alike = self._attribute(raw), comparable.twin(raw, self.conclusions.adjusted)
+            if alike is None or not (alike.stands_out or raw in self._firsts.values()):
                 continue
             controls = self.controls.against(attribute)
             leads = raw is self.conclusions.raw[0]
-            is_split = leads and raw.stands_out and attribute.known and len(controls.names) > 1
+            is_split = leads and raw.gap.side and attribute.known and len(controls.names) > 1
             largest = largest_part(attribute, raw.gap, controls) if is_split else None
             if controls.names:
                 yield comparable.adjusted(raw, alike, self.result.design, largest, leads)

@@ -178,7 +178,7 @@ class Missingness:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class AuditResult(Report):
-    """Tidy frames whose columns are in `SCHEMAS`. Any of them may be empty.
+    """An audit: tidy frames whose columns are in `SCHEMAS`. Any of them may be empty.
 
     Null is undefined, or an interval's end that the data cannot place.
 

@@ -31,10 +31,9 @@ from fairgap.verbs.audit.page.publish import publish
 from fairgap.verbs.audit.result import ALL_STAGES, SCHEMAS, AuditResult, RowCounts
 from fairgap.verbs.audit.stages import each_stage, with_funnel
 from fairgap.verbs.audit.tables import bounds, compliance, groups, ll144, scoring
-from fairgap.verbs.audit.tables.deletion import deletion_table
-from fairgap.verbs.audit.tables.impact import impact_table
+from fairgap.verbs.audit.tables.compliance import impact_table
 from fairgap.verbs.audit.tables.indices import index_table
-from fairgap.verbs.audit.tables.missingness import profile
+from fairgap.verbs.audit.tables.missingness import deletion_table, profile
 from fairgap.verbs.audit.tables.strata import judge_each, stratify
 
 

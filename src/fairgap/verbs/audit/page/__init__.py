@@ -62,7 +62,15 @@ def describe(result: AuditResult) -> Document:
                 disparities.OPENING,
                 each(disparities.leading),
             ),
-            ("requirements", "Requirements", requirements.OPENING, each(requirements.verdicts)),
+            (
+                "requirements",
+                "Requirements",
+                requirements.OPENING,
+                [
+                    *each(requirements.verdicts),
+                    *requirements.what_would_settle(result, attributes[0].wording),
+                ],
+            ),
             ("impact", "Adverse impact", impact.OPENING, each(impact.impact, impact.tests)),
             (
                 "scores",
@@ -91,7 +99,7 @@ def describe(result: AuditResult) -> Document:
                 missingness.exhibits(result, attributes[0].wording),
             ),
         ),
-        making=making(result, attributes),
+        making=making(result),
         confidence=result.design.confidence,
     )
 

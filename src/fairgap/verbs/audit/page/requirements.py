@@ -5,14 +5,16 @@ from dataclasses import replace
 
 import polars as pl
 
+from fairgap.core import numbers
 from fairgap.core.words import listed
-from fairgap.document.document import Cell, Exhibit
+from fairgap.document.document import Cell, Cells, DisplayTable, Exhibit
 from fairgap.document.exhibits.gaps import METHODS, interval_exhibit
 from fairgap.document.exhibits.shared import Record, split
 from fairgap.document.exhibits.summary import TONES
-from fairgap.document.exhibits.wording import gap_scale, group_name
+from fairgap.document.exhibits.wording import Wording, gap_scale, group_name
 from fairgap.measures.measure import Measure
 from fairgap.verbs.audit.page.attributes import AttributeView, limit_lines
+from fairgap.verbs.audit.result import AuditResult
 
 OPENING = (
     "A group passes when its whole range is on the good side of the limit, and fails when the "
@@ -43,6 +45,12 @@ def verdicts(attribute: AttributeView) -> Iterator[Exhibit]:
                 group: Cell(scale.form(record["robust"])) for group, record in records.items()
             }
             more = {METHODS["robust"]: robust} | more
+        if attribute.is_estimated:
+            spans = {
+                group: numbers.span(r["lowest"], r["highest"], scale.form)
+                for group, r in records.items()
+            }
+            more = {"The estimates": {group: Cell(span) for group, span in spans.items()}} | more
         if not attribute.record["reference_named"] or found["reference"].n_unique() > 1:
             against = "the group that is hardest for it"
             more["Against"] = {
@@ -61,6 +69,25 @@ def verdicts(attribute: AttributeView) -> Iterator[Exhibit]:
             notes=[f"Set aside from the verdict: {listed(aside, 30)}."] if len(aside) else [],
         )
         yield replace(exhibit, table=replace(exhibit.table, interval=_allowance(attribute, found)))
+
+
+def what_would_settle(result: AuditResult, wording: Wording) -> Iterator[Exhibit]:
+    """The figures behind the advice on an undecided verdict."""
+    rows: list[Cells] = []
+    for finding in (each for each in result.findings if each.place):
+        facts = finding.facts
+        if finding.code == "rows_needed" and facts["rows"]:
+            rows.append([f"Further rows, to {facts['verdict']}", numbers.whole(facts["rows"]), ""])
+        elif finding.code == "tipping_point" and "needed" in facts:
+            unit = wording.measure(facts["measure"], result.design.outcome).unit
+            sides = zip(("group", "reference"), facts["needed"], facts["expected"], strict=True)
+            rows += [
+                [f"The unknown who are {group_name(facts[side])}", *map(unit.value, figures)]
+                for side, *figures in sides
+            ]
+    if rows:
+        table = DisplayTable(["What", "Needed", "Their other data suggest"], rows)
+        yield Exhibit("settling", "What would settle the verdict, or undo it", "", table)
 
 
 def _label(record: Record, attribute: AttributeView) -> str:

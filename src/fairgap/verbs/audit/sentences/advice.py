@@ -103,7 +103,7 @@ def _about_the_gaps(
         and not {"explain", "proxy"} & set(result.provenance.settings)
     )
     text = "A gap does not show its cause."
-    if can_ask and conclusions.raw and conclusions.raw[0].stands_out:
+    if can_ask and conclusions.raw and conclusions.raw[0].gap.side:
         if column := largest_feature():
             text += (
                 f" Of the other columns, {column} accounts for the most: ask if that is a fair "

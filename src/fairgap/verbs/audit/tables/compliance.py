@@ -1,18 +1,22 @@
-"""Significance tests, and the part of a gap that a column explains. For known groups only."""
+"""The customary tables of known groups: adverse impact, significance and the explained part."""
 
 import math
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import polars as pl
 
 from fairgap.analysis.adjusted import SLIGHT_PART
+from fairgap.analysis.conclusion import FOUR_FIFTHS
 from fairgap.analysis.groups.attribute import Attribute
+from fairgap.analysis.groups.known import highest_group
 from fairgap.analysis.reading.reading import Reading
 from fairgap.core.findings import Finding, caution
-from fairgap.core.records import Stack
+from fairgap.core.records import Stack, tidy
 from fairgap.measures.comparison import Gap
+from fairgap.measures.definitions import MEASURES
 from fairgap.measures.explained import (
     explain_gap,
     explanatory_levels,
@@ -20,7 +24,14 @@ from fairgap.measures.explained import (
     variance_explained,
 )
 from fairgap.measures.measure import Measure
-from fairgap.measures.significance import Significance, selections, two_by_two
+from fairgap.measures.membership import Membership
+from fairgap.measures.significance import (
+    Significance,
+    is_below_four_fifths,
+    one_person_flips,
+    selections,
+    two_by_two,
+)
 from fairgap.verbs.audit.result import SCHEMAS
 
 # A column that accounts for this share of the variance in the outcome's ranks is the outcome again.
@@ -126,3 +137,58 @@ def _by_level_and_group(
     mass, sums = np.bincount(cell, weight), np.bincount(cell, weight * outcome)
     mean = np.divide(sums, mass, out=np.zeros_like(mass), where=mass > 0)
     return found // width, found % width - 1, mean, mass
+
+
+_SELECTION = MEASURES["selection_rate"]
+
+
+def impact_table(
+    outcomes: Iterable[tuple[str | None, Attribute]], reported: Measure
+) -> pl.DataFrame:
+    """For each column of decisions, and an attribute in the whole table or in a stratum.
+
+    The four-fifths rule is about the share favoured, even of a harm. `z` follows `reported`.
+    """
+    records = [
+        record | {"outcome": outcome}
+        for outcome, attribute in outcomes
+        if attribute.known and attribute.main.tally.decision is not None
+        for record in _records(attribute, reported)
+    ]
+    return tidy(records, SCHEMAS["impact"])
+
+
+def _records(attribute: Attribute, reported: Measure) -> Iterator[dict[str, Any]]:
+    main, tally = attribute.main, attribute.main.tally
+    rates = main.rates(_SELECTION).estimate[:-1]
+    # A score's decisions are whether it beats the median.
+    reported = reported if reported.needs == _SELECTION.needs else _SELECTION
+    counts, reported_counts = _counts(main, _SELECTION), _counts(main, reported)
+    defined = np.flatnonzero(~np.isnan(rates))
+    eligible = [at in defined and at in attribute.judged for at in range(len(rates))]
+    # With every group set aside, one must still be the highest.
+    best = highest_group(rates, eligible if any(eligible) else [True] * len(rates))
+    keys = {"attribute": attribute.name, "by": attribute.by, "slice": attribute.slice}
+    for at in defined:
+        pair = (*counts[at], *counts[best])
+        ratio = rates[at] / rates[best] if rates[best] else np.nan
+        figures = {"n": pair[1], "selected": pair[0], "rate": rates[at], "ratio": ratio}
+        if tally.is_weighted:
+            figures["below_four_fifths"] = round(ratio, 12) < FOUR_FIFTHS
+        else:
+            test = significance(reported_counts[at], reported_counts[best], reported)
+            figures["below_four_fifths"] = is_below_four_fifths(*pair)
+            figures |= {
+                "shortfall": test.shortfall,
+                "flips": at != best and one_person_flips(*pair),
+            }
+            if at != best and tally.cluster is None:
+                figures |= {"z": test.z, "fisher_p": test.fisher_p}
+        names = {"group": main.names[at], "reference": main.names[best]}
+        yield keys | names | figures | {"set_aside": main.names[at] in attribute.set_aside}
+
+
+def _counts(known: Membership, measure: Measure) -> np.ndarray:
+    """Groups × (those whom the measure counts, total)."""
+    sums = (known.tally.rows * np.array(measure.terms(known.tally))) @ known.matrix
+    return np.rint(sums).astype(int).T

@@ -1,7 +1,8 @@
-"""The profile of a table's blanks."""
+"""The profile of a table's blanks, and how far dropping their rows would move each gap."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import product
 from typing import cast
 
 import numpy as np
@@ -14,7 +15,9 @@ from fairgap.core.findings import Finding
 from fairgap.core.options import ChanceOptions
 from fairgap.core.records import Stack
 from fairgap.measures.definitions import MEASURES
+from fairgap.measures.derived import deletion_bias
 from fairgap.measures.intervals import rate_intervals
+from fairgap.measures.measure import Measure
 from fairgap.measures.multiplicity import holm, homogeneity_p_value
 from fairgap.measures.rates import estimate_rates
 from fairgap.measures.tally import Tally, known_membership, merge_cells
@@ -22,7 +25,7 @@ from fairgap.missingness.little import McarTest, little_test
 from fairgap.missingness.patterns import Patterns, merges, pairwise_correlations
 from fairgap.table.columns.labels import merge_spellings
 from fairgap.table.groups import Groups
-from fairgap.verbs.audit.result import PROFILE_SCHEMAS, McarRecord, Missingness
+from fairgap.verbs.audit.result import PROFILE_SCHEMAS, SCHEMAS, McarRecord, Missingness
 
 MOST_PATTERNS = 5_000
 MOST_NAMES_IN_PATTERNS = 200_000
@@ -179,3 +182,20 @@ def _markers(data: Reading) -> pl.DataFrame:
         totals[marker] = totals.get(marker, 0) + met[spelling]
     ranked = sorted(totals.items(), key=lambda pair: (-pair[1], pair[0]))
     return pl.DataFrame(ranked, schema=PROFILE_SCHEMAS["markers"], orient="row")
+
+
+def deletion_table(
+    attributes: Sequence[Attribute], measures: Sequence[Measure], confidence: float
+) -> pl.DataFrame:
+    table = Stack(SCHEMAS["deletion_bias"])
+    memberships = [each for attribute in attributes for each in attribute.memberships.values()]
+    for membership, measure in product(memberships, measures):
+        tally, compared = membership.tally, membership.compared
+        if membership.is_regression or not tally.in_subset("incomplete").any():
+            continue
+        keys = {"attribute": membership.attribute, "method": membership.method}
+        biases = deletion_bias(tally, membership.matrix, measure, membership.reference, confidence)
+        for contrast, bias in biases.items():
+            figures = membership.pairs() | vars(bias.take(compared))
+            table.add(len(compared), contrast=contrast, measure=measure.name, **keys, **figures)
+    return table.frame()
