@@ -163,3 +163,66 @@ def test_dates_that_span_too_many_periods_are_refused():
     rows = table([0], 10).with_columns(day=pl.Series([date(1900, 1, 1), date(2024, 1, 1)] * 5))
     with pytest.raises(fairgap.InputError, match="1900-01-01"):
         fairgap.monitor(rows, **ROLES)
+
+
+def counted_months(months, scale=1):
+    """b is hired at 40% and a at 60%, but most of b's rejected online applicants have no group."""
+    cells = [("a", 0, 1, 540), ("a", 0, 0, 360), ("a", 1, 1, 60), ("a", 1, 0, 8)]
+    cells += [("b", 0, 1, 40), ("b", 0, 0, 60), ("b", 1, 1, 360), ("b", 1, 0, 108)]
+    rows = [
+        (date(2024, month, 28), *cell, people * scale)
+        for month in range(1, months + 1)
+        for *cell, people in [*cells, (None, 1, 0, 32 + 432)]
+    ]
+    return pl.DataFrame(rows, ["day", "group", "online", "hired", "people"], orient="row")
+
+
+def test_counts_with_unknown_groups_give_the_estimates_and_the_alert_of_their_rows():
+    counted = counted_months(3)
+    rows = counted.select(pl.exclude("people").repeat_by("people").explode())
+    results = (
+        fairgap.monitor(counted, **ROLES, require=RATIO, count="people"),
+        fairgap.monitor(rows, **ROLES, require=RATIO),
+    )
+    keys = {"by": "day", "group": "b", "contrast": "ratio", "method": "robust"}
+    of_counts, of_rows = (each.comparisons.filter(**keys)["estimate"].to_list() for each in results)
+    assert of_counts == approx(of_rows, abs=0.01)
+    assert of_counts == approx([0.4 / 0.6] * 3, abs=0.03)
+    assert results[0].alerts.height == 1 and results[0].alerts.equals(results[1].alerts)
+
+
+def test_counts_too_large_to_repeat_keep_their_estimate(monkeypatch):
+    monkeypatch.setattr("fairgap.verbs.monitor.periods._MOST_EXPANDED", 2_000)
+    gaps = fairgap.monitor(counted_months(1, scale=3), **ROLES, count="people").comparisons
+    gap = gaps.filter(by="day", group="b", contrast="ratio", method="robust").row(0, named=True)
+    assert (gap["estimate"], gap["n"]) == approx((0.4 / 0.6, 3_000), rel=0.04)
+
+
+def test_both_figures_lead_as_in_an_audit():
+    roles = {"decision": "hired", "sensitive": "group=a", "count": "people"}
+    audit = fairgap.audit(counted_months(2), **roles).findings[0].facts
+    facts = fairgap.monitor(counted_months(2), **roles, date="day").findings[0].facts
+    assert (facts["status"], facts["method"]) == (audit["status"], "known")
+    # Among the recorded people it is a that fares worse, so both figures are a's against b.
+    assert (facts["group"], facts["estimate"]) == ("a", approx(600 / 968 - 400 / 568))
+    assert facts["other"] == approx(audit["other"], abs=0.005)
+    assert facts["other"]["estimate"] == approx(0.2, abs=0.02)
+
+
+def test_a_rare_harm_is_followed_and_limited_by_its_own_rate():
+    rows = table([-0.06] * 4, rate=0.03).rename({"hired": "searched"})
+    roles = ROLES | {"decision": "searched", "unfavorable": True}
+    result = fairgap.monitor(rows, **roles)
+    assert set(result.conclusions["measure"]) == {"adverse_rate"}
+    last = rows.filter(day=date(2020, 4, 1))
+    harmed = [last.filter(group=name)["searched"].mean() for name in "ba"]
+    [trend] = [each for each in result.document().exhibits if each.main]
+    shown = [cell.text for cell in next(iter(trend.table.cells()))]
+    assert shown[2:] == [*(f"{rate:.1%}" for rate in harmed), f"{harmed[0] / harmed[1]:.3f}"]
+    advised = result.finding("next_step").facts["flags"][1]
+    assert fairgap.monitor(rows, **roles, require=advised).alerts.height == 1
+
+
+def test_a_gap_in_one_period_leads_if_the_whole_table_hides_it():
+    facts = fairgap.monitor(table([-0.1, -0.1, 0.2]), **ROLES).findings[0].facts
+    assert (facts["slice"], facts["group"], facts["status"]) == ("2020-03", "b", "worse")

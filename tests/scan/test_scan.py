@@ -4,6 +4,7 @@ import numpy as np
 import polars as pl
 import pytest
 from pytest import approx
+from scipy.stats import norm
 
 import fairgap
 from benchmarks import pockets
@@ -167,3 +168,42 @@ def test_many_columns_lower_the_depth():
     )
     result = fairgap.scan(table, **ROLES)
     assert result.finding("depth_lowered").facts["depth"] == result.searches["depth"].item() == 2
+
+
+def branches():
+    """Women do somewhat worse in a small branch, and far better in a larger one."""
+    hired = {"a": (3_000, 0.6, 0.6), "b": (3_000, 0.6, 0.6), "c": (3_000, 0.6, 0.6)}
+    hired |= {"worse": (400, 0.6, 0.35), "better": (800, 0.35, 0.8)}
+    rows = [
+        (branch, sex, approved, round(size * (rate if approved else 1 - rate)))
+        for branch, (size, *rates) in hired.items()
+        for sex, rate in zip("MF", rates, strict=True)
+        for approved in (True, False)
+    ]
+    return pl.DataFrame(rows, ["branch", "sex", "approved", "people"], orient="row")
+
+
+def test_the_pocket_where_people_are_harmed_leads_and_is_the_one_to_audit():
+    result = fairgap.scan(branches(), **ROLES, count="people")
+    assert result.pockets["where"].to_list() == [["branch=worse"], ["branch=better"]]
+    facts = result.findings[0].facts
+    assert (facts["group"], facts["status"], facts["people"]) == ("F", "worse", approx(100))
+    assert result.finding("next_step").facts["command"][-2:] == ["--where", "branch=worse"]
+
+
+def test_a_pockets_conclusion_allows_for_the_search():
+    result = fairgap.scan(branches(), **ROLES, count="people")
+    inside = result.conclusions.filter(slice="branch is worse").row(0, named=True)
+    error = np.sqrt((0.6 * 0.4 + 0.35 * 0.65) / 400)
+    # Five rules were searched, and two pockets are compared.
+    margin = norm.isf(0.025 / 5 / 2) * error
+    assert (inside["high"] - inside["low"]) / 2 == approx(margin, rel=0.02)
+
+
+def test_a_pocket_where_the_gap_is_only_narrower_does_not_conclude():
+    table = loans().select("sex", "channel")
+    behind = np.where(table["channel"] == "broker", 0.15, 0.5) * (table["sex"] == "F").to_numpy()
+    approved = np.random.default_rng(3).random(table.height) < 0.8 - behind
+    result = fairgap.scan(table.with_columns(approved=approved), **ROLES)
+    assert result.pockets["where"].to_list() == [["channel=broker"]]
+    assert result.findings[0].facts["slice"] is None

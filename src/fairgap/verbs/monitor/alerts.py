@@ -4,19 +4,25 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
+import polars as pl
 from scipy.special import logsumexp
 
 from fairgap.analysis.groups.attribute import Attribute
 from fairgap.analysis.verdict.requirements import Requirement, judged_pairs
+from fairgap.core.records import tidy
 from fairgap.measures.intervals import Estimates, critical_value, difference, rate_intervals
+from fairgap.measures.multiplicity import bonferroni
 from fairgap.measures.rates import Rates
 from fairgap.verbs.monitor.calendar import PARTIAL, Calendar
 from fairgap.verbs.monitor.periods import Timeline
+from fairgap.verbs.monitor.result import SCHEMAS
 
 STAKES = np.array([0.5, 1, 2, 4])
 # Half of the starting capital goes to the first this many periods.
 HORIZON = 12
 _LEVEL = 0.95
+# Beyond this, a float overflows.
+_LARGEST_LOG = 700
 
 
 def log_evidence(z: Sequence[float]) -> np.ndarray:
@@ -40,7 +46,7 @@ def log_evidence(z: Sequence[float]) -> np.ndarray:
 class Watch:
     """One requirement between one pair of groups."""
 
-    course: Timeline
+    timeline: Timeline
     requirement: Requirement
     group: int
     reference: int
@@ -50,49 +56,64 @@ class Watch:
 
     @property
     def keys(self) -> dict[str, str]:
-        names = self.course.whole.main.names
+        names = self.timeline.whole.main.names
         pair = {"group": names[self.group], "reference": names[self.reference]}
-        return {"attribute": self.course.whole.name, "requirement": str(self.requirement), **pair}
-
-    @property
-    def alert(self) -> str | None:
-        """The first period in which the evidence sufficed."""
-        return next((self.periods[at] for at in np.flatnonzero(self.progress >= 0).tolist()), None)
+        return {"attribute": self.timeline.whole.name, "requirement": str(self.requirement), **pair}
 
 
 def watches(
-    courses: Sequence[Timeline],
+    timelines: Sequence[Timeline],
     calendar: Calendar,
     wanted: Sequence[Requirement],
     method: str,
     confidence: float,
 ) -> Iterator[Watch]:
-    """The chance of any false alert is divided equally among them."""
+    """A watch for each requirement and pair. They share the chance of a false alert equally."""
     watched = [
-        (course, requirement, pair)
+        (timeline, requirement, pair)
         for requirement in wanted
-        for course in courses
+        for timeline in timelines
         for pair in judged_pairs(
-            course.judged, course.whole.main.reference, course.whole.reference_named, requirement
+            timeline.judged,
+            timeline.whole.main.reference,
+            timeline.whole.reference_named,
+            requirement,
         )
     ]
     ended = [at for at, status in enumerate(calendar.statuses) if status != PARTIAL]
-    for course, requirement, pair in watched:
-        judged = [at for at in ended if at >= course.first]
+    for timeline, requirement, pair in watched:
+        judged = [at for at in ended if at >= timeline.first]
         least, most = requirement.allowed
         sides = [(sign, limit) for sign, limit in ((-1, least), (1, most)) if np.isfinite(limit)]
         bets = [
             log_evidence(
-                [_breach(course.periods[at], requirement, pair, method, *side) for at in judged]
+                [_breach(timeline.periods[at], requirement, pair, method, *side) for at in judged]
             )
             for side in sides
         ]
-        progress = np.max(bets, axis=0) + np.log((1 - confidence) / len(watched) / len(sides))
-        yield Watch(course, requirement, *pair, [calendar.names[at] for at in judged], progress)
+        level = bonferroni(confidence, len(watched) * len(sides))
+        progress = np.max(bets, axis=0) + np.log1p(-level)
+        yield Watch(timeline, requirement, *pair, [calendar.names[at] for at in judged], progress)
 
 
-def methods_of(part: Attribute, asked: str) -> list[str]:
-    """With proxies alone, a breach must show by every method."""
+def evidence_frame(watched: Sequence[Watch]) -> pl.DataFrame:
+    records = (
+        watch.keys | {"period": period, "progress": np.exp(min(progress, _LARGEST_LOG))}
+        for watch in watched
+        for period, progress in zip(watch.periods, watch.progress, strict=True)
+    )
+    return tidy(records, SCHEMAS["evidence"])
+
+
+def alert_frame(evidence: pl.DataFrame) -> pl.DataFrame:
+    """For each group and requirement, the first period in which the evidence sufficed."""
+    raised = evidence.filter(pl.col("progress") >= 1).sort("period", maintain_order=True)
+    firsts = raised.unique(["attribute", "group", "requirement"], keep="first", maintain_order=True)
+    return firsts.drop("progress")
+
+
+def _methods(part: Attribute, asked: str) -> list[str]:
+    """The methods by which a breach must show: with proxies alone, all of them."""
     if asked in part.memberships:
         return [asked]
     if not part.known:
@@ -111,12 +132,12 @@ def _breach(
     """How many errors the period lies beyond the limit."""
     if part is None:
         return np.nan
-    rates = (part.memberships[name].rates(wanted.measure) for name in methods_of(part, method))
+    rates = (part.memberships[name].rates(wanted.measure) for name in _methods(part, method))
     return float(np.fmin.reduce([_z(each, wanted.contrast, pair, sign, limit) for each in rates]))
 
 
 def _z(rates: Rates, contrast: str, pair: tuple[int, int], sign: int, limit: float) -> float:
-    """The error is read off the interval on the limit's side, which holds in small groups too."""
+    """A z whose error is read off the interval on the limit's side, as small groups need."""
     levels = rate_intervals(rates, _LEVEL)
     group, reference = levels.take([pair[0]]), levels.take([pair[1]])
     factor, offset = (limit, 0.0) if contrast == "ratio" else (1.0, limit)

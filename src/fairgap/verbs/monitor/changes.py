@@ -5,11 +5,10 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-import polars as pl
 from scipy.linalg import block_diag
 
 from fairgap.analysis.adjusted import ControlColumns
-from fairgap.core.records import Stack
+from fairgap.measures.comparison import Comparison
 from fairgap.measures.definitions import MEASURES
 from fairgap.measures.derived import change_in_gap
 from fairgap.measures.intervals import Estimates
@@ -21,48 +20,37 @@ from fairgap.regression.fit import regress
 from fairgap.regression.sample import Sample
 from fairgap.verbs.monitor.calendar import Calendar
 from fairgap.verbs.monitor.periods import Timeline
-from fairgap.verbs.monitor.result import SCHEMAS
 
 
-def change_frame(
-    courses: Sequence[Timeline],
+def changes(
+    timeline: Timeline,
     calendar: Calendar,
     measure: Measure,
     controls: ControlColumns,
     confidence: float,
-) -> pl.DataFrame:
-    table = Stack(SCHEMAS["changes"])
-    for course in courses:
-        worth = _worth_of_controls(course, calendar, measure, controls)
-        for at, now in enumerate(course.periods):
-            for since, earlier in calendar.earlier(at).items():
-                if not (now and (then := course.periods[earlier])):
-                    continue
-                for method in (name for name in now.memberships if name in then.memberships):
-                    pair = now.memberships[method], then.memberships[method]
-                    groups = pair[0].compared[:-1]
-                    figures = vars(_change(pair, measure, confidence).take(groups))
-                    if worth is not None:
-                        scored = [_scored(each, measure, worth) for each in pair]
-                        mix = _change(scored, MEASURES["mean_score"], confidence).take(groups)
-                        figures |= {"mix": mix.estimate, "mix_low": mix.low, "mix_high": mix.high}
-                    table.add(
-                        len(groups),
-                        attribute=now.name,
-                        group=[pair[0].names[group] for group in groups],
-                        reference=pair[0].names[pair[0].reference],
-                        measure=measure.name,
-                        method=method,
-                        period=now.slice,
-                        since=since,
-                        against=then.slice,
-                        **figures,
-                    )
-    return table.frame()
+) -> Iterator[Comparison]:
+    """Each period's gaps less an earlier period's. The keys are further columns of `changes`."""
+    worth = _worth_of_controls(timeline, calendar, measure, controls)
+    for index, now in enumerate(timeline.periods):
+        for since, earlier in calendar.earlier(index).items():
+            if not (now and (then := timeline.periods[earlier])):
+                continue
+            for method in (name for name in now.memberships if name in then.memberships):
+                pair = now.memberships[method], then.memberships[method]
+                gaps = now.compare(measure, confidence, method)
+                # The rest gets no record.
+                gaps = replace(gaps, absent=frozenset([pair[0].rest]), raw=gaps.rates)
+                keys: dict[str, Any] = {"period": now.slice, "since": since, "against": then.slice}
+                if worth is not None:
+                    scored = [_scored(each, measure, worth) for each in pair]
+                    mix = _change(scored, MEASURES["mean_score"], confidence).take(gaps.compared)
+                    keys |= {"mix": mix.estimate, "mix_low": mix.low, "mix_high": mix.high}
+                change = _change(pair, measure, confidence)
+                yield replace(gaps, source={"difference": change}, keys=keys)
 
 
 def _change(pair: Sequence[Membership], measure: Measure, confidence: float) -> Estimates:
-    """The two periods are taken as independent."""
+    """The first period's gaps less the second's. The two are taken as independent."""
     both = [membership.rates(measure) for membership in pair]
     joined = {
         name: np.concatenate([getattr(each, name) for each in both])
@@ -74,15 +62,17 @@ def _change(pair: Sequence[Membership], measure: Measure, confidence: float) -> 
 
 
 def _worth_of_controls(
-    course: Timeline, calendar: Calendar, measure: Measure, controls: ControlColumns
+    timeline: Timeline, calendar: Calendar, measure: Measure, controls: ControlColumns
 ) -> np.ndarray | None:
     """What each row's controls predict, by one linear fit that holds the group and period fixed."""
-    main, columns = course.whole.main, controls.against(course.whole).columns
+    main, columns = timeline.whole.main, controls.against(timeline.whole).columns
     if not columns:
         return None
     # Rows of unknown group need a prediction too, so they enter as one more group.
     codes = (
-        course.whole.known.codes if course.whole.known else np.argmax(main.matrix[:, :-1], axis=1)
+        timeline.whole.known.codes
+        if timeline.whole.known
+        else np.argmax(main.matrix[:, :-1], axis=1)
     )
     everyone = Membership.of_codes(
         "", (*main.names, ""), main.reference, main.tally, codes % (main.rest + 1)
@@ -114,7 +104,7 @@ def blank_records(
     codes, size = np.asarray(calendar.slices.codes) + 1, len(calendar.names) + 1
     rows = np.bincount(codes, people, size)[1:]
     for column, is_blank in blanks.items():
-        found = np.bincount(codes, people * is_blank, size)[1:]
-        for at in np.flatnonzero(rows) if found.any() else ():
+        blank = np.bincount(codes, people * is_blank, size)[1:]
+        for at in np.flatnonzero(rows) if blank.any() else ():
             record = {"column": column, "period": calendar.names[at], "rows": round(rows[at])}
-            yield record | {"share": found[at] / rows[at]}
+            yield record | {"share": blank[at] / rows[at]}

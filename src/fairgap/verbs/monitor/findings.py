@@ -1,122 +1,155 @@
 """When a gap changed, in words."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
 
-import numpy as np
 import polars as pl
 
-from fairgap.analysis.verdict.requirements import Requirement
+from fairgap.analysis.conclusion import FOUR_FIFTHS, Conclusion
+from fairgap.analysis.groups.attribute import Attribute
+from fairgap.analysis.handover import command_for
+from fairgap.analysis.reading.reading import Reading
+from fairgap.analysis.verdict.requirements import Requirement, parse_requirement
 from fairgap.core import numbers
 from fairgap.core.findings import Finding, alert, caution, count, note
 from fairgap.core.words import listed
-from fairgap.measures.comparison import Gap, mark_clear
 from fairgap.measures.intervals import critical_value
 from fairgap.measures.measure import Measure
 from fairgap.measures.multiplicity import bonferroni
-from fairgap.narrative import gaps
+from fairgap.narrative.conclusions import (
+    beside,
+    certainty,
+    headline,
+    next_step,
+    sureness,
+    who_fares_worse,
+)
 from fairgap.narrative.terms import Terms, apart
-from fairgap.verbs.monitor.alerts import Watch
+from fairgap.narrative.unknown_groups import methods_disagree, unknown_groups
 from fairgap.verbs.monitor.calendar import COMPLETE, EMPTY, PARTIAL
 from fairgap.verbs.monitor.periods import Timeline
 from fairgap.verbs.monitor.result import MonitorResult
 
 # A smaller move in the share of blanks is no jump, however sure.
 LEAST_JUMP = 0.05
-_MOST_TOLD = 2
+_JUMP_CONFIDENCE = 0.999
+_MOST_JUMPS_IN_SUMMARY = 2
 
 
-def alerts(watches: Sequence[Watch], result: MonitorResult, terms: Terms) -> Iterator[Finding]:
-    """The earliest first, and one for each group and requirement."""
+class _PeriodTerms(Terms):
+    def where(self, by: str | None, value: str | None) -> str:
+        return "" if by is None else f" in {value}"
+
+
+def monitor_findings(
+    result: MonitorResult,
+    data: Reading,
+    wholes: Sequence[Attribute],
+    timelines: Sequence[Timeline],
+    conclusions: Sequence[Conclusion],
+    shifts: Sequence[Conclusion],
+) -> Iterator[Finding]:
+    """`shifts` are the conclusions about the changes in the gaps."""
+    terms, measure = _PeriodTerms.of(result.examined), data.reported_measure
+    raw = [
+        each
+        for each in conclusions
+        if each.comparison.measure.name == measure.name and not each.comparison.adjusted
+    ]
+    whole = [each for each in raw if each.comparison.by is None]
+    # A lone period repeats the whole table.
+    has_several = (result.periods["rows"] > 0).sum() > 1
+    in_periods = [each for each in raw if each.comparison.by and has_several]
+    complete = result.periods.filter(status=COMPLETE)["period"]
+    last = (complete if len(complete) else result.periods["period"])[-1]
+    latest = [each for each in in_periods if each.comparison.slice == last]
+    overall = f"over all {result.every}s" if has_several else ""
+    yield from _alerts(result, data, terms)
+    # As in an audit, the whole table concludes unless only a closer look finds a gap.
+    leading = next((each for each in (whole, latest, in_periods) if _stands_out(each)), whole)
+    yield headline(leading, terms, overall if leading is whole else "")
+    yield from _blank_jumps(result, terms)
+    if leading is in_periods:
+        yield from who_fares_worse(in_periods[:1], terms, code="period_gap")
+    yield from who_fares_worse(whole[:1], terms, overall, "overall_gap" if latest else "gap")
+    yield from who_fares_worse(latest[:1], terms)
+    yield from _changes(result, shifts, latest[0] if latest else None)
+    yield from certainty(leading)
+    yield from unknown_groups(wholes, whole, terms)
+    yield from methods_disagree(whole, terms)
+    yield from _next_steps(result, measure, leading)
+    yield from _coverage(timelines, result, terms)
+
+
+def _stands_out(conclusions: Sequence[Conclusion]) -> bool:
+    return any(each.stands_out and not each.is_incidental for each in conclusions)
+
+
+def _alerts(result: MonitorResult, data: Reading, terms: Terms) -> Iterator[Finding]:
+    """The earliest alert first, and one for each group and requirement."""
     for record in result.alerts.to_dicts():
-        watch = next(each for each in watches if each.keys.items() <= record.items())
+        [wanted] = parse_requirement(record["requirement"])
+        limit = limit_in_words(wanted, data.measure(wanted.measure.name), terms)
         text = (
-            f"By {record['period']}, it was clear that {record['group']} had been outside the "
-            f"limit against {record['reference']}: {_limit(watch.requirement, terms)}."
+            f"Alert: by {record['period']}, it was clear that the limit had been breached for "
+            f"{pair_in_words(record, terms)} ({limit})."
         )
         yield alert("breach", text, **record).at("verdict")
-    if result.required and result.alerts.is_empty():
-        judged = max((len(watch.periods) for watch in watches), default=0)
-        text = (
-            f"In {count(judged, f'complete {result.every}')}, no breach has become clear. That is "
-            "no proof that the limit is kept: a small breach, or one in a small group, takes "
-            "long to show."
-        )
-        yield (note if judged else caution)("no_alert", text, periods=judged).at("verdict")
-    elif result.required:
+    if result.alerts.height:
         text = (
             "However often this is run, the chance of ever raising a false alert is at most "
             f"{numbers.level(1 - result.examined.confidence)}."
         )
         yield note("alert_certainty", text).at("sure")
-
-
-def latest(
-    courses: Sequence[Timeline], result: MonitorResult, told: Measure, terms: Terms
-) -> Iterator[Finding]:
-    """The leading gap of the last complete period, and how it has changed."""
-    statuses, confidence = result.periods["status"].to_list(), result.examined.confidence
-    at = max(range(len(statuses)), key=lambda at: (statuses[at] == COMPLETE, at))
-    parts = [part for course in courses if (part := course.periods[at])]
-    methods = result.examined.methods
-    comparisons = [
-        replace(
-            part.compare(told, confidence, part.quoted_method("auto", methods[part.name])), by=None
-        )
-        for part in parts
-    ]
-    ranked = gaps.ranked_gaps(mark_clear(comparisons), parts)
-    period = result.periods["period"][at]
-    for finding in gaps.who_fares_worse(ranked[:1], terms):
-        text = f"In {period}, {finding.text[0].lower()}{finding.text[1:]}"
-        yield replace(
-            finding, text=text, facts={**finding.facts, "by": result.date, "slice": period}
-        )
-    for gap in ranked[:1]:
-        yield from _change(gap, period, result)
-    yield from gaps.certainty(ranked)
-
-
-def _change(gap: Gap, period: str, result: MonitorResult) -> Iterator[Finding]:
-    measure, keys = (
-        gap.comparison.measure,
-        {name: gap.facts[name] for name in ("attribute", "group", "method")},
-    )
-    clauses, records = (
-        [],
-        result.changes.filter(period=period, **keys).drop_nulls("estimate").to_dicts(),
-    )
-    for record in records:
-        is_clear = (record["low"] or 0) * (record["high"] or 0) > 0
-        clause = f"{apart(measure, record['estimate'])} than in {record['against']}"
-        if record["mix"] is not None and is_clear:
-            clause += f", of which the mix of factors makes it {apart(measure, record['mix'])}"
-        clauses.append(clause if is_clear else f"{clause}, which could be chance")
-    if clauses:
-        text = f"Against {gap.reference}, {gap.group} is now {'; and '.join(clauses)}."
-        yield note("latest_change", text, changes=records, **keys).at("who")
-
-
-def shifts(result: MonitorResult, measure: Measure) -> Iterator[Finding]:
-    """The steps from one period to the next that stand out from all of them."""
-    quoted = pl.col("method") == pl.col("attribute").replace_strict(dict(result.examined.methods))
-    steps = result.changes.filter(quoted, since="previous").drop_nulls(["estimate", "low", "high"])
-    confidence = result.examined.confidence
-    stretch = critical_value(bonferroni(confidence, steps.height)) / critical_value(confidence)
-    surety = pl.col("estimate").abs() / ((pl.col("high") - pl.col("low")) / 2)
-    for place, step in enumerate(
-        steps.filter(surety > stretch).sort(surety, descending=True).to_dicts()
-    ):
+    elif result.required:
+        judged = result.evidence["period"].n_unique()
         text = (
-            f"From {step['against']} to {step['period']}, {step['group']} became "
-            f"{apart(measure, step['estimate'])} against {step['reference']}, by more than chance."
+            f"No alert after {count(judged, f'complete {result.every}')}, which is no proof that "
+            "the limit is kept: a small breach, or one in a small group, takes long to show."
         )
-        if step["mix"] is not None:
-            text += f" The mix of factors alone would have made it {apart(measure, step['mix'])}."
-        yield caution("gap_shift", text, **step).at(None if place else "who")
+        yield (note if judged else caution)("no_alert", text, periods=judged).at("verdict")
 
 
-def blank_jumps(result: MonitorResult, terms: Terms) -> Iterator[Finding]:
+def _changes(
+    result: MonitorResult, shifts: Sequence[Conclusion], latest: Conclusion | None
+) -> Iterator[Finding]:
+    """How the `latest` gap has changed, and the steps that stand out from all the steps."""
+
+    def question(each: Conclusion) -> tuple[object, ...]:
+        return each.comparison.attribute, each.comparison.slice, each.gap.group
+
+    def record_of(shift: Conclusion) -> dict[str, Any]:
+        keys = {name: shift.gap.facts[name] for name in ("attribute", "group", "method", "since")}
+        return result.changes.filter(period=shift.comparison.slice, **keys).row(0, named=True)
+
+    shifts = [each for each in shifts if numbers.is_number(each.gap.estimate)]
+    recent = [each for each in shifts if latest and question(each) == question(latest)]
+    if recent := sorted(recent, key=lambda each: str(each.comparison.keys["since"])):
+        records = list(map(record_of, recent))
+        keys = {name: records[0][name] for name in ("attribute", "group", "method")}
+        text = " ".join(map(_change_in_words, recent, records))
+        yield note("latest_change", text, changes=records, **keys).at("who")
+    steps = (each for each in shifts if each.comparison.keys["since"] == "previous")
+    for rank, step in enumerate(each for each in steps if each.stands_out):
+        record = record_of(step)
+        finding = caution("gap_shift", _change_in_words(step, record), **record)
+        yield finding.at(None if rank or step in recent else "who")
+
+
+def _change_in_words(shift: Conclusion, record: Mapping[str, Any]) -> str:
+    gap, measure = shift.gap, shift.comparison.measure
+    text = (
+        f"From {record['against']} to {record['period']}, {gap.title} became "
+        f"{apart(measure, gap.estimate)} against {gap.reference_title}, which {sureness(gap)}."
+    )
+    if shift.other:
+        text += f" Allowing for the unknown, it is {beside(shift.other, gap)}."
+    if record["mix"] is not None and shift.stands_out:
+        text += f" The mix of factors alone would have made it {apart(measure, record['mix'])}."
+    return text
+
+
+def _blank_jumps(result: MonitorResult, terms: Terms) -> Iterator[Finding]:
     """For each column, its largest step that is beyond chance among all the steps."""
     rows, share = pl.col("rows"), pl.col("share")
     steps = result.blanks.with_columns(
@@ -125,7 +158,7 @@ def blank_jumps(result: MonitorResult, terms: Terms) -> Iterator[Finding]:
     earlier, jump = pl.col("rows_before"), share - pl.col("share_before")
     pooled = (rows * share + earlier * pl.col("share_before")) / (rows + earlier)
     error = (pooled * (1 - pooled) * (1 / rows + 1 / earlier)).sqrt()
-    critical = float(critical_value(1 - 0.001 / max(steps.height, 1)))
+    critical = float(critical_value(bonferroni(_JUMP_CONFIDENCE, steps.height)))
     jumps = steps.filter(jump.abs() >= LEAST_JUMP, jump.abs() > critical * error)
     # A rise comes before a fall, which is often its mending.
     ranked = jumps.sort(jump > 0, jump.abs(), descending=True, maintain_order=True)
@@ -140,11 +173,13 @@ def blank_jumps(result: MonitorResult, terms: Terms) -> Iterator[Finding]:
         )
         periods = jumps.filter(column=step["column"])["period"].to_list()
         yield alert("blank_jump", text, periods=periods, **step).at(
-            "sure" if place < _MOST_TOLD else None
+            "sure" if place < _MOST_JUMPS_IN_SUMMARY else None
         )
 
 
-def coverage(courses: Sequence[Timeline], result: MonitorResult, terms: Terms) -> Iterator[Finding]:
+def _coverage(
+    timelines: Sequence[Timeline], result: MonitorResult, terms: Terms
+) -> Iterator[Finding]:
     """The rows, periods and groups that no alert speaks of."""
     if undated := result.table["undated_rows"]:
         text = (
@@ -159,51 +194,51 @@ def coverage(courses: Sequence[Timeline], result: MonitorResult, terms: Terms) -
         if periods := result.periods.filter(status=status)["period"].to_list():
             level = caution if status == EMPTY else note
             yield level(f"{status}_periods", f"{words}: {listed(periods)}.", periods=periods)
-    for course in courses:
-        if result.required and course.unjudged:
+    for timeline in timelines:
+        if result.required and timeline.unjudged:
+            titles = (terms.group(timeline.whole.name, name) for name in timeline.unjudged)
             text = (
-                f"No alert can be raised for {listed(course.unjudged)}: they were set aside, or "
+                f"No alert can be raised for {listed(titles)}: they were set aside, or "
                 f"too few in the first complete {result.every}."
             )
             yield caution(
-                "groups_unwatched", text, attribute=course.whole.name, groups=course.unjudged
+                "groups_unwatched", text, attribute=timeline.whole.name, groups=timeline.unjudged
             )
 
 
-def advice(result: MonitorResult, measure: Measure) -> Iterator[Finding]:
-    for record in result.alerts.head(1).to_dicts():
-        end = result.periods.filter(period=record["period"])["end"][0]
+def _next_steps(
+    result: MonitorResult, measure: Measure, leading: Sequence[Conclusion]
+) -> Iterator[Finding]:
+    if result.alerts.height:
+        period = result.alerts["period"][0]
+        end = result.periods.filter(period=period)["end"][0]
         text = (
-            f"Find what changed up to {record['period']}. The alert stands until you start afresh, "
-            "from the day of a remedy."
+            f"Find what changed up to {period}. The alert stands until you start afresh, from the "
+            "day of a remedy."
         )
-        yield note(
-            "next_step",
-            text,
-            step="restart",
-            flags=["--where", f"{result.date}>{end}"],
-        ).at("next")
-    if not result.required:
-        limit = f"{measure.name}.ratio" + (">=0.8" if measure.higher_is_better else "<=1.25")
-        text = "Set a limit, so that a scheduled run can raise an alert."
-        yield note("next_step", text, step="require", flags=["--require", limit]).at("next")
-    elif result.alerts.is_empty():
+        yield next_step("restart", text, flags=["--where", f"{result.date}>{end}"])
+    elif result.required:
         text = f"Run this again after each {result.every}, on all the rows from the same first day."
-        yield note("next_step", text, step="repeat").at("next")
+        yield next_step("repeat", text)
+    else:
+        bound = f">={FOUR_FIFTHS}" if measure.higher_is_better else f"<={1 / FOUR_FIFTHS}"
+        text = "Choose a limit, such as this one, so that a scheduled run can raise an alert."
+        yield next_step("require", text, flags=["--require", f"{measure.name}.ratio{bound}"])
+    if _stands_out(leading) and result.alerts.is_empty():
+        text = "A gap does not show its cause. Look for it with an audit of all these rows."
+        truth = {key: result.provenance.settings.get(key) for key in ("truth", "truth_favorable")}
+        yield next_step("audit", text, command=command_for("audit", result.provenance, **truth))
 
 
-def _limit(wanted: Requirement, terms: Terms) -> str:
-    bound, figure = (
-        "at least" if wanted.operator == ">=" else "at most",
-        terms.figure(wanted.measure),
-    )
+def pair_in_words(record: Mapping[str, Any], terms: Terms) -> str:
+    """'F against M'."""
+    sides = (terms.group(record["attribute"], record[side]) for side in ("group", "reference"))
+    return " against ".join(sides)
+
+
+def limit_in_words(wanted: Requirement, measure: Measure, terms: Terms) -> str:
+    bound, figure = "at least" if wanted.operator == ">=" else "at most", terms.figure(measure)
     if wanted.contrast == "ratio":
-        return f"its {figure} must be {bound} {numbers.percent(wanted.limit)} of theirs"
-    size = wanted.measure.unit.gap(wanted.limit, "" if wanted.is_symmetric else "+")
+        return f"the {figure} must be {bound} {numbers.percent(wanted.limit)} of the other group's"
+    size = measure.unit.gap(wanted.limit, "" if wanted.is_symmetric else "+")
     return f"the difference in {figure} must be {bound} {size}"
-
-
-def evidence_records(watches: Sequence[Watch]) -> Iterator[dict[str, object]]:
-    for watch in watches:
-        for period, progress in zip(watch.periods, watch.progress, strict=True):
-            yield watch.keys | {"period": period, "progress": np.exp(min(progress, 700))}

@@ -7,6 +7,7 @@ from functools import cached_property, partial
 import numpy as np
 import polars as pl
 
+from fairgap.analysis.scope import ASSUMPTIONS
 from fairgap.analysis.verdict.requirements import Requirement, parse_requirement
 from fairgap.core import numbers
 from fairgap.core.findings import count
@@ -25,6 +26,7 @@ from fairgap.document.document import (
     sections,
 )
 from fairgap.document.exhibits import examined
+from fairgap.document.exhibits.conclusions import conclusion_exhibits
 from fairgap.document.exhibits.gaps import METHODS
 from fairgap.document.exhibits.shared import indexed, split
 from fairgap.document.exhibits.summary import summarise
@@ -32,6 +34,7 @@ from fairgap.document.exhibits.wording import Wording, gap_scale
 from fairgap.measures.measure import Measure
 from fairgap.table.groups import REST
 from fairgap.verbs.monitor.calendar import COMPLETE
+from fairgap.verbs.monitor.findings import limit_in_words, pair_in_words
 from fairgap.verbs.monitor.result import MonitorResult
 
 MOST_GROUPS = 12
@@ -44,31 +47,37 @@ _ASSUMPTIONS = (
 
 
 def describe(result: MonitorResult) -> Document:
-    page, about, names = _Page(result), result.examined, result.periods["period"]
-    scope = examined.scope(about, result.table, page.wording, result.provenance.source)
-    scope += f" {capital(count(len(names), result.every))}, from {names[0]} to {names[-1]}."
+    page, scope, names = _Page(result), result.examined, result.periods["period"]
+    opening = examined.scope(scope, result.table, page.wording, result.provenance.source)
+    opening += f" {capital(count(len(names), result.every))}, from {names[0]} to {names[-1]}."
     trends = list(page.trends())
-    summary = summarise(result, scope, "What has changed?")
-    summary = replace(summary, chart=next((Chart(e.title, e.draw) for e in trends if e.draw), None))
-    if result.alerts.height:
-        summary = replace(summary, conclusion="Alert: a limit has been breached", tone="bad")
-    elif result.required:
-        summary = replace(summary, conclusion="No alert so far")
+    chart = next((Chart(each.title, each.draw) for each in trends if each.draw), None)
+    reported = result.conclusions.filter(measure=scope.measure)
+    conclusions = conclusion_exhibits(
+        page.wording,
+        reported.sort("slice", descending=True, maintain_order=True),
+        result.comparisons,
+    )
+    assumptions = list(_ASSUMPTIONS)
+    if "robust" in result.comparisons["method"]:
+        assumptions.append(f"Figures with unknown groups assume that, {ASSUMPTIONS['robust']}.")
     return Document(
         result=result,
         kind="A gap over time",
-        title=f"{examined.subject(about, page.wording)}, each {result.every}",
-        summary=summary,
+        title=f"{examined.subject(scope, page.wording)}, each {result.every}",
+        summary=replace(summarise(result, opening, "What has changed?"), chart=chart),
         sections=sections(
-            ("trends", f"Each {result.every}", "", trends),
+            ("trends", f"Each {result.every}", page.omitted(), trends),
             ("evidence", "Toward an alert", "", page.evidence()),
+            ("conclusions", "Conclusions", "", conclusions),
             ("changes", "Changes", "", page.changes()),
+            ("unknown", "Unknown groups", "", page.bounds()),
             ("blanks", "Blanks", "", page.blanks()),
         ),
         making=examined.making(
-            about, result.table, _ASSUMPTIONS, {"With no date": result.table["undated_rows"]}
+            scope, result.table, assumptions, {"With no date": result.table["undated_rows"]}
         ),
-        confidence=about.confidence,
+        confidence=scope.confidence,
     )
 
 
@@ -78,85 +87,119 @@ class _Page:
 
     @cached_property
     def wording(self) -> Wording:
-        return Wording(self.result)
+        return Wording(self.result, self.result.examined)
+
+    @cached_property
+    def measure(self) -> Measure:
+        return self.wording.measure(self.result.examined.measure, self.result.examined.outcome)
 
     @cached_property
     def required(self) -> list[Requirement]:
         return [wanted for text in self.result.required for wanted in parse_requirement(text)]
 
+    @cached_property
+    def gaps(self) -> pl.DataFrame:
+        """The named groups' raw gaps in each period."""
+        in_periods = self.result.comparisons.drop_nulls("by")
+        return in_periods.filter(pl.col("group") != REST, adjusted=False)
+
+    def omitted(self) -> str:
+        groups = self.gaps.n_unique(["attribute", "group"])
+        text = f"Of {groups:,} groups, {groups - MOST_GROUPS:,} are only under Conclusions."
+        return text if groups > MOST_GROUPS else ""
+
     def trends(self) -> Iterator[Exhibit]:
-        """For each figure that is required, or else for the leading one."""
-        figures = [(each.measure.name, each.contrast) for each in self.required]
-        figures = list(dict.fromkeys(figures)) or [(self.result.examined.measure, "difference")]
-        gaps = self.result.comparisons.drop_nulls("by").filter(
-            pl.col("group") != REST, adjusted=False
+        """A trend for each figure that is required, or else for the reported one."""
+        usual = self.measure.name, "ratio" if self.result.examined.adverse else "difference"
+        figures = dict.fromkeys((each.measure.name, each.contrast) for each in self.required)
+        trends = (
+            self._trend(gaps)
+            for name, contrast in figures or [usual]
+            for gaps in self._by_group(self.gaps.filter(measure=name, contrast=contrast))
         )
-        is_first = True
-        for name, contrast in figures:
-            for (attribute, group), found in self._pairs(
-                gaps.filter(measure=name, contrast=contrast)
-            ):
-                measure = self.wording.measure(name, found["outcome"][0])
-                yield replace(
-                    self._trend(attribute, group, measure, contrast, found), main=is_first
-                )
-                is_first = False
+        return (replace(trend, main=not rank) for rank, trend in enumerate(trends))
 
     def evidence(self) -> Iterator[Exhibit]:
-        for (requirement,), found in split(self.result.evidence, "requirement"):
+        scope, terms = self.result.examined, self.wording.terms
+        for (requirement,), evidence in split(self.result.evidence, "requirement"):
             rows: list[Cells] = []
-            for (group, reference), course in split(found, "group", "reference"):
-                raised = course.filter(pl.col("progress") >= 1)["period"]
-                alert = Cell(raised[0], tone="bad") if len(raised) else "none"
+            for _, pair in split(evidence, "attribute", "group", "reference"):
+                raised, now = pair.filter(pl.col("progress") >= 1), pair.row(-1, named=True)
                 rows.append(
                     [
-                        f"{group} against {reference}",
-                        numbers.percent(min(course["progress"][-1], 1)),
-                        alert,
+                        pair_in_words(now, terms),
+                        numbers.whole(pair.height),
+                        numbers.percent(min(now["progress"], 1)),
+                        Cell(raised["period"][0], tone="bad") if raised.height else "none",
                     ]
                 )
-            guide = (
-                "Periods beyond the limit add to the evidence, and those within it take some away."
+            [wanted] = parse_requirement(requirement)
+            outcome = scope.score if "score" in wanted.measure.needs else scope.outcome
+            limit = limit_in_words(
+                wanted, self.wording.measure(wanted.measure.name, outcome), terms
             )
+            caption = (
+                f"{capital(limit)}. The chance of any false alert is at most "
+                f"{numbers.level(1 - scope.confidence)}."
+            )
+            header = ["Groups", "Periods judged", "Evidence now, of that needed", "Alert"]
             yield Exhibit(
                 f"evidence:{requirement}",
                 requirement,
-                guide,
-                DisplayTable(["Groups", "Evidence now, of that needed", "Alert"], rows),
+                "Periods beyond the limit add to the evidence, and those within it take some away.",
+                DisplayTable(header, rows, caption=caption),
             )
 
     def changes(self) -> Iterator[Exhibit]:
-        about = self.result.examined
-        scale = gap_scale(self.wording.measure(about.measure, about.outcome))
-        for (attribute, group), every in self._pairs(self.result.changes):
-            found = every.filter(method=about.methods[attribute])
-            kinds = {
-                "previous": f"Since the {self.result.every} before",
-                "year": "Since a year before",
-            }
-            columns = [
-                (kind, "estimate", title) for kind, title in kinds.items() if kind in found["since"]
-            ]
-            if found["mix"].count():
-                columns += [(kind, "mix", f"{title}, from the mix") for kind, _, title in columns]
-            records = indexed(found, "period", "since")
+        scale = gap_scale(self.measure)
+        kinds = {"previous": f"Since the {self.result.every} before", "year": "Since a year before"}
+        for changes in self._by_group(self.result.changes):
+            first, methods = changes.row(0, named=True), self._methods(changes)
+            # Under each heading: the kind of change, the method and the figure.
+            columns: dict[str, tuple[str, str, str]] = {}
+            for kind in (kind for kind in kinds if kind in changes["since"]):
+                for method in methods:
+                    way = f", {METHODS[method].lower()}" if len(methods) > 1 else ""
+                    columns[kinds[kind] + way] = kind, method, "estimate"
+                if changes["mix"].count():
+                    columns[f"{kinds[kind]}, from the mix"] = kind, methods[0], "mix"
+            records = indexed(changes, "period", "since", "method")
             rows: list[Cells] = [
                 [
                     period,
                     *(
-                        estimate(records.get((period, kind), {}), scale.form, name)
-                        for kind, name, _ in columns
+                        estimate(records.get((period, kind, method), {}), scale.form, figure)
+                        for kind, method, figure in columns.values()
                     ),
                 ]
-                for period in found["period"].unique(maintain_order=True).reverse()
+                for period in changes["period"].unique(maintain_order=True).reverse()
             ]
             yield Exhibit(
-                f"changes:{attribute}:{group}",
-                f"The change in the gap between {group} and {every['reference'][0]}",
-                "Among many changes, a few will seem clear by chance alone.",
-                DisplayTable(
-                    ["Period", *(title for *_, title in columns)], rows, caption=scale.caption
-                ),
+                f"changes:{first['attribute']}:{first['group']}",
+                f"The change in the gap of {pair_in_words(first, self.wording.terms)}",
+                "Among many changes, a few will seem clear by chance alone. The findings allow for "
+                "their number.",
+                DisplayTable(["Period", *columns], rows, caption=scale.caption),
+            )
+
+    def bounds(self) -> Iterator[Exhibit]:
+        scale = gap_scale(self.measure)
+        rows: list[Cells] = [
+            [
+                pair_in_words(record, self.wording.terms),
+                record["slice"] or "all",
+                scale.form(record["lowest"]),
+                scale.form(record["highest"]),
+            ]
+            for record in self.result.sensitivity.filter(pl.col("group") != REST).to_dicts()
+        ]
+        header = ["Groups", "Period", "Lowest possible", "Highest possible"]
+        if rows:
+            yield Exhibit(
+                "sensitivity",
+                "How far unknown groups could move each gap",
+                "The gap lies between these, whichever groups the unknown people are in.",
+                DisplayTable(header, rows, labels=2, caption=scale.caption),
             )
 
     def blanks(self) -> Iterator[Exhibit]:
@@ -166,7 +209,13 @@ class _Page:
         spans = blanks.group_by("column", maintain_order=True).agg(
             pl.max("share") - pl.min("share")
         )
-        columns = spans.sort("share", descending=True, maintain_order=True)["column"][: len(SERIES)]
+        columns = spans.sort("share", descending=True, maintain_order=True)["column"].to_list()
+        # A column whose blanks jumped is shown, as the findings quote it.
+        jumped = [
+            each.facts["column"] for each in self.result.findings if each.code == "blank_jump"
+        ]
+        columns = list(dict.fromkeys([*jumped, *columns]))
+        columns, omitted = columns[: len(SERIES)], len(columns) - len(SERIES)
         shares = indexed(blanks, "period", "column")
         rows: list[Cells] = [
             [period, *(numbers.percent(shares[period, column]["share"]) for column in columns)]
@@ -182,10 +231,11 @@ class _Page:
             "A jump is often the first sign of a changed form or a broken feed.",
             DisplayTable(["Period", *map(self.wording.column, columns)], rows),
             self._plot(curves, Axis("blank", ticks="percent")),
+            [f"It leaves out {count(omitted, 'column')}."] if omitted > 0 else [],
         )
 
-    def _pairs(self, frame: pl.DataFrame) -> list[tuple[tuple[str, str], pl.DataFrame]]:
-        """The groups of the first screen come first, and then the largest."""
+    def _by_group(self, frame: pl.DataFrame) -> list[pl.DataFrame]:
+        """Each group's records: first the groups that the summary names, and then the largest."""
         facts = [finding.facts for finding in self.result.findings if finding.place]
         cited = [
             (fact.get("attribute"), fact.get(side))
@@ -193,14 +243,21 @@ class _Page:
             for side in ("group", "reference")
         ]
         order = self.result.rates.select("attribute", "group").unique(maintain_order=True).rows()
-        return sorted(
-            split(frame, "attribute", "group"), key=lambda pair: [*cited, *order].index(pair[0])
-        )[:MOST_GROUPS]
+        parts = dict(split(frame, "attribute", "group"))
+        return [parts[group] for group in sorted(parts, key=[*cited, *order].index)[:MOST_GROUPS]]
 
-    def _trend(
-        self, attribute: str, group: str, measure: Measure, contrast: str, every: pl.DataFrame
-    ) -> Exhibit:
-        method, reference = self.result.examined.methods[attribute], every["reference"][0]
+    def _methods(self, records: pl.DataFrame) -> list[str]:
+        """The methods in one group's records, with the quoted one first."""
+        quoted = self.result.examined.methods[records["attribute"][0]]
+        methods = [name for name in METHODS if name in records["method"] and name != "proxy_linear"]
+        return sorted(methods, key=lambda name: name != quoted)
+
+    def _trend(self, gaps: pl.DataFrame) -> Exhibit:
+        """One group's gaps in one figure, period by period."""
+        first, methods, terms = gaps.row(0, named=True), self._methods(gaps), self.wording.terms
+        attribute, contrast = first["attribute"], first["contrast"]
+        measure = self.wording.measure(first["measure"], first["outcome"])
+        sides = first["group"], first["reference"]
         wanted = [
             each
             for each in self.required
@@ -209,13 +266,14 @@ class _Page:
         scale = gap_scale(
             measure, contrast, [end for each in wanted for end in each.allowed if np.isfinite(end)]
         )
-        gaps = indexed(every.filter(method=method), "slice")
+        records = indexed(gaps, "slice", "method")
         rates = indexed(
-            self.result.rates.filter(attribute=attribute, measure=measure.name, method=method),
+            self.result.rates.filter(attribute=attribute, measure=measure.name, method=methods[0]),
             "slice",
             "group",
         )
         unknown = indexed(self.result.blanks.filter(column=attribute), "period")
+        periods = self.result.periods["period", "status", "rows"].reverse()
         rows: list[Cells] = [
             [
                 Cell(period, "" if status == COMPLETE else status),
@@ -223,56 +281,38 @@ class _Page:
                 *([numbers.percent(unknown.get(period, {}).get("share"))] if unknown else []),
                 *(
                     measure.unit.value(rates.get((period, side), {}).get("estimate"))
-                    for side in (group, reference)
+                    for side in sides
                 ),
-                estimate(gaps.get(period, {}), scale.form),
+                *(estimate(records.get((period, method), {}), scale.form) for method in methods),
             ]
-            for period, status, people in self.result.periods["period", "status", "rows"]
-            .reverse()
-            .rows()
+            for period, status, people in periods.rows()
         ]
+        header = ["Period", self.wording.people, *(["Group unknown"] if unknown else [])]
+        header += [terms.group(attribute, side) for side in sides]
+        header += [capital(contrast), *(METHODS[method] for method in methods[1:])]
         curves = {
-            METHODS[name] if unknown else "": self._curve(
-                found, "slice", "estimate", band=name == method
+            METHODS[method] if len(methods) > 1 else "": self._curve(
+                gaps.filter(method=method), "slice", "estimate", band=method == methods[0]
             )
-            for (name,), found in sorted(
-                split(every, "method"), key=lambda pair: pair[0] != (method,)
-            )
-            if name != "proxy_linear"
+            for method in methods
         }
+        axis_title = contrast + (measure.unit.heading if contrast == "difference" else "")
         return Exhibit(
-            f"trend:{measure.name}:{contrast}:{attribute}:{group}",
-            f"{capital(measure.label)} of {group} against {reference}",
-            "The latest period comes first. The band is what chance allows, and a hollow mark is a "
-            "period that is only partly covered.",
-            DisplayTable(
-                [
-                    "Period",
-                    self.wording.people,
-                    *(["Group unknown"] if unknown else []),
-                    group,
-                    reference,
-                    capital(contrast),
-                ],
-                rows,
-                caption=scale.caption,
-            ),
-            self._plot(
-                curves,
-                replace(
-                    scale.axis,
-                    title=contrast + (measure.unit.heading if contrast == "difference" else ""),
-                ),
-            ),
+            f"trend:{measure.name}:{contrast}:{attribute}:{first['group']}",
+            f"{capital(measure.label)} of {pair_in_words(first, terms)}",
+            "The latest period comes first. The band is what chance allows in one period by "
+            "itself, and a hollow mark is a period that is only partly covered.",
+            DisplayTable(header, rows, caption=scale.caption),
+            self._plot(curves, replace(scale.axis, title=axis_title)),
         )
 
     def _curve(self, records: pl.DataFrame, key: str, value: str, band: bool = False) -> Curve:
-        found = self.result.periods.join(
+        points = self.result.periods.join(
             records, left_on="period", right_on=key, how="left", maintain_order="left"
         )
-        low, high = (found[end].to_numpy() if band else None for end in ("low", "high"))
-        hollow = (found["status"] != COMPLETE).to_numpy()
-        return Curve(np.arange(found.height), found[value].to_numpy(), low, high, hollow)
+        low, high = (points[end].to_numpy() if band else None for end in ("low", "high"))
+        hollow = (points["status"] != COMPLETE).to_numpy()
+        return Curve(np.arange(points.height), points[value].to_numpy(), low, high, hollow)
 
     def _plot(self, curves: dict[str, Curve], up: Axis) -> partial:
         return partial(

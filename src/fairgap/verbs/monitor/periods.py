@@ -1,4 +1,4 @@
-"""An attribute period by period. Nothing that is said of a period depends on a later one."""
+"""An attribute period by period. No estimate for a period depends on a later one."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -16,15 +16,17 @@ from fairgap.measures.tally import Tally
 from fairgap.table.groups import Groups
 from fairgap.verbs.monitor.calendar import COMPLETE, Calendar
 
-# The models for a period's unknown groups see it, and earlier ones up to this many rows.
-FITTED_ROWS = 5_000
+# The models for a period's unknown groups see it, and earlier ones up to this many people.
+FITTED_PEOPLE = 5_000
+# Counted rows become a row for each person, or for a few alike if that would make more than this.
+_MOST_EXPANDED = 100_000
 # Alerts start once two groups have this many people in a period.
 FEWEST_TO_START = 10
 
 
 @dataclass(frozen=True)
 class Timeline:
-    """The reference, and the groups that alerts are `judged` for, are the `first` period's."""
+    """An attribute in each period. The `first` period fixes the reference and the `judged`."""
 
     whole: Attribute
     first: int
@@ -57,7 +59,7 @@ class Timeline:
 def _fixed_at_first(
     attribute: Attribute, calendar: Calendar, options: GroupOptions
 ) -> tuple[Attribute, int, list[int]]:
-    """At the first complete period that has two groups to compare. A stray date makes none."""
+    """The reference and the groups of the first complete period that has two to compare."""
     main = attribute.main
     for first, cells in enumerate(calendar.slices.cells(main.tally)):
         sizes = (main.tally.assessed_rows[cells] @ main.matrix[cells])[:-1]
@@ -85,8 +87,8 @@ def _by_itself(part: Attribute) -> Attribute:
 def _alone(tally: Tally) -> Tally:
     if tally.cluster is None:
         return replace(tally, units=round(tally.rows.sum()))
-    found, clusters = np.unique(tally.cluster, return_inverse=True)
-    return replace(tally, units=len(found), cluster=clusters)
+    distinct, clusters = np.unique(tally.cluster, return_inverse=True)
+    return replace(tally, units=len(distinct), cluster=clusters)
 
 
 def _with_robust(
@@ -97,6 +99,7 @@ def _with_robust(
     seed: int,
 ) -> Iterator[Attribute | None]:
     cells = calendar.slices.cells(whole.main.tally)
+    people = [whole.main.tally.rows[rows].sum() for rows in cells]
     features = features.select(pl.exclude(whole.parts))
     for at, part in enumerate(track(periods, "Estimating unknown groups")):
         if part is None:
@@ -104,8 +107,8 @@ def _with_robust(
             continue
         robust: Membership | None = replace(part.main, method="robust")
         if part.unknown_rows:
-            reached = np.cumsum([len(each) for each in cells[at::-1]])
-            window = cells[at::-1][: 1 + int(np.searchsorted(reached, FITTED_ROWS))]
+            reached = np.cumsum(people[at::-1])
+            window = cells[at::-1][: 1 + int(np.searchsorted(reached, FITTED_PEOPLE))]
             robust = _robust(whole, part, window, features, seed)
         yield replace(
             part, memberships={**part.memberships, **({"robust": robust} if robust else {})}
@@ -119,27 +122,30 @@ def _robust(
     features: pl.DataFrame,
     seed: int,
 ) -> Membership | None:
-    """`window` holds the period's rows, and then those of each earlier one."""
+    """A period's robust memberships. `window` holds its rows, and then each earlier period's."""
     assert whole.known is not None
-    rows, names = np.concatenate(window), whole.main.names
+    cells, names, current = np.concatenate(window), whole.main.names, len(window[0])
+    # The models learn from people, and so a counted row is repeated.
+    people = whole.main.tally.rows[cells]
+    copies = np.ceil(people * min(1, _MOST_EXPANDED / people.sum())).clip(1).astype(int)
+    source = np.repeat(np.arange(len(cells)), copies)
+    rows, is_now = cells[source], source < current
+    tally = _alone(whole.main.tally.take(rows).scaled(1 / copies[source]))
     codes = whole.known.codes[rows]
     seen = sorted(np.unique(codes[codes >= 0]).tolist(), key=names.__getitem__)
     places = np.full(len(names) + 1, -1)
     places[seen] = np.arange(len(seen))
     groups = Groups(whole.name, tuple(names[at] for at in seen), places[codes], 0, False)
-    is_now = pl.Series(
-        f"#{max(features.columns, key=len, default='')}", np.arange(len(rows)) < len(window[0])
+    unused_name = f"#{max(features.columns, key=len, default='')}"
+    inputs = pl.DataFrame(
+        [*(column[rows] for column in features), pl.Series(unused_name, is_now * 1.0)]
     )
-    seeing = (
-        features[rows].with_columns(is_now.cast(pl.Float64))
-        if features.width
-        else is_now.cast(pl.Float64).to_frame()
-    )
-    (_, *fitted), _ = row_memberships(groups, seeing, _alone(whole.main.tally.take(rows)), seed)
+    (_, *fitted), _ = row_memberships(groups, inputs, tally, seed)
     if not fitted:
         return None
-    matrix = np.zeros((len(window[0]), len(names)))
-    matrix[:, seen] = fitted[0].matrix[: len(matrix), :-1]
+    matrix = np.zeros((current, len(names)))
+    sums = np.add.reduceat(fitted[0].matrix[:, :-1], np.cumsum(copies) - copies)
+    matrix[:, seen] = (sums / copies[:, None])[:current]
     # A rate for a group with no known row in the period would come from the model alone.
     matrix[:, list(part.absent)] = 0
     return Membership.of("robust", names, part.main.reference, part.main.tally, matrix, whole.name)

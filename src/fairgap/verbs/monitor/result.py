@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import polars as pl
 
+from fairgap.analysis.conclusion import CONCLUSIONS
 from fairgap.analysis.groups.bounds import SENSITIVITY
 from fairgap.analysis.scope import Scope
 from fairgap.core.findings import Finding
@@ -17,6 +18,7 @@ from fairgap.table.roles import COLUMN_TYPES
 _ESTIMATE = figures("estimate", "se", "low", "high")
 _WATCH = texts("attribute", "group", "requirement", "period", "reference")
 SCHEMAS = {
+    "conclusions": CONCLUSIONS,
     "periods": texts("period", "start", "end", "status") | counts("rows"),
     "rates": texts("attribute", "group", "measure", "method", "by", "slice")
     | counts("n")
@@ -37,12 +39,16 @@ SCHEMAS = {
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class MonitorResult(Report):
-    """A period is the `slice` of a record, and the column of dates is its `by`.
+    """The gaps in each calendar period, their changes, and any alerts.
+
+    A period is the `slice` of a record, and the column of dates is its `by`.
 
     Attributes
     ----------
+    conclusions
+        Each group's status in the whole table, as an audit gives it, and in each period.
     periods
-        Every one from the first date to the last. `status` is complete, partial or empty.
+        Every period from the first date to the last. `status` is complete, partial or empty.
     rates, comparisons, sensitivity
         In each period, and in the whole table: the figures, the gaps and their bounds.
     changes
@@ -64,6 +70,7 @@ class MonitorResult(Report):
     every: str
     required: tuple[str, ...]
     findings: tuple[Finding, ...]
+    conclusions: pl.DataFrame
     periods: pl.DataFrame
     rates: pl.DataFrame
     comparisons: pl.DataFrame

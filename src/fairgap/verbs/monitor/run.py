@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from fairgap.analysis.adjusted import ControlColumns, adjusted_comparisons
+from fairgap.analysis.conclusion import conclude, conclusion_frame
 from fairgap.analysis.groups.attribute import Attribute
 from fairgap.analysis.groups.attributes import read_attributes
 from fairgap.analysis.groups.bounds import sensitivity_frame
@@ -19,13 +20,12 @@ from fairgap.core.provenance import Provenance
 from fairgap.core.records import tidy
 from fairgap.core.threads import one_thread
 from fairgap.measures.comparison import Comparison, gap_frame, rate_frame
-from fairgap.narrative import rows, unknown
-from fairgap.narrative.terms import Terms
+from fairgap.narrative.rows import about_the_table
 from fairgap.table.roles import open_roles
-from fairgap.verbs.monitor import findings
-from fairgap.verbs.monitor.alerts import Watch, watches
+from fairgap.verbs.monitor.alerts import alert_frame, evidence_frame, watches
 from fairgap.verbs.monitor.calendar import Calendar
-from fairgap.verbs.monitor.changes import blank_records, change_frame
+from fairgap.verbs.monitor.changes import blank_records, changes
+from fairgap.verbs.monitor.findings import monitor_findings
 from fairgap.verbs.monitor.options import MonitorOptions
 from fairgap.verbs.monitor.page import describe
 from fairgap.verbs.monitor.periods import Timeline
@@ -68,69 +68,67 @@ monitor = public(run_monitor, MonitorOptions)
 
 @one_thread()
 def _monitor(data: Reading, options: MonitorOptions, provenance: Provenance) -> MonitorResult:
-    confidence, seed, column = (
-        options.chance.confidence,
-        options.chance.seed,
-        data.roles.columns("date")[0],
-    )
+    confidence, seed = options.chance.confidence, options.chance.seed
+    measure, method = data.reported_measure, options.verdict.method
+    [column] = data.roles.columns("date")
     days = data.table.dates(data.stored([column])[column]).to_numpy()
     calendar = Calendar.of(column, days, options.every, options.until)
-    # --min-group is for the first period to settle.
-    attributes = read_attributes(data, replace(options.groups, min_group=None), seed, robust=False)
-    features = (
-        _features(data) if any(each.known and each.unknown_rows for each in attributes) else None
-    )
-    courses = [Timeline.of(each, calendar, features, options.groups, seed) for each in attributes]
-    wholes = [course.whole for course in courses]
-    parts = [part for course in courses for part in course.periods if part]
+    # The whole table is read as an audit reads it. A period must not learn from later rows, so it
+    # gets models of its own, and the first period settles --min-group.
+    wholes = read_attributes(data, options.groups, seed)
+    unfitted = read_attributes(data, replace(options.groups, min_group=None), seed, robust=False)
+    features = _features(data) if any(each.known and each.unknown_rows for each in wholes) else None
+    timelines = [Timeline.of(each, calendar, features, options.groups, seed) for each in unfitted]
+    parts = [part for timeline in timelines for part in timeline.periods if part]
+    controls = ControlColumns.of(data)
     raw = [c for part in (*wholes, *parts) for c in part.comparisons(data.measures, confidence)]
-    controls, method = ControlColumns.of(data), options.verdict.method
+    comparisons = [*raw, *_adjusted(data, parts, controls, confidence)]
+    # The share spared only mirrors the share harmed.
+    mirrored = {"selection_rate"} - {measure.name, *data.asked}
+    conclusions = conclude((c for c in comparisons if c.measure.name not in mirrored), method)
+    steps = [
+        c for each in timelines for c in changes(each, calendar, measure, controls, confidence)
+    ]
     wanted = [
         replace(each, measure=data.measure(each.measure.name))
         for each in options.verdict.requirements
     ]
-    watched = list(watches(courses, calendar, wanted, method, confidence))
+    evidence = evidence_frame(list(watches(timelines, calendar, wanted, method, confidence)))
     sizes = np.bincount(
         np.asarray(calendar.slices.codes) + 1, data.tally.rows, len(calendar.names) + 1
     )
+    quoted = {
+        a.name: a.quoted_method(method if method in a.memberships else "auto") for a in wholes
+    }
     result = MonitorResult(
         _describe=describe,
         table=data.row_counts | {"undated_rows": round(sizes[0])},
-        examined=Scope.of(
-            data,
-            wholes,
-            options.chance,
-            methods={c.whole.name: _quoted(c, method) for c in courses},
-        ),
+        examined=Scope.of(data, wholes, options.chance, methods=quoted),
         date=column,
         every=options.every,
         required=tuple(map(str, wanted)),
         findings=(),
+        conclusions=conclusion_frame(conclusions),
         periods=_period_frame(calendar, sizes[1:]),
         rates=rate_frame(raw, SCHEMAS["rates"]),
-        comparisons=gap_frame([*raw, *_adjusted(data, parts, controls, confidence)]),
-        sensitivity=sensitivity_frame([*wholes, *parts[::-1]], [data.reported_measure], confidence),
-        changes=change_frame(courses, calendar, data.reported_measure, controls, confidence),
+        comparisons=gap_frame(comparisons),
+        sensitivity=sensitivity_frame([*wholes, *parts[::-1]], [measure], confidence),
+        changes=gap_frame(steps, SCHEMAS["changes"]),
         blanks=tidy(
             blank_records(_blanks(data, wholes), calendar, data.tally.rows), SCHEMAS["blanks"]
         ),
-        evidence=tidy(findings.evidence_records(watched), SCHEMAS["evidence"]),
-        alerts=_alert_frame(watched),
+        evidence=evidence,
+        alerts=alert_frame(evidence),
         column_types=data.column_types,
         provenance=provenance,
     )
-    terms = Terms.of(result.examined)
-    told = [
-        *findings.alerts(watched, result, terms),
-        *findings.blank_jumps(result, terms),
-        *findings.latest(courses, result, data.reported_measure, terms),
-        *findings.shifts(result, data.reported_measure),
-        *(found for whole in wholes for found in unknown.unknown_groups(whole, None, terms)),
-        *findings.advice(result, data.reported_measure),
-        *findings.coverage(courses, result, terms),
-        *rows.about_the_table(data, wholes),
+    # Changes of one kind are corrected together, over all periods.
+    shifts = conclude((replace(c, keys={"since": c.keys["since"]}) for c in steps), method)
+    findings = [
+        *monitor_findings(result, data, wholes, timelines, conclusions, shifts),
+        *about_the_table(data, wholes),
     ]
-    return replace(result, findings=tuple(dict.fromkeys(told)))
+    return replace(result, findings=tuple(dict.fromkeys(findings)))
 
 
 def _features(data: Reading) -> pl.DataFrame:
@@ -138,12 +136,6 @@ def _features(data: Reading) -> pl.DataFrame:
     roles = data.roles
     names = [*roles.features, *roles.controls, *roles.columns("sensitive"), *roles.proxies.values()]
     return pl.DataFrame(list(data.columns(list(dict.fromkeys(names)))))
-
-
-def _quoted(course: Timeline, asked: str) -> str:
-    parts = [part for part in course.periods if part] or [course.whole]
-    richest = max(parts, key=lambda part: len(part.memberships))
-    return richest.quoted_method(asked if asked in richest.memberships else "auto", "robust")
 
 
 def _adjusted(
@@ -166,11 +158,3 @@ def _period_frame(calendar: Calendar, sizes: np.ndarray) -> pl.DataFrame:
     days = [list(map(str, each)) for each in (calendar.starts, calendar.ends)]
     columns = [calendar.names, *days, calendar.statuses, sizes.round().astype(int)]
     return pl.DataFrame(columns, schema=SCHEMAS["periods"], orient="col")
-
-
-def _alert_frame(watched: Sequence[Watch]) -> pl.DataFrame:
-    raised = tidy(
-        (each.keys | {"period": each.alert} for each in watched if each.alert), SCHEMAS["alerts"]
-    )
-    first = raised.sort("period", maintain_order=True)
-    return first.unique(["attribute", "group", "requirement"], keep="first", maintain_order=True)

@@ -23,7 +23,7 @@ RANGES = 4
 
 @dataclass(frozen=True)
 class PocketCondition:
-    """`value` is written as for --where: a label, LOW..HIGH, or nothing for blank."""
+    """One part of a rule. `value` is as for --where: a label, LOW..HIGH, or nothing for blank."""
 
     column: str
     value: str
@@ -37,7 +37,7 @@ class PocketCondition:
 
 @dataclass(frozen=True)
 class Dimension:
-    """`codes` has each row's level. The last two are the blanks and the rare labels."""
+    """A searched column. `codes` has each row's level; the last two are blank and rare labels."""
 
     name: str
     codes: np.ndarray
@@ -48,7 +48,7 @@ class Dimension:
     def of(
         cls, cells: pl.Series, kind: ColumnType, people: np.ndarray, most_labels: int, decimal: str
     ) -> "Dimension":
-        """From typed values."""
+        """The levels and conditions of a column of typed values."""
         if cells.dtype.is_numeric() and cells.count():
             codes, conditions = _ranges(cells, kind, people, decimal)
         else:
@@ -122,7 +122,7 @@ def _ranges(
 
 
 def _round_figures(quantiles: np.ndarray, distinct: np.ndarray) -> np.ndarray:
-    """To a tenth of their spread or finer, and to whole numbers if the values are."""
+    """Quantiles to a tenth of their spread or finer, and to whole numbers if the values are."""
     spread = np.ptp(quantiles) or np.ptp(distinct)
     places = 1 - int(np.floor(np.log10(spread)))
     rounded = quantiles.round(places if np.any(distinct % 1) else min(places, 0))

@@ -1,36 +1,71 @@
 """Where a gap arises, in words."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-import polars as pl
-
+from fairgap.analysis.conclusion import Conclusion
+from fairgap.analysis.groups.attribute import Attribute
 from fairgap.analysis.handover import command_for
+from fairgap.analysis.reading.reading import Reading
 from fairgap.core.findings import Finding, alert, caution, count, note
 from fairgap.measures.measure import Measure
+from fairgap.narrative.conclusions import certainty, headline, next_step, who_fares_worse
 from fairgap.narrative.terms import Terms, apart, between
+from fairgap.narrative.unknown_groups import methods_disagree, unknown_groups
 from fairgap.verbs.scan.conditions import FEWEST_PEOPLE
 from fairgap.verbs.scan.result import ScanResult
 
-MOST_TOLD = 4
+_MOST_IN_SUMMARY = 3
 
 
-def pockets(result: ScanResult, lead: Measure, terms: Terms) -> Iterator[Finding]:
-    for place, pocket in enumerate(result.pockets.to_dicts()):
-        first, second = map(lead.unit.value, (pocket["rate"], pocket["reference_rate"]))
-        text = (
-            f"Where {pocket['rule']} ({terms.people(pocket['rows'])}), {pocket['group']} is "
-            f"{apart(lead, pocket['inside'])} than {pocket['reference']} "
-            f"({terms.event(lead) or terms.figure(lead)}: {first} against {second}). Elsewhere it "
-            f"is {apart(lead, pocket['outside'])}."
-        )
-        if pocket["people"] is not None:
-            side = "worse" if (pocket["excess"] < 0) == lead.higher_is_better else "better"
-            text += f" About {terms.people(pocket['people'])} in it fare {side} for that."
-        yield alert("pocket", text, **pocket).at("who" if place < MOST_TOLD else None)
+class _PocketTerms(Terms):
+    def where(self, by: str | None, value: str | None) -> str:
+        return "" if by is None else f" where {value}"
 
 
-def certainty(result: ScanResult, lead: Measure) -> Iterator[Finding]:
+def scan_findings(
+    result: ScanResult,
+    data: Reading,
+    attributes: Sequence[Attribute],
+    whole: Sequence[Conclusion],
+    insides: Sequence[Conclusion | None],
+) -> Iterator[Finding]:
+    """The first pocket concludes if its gap stands out, and otherwise the `whole` table does.
+
+    `insides` has the conclusion inside each of the result's pockets that widens a gap.
+    """
+    terms, measure = _PocketTerms.of(result.examined), data.reported_measure
+    standing = [each for each in insides if each and each.stands_out and not each.is_incidental]
+    yield headline(standing, terms) if standing else headline(whole, terms, "overall")
+    for rank, (pocket, inside) in enumerate(zip(result.pockets.to_dicts(), insides, strict=True)):
+        has_room, contrast = rank < _MOST_IN_SUMMARY, _against_elsewhere(pocket, measure, terms)
+        if inside and inside.stands_out:
+            for finding in who_fares_worse([inside], terms, code="pocket_gap"):
+                yield finding.at("who" if has_room else None)
+            yield contrast.at(None if rank else "sure")
+        else:
+            yield contrast.at("who" if has_room else None)
+    yield from _search(result, measure, terms)
+    yield from who_fares_worse(whole[:1], terms, "overall")
+    yield from (finding.at(None) for finding in certainty(whole))
+    yield from unknown_groups(attributes, whole, terms)
+    yield from methods_disagree(whole, terms)
+    yield _next_step(result, data)
+
+
+def _against_elsewhere(pocket: Mapping[str, Any], measure: Measure, terms: Terms) -> Finding:
+    group, reference = titles(pocket, terms)
+    allowing = "" if pocket["method"] == "known" else ", with unknown groups estimated"
+    text = (
+        f"Where {pocket['rule']} ({terms.people(pocket['rows'])}{allowing}), {group} is "
+        f"{apart(measure, pocket['inside'])} than {reference}. Elsewhere it is "
+        f"{apart(measure, pocket['outside'])}."
+    )
+    return alert("pocket", text, **pocket)
+
+
+def _search(result: ScanResult, measure: Measure, terms: Terms) -> Iterator[Finding]:
+    """How sure the first pocket is, or else what the search could have missed."""
     rules = sum(result.searches["rules"])
     if not rules:
         text = (
@@ -39,17 +74,22 @@ def certainty(result: ScanResult, lead: Measure) -> Iterator[Finding]:
         )
         yield caution("no_pocket", text, rules=0).at("who")
     elif result.pockets.is_empty():
-        best = result.searches.drop_nulls("missed_excess").sort("missed_share", "missed_excess")
         text = f"No pocket stands out among the {count(rules, 'rule')} searched."
         yield note("no_pocket", text, rules=rules).at("who")
+        best = result.searches.drop_nulls("missed_excess").sort("missed_share", "missed_excess")
         for search in best.head(1).to_dicts():
-            yield note("could_be_missed", _missed(search, lead), **search).at("sure")
+            text = (
+                f"A pocket could have been missed. In one with {search['missed_share']:.0%} of the "
+                f"rows, the gap between {' and '.join(titles(search, terms))} would have to "
+                f"differ from elsewhere by about {measure.unit.gap(search['missed_excess'], '')} "
+                "to be found."
+            )
+            yield note("could_be_missed", text, **search).at("sure")
     for pocket in result.pockets.head(1).to_dicts():
         text = (
-            f"The first pocket stands out by more than a search of {count(rules, 'rule')} would "
-            "give by chance. A search flatters what it finds: allowing for that, "
-            f"{pocket['group']} "
-            f"is {between(lead, pocket['low'], pocket['high'])} there than elsewhere."
+            f"A search flatters what it finds. Allowing for all {count(rules, 'rule')}, "
+            f"{titles(pocket, terms)[0]} is {between(measure, pocket['low'], pocket['high'])} in "
+            "the first pocket than elsewhere."
         )
         yield note("search_certainty", text, rules=rules).at("sure")
     if any(method.startswith("proxy") for method in result.examined.methods.values()):
@@ -60,27 +100,19 @@ def certainty(result: ScanResult, lead: Measure) -> Iterator[Finding]:
         yield caution("pockets_from_proxies", text).at("sure")
 
 
-def advice(result: ScanResult, standing: Mapping[str, list[str]]) -> Iterator[Finding]:
-    """`standing` holds the user's own conditions by column, which a pocket's replace or join."""
+def _next_step(result: ScanResult, data: Reading) -> Finding:
+    """An audit of the first pocket, whose conditions replace or join the user's own."""
     if result.pockets.is_empty():
         text = "These columns do not single out a place to look. Audit the table as a whole."
-        command = command_for("audit", result.provenance)
-        yield note("next_step", text, step="audit", command=command).at("next")
-    for pocket in result.pockets.filter(pl.int_range(pl.len()) == 0).to_dicts():
-        settled = [each["column"] for each in pocket["conditions"] if ".." not in each["value"]]
-        kept = [
-            text for column, texts in standing.items() if column not in settled for text in texts
-        ]
-        command = command_for("audit", result.provenance, where=[*kept, *pocket["where"]])
-        text = (
-            "Find out what differs in how decisions are made there, starting with an audit of it."
-        )
-        yield note("next_step", text, step="audit_pocket", command=command).at("next")
+        return next_step("audit", text, command=command_for("audit", result.provenance))
+    pocket = result.pockets.row(0, named=True)
+    settled = [each["column"] for each in pocket["conditions"] if ".." not in each["value"]]
+    kept = [str(condition) for condition in data.roles.where if condition.column not in settled]
+    command = command_for("audit", result.provenance, where=[*kept, *pocket["where"]])
+    text = "Find out what differs in how decisions are made in the first pocket. Audit it alone."
+    return next_step("audit_pocket", text, command=command)
 
 
-def _missed(search: Mapping[str, Any], lead: Measure) -> str:
-    return (
-        f"That does not show that there is none. In a pocket of {search['missed_share']:.0%} of "
-        f"the rows, the gap between {search['group']} and {search['reference']} would have to "
-        f"differ from elsewhere by about {lead.unit.gap(search['missed_excess'], '')} to be found."
-    )
+def titles(record: Mapping[str, Any], terms: Terms) -> list[str]:
+    """The group and the reference of a record, as sentences name them."""
+    return [terms.group(record["attribute"], record[side]) for side in ("group", "reference")]

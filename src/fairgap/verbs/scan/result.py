@@ -6,6 +6,7 @@ from typing import Any
 
 import polars as pl
 
+from fairgap.analysis.conclusion import CONCLUSIONS
 from fairgap.analysis.scope import Scope
 from fairgap.core.findings import Finding
 from fairgap.core.provenance import Provenance
@@ -18,6 +19,7 @@ from fairgap.table.roles import COLUMN_TYPES
 POCKET = "(pocket)"
 _PAIR = texts("attribute", "group", "reference")
 SCHEMAS: dict[str, dict[str, Any]] = {
+    "conclusions": CONCLUSIONS,
     "pockets": _PAIR
     | {"conditions": pl.List(pl.Struct(texts("column", "value")))}
     | counts("rows")
@@ -37,19 +39,24 @@ SCHEMAS: dict[str, dict[str, Any]] = {
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class ScanResult(Report):
-    """Gaps are group − reference, in the selection rate or the mean score.
+    """The pockets that a scan found, and the gaps inside them and in the whole table.
+
+    Gaps are group − reference, in the share favoured, the share harmed or the mean score.
 
     Attributes
     ----------
+    conclusions
+        Each group's status in the whole table, and inside each pocket, allowing for the search.
     pockets
-        The rules that survive the correction for searching, the surest first. `excess` is the gap
-        `inside` less the gap `outside`; its interval and `p_value` allow for the search. `people`
-        is the excess times the group's `n` there, for a decision. `where` audits the pocket.
+        The rules that survive the correction for searching, ranked by the people harmed. `excess`
+        is the gap `inside` less the gap `outside`; its interval and `p_value` allow for the search.
+        `people` is the excess times the group's `n` there, for a decision. `where` audits it.
     searches
         For each pair of groups: the rules tried, and the excess that a pocket with `missed_share`
         of the rows would need to be found four times in five.
     comparisons
-        The gaps in the whole table, and inside each pocket, by every method.
+        The gaps in the whole table, and inside each pocket, by every method. A pocket's
+        intervals allow for the search.
     """
 
     SCHEMAS = SCHEMAS
@@ -57,6 +64,7 @@ class ScanResult(Report):
     table: Mapping[str, int]
     examined: Scope
     findings: tuple[Finding, ...]
+    conclusions: pl.DataFrame
     pockets: pl.DataFrame
     searches: pl.DataFrame
     comparisons: pl.DataFrame

@@ -1,11 +1,12 @@
 """`fairgap.scan`."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
+from fairgap.analysis.conclusion import Conclusion, conclude, conclusion_frame
 from fairgap.analysis.groups.attribute import Attribute
 from fairgap.analysis.groups.attributes import read_attributes
 from fairgap.analysis.reading.reading import Reading
@@ -16,21 +17,21 @@ from fairgap.core.provenance import Provenance
 from fairgap.core.records import tidy
 from fairgap.core.threads import one_thread
 from fairgap.core.words import listed
-from fairgap.measures.comparison import Comparison, gap_frame, mark_clear
+from fairgap.measures.comparison import gap_frame
 from fairgap.measures.intervals import critical_value
 from fairgap.measures.measure import Measure
 from fairgap.measures.membership import Membership
 from fairgap.measures.multiplicity import bonferroni
 from fairgap.measures.tally import Slices, dense
-from fairgap.narrative import gaps, rows, unknown
+from fairgap.narrative.rows import about_the_table
 from fairgap.narrative.terms import Terms
 from fairgap.regression.controls import Control
 from fairgap.regression.fit import regress
 from fairgap.regression.sample import Sample
 from fairgap.table.roles import open_roles
-from fairgap.verbs.scan import findings
 from fairgap.verbs.scan.columns import Space, spaces
 from fairgap.verbs.scan.conditions import FEWEST_PEOPLE, PocketCondition
+from fairgap.verbs.scan.findings import scan_findings
 from fairgap.verbs.scan.options import ScanOptions
 from fairgap.verbs.scan.page import describe
 from fairgap.verbs.scan.result import POCKET, SCHEMAS, ScanResult
@@ -93,82 +94,80 @@ class _Searched:
     def conditions(self, pocket: Pocket) -> list[PocketCondition]:
         return [self.search.dimensions[at].conditions[which] for at, which in pocket.rule]
 
+    def inside(self, pocket: Pocket, terms: Terms) -> Attribute:
+        """The attribute among a pocket's rows. Its slice is the rule in words."""
+        rule = listed(f"{terms.column(c.column)} {c.words}" for c in self.conditions(pocket))
+        codes = np.where(self.search.meets(pocket.rule), 0, -1)
+        return next(self.attribute.split(Slices(POCKET, [rule], codes)))
+
 
 @one_thread()
 def _scan(data: Reading, options: ScanOptions, provenance: Provenance) -> ScanResult:
-    confidence, lead, terms = (
-        options.chance.confidence,
-        data.reported_measure,
-        Terms(labels=data.roles.titles),
-    )
+    confidence, measure = options.chance.confidence, data.reported_measure
+    method = options.groups.method
     attributes = read_attributes(data, options.groups, options.chance.seed)
-    methods = {each.name: _searched_method(each, options.groups.method) for each in attributes}
-    searched, notes = list[_Searched](), list[Finding]()
+    scope = Scope.of(data, attributes, options.chance, method)
+    pairs, notes = list[_Searched](), list[Finding]()
     for attribute, space in zip(attributes, spaces(data, attributes, options.depth), strict=True):
-        searched += _searches(
-            attribute, attribute.memberships[methods[attribute.name]], lead, space
-        )
+        pairs += _searches(attribute, _searched_membership(attribute, method), measure, space)
         notes += space.notes(options.depth)
-    tests = max(sum(each.search.rules for each in searched), 1)
-    level = bonferroni(confidence, tests)
-    found = [
-        (each, pocket) for each in searched for pocket in each.search.pockets(tests, confidence)
-    ]
-    found.sort(
-        key=lambda pair: (pair[1].p_value, -abs(pair[1].excess.estimate / pair[1].excess.se))
-    )
-    records, insides = [], dict[tuple[str, str], Attribute]()
-    for each, pocket in found:
-        rule = listed(f"{terms.column(c.column)} {c.words}" for c in each.conditions(pocket))
-        codes = np.where(each.search.meets(pocket.rule), 0, -1)
-        [inside] = each.attribute.split(Slices(POCKET, [rule], codes))
-        insides[each.attribute.name, rule] = inside
-        records.append(_pocket_record(each, pocket, inside, lead, level) | {"rule": rule})
-    parts = [*attributes, *insides.values()]
+    tests = max(sum(pair.search.rules for pair in pairs), 1)
+    level, terms = bonferroni(confidence, tests), Terms.of(scope)
+    records, insides = [], dict[tuple[str, str | None], Attribute]()
+    for pair in pairs:
+        for pocket in pair.search.pockets(tests, confidence):
+            inside = pair.inside(pocket, terms)
+            insides[inside.name, inside.slice] = inside
+            record = _pocket_record(pair, pocket, inside, measure, level)
+            records.append(record | {"p_value": pocket.p_value * tests})
+    comparisons = [c for whole in attributes for c in whole.comparisons(data.measures, confidence)]
+    comparisons += [c for part in insides.values() for c in part.comparisons(data.measures, level)]
+    concluded = (measure.name, *data.asked)
+    conclusions = conclude((c for c in comparisons if c.measure.name in concluded), method)
+    reported = [each for each in conclusions if each.comparison.measure.name == measure.name]
+    pockets = _with_conclusions(records, reported)
     result = ScanResult(
         _describe=describe,
         table=data.row_counts,
-        examined=Scope.of(data, attributes, options.chance, methods=methods),
+        examined=scope,
         findings=(),
-        pockets=tidy(records, SCHEMAS["pockets"]),
-        searches=tidy((_search_record(each, level) for each in searched), SCHEMAS["searches"]),
-        comparisons=gap_frame(
-            c for part in parts for c in part.comparisons(data.measures, confidence)
-        ),
+        conclusions=conclusion_frame(conclusions),
+        pockets=tidy((record for record, _ in pockets), SCHEMAS["pockets"]),
+        searches=tidy((_search_record(pair, level) for pair in pairs), SCHEMAS["searches"]),
+        comparisons=gap_frame(comparisons),
         column_types=data.column_types,
         provenance=provenance,
     )
-    standing: dict[str, list[str]] = {}
-    for condition in data.roles.where:
-        standing.setdefault(condition.column, []).append(str(condition))
-    known: list[Comparison] = [
-        each.compare(data.reported_measure, confidence) for each in attributes if each.known
-    ]
-    ranked = gaps.ranked_gaps(mark_clear(known), attributes)
-    leading = gaps.leading_gaps(ranked)
-    told = [
-        *findings.pockets(result, lead, terms),
-        *findings.certainty(result, lead),
-        *(
-            replace(each, text=f"Overall. {each.text}")
-            for each in gaps.who_fares_worse(ranked[:1], terms)
-        ),
+    whole = [each for each in reported if each.comparison.by is None]
+    findings = [
+        *scan_findings(result, data, attributes, whole, [inside for _, inside in pockets]),
         *notes,
-        *(
-            f
-            for each in attributes
-            for f in unknown.unknown_groups(each, leading.get(each.name), terms)
-        ),
-        *findings.advice(result, standing),
-        *rows.about_the_table(data, attributes),
+        *about_the_table(data, attributes),
     ]
-    return replace(result, findings=tuple(dict.fromkeys(told)))
+    return replace(result, findings=tuple(dict.fromkeys(findings)))
 
 
-def _searched_method(attribute: Attribute, asked: str) -> str:
-    """A likelihood would have to be fitted anew for every rule."""
+def _with_conclusions(
+    pockets: Sequence[dict[str, Any]], conclusions: Sequence[Conclusion]
+) -> list[tuple[dict[str, Any], Conclusion | None]]:
+    """Each pocket with the conclusion inside it, in the order of the conclusions.
+
+    A pocket gets none, and comes last, if its gap is only narrower than elsewhere, or if nobody in
+    it is known to be in the group.
+    """
+    waiting = {(pocket["attribute"], pocket["group"], pocket["rule"]): pocket for pocket in pockets}
+    matched = []
+    for conclusion in conclusions:
+        key = conclusion.comparison.attribute, conclusion.gap.group, conclusion.comparison.slice
+        if key in waiting and waiting[key]["inside"] * waiting[key]["excess"] > 0:
+            matched.append((waiting.pop(key), conclusion))
+    return [*matched, *((pocket, None) for pocket in waiting.values())]
+
+
+def _searched_membership(attribute: Attribute, asked: str) -> Membership:
+    """Never the likelihood's, which would have to be fitted anew for every rule."""
     method = attribute.quoted_method(asked, "robust")
-    return "proxy" if method == "proxy_likelihood" else method
+    return attribute.memberships["proxy" if method == "proxy_likelihood" else method]
 
 
 def _searches(
@@ -208,7 +207,7 @@ def _pocket_record(
         "excess": excess.estimate,
         "low": excess.estimate - margin,
         "high": excess.estimate + margin,
-        "p_value": pocket.p_value,
+        "rule": inside.slice,
         "n": round(people[0]),
         "reference_n": round(people[1]),
         "rate": rates.estimate[pair[0]],

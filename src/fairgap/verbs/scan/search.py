@@ -56,7 +56,7 @@ class Excess:
 class Pocket:
     rule: Rule
     excess: Excess
-    # Already multiplied by the number of rules.
+    # Before any correction for the search.
     p_value: float
 
 
@@ -111,7 +111,7 @@ class Pair:
         )
 
     def excess(self, values: np.ndarray, inside: np.ndarray) -> Excess:
-        """Allowing for clusters. The error is at least what the model would give."""
+        """The excess in `values`. Its error allows for clusters, and is at least the model's."""
         tally, gaps, floor = self.tally, [], 0.0
         influence, freedom = np.zeros(len(inside)), np.inf
         for sign, rows in ((1, inside), (-1, ~inside)):
@@ -126,7 +126,7 @@ class Pair:
         return Excess(gaps[0], gaps[1], float(np.sqrt(max(variance, floor, 1e-300))), freedom)
 
     def whole_error(self) -> float:
-        """That of the gap over all rows."""
+        """The standard error of the gap over all rows."""
         parts = self.shares / (self.shares @ self.tally.weight)[:, None]
         influence = np.sum(_SIGNS * parts * self.residuals, axis=0)
         return float(np.sqrt(cross_products(self.tally, influence[:, None]).item()))
@@ -147,15 +147,15 @@ class PocketSearch:
 
     @cached_property
     def rules(self) -> int:
-        """How many have enough people of both groups, inside and outside."""
+        """How many rules have enough people of both groups, inside and outside."""
         return sum(int(np.sum(~np.isnan(z))) for _, z in self._scores)
 
     def meets(self, rule: Rule) -> np.ndarray:
-        """For every audited row."""
+        """Whether each audited row meets the rule."""
         return np.logical_and.reduce([self.dimensions[at].meets(which) for at, which in rule])
 
     def pockets(self, tests: int, confidence: float) -> Iterator[Pocket]:
-        """Each one's rows are taken out before the next is sought, so none is told twice.
+        """A pocket's rows are taken out before the next is sought, so none is reported twice.
 
         `tests` counts the rules of every pair, for Bonferroni's correction.
         """
@@ -169,18 +169,17 @@ class PocketSearch:
             )
 
     def _strongest(self, whole: Pair, tests: int, confidence: float) -> Pocket | None:
-        """The raw gaps, which are reported, must differ too."""
+        """The rule with the clearest residual excess. Its raw gaps must differ too."""
+        level = bonferroni(confidence, tests)
         ranked: list[tuple[float, float, Pocket]] = []
-        for merit, rule in self._screened(float(critical_value(bonferroni(confidence, tests)))):
+        for merit, rule in self._screened(float(critical_value(level))):
             if ranked and merit < max(ranked, key=lambda each: each[0])[0] - 1e-6:
                 break
             inside = self.meets(rule)[self.pair.places]
-            net, raw = (
-                self.pair.excess(self.pair.residuals, inside),
-                whole.excess(whole.outcome, inside),
-            )
-            p_value = max(net.p_value, raw.p_value) * tests
-            if p_value < 1 - confidence and net.estimate * raw.estimate > 0:
+            net = self.pair.excess(self.pair.residuals, inside)
+            raw = whole.excess(whole.outcome, inside)
+            p_value = max(net.p_value, raw.p_value)
+            if p_value < 1 - level and net.estimate * raw.estimate > 0:
                 exact = min(merit, (net.estimate / net.se) ** 2 - _CONDITION_COST * len(rule))
                 # A rule and its opposite tie. The pocket is the one with the wider gap.
                 ranked.append((round(exact, 6), abs(raw.inside), Pocket(rule, raw, p_value)))
@@ -188,13 +187,13 @@ class PocketSearch:
 
     def _screened(self, critical: float) -> list[tuple[float, Rule]]:
         """The rules that would pass were rows independent, by their merit."""
-        found = []
+        candidates = []
         for columns, z in self._scores:
             passing = np.flatnonzero(np.abs(z) > critical)
             for at in passing[np.argsort(-np.abs(z.flat[passing]))[:MOST_TESTED]]:
                 rule = tuple(zip(columns, map(int, np.unravel_index(at, z.shape)), strict=True))
-                found.append((float(z.flat[at] ** 2 - _CONDITION_COST * len(rule)), rule))
-        return sorted(found, reverse=True)[:MOST_TESTED]
+                candidates.append((float(z.flat[at] ** 2 - _CONDITION_COST * len(rule)), rule))
+        return sorted(candidates, reverse=True)[:MOST_TESTED]
 
     @cached_property
     def _scores(self) -> list[tuple[tuple[int, ...], np.ndarray]]:
@@ -223,7 +222,7 @@ class PocketSearch:
 
 
 def _z(inside: np.ndarray, outside: np.ndarray) -> np.ndarray:
-    """From the sums of `Pair.terms`, which run along the first axis. NaN is too few people."""
+    """Each rule's z, from sums of `Pair.terms` along the first axis. NaN is too few people."""
     gaps, variance, floor = [], 0.0, 0.0
     with np.errstate(divide="ignore", invalid="ignore"):
         for sums in (inside, outside):
