@@ -207,3 +207,4 @@ def test_a_pocket_where_the_gap_is_only_narrower_does_not_conclude():
     result = fairgap.scan(table.with_columns(approved=approved), **ROLES)
     assert result.pockets["where"].to_list() == [["channel=broker"]]
     assert result.findings[0].facts["slice"] is None
+    assert result.finding("next_step").facts["step"] == "audit"

@@ -50,7 +50,7 @@ def scan_findings(
     yield from (finding.at(None) for finding in certainty(whole))
     yield from unknown_groups(attributes, whole, terms)
     yield from methods_disagree(whole, terms)
-    yield _next_step(result, data)
+    yield _next_step(result, data, is_located=bool(standing))
 
 
 def _against_elsewhere(pocket: Mapping[str, Any], measure: Measure, terms: Terms) -> Finding:
@@ -100,10 +100,10 @@ def _search(result: ScanResult, measure: Measure, terms: Terms) -> Iterator[Find
         yield caution("pockets_from_proxies", text).at("sure")
 
 
-def _next_step(result: ScanResult, data: Reading) -> Finding:
+def _next_step(result: ScanResult, data: Reading, is_located: bool) -> Finding:
     """An audit of the first pocket, whose conditions replace or join the user's own."""
-    if result.pockets.is_empty():
-        text = "These columns do not single out a place to look. Audit the table as a whole."
+    if not is_located:
+        text = "These columns single out no place of clear harm. Audit the table as a whole."
         return next_step("audit", text, command=command_for("audit", result.provenance))
     pocket = result.pockets.row(0, named=True)
     settled = [each["column"] for each in pocket["conditions"] if ".." not in each["value"]]
