@@ -1,15 +1,14 @@
 """Alerts that stay valid however often they are looked for: a bet on every starting period."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
 
 import numpy as np
 import polars as pl
 from scipy.special import logsumexp
 
 from fairgap.analysis.groups.attribute import Attribute
-from fairgap.analysis.verdict.requirements import Requirement, judged_pairs
-from fairgap.core.records import tidy
+from fairgap.analysis.verdict.requirements import Requirement
+from fairgap.core.records import Stack
 from fairgap.measures.intervals import Estimates, critical_value, difference, rate_intervals
 from fairgap.measures.multiplicity import bonferroni
 from fairgap.measures.rates import Rates
@@ -42,67 +41,45 @@ def log_evidence(z: Sequence[float]) -> np.ndarray:
     return np.array(evidence)
 
 
-@dataclass(frozen=True)
-class Watch:
-    """One requirement between one pair of groups."""
-
-    timeline: Timeline
-    requirement: Requirement
-    group: int
-    reference: int
-    periods: Sequence[str]
-    # Each period's E as a share of what raises an alert, in logarithms.
-    progress: np.ndarray
-
-    @property
-    def keys(self) -> dict[str, str]:
-        names = self.timeline.whole.main.names
-        pair = {"group": names[self.group], "reference": names[self.reference]}
-        return {"attribute": self.timeline.whole.name, "requirement": str(self.requirement), **pair}
-
-
-def watches(
+def evidence_frame(
     timelines: Sequence[Timeline],
     calendar: Calendar,
     wanted: Sequence[Requirement],
     method: str,
     confidence: float,
-) -> Iterator[Watch]:
-    """A watch for each requirement and pair. They share the chance of a false alert equally."""
+) -> pl.DataFrame:
+    """Each period's E as a share of what raises an alert, for each requirement and pair of groups.
+
+    They share the chance of a false alert equally.
+    """
     watched = [
         (timeline, requirement, pair)
         for requirement in wanted
         for timeline in timelines
-        for pair in judged_pairs(
-            timeline.judged,
-            timeline.whole.main.reference,
-            timeline.whole.reference_named,
-            requirement,
-        )
+        for pair in timeline.pairs(requirement)
     ]
     ended = [at for at, status in enumerate(calendar.statuses) if status != PARTIAL]
+    table = Stack(SCHEMAS["evidence"])
     for timeline, requirement, pair in watched:
         judged = [at for at in ended if at >= timeline.first]
+        periods = [timeline.periods[at] for at in judged]
         least, most = requirement.allowed
         sides = [(sign, limit) for sign, limit in ((-1, least), (1, most)) if np.isfinite(limit)]
         bets = [
-            log_evidence(
-                [_breach(timeline.periods[at], requirement, pair, method, *side) for at in judged]
-            )
+            log_evidence([_breach(part, requirement, pair, method, *side) for part in periods])
             for side in sides
         ]
-        level = bonferroni(confidence, len(watched) * len(sides))
-        progress = np.max(bets, axis=0) + np.log1p(-level)
-        yield Watch(timeline, requirement, *pair, [calendar.names[at] for at in judged], progress)
-
-
-def evidence_frame(watched: Sequence[Watch]) -> pl.DataFrame:
-    records = (
-        watch.keys | {"period": period, "progress": np.exp(min(progress, _LARGEST_LOG))}
-        for watch in watched
-        for period, progress in zip(watch.periods, watch.progress, strict=True)
-    )
-    return tidy(records, SCHEMAS["evidence"])
+        alpha = 1 - bonferroni(confidence, len(watched) * len(sides))
+        table.add(
+            len(judged),
+            attribute=timeline.whole.name,
+            group=timeline.whole.main.names[pair[0]],
+            reference=timeline.whole.main.names[pair[1]],
+            requirement=str(requirement),
+            period=[calendar.names[at] for at in judged],
+            progress=alpha * np.exp(np.max(bets, axis=0).clip(max=_LARGEST_LOG)),
+        )
+    return table.frame()
 
 
 def alert_frame(evidence: pl.DataFrame) -> pl.DataFrame:

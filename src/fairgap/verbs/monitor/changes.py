@@ -65,15 +65,12 @@ def _worth_of_controls(
     timeline: Timeline, calendar: Calendar, measure: Measure, controls: ControlColumns
 ) -> np.ndarray | None:
     """What each row's controls predict, by one linear fit that holds the group and period fixed."""
-    main, columns = timeline.whole.main, controls.against(timeline.whole).columns
+    whole = timeline.whole
+    main, columns = whole.main, controls.against(whole).columns
     if not columns:
         return None
     # Rows of unknown group need a prediction too, so they enter as one more group.
-    codes = (
-        timeline.whole.known.codes
-        if timeline.whole.known
-        else np.argmax(main.matrix[:, :-1], axis=1)
-    )
+    codes = whole.known.codes if whole.known else np.argmax(main.matrix[:, :-1], axis=1)
     everyone = Membership.of_codes(
         "", (*main.names, ""), main.reference, main.tally, codes % (main.rest + 1)
     )

@@ -10,6 +10,7 @@ from fairgap.analysis.groups.attribute import Attribute
 from fairgap.analysis.groups.known import too_small
 from fairgap.analysis.groups.options import GroupOptions
 from fairgap.analysis.groups.rows import row_memberships
+from fairgap.analysis.verdict.requirements import Requirement, judged_pairs
 from fairgap.core.progress import track
 from fairgap.measures.membership import Membership
 from fairgap.measures.tally import Tally
@@ -50,6 +51,10 @@ class Timeline:
         if features is not None and whole.known and whole.unknown_rows:
             periods = list(_with_robust(whole, periods, calendar, features, seed))
         return cls(whole, first, judged, periods)
+
+    def pairs(self, wanted: Requirement) -> list[tuple[int, int]]:
+        whole = self.whole
+        return judged_pairs(self.judged, whole.main.reference, whole.reference_named, wanted)
 
     @property
     def unjudged(self) -> list[str]:

@@ -22,7 +22,7 @@ from fairgap.core.threads import one_thread
 from fairgap.measures.comparison import Comparison, gap_frame, rate_frame
 from fairgap.narrative.rows import about_the_table
 from fairgap.table.roles import open_roles
-from fairgap.verbs.monitor.alerts import alert_frame, evidence_frame, watches
+from fairgap.verbs.monitor.alerts import alert_frame, evidence_frame
 from fairgap.verbs.monitor.calendar import Calendar
 from fairgap.verbs.monitor.changes import blank_records, changes
 from fairgap.verbs.monitor.findings import monitor_findings
@@ -93,7 +93,7 @@ def _monitor(data: Reading, options: MonitorOptions, provenance: Provenance) -> 
         replace(each, measure=data.measure(each.measure.name))
         for each in options.verdict.requirements
     ]
-    evidence = evidence_frame(list(watches(timelines, calendar, wanted, method, confidence)))
+    evidence = evidence_frame(timelines, calendar, wanted, method, confidence)
     sizes = np.bincount(
         np.asarray(calendar.slices.codes) + 1, data.tally.rows, len(calendar.names) + 1
     )
