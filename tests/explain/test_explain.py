@@ -69,6 +69,43 @@ def test_parts_sum_to_the_raw_gap_by_every_method_and_in_any_order(staff, keywor
     assert first.to_list() == pytest.approx(second.to_list())
 
 
+def test_a_harm_has_one_sign_in_every_table(staff):
+    table = staff.with_columns(denied=1 - pl.col("promoted"))
+    result = fairgap.explain(
+        table, **PROMOTION | {"decision": "denied"}, unfavorable="1", by="site"
+    )
+    rates = dict(table.group_by("sex").agg(pl.col("denied").mean()).rows())
+    assert result.finding("gap").facts["estimate"] == pytest.approx(rates["F"] - rates["M"])
+    assert set(result.conclusions["measure"]) == {"adverse_rate"}
+    unexplained = result.decomposition.filter(part="(unexplained)")
+    for frame in (
+        result.conclusions,
+        result.steps,
+        unexplained,
+        result.coefficients.filter(term="sex=F"),
+    ):
+        assert frame["estimate"].min() > 0
+    assert "denied" in result.findings[0].text and "more often" in result.findings[0].text
+
+
+@pytest.mark.parametrize(("control", "is_adjusted"), [("site", True), ("years,job", False)])
+def test_the_raw_gap_concludes_only_where_the_controls_account_for_it(staff, control, is_adjusted):
+    table = staff.with_columns(pl.col("wage") / pl.col("sex").replace_strict({"F": 0.9, "M": 1}))
+    result = fairgap.explain(table, **WAGE | {"control": control}, log=True)
+    facts = result.findings[0].facts
+    assert (facts["status"], facts["adjusted"]) == ("worse", is_adjusted)
+    assert result.finding("adjusted_gap").facts["clear"] == is_adjusted
+
+
+def test_rows_that_are_dropped_are_not_counted_among_the_people_affected(staff):
+    table = staff.with_columns(years=pl.when(pl.int_range(400) % 4 > 0).then("years"))
+    [record] = (
+        fairgap.explain(table, **PROMOTION, blanks="drop").conclusions.filter("adjusted").to_dicts()
+    )
+    women = table.drop_nulls().filter(sex="F").height
+    assert record["people"] == pytest.approx(-record["estimate"] * women)
+
+
 def test_a_segment_is_its_own_regression(staff):
     result = fairgap.explain(staff, **WAGE, by="site")
     peer = ols("wage ~ woman + years + job", staff.filter(site="north"), cov_type="HC2")

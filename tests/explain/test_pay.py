@@ -42,6 +42,45 @@ def test_people_tied_across_a_boundary_are_shared_and_the_unknown_are_shown():
     assert women["unknown_share"].to_list() == pytest.approx([0, 0, 0, 0.8])
 
 
+def test_both_medians_lead_where_the_low_paid_withhold_their_group():
+    rng, rows = np.random.default_rng(0), 1_500
+    is_b = rng.random(rows) < 0.3
+    junior = rng.random(rows) < np.where(is_b, 0.6, 0.25)
+    wage = np.where(junior, 12, 24) * rng.lognormal(0, 0.1, rows)
+    hidden = junior & (rng.random(rows) < 0.7)
+    groups = np.where(hidden, None, np.where(is_b, "B", "W")).tolist()
+    table = pl.DataFrame({"eth": groups, "junior": junior, "wage": wage})
+    result = fairgap.pay(table, pay="wage", sensitive="eth=W")
+    [median] = result.conclusions.filter(measure="median_score").to_dicts()
+    truth = np.median(wage[is_b]) - np.median(wage[~is_b])
+    assert median["other"]["low"] < truth < median["other"]["high"] < median["low"]
+    for gap in result.reported["gap"]:
+        assert f"{gap:.1%} lower" in result.finding("pay_gap").text
+    tables = {each.name: each.table for each in result.document().exhibits}
+    assert [row[0] for row in tables["quartiles:eth"].rows] == ["W", "B"]
+    assert len(tables["quartiles:eth:everyone"].rows) == 3
+
+
+def test_a_clear_median_gap_leads_before_a_mistyped_mean_and_a_group_of_two(staff):
+    row = staff["sex"].to_list().index("F")
+    table = staff.select("sex", staff["wage"].clone().scatter(row, 30_000.0))
+    table = pl.concat([table, pl.DataFrame({"sex": ["X", "X"], "wage": [80.0, 81.0]})])
+    result = fairgap.pay(table, **WAGE)
+    facts = result.findings[0].facts
+    assert (facts["group"], facts["measure"], facts["status"]) == ("F", "median_score", "worse")
+    women, men = (table.filter(sex=sex)["wage"].median() for sex in "FM")
+    assert result.finding("pay_gap").facts["median_gap"] == pytest.approx(1 - women / men)
+
+
+def test_a_gap_in_bonuses_alone_concludes(staff):
+    table = pl.concat(
+        staff.with_columns(sex=pl.lit(sex), bonus=pl.col("bonus") * share)
+        for sex, share in {"M": 1, "F": 0.4}.items()
+    )
+    facts = fairgap.pay(table, **WAGE, bonus="bonus").findings[0].facts
+    assert (facts["outcome"], facts["group"], facts["status"]) == ("bonus", "F", "worse")
+
+
 def test_a_category_is_flagged_from_exactly_five_percent_either_way():
     wages = {"low": 19.0, "near": 19.1, "high": 21.0}
     rows = [(job, *person) for job, wage in wages.items() for person in [("F", wage), ("M", 20.0)]]

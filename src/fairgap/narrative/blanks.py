@@ -1,6 +1,6 @@
 """What the blanks of a column could do to a finding."""
 
-from fairgap.analysis.imputation.tipping import Tipping, clear_side
+from fairgap.analysis.imputation.tipping import Tipping
 from fairgap.core import numbers
 from fairgap.core.findings import Finding, caution, note
 from fairgap.narrative.terms import pair, standing
@@ -12,8 +12,7 @@ def blank_tipping_point(tipping: Tipping) -> Finding:
         f" where {shift.where}" if shift.where else ""
     )
     opening = (
-        f"With the blanks filled, {standing(gap)}, which is "
-        f"{'' if clear_side(gap) else 'not '}clear."
+        f"With the blanks filled, {standing(gap)}, which is {'' if gap.side else 'not '}clear."
     )
     if shift.amount is None:
         size = f"{tipping.furthest:,.0f} times" if shift.label else numbers.amount(tipping.furthest)
@@ -24,7 +23,7 @@ def blank_tipping_point(tipping: Tipping) -> Finding:
         claim = f"{shift.label} at {numbers.amount(shift.amount)} times the odds"
     text = (
         f"{opening} The gap between {pair(gap)} would "
-        f"{'cease to be' if clear_side(gap) else 'become'} "
+        f"{'cease to be' if gap.side else 'become'} "
         f"clear if {blanks} were {claim}, compared with people like them whose value is known."
     )
     return caution("blank_tipping_point", text, **tipping.record).at("sure")

@@ -1,257 +1,327 @@
 """What a regression says, in words: who fares worse among comparable people, and how surely."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 import polars as pl
 
+from fairgap.analysis.conclusion import Conclusion, first_of_each, ranked
 from fairgap.analysis.explanation.explanation import Explanation
-from fairgap.analysis.explanation.outcome import as_told
 from fairgap.analysis.groups.attribute import Attribute
 from fairgap.analysis.reading.reading import Reading
-from fairgap.core import numbers
-from fairgap.core.findings import Finding, Place, alert, caution, note
-from fairgap.core.words import capital, listed
-from fairgap.measures.comparison import Gap, mark_clear
+from fairgap.analysis.scope import Scope
+from fairgap.core.findings import Finding, alert, caution, note
+from fairgap.core.units import Logarithm
+from fairgap.core.words import listed
+from fairgap.measures.comparison import Gap
 from fairgap.narrative import rows
-from fairgap.narrative.terms import Terms, apart, between, pair, standing
-from fairgap.narrative.unknown import shift_in_words
+from fairgap.narrative.conclusions import (
+    beside,
+    gap_facts,
+    headline,
+    next_step,
+    sureness,
+    when_nothing_stands_out,
+)
+from fairgap.narrative.terms import Terms, apart, between, pair
+from fairgap.narrative.unknown_groups import methods_disagree, unknown_groups
 from fairgap.regression.adjusted import UNEXPLAINED
 
 _WAYS = {"indicator": "marked as blank", "impute": "filled in", "drop": "left out"}
+_MOST_SEGMENTS_NAMED = 2
+_NEGLIGIBLE_SHARE = 0.03
 
 
-@dataclass(frozen=True)
-class Narrator:
-    """`explanations` are those of the leading way with blanks, by every method and slice."""
+@dataclass(frozen=True, kw_only=True)
+class RegressionFindings:
+    """The findings that `explain` and `pay` share."""
 
-    explanations: Sequence[Explanation]
+    scope: Scope
     attributes: Sequence[Attribute]
-    methods: Mapping[str, str]
-    terms: Terms
+    # Ranked, and about the outcome that is regressed: raw and adjusted, in every slice.
+    conclusions: Sequence[Conclusion]
+    # Those of the leading way with blanks, by every method and in every slice.
+    explanations: Sequence[Explanation]
 
     @cached_property
-    def ranked(self) -> list[Gap]:
-        """Clear gaps first, the adverse among them, and then by the least that each adds up to."""
-        return self._ranked([each for each in self._quoted if each.gap.by is None])
+    def terms(self) -> Terms:
+        return Terms.of(self.scope)
 
-    def who(self, lines: int) -> Iterator[Finding]:
-        """Every clear gap gets a finding, and so does the first gap of each attribute."""
-        told: list[str] = []
-        for gap in self.ranked:
-            if gap.is_clear or gap.comparison.attribute not in told:
-                told.append(gap.comparison.attribute)
-                yield self._adjusted_gap(gap, "who" if len(told) <= lines else None)
-        for attribute in self.attributes:
-            if attribute.name not in told:
+    @cached_property
+    def raw(self) -> list[Conclusion]:
+        return [each for each in self._whole if not each.comparison.adjusted]
+
+    @cached_property
+    def adjusted(self) -> list[Conclusion]:
+        return [each for each in self._whole if each.comparison.adjusted]
+
+    @cached_property
+    def in_slices(self) -> list[Conclusion]:
+        return [each for each in self.conclusions if each.comparison.by is not None]
+
+    @cached_property
+    def measured(self) -> list[Conclusion]:
+        """The adjusted conclusions that have a figure."""
+        return [each for each in self.adjusted if not np.isnan(each.gap.estimate)]
+
+    def headline(self, *questions: Sequence[Conclusion], terms: Terms | None = None) -> Finding:
+        """About the first of the `questions` in which a gap stands out."""
+        for question in questions:
+            if _any_stands_out(question):
+                rider = self._rider(question[0]) if question is self.raw else ""
+                return headline(question, terms or self.terms, rider=rider)
+        return headline(ranked(self._whole), self.terms)
+
+    def adjusted_gaps(self, lines: int) -> Iterator[Finding]:
+        """Each gap that stands out, and each attribute's first. The first `lines` are placed."""
+        firsts = first_of_each(self.measured)
+        told = [self.subject] if self.subject else []
+        told += [each for each in self.measured if each.stands_out or each in firsts.values()]
+        for place, conclusion in enumerate(dict.fromkeys(told)):
+            parts = conclusion.comparison.attribute.split(" & ")
+            controls = (name for name in self.scope.controls if name not in parts)
+            alike = listed(map(self.terms.column, controls), 3)
+            opening = f"Among people alike in {alike}" if alike else "Overall"
+            gap, steps = conclusion.gap, self._explanation(conclusion).steps
+            yield self._gap(
+                "adjusted_gap", opening, conclusion, raw=steps[0].gap(gap.at).estimate
+            ).at("who" if place < lines else None)
+        for attribute in self.attributes if self.explanations else ():
+            if attribute.name not in firsts:
                 text = f"By {self.terms.column(attribute.name)}, no comparable people were found."
                 yield caution("no_adjusted_gap", text, attribute=attribute.name).at("who")
 
+    def raw_gaps(self) -> Iterator[Finding]:
+        """The raw gap of the `subject`, and the first one if it stands out."""
+        twin = self.subject and _twin(self.subject, self.raw)
+        first = self.raw[0] if _any_stands_out(self.raw) or (self.raw and not twin) else None
+        for raw in dict.fromkeys(filter(None, [twin, first])):
+            if not np.isnan(raw.gap.estimate):
+                yield self._gap("gap", "Overall", raw).at("who")
+
     def parts(self) -> Iterator[Finding]:
-        for gap in self.ranked[:1]:
-            found = self._explanation(gap).parts
-            parts = {str(part.keys["part"]): part.gap(gap.at).estimate for part in found}
-            raw, left = sum(parts.values()), parts.pop(UNEXPLAINED, np.nan)
-            if not (parts and abs(raw) > 0):
-                continue
-            share, side = 1 - left / raw, np.sign(raw - left)
-            most = self.terms.column(max(parts, key=lambda name: parts[name] * side))
-            gap_words = f"the overall gap between {pair(gap)}"
-            if share < 0:
-                text = f"These factors hide part of {gap_words}: allowing for them widens it"
-            elif share > 1:
-                text = f"These factors account for more than all of {gap_words}"
-            else:
-                text = f"These factors account for {share:.0%} of {gap_words}"
-            text += f", {most} most of all." if len(parts) > 1 else "."
-            facts = gap.facts | {"share": share, "parts": parts}
-            yield note("explained_part", text, **facts).at("who")
+        """How much of the raw gap the controls account for, and which of them the most."""
+        if self.subject is None:
+            return
+        gap, split = self.subject.gap, self._explanation(self.subject).parts
+        parts = {str(part.keys["part"]): part.gap(gap.at).estimate for part in split}
+        raw, left = sum(parts.values()), parts.pop(UNEXPLAINED, np.nan)
+        if not (parts and abs(raw) > 0):
+            return
+        share, side = 1 - left / raw, np.sign(raw - left)
+        most = max(parts, key=lambda name: parts[name] * side)
+        factors = "these factors" if len(parts) > 1 else self.terms.column(most)
+        effect = f"closes {share:.0%} of"
+        if abs(share) < _NEGLIGIBLE_SHARE:
+            effect = "hardly changes"
+        elif not 0 <= share <= 1:
+            effect = "widens" if share < 0 else "reverses"
+        text = f"Allowing for {factors} {effect} the overall gap between {pair(gap)}."
+        if len(parts) > 1 and abs(share) >= _NEGLIGIBLE_SHARE:
+            text += f" The largest part goes with {self.terms.column(most)}."
+        facts = gap.facts | {"share": share, "parts": parts, "largest_part": most}
+        # A share of a gap that may be nothing means little.
+        is_telling = any(each.stands_out for each in self._whole if _twin(each, [self.subject]))
+        yield note("explained_part", text, **facts).at("sure" if is_telling else None)
 
     def segments(self) -> Iterator[Finding]:
-        """Corrected for their number."""
-        sliced = [each for each in self._quoted if each.gap.by is not None]
-        if not sliced:
-            return
-        by, ranked = sliced[0].gap.by, self._ranked(sliced)
-        clear = [gap for gap in ranked if gap.is_clear]
-        name = self.terms.column(str(by))
-        text = f"Within no single {name} is the gap among comparable people clear."
-        if clear:
-            places = (f"in {gap.comparison.slice}, {standing(_told(gap))}" for gap in clear[:2])
-            text = f"Among comparable people, by {name}: {'; '.join(places)}."
-            text += f" {len(clear) - 2:,} more gaps are clear." if len(clear) > 2 else ""
-        facts = {"by": by, "compared": len(ranked), "gaps": [gap.facts for gap in clear]}
-        yield (alert if clear else note)("segment_gaps", text, **facts).at("who")
-
-    def certainty(self) -> Iterator[Finding]:
-        for gap in self.ranked[:1]:
-            told, confidence = _told(gap), numbers.level(gap.comparison.confidence)
-            opening = "is too large to put down to" if gap.is_clear else "could be due to"
-            text = (
-                f"Among comparable people, the gap between {pair(gap)} {opening} chance. With "
-                f"{confidence} confidence, {gap.group} is "
-                f"{between(told.comparison.measure, told.low, told.high)}."
+        """The adjusted gaps that stand out in a slice, or else the raw ones that do."""
+        adjusted = [each for each in self.in_slices if each.comparison.adjusted]
+        standing = [each for each in self.in_slices if each.stands_out]
+        standing = [each for each in standing if each.comparison.adjusted] or standing
+        by = self.terms.column(self.scope.by or "")
+        compared = sum(not np.isnan(each.gap.estimate) for each in adjusted or self.in_slices)
+        facts = {"by": self.scope.by, "compared": compared, "gaps": list(map(gap_facts, standing))}
+        if standing:
+            clauses = (
+                self._claim(_as_quoted(each).gap)
+                + self.terms.where(each.comparison.by, each.comparison.slice)
+                + ("" if each.is_clear else ", though the unknown groups leave it open")
+                for each in standing[:_MOST_SEGMENTS_NAMED]
             )
-            yield note("adjusted_certainty", text, clear=gap.is_clear, **gap.facts).at("sure")
+            opening = "Among comparable people" if standing[0] in adjusted else "Looking closer"
+            more = len(standing) - _MOST_SEGMENTS_NAMED
+            ending = f"; and so on in {more:,} more" if more > 0 else ""
+            level = alert if standing[0].is_clear else caution
+            text = f"{opening}, {'; '.join(clauses)}{ending}."
+            yield level("segment_gaps", text, **facts).at("who")
+        elif self.in_slices:
+            yield note("segment_gaps", f"Within no single {by} is a gap clear.", **facts).at("who")
 
-    def unknown_groups(self) -> Iterator[Finding]:
-        for attribute in self.attributes:
-            gaps = [gap for gap in self.ranked if gap.comparison.attribute == attribute.name]
-            if gaps and len(attribute.memberships) > 1 and attribute.unknown_rows:
-                yield from self._by_each_method(attribute, gaps[0])
+    def certainty(self, conclusion: Conclusion) -> Finding:
+        """The interval that a conclusion rests on, saying which of several gaps it is about."""
+        gap, comparison = _as_quoted(conclusion).gap, conclusion.comparison
+        measure = comparison.measure
+        figure = "" if measure.is_proportion else f"{self._figure(gap)} for "
+        text = f"Allowing for chance, {figure}{gap.title} is {between(measure, gap.low, gap.high)}"
+        if comparison.adjusted:
+            text += " among comparable people"
+        if conclusion.other and comparison.method == "known":
+            text += f" where {self.terms.column(comparison.attribute)} is recorded"
+        code = "adjusted_certainty" if comparison.adjusted else "certainty"
+        return note(code, f"{text}.", **conclusion.facts).at("sure")
+
+    def how_sure(self, is_placed: bool = True) -> Iterator[Finding]:
+        """The adjusted gap's interval, and what the people of unknown group could do to it."""
+        if self.subject is None:
+            return
+        measured = list(dict.fromkeys([self.subject, *self.measured]))
+        yield self.certainty(self.subject).at("sure" if is_placed else None)
+        for finding in unknown_groups(self.attributes, measured, self.terms):
+            if finding.code in ("unknown_groups", "tipping_point"):
+                finding = replace(finding, code=f"adjusted_{finding.code}")
+            yield finding if is_placed else finding.at(None)
+        adjusted = [each for each in self.conclusions if each.comparison.adjusted]
+        yield from methods_disagree(adjusted, self.terms)
 
     def blanks(self, others: Sequence[Explanation], rows: Mapping[str, int]) -> Iterator[Finding]:
         """`others` took the other ways, and `rows` counts each attribute's incomplete rows."""
-        for gap in [gap for gap in self.ranked if rows[gap.comparison.attribute]][:1]:
-            comparison, incomplete = gap.comparison, rows[gap.comparison.attribute]
-            ways = {comparison.keys["blanks"]: gap} | {
-                each.gap.keys["blanks"]: each.gap.gap(gap.at)
-                for each in others
-                if (each.gap.attribute, each.gap.method)
-                == (comparison.attribute, comparison.method)
-            }
-            found = {way: each for way, each in ways.items() if not np.isnan(each.estimate)}
-            clauses = [f"{_apart(each)} with them {_WAYS[str(way)]}" for way, each in found.items()]
-            matters = any(_disagree(gap, each) for each in found.values())
-            text = (
-                f"{self.terms.people(incomplete)} have a blank in a factor, which "
-                f"{'matters' if matters else 'changes little'}: {gap.group} is {listed(clauses)}."
-            )
-            estimates = {way: each.estimate for way, each in ways.items()}
-            facts = gap.facts | {"rows": incomplete, "estimates": estimates, "matters": matters}
-            yield (caution if matters else note)("blank_controls", text, **facts).at("sure")
+        candidates = filter(None, [self.subject, *self.measured])
+        conclusion = next((each for each in candidates if rows[each.comparison.attribute]), None)
+        if conclusion is None:
+            return
+        comparison, incomplete = conclusion.comparison, rows[conclusion.comparison.attribute]
+        ways = {
+            str(each.gap.keys["blanks"]): each.gap.gap(conclusion.gap.at)
+            for each in (self._explanation(conclusion), *others)
+            if (each.gap.attribute, each.gap.method) == (comparison.attribute, comparison.method)
+        }
+        defined = {way: gap for way, gap in ways.items() if not np.isnan(gap.estimate)}
+        clauses = (
+            f"{apart(comparison.measure, gap.estimate)} with them {_WAYS[way]}"
+            for way, gap in defined.items()
+        )
+        matters = any(_disagree(ways[str(self.scope.blanks)], gap) for gap in defined.values())
+        text = (
+            f"A factor is blank for {self.terms.people(incomplete)}, which "
+            f"{'matters' if matters else 'changes little'}: {conclusion.gap.title} is "
+            f"{listed(clauses)}."
+        )
+        estimates = {way: gap.estimate for way, gap in ways.items()}
+        facts = {"rows": incomplete, "estimates": estimates, "matters": matters}
+        level = caution if matters else note
+        yield level("blank_controls", text, **conclusion.gap.facts, **facts).at("sure")
 
     def influential(self, rows: pl.DataFrame) -> Iterator[Finding]:
         for record in rows.iter_rows(named=True):
-            unit = self.explanations[0].gap.measure.unit
+            measure = self.explanations[0].gap.measure
             text = (
-                f"Row {record['row']:,} alone moves the gap for {record['group']}: it is "
-                f"{unit.gap(record['gap'])} with that row, and {unit.gap(record['gap_without'])} "
-                "without. Check that it was recorded rightly."
+                f"Row {record['row']:,} alone moves the gap: "
+                f"{self.terms.group(record['attribute'], record['group'])} is "
+                f"{apart(measure, record['gap'])} with that row, and "
+                f"{apart(measure, record['gap_without'])} without. Check that it was recorded "
+                "rightly."
             )
             yield caution("influential_row", text, **record)
 
-    def advice(self) -> Iterator[Finding]:
-        for gap in self.ranked[:1]:
-            if gap.is_clear:
-                text = (
-                    "Ask what else was rightly weighed, and add it as a factor. A gap that remains "
-                    "is unexplained, which is not yet proof of bias."
-                )
-                yield note("check_controls", text).at("next")
-                continue
+    def next_steps(self, has_step: bool = False) -> Iterator[Finding]:
+        """At least one, unless the verb `has_step` of its own."""
+        standing = [each for each in self._whole if each.stands_out and not each.is_incidental]
+        if standing and standing[0].status == "depends_on_unknown":
+            name = self.terms.column(standing[0].comparison.attribute)
+            text = f"Find out the {name} of more of these people, to help settle it."
+            yield next_step("collect_groups", text)
+        if _any_stands_out(self.adjusted):
+            text = (
+                "Ask what else was rightly weighed, and add it as a factor. A gap that remains "
+                "is unexplained, which is not yet proof of bias."
+            )
+            yield note("check_controls", text).at("next")
+        elif standing and self.adjusted:
             text = "Leave out any factor that could itself reflect bias, and see if a gap appears."
             yield note("check_controls", text).at("next")
+        elif _any_stands_out(self.in_slices):
+            text = f"Ask what sets apart each {self.terms.column(str(self.scope.by))} with a gap."
+            yield next_step("review_segments", text)
+        elif not (standing or has_step):
+            yield when_nothing_stands_out(self._whole)
 
-    @property
-    def _quoted(self) -> list[Explanation]:
-        return [e for e in self.explanations if e.gap.method == self.methods[e.gap.attribute]]
+    def about_the_rows(self, data: Reading) -> Iterator[Finding]:
+        for explanation in self.explanations:
+            yield from explanation.findings if explanation.gap.by is None else ()
+        yield from rows.about_the_table(data, self.attributes)
 
-    def _ranked(self, explanations: Sequence[Explanation]) -> list[Gap]:
-        ranks = {}
-        marked = mark_clear(each.gap for each in explanations)
-        for comparison, explanation in zip(marked, explanations, strict=True):
-            for gap in comparison.gaps():
-                least = gap.low if gap.estimate > 0 else -gap.high
-                weighed = least * explanation.sizes[gap.at] if least > 0 else least
-                ranks[gap] = not gap.is_clear, gap.is_clear and not gap.is_adverse, -weighed
-        return sorted(ranks, key=ranks.__getitem__)
+    @cached_property
+    def _whole(self) -> list[Conclusion]:
+        return [each for each in self.conclusions if each.comparison.by is None]
 
-    def _explanation(self, gap: Gap, method: str | None = None) -> Explanation:
-        wanted = gap.comparison.attribute, method or gap.comparison.method, None
+    @cached_property
+    def subject(self) -> Conclusion | None:
+        """The first adjusted conclusion; or, if only raw gaps stand out, their first group's."""
+        first = next(iter(self.measured), None)
+        if _any_stands_out(self.measured) or not _any_stands_out(self.raw):
+            return first
+        return _twin(self.raw[0], self.measured) or first
+
+    def _explanation(self, conclusion: Conclusion) -> Explanation:
+        wanted = conclusion.comparison.attribute, conclusion.comparison.method, None
         return next(
             each
             for each in self.explanations
             if (each.gap.attribute, each.gap.method, each.gap.by) == wanted
         )
 
-    def _adjusted_gap(self, gap: Gap, answers: Place | None) -> Finding:
-        explanation, measure = self._explanation(gap), gap.comparison.measure
-        raw, *steps = explanation.steps
-        alike = listed(self.terms.column(str(step.keys["control"])) for step in steps)
-        rows, people = explanation.sizes[gap.at], explanation.sizes[gap.at]
-        group = f"{gap.group} ({self.terms.people(rows)})"
-        if gap.comparison.method.startswith("proxy"):
-            group = f"{gap.group} (about {self.terms.people(rows)}, going by estimated groups)"
-        told = f"{group} is {_apart(gap)} than {gap.reference}"
-        if event := self.terms.event(measure):
-            often = "less" if gap.estimate < 0 else "more"
-            size = measure.unit.gap(abs(gap.estimate), "")
-            told = f"{group} is {event} {size} {often} often than {gap.reference}"
-            people *= abs(gap.estimate)
-            told += f", which is about {self.terms.people(people)}" if gap.is_clear else ""
-        elif measure.outcome:
-            outcome = self.terms.column(measure.outcome)
-            told = f"{outcome} is {_apart(gap)} for {group} than for {gap.reference}"
-        text = f"Among people alike in {alike}, {told}" if alike else capital(told)
-        text += "." if gap.is_clear else ", which could be chance."
-        text += (
-            f" Measured the same way but without them, {gap.group} is {_apart(raw.gap(gap.at))}."
+    def _rider(self, raw: Conclusion) -> str:
+        """What becomes of a clear raw gap among comparable people, to end the first sentence."""
+        if (alike := _twin(raw, self.measured)) is None:
+            return ""
+        if alike.status == "depends_on_unknown":
+            return "though among comparable people the missing groups leave it open"
+        if alike.gap.side == raw.gap.side:
+            return "and a clear gap remains among comparable people"
+        fate = "runs the other way" if alike.gap.side else "could be chance"
+        return f"though among comparable people the gap {fate}"
+
+    def _figure(self, gap: Gap) -> str:
+        """'median pay', or just 'pay' for a gap that is no difference between plain averages."""
+        measure = gap.comparison.measure
+        is_modelled = gap.comparison.adjusted or isinstance(measure.unit, Logarithm)
+        return self.terms.column(self.scope.outcome) if is_modelled else self.terms.figure(measure)
+
+    def _claim(self, gap: Gap) -> str:
+        """'F was denied 4.0 points more often than M', 'pay is 4.7% lower for F than for M'."""
+        measure = gap.comparison.measure
+        if measure.is_proportion:
+            return self.terms.standing(gap)
+        return (
+            f"{self._figure(gap)} is {apart(measure, gap.estimate)} for {gap.title} than for "
+            f"{gap.reference_title}"
         )
-        facts = {"raw": raw.gap(gap.at).estimate, "rows": rows, "people": people}
-        facts |= gap.facts | {"clear": gap.is_clear, "worse_off": gap.worse_off}
-        return (alert if gap.is_clear else note)("adjusted_gap", text, **facts).at(answers)
 
-    def _by_each_method(self, attribute: Attribute, gap: Gap) -> Iterator[Finding]:
-        name = self.terms.column(attribute.name)
-        found = {
-            each.gap.method: each.gap.gap(gap.group)
-            for each in self.explanations
-            if each.gap.attribute == attribute.name and each.gap.by is None
-            if gap.group in each.gap.labels and not np.isnan(each.gap.gap(gap.group).estimate)
-        }
-        differ = any(_disagree(gap, each) for each in found.values())
-        if "known" in found and "robust" in found:
-            text = (
-                f"{capital(name)} is unknown for {self.terms.people(attribute.unknown_rows)}. "
-                f"Allowing for them, {gap.group} is {_apart(found['robust'])} among comparable "
-                f"people; without them, {_apart(found['known'])}."
-            )
-        else:
-            least, *_, most = sorted([*found.values(), gap], key=lambda each: abs(each.estimate))
-            text = (
-                f"Groups are estimated for {self.terms.people(attribute.unknown_rows)}. By what "
-                f"is assumed of them, {gap.group} is between {_apart(least)} and {_apart(most)}."
-            )
-        estimates = {method: each.estimate for method, each in found.items()}
-        facts = gap.facts | {"rows": attribute.unknown_rows, "estimates": estimates}
-        level = caution if differ else note
-        yield level("adjusted_unknown_groups", text, differ=differ, **facts).at("sure")
-        if gap.is_clear and "robust" in found:
-            yield from tipping(found["robust"], name)
+    def _gap(self, code: str, opening: str, conclusion: Conclusion, **facts: float) -> Finding:
+        worse = _as_quoted(conclusion)
+        gap, people = worse.gap, self.terms.people(worse.gap.rows)
+        text = f"{opening}, {self._claim(gap)}, which {sureness(gap)}."
+        if worse.other:
+            is_known = gap.comparison.method == "known"
+            text += " Allowing for the unknown" if is_known else " By another assumption"
+            text += f", it is {beside(worse.other, gap)}."
+        elif worse.is_clear and worse.people is not None:
+            side = "fewer" if gap.estimate < 0 else "more"
+            text += f" That is about {worse.people:,.0f} {side} among {people}."
+        level = alert if worse.is_clear else caution if worse.stands_out else note
+        worse_off = gap.group if gap.is_adverse else gap.reference
+        return level(code, text, worse_off=worse_off, **gap_facts(conclusion), **facts)
 
 
-def tipping(gap: Gap, name: str) -> Iterator[Finding]:
-    each = gap.comparison.odds_to_reverse
-    if each is None or np.isnan(odds := each[gap.at]):
-        return
-    text = f"The people of unknown {name} are too few to close that gap, whatever their group."
-    if np.isfinite(odds):
-        sides = name, gap.group, gap.reference, gap.comparison.measure
-        text = f"That gap would vanish if, {shift_in_words(*sides, odds, gap.estimate < 0)}."
-    yield note("adjusted_tipping_point", text, odds=odds, **gap.facts)
+def _as_quoted(conclusion: Conclusion) -> Conclusion:
+    """A rate is told from its worse side. An amount is not, since its percentage would change."""
+    is_rate = conclusion.comparison.measure.is_proportion
+    return conclusion.from_worse_side() if is_rate else conclusion
 
 
-def pair_findings(pairs: pl.DataFrame, path: str, terms: Terms) -> Iterator[Finding]:
-    for place, found in enumerate(pairs.sort("paired", descending=True).iter_rows(named=True)):
-        text = (
-            f"Pull the files listed in {path}: {terms.people(found['paired'])} in {found['group']} "
-            f"fared worse than someone in {found['reference']} who looks no better. There are "
-            f"{found['pairs']:,} such pairs, and {found['reverse_pairs']:,} the other way round, "
-            "so each is a lead and not proof."
-        )
-        yield note("comparable_pairs", text, **found).at(None if place else "next")
+def _any_stands_out(conclusions: Iterable[Conclusion]) -> bool:
+    return any(each.stands_out and not each.is_incidental for each in conclusions)
 
 
-def _told(gap: Gap) -> Gap:
-    return as_told(gap.comparison).gap(gap.at)
-
-
-def _apart(gap: Gap) -> str:
-    told = _told(gap)
-    return apart(told.comparison.measure, told.estimate)
+def _twin(conclusion: Conclusion, others: Iterable[Conclusion]) -> Conclusion | None:
+    """The first of the `others` that is about the same group."""
+    group = conclusion.comparison.attribute, conclusion.gap.group
+    return next(
+        (each for each in others if (each.comparison.attribute, each.gap.group) == group), None
+    )
 
 
 def _disagree(first: Gap, second: Gap) -> bool:
@@ -259,11 +329,3 @@ def _disagree(first: Gap, second: Gap) -> bool:
     return not (
         first.low <= second.estimate <= first.high and second.low <= first.estimate <= second.high
     )
-
-
-def about_the_rows(
-    data: Reading, attributes: Sequence[Attribute], explanations: Sequence[Explanation]
-) -> Iterator[Finding]:
-    for explanation in explanations:
-        yield from explanation.findings if explanation.gap.by is None else ()
-    yield from rows.about_the_table(data, attributes)

@@ -9,7 +9,6 @@ import polars as pl
 
 from fairgap.analysis.adjusted import ControlColumns
 from fairgap.analysis.explanation.explanation import Explanation, Specification
-from fairgap.analysis.explanation.outcome import as_told
 from fairgap.analysis.imputation.tipping import Tipping
 from fairgap.core.progress import track
 from fairgap.impute.shifts import Shift
@@ -48,7 +47,7 @@ def blank_rows(question: Specification) -> int:
     return round(tally.rows @ (counted & controls.incomplete[tally.place]))
 
 
-def number_of_draws(question: Specification) -> int:
+def _number_of_draws(question: Specification) -> int:
     rows = len(question.attribute.main.tally.rows)
     return int(np.clip(DRAWN_ROWS // rows, FEWEST_DRAWS, MOST_DRAWS))
 
@@ -83,7 +82,7 @@ class Draws:
 
         labels = [cells.name for cells in self.frame if not cells.dtype.is_numeric()]
         settings = {"categorical": labels, "not_missing": DEFAULT_MARKERS, "cluster": self.cluster}
-        seeds = np.random.SeedSequence(self.seed).generate_state(number_of_draws(self.question))
+        seeds = np.random.SeedSequence(self.seed).generate_state(_number_of_draws(self.question))
         for seed in track(seeds.tolist(), "Filling blank controls"):
             imputer = ChainedImputer(random_state=seed).set_output(transform="default")
             yield imputer.set_params(**settings).fit(self.frame)
@@ -107,7 +106,7 @@ class Draws:
 def tipping_points(
     question: Specification, gap: Gap, shifts: Sequence[Shift], table: Table, seed: int
 ) -> Iterator[Tipping]:
-    """Of one group's gap among comparable people, with the blanks filled."""
+    """The shifts of the filled blanks that change whether a concluded `gap` is clear."""
     draws, method = Draws(question, seed), gap.comparison.method
     imputers = list(draws.imputers()) if shifts else []
     holed = (cells for cells in draws.controls.columns if cells.has_nulls() and cells.count())
@@ -116,8 +115,9 @@ def tipping_points(
     }
 
     def gap_at(shift: Shift) -> Gap:
-        found = (each.gap for each in draws.explain(imputers, [shift], in_full=False))
-        return as_told(next(each for each in found if each.method == method)).gap(gap.at)
+        shifted = (each.gap for each in draws.explain(imputers, [shift], in_full=False))
+        comparison = next(each for each in shifted if each.method == method)
+        return comparison.at_confidence(gap.comparison.confidence).gap(gap.at)
 
     return (Tipping.of(shift, table, columns, gap_at) for shift in shifts)
 
@@ -127,23 +127,23 @@ def _controls(question: Specification) -> ControlColumns:
 
 
 def _pooled(draws: Sequence[Explanation]) -> Explanation:
-    """By Rubin's rules. What is said of the controls comes from the first draw."""
+    """Pool the draws by Rubin's rules. What is said of the controls comes from the first."""
     first = draws[0]
     odds = [draw.gap.odds_to_reverse for draw in draws if draw.gap.odds_to_reverse is not None]
     tables = [draw.coefficients for draw in draws if draw.coefficients]
     return replace(
         first,
         gap=replace(
-            pooled_comparison([draw.gap for draw in draws]),
+            _pooled_comparison([draw.gap for draw in draws]),
             odds_to_reverse=np.sort(odds, axis=0)[len(odds) // 2] if odds else None,
         ),
-        steps=list(map(pooled_comparison, zip(*(draw.steps for draw in draws), strict=False))),
-        parts=list(map(pooled_comparison, zip(*(draw.parts for draw in draws), strict=False))),
+        steps=list(map(_pooled_comparison, zip(*(draw.steps for draw in draws), strict=False))),
+        parts=list(map(_pooled_comparison, zip(*(draw.parts for draw in draws), strict=False))),
         coefficients=_pooled_coefficients(tables) if tables else None,
     )
 
 
-def pooled_comparison(draws: Sequence[Comparison]) -> Comparison:
+def _pooled_comparison(draws: Sequence[Comparison]) -> Comparison:
     contrasts = {}
     for contrast in draws[0].contrasts:
         # Figures × draws × groups
@@ -179,10 +179,10 @@ def _pooled_coefficients(draws: Sequence[Coefficients]) -> Coefficients:
     figures = np.full((2, len(draws), len(first.terms)), np.nan)
     for number, draw in enumerate(draws):
         # A draw may lack a rare level, or measure its levels from another.
-        found = {term: at for at, term in enumerate(zip(draw.terms, draw.baselines, strict=True))}
+        places = {term: at for at, term in enumerate(zip(draw.terms, draw.baselines, strict=True))}
         for at, term in enumerate(zip(first.terms, first.baselines, strict=True)):
-            if term in found:
-                figures[:, number, at] = draw.estimate[found[term]], draw.variance[found[term]]
+            if term in places:
+                figures[:, number, at] = draw.estimate[places[term]], draw.variance[places[term]]
     pooled = pool(*figures, df=first.freedom)
     return replace(
         first,

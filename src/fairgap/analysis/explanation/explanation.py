@@ -15,6 +15,7 @@ from fairgap.analysis.adjusted import (
     tipping_odds,
 )
 from fairgap.analysis.groups.attribute import Attribute
+from fairgap.analysis.reading.reading import Reading
 from fairgap.core.findings import Finding
 from fairgap.core.progress import track
 from fairgap.impute.shifts import Shift
@@ -27,11 +28,10 @@ from fairgap.regression.coefficients import Coefficients
 
 @dataclass(frozen=True)
 class Explanation:
-    """One method's, in one slice. The `steps` have the key `control`, and the `parts` `part`."""
+    """One method's regression in one slice. `steps` are keyed by `control`, `parts` by `part`."""
 
     gap: Comparison
-    # The people whom the regression used, in each group and in all.
-    sizes: np.ndarray
+    # The people whom the regression used.
     rows: int = 0
     findings: Sequence[Finding] = ()
     steps: Sequence[Comparison] = ()
@@ -67,7 +67,7 @@ class Specification:
         return adjustment and replace(adjustment, with_rest=False)
 
     def explain(self, in_full: bool = True) -> list[Explanation]:
-        """For each method. Unless `in_full`, with the gap alone."""
+        """An explanation for each method, which holds the gap alone unless `in_full`."""
         return [self._explanation(*fitted, in_full) for fitted in self.adjustments()]
 
     def _explanation(self, method: str, adjustment: Adjustment | None, full: bool) -> Explanation:
@@ -78,11 +78,12 @@ class Specification:
         odds = tipping_odds(attribute, method, adjustment) if full else None
         gap = as_comparison(attribute, measure, method, contrasts, self.confidence, odds)
         if adjustment is None:
-            return Explanation(gap, np.zeros(len(gap.labels)))
-        sample, membership = adjustment.sample, attribute.memberships[method]
-        explanation = Explanation(
-            gap, sample.count @ membership.matrix[sample.cells], sample.people
-        )
+            return Explanation(gap)
+        sample = adjustment.sample
+        if self.kept is not None and gap.raw:
+            sizes = sample.count @ attribute.memberships[method].matrix[sample.cells]
+            gap = replace(gap, raw=replace(gap.raw, rows=sizes))
+        explanation = Explanation(gap, sample.people)
         if not full:
             return explanation
         named = replace(gap, absent=gap.absent | {sample.rest}, odds_to_reverse=None)
@@ -110,6 +111,15 @@ class Specification:
                 yield name, raw.contrasts["difference"]
             else:
                 yield name, (whole if name == names[-1] else step).contrasts["difference"]
+
+
+def whole_and_sliced(data: Reading, attributes: Sequence[Attribute]) -> list[Attribute]:
+    """Each attribute in the whole table, and then in each slice of --by."""
+    if not data.roles.by:
+        return list(attributes)
+    slices = data.slices(data.roles.by)
+    sliced = (attribute for attribute in attributes if slices.by not in attribute.parts)
+    return [*attributes, *(part for attribute in sliced for part in attribute.split(slices))]
 
 
 def _parts(adjustment: Adjustment) -> Iterator[tuple[str, Estimates]]:

@@ -27,7 +27,7 @@ def table_rows(data: Reading) -> np.ndarray:
 
 
 def influential_rows(data: Reading, questions: Sequence[Specification]) -> pl.DataFrame:
-    """Found by a first-order guess, and then measured by fitting again without each."""
+    """The rows that move a gap: picked by a first-order guess, and measured by a new fit."""
     records = [record for question in questions for record in _influential(data, question)]
     return tidy(records, SCHEMAS["influential"])
 

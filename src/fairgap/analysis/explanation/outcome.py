@@ -1,4 +1,4 @@
-"""The same people with another outcome, such as its logarithm, and gaps in logs as percentages."""
+"""The same people with another outcome, such as its logarithm or their bonus."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -9,9 +9,7 @@ from fairgap.analysis.groups.attribute import Attribute
 from fairgap.analysis.reading.reading import Reading
 from fairgap.core.errors import InputError
 from fairgap.core.findings import Finding, caution, count
-from fairgap.core.units import Logarithm, Relative
-from fairgap.measures.comparison import Comparison
-from fairgap.measures.intervals import Estimates
+from fairgap.core.units import Logarithm
 from fairgap.measures.measure import Measure
 from fairgap.measures.tally import Tally
 
@@ -20,20 +18,8 @@ def in_logs(measure: Measure) -> Measure:
     return replace(measure, unit=Logarithm())
 
 
-def as_told(comparison: Comparison) -> Comparison:
-    """For sentences, which drop a gap's sign. In logs, +0.7 is twice as much, and −0.7 is half."""
-    if not isinstance(comparison.measure.unit, Logarithm):
-        return comparison
-    gap = comparison.contrasts["difference"]
-    with np.errstate(over="ignore"):
-        estimate, low, high = np.expm1([gap.estimate, gap.low, gap.high])
-    shares = Estimates(estimate, gap.se * (1 + estimate), low, high)
-    measure = replace(comparison.measure, unit=Relative())
-    return replace(comparison, source={"difference": shares}, measure=measure)
-
-
 def logarithms(data: Reading) -> np.ndarray:
-    """Of the score, with NaN where it is zero or less."""
+    """The score's logarithms, with NaN where it is zero or less."""
     score = data.tally.outcomes["score"]
     if not np.any(score > 0):
         raise InputError(f"Column {data.roles.score!r} is never above 0, so it has no logarithm.")

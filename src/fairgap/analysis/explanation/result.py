@@ -6,6 +6,7 @@ from typing import Any, ClassVar
 
 import polars as pl
 
+from fairgap.analysis.conclusion import CONCLUSIONS
 from fairgap.analysis.explanation.explanation import Explanation
 from fairgap.analysis.scope import Scope
 from fairgap.core.findings import Finding
@@ -19,6 +20,7 @@ _PAIR = texts("attribute", "group", "reference")
 _ESTIMATE = figures("estimate", "se", "low", "high")
 _SLICE = texts("by", "slice")
 SCHEMAS = {
+    "conclusions": CONCLUSIONS,
     "comparisons": COMPARISONS | texts("blanks"),
     "steps": _PAIR | texts("method", "control") | _ESTIMATE | _SLICE,
     "decomposition": _PAIR | texts("method", "part") | _ESTIMATE | _SLICE,
@@ -39,12 +41,14 @@ PAIRS = _PAIR | counts("people", "paired", "pairs", "reverse_paired", "reverse_p
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class RegressionResult(Result):
-    """Gaps are group − reference. Those of a logarithm are in logs.
+    """The frames of a regression. Gaps are group − reference, and in logs for a logarithm.
 
     Attributes
     ----------
     table
         Every row that was read, accounted for.
+    conclusions
+        Each group's status, figure and interval, raw and adjusted, in every slice.
     comparisons
         Raw and adjusted gaps by each method. An adjusted one names its way with `blanks`.
     steps
@@ -64,6 +68,7 @@ class RegressionResult(Result):
     table: Mapping[str, int]
     subject: Scope
     findings: tuple[Finding, ...]
+    conclusions: pl.DataFrame
     comparisons: pl.DataFrame
     steps: pl.DataFrame
     decomposition: pl.DataFrame
@@ -88,21 +93,21 @@ def regression_frames(explanations: Sequence[Explanation]) -> dict[str, pl.DataF
 def _coefficient_frame(explanations: Iterable[Explanation]) -> pl.DataFrame:
     table = Stack(SCHEMAS["coefficients"])
     for each in explanations:
-        if found := each.coefficients:
+        if fitted := each.coefficients:
             table.add(
-                len(found.terms),
-                term=list(found.terms),
-                baseline=list(found.baselines),
-                p_value=found.p_values,
-                **vars(found.intervals(each.gap.confidence)),
+                len(fitted.terms),
+                term=list(fitted.terms),
+                baseline=list(fitted.baselines),
+                p_value=fitted.p_values,
+                **vars(fitted.intervals(each.gap.confidence)),
                 **_keys(each),
             )
     return table.frame()
 
 
 def _fit_record(explanation: Explanation) -> dict[str, object]:
-    found = explanation.coefficients
-    fit = {"terms": found.rank, "r_squared": found.r_squared} if found else {}
+    fitted = explanation.coefficients
+    fit = {"terms": fitted.rank, "r_squared": fitted.r_squared} if fitted else {}
     return _keys(explanation) | {"rows": explanation.rows, **explanation.gap.keys, **fit}
 
 

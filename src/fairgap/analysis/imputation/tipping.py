@@ -50,9 +50,7 @@ class Tipping:
 
         with working("Shifting the blanks"):
             before = gap_at(moved(0))
-            size = tipping_point(
-                lambda size: clear_side(gap_at(moved(size))) != clear_side(before), STEPS
-            )
+            size = tipping_point(lambda size: gap_at(moved(size)).side != before.side, STEPS)
         furthest = float(moved(STEPS[-1]).amount or 0)
         if size is None:
             return cls(replace(shift, amount=None), furthest, before, before)
@@ -61,7 +59,3 @@ class Tipping:
     @property
     def record(self) -> dict[str, Any]:
         return self.after.facts | vars(self.shift) | {"furthest": self.furthest}
-
-
-def clear_side(gap: Gap) -> int:
-    return 1 if gap.low > 0 else -1 if gap.high < 0 else 0

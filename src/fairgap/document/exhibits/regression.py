@@ -7,13 +7,16 @@ from functools import cached_property, partial
 import polars as pl
 
 from fairgap.analysis.explanation.result import RegressionResult
+from fairgap.analysis.scope import ASSUMPTIONS
 from fairgap.core import numbers
 from fairgap.core.findings import count
-from fairgap.core.units import Relative
+from fairgap.core.units import Logarithm, Relative, Unit
 from fairgap.core.words import capital, listed
 from fairgap.document.charts.bars import waterfall_plot
 from fairgap.document.charts.intervals import Axis
 from fairgap.document.document import Cell, Cells, DisplayTable, Exhibit, Methodology, estimate
+from fairgap.document.exhibits import examined
+from fairgap.document.exhibits.conclusions import conclusion_exhibits
 from fairgap.document.exhibits.gaps import CLEAR_OF_PARITY, METHODS, interval_exhibit
 from fairgap.document.exhibits.shared import Record, indexed, one, split
 from fairgap.document.exhibits.wording import Scale, Wording, gap_scale
@@ -23,7 +26,10 @@ from fairgap.table.groups import REST
 
 WAYS = {"indicator": "Marked as blank", "impute": "Filled in", "drop": "Rows left out"}
 _WHOLE = pl.col("by").is_null()
-_MOST_GROUPS = 6
+_LEGITIMATE = (
+    "Each factor is taken to be legitimate, and to count alike in all groups. One that reflects "
+    "bias itself hides part of the gap, and one that is missing leaves its effect in the gap."
+)
 
 
 @dataclass(frozen=True)
@@ -32,44 +38,71 @@ class RegressionPage:
 
     @cached_property
     def wording(self) -> Wording:
-        return Wording(self.result)
+        return Wording(self.result, self.result.subject)
 
     @cached_property
     def measure(self) -> Measure:
         return self.wording.measure(self.result.subject.measure, self.result.subject.outcome)
 
     @property
-    def alike(self) -> str:
-        return listed(map(self.wording.column, self.result.subject.controls), 8)
+    def gap_unit(self) -> Unit:
+        return Logarithm() if self.result.subject.log else self.measure.unit
+
+    @property
+    def examined(self) -> str:
+        result = self.result
+        return examined.scope(result.subject, result.table, self.wording, result.provenance.source)
+
+    def conclusions(
+        self, *, adjusted: bool = False, raw_in_logs: bool = True, main: bool = False
+    ) -> Iterator[Exhibit]:
+        """The raw or the adjusted conclusions, in the whole table and in each slice."""
+        conclusions = self.result.conclusions.filter(adjusted=adjusted)
+        is_leading = pl.col("blanks").is_null() | (pl.col("blanks") == self.result.subject.blanks)
+        comparisons, unit = self.result.comparisons.filter(is_leading), None
+        if self.result.subject.log and (adjusted or raw_in_logs):
+            # A mean of logarithms would tell a reader nothing.
+            comparisons = comparisons.with_columns(rate=None, reference_rate=None)
+            unit = Logarithm()
+        return conclusion_exhibits(self.wording, conclusions, comparisons, main=main, unit=unit)
 
     def overview(self) -> Iterator[Exhibit]:
-        """Each group's gap among comparable people, by each method."""
-        adjusted = self._adjusted.filter(_WHOLE, blanks=self.result.subject.blanks)
-        for (attribute, reference), found in split(adjusted, "attribute", "reference"):
-            raw = self._quoted(self.result.steps).filter(_WHOLE, pl.col("control").is_null())
-            series = {"Overall": self._records(raw.filter(attribute=attribute), "group")}
-            for (method,), records in split(found, "method"):
-                several = found["method"].n_unique() > 1
-                title = f"Comparable: {METHODS[method].lower()}" if several else "Comparable people"
-                series[title] = self._records(records, "group")
-            column = self.wording.column(attribute)
+        """Each group's gap among comparable people, beside its raw gap."""
+        result, terms = self.result, self.wording.terms
+        alike = listed(map(terms.column, result.subject.controls), 8)
+        gaps = self._quoted(self._adjusted).filter(_WHOLE, blanks=result.subject.blanks)
+        for (attribute, reference), records in split(gaps, "attribute", "reference"):
+            raw = self._quoted(result.steps).filter(_WHOLE, pl.col("control").is_null())
+            concluded = result.conclusions.filter(
+                _WHOLE, attribute=attribute, measure=self.measure.name
+            )
+            series = {
+                "Overall": self._records(raw.filter(attribute=attribute), "group"),
+                "Comparable people": self._records(records, "group"),
+            }
+            # Where a gap has a conclusion, its range is the one that the conclusion rests on.
+            series["Comparable people"] |= self._records(concluded.filter("adjusted"), "group")
+            if not result.subject.log:
+                series["Overall"] |= self._records(concluded.filter(adjusted=False), "group")
+            column = terms.column(attribute)
             yield interval_exhibit(
                 f"adjusted:{attribute}",
-                f"{capital(self.measure.label)} by {column}, against {reference}",
-                f"Comparable people are alike in {self.alike}. {CLEAR_OF_PARITY}",
+                f"{capital(self.measure.label)} by {column}, against "
+                f"{terms.group(attribute, reference)}",
+                f"Comparable people are alike in {alike}. {CLEAR_OF_PARITY}",
                 column,
                 series,
                 self._scale,
-                main=True,
+                always={*concluded["group"][:1], result.findings[0].facts.get("group", "")},
             )
 
     def steps(self) -> Iterator[Exhibit]:
-        for attribute, group, found in self._by_group(self.result.steps):
+        for attribute, group, gaps in self._by_group(self.result.steps):
             names = "plus " + pl.col("control").map_elements(self.wording.column, pl.String)
-            named = found.with_columns(control=names.fill_null("no factor"))
+            named = gaps.with_columns(control=names.fill_null("no factor"))
             yield interval_exhibit(
                 f"steps:{attribute}:{group}",
-                f"{group} against {found['reference'][0]}, as each factor is allowed for",
+                f"{self._versus(gaps)}, as each factor is allowed for",
                 "Each line adds one factor to those above it. Another order gives other steps, "
                 "but the same last line.",
                 "allowing for",
@@ -88,11 +121,11 @@ class RegressionPage:
                 "The parts come from a straight-line model, since only its parts add up. So what "
                 "it leaves unexplained differs a little from the gap among comparable people."
             )
-        for attribute, group, found in self._by_group(self.result.decomposition):
-            quoted = self._quoted(found).drop_nulls("estimate")
+        for attribute, group, gaps in self._by_group(self.result.decomposition):
+            quoted = self._quoted(gaps).drop_nulls("estimate")
             if quoted.is_empty():
                 continue
-            methods = [indexed(records, "part") for _, records in split(found, "method")]
+            methods = [indexed(records, "part") for _, records in split(gaps, "method")]
             parts, total = indexed(quoted, "part"), float(quoted["estimate"].sum())
             labels = ["unexplained" if p == UNEXPLAINED else self.wording.column(p) for p in parts]
             totals = (sum(part["estimate"] or 0 for part in each.values()) for each in methods)
@@ -101,11 +134,14 @@ class RegressionPage:
                 cells = [estimate(each.get(name, {}), scale.form) for each in methods]
                 share = numbers.percent(part["estimate"] / total if total else None)
                 rows.append([Cell(label, indent=1), *cells, share])
-            titles = list(self._by_method(found, "part"))
+            if total and len(parts) > 2:
+                share = numbers.percent(1 - parts[UNEXPLAINED]["estimate"] / total)
+                rows.insert(-1, [Cell("all factors", indent=1), *[""] * len(methods), share])
+            titles = list(self._by_method(gaps, "part"))
             ends = [numbers.ends(part) for part in parts.values()]
             yield Exhibit(
                 f"parts:{attribute}:{group}",
-                f"What makes up the gap between {group} and {found['reference'][0]}",
+                f"What makes up the gap: {self._versus(gaps)}",
                 "A factor's part is the gap that the groups' difference in it would bring by "
                 "itself. The parts do not depend on the order of the factors.",
                 DisplayTable(["Part", *titles, "Share of gap"], rows, caption=scale.caption),
@@ -115,8 +151,8 @@ class RegressionPage:
             )
 
     def blanks(self) -> Iterator[Exhibit]:
-        for (attribute,), found in split(self._quoted(self._adjusted).filter(_WHOLE), "attribute"):
-            if found["blanks"].n_unique() == 1:
+        for (attribute,), gaps in split(self._quoted(self._adjusted).filter(_WHOLE), "attribute"):
+            if gaps["blanks"].n_unique() == 1:
                 continue
             fits = self._quoted(self.result.fits).filter(_WHOLE, attribute=attribute)
             used = [
@@ -131,39 +167,55 @@ class RegressionPage:
                 "alike in all that is recorded.",
                 column,
                 {
-                    title: self._records(found.filter(blanks=way), "group")
+                    title: self._records(gaps.filter(blanks=way), "group")
                     for way, title in WAYS.items()
-                    if way in found["blanks"]
+                    if way in gaps["blanks"]
                 },
                 self._scale,
                 notes=[f"Rows used: {listed(used)}."],
             )
 
     def segments(self) -> Iterator[Exhibit]:
-        sliced = self._adjusted.filter(~_WHOLE, pl.col("group") != REST)
-        for (attribute, group, by), found in split(sliced, "attribute", "group", "by"):
-            if (defined := found.drop_nulls("estimate")).is_empty():
+        sliced = self._concluded.filter(~_WHOLE)
+        for (attribute, group, by), records in split(sliced, "attribute", "group", "by"):
+            if (defined := records.drop_nulls("estimate")).is_empty():
                 continue
-            lacking = found["slice"].n_unique() - defined["slice"].n_unique()
-            column = self.wording.column(by)
+            lacking, column = records.height - defined.height, self.wording.column(by)
+            notes = [f"{count(lacking, 'more has', 'more have')} nobody comparable."]
             yield interval_exhibit(
                 f"segments:{attribute}:{group}",
-                f"{group} against {found['reference'][0]} among comparable people, by {column}",
-                "Each line is a regression of its own. Among many lines, a few keep clear of "
-                "parity by chance.",
+                f"{self._versus(records)} among comparable people, by {column}",
+                "Each line is a regression of its own, and its range allows for their number.",
                 column,
-                self._by_method(defined, "slice"),
+                {"Gap": self._records(defined, "slice")},
                 self._scale,
-                notes=[f"{count(lacking, 'more has', 'more have')} nobody comparable."]
-                if lacking
-                else [],
+                always=defined["slice"][:1].to_list(),
+                notes=notes if lacking else [],
             )
 
+    def influential(self) -> Iterator[Exhibit]:
+        rows = [
+            [
+                numbers.whole(record["row"]),
+                self.wording.terms.group(record["attribute"], record["group"]),
+                self.gap_unit.bare_gap(record["gap"]),
+                self.gap_unit.bare_gap(record["gap_without"]),
+            ]
+            for record in self.result.influential.iter_rows(named=True)
+        ]
+        if rows:
+            header = ["Row", "Group", "Gap with it", "Gap without it"]
+            table = DisplayTable(header, rows, labels=2, caption=self._scale.caption)
+            guide = "Rows are counted from 1 below the header."
+            yield Exhibit("influential", "Rows that move a gap by themselves", guide, table)
+
     def coefficients(self) -> Iterator[Exhibit]:
-        """Those of the whole table. A segment's are in the JSON."""
+        """The whole table's coefficients. A segment's are in the JSON."""
         subject, result = self.result.subject, self.result
-        unit = "log-odds" if self.measure.is_proportion else f"units of {subject.outcome}"
-        for (attribute, method), found in split(
+        unit = f"{'logs' if subject.log else 'units'} of {self.wording.column(subject.outcome)}"
+        if event := self.wording.terms.event(self.measure):
+            unit = f"log-odds of being {event}"
+        for (attribute, method), terms in split(
             result.coefficients.filter(_WHOLE), "attribute", "method"
         ):
             fit = one(
@@ -179,7 +231,7 @@ class RegressionPage:
                     numbers.amount(term["se"]),
                     numbers.p_value(term["p_value"]),
                 ]
-                for term in found.iter_rows(named=True)
+                for term in terms.iter_rows(named=True)
             ]
             fitted = "McFadden's R²" if self.measure.is_proportion else "R²"
             yield Exhibit(
@@ -187,7 +239,7 @@ class RegressionPage:
                 f"Every coefficient, by {self.wording.column(attribute)}"
                 + (f": {METHODS[method].lower()}" if subject.unknown_rows[attribute] else ""),
                 f"{'Logistic' if self.measure.is_proportion else 'Linear'} regression, in "
-                f"{'logs' if subject.log else unit}, with robust (HC1) errors. A date counts in "
+                f"{unit}, with robust (HC1) errors. A date counts in "
                 "years. A term with no figure repeats others, or goes with one outcome only.",
                 DisplayTable(["Term", "Coefficient", "Standard error", "p"], rows),
                 notes=[
@@ -198,46 +250,30 @@ class RegressionPage:
 
     def making(self, *assumptions: str) -> Methodology:
         table, subject = self.result.table, self.result.subject
-        rows = {
-            "Left out by a filter": table["filtered_rows"],
-            "Set aside: neither favourable nor unfavourable": table["set_aside_rows"],
-            f"With a blank {subject.outcome}": table["blank_decision_rows"]
-            + table["blank_score_rows"],
-        }
-        among = {f"{name} unknown": size for name, size in subject.unknown_rows.items()}
-        among["a blank factor"] = table["blank_control_rows"]
-        among[f"{subject.outcome} of zero or less, and so in no regression"] = table[
-            "not_positive_rows"
-        ]
-        fates = [(fate, size) for fate, size in rows.items() if size]
-        return Methodology(
-            [*fates, ("Analysed", table["rows"] - sum(rows.values()))],
-            [*assumptions, *self._assumptions()],
-            overlapping_rows=[(f"with {what}", size) for what, size in among.items() if size],
-        )
-
-    def _assumptions(self) -> Iterator[str]:
-        subject = self.result.subject
-        units = f"Rows with different {subject.cluster!r}" if subject.cluster else "Rows"
-        level = numbers.level(subject.confidence)
-        yield f"Intervals are at {level}. {units} are taken as independent."
-        if subject.weight:
-            yield f"Figures are weighted by {subject.weight!r}. Counts of rows are not."
         if "robust" in self.result.comparisons["method"]:
-            yield (
-                "Figures with unknown groups assume that, among people alike in all that is "
-                "recorded, each group is as likely to be unknown."
-            )
+            assumptions += (f"Figures with unknown groups assume that, {ASSUMPTIONS['robust']}.",)
         if subject.controls:
-            yield (
-                "Each factor is taken to be legitimate, and to count alike in all groups. One that "
-                "reflects bias itself hides part of the gap, and one that is missing leaves its "
-                "effect in the gap."
-            )
+            assumptions += (_LEGITIMATE,)
+        making = examined.making(subject, table, assumptions)
+        overlapping = [
+            *making.overlapping_rows,
+            ("with a blank factor", table["blank_control_rows"]),
+            (f"with {subject.outcome} of zero or less", table["not_positive_rows"]),
+        ]
+        return replace(making, overlapping_rows=[each for each in overlapping if each[1]])
+
+    @cached_property
+    def _concluded(self) -> pl.DataFrame:
+        return self.result.conclusions.filter("adjusted")
+
+    def _versus(self, records: pl.DataFrame) -> str:
+        """'F against M', for some records about one group."""
+        attribute, *sides = records.select("attribute", "group", "reference").row(0)
+        return " against ".join(self.wording.terms.group(attribute, side) for side in sides)
 
     @cached_property
     def _adjusted(self) -> pl.DataFrame:
-        """Beside one other group, the rest is only that group again."""
+        """The adjusted gaps. Beside one other group, the rest is only that group again."""
         gaps = self.result.comparisons.filter(
             "adjusted", contrast="difference", measure=self.measure.name
         )
@@ -253,7 +289,7 @@ class RegressionPage:
         return Scale(Relative().bare_gap, replace(scale.axis, title=title, ticks="percent"))
 
     def _records(self, frame: pl.DataFrame, key: str) -> dict[str, Record]:
-        """Gaps in logs become shares."""
+        """Records by `key`, with gaps in logs turned into shares for the chart."""
         if self.result.subject.log:
             frame = frame.with_columns(pl.col("estimate", "low", "high").exp() - 1)
         return indexed(frame, key)
@@ -272,13 +308,9 @@ class RegressionPage:
         return frame.filter(pl.col("method") == quoted)
 
     def _by_group(self, frame: pl.DataFrame) -> Iterator[tuple[str, str, pl.DataFrame]]:
-        """In the order of the findings, and then of size."""
-        told = [
-            (f.facts["attribute"], f.facts["group"])
-            for f in self.result.findings
-            if f.code == "adjusted_gap"
-        ]
-        found = dict(split(frame.filter(_WHOLE), "attribute", "group"))
-        for attribute, group in dict.fromkeys([*told, *found]):
-            if (attribute, group) in found:
-                yield attribute, group, found[attribute, group]
+        """Each group's records in the whole table, in the order of the conclusions."""
+        groups = dict(split(frame.filter(_WHOLE), "attribute", "group"))
+        order = self._concluded.filter(_WHOLE).select("attribute", "group").rows()
+        for attribute, group in dict.fromkeys([*order, *groups]):
+            if (attribute, group) in groups:
+                yield attribute, group, groups[attribute, group]

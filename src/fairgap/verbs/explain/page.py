@@ -3,39 +3,55 @@
 from collections.abc import Iterator
 
 from fairgap.core import numbers
-from fairgap.core.errors import preview
-from fairgap.core.findings import count
-from fairgap.core.words import capital, listed
-from fairgap.document.document import DisplayTable, Document, Exhibit, sections
+from fairgap.document.document import Cells, DisplayTable, Document, Exhibit, estimate, sections
+from fairgap.document.exhibits import examined
 from fairgap.document.exhibits.regression import RegressionPage
 from fairgap.document.exhibits.summary import summarise
 from fairgap.verbs.explain.result import ExplainResult
 
 
 def describe(result: ExplainResult) -> Document:
-    page, subject = RegressionPage(result), result.subject
-    outcome, making = page.wording.column(subject.outcome), page.making()
-    groups = listed(map(page.wording.column, subject.methods))
-    rows = count(making.rows[-1][1], "row")
-    examined = f"{capital(outcome)} by {groups} in {rows}, allowing for {page.alike}."
-    if subject.favorable:
-        examined += f" Favourable: {preview(subject.favorable, 4)}."
+    page = RegressionPage(result)
+    gaps = [*page.conclusions(adjusted=True, main=True), *page.overview(), *page.conclusions()]
     return Document(
         result=result,
         kind="A gap explained",
-        title=f"{capital(outcome)} by {groups}",
-        summary=summarise(result, examined),
+        title=examined.subject(result.subject, page.wording),
+        summary=summarise(result, page.examined),
         sections=sections(
-            ("gaps", "The gap among comparable people", "", [*page.overview(), *page.blanks()]),
+            ("gaps", "The gap among comparable people", "", gaps),
             ("parts", "What goes with each factor", "", page.parts()),
             ("steps", "Factor by factor", "", page.steps()),
+            ("blanks", "Blank factors", "", [*page.blanks(), *_shifts(result, page)]),
             ("segments", "In each segment", "", page.segments()),
             ("pairs", "Comparable pairs", "", _pairs(result)),
-            ("coefficients", "The regression in full", "", page.coefficients()),
+            ("coefficients", "The regression", "", [*page.coefficients(), *page.influential()]),
         ),
-        making=making,
-        confidence=subject.confidence,
+        making=page.making(),
+        confidence=result.subject.confidence,
     )
+
+
+def _shifts(result: ExplainResult, page: RegressionPage) -> Iterator[Exhibit]:
+    rows: list[Cells] = [
+        [
+            " ".join(filter(None, [shift["column"], shift["label"], shift["where"]])),
+            page.wording.terms.group(shift["attribute"], shift["group"]),
+            numbers.amount(shift["amount"]),
+            numbers.amount(shift["furthest"]),
+            estimate(shift, page.gap_unit.bare_gap),
+        ]
+        for shift in result.shifts.iter_rows(named=True)
+    ]
+    if rows:
+        yield Exhibit(
+            "shifts",
+            "How far the blanks must be moved to change the finding",
+            "A number's blanks move by an amount, and a label's by a multiple of its odds.",
+            DisplayTable(
+                ["Blanks", "Group", "Shift", "Furthest tried", "Gap there"], rows, labels=2
+            ),
+        )
 
 
 def _pairs(result: ExplainResult) -> Iterator[Exhibit]:

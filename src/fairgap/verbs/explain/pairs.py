@@ -46,7 +46,7 @@ class _Cases:
         return rows, find_pairs(merit, outcome, self.match[sample.places], rows, others, most)
 
     def listed(self, code: int, rows: np.ndarray, pairs: Pairs) -> pl.DataFrame:
-        """How far the partner is ahead in outcome and behind in merit, as `strength`."""
+        """A row for each pair. `strength` is the partner's lead in outcome and lag in merit."""
         sample, expected = self.adjustment.sample, self.expected
         member, place = np.nonzero(pairs.partners >= 0)
         worse, better = rows[member], pairs.partners[member, place]
@@ -70,7 +70,7 @@ class _Cases:
 
 def write_pairs(data: Reading, questions: Sequence[Specification], path: str) -> pl.DataFrame:
     """Write each person's strongest pairs, and return the counts of all pairs for each group."""
-    roles, counts, found = data.roles, [], []
+    roles, counts, frames = data.roles, [], []
     names = [*roles.columns("id"), roles.decision or roles.score, *roles.controls]
     names = list(dict.fromkeys([*filter(None, names), *roles.columns("match")]))
     rows = table_rows(data)
@@ -85,13 +85,13 @@ def write_pairs(data: Reading, questions: Sequence[Specification], path: str) ->
         for code, group in enumerate(sample.labels[1:], 1):
             members, pairs = cases.pairs(code, 0, MOST_PARTNERS)
             reverse = cases.pairs(0, code, 0)[1].number
-            found.append(cases.listed(code, members, pairs))
+            frames.append(cases.listed(code, members, pairs))
             sides = sample.attribute, group, sample.labels[0], len(members)
             totals = [total for n in (pairs.number, reverse) for total in (np.sum(n > 0), n.sum())]
             counts.append(dict(zip(PAIRS, [*sides, *totals], strict=True)))
-    if not found:
+    if not frames:
         raise InputError("--pairs needs rows of the reference group and of another, with outcomes.")
-    listed = pl.concat(found).sort("strength", descending=True, maintain_order=True)
+    listed = pl.concat(frames).sort("strength", descending=True, maintain_order=True)
     places = {"member": listed["row"].to_numpy(), "reference": listed["partner_row"].to_numpy()}
     listed = listed.with_columns(
         *(

@@ -1,22 +1,19 @@
 """`fairgap.explain`."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
 import polars as pl
 
 from fairgap.analysis.adjusted import ControlColumns
+from fairgap.analysis.conclusion import conclude, conclusion_frame
 from fairgap.analysis.explanation import outcome
 from fairgap.analysis.explanation.blanks import blank_rows, explain_by, tipping_points
-from fairgap.analysis.explanation.explanation import Specification
+from fairgap.analysis.explanation.explanation import Specification, whole_and_sliced
 from fairgap.analysis.explanation.influence import influential_rows
 from fairgap.analysis.explanation.options import WAYS
-from fairgap.analysis.explanation.result import (
-    PAIRS,
-    SCHEMAS,
-    regression_frames,
-)
+from fairgap.analysis.explanation.result import PAIRS, SCHEMAS, regression_frames
 from fairgap.analysis.groups.attributes import read_attributes
 from fairgap.analysis.imputation.tipping import SHIFTS
 from fairgap.analysis.reading.reading import Reading
@@ -31,8 +28,8 @@ from fairgap.core.threads import one_thread
 from fairgap.impute.shifts import Shift, parse_shifts
 from fairgap.measures.comparison import gap_frame
 from fairgap.narrative.blanks import blank_tipping_point
-from fairgap.narrative.regression import Narrator, about_the_rows, pair_findings
-from fairgap.narrative.terms import Terms
+from fairgap.narrative.conclusions import next_step
+from fairgap.narrative.regression import RegressionFindings
 from fairgap.table.columns.conditions import parse_condition
 from fairgap.table.destinations import check_outputs
 from fairgap.table.output import check_table_output
@@ -89,11 +86,16 @@ def _explain(data: Reading, options: ExplainOptions, provenance: Provenance) -> 
     controls = ControlColumns.of(data)
     shifts, context = _shifts(data, options)
     stated = [shift for shift in shifts if shift.amount is not None]
-    wholes = [
-        Specification(attribute, measure, controls, confidence, shifts=stated, context=context)
-        for attribute in attributes
+    if data.roles.by and (segments := len(data.slices(data.roles.by).names)) > MOST_SEGMENTS:
+        raise InputError(
+            f"--by {data.roles.by!r} has {segments:,} values, and each needs a regression. "
+            f"The limit is {MOST_SEGMENTS}: merge some, or make it a --control."
+        )
+    questions = [
+        Specification(part, measure, controls, confidence, shifts=stated, context=context)
+        for part in whole_and_sliced(data, attributes)
     ]
-    questions = [*wholes, *segments(data, wholes)]
+    wholes = questions[: len(attributes)]
     incomplete = {question.attribute.name: blank_rows(question) for question in wholes}
     others = [
         explanation
@@ -112,21 +114,28 @@ def _explain(data: Reading, options: ExplainOptions, provenance: Provenance) -> 
     subject = Scope.of(
         data, attributes, options.chance, options.groups.method, log=options.log, blanks=way
     )
-    terms = Terms.of(subject)
-    narrator = Narrator(leading, attributes, subject.methods, terms)
+    measures = [measure] if options.log else data.measures
+    raw = [each for q in questions for each in q.attribute.comparisons(measures, confidence)]
+    # The share spared only mirrors the share harmed.
+    is_mirrored = measure.name == "adverse_rate" and "selection_rate" not in data.asked
+    wanted = (each for each in raw if not (is_mirrored and each.measure.name == "selection_rate"))
+    conclusions = conclude([*wanted, *(each.gap for each in leading)], options.groups.method)
+    shared = RegressionFindings(
+        scope=subject,
+        attributes=attributes,
+        conclusions=[each for each in conclusions if each.comparison.measure.name == measure.name],
+        explanations=leading,
+    )
     tipped = [
         tipping
-        for gap in (narrator.ranked[:1] if shifts else ())
         for whole in wholes
-        if whole.attribute.name == gap.comparison.attribute
-        for tipping in tipping_points(whole, gap, shifts, data.table, seed)
+        if shifts and shared.subject and whole.attribute.name == shared.subject.comparison.attribute
+        for tipping in tipping_points(whole, shared.subject.gap, shifts, data.table, seed)
     ]
     if way == "drop":
         wholes = [
             replace(each, kept=~controls.against(each.attribute).incomplete) for each in wholes
         ]
-    measures = [measure] if options.log else data.measures
-    raw = [each for q in questions for each in q.attribute.comparisons(measures, confidence)]
     adjusted = [explanation.gap for explanation in (*leading, *others)]
     result = ExplainResult(
         _describe=describe,
@@ -135,6 +144,7 @@ def _explain(data: Reading, options: ExplainOptions, provenance: Provenance) -> 
         | {"blank_control_rows": max(incomplete.values())},
         subject=subject,
         findings=(),
+        conclusions=conclusion_frame(conclusions),
         comparisons=gap_frame([*raw, *adjusted], SCHEMAS["comparisons"]),
         influential=influential_rows(data, wholes),
         pairs=write_pairs(data, wholes, options.pairs) if options.pairs else tidy([], PAIRS),
@@ -143,29 +153,37 @@ def _explain(data: Reading, options: ExplainOptions, provenance: Provenance) -> 
         provenance=provenance,
         **regression_frames([*leading, *others]),
     )
+    blanks = list(shared.blanks(others, incomplete))
+    steps = [
+        next_step("fill_blanks", "Look up the blank factors, since the gap depends on them.")
+        for finding in blanks
+        if finding.facts["matters"]
+    ]
     findings = [
-        *narrator.who(lines=3),
-        *narrator.parts(),
-        *narrator.segments(),
-        *narrator.certainty(),
-        *(blank_tipping_point(each) for each in tipped),
-        *narrator.unknown_groups(),
-        *narrator.blanks(others, incomplete),
-        *narrator.influential(result.influential),
-        *_next_step(result, options, narrator),
-        *narrator.advice(),
+        shared.headline(shared.adjusted, shared.raw, shared.in_slices),
+        *shared.adjusted_gaps(lines=2),
+        *shared.raw_gaps(),
+        *shared.segments(),
+        *shared.parts(),
+        *map(blank_tipping_point, tipped),
+        *blanks,
+        *shared.how_sure(),
+        *shared.influential(result.influential),
+        *_pairs_to_read(result.pairs, options.pairs, shared),
+        *steps,
+        *shared.next_steps(has_step=bool(steps)),
         *(
             outcome.nonpositive(data, "They have no logarithm, and are left out.")
             if options.log
             else ()
         ),
-        *about_the_rows(data, attributes, leading),
+        *shared.about_the_rows(data),
     ]
     return replace(result, findings=tuple(dict.fromkeys(findings)))
 
 
 def _shifts(data: Reading, options: ExplainOptions) -> tuple[list[Shift], list[pl.Series]]:
-    """With the columns that their conditions read."""
+    """The shifts that were asked for, and the columns that their conditions read."""
     shifts = [
         replace(each, column=data.table.find(each.column)) for each in parse_shifts(options.shift)
     ]
@@ -177,28 +195,21 @@ def _shifts(data: Reading, options: ExplainOptions) -> tuple[list[Shift], list[p
     return shifts, list(data.columns(list(dict.fromkeys(read))))
 
 
-def _next_step(
-    result: ExplainResult, options: ExplainOptions, narrator: Narrator
+def _pairs_to_read(
+    pairs: pl.DataFrame, path: str | None, shared: RegressionFindings
 ) -> Iterator[Finding]:
-    if options.pairs:
-        yield from pair_findings(result.pairs, options.pairs, narrator.terms)
-    elif any(gap.is_clear and gap.comparison.method == "known" for gap in narrator.ranked):
+    for place, record in enumerate(pairs.sort("paired", descending=True).iter_rows(named=True)):
+        group, reference = (
+            shared.terms.group(record["attribute"], record[side]) for side in ("group", "reference")
+        )
+        text = (
+            f"Pull the files listed in {path}: {shared.terms.people(record['paired'])} in {group} "
+            f"fared worse than someone in {reference} who looks no better. There are "
+            f"{record['pairs']:,} such pairs, and {record['reverse_pairs']:,} the other way round, "
+            "so each is a lead and not proof."
+        )
+        yield note("comparable_pairs", text, **record).at(None if place else "next")
+    is_clear = any(each.is_clear and each.comparison.method == "known" for each in shared.adjusted)
+    if is_clear and not path:
         text = "List the people who fared worse than someone who looks no better, to review them."
         yield note("list_pairs", text, flags=["--pairs", "pairs.csv"]).at("next")
-
-
-def segments(data: Reading, wholes: Sequence[Specification]) -> list[Specification]:
-    if not data.roles.by:
-        return []
-    slices = data.slices(data.roles.by)
-    if len(slices.names) > MOST_SEGMENTS:
-        raise InputError(
-            f"--by {slices.by!r} has {len(slices.names):,} values, and each needs a regression. "
-            f"The limit is {MOST_SEGMENTS}: merge some, or make it a --control."
-        )
-    return [
-        replace(whole, attribute=part)
-        for whole in wholes
-        if slices.by not in whole.attribute.parts
-        for part in whole.attribute.split(slices)
-    ]

@@ -1,58 +1,148 @@
 """The reported gaps and the raises, in words."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 import polars as pl
 
+from fairgap.analysis.conclusion import Conclusion, first_of_each
 from fairgap.analysis.groups.attribute import Attribute
 from fairgap.core import numbers
 from fairgap.core.findings import Finding, alert, caution, note
 from fairgap.core.units import Logarithm, Relative, Unit
 from fairgap.core.words import capital, listed
 from fairgap.measures.comparison import Gap
-from fairgap.narrative.gaps import leading_gaps
-from fairgap.narrative.terms import Terms, pair
+from fairgap.narrative.conclusions import next_step
+from fairgap.narrative.regression import RegressionFindings
+from fairgap.narrative.terms import Terms, apart
+from fairgap.narrative.unknown_groups import unknown_groups
 from fairgap.verbs.pay.result import PayResult, Remedy
 
+_DOUBTS = {
+    "unclear": ", which could be chance",
+    "too_few": ", but the people are too few to tell",
+    "depends_on_unknown": ", which leaves it open",
+}
 
-def pay_gaps(
-    ranked: Sequence[Gap], result: PayResult, terms: Terms, lines: int
+
+def pay_findings(
+    result: PayResult, shared: RegressionFindings, bonuses: Sequence[Conclusion], path: str | None
 ) -> Iterator[Finding]:
-    """`ranked` holds the gaps in mean pay. Each clear one is told, and each attribute's first."""
-    leading = leading_gaps(ranked).values()
-    for place, gap in enumerate(gap for gap in ranked if gap.is_clear or gap in leading):
-        pay, unit = result.subject.outcome, gap.comparison.measure.unit
-        mean, median = (_record(result, gap, pay, name) for name in ("mean_score", "median_score"))
+    """`bonuses` are the conclusions about the bonus, and `path` is the file of raises."""
+    terms, raw = shared.terms, shared.raw
+    # A gap in the whole payroll takes the summary's room before any closer look.
+    leads = any(each.stands_out for each in raw)
+    whole_bonuses = [each for each in bonuses if each.comparison.by is None]
+    questions = raw, shared.adjusted, whole_bonuses, shared.in_slices, bonuses
+    yield shared.headline(*questions, terms=replace(terms, benefit="paid a bonus"))
+    gaps, flags = list(_pay_gaps(raw, terms)), list(_categories(result, terms))
+    bonus = list(_bonus_gap(whole_bonuses, terms))
+    if not leads and any(each.stands_out for each in whole_bonuses):
+        gaps, bonus = [*bonus, *gaps], []
+    yield from gaps[:1]
+    yield from shared.adjusted_gaps(lines=1)
+    yield from flags
+    yield from bonus
+    yield from gaps[1:]
+    yield from (finding.at(None) if leads else finding for finding in shared.segments())
+    yield from map(shared.certainty, raw[:1])
+    yield from unknown_groups(shared.attributes, raw, terms)
+    yield from shared.parts()
+    yield from shared.how_sure(is_placed=not leads)
+    yield from shared.influential(result.influential)
+    yield from _references(shared.attributes, terms)
+    if result.remedy:
+        yield from _remedy(result.remedy, raw[0].comparison.measure.unit, str(path), terms)
+    elif not result.subject.controls:
+        text = "Name the factors that rightly set pay, such as the job, to compare like with like."
+        yield note("add_controls", text, flags=["--control", "COLUMN,COLUMN"]).at("next")
+    elif any(each.is_clear for each in shared.adjusted):
+        text = "Find the cheapest raises that would close the gap among comparable people."
+        yield note("price_raises", text, flags=["--raises", "raises.csv"]).at("next")
+    if has_bonus_gap := any(each.stands_out for each in bonuses):
+        yield next_step("review_bonuses", "Review who gets a bonus, and how its size is set.")
+    is_flagged = any(finding.place == "next" for finding in flags)
+    yield from shared.next_steps(has_bonus_gap or is_flagged or not result.subject.controls)
+
+
+def _pay_gaps(conclusions: Sequence[Conclusion], terms: Terms) -> Iterator[Finding]:
+    """Both averages, the weightier first, of each group that stands out or leads its attribute."""
+    firsts = first_of_each(conclusions).values()
+    for first, *others in _by_group(conclusions):
+        if not (first.stands_out or first in firsts):
+            continue
+        gap, value = first.gap, first.comparison.measure.unit.value
+        sides = f" for {gap.title} ({terms.people(gap.rows)}) than for {gap.reference_title}" + (
+            "" if first.other else f": {value(gap.rate)} against {value(gap.reference_rate)}"
+        )
+        text = " ".join(
+            [_average(first, terms, sides), *(_average(each, terms) for each in others)]
+        )
+        shares = {
+            each.comparison.measure.name.replace("score", "gap"): _reported_gap(each.gap)
+            for each in (first, *others)
+        }
+        level = alert if first.is_clear else caution if first.stands_out else note
+        yield level("pay_gap", text, **first.facts, **shares).at("who")
+
+
+def _bonus_gap(conclusions: Sequence[Conclusion], terms: Terms) -> Iterator[Finding]:
+    """Who gets a bonus and how much, for the group whose conclusion about either comes first."""
+    for group in _by_group(conclusions)[:1]:
+        [share] = (each for each in group if each.comparison.measure.is_proportion)
+        amount = next(each for each in group if each is not share)
+        mean = next(each for each in group if each.comparison.measure.name == "mean_score")
+        gap, bonus = share.gap, terms.column(str(share.comparison.measure.outcome))
         text = (
-            f"On average, {terms.column(pay)} is {_side(mean['gap'])} for {gap.group} "
-            f"({terms.people(mean['n'])}) than for {gap.reference}: {unit.value(gap.rate)} against "
-            f"{unit.value(gap.reference_rate)}. "
-            f"For the middle earner it is {_side(median.get('gap'))}."
+            f"{numbers.percent(gap.rate)} of {gap.title} get some {bonus}, and "
+            f"{numbers.percent(gap.reference_rate)} of {gap.reference_title}"
+            f"{_DOUBTS.get(share.status, '')}."
         )
-        facts = gap.facts | {"mean_gap": mean["gap"], "median_gap": median.get("gap")}
-        level = alert if gap.is_clear else note
-        yield level("pay_gap", text, clear=gap.is_clear, **facts).at(
-            "who" if place < lines else None
-        )
+        if not np.isnan(amount.gap.estimate):
+            text += f" {_average(amount, terms, f' for those in {gap.title} who get one')}"
+        sizes = {"n": round(gap.rows), "gap": _reported_gap(mean.gap)}
+        yield note("bonus_gap", text, **share.facts, **sizes).at("who")
 
 
-def bonus_gap(ranked: Sequence[Gap], result: PayResult, terms: Terms) -> Iterator[Finding]:
-    for gap in ranked[:1] if result.bonus else ():
-        bonus = str(result.bonus)
-        mean, share = (
-            _record(result, gap, bonus, name) for name in ("mean_score", "selection_rate")
-        )
-        text = (
-            f"{numbers.percent(share['rate'])} of {gap.group} get some {terms.column(bonus)}, and "
-            f"{numbers.percent(share['reference_rate'])} of {gap.reference}."
-        )
-        if mean["gap"] is not None:
-            text += f" Among those who do, it is {_side(mean['gap'])} for {gap.group} on average."
-        yield note("bonus_gap", text, **share | {"gap": mean["gap"]}).at("who")
+def _by_group(conclusions: Sequence[Conclusion]) -> list[list[Conclusion]]:
+    groups: dict[tuple[str, str], list[Conclusion]] = {}
+    for each in conclusions:
+        groups.setdefault((each.comparison.attribute, each.gap.group), []).append(each)
+    return list(groups.values())
 
 
-def categories(result: PayResult, terms: Terms) -> Iterator[Finding]:
+def _average(conclusion: Conclusion, terms: Terms, sides: str = "") -> str:
+    """'Median pay is 5.2% lower.', with the second figure where two lead."""
+    comparison = conclusion.comparison
+    text = f"{capital(terms.figure(comparison.measure))} is {_relative(conclusion.gap)}{sides}"
+    if conclusion.other and comparison.method == "known":
+        text += (
+            f" where {terms.column(comparison.attribute)} is recorded, and "
+            f"{_relative(conclusion.other)} allowing for the unknown"
+        )
+    elif conclusion.other:
+        text += f", or {_relative(conclusion.other)} by another assumption"
+    return f"{text}{_DOUBTS.get(conclusion.status, '')}."
+
+
+def _reported_gap(gap: Gap) -> float | None:
+    """The gap as the rules define it: a share of the reference's figure, positive if paid less."""
+    is_defined = gap.reference_rate > 0 and gap.rate >= 0
+    return 1 - gap.rate / gap.reference_rate if is_defined else None
+
+
+def _relative(gap: Gap) -> str:
+    """'5.2% lower', or an amount where no share is defined."""
+    measure, share = gap.comparison.measure, _reported_gap(gap)
+    if gap.estimate == 0:
+        return "no lower"
+    if share is None:
+        return "of no defined size" if np.isnan(gap.estimate) else apart(measure, gap.estimate)
+    return apart(replace(measure, unit=Relative()), -share)
+
+
+def _categories(result: PayResult, terms: Terms) -> Iterator[Finding]:
     if (by := result.subject.by) is None:
         return
     quoted = pl.col("method") == pl.col("attribute").replace_strict(dict(result.subject.methods))
@@ -71,20 +161,7 @@ def categories(result: PayResult, terms: Terms) -> Iterator[Finding]:
         yield note("justify_categories", text, **facts).at("next")
 
 
-def certainty(ranked: Sequence[Gap], result: PayResult) -> Iterator[Finding]:
-    for gap in ranked[:1]:
-        mean = _record(result, gap, result.subject.outcome, "mean_score")
-        opening = "is too large to put down to" if gap.is_clear else "could be due to"
-        text = f"The overall gap between {pair(gap)} {opening} chance."
-        if mean["low"] is not None and mean["high"] is not None:
-            text += (
-                f" With {numbers.level(gap.comparison.confidence)} confidence, pay for {gap.group} "
-                f"is between {_side(mean['low'])} and {_side(mean['high'])}."
-            )
-        yield note("certainty", text, clear=gap.is_clear, **gap.facts).at("sure")
-
-
-def references(attributes: Sequence[Attribute], terms: Terms) -> Iterator[Finding]:
+def _references(attributes: Sequence[Attribute], terms: Terms) -> Iterator[Finding]:
     for attribute in attributes:
         if len(attribute.parts) == 1 and not attribute.reference_named:
             reference = attribute.main.names[attribute.main.reference]
@@ -95,7 +172,7 @@ def references(attributes: Sequence[Attribute], terms: Terms) -> Iterator[Findin
             yield caution("default_reference", text, attribute=attribute.name, reference=reference)
 
 
-def remedy_findings(remedy: Remedy, unit: Unit, path: str, terms: Terms) -> Iterator[Finding]:
+def _remedy(remedy: Remedy, unit: Unit, path: str, terms: Terms) -> Iterator[Finding]:
     facts = {name: value for name, value in vars(remedy).items() if not isinstance(value, list)}
     if not remedy.groups:
         text = (
@@ -103,17 +180,20 @@ def remedy_findings(remedy: Remedy, unit: Unit, path: str, terms: Terms) -> Iter
         )
         yield note("remedy", text, **facts).at("next")
         return
-    groups, gap = listed(each.group for each in remedy.groups), Logarithm().gap
+    groups, logs = listed(each.group for each in remedy.groups), Logarithm()
     raised, cost = terms.people(remedy.raised), unit.value(remedy.cost)
     text = f"Raises for {raised} in {groups}, listed in {path}, cost {cost}"
     if remedy.closed:
         text += " and close the gap among comparable people."
     else:
         spent = remedy.budget is not None and np.isclose(remedy.cost, remedy.budget)
+        before, after = (
+            logs.gap(logs.size(gap), "") for gap in (remedy.gap_before, remedy.gap_after)
+        )
         limit = "the budget" if spent else f"a cap of {100 * remedy.cap:g}% on each raise"
         text += (
-            f". They take the gap for {remedy.group} from {gap(remedy.gap_before)} to "
-            f"{gap(remedy.gap_after)}, as far as {limit} allows."
+            f". They take the shortfall for {remedy.group} from {before} to {after}, as far as "
+            f"{limit} allows."
         )
     among = "their group" if len(remedy.groups) > 1 else groups
     text += (
@@ -127,16 +207,3 @@ def remedy_findings(remedy: Remedy, unit: Unit, path: str, terms: Terms) -> Iter
         "them; the JSON lists their rows."
     )
     yield caution("underpaid", text, people=len(remedy.underpaid_rows))
-
-
-def _record(result: PayResult, gap: Gap, outcome: str, measure: str) -> dict:
-    keys = {name: gap.facts[name] for name in ("attribute", "group", "method")}
-    found = result.reported.filter(pl.col("by").is_null(), outcome=outcome, measure=measure, **keys)
-    return next(found.iter_rows(named=True), {})
-
-
-def _side(gap: float | None) -> str:
-    """A reported gap is positive where the group is paid less."""
-    if gap is None:
-        return "of no defined size"
-    return f"{Relative().gap(abs(gap), '')} {'lower' if gap > 0 else 'higher'}"

@@ -9,7 +9,7 @@ import polars as pl
 from fairgap.core import numbers
 from fairgap.core.findings import count
 from fairgap.core.units import Logarithm, Relative
-from fairgap.core.words import capital, listed
+from fairgap.core.words import capital
 from fairgap.document.charts.bars import bar_plot
 from fairgap.document.charts.intervals import Axis
 from fairgap.document.document import (
@@ -21,6 +21,7 @@ from fairgap.document.document import (
     estimate,
     sections,
 )
+from fairgap.document.exhibits import examined
 from fairgap.document.exhibits.gaps import METHODS, interval_exhibit
 from fairgap.document.exhibits.regression import RegressionPage
 from fairgap.document.exhibits.shared import Record, indexed, split
@@ -44,53 +45,54 @@ _RULES = (
     "bonuses for the twelve months before. For the EU: gross pay for the calendar year, put on an "
     "hourly or full-time basis, with every variable part; and categories of work of equal value."
 )
+_SIGNS = (
+    "Here a figure below zero means less pay than the reference. The figures to report have the "
+    "opposite sign, as the rules ask."
+)
 _GAP = Scale(
     Relative().bare_gap, Axis("pay gap", 0, (-0.05, 0.05), "percent", "5%", worse="higher")
 )
 
 
 def describe(result: PayResult) -> Document:
-    page, subject = RegressionPage(result), result.subject
-    pay, groups = (
-        page.wording.column(subject.outcome),
-        listed(map(page.wording.column, subject.methods)),
-    )
-    making = (
-        page.making("Bonus gaps cover only those who get a bonus.")
-        if result.bonus
-        else page.making()
-    )
-    examined = f"{capital(pay)} by {groups} for {count(making.rows[-1][1], 'person', 'people')}."
+    page = RegressionPage(result)
     reported = [*_reported(result, page.wording), *_quartiles(result, page.wording)]
-    adjusted = [replace(each, main=False) for each in (*page.overview(), *page.parts())]
+    parts = (replace(exhibit, main=False) for exhibit in page.parts())
+    adjusted = [*page.conclusions(adjusted=True), *page.overview(), *parts, *page.steps()]
+    signs = _SIGNS + (" A selection rate is the share who get a bonus." if result.bonus else "")
+    assumptions = ["Bonus gaps cover only those who get a bonus."] if result.bonus else []
     return Document(
         result=result,
         kind="Pay gaps",
-        title=f"{capital(pay)} by {groups}",
-        summary=summarise(result, examined, "Who is paid less?"),
+        title=examined.subject(result.subject, page.wording),
+        summary=summarise(result, page.examined, "Who is paid less?"),
         sections=sections(
             ("reported", "The figures to report", _RULES, reported),
             ("categories", "Each category of workers", "", _categories(result, page.wording)),
-            (
-                "adjusted",
-                "Among comparable people",
-                "",
-                [*adjusted, *page.steps(), *page.segments()],
-            ),
-            ("raises", "What closing the gap would cost", "", _remedy(result, page)),
-            ("coefficients", "The regression in full", "", page.coefficients()),
+            ("conclusions", "Which gaps are clear", signs, page.conclusions(raw_in_logs=False)),
+            ("adjusted", "Among comparable people", _SIGNS, [*adjusted, *page.segments()]),
+            ("raises", "What closing the gap would cost", _SIGNS, _remedy(result, page)),
+            ("coefficients", "The regression", "", [*page.coefficients(), *page.influential()]),
         ),
-        making=making,
-        confidence=subject.confidence,
+        making=page.making(*assumptions),
+        confidence=result.subject.confidence,
     )
+
+
+def _sign_of_reported(group: str, reference: str) -> str:
+    return f"As the rules define it, a gap is positive where {group} gets less than {reference}."
 
 
 def _reported(result: PayResult, wording: Wording) -> Iterator[Exhibit]:
     whole = result.reported.filter(pl.col("by").is_null())
-    for (attribute, group, reference), found in split(whole, "attribute", "group", "reference"):
+    groups = dict(split(whole, "attribute", "group", "reference"))
+    order = result.conclusions.filter(pl.col("by").is_null())["attribute", "group", "reference"]
+    for attribute, *names in dict.fromkeys([*order.rows(), *groups]):
+        figures = groups[attribute, *names]
+        group, reference = (wording.terms.group(attribute, name) for name in names)
         quoted = result.subject.methods[attribute]
-        methods = list(dict.fromkeys([quoted, *found["method"]]))
-        records, rows = indexed(found, "method", "outcome", "measure"), list[Cells]()
+        methods = list(dict.fromkeys([quoted, *figures["method"]]))
+        records, rows = indexed(figures, "method", "outcome", "measure"), list[Cells]()
         for (_, outcome, name), record in (
             item for item in records.items() if item[0][0] == quoted
         ):
@@ -103,11 +105,12 @@ def _reported(result: PayResult, wording: Wording) -> Iterator[Exhibit]:
             rates = unit.value(record["rate"]), unit.value(record["reference_rate"])
             rows.append([words, f"UK {uk}, EU ({eu})", *rates, *gaps])
         titles = [f"Gap: {METHODS[each].lower()}" for each in methods] if methods[1:] else ["Gap"]
-        caption = "The gap in who gets a bonus is in percentage points." if result.bonus else ""
+        caption = _sign_of_reported(group, reference)
+        caption += " The gap in who gets a bonus is in percentage points." if result.bonus else ""
         yield Exhibit(
-            f"reported:{attribute}:{group}",
+            f"reported:{attribute}:{names[0]}",
             f"{group} against {reference}, by {wording.column(attribute)}",
-            f"A gap is a share of the figure for {reference}: positive where {group} gets less.",
+            f"A gap is a share of the figure for {reference}. Each range is for its gap alone.",
             DisplayTable(
                 ["Figure", "Rule", group, reference, *titles], rows, labels=2, caption=caption
             ),
@@ -116,33 +119,48 @@ def _reported(result: PayResult, wording: Wording) -> Iterator[Exhibit]:
 
 
 def _quartiles(result: PayResult, wording: Wording) -> Iterator[Exhibit]:
-    for (attribute,), found in split(result.quartiles, "attribute"):
-        groups = {group: records.to_dicts() for (group,), records in split(found, "group")}
+    """The people of known group and the whole workforce are ranked in separate tables."""
+    for (attribute,), quartiles in split(result.quartiles, "attribute"):
+        column, has_unknown = wording.column(attribute), bool(quartiles["unknown_share"].sum())
+        groups = {
+            wording.terms.group(attribute, group): records.to_dicts()
+            for (group,), records in split(quartiles, "group")
+        }
         rows: list[Cells] = [
             [group, *(estimate(record, numbers.percent, "share") for record in records)]
             for group, records in groups.items()
         ]
-        notes = []
-        if found["unknown_share"].sum():
-            notes.append(
-                "The first lines rank the people of known group; the others rank everyone."
-            )
-            first = next(iter(groups.values()))
-            rows.append(["Unknown", *(numbers.percent(each["unknown_share"]) for each in first)])
-        for group, records in groups.items() if found["robust_share"].count() else ():
-            shares = (numbers.percent(record["robust_share"]) for record in records)
-            rows.append([f"{group}, allowing for the unknown", *shares])
         series = {
             group: [each["share"] or 0 for each in records] for group, records in groups.items()
         }
         draw = partial(bar_plot, _QUARTERS, series, "share of the quarter", "percent", True)
+        header = [capital(column), *_QUARTERS]
+        people = (
+            f"those whose {column} is recorded" if has_unknown else f"the workforce, by {column}"
+        )
         yield Exhibit(
             f"quartiles:{attribute}",
-            f"Each quarter of the workforce, by {wording.column(attribute)}",
+            f"Each quarter of {people}",
             "UK 13, EU (f). People with the same pay are shared across a boundary in proportion.",
-            DisplayTable([capital(wording.column(attribute)), *_QUARTERS], rows),
+            DisplayTable(header, rows),
             draw if len(series) <= 3 else None,
-            notes,
+            main=True,
+        )
+        if not has_unknown:
+            continue
+        shares = {
+            f"{group}, allowing for the unknown": [record["robust_share"] for record in records]
+            for group, records in groups.items()
+            if quartiles["robust_share"].count()
+        }
+        shares["Of all, not recorded"] = [r["unknown_share"] for r in next(iter(groups.values()))]
+        yield Exhibit(
+            f"quartiles:{attribute}:everyone",
+            f"Each quarter of the whole workforce, by {column}",
+            "Everyone is ranked here, so the quarters have other boundaries than those above.",
+            DisplayTable(
+                header, [[name, *map(numbers.percent, row)] for name, row in shares.items()]
+            ),
             main=True,
         )
 
@@ -152,18 +170,18 @@ def _categories(result: PayResult, wording: Wording) -> Iterator[Exhibit]:
     means = means.with_columns(estimate="gap").sort(
         "flagged", descending=True, nulls_last=True, maintain_order=True
     )
-    for (attribute, group, reference, by), found in split(
+    for (attribute, group, reference, by), figures in split(
         means, "attribute", "group", "reference", "by"
     ):
         quoted, pay = (
             pl.col("method") == result.subject.methods[attribute],
             pl.col("outcome") == result.subject.outcome,
         )
-        records = indexed(found.filter(quoted, pay).drop_nulls("gap"), "slice")
+        records = indexed(figures.filter(quoted, pay).drop_nulls("gap"), "slice")
         if not records:
             continue
         series = {"Mean pay gap": records}
-        if (robust := found.filter(~quoted, pay, method="robust")).height:
+        if (robust := figures.filter(~quoted, pay, method="robust")).height:
             series[METHODS["robust"]] = indexed(
                 robust.filter(pl.col("slice").is_in(list(records))), "slice"
             )
@@ -174,7 +192,7 @@ def _categories(result: PayResult, wording: Wording) -> Iterator[Exhibit]:
                 name: numbers.whole(each["reference_n"]) for name, each in records.items()
             },
         }
-        if bonuses := indexed(found.filter(quoted, ~pay), "slice"):
+        if bonuses := indexed(figures.filter(quoted, ~pay), "slice"):
             more["Mean bonus gap"] = {
                 name: estimate(each, _GAP.form) for name, each in bonuses.items()
             }
@@ -185,13 +203,18 @@ def _categories(result: PayResult, wording: Wording) -> Iterator[Exhibit]:
             "more either way, whether or not chance could explain it.",
             wording.column(by),
             series,
-            _GAP,
+            replace(_GAP, caption=f"{_sign_of_reported(group, reference)} {_flagged(result)}"),
             more=more,
             notes=[
                 "Categories that lack either group are left out. In a small one, the gap may "
                 "reveal a person's pay."
             ],
         )
+
+
+def _flagged(result: PayResult) -> str:
+    [facts] = (each.facts for each in result.findings if each.code == "categories_flagged")
+    return f"Some group is flagged in {len(facts['slices']):,} of {facts['compared']:,} categories."
 
 
 def _flag(record: Record) -> Cell:
@@ -219,13 +242,13 @@ def _remedy(result: PayResult, page: RegressionPage) -> Iterator[Exhibit]:
         "Costs are in the unit of the pay. Nobody's pay is cut, and only people whose group is "
         "known are raised. The gap after comes from a new regression.",
         DisplayTable(
-            ["Group", "Raised", "Cost", "Gap before", "Gap after", "Or an equal raise of"], rows
+            ["Group", "Raised", "Cost", "Gap before", "Gap after", "Or an equal raise of"],
+            rows,
+            caption=f"A gap below zero means less pay. The {count(remedy.raised, 'raise')} cost "
+            f"{money(remedy.cost)}, or {numbers.percent(remedy.cost / remedy.payroll)} of the "
+            f"payroll. The largest is {numbers.percent(remedy.largest_share)}, under a cap of "
+            f"{100 * remedy.cap:g}%. Equal raises would cost {money(remedy.equal_cost)}.",
         ),
-        notes=[
-            f"They add {numbers.percent(remedy.cost / remedy.payroll)} to the payroll, and the "
-            f"largest is {numbers.percent(remedy.largest_share)}. Equal raises would cost "
-            f"{money(remedy.equal_cost)}."
-        ],
         main=True,
     )
     if costs := sorted(remedy.categories, key=lambda each: -each.cost):

@@ -1,6 +1,6 @@
 """`fairgap.pay`."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -8,9 +8,10 @@ import numpy as np
 import polars as pl
 
 from fairgap.analysis.adjusted import ControlColumns, many_blank_controls
+from fairgap.analysis.conclusion import conclude, conclusion_frame
 from fairgap.analysis.explanation import outcome
 from fairgap.analysis.explanation.blanks import blank_rows, explain_by
-from fairgap.analysis.explanation.explanation import Specification
+from fairgap.analysis.explanation.explanation import Specification, whole_and_sliced
 from fairgap.analysis.explanation.influence import influential_rows
 from fairgap.analysis.explanation.result import regression_frames
 from fairgap.analysis.groups.attribute import Attribute
@@ -23,16 +24,14 @@ from fairgap.core.options import public
 from fairgap.core.progress import track
 from fairgap.core.provenance import Provenance
 from fairgap.core.threads import one_thread
-from fairgap.measures.comparison import Comparison, gap_frame, mark_clear
+from fairgap.measures.comparison import Comparison, gap_frame
 from fairgap.measures.definitions import MEASURES
 from fairgap.measures.measure import Measure
-from fairgap.narrative.gaps import ranked_gaps
-from fairgap.narrative.regression import Narrator, about_the_rows
-from fairgap.narrative.terms import Terms
+from fairgap.narrative.regression import RegressionFindings
 from fairgap.table.destinations import check_outputs
 from fairgap.table.output import check_table_output
 from fairgap.table.roles import open_roles
-from fairgap.verbs.pay import findings
+from fairgap.verbs.pay.findings import pay_findings
 from fairgap.verbs.pay.options import PayOptions
 from fairgap.verbs.pay.page import describe
 from fairgap.verbs.pay.raises import RAISE, write_raises
@@ -90,7 +89,8 @@ def _pay(data: Reading, options: PayOptions, provenance: Provenance) -> PayResul
         logs, measure = outcome.logarithms(data), outcome.in_logs(data.reported_measure)
         logged = [outcome.with_outcome(attribute, "score", logs) for attribute in attributes]
         questions = [
-            Specification(part, measure, controls, confidence) for part in _parts(data, logged)
+            Specification(part, measure, controls, confidence)
+            for part in whole_and_sliced(data, logged)
         ]
     wholes = [question for question in questions if question.attribute.by is None]
     explanations = [
@@ -98,7 +98,8 @@ def _pay(data: Reading, options: PayOptions, provenance: Provenance) -> PayResul
         for question in track(questions, "Regressing")
         for explanation in explain_by("indicator", question, seed, question.attribute.by is None)
     ]
-    adjusted = [explanation.gap for explanation in explanations]
+    comparisons = [*raw, *bonus_comparisons, *(explanation.gap for explanation in explanations)]
+    conclusions = conclude(comparisons, options.groups.method)
     result = PayResult(
         _describe=describe,
         table=data.row_counts
@@ -109,7 +110,8 @@ def _pay(data: Reading, options: PayOptions, provenance: Provenance) -> PayResul
         ),
         bonus=roles.column("bonus"),
         findings=(),
-        comparisons=gap_frame([*raw, *bonus_comparisons, *adjusted], SCHEMAS["comparisons"]),
+        conclusions=conclusion_frame(conclusions),
+        comparisons=gap_frame(comparisons, SCHEMAS["comparisons"]),
         reported=reported_frame([*raw, *bonus_comparisons], str(roles.score)),
         quartiles=quartile_frame(attributes, confidence),
         influential=influential_rows(data, wholes),
@@ -118,39 +120,29 @@ def _pay(data: Reading, options: PayOptions, provenance: Provenance) -> PayResul
         provenance=provenance,
         **regression_frames(explanations),
     )
-    adjusted_for = attributes if wholes else ()
-    narrator = Narrator(
-        explanations, adjusted_for, result.subject.methods, Terms.of(result.subject)
+    shared = RegressionFindings(
+        scope=result.subject,
+        attributes=attributes,
+        conclusions=[
+            each for each in conclusions if each.comparison.measure.outcome == roles.score
+        ],
+        explanations=explanations,
     )
-    found = [
-        *_conclusions(
-            result,
-            data,
-            narrator,
-            attributes,
-            options,
-        ),
+    bonuses = [each for each in conclusions if each.comparison.measure.outcome != roles.score]
+    findings = [
+        *pay_findings(result, shared, bonuses, options.raises),
         *outcome.nonpositive(data, "They count in the reported gaps, but in no adjusted gap."),
         *many_blank_controls(data, controls),
         *bonus_notes,
-        *about_the_rows(data, attributes, explanations),
+        *shared.about_the_rows(data),
     ]
-    return replace(result, findings=tuple(dict.fromkeys(found)))
-
-
-def _parts(data: Reading, attributes: Sequence[Attribute]) -> list[Attribute]:
-    """Each attribute in the whole table, and then in each category."""
-    if not data.roles.by:
-        return list(attributes)
-    slices = data.slices(data.roles.by)
-    sliced = (attribute for attribute in attributes if slices.by not in attribute.parts)
-    return [*attributes, *(part for attribute in sliced for part in attribute.split(slices))]
+    return replace(result, findings=tuple(dict.fromkeys(findings)))
 
 
 def _compared(
     data: Reading, attributes: Sequence[Attribute], measures: Sequence[Measure], confidence: float
 ) -> list[Comparison]:
-    parts = track(_parts(data, attributes), "Comparing")
+    parts = track(whole_and_sliced(data, attributes), "Comparing")
     return [comparison for part in parts for comparison in part.comparisons(measures, confidence)]
 
 
@@ -176,41 +168,5 @@ def _bonuses(
         f"{name} is blank in {count(blank, 'row')}, and below zero in {negative:,}. Those people "
         "count as having had none."
     )
-    found = note("no_bonus", text, column=name, blank_rows=blank, negative_rows=negative)
-    return comparisons, [found] if blank or negative else []
-
-
-def _conclusions(
-    result: PayResult,
-    data: Reading,
-    narrator: Narrator,
-    attributes: Sequence[Attribute],
-    options: PayOptions,
-) -> Iterator[Finding]:
-    subject, terms = result.subject, narrator.terms
-    means = [
-        each.compare(data.reported_measure, subject.confidence, subject.methods[each.name])
-        for each in attributes
-    ]
-    ranked = ranked_gaps(mark_clear(means), attributes)
-    yield from findings.pay_gaps(ranked, result, terms, lines=2 if subject.controls else 3)
-    yield from narrator.who(lines=1)
-    yield from findings.categories(result, terms)
-    yield from findings.bonus_gap(ranked, result, terms)
-    yield from narrator.parts()
-    yield from findings.certainty(ranked, result)
-    yield from narrator.certainty()
-    yield from narrator.unknown_groups()
-    yield from narrator.influential(result.influential)
-    yield from findings.references(attributes, terms)
-    if result.remedy:
-        yield from findings.remedy_findings(
-            result.remedy, data.reported_measure.unit, str(options.raises), terms
-        )
-    elif not subject.controls:
-        text = "Name the factors that rightly set pay, such as the job, to compare like with like."
-        yield note("add_controls", text, flags=["--control", "COLUMN,COLUMN"]).at("next")
-    elif any(gap.is_clear for gap in narrator.ranked):
-        text = "Find the cheapest raises that would close the gap among comparable people."
-        yield note("price_raises", text, flags=["--raises", "raises.csv"]).at("next")
-    yield from narrator.advice()
+    finding = note("no_bonus", text, column=name, blank_rows=blank, negative_rows=negative)
+    return comparisons, [finding] if blank or negative else []
