@@ -155,7 +155,9 @@ def _categories(result: PayResult, terms: Terms) -> Iterator[Finding]:
     )
     text += f": {listed(names, 3)}." if len(names) else "."
     facts = {"by": by, "slices": names.to_list(), "compared": number}
-    yield (alert if len(names) else note)("categories_flagged", text, **facts).at("who")
+    yield (alert if len(names) else note)("categories_flagged", text, **facts).at(
+        "who" if number else None
+    )
     if len(names):
         text = "Under EU rules, each such gap needs an objective reason, or a remedy."
         yield note("justify_categories", text, **facts).at("next")
