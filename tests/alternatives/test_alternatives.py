@@ -3,6 +3,7 @@ import polars as pl
 import pytest
 from pytest import approx
 from sklearn.metrics import roc_auc_score
+from statsmodels.stats.proportion import confint_proportions_2indep
 
 import fairgap
 from benchmarks.scores import table
@@ -127,3 +128,78 @@ def test_the_gate_has_the_audits_statuses(cli, rows, tmp_path, scores, require, 
 def test_a_cutoff_that_selects_nobody_is_refused(rows):
     with pytest.raises(fairgap.InputError, match="nobody"):
         fairgap.alternatives(rows, score="old", cutoff=50, **ROLES)
+
+
+FOUR_FIFTHS = "selection_rate.ratio>=0.8"
+
+
+def even_scores(size, shortfalls):
+    """Each group has the scores 0 to 19 equally often, less its shortfall."""
+    scores = np.arange(size) % 20
+    return pl.concat(
+        pl.DataFrame({"group": group, "old": scores - shortfall, "truth": scores % 3 > 0})
+        for group, shortfall in shortfalls.items()
+    )
+
+
+@pytest.mark.parametrize("method", ["auto", "known", "robust", "bounds"])
+def test_unknown_groups_get_one_verdict_at_a_cutoff(method):
+    rows = even_scores(3_000, {"a": 0, "b": 1})
+    hidden = np.random.default_rng(0).random(rows.height) < 0.3
+    rows = rows.with_columns(group=pl.when(~pl.Series(hidden)).then("group"))
+    result = fairgap.alternatives(
+        rows, score="old", cutoff=10, require=FOUR_FIFTHS, method=method, **ROLES
+    )
+    assert result.verdict == ("pass" if method in ("known", "robust") else "undecided")
+    assert set(result.curves.filter(cutoff=10)["verdict"]) == {result.verdict}
+    assert result.findings[0].facts["verdict"] == result.verdict
+    is_recommended = result.finding("cutoff_that_holds").facts["cutoff"] == 10
+    assert is_recommended == (result.verdict == "pass")
+
+
+def test_a_recommended_cutoff_allows_for_the_search():
+    rows = even_scores(400, {"a": 0, "b": 2})
+    result = fairgap.alternatives(rows, score="old", cutoff=15, **ROLES)
+    cutoffs = result.curves["cutoff"].to_list()
+
+    def highest_pass(alpha):
+        for cutoff in cutoffs:
+            a, b = (len(rows.filter(pl.col("old") >= cutoff, group=name)) for name in "ab")
+            interval = confint_proportions_2indep(b, 400, a, 400, compare="ratio", alpha=alpha)
+            if interval[0] >= 0.8:
+                return cutoff
+
+    assert result.curves.filter(verdict="pass")["cutoff"].max() == highest_pass(0.05)
+    recommended = result.finding("cutoff_that_holds").facts["cutoff"]
+    assert recommended == highest_pass(0.05 / len(cutoffs)) < highest_pass(0.05)
+
+
+def test_the_chart_draws_the_deciding_group_and_counts_the_rest():
+    rows = pl.concat([even_scores(400, dict.fromkeys("abcdefg", 0)), even_scores(200, {"z": 6})])
+    result = fairgap.alternatives(rows, score="old", cutoff=10, require=FOUR_FIFTHS, **ROLES)
+    assert result.findings[0].facts["group"] == "z"
+    [curve] = [each for each in result.document().exhibits if each.name == "curve:old:group"]
+    drawn = curve.draw.args[0]
+    assert "z" in drawn and set("bcdefgz") <= set(curve.table.header)
+    assert f"leaves out {7 - len(drawn)}" in curve.notes[0]
+
+
+def test_one_candidate_is_not_counted_aloud(rows):
+    result = fairgap.alternatives(rows, score=["old", "new"], rate=0.4, **ROLES)
+    assert not any("1 candidate" in finding.text for finding in result.findings)
+    selection = result.conclusions.filter(measure="selection_rate")
+    assert dict(selection["candidate", "status"].rows()) == {"old": "worse", "new": "unclear"}
+
+
+def test_a_failed_change_allows_for_the_candidates_tried(rows):
+    def judged(*others):
+        table = rows.with_columns(pl.col("old").alias(name) for name in others)
+        limit = "selection_rate.ratio.change>=-0.02"
+        result = fairgap.alternatives(
+            table, score=["new", *others], rate=0.4, require=limit, **ROLES
+        )
+        return result.requirements.row(0, named=True)
+
+    alone, of_two = judged("x"), judged("x", "y")
+    assert (alone["corrected"], of_two["corrected"]) == (False, True)
+    assert of_two["low"] < alone["low"] < alone["high"] < of_two["high"]

@@ -168,5 +168,21 @@ def test_robust_gaps_recover_the_truth_where_known_groups_mislead():
     assert (known["method"], robust["method"]) == ("known", "robust")
     assert robust["low"] < truth["f"] / truth["m"] < robust["high"]
     assert known["low"] > truth["f"] / truth["m"]
-    assert result.finding("gap").facts["method"] == "robust"
+    # Both rates rise, which moves their ratio and hardly their difference.
+    conclusion = result.finding("gap").facts
+    assert (conclusion["method"], conclusion["status"]) == ("known", "worse")
+    assert conclusion["low"] < truth["f"] - truth["m"] < conclusion["high"]
     assert "<svg" in result.to_html()
+
+
+def test_both_figures_lead_where_the_unknown_change_the_gap():
+    """Most people with a middling score hide their sex."""
+    whole, holed = applicants(4_000, blank=0.1)
+    shy = np.where(whole["score"].abs() < 1, 0.85, 0.05)
+    holed["sex"] = holed["sex"].mask(np.random.default_rng(1).random(4_000) < shy)
+    result = audit_model(rule, holed, sensitive="sex=m", ignore="hired", draws=3, sweeps=1)
+    truth = whole.assign(d=rule(whole)).groupby("sex")["d"].mean()
+    known = result.findings[0].facts
+    robust = known["other"]
+    assert known["high"] < truth["f"] - truth["m"]
+    assert robust["low"] < truth["f"] - truth["m"] < robust["high"]

@@ -210,3 +210,18 @@ def test_scorers_get_the_groups_by_routing_or_from_a_column():
     by_column = metrics.scorer("selection_rate.ratio", column="sex")
     found = cross_validate(LogisticRegression(), X, y, cv=folds, scoring=by_column)
     assert found["test_score"] == approx(np.array(expected)[:, 0])
+
+
+def test_a_function_has_no_direction_and_pos_label_gives_a_measure_its_own():
+    decisions, groups = (
+        np.repeat([1, 0, 1, 0], [160, 40, 40, 60]),
+        np.repeat(["a", "b"], [200, 100]),
+    )
+    both = {"share": "selection_rate", "own": lambda truth, decided: decided.mean()}
+    for pos_label, status in ((None, "worse"), (0, "better")):
+        result = metrics.by_group(
+            both, None, decisions, sensitive_features=groups, pos_label=pos_label
+        )
+        statuses = dict(result.conclusions["measure", "status"].rows())
+        assert statuses == {"share": status, "own": "differs"}
+        assert "<svg" in result.to_html()

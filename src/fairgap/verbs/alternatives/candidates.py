@@ -18,41 +18,42 @@ CANDIDATE = "candidate"
 
 
 @dataclass(frozen=True)
-class Ladder:
+class ScoreRanks:
     """A score's distinct values from the best down, and the share that each would select."""
 
     values: np.ndarray
     # Each cell's place among the values. A blank score comes after the last.
-    rungs: np.ndarray
-    reached: np.ndarray
+    of_cell: np.ndarray
+    share_selected: np.ndarray
 
     @classmethod
-    def of(cls, tally: Tally) -> "Ladder":
-        values, rungs = tally.score_ranks
+    def of(cls, tally: Tally) -> "ScoreRanks":
+        values, of_cell = tally.score_ranks
         size = int(np.sum(~np.isnan(values)))
         values = values[:size]
         if not tally.low_scores_win:
-            values, rungs = values[::-1], np.where(rungs < size, size - 1 - rungs, size)
-        mass = np.cumsum(np.bincount(rungs, tally.weight, size)[:size])
-        return cls(values, rungs, mass / mass[-1])
+            values, of_cell = values[::-1], np.where(of_cell < size, size - 1 - of_cell, size)
+        mass = np.cumsum(np.bincount(of_cell, tally.weight, size)[:size])
+        return cls(values, of_cell, mass / mass[-1])
 
-    def rung_for(self, rate: np.ndarray | float) -> np.ndarray:
-        return np.searchsorted(self.reached, np.asarray(rate) - 1e-12)
+    def rank_for(self, rate: np.ndarray | float) -> np.ndarray:
+        return np.searchsorted(self.share_selected, np.asarray(rate) - 1e-12)
 
     def decisions(self, rate: float) -> np.ndarray:
         """People who tie at the cut-off share its places, as a lottery would on average."""
-        before = np.append(0, self.reached[:-1])
-        shares = (rate - before) / np.maximum(self.reached - before, 1e-300)
-        return np.append(np.clip(shares, 0, 1).round(9), np.nan)[self.rungs]
+        before = np.append(0, self.share_selected[:-1])
+        shares = (rate - before) / np.maximum(self.share_selected - before, 1e-300)
+        return np.append(np.clip(shares, 0, 1).round(9), np.nan)[self.of_cell]
 
 
 @dataclass(frozen=True)
 class Candidate:
-    """The first score is one too."""
+    """A score and its decisions. The first score, which is in use, is a candidate too."""
 
     name: str
     tally: Tally
-    ladder: Ladder
+    ranks: ScoreRanks
+    rate: float
     cutoff: float
     people: Sequence[Attribute]
 
@@ -79,21 +80,21 @@ def read_candidates(
     candidates, rate = [], options.rate
     for name, values in scores.items():
         tally = replace(data.tally, score=np.where(lacking, np.nan, values))
-        ladder = Ladder.of(tally)
-        rate = rate or _rate_at(ladder, tally, name, float(options.cutoff or 0))
-        cutoff = float(ladder.values[ladder.rung_for(rate)])
-        decided = tally.deciding(ladder.decisions(rate))
-        candidates.append(Candidate(name, decided, ladder, cutoff, attributes))
+        ranks = ScoreRanks.of(tally)
+        rate = rate or _rate_at(ranks, tally, name, float(options.cutoff or 0))
+        cutoff = float(ranks.values[ranks.rank_for(rate)])
+        decided = tally.deciding(ranks.decisions(rate))
+        candidates.append(Candidate(name, decided, ranks, rate, cutoff, attributes))
     return candidates
 
 
-def _rate_at(ladder: Ladder, tally: Tally, name: str, cutoff: float) -> float:
+def _rate_at(ranks: ScoreRanks, tally: Tally, name: str, cutoff: float) -> float:
     # A score that was stored in four bytes may fall a trace short of the same typed number.
-    passing = ladder.values <= cutoff if tally.low_scores_win else ladder.values >= cutoff
-    passing |= ladder.values == np.float32(np.clip(cutoff, -1e38, 1e38))
+    passing = ranks.values <= cutoff if tally.low_scores_win else ranks.values >= cutoff
+    passing |= ranks.values == np.float32(np.clip(cutoff, -1e38, 1e38))
     if passing.all() or not passing.any():
         raise InputError(
             f"--cutoff {cutoff:g} selects {'everyone' if passing.all() else 'nobody'}: {name!r} "
-            f"runs from {ladder.values.min():g} to {ladder.values.max():g}."
+            f"runs from {ranks.values.min():g} to {ranks.values.max():g}."
         )
-    return float(ladder.reached[passing][-1])
+    return float(ranks.share_selected[passing][-1])

@@ -2,103 +2,166 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 import polars as pl
 
 from fairgap.analysis.groups.attribute import Attribute
-from fairgap.analysis.verdict.requirements import Requirement, judged_pairs, overall
+from fairgap.analysis.verdict.evidence import method_for
+from fairgap.analysis.verdict.judging import Verdict, deciding, judge, overall_status
+from fairgap.analysis.verdict.options import VerdictOptions
+from fairgap.analysis.verdict.requirements import PASS
 from fairgap.core.progress import track
 from fairgap.core.records import Stack
 from fairgap.measures.definitions import MEASURES
-from fairgap.measures.intervals import contrast_intervals
 from fairgap.measures.membership import Membership
 from fairgap.measures.multiplicity import bonferroni
-from fairgap.measures.tally import condense
+from fairgap.measures.tally import Tally, condense
 from fairgap.verbs.alternatives.candidates import Candidate
 from fairgap.verbs.alternatives.result import SCHEMAS
 
 # A score with more values is cut at each hundredth of the people. Where rows cannot be summed
 # first, each cut-off takes a pass over them, so a large table gets fewer.
 MOST_CUTOFFS, FEWEST_CUTOFFS, _CELLS_PASSED = 100, 20, 2_000_000
+# Shifting even a few unknown rows takes as long as a pass over this many.
+_CELLS_IN_A_SHIFT = 10_000
 _SELECTION = MEASURES["selection_rate"]
 
 
 @dataclass(frozen=True)
 class _Stepped:
-    """A membership whose cells know the first cut-off that selects them."""
+    """An attribute whose cells know the first cut-off, or step, that selects them."""
 
-    membership: Membership
+    attribute: Attribute
     steps: np.ndarray
+    method: str
 
-    @classmethod
-    def of(cls, membership: Membership, steps: np.ndarray) -> "_Stepped":
-        if not _can_be_summed(membership):
-            return cls(membership, steps)
-        tally = membership.tally
-        blank = 0 * tally.outcomes["decision"]
-        by_step = replace(tally, decision=blank, score=None, place=steps, is_by_row=False)
-        tally, matrix = condense(by_step, membership.matrix)
-        return cls(replace(membership, tally=tally, matrix=matrix), np.asarray(tally.place))
+    def at(self, step: int) -> Attribute:
+        attribute, robust = self.attribute, self.attribute.robust
+        if not _can_be_summed(attribute, self.method):
+            return attribute.over(_selecting(attribute.main.tally, self.steps <= step))
+        memberships = {
+            method: summed.over(_selecting(summed.tally, np.asarray(summed.tally.place) <= step))
+            for method, summed in self._summed.items()
+        }
+        if not (robust and "robust" in memberships):
+            return replace(attribute, memberships=memberships, robust=None)
+        rows = robust.unknown.tally
+        unknown = replace(robust.unknown, tally=_selecting(rows, self.steps[rows.place] <= step))
+        robust = replace(robust, membership=memberships["robust"], unknown=unknown)
+        return replace(attribute, memberships=memberships, robust=robust)
 
-    def at(self, step: int) -> Membership:
-        tally = self.membership.tally
-        decisions = 0 * tally.outcomes["decision"] + (self.steps <= step)
-        return self.membership.over(tally.deciding(decisions))
+    @cached_property
+    def _summed(self) -> dict[str, Membership]:
+        """Each method's cells, merged within each step."""
+        summed = {}
+        for method, membership in self.attribute.memberships.items():
+            unselected = _selecting(membership.tally, False)
+            by_step = replace(unselected, score=None, place=self.steps, is_by_row=False)
+            tally, matrix = condense(by_step, membership.matrix)
+            summed[method] = replace(membership, tally=tally, matrix=matrix)
+        return summed
 
 
-def curve_frame(
-    candidates: Sequence[Candidate], wanted: Sequence[Requirement], confidence: float
-) -> pl.DataFrame:
+class CutoffSearch:
+    """One score's cut-offs, each judged on the `marked` requirements as its own cut-off is."""
+
+    def __init__(
+        self, candidate: Candidate, marked: VerdictOptions, confidence: float, tries: int
+    ) -> None:
+        self.candidate, self.marked = candidate, marked
+        self.confidence, self.tries = confidence, tries
+        ranks, self.tried = candidate.ranks, _cutoffs(candidate, marked.method)
+        self.cutoffs, self.shares = ranks.values[self.tried], ranks.share_selected[self.tried]
+        steps = np.searchsorted(self.tried, np.arange(len(ranks.values) + 1))[ranks.of_cell]
+        self.accuracy = _accuracy(candidate, steps, len(self.tried))
+        self._stepped = [_Stepped(each, steps, marked.method) for each in candidate.attributes]
+        self.verdict = overall_status(judge(candidate.attributes, marked, confidence, tries))
+
+    def points(self) -> Iterator[tuple[int, Attribute, list[Verdict]]]:
+        for stepped in self._stepped:
+            for step in range(len(self.tried)):
+                attribute = stepped.at(step)
+                yield step, attribute, judge([attribute], self.marked, self.confidence, self.tries)
+
+    def nearest_pass(self, curves: pl.DataFrame) -> float | None:
+        """Its own cut-off, if that passes. Any other is picked from many, and must allow for it."""
+        if self.verdict == PASS:
+            return self.candidate.cutoff
+        points = curves.filter(candidate=self.candidate.name)
+        unmet = set(points.filter(pl.col("verdict") != PASS)["cutoff"])
+        strict = bonferroni(self.confidence, len(self.tried))
+        for step in np.argsort(np.abs(self.shares - self.candidate.rate), kind="stable"):
+            if self.cutoffs[step] not in unmet:
+                attributes = [stepped.at(step) for stepped in self._stepped]
+                if overall_status(judge(attributes, self.marked, strict)) == PASS:
+                    return float(self.cutoffs[step])
+        return None
+
+
+def curve_frame(searches: Sequence[CutoffSearch]) -> pl.DataFrame:
     table = Stack(SCHEMAS["curves"])
-    for candidate in track(candidates, "Trying cut-offs"):
-        ladder, rungs = candidate.ladder, _cutoffs(candidate)
-        steps = np.searchsorted(rungs, np.arange(len(ladder.values) + 1))[ladder.rungs]
-        accuracy = _accuracy(candidate, steps, len(rungs))
-        for attribute in candidate.attributes:
-            stepped = [_Stepped.of(each, steps) for each in attribute.memberships.values()]
-            for step, rung in enumerate(rungs):
-                memberships = [each.at(step) for each in stepped]
-                verdict = overall(list(_verdicts(attribute, memberships, wanted, confidence)))
-                for membership in memberships:
-                    comparison, groups = (
-                        membership.compare(_SELECTION, confidence),
-                        membership.compared[:-1],
-                    )
-                    ratios = comparison.contrasts["ratio"].take(groups)
-                    table.add(
-                        len(groups),
-                        candidate=candidate.name,
-                        cutoff=ladder.values[rung],
-                        selection_rate=ladder.reached[rung],
-                        accuracy=accuracy[step],
-                        attribute=attribute.name,
-                        group=[membership.names[at] for at in groups],
-                        reference=membership.names[membership.reference],
-                        method=membership.method,
-                        rate=comparison.rates.estimate[groups],
-                        ratio=ratios.estimate,
-                        low=ratios.low,
-                        high=ratios.high,
-                        verdict=verdict,
-                    )
+    for search in track(searches, "Trying cut-offs"):
+        for step, attribute, verdicts in search.points():
+            decisive = deciding(verdicts)
+            for membership in attribute.memberships.values():
+                comparison = membership.compare(_SELECTION, search.confidence)
+                groups = membership.compared[:-1]
+                names = [membership.names[group] for group in groups]
+                ratios = comparison.contrasts["ratio"].take(groups)
+                table.add(
+                    len(groups),
+                    candidate=search.candidate.name,
+                    cutoff=search.cutoffs[step],
+                    selection_rate=search.shares[step],
+                    accuracy=search.accuracy[step],
+                    attribute=attribute.name,
+                    group=names,
+                    reference=membership.names[membership.reference],
+                    method=membership.method,
+                    rate=comparison.rates.estimate[groups],
+                    ratio=ratios.estimate,
+                    low=ratios.low,
+                    high=ratios.high,
+                    verdict=decisive.status,
+                    decisive=[name in (decisive.group, decisive.reference) for name in names],
+                )
     return table.frame()
 
 
-def _can_be_summed(membership: Membership) -> bool:
-    return membership.tally.cluster is None and membership.method in ("known", "robust")
+def _selecting(tally: Tally, selected: np.ndarray | bool) -> Tally:
+    """A row with no score stays without a decision."""
+    return tally.deciding(0 * tally.outcomes["decision"] + selected)
 
 
-def _cutoffs(candidate: Candidate) -> np.ndarray:
-    """The rungs to try. The last would select everyone."""
-    ladder, most = candidate.ladder, MOST_CUTOFFS
-    if not all(_can_be_summed(m) for each in candidate.people for m in each.memberships.values()):
-        most = int(np.clip(_CELLS_PASSED // len(ladder.rungs), FEWEST_CUTOFFS, MOST_CUTOFFS))
-    rungs = np.arange(len(ladder.values))
-    if len(rungs) > most:
-        chosen = np.flatnonzero(ladder.values == candidate.cutoff)
-        rungs = np.union1d(ladder.rung_for(np.arange(1, most) / most), chosen)
-    return rungs[rungs < len(ladder.values) - 1]
+def _can_be_summed(attribute: Attribute, method: str) -> bool:
+    """Clusters, proxies and bounds need the rows apart."""
+    has_proxies = not attribute.memberships.keys() <= {"known", "robust"}
+    is_bounded = method_for(attribute, method) == "bounds"
+    return attribute.main.tally.cluster is None and not (has_proxies or is_bounded)
+
+
+def _cost(attribute: Attribute, method: str) -> int:
+    """The work of one cut-off, in cells. A verdict shifts the unknown for each pair of groups."""
+    cells = 0 if _can_be_summed(attribute, method) else len(attribute.main.tally.rows)
+    if not (attribute.robust and attribute.unknown_rows):
+        return cells
+    groups = len(attribute.judged)
+    pairs = (groups - 1) * (1 if attribute.reference_named else groups)
+    return cells + pairs * max(attribute.unknown_rows, _CELLS_IN_A_SHIFT)
+
+
+def _cutoffs(candidate: Candidate, method: str) -> np.ndarray:
+    """The ranks to cut at. The last would select everyone."""
+    ranks = candidate.ranks
+    cells = sum(_cost(attribute, method) for attribute in candidate.attributes)
+    most = int(np.clip(_CELLS_PASSED // max(cells, 1), FEWEST_CUTOFFS, MOST_CUTOFFS))
+    tried = np.arange(len(ranks.values))
+    if len(tried) > most:
+        own = np.flatnonzero(ranks.values == candidate.cutoff)
+        tried = np.union1d(ranks.rank_for(np.arange(1, most) / most), own)
+    return tried[tried < len(ranks.values) - 1]
 
 
 def _accuracy(candidate: Candidate, steps: np.ndarray, cutoffs: int) -> np.ndarray:
@@ -106,25 +169,3 @@ def _accuracy(candidate: Candidate, steps: np.ndarray, cutoffs: int) -> np.ndarr
     weight = tally.weight * MEASURES["accuracy"].terms(tally)[1]
     bad, good = (np.bincount(steps, weight * (tally.truth == each), cutoffs) for each in (0, 1))
     return (np.cumsum(good - bad) + bad.sum()) / (weight.sum() or np.nan)
-
-
-def _verdicts(
-    attribute: Attribute,
-    memberships: Sequence[Membership],
-    wanted: Sequence[Requirement],
-    confidence: float,
-) -> Iterator[str]:
-    """As in an audit, but with the methods' own intervals, and no shift among the unknown."""
-    for requirement in wanted:
-        lows, highs = [], []
-        for membership in (each for each in memberships if each.names == attribute.main.names):
-            named, judged = attribute.reference_named, attribute.judged
-            if not (pairs := judged_pairs(judged, membership.reference, named, requirement)):
-                return
-            tests = 1 if named else len(judged) * (len(judged) - 1) / 2
-            groups, references = np.array(pairs).T
-            rates, level = membership.rates(requirement.measure), bonferroni(confidence, tests)
-            gaps = contrast_intervals(rates, requirement.contrast, groups, references, level)
-            lows.append(gaps.low)
-            highs.append(gaps.high)
-        yield from requirement.judge(np.min(lows, axis=0), np.max(highs, axis=0)).tolist()

@@ -1,83 +1,98 @@
 """A limit on a change from the first score, such as selection_rate.ratio.change>=-0.02."""
 
 import re
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
-import polars as pl
 
-from fairgap.analysis.groups.attribute import Attribute
-from fairgap.analysis.verdict.requirements import FAIL, PASS, UNDECIDED
+from fairgap.analysis.verdict.judging import Verdict
+from fairgap.analysis.verdict.requirements import FAIL, Requirement
 from fairgap.core.arguments import as_number, check_choice
 from fairgap.core.errors import InputError
 from fairgap.measures.definitions import CONTRASTS, MEASURES
-from fairgap.table.groups import REST
+from fairgap.measures.multiplicity import bonferroni
+from fairgap.verbs.alternatives.changes import Change, Paired
+from fairgap.verbs.alternatives.options import OVERALL
 
-OVERALL = ("auc", "accuracy")
 _FORM = re.compile(r"\s*(\w+)(?:\.(\w+))?\.change\s*(>=|<=)\s*(\S+)\s*")
 
 
 @dataclass(frozen=True)
-class Gate:
-    """With no `contrast`, it limits the change in everyone's figure."""
-
-    measure: str
-    contrast: str | None
-    operator: str
-    limit: float
+class ChangeLimit(Requirement):
+    """With an empty `contrast`, it limits the change in everyone's figure."""
 
     def __str__(self) -> str:
-        figure = ".".join(filter(None, [self.measure, self.contrast]))
+        figure = ".".join(filter(None, [self.measure.name, self.contrast]))
         return f"{figure}.change{self.operator}{self.limit:.15g}"
 
-    def judge(self, low: float, high: float) -> str:
-        worst, best = low - self.limit, high - self.limit
-        if self.operator == "<=":
-            worst, best = -best, -worst
-        return PASS if worst >= 0 else FAIL if best < 0 else UNDECIDED
+    @property
+    def is_symmetric(self) -> bool:
+        return False
 
 
-def parse_gate(text: str) -> Gate:
+def parse_change_limit(text: str) -> ChangeLimit:
     if not (match := _FORM.fullmatch(str(text).lower())):
         raise InputError(
             "A limit on a change reads like 'selection_rate.ratio.change>=-0.02', not "
             f"{text!r:.80}."
         )
-    measure, contrast, operator, limit = match.groups()
+    measure, contrast, operator, typed = match.groups("")
     check_choice(measure, MEASURES if contrast else OVERALL, "The measure in --require")
     check_choice(contrast or CONTRASTS[0], CONTRASTS, "The contrast in --require")
-    return Gate(
-        measure, contrast, operator, as_number(limit, "The limit in --require", -1e100, 1e100)
+    limit = as_number(typed, "The limit in --require", -1e100, 1e100)
+    return ChangeLimit(MEASURES[measure], contrast, operator, limit)
+
+
+def judge_change(
+    limit: ChangeLimit, change: Change, method: str, confidence: float, tries: int
+) -> list[Verdict]:
+    """By the rule of `judge`: a failure is corrected for the groups and for the `tries`."""
+    tests, verdicts = list(_tests(limit, change, method)), []
+    strict = bonferroni(confidence, len(tests) * tries)
+    for verdict_at in tests:
+        verdict = verdict_at(confidence)
+        if verdict.status == FAIL and len(tests) * tries > 1:
+            verdict = replace(verdict_at(strict), corrected=True)
+        verdicts.append(verdict)
+    return verdicts or [Verdict(limit, "", method, reason="there are no two groups to compare")]
+
+
+def _tests(limit: ChangeLimit, change: Change, method: str) -> Iterator[Callable[[float], Verdict]]:
+    """For everyone, or for each judged group: its verdict at a given confidence."""
+    if not limit.contrast:
+        yield partial(_of_everyone, limit, change)
+        return
+    for attribute in change.candidate.attributes:
+        every = change.by_method(attribute, limit.measure.name)
+        methods = [paired for paired in every if paired.membership.method == method] or every
+        name = method if len(methods) > 1 else methods[0].membership.method
+        for group in attribute.judged:
+            if group != attribute.main.reference:
+                yield partial(_of_group, limit, methods, name, group)
+
+
+def _of_everyone(limit: ChangeLimit, change: Change, confidence: float) -> Verdict:
+    moved = change.in_everyones(limit.measure.name, confidence)
+    return Verdict(
+        limit, "", "known", estimate=moved.estimate[0], low=moved.low[0], high=moved.high[0]
     )
 
 
-def gate_records(
-    gate: Gate, changes: pl.DataFrame, attributes: Sequence[Attribute], method: str
-) -> Iterator[dict[str, Any]]:
-    """One for each candidate and judged group. Its interval spans those of the methods."""
-    found = changes.filter(pl.col("contrast").eq_missing(gate.contrast), measure=gate.measure)
-    aside = {attribute.name: {REST, *attribute.set_aside} for attribute in attributes}
-    for (_, attribute, group), records in found.group_by(
-        "candidate", "attribute", "group", maintain_order=True
-    ):
-        if group in aside.get(attribute, ()):
-            continue
-        if method in records["method"]:
-            records = records.filter(method=method)
-        low, high = (
-            float(np.min(records["low"].to_numpy())),
-            float(np.max(records["high"].to_numpy())),
-        )
-        yield records.row(0, named=True) | {
-            "requirement": str(gate),
-            "operator": gate.operator,
-            "limit": gate.limit,
-            "method": method
-            if method in records["method"] or len(records) > 1
-            else records["method"][0],
-            "low": low,
-            "high": high,
-            "verdict": gate.judge(low, high),
-        }
+def _of_group(
+    limit: ChangeLimit, methods: Sequence[Paired], method: str, group: int, confidence: float
+) -> Verdict:
+    """Its interval spans those of the methods."""
+    main = methods[0].membership
+    changes = [paired.change(limit.contrast, confidence) for paired in methods]
+    return Verdict(
+        limit,
+        main.attribute,
+        method,
+        group=main.names[group],
+        reference=main.names[main.reference],
+        estimate=changes[0].estimate[group],
+        low=np.min([moved.low[group] for moved in changes]),
+        high=np.max([moved.high[group] for moved in changes]),
+    )

@@ -13,9 +13,11 @@ from fairgap.core.options import ChanceOptions, Names, Options, group, number, r
 from fairgap.table.options import PEOPLE_ROLES, ReadOptions, RoleOptions
 
 if TYPE_CHECKING:
-    from fairgap.verbs.alternatives.gate import Gate
+    from fairgap.verbs.alternatives.gate import ChangeLimit
 
 MOST_SCORES = 50
+# What "does as well" is judged by, for everyone together.
+OVERALL = ("auc", "accuracy")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -72,10 +74,10 @@ class AlternativesOptions(Options):
         return VerdictOptions.from_keywords(self.limits.given() | {"require": plain})
 
     @cached_property
-    def gates(self) -> "list[Gate]":
-        from fairgap.verbs.alternatives.gate import parse_gate
+    def gates(self) -> "list[ChangeLimit]":
+        from fairgap.verbs.alternatives.gate import parse_change_limit
 
-        return [parse_gate(text) for text in as_list(self.require) if _is_change(text)]
+        return [parse_change_limit(text) for text in as_list(self.require) if _is_change(text)]
 
     def check(self) -> None:
         roles, scores = self.roles, len(as_list(self.roles.score))

@@ -1,6 +1,7 @@
 """The page of `fairgap alternatives`."""
 
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -22,12 +23,12 @@ from fairgap.document.document import (
     sections,
 )
 from fairgap.document.exhibits import examined
+from fairgap.document.exhibits.conclusions import conclusion_exhibits
 from fairgap.document.exhibits.gaps import METHODS, interval_exhibit, verdict_cell
-from fairgap.document.exhibits.shared import curves_of, indexed, one, split
+from fairgap.document.exhibits.shared import curves_of, drawn, indexed, one, split
 from fairgap.document.exhibits.summary import summarise
 from fairgap.document.exhibits.wording import Wording, gap_scale
 from fairgap.table.groups import REST
-from fairgap.verbs.alternatives.findings import holding_cutoffs
 from fairgap.verbs.alternatives.result import AlternativesResult
 
 _REASONS = {
@@ -36,6 +37,7 @@ _REASONS = {
     "harms_a_group": Cell("widens a gap", tone="bad"),
     "less_accurate": Cell("less accurate", tone="unsure"),
 }
+_MOST_CURVES = 4
 _ASSUMPTIONS = (
     "No model was trained on these rows. One that was looks better here than it is.",
     "The recorded outcome is taken as the truth, for those selected and for those who were not.",
@@ -44,7 +46,7 @@ _ASSUMPTIONS = (
 
 
 def describe(result: AlternativesResult) -> Document:
-    wording, first = Wording(result), result.candidates.row(0, named=True)
+    wording, first = Wording(result, result.examined), result.candidates.row(0, named=True)
     scope = examined.scope(result.examined, result.table, wording, result.provenance.source)
     scope += (
         f" It selects {numbers.percent(first['selection_rate'])} at "
@@ -64,6 +66,8 @@ def describe(result: AlternativesResult) -> Document:
                 "",
                 [_tried(result, wording), *_ratios(result, wording)],
             ),
+            ("conclusions", "Conclusions", "", _conclusions(result, wording)),
+            ("unknown", "Unknown groups", "", _unknown(result, wording)),
             ("requirements", "Requirements", "", _requirements(result, wording)),
             ("movers", "Who gains and who loses", "", _movers(result, wording)),
             ("curves", "Every cut-off", "", curves),
@@ -72,6 +76,37 @@ def describe(result: AlternativesResult) -> Document:
         making=examined.making(result.examined, result.table, _ASSUMPTIONS),
         confidence=result.examined.confidence,
     )
+
+
+def _conclusions(result: AlternativesResult, wording: Wording) -> Iterator[Exhibit]:
+    """The scores share a table, although each is an outcome of its own."""
+    conclusions, comparisons = (
+        frame.with_columns(outcome=pl.lit(result.examined.outcome))
+        for frame in (result.conclusions, result.comparisons)
+    )
+    order = pl.col("measure") != "selection_rate", pl.col("candidate") != result.examined.outcome
+    in_order = conclusions.sort(*order, maintain_order=True)
+    return conclusion_exhibits(wording, in_order, comparisons, key="candidate")
+
+
+def _unknown(result: AlternativesResult, wording: Wording) -> Iterator[Exhibit]:
+    rows: list[Cells] = [
+        [wording.column(name), numbers.whole(unknown), numbers.percent(unknown / wording.rows)]
+        for name, unknown in result.examined.unknown_rows.items()
+        if unknown
+    ]
+    if rows:
+        table = DisplayTable(["Column", wording.people, "Share"], rows)
+        yield Exhibit("unknown", "Whose group is not recorded", "", table)
+
+
+def _deciding_groups(result: AlternativesResult, names: Sequence[str], attribute: str) -> set[str]:
+    """Those on which these scores' verdicts and leading conclusions rest, at their own cut-offs."""
+    own = pl.col("candidate").is_in(names) & (pl.col("attribute") == attribute)
+    points = result.curves.join(result.candidates, ["candidate", "cutoff"], "semi")
+    leading = result.conclusions.filter(own, measure="selection_rate").head(1)
+    decisive = (frame.filter(own, "decisive") for frame in (points, result.requirements))
+    return {group for frame in (leading, *decisive) for group in frame["group"]}
 
 
 def _tried(result: AlternativesResult, wording: Wording) -> Exhibit:
@@ -104,8 +139,8 @@ def _ratios(result: AlternativesResult, wording: Wording) -> Iterator[Exhibit]:
     ratios = result.comparisons.filter(
         pl.col("group") != REST, measure="selection_rate", contrast="ratio"
     )
-    for (attribute, method), found in split(ratios, "attribute", "method"):
-        names = found["candidate"].unique(maintain_order=True)
+    for (attribute, method), part in split(ratios, "attribute", "method"):
+        names = part["candidate"].unique(maintain_order=True)
         # A chart has six colours.
         for start in range(0, len(names), 5):
             shown = names[start : start + 5]
@@ -114,20 +149,21 @@ def _ratios(result: AlternativesResult, wording: Wording) -> Iterator[Exhibit]:
             yield interval_exhibit(
                 f"ratios:{attribute}:{method}:{start}",
                 f"Selection by {wording.column(attribute)}, as a ratio to "
-                f"{found['reference'][0]}{how}",
+                f"{part['reference'][0]}{how}",
                 "At 1, a group is selected as often as the reference.",
                 wording.column(attribute),
                 {
-                    wording.column(name): indexed(found.filter(candidate=name), "group")
+                    wording.column(name): indexed(part.filter(candidate=name), "group")
                     for name in shown
                 },
                 gap_scale(wording.measure("selection_rate"), "ratio", _limits(result)),
+                always=_deciding_groups(result, shown.to_list(), attribute),
                 main=is_quoted and not start,
             )
 
 
 def _requirements(result: AlternativesResult, wording: Wording) -> Iterator[Exhibit]:
-    for (requirement,), found in split(result.requirements, "requirement"):
+    for (requirement,), part in split(result.requirements, "requirement"):
         rows: list[Cells] = [
             [
                 wording.column(record["candidate"]),
@@ -137,7 +173,7 @@ def _requirements(result: AlternativesResult, wording: Wording) -> Iterator[Exhi
                 estimate(record),
                 verdict_cell(record["verdict"]),
             ]
-            for record in found.to_dicts()
+            for record in part.to_dicts()
         ]
         guide = "A figure passes if its whole range is on the good side of the limit."
         table = DisplayTable(["Score", "For", "Figure", "Verdict"], rows, labels=2)
@@ -145,14 +181,14 @@ def _requirements(result: AlternativesResult, wording: Wording) -> Iterator[Exhi
 
 
 def _movers(result: AlternativesResult, wording: Wording) -> Iterator[Exhibit]:
-    for (name, attribute), found in split(result.movers, "candidate", "attribute"):
+    for (name, attribute), part in split(result.movers, "candidate", "attribute"):
         rows: list[Cells] = [
             [
                 group,
                 *map(numbers.whole, (people, gained, lost)),
                 numbers.fixed(gained - lost, 0, "+"),
             ]
-            for group, people, gained, lost in found["group", "n", "gained", "lost"].rows()
+            for group, people, gained, lost in part["group", "n", "gained", "lost"].rows()
         ]
         column = wording.column(attribute)
         yield Exhibit(
@@ -167,11 +203,9 @@ def _movers(result: AlternativesResult, wording: Wording) -> Iterator[Exhibit]:
 
 
 def _curves(result: AlternativesResult, wording: Wording) -> Iterator[Exhibit]:
-    now = result.candidates["selection_rate"][0]
     for (name, attribute), every in split(result.curves, "candidate", "attribute"):
-        found = every.filter(method=result.examined.methods[attribute])
-        groups = found["group"].unique(maintain_order=True)[:4].to_list()
-        found = found.filter(pl.col("group").is_in(groups))
+        points = every.filter(method=result.examined.methods[attribute])
+        groups = points["group"].unique(maintain_order=True).to_list()
         rows: list[Cells] = [
             [
                 numbers.amount(cutoff),
@@ -180,38 +214,47 @@ def _curves(result: AlternativesResult, wording: Wording) -> Iterator[Exhibit]:
                 verdict_cell(records["verdict"][0]),
             ]
             for (cutoff, rate, accuracy), records in split(
-                found, "cutoff", "selection_rate", "accuracy"
+                points, "cutoff", "selection_rate", "accuracy"
             )
         ]
-        starts = (holding_cutoffs(every, name)["selection_rate"] - now).abs().arg_min()
-        marks = [] if starts is None else [holding_cutoffs(every, name)["selection_rate"][starts]]
-        across = Axis("share selected", limits=marks, ticks="percent", limit_name="met from here")
-        up = Axis(f"ratio to {found['reference'][0]}", 1, _limits(result))
-        lines = curves_of(found, "group", "selection_rate", "ratio", band=True)
+        always = _deciding_groups(result, [name], attribute)
+        decided = Counter(points.filter("decisive")["group"])
+        weights = {group: (group in always, decided[group]) for group in groups}
+        rule = "those that decide the verdicts"
+        shown, omitted = drawn(groups, weights.get, "groups", rule, _MOST_CURVES)
+        lines = curves_of(
+            points.filter(pl.col("group").is_in(shown)), "group", "selection_rate", "ratio", True
+        )
+        passing = one(result.candidates, candidate=name)["passing_cutoff"]
+        marks = points.filter(pl.col("cutoff").eq_missing(passing))["selection_rate"][:1].to_list()
+        across = Axis("share selected", limits=marks, ticks="percent", limit_name="clearly met")
+        up = Axis(f"ratio to {points['reference'][0]}", 1, _limits(result))
         yield Exhibit(
             f"curve:{name}:{attribute}",
             f"{capital(wording.column(name))} at each cut-off, by {wording.column(attribute)}",
             "Each group's selection rate as a ratio to the reference's. The verdict is on "
-            f"{listed(result.marked)}, for all groups.",
+            f"{listed(result.marked)}, for all groups, as if that cut-off alone had been tried. "
+            "The one that is marked allows for the search too.",
             DisplayTable(["Cut-off", "Selected", "Accuracy", *groups, "Verdict"], rows),
             partial(curve_plot, lines, across, up),
+            omitted,
         )
 
 
 def _changes(result: AlternativesResult, wording: Wording) -> Iterator[Exhibit]:
     gaps = result.changes.filter(pl.col("group") != REST, contrast="difference")
-    for (name, attribute), found in split(gaps, "candidate", "attribute"):
-        found = found.filter(method=result.examined.methods[attribute])
-        measures = [wording.measure(each) for each in found["measure"].unique(maintain_order=True)]
-        records = indexed(found, "group", "measure")
+    for (name, attribute), part in split(gaps, "candidate", "attribute"):
+        part = part.filter(method=result.examined.methods[attribute])
+        measures = [wording.measure(each) for each in part["measure"].unique(maintain_order=True)]
+        records = indexed(part, "group", "measure")
         rows: list[Cells] = [
             [group, *(estimate(records[group, each.name], each.unit.bare_gap) for each in measures)]
-            for group in found["group"].unique(maintain_order=True)
+            for group in part["group"].unique(maintain_order=True)
         ]
         column = wording.column(attribute)
         yield Exhibit(
             f"changes:{name}:{attribute}",
-            f"With {wording.column(name)}, by {column}, against {found['reference'][0]}",
+            f"With {wording.column(name)}, by {column}, against {part['reference'][0]}",
             "How far each group's difference from the reference moves, in points for a rate.",
             DisplayTable([capital(column), *(capital(each.label) for each in measures)], rows),
         )

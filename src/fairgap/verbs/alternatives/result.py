@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import polars as pl
 
+from fairgap.analysis.conclusion import CONCLUSIONS
 from fairgap.analysis.scope import Scope
 from fairgap.analysis.verdict.judging import REQUIREMENTS
 from fairgap.core.findings import Finding
@@ -31,7 +32,9 @@ SCHEMAS = {
         "accuracy_high",
     )
     | booleans("better")
-    | texts("reason"),
+    | texts("reason", "verdict")
+    | figures("passing_cutoff"),
+    "conclusions": CONCLUSIONS | texts("candidate"),
     "rates": _WHO | texts("measure", "method") | counts("n") | _ESTIMATE | texts("reason"),
     "comparisons": COMPARISONS | texts("candidate"),
     "changes": _WHO | texts("reference", "measure", "contrast", "method") | _ESTIMATE,
@@ -40,34 +43,33 @@ SCHEMAS = {
     | figures("cutoff", "selection_rate", "accuracy")
     | texts("attribute", "group", "reference", "method")
     | figures("rate", "ratio", "low", "high")
-    | texts("verdict"),
+    | texts("verdict")
+    | booleans("decisive"),
     "requirements": texts("candidate")
-    | {
-        name: kind
-        for name, kind in REQUIREMENTS.items()
-        if name not in ("decisive", "tipping_odds")
-    },
+    | {name: kind for name, kind in REQUIREMENTS.items() if name != "tipping_odds"},
     "column_types": COLUMN_TYPES,
 }
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class AlternativesResult(Report):
-    """Every score is judged on the same people, and selects the same share of them.
+    """Scores and cut-offs compared. Every score selects the same share of the same people.
 
     Attributes
     ----------
     candidates
         Each score, today's first. `better` is null for that one. `reason` is why another is not
-        better: "no_clear_gain", "harms_a_group" or "less_accurate".
-    rates, comparisons
-        Each group's figures and gaps under each score.
+        better: "no_clear_gain", "harms_a_group" or "less_accurate". `verdict` is on the
+        requirements in `marked`, and `passing_cutoff` is the nearest at which they clearly hold.
+    conclusions, rates, comparisons
+        Each group's status, figures and gaps under each score.
     changes
         A candidate less the first score. Everyone's `auc` and `accuracy` have no group.
     movers
         The people whom a candidate selects anew (`gained`) and no longer (`lost`).
     curves
-        Each cut-off, with the `verdict` there on the requirements in `marked`.
+        Each cut-off, with the `verdict` there on the requirements in `marked`, and whether
+        the group is `decisive` for it.
     requirements
         Of the candidates, or of the first score if it is the only one.
     """
@@ -80,6 +82,7 @@ class AlternativesResult(Report):
     marked: tuple[str, ...]
     verdict: str | None
     findings: tuple[Finding, ...]
+    conclusions: pl.DataFrame
     candidates: pl.DataFrame
     rates: pl.DataFrame
     comparisons: pl.DataFrame

@@ -1,45 +1,40 @@
 """`fairgap.alternatives`."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from itertools import chain, product
 from typing import Any
 
 import numpy as np
 import polars as pl
 
+from fairgap.analysis.conclusion import conclude, conclusion_frame
 from fairgap.analysis.groups.attributes import read_attributes
 from fairgap.analysis.reading.reading import Reading
 from fairgap.analysis.scope import Scope
-from fairgap.analysis.verdict.judging import judge, requirement_table
-from fairgap.analysis.verdict.requirements import overall, parse_requirement
+from fairgap.analysis.verdict.judging import Verdict, judge, overall_status, requirement_table
 from fairgap.core.arguments import as_list
 from fairgap.core.errors import InputError
-from fairgap.core.findings import Finding, caution
 from fairgap.core.options import public
 from fairgap.core.provenance import Provenance
 from fairgap.core.records import tidy
 from fairgap.core.threads import one_thread
-from fairgap.measures.comparison import Comparison, gap_frame, mark_clear, rate_frame
+from fairgap.measures.comparison import gap_frame, rate_frame
 from fairgap.measures.definitions import MEASURES, default_measures
 from fairgap.measures.intervals import rate_intervals
 from fairgap.measures.measure import Measure
 from fairgap.measures.rates import estimate_rates
-from fairgap.narrative import gaps, rows, unknown
-from fairgap.narrative.proxies import by_estimated_group
-from fairgap.narrative.terms import Terms
-from fairgap.narrative.verdict import verdict_findings
+from fairgap.narrative.conclusions import undefined
+from fairgap.narrative.rows import about_the_table
 from fairgap.table.roles import open_roles
-from fairgap.verbs.alternatives import findings
 from fairgap.verbs.alternatives.candidates import CANDIDATE, Candidate, read_candidates
-from fairgap.verbs.alternatives.changes import Change, change_frame, movers
-from fairgap.verbs.alternatives.curves import curve_frame
-from fairgap.verbs.alternatives.gate import OVERALL, gate_records
-from fairgap.verbs.alternatives.judging import Judgement
-from fairgap.verbs.alternatives.options import AlternativesOptions
+from fairgap.verbs.alternatives.changes import Assessment, Change, change_frame, movers
+from fairgap.verbs.alternatives.curves import CutoffSearch, curve_frame
+from fairgap.verbs.alternatives.findings import FOUR_FIFTHS, AlternativesFindings
+from fairgap.verbs.alternatives.gate import judge_change
+from fairgap.verbs.alternatives.options import OVERALL, AlternativesOptions
 from fairgap.verbs.alternatives.page import describe
 from fairgap.verbs.alternatives.result import SCHEMAS, AlternativesResult
-
-FOUR_FIFTHS = "selection_rate.ratio>=0.8"
 
 
 def run_alternatives(table: Any, options: AlternativesOptions) -> AlternativesResult:
@@ -85,132 +80,104 @@ alternatives = public(run_alternatives, AlternativesOptions)
 def _compare(
     data: Reading, options: AlternativesOptions, provenance: Provenance
 ) -> AlternativesResult:
-    confidence, terms = options.chance.confidence, Terms(labels=data.roles.titles)
+    confidence = options.chance.confidence
     attributes = read_attributes(data, options.groups, options.chance.seed)
     first, *others = everyone = read_candidates(data, attributes, options)
-    measures = _measures(data, options)
+    measures, tries = _measures(data, options), max(len(others), 1)
     changes = [Change(candidate, first, measures) for candidate in others]
-    judged = [Judgement.of(each, len(others), options.margin, confidence) for each in changes]
-    comparisons = [c for each in everyone for c in _comparisons(each, measures, confidence)]
-    changed = change_frame(changes, confidence)
-    required, ruled = _requirements(others or [first], changed, options, terms)
-    marked = [each for each in options.verdict.requirements if "score" not in each.measure.needs]
-    marked = marked or parse_requirement(FOUR_FIFTHS)
-    methods = {attribute.name: attribute.quoted_method("auto") for attribute in attributes}
+    assessments = [Assessment.of(change, tries, options.margin, confidence) for change in changes]
+    comparisons = [
+        replace(comparison, keys={"candidate": candidate.name})
+        for candidate in everyone
+        for attribute in candidate.attributes
+        for comparison in attribute.comparisons(
+            [m.of(candidate.name) for m in measures], confidence
+        )
+    ]
+    conclusions = conclude(comparisons, options.verdict.method)
+    verdicts = {
+        candidate.name: judge(candidate.attributes, options.verdict, confidence, tries)
+        for candidate in others or [first]
+    }
+    for change, limit in product(changes, options.gates):
+        judged = judge_change(limit, change, options.verdict.method, confidence, tries)
+        verdicts[change.candidate.name] += judged
+    every_verdict = list(chain(*verdicts.values()))
+    # No cut-off changes a measure of the score itself.
+    marked = [str(r) for r in options.verdict.requirements if "score" not in r.measure.needs]
+    along_curves = replace(options.verdict, require=marked or [FOUR_FIFTHS])
+    searches = [CutoffSearch(candidate, along_curves, confidence, tries) for candidate in everyone]
+    curves = curve_frame(searches)
+    records = [
+        _record(search.candidate, assessment, confidence)
+        | {"verdict": search.verdict, "passing_cutoff": search.nearest_pass(curves)}
+        for search, assessment in zip(searches, [None, *assessments], strict=True)
+    ]
     result = AlternativesResult(
         _describe=describe,
         table=data.row_counts | {"blank_score_rows": round(first.tally.blank_rows("score").sum())},
-        examined=Scope.of(data, attributes, options.chance, methods=methods),
+        examined=Scope.of(data, attributes, options.chance),
         truth=str(data.roles.truth),
-        marked=tuple(map(str, marked)),
-        verdict=overall(required["verdict"].to_list()) if as_list(options.require) else None,
+        marked=tuple(marked or [FOUR_FIFTHS]),
+        verdict=overall_status(every_verdict) if every_verdict else None,
         findings=(),
-        candidates=tidy(_summaries(everyone, judged, confidence), SCHEMAS["candidates"]),
+        conclusions=conclusion_frame(conclusions, SCHEMAS["conclusions"]),
+        candidates=tidy(records, SCHEMAS["candidates"]),
         rates=rate_frame(comparisons, SCHEMAS["rates"]),
         comparisons=gap_frame(comparisons, SCHEMAS["comparisons"]),
-        changes=changed,
-        movers=tidy((record for each in changes for record in movers(each)), SCHEMAS["movers"]),
-        curves=curve_frame(everyone, marked, confidence),
-        requirements=required,
+        changes=change_frame(changes, confidence),
+        movers=tidy(chain(*map(movers, changes)), SCHEMAS["movers"]),
+        curves=curves,
+        requirements=_requirements(verdicts),
         column_types=data.column_types,
         provenance=provenance,
     )
-    today, about_today = _today(first, confidence, terms)
-    found = [
-        *sorted([*ruled, *findings.gates(result, terms)], key=lambda each: each.level),
-        *today,
-        *findings.candidates(judged, terms),
-        *findings.cutoffs(result, terms),
-        *about_today,
-        *findings.advice(judged, options.margin is not None, terms),
-        *findings.ties(result, terms),
-        *_unscored(data, first, terms),
-        *gaps.undefined(each for each in comparisons if each.keys["candidate"] == first.name),
-        *rows.about_the_table(data, attributes),
+    own = AlternativesFindings(result, everyone, conclusions, assessments, verdicts)
+    findings = [
+        *own.all(data, has_margin=options.margin is not None),
+        *undefined(
+            c for c in comparisons if c.keys["candidate"] == first.name and c.method == "known"
+        ),
+        *about_the_table(data, attributes),
     ]
-    return replace(result, findings=tuple(dict.fromkeys(found)))
+    return replace(result, findings=tuple(dict.fromkeys(findings)))
 
 
 def _measures(data: Reading, options: AlternativesOptions) -> list[Measure]:
     usual = [
         each.name for each in default_measures(["decision", "truth"]) if "decision" in each.needs
     ]
-    gated = [gate.measure for gate in options.gates if gate.contrast]
+    gated = [limit.measure.name for limit in options.gates if limit.contrast]
     return [MEASURES[name] for name in dict.fromkeys([*usual, *data.asked, *gated])]
 
 
-def _comparisons(
-    candidate: Candidate, measures: Sequence[Measure], confidence: float
-) -> Iterator[Comparison]:
-    named = [measure.of(candidate.name) for measure in measures]
-    for attribute in candidate.attributes:
-        for comparison in attribute.comparisons(named, confidence):
-            yield replace(comparison, keys={"candidate": candidate.name})
-
-
-def _summaries(
-    candidates: Sequence[Candidate], judged: Sequence[Judgement], confidence: float
-) -> Iterator[dict[str, Any]]:
-    for candidate, judgement in zip(candidates, [None, *judged], strict=True):
-        tally = candidate.tally
-        everyone = np.ones((len(tally.rows), 1))
-        record: dict[str, Any] = {"candidate": candidate.name, "cutoff": candidate.cutoff}
-        record["selection_rate"] = estimate_rates(
-            tally, everyone, MEASURES["selection_rate"]
-        ).estimate[0]
-        for name in OVERALL:
-            found = rate_intervals(estimate_rates(tally, everyone, MEASURES[name]), confidence)
-            record |= {f"{name}_{key}": values[0] for key, values in vars(found).items()}
-            record[name] = record.pop(f"{name}_estimate")
-        if judgement:
-            record |= {"better": judgement.reason is None, "reason": judgement.reason}
-        yield record | {"tied_rows": candidate.tied_rows}
-
-
-def _requirements(
-    judged: Sequence[Candidate], changes: pl.DataFrame, options: AlternativesOptions, terms: Terms
-) -> tuple[pl.DataFrame, list[Finding]]:
-    records, found = [], []
-    for candidate in judged:
-        rulings = judge(candidate.attributes, options.verdict, options.chance.confidence)
-        records += [
-            each | {"candidate": candidate.name} for each in requirement_table(rulings).to_dicts()
-        ]
-        for finding in verdict_findings(rulings, candidate.attributes, terms):
-            text = f"With {terms.column(candidate.name)}. {finding.text}"
-            found.append(
-                replace(finding, text=text, facts={**finding.facts, "candidate": candidate.name})
-            )
-    for gate in options.gates:
-        records += gate_records(gate, changes, judged[0].attributes, options.verdict.method)
-    schema = SCHEMAS["requirements"]
-    return tidy(({name: record.get(name) for name in schema} for record in records), schema), found
-
-
-def _today(
-    first: Candidate, confidence: float, terms: Terms
-) -> tuple[list[Finding], list[Finding]]:
-    """The leading gap under the first score, and what else to know of it."""
-    measure, attributes = MEASURES["selection_rate"], first.attributes
-    known = [each.compare(measure, confidence) for each in attributes if each.known]
-    ranked = gaps.ranked_gaps(mark_clear(known), attributes)
-    told = list(gaps.who_fares_worse(ranked[:1], terms))
-    for attribute in (each for each in attributes if not each.known):
-        told += list(by_estimated_group(attribute, measure, confidence, terms))[:1]
-    leading, others = gaps.leading_gaps(ranked), list(gaps.certainty(ranked))
-    for attribute in attributes:
-        others += unknown.unknown_groups(attribute, leading.get(attribute.name), terms)
-    opening = f"With {terms.column(first.name)}: "
-    return [
-        replace(each, text=opening + each.text[0].lower() + each.text[1:]) for each in told
-    ], others
-
-
-def _unscored(data: Reading, first: Candidate, terms: Terms) -> Iterator[Finding]:
-    lacking = round(first.tally.blank_rows("score").sum())
-    if lacking > data.row_counts["blank_score_rows"]:
-        text = (
-            f"{terms.people(lacking)} lack at least one of the scores. They count for none, so "
-            "that all are judged on the same people."
+def _record(
+    candidate: Candidate, assessment: Assessment | None, confidence: float
+) -> dict[str, Any]:
+    """A score's figures for everyone together, and whether it is better than the first."""
+    everyone = np.ones((len(candidate.tally.rows), 1))
+    record: dict[str, Any] = {
+        "candidate": candidate.name,
+        "cutoff": candidate.cutoff,
+        "selection_rate": candidate.rate,
+        "tied_rows": candidate.tied_rows,
+    }
+    for name in OVERALL:
+        level = rate_intervals(
+            estimate_rates(candidate.tally, everyone, MEASURES[name]), confidence
         )
-        yield caution("unscored_rows", text, rows=lacking).at("sure")
+        record |= {f"{name}_{key}": values[0] for key, values in vars(level).items()}
+        record[name] = record.pop(f"{name}_estimate")
+    if assessment:
+        record |= {"better": assessment.reason is None, "reason": assessment.reason}
+    return record
+
+
+def _requirements(verdicts: Mapping[str, Sequence[Verdict]]) -> pl.DataFrame:
+    """Each score has its own decisive record. One about everyone has no attribute or contrast."""
+    tables = (
+        requirement_table(judged).with_columns(candidate=pl.lit(name))
+        for name, judged in verdicts.items()
+    )
+    table = pl.concat(tables).select(list(SCHEMAS["requirements"]))
+    return table.with_columns(pl.col("attribute", "contrast").replace("", None))

@@ -11,11 +11,12 @@ import numpy as np
 
 from fairgap.impute.pooling import Pooled, pool
 from fairgap.measures.comparison import Comparison
-from fairgap.measures.intervals import contrast_intervals
+from fairgap.measures.derived import change_in_gap
+from fairgap.measures.intervals import Estimates, contrast_intervals
 from fairgap.measures.measure import Measure
 from fairgap.measures.membership import Membership
-from fairgap.measures.rates import Rates
-from fairgap.measures.tally import Tally
+from fairgap.measures.rates import Rates, estimate_rates
+from fairgap.measures.tally import Tally, dense
 
 
 @dataclass(frozen=True)
@@ -52,6 +53,20 @@ class PooledComparison:
             estimates = np.log(np.where(estimates > 0, estimates, np.nan))
         fmi = _missing_information(pool(estimates, [gaps.se**2 for gaps in by_draw]))
         return replace(comparison, keys={"fmi": fmi})
+
+
+def change_from_known(
+    known: Membership, robust: Membership, tallies: Sequence[Tally], measure: Measure, level: float
+) -> Estimates:
+    """Each pooled robust difference less the known one, paired within every draw."""
+    both = np.hstack([dense(robust.matrix), dense(known.matrix)])
+    rates = pool_rates([estimate_rates(tally, both, measure) for tally in tallies])
+    return change_in_gap(rates, robust.reference, "difference", level)
+
+
+def draws_advised(fmi: float) -> int:
+    """White, Royston and Wood's (2011) rule: a draw for each percent of missing information."""
+    return int(np.ceil(100 * fmi))
 
 
 def pool_rates(draws: Sequence[Rates]) -> Rates:

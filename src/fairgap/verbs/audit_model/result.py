@@ -5,6 +5,7 @@ from typing import Any, ClassVar
 
 import polars as pl
 
+from fairgap.analysis.conclusion import CONCLUSIONS
 from fairgap.analysis.imputation.tipping import SHIFTS
 from fairgap.core.findings import Finding
 from fairgap.core.provenance import Provenance
@@ -18,7 +19,9 @@ _FIGURES = figures("estimate", "se", "low", "high", "fmi")
 
 @dataclass(frozen=True, eq=False, repr=False)
 class PooledAudit(Report):
-    """`rates` and `disparities` are those of `fairgap.audit` for known groups, with `fmi` added.
+    """A model's audit over several completed tables. `conclusions` has each group's status.
+
+    `rates` and `disparities` are those of `fairgap.audit` for known groups, with `fmi` added.
 
     `fmi`, the fraction of missing information, is the part of a figure's variance that is due
     to the blanks. `subset` tells rows by whether the model's features had any. `comparisons` also
@@ -27,6 +30,7 @@ class PooledAudit(Report):
     """
 
     SCHEMAS: ClassVar[dict[str, Any]] = {
+        "conclusions": CONCLUSIONS,
         "rates": texts("attribute", "group", "subset", "measure") | figures("n") | _FIGURES,
         "disparities": texts("attribute", "group", "reference", "subset", "measure", "contrast")
         | _FIGURES,
@@ -39,6 +43,7 @@ class PooledAudit(Report):
     rows: int
     incomplete_rows: int
     confidence: float
+    conclusions: pl.DataFrame
     rates: pl.DataFrame
     disparities: pl.DataFrame
     comparisons: pl.DataFrame

@@ -2,34 +2,46 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from itertools import product
 from typing import Any
 
 import numpy as np
 import polars as pl
 
+from fairgap.analysis.conclusion import Conclusion, conclude, conclusion_frame
 from fairgap.analysis.groups.rows import row_memberships
 from fairgap.analysis.imputation.rows import RowsToFill
 from fairgap.analysis.imputation.tipping import SHIFTS, Tipping
 from fairgap.analysis.reading.held import HeldRows, require_features
 from fairgap.core.arguments import as_list
-from fairgap.core.findings import Finding, alert, caution, count, note
-from fairgap.core.numbers import percent
+from fairgap.core.findings import Finding, caution, count, note
 from fairgap.core.options import public
 from fairgap.core.progress import track
 from fairgap.core.provenance import Provenance
 from fairgap.core.records import tidy
+from fairgap.core.words import capital
 from fairgap.impute.shifts import Shift, parse_shifts
-from fairgap.measures.comparison import Comparison, Gap, gap_frame, mark_clear, rate_frame
+from fairgap.measures.comparison import Gap, gap_frame, rate_frame
 from fairgap.measures.definitions import CONTRASTS, default_measures
+from fairgap.measures.membership import Membership
 from fairgap.measures.tally import SUBSETS, Tally
 from fairgap.narrative.blanks import blank_tipping_point
-from fairgap.narrative.gaps import ranked_gaps
+from fairgap.narrative.conclusions import (
+    certainty,
+    error_gaps,
+    headline,
+    next_step,
+    when_nothing_stands_out,
+    who_fares_worse,
+)
+from fairgap.narrative.terms import Terms
+from fairgap.narrative.unknown_groups import methods_disagree
 from fairgap.table.roles import open_roles
 from fairgap.verbs.audit_model.inputs import ModelInput, predictor, read_answers, read_decisions
 from fairgap.verbs.audit_model.options import AuditModelOptions
 from fairgap.verbs.audit_model.page import describe
-from fairgap.verbs.audit_model.rates import PooledComparison
+from fairgap.verbs.audit_model.rates import PooledComparison, change_from_known, draws_advised
 from fairgap.verbs.audit_model.result import PooledAudit
 
 DECISION = "(model)"
@@ -82,50 +94,60 @@ def run_audit_model(model: Any, table: Any, options: AuditModelOptions) -> Poole
         measure.of(DECISION if "decision" in measure.needs else held.roles.truth)
         for measure in default_measures(certain.outcomes)
     ]
-    pooled, notes, quoted = [], [*held.notes(), *rows.misread_columns()], {}
-    notes += rows.undeclared_structure(drawing)
+    notes = [*held.notes(), *rows.misread_columns(), *rows.undeclared_structure(drawing)]
+    pooled, comparisons, by_method = [], [], dict[tuple[str, str], Membership]()
     for groups in held.groups:
         features = held.features.select(pl.exclude(groups.attribute))
         memberships, remarks = row_memberships(groups, features, certain, chance.seed)
         notes += remarks
-        quoted[groups.attribute] = memberships[-1]
+        by_method |= {(groups.attribute, m.method): m for m in memberships}
         for membership, subset, measure in product(memberships, SUBSETS, measures):
-            pooled.append(
-                PooledComparison.of(membership, tallies, measure, chance.confidence, subset)
+            pool = PooledComparison.of(membership, tallies, measure, chance.confidence, subset)
+            comparison = replace(
+                pool.comparison, reference_named=groups.reference_named, titles=groups.titles
             )
+            if (membership.method, subset) == ("robust", "all"):
+                change = partial(change_from_known, memberships[0], membership, tallies, measure)
+                comparison = replace(comparison, change_from_known=change)
+            pooled.append(pool)
+            comparisons.append(comparison)
     known, schemas = [p for p in pooled if p.comparison.method == "known"], PooledAudit.SCHEMAS
     rates = rate_frame((pool.for_rates() for pool in known), schemas["rates"])
     gaps = pl.concat(
         gap_frame([pool.for_gaps(contrast)], schemas["disparities"], [contrast])
         for pool, contrast in product(known, CONTRASTS)
     )
-    comparisons = [pool.comparison for pool in pooled]
-    leading = _leading_gaps(comparisons)
+    conclusions = conclude(c for c in comparisons if c.by is None or not complete.all())
+    whole = [
+        [c for c in conclusions if c.comparison.by is None and c.comparison.measure is measure]
+        for measure in measures
+    ]
+    leading = [conclusion.gap for conclusion in whole[0] if not np.isnan(conclusion.gap.estimate)]
 
     def gap_at(shift: Shift) -> Gap:
         decided = (outcome.code(decide(rows.shifted(imputer, shift))) for imputer in imputers)
         shifted = [replace(certain, decision=decisions) for decisions in decided]
         first = leading[0].comparison
-        pool = PooledComparison.of(
-            quoted[first.attribute], shifted, first.measure, chance.confidence
-        )
-        return pool.comparison.gap(leading[0].at)
+        membership = by_method[first.attribute, first.method]
+        pool = PooledComparison.of(membership, shifted, first.measure, first.confidence)
+        return replace(first, source=pool.comparison.source).gap(leading[0].at)
 
     columns = {name: None if c.is_label else c.values for name, c in rows.incomplete.items()}
     tipped = [Tipping.of(shift, held.table, columns, gap_at) for shift in shifts if leading]
     notes = [*map(blank_tipping_point, tipped), *notes]
     return PooledAudit(
-        drawing.draws,
-        height,
-        int((~complete).sum()),
-        chance.confidence,
-        rates,
-        gaps,
-        gap_frame(comparisons),
-        tidy((tipping.record for tipping in tipped), SHIFTS),
-        held.column_types,
-        (*_gap_findings(leading), *_caveats(held, tallies, rates, gaps), *notes),
-        Provenance.of_options("audit_model", held.table.name, held.table.paths, options),
+        draws=drawing.draws,
+        rows=height,
+        incomplete_rows=int((~complete).sum()),
+        confidence=chance.confidence,
+        conclusions=conclusion_frame(conclusions),
+        rates=rates,
+        disparities=gaps,
+        comparisons=gap_frame(comparisons),
+        shifts=tidy((tipping.record for tipping in tipped), SHIFTS),
+        column_types=held.column_types,
+        findings=(*_gap_findings(held, *whole), *_caveats(held, tallies, rates, gaps), *notes),
+        provenance=Provenance.of_options("audit_model", held.table.name, held.table.paths, options),
         _describe=describe,
     )
 
@@ -152,24 +174,27 @@ def _rows_to_fill(held: HeldRows) -> RowsToFill:
     return RowsToFill.of(held, names, coded - set(roles.features))
 
 
-def _leading_gaps(comparisons: Sequence[Comparison]) -> list[Gap]:
-    """By each attribute's last method, which allows for unknown groups if there are any."""
-    overall = (c for c in comparisons if c.by is None and c.measure.name == "selection_rate")
-    return ranked_gaps(mark_clear({last.attribute: last for last in overall}.values()))
-
-
-def _gap_findings(ranked: Sequence[Gap]) -> Iterator[Finding]:
-    clear = [gap for gap in ranked if gap.is_clear]
-    for gap in clear:
+def _gap_findings(
+    held: HeldRows, selection: Sequence[Conclusion], *others: Sequence[Conclusion]
+) -> Iterator[Finding]:
+    """From the whole table's conclusions about who is selected, and about each other measure."""
+    roles = held.roles
+    counts_people = not (roles.weight or roles.cluster)
+    terms = Terms(labels=roles.titles, counts_people=counts_people, benefit="selected")
+    errors = [ranked for ranked in others if ranked and ranked[0].comparison.measure.judges_errors]
+    standing_out = [ranked for ranked in (selection, *errors) if ranked and ranked[0].stands_out]
+    yield headline(standing_out[0] if standing_out else selection, terms, "with the blanks filled")
+    yield from who_fares_worse(selection, terms)
+    yield from (finding.at("who") for finding in error_gaps(errors, terms))
+    yield from certainty(selection)
+    yield from methods_disagree(selection, terms)
+    if standing_out:
         text = (
-            f"Where {gap.comparison.attribute} is {gap.group}, the model favours "
-            f"{percent(gap.rate)} of {count(gap.comparison.rates.rows[gap.at], 'person', 'people')}"
-            f", against {percent(gap.reference_rate)} for {gap.reference}."
+            "Audit the decisions that your system really makes, with its own way of filling blanks."
         )
-        yield alert("gap", text, worse_off=gap.worse_off, **gap.facts).at("who")
-    if not clear:
-        text = "The model favours no group more often than another by more than chance."
-        yield note("no_clear_gap", text).at("who")
+        yield next_step("audit", text)
+    else:
+        yield when_nothing_stands_out(selection)
 
 
 def _caveats(
@@ -181,15 +206,15 @@ def _caveats(
         f"For {count(unsure, 'row')}, the decision depends on how the blanks are filled. The "
         "figures allow for that, if the blanks are like the known values of similar people."
     )
-    yield note("decisions_imputed", text, rows=unsure).at("sure")
+    yield note("decisions_imputed", text, rows=unsure).at("sure" if unsure else None)
     if first.truth is not None and (blank := int(np.isnan(first.truth).sum())):
         text = f"The truth is blank in {count(blank, 'row')}, counted in selection rates only."
         yield note("blank_truth", text, rows=blank)
     for groups in held.groups:
         if unknown := int((groups.codes < 0).sum()):
             text = (
-                f"{groups.attribute!r} is unknown in {count(unknown, 'row')}. Gaps are given both "
-                "without them, and sharing them among the groups by their other columns."
+                f"{capital(groups.attribute)} is unknown in {count(unknown, 'row')}. Gaps are "
+                "given both without them, and sharing them among the groups by their other columns."
             )
             facts = {"attribute": groups.attribute, "rows": unknown}
             yield caution("unknown_group", text, **facts).at("sure")
@@ -197,8 +222,7 @@ def _caveats(
     for facts in undefined.select("attribute", "group", "measure").to_dicts():
         text = "The {measure} of {attribute} {group!r} is undefined: a draw had no row to count."
         yield note("undefined_rate", text.format(**facts), **facts)
-    # White, Royston and Wood's (2011) rule: a draw for each percent of missing information.
-    needed = int(np.ceil(100 * np.nanmax(gaps.filter(subset="all")["fmi"].to_numpy(), initial=0)))
+    needed = draws_advised(np.nanmax(gaps.filter(subset="all")["fmi"].to_numpy(), initial=0))
     if len(tallies) < needed:
         text = f"With {needed} draws or more, the figures would depend less on the seed."
         yield caution("few_draws", text, draws=needed).at("next")

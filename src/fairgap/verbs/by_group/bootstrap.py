@@ -9,7 +9,22 @@ import numpy as np
 
 from fairgap.core.errors import InputError
 from fairgap.core.progress import track
+from fairgap.core.units import Unit
+from fairgap.measures.measure import Measure
 from fairgap.measures.rates import Rates
+
+
+def function_measure(name: str) -> Measure:
+    """A user's function as a measure. Nobody has said its unit, or which way is good."""
+    return Measure(
+        name,
+        name.replace("_", " "),
+        (),
+        lambda d, y, s: s,
+        unit=Unit(),
+        has_direction=False,
+        counted="rows that it accepts",
+    )
 
 
 @dataclass(frozen=True)

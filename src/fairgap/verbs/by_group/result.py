@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 import polars as pl
 
+from fairgap.analysis.conclusion import CONCLUSIONS
 from fairgap.analysis.groups.bounds import SENSITIVITY
 from fairgap.core.findings import Finding
 from fairgap.core.provenance import Provenance
@@ -15,6 +16,7 @@ from fairgap.measures.comparison import COMPARISONS
 
 _RATE = texts("by", "slice") | counts("n") | figures("estimate", "se", "low", "high")
 SCHEMAS = {
+    "conclusions": CONCLUSIONS,
     "rates": texts("attribute", "group", "measure", "method") | _RATE | texts("reason"),
     "overall": texts("measure") | _RATE,
     "comparisons": COMPARISONS,
@@ -30,10 +32,12 @@ else:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class GroupMetrics(Report):
-    """The frames are pandas' if any input was, and else Polars'.
+    """Metrics in each group. The frames are pandas' if any input was, and else Polars'.
 
     Attributes
     ----------
+    conclusions
+        Each group's status and the gap to quote. A function's clear gap only `differs`.
     rates
         Each group's figure with its interval. `reason` says why one is null.
     overall
@@ -48,6 +52,7 @@ class GroupMetrics(Report):
 
     rows: int
     confidence: float
+    conclusions: PandasOrPolars
     rates: PandasOrPolars
     overall: PandasOrPolars
     comparisons: PandasOrPolars
@@ -63,7 +68,10 @@ class PandasView:
     def __init__(self, result: GroupMetrics) -> None:
         self._result = result
         for name in SCHEMAS:
-            columns = {cells.name: cells.to_numpy() for cells in getattr(result, name)}
+            columns = {
+                cells.name: cells.to_list() if cells.dtype == pl.Struct else cells.to_numpy()
+                for cells in getattr(result, name)
+            }
             setattr(self, name, sys.modules["pandas"].DataFrame(columns))
 
     def __getattr__(self, name: str) -> Any:

@@ -8,6 +8,7 @@ from typing import Any, cast
 import numpy as np
 import polars as pl
 
+from fairgap.analysis.conclusion import Conclusion, conclude, conclusion_frame
 from fairgap.analysis.groups.attribute import Attribute
 from fairgap.analysis.groups.bounds import sensitivity_frame
 from fairgap.analysis.groups.rows import row_attribute
@@ -19,16 +20,24 @@ from fairgap.core.options import ChanceOptions
 from fairgap.core.provenance import Provenance
 from fairgap.core.records import tidy
 from fairgap.core.threads import one_thread
-from fairgap.core.units import Unit
-from fairgap.measures.comparison import Comparison, gap_frame, mark_clear, rate_frame
+from fairgap.measures.comparison import Comparison, gap_frame, rate_frame
 from fairgap.measures.definitions import MEASURES
 from fairgap.measures.measure import Measure
 from fairgap.measures.rates import estimate_rates
 from fairgap.measures.tally import Slices, Tally
-from fairgap.narrative import gaps, unknown
+from fairgap.narrative.conclusions import (
+    certainty,
+    further_gap,
+    headline,
+    next_step,
+    undefined,
+    when_nothing_stands_out,
+    who_fares_worse,
+)
 from fairgap.narrative.terms import Terms
+from fairgap.narrative.unknown_groups import methods_disagree, unknown_groups
 from fairgap.table.groups import REST, Groups
-from fairgap.verbs.by_group.bootstrap import MetricFunction, bootstrap
+from fairgap.verbs.by_group.bootstrap import MetricFunction, bootstrap, function_measure
 from fairgap.verbs.by_group.inputs import CELL_READER, MetricInputs, crossed, groups_in
 from fairgap.verbs.by_group.page import describe
 from fairgap.verbs.by_group.result import SCHEMAS, GroupMetrics, PandasView
@@ -74,7 +83,8 @@ def by_group(
     reference
         The group that others are compared with, or one for each column. By default, the largest.
     pos_label
-        The favourable value, if it is not 1, true or yes.
+        The value of `y_true` and `y_pred` that is good for the person, if it is not 1, true or
+        yes. Where 1 is a harm, such as a default, give 0. A function gets the values as they are.
     confidence
         The level of the intervals.
     resamples, seed
@@ -83,7 +93,7 @@ def by_group(
     Returns
     -------
     GroupMetrics
-        With the frames `rates`, `overall`, `comparisons`, `unknown` and `bounds`.
+        With the frames `conclusions`, `rates`, `overall`, `comparisons`, `unknown` and `bounds`.
 
     Examples
     --------
@@ -100,13 +110,14 @@ def by_group(
     return cast(GroupMetrics, PandasView(result)) if is_pandas else result
 
 
-def _metrics(given: Any) -> tuple[list[Measure], dict[str, Callable[..., float]]]:
+def _metrics(given: Any) -> tuple[dict[str, str], dict[str, Callable[..., float]]]:
+    """The measures and the functions, each under the name that the result gives it."""
     listed = given.items() if isinstance(given, Mapping) else ((None, m) for m in as_list(given))
-    measures, functions = [], dict[str, Callable[..., float]]()
+    measures, functions = {}, dict[str, Callable[..., float]]()
     for key, metric in listed:
         if not callable(metric):
             check_choice(metric, MEASURES, "A measure")
-            measures.append(replace(MEASURES[metric], name=str(key or metric)))
+            measures[str(key or metric)] = metric
             continue
         name = str(key or getattr(getattr(metric, "func", metric), "__name__", "metric"))
         if functions.setdefault(name, metric) is not metric:
@@ -119,12 +130,13 @@ def _metrics(given: Any) -> tuple[list[Measure], dict[str, Callable[..., float]]
 @one_thread()
 def _measure(
     inputs: MetricInputs,
-    measures: Sequence[Measure],
+    names: Mapping[str, str],
     functions: Mapping[str, Callable[..., float]],
     reference: Any,
     chance: ChanceOptions,
     resamples: int,
 ) -> GroupMetrics:
+    measures = [replace(MEASURES[measure], name=name) for name, measure in names.items()]
     tally, confidence = inputs.tally(measures), chance.confidence
     parts = inputs.groups(reference, checked=True)
     slices = _slices(inputs.controls)
@@ -141,18 +153,25 @@ def _measure(
     everyone = Groups("", ("",), np.zeros(len(tally.rows), int), 0, False)
     overall = [c for pair in functions.items() for c in resampler(*pair, everyone)]
     overall = [*_overall(wholes[0], measures, tally, slices, confidence), *overall]
-    rates = rate_frame(comparisons, SCHEMAS["rates"])
+    conclusions = conclude(comparisons)
+    findings = [
+        *_findings(inputs, wholes, conclusions, [*names, *functions]),
+        *undefined(c for c in comparisons if c.by is None and c.method == "known"),
+    ]
+    unknown = ({"attribute": whole.name, "rows": whole.unknown_rows} for whole in wholes)
+    is_group = pl.col("group") != REST
     return GroupMetrics(
-        len(tally.rows),
-        confidence,
-        rates.filter(pl.col("group") != REST),
-        rate_frame(overall, SCHEMAS["overall"]),
-        gap_frame(comparisons),
-        tidy(({"attribute": a.name, "rows": a.unknown_rows} for a in wholes), SCHEMAS["unknown"]),
-        sensitivity_frame([*wholes, *sliced], measures, confidence).filter(pl.col("group") != REST),
-        tuple(dict.fromkeys(_findings(inputs, wholes, comparisons, measures))),
-        Provenance("by_group", "the arrays given", {"seed": chance.seed}),
-        _describe=describe,
+        rows=len(tally.rows),
+        confidence=confidence,
+        conclusions=conclusion_frame(conclusions),
+        rates=rate_frame(comparisons, SCHEMAS["rates"]).filter(is_group),
+        overall=rate_frame(overall, SCHEMAS["overall"]),
+        comparisons=gap_frame(comparisons),
+        unknown=tidy(unknown, SCHEMAS["unknown"]),
+        bounds=sensitivity_frame([*wholes, *sliced], measures, confidence).filter(is_group),
+        findings=tuple(dict.fromkeys(findings)),
+        provenance=Provenance("by_group", "the arrays given", {"seed": chance.seed}),
+        _describe=partial(describe, names=names),
     )
 
 
@@ -212,21 +231,13 @@ def _resampled(
     values = [None if cells is None else _as_given(cells) for cells in (truth, predictions)]
     weight = tally.weight if "sample_weight" in inputs.given else None
     function = MetricFunction(name, call, values[0], np.asarray(values[1]), weight)
-    measure = Measure(
-        name,
-        name.replace("_", " "),
-        (),
-        lambda d, y, s: s,
-        unit=Unit(),
-        counted="rows that it accepts",
-    )
     for part, rows in _rows_by_slice(tally, slices):
         rows = rows[is_given[rows]]
         members = [rows[groups.codes[rows] == code] for code in range(len(groups.names))]
         rates = bootstrap(function, members, tally.cluster, resamples, chance.seed)
         yield Comparison(
             groups.attribute,
-            measure,
+            function_measure(name),
             "known",
             groups.names,
             groups.reference,
@@ -234,6 +245,8 @@ def _resampled(
             chance.confidence,
             by=slices.by if slices and part else None,
             slice=part,
+            absent=frozenset(code for code, own in enumerate(members) if part and not len(own)),
+            reference_named=groups.reference_named,
         )
 
 
@@ -245,24 +258,39 @@ def _as_given(cells: pl.Series) -> np.ndarray:
 def _findings(
     inputs: MetricInputs,
     attributes: Sequence[Attribute],
-    comparisons: Sequence[Comparison],
-    measures: Sequence[Measure],
+    conclusions: Sequence[Conclusion],
+    metrics: Sequence[str],
 ) -> Iterator[Finding]:
-    terms = Terms(counts_people=not {"sample_weight", "cluster"} & inputs.given.keys())
-    whole = [
-        comparison
-        for comparison in comparisons
-        if comparison.by is None and comparison.method == "known"
-    ]
-    ranked = gaps.ranked_gaps(mark_clear(whole), attributes)
-    yield from gaps.who_fares_worse(ranked, terms)
-    yield from gaps.certainty(ranked)
-    leading = gaps.leading_gaps([gap for gap in ranked if gap.comparison.measure in measures])
+    """The first metric in which a gap stands out leads. Slices lead only if no whole gap does."""
+    counts_people = not {"sample_weight", "cluster"} & inputs.given.keys()
+    # With another `pos_label`, "selected" could be taken for a prediction of 1.
+    benefit = "selected" if inputs.favorable in (None, 1) else Terms.benefit
+    terms = Terms(counts_people=counts_people, benefit=benefit)
+    questions: dict[tuple[bool, str], list[Conclusion]] = {
+        (is_sliced, name): [] for is_sliced in (False, True) for name in metrics
+    }
+    for conclusion in conclusions:
+        comparison = conclusion.comparison
+        questions[comparison.by is not None, comparison.measure.name].append(conclusion)
+    standing_out = [ranked for ranked in questions.values() if ranked and ranked[0].stands_out]
+    leading = standing_out[0] if standing_out else questions[False, metrics[0]]
+    yield headline(leading if standing_out else conclusions, terms)
+    yield from who_fares_worse(leading, terms)
+    for ranked in standing_out[1:]:
+        yield from (finding.at("who") for finding in further_gap(ranked, terms))
+    yield from certainty(leading)
+    # Only a named measure in the whole table has bounds and tipping points here.
+    bounded = [c for c in leading if c.comparison.measure.needs and c.comparison.by is None]
+    yield from unknown_groups(attributes, bounded, terms)
+    yield from methods_disagree(conclusions, terms)
+    if standing_out:
+        text = "Compare other models or cut-offs on these rows, with fairgap.alternatives."
+        yield next_step("alternatives", text)
+    else:
+        yield when_nothing_stands_out([c for c in conclusions if c.comparison.by is None])
     for attribute in attributes:
-        yield from unknown.unknown_groups(attribute, leading.get(attribute.name), terms)
         yield from attribute.notes
-    yield from gaps.undefined(whole)
-    for name in inputs.given.keys() & {"y_true", "y_pred"}:
+    for name in sorted(inputs.given.keys() & {"y_true", "y_pred"}):
         if rows := inputs.given[name].null_count():
             text = f"{name} is blank in {count(rows, 'row')}, which no figure that needs it counts."
             yield caution("blank_values", text, column=name, rows=rows)
