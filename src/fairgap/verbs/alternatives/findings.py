@@ -209,7 +209,7 @@ class AlternativesFindings:
                 "counts only if it is too large to come from chance"
                 + (f", or from trying {count(tried, 'candidate')}." if tried > 1 else ".")
             )
-            yield note("candidates_tried", text, tried=tried)
+            yield note("candidates_tried", text, tried=tried).at("sure")
         tied = self.result.candidates.filter(pl.col("tied_rows") > 1)
         for name, rows in tied["candidate", "tied_rows"].rows():
             text = (
