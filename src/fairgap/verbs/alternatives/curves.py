@@ -26,6 +26,7 @@ from fairgap.verbs.alternatives.result import SCHEMAS
 MOST_CUTOFFS, FEWEST_CUTOFFS, _CELLS_PASSED = 100, 20, 2_000_000
 # Shifting even a few unknown rows takes as long as a pass over this many.
 _CELLS_IN_A_SHIFT = 10_000
+_SHIFTED_ROWS = 5_000
 _SELECTION = MEASURES["selection_rate"]
 
 
@@ -37,7 +38,8 @@ class _Stepped:
     steps: np.ndarray
     method: str
 
-    def at(self, step: int) -> Attribute:
+    def at(self, step: int, sampled: bool = False) -> Attribute:
+        """If `sampled`, a verdict shifts only a sample of many unknown rows, which is quicker."""
         attribute, robust = self.attribute, self.attribute.robust
         if not _can_be_summed(attribute, self.method):
             return attribute.over(_selecting(attribute.main.tally, self.steps <= step))
@@ -47,8 +49,12 @@ class _Stepped:
         }
         if not (robust and "robust" in memberships):
             return replace(attribute, memberships=memberships, robust=None)
-        rows = robust.unknown.tally
-        unknown = replace(robust.unknown, tally=_selecting(rows, self.steps[rows.place] <= step))
+        unknown = robust.unknown
+        if sampled:
+            chance = _SHIFTED_ROWS / max(len(unknown.below_floor), 1)
+            unknown = unknown.thinned(chance, np.random.default_rng(0))
+        rows = unknown.tally
+        unknown = replace(unknown, tally=_selecting(rows, self.steps[rows.place] <= step))
         robust = replace(robust, membership=memberships["robust"], unknown=unknown)
         return replace(attribute, memberships=memberships, robust=robust)
 
@@ -82,7 +88,7 @@ class CutoffSearch:
     def points(self) -> Iterator[tuple[int, Attribute, list[Verdict]]]:
         for stepped in self._stepped:
             for step in range(len(self.tried)):
-                attribute = stepped.at(step)
+                attribute = stepped.at(step, sampled=self.cutoffs[step] != self.candidate.cutoff)
                 yield step, attribute, judge([attribute], self.marked, self.confidence, self.tries)
 
     def nearest_pass(self, curves: pl.DataFrame) -> float | None:
