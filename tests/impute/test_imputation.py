@@ -37,6 +37,8 @@ def test_each_groups_error_is_what_its_noise_implies():
     assert desk["low"] < 0.2 < desk["high"]
     assert result.error_gaps.filter("clear")["metric"].to_list() == ["mean_absolute_error"]
     assert result.finding("imputation_error_gap").facts["worse_off"] == "b"
+    facts = result.findings[0].facts
+    assert (facts["outcome"], facts["group"], facts["status"]) == ("pay", "b", "worse")
 
 
 def test_leaving_the_group_out_of_the_model_shows_as_bias():
@@ -49,7 +51,18 @@ def test_leaving_the_group_out_of_the_model_shows_as_bias():
 
 def test_groups_that_are_alike_rarely_raise_a_finding():
     results = [diagnose_imputer(table(rows=800, seed=s), sensitive="group") for s in range(12)]
-    assert sum(bool(result.findings) for result in results) <= 2
+    assert sum(any(f.level != "note" for f in result.findings) for result in results) <= 2
+
+
+@pytest.mark.parametrize("has_blanks", [True, False])
+def test_without_groups_nobody_is_asked_about(has_blanks):
+    data = table(rows=400)
+    result = diagnose_imputer(data if has_blanks else data.fill_nan(None).drop_nulls())
+    summary = result.document().summary
+    assert summary.conclusion is result.findings[0]
+    assert bool(summary.conclusion.facts["filled"]) == has_blanks
+    assert summary.question not in summary.answers
+    assert summary.advice
 
 
 def test_distributions_and_chains_show_who_is_missing():

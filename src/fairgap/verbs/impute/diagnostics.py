@@ -3,7 +3,7 @@
 An imputer that is worse for one group makes later models unfair to it.
 """
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -28,14 +28,28 @@ FEWEST_TO_NAME = 5
 
 HIDDEN_SHARE = 0.2
 # Each reads a cell's imputed value less its true one as the score.
-_LABEL_ERRORS = [Measure("error_rate", "error rate", ("score",), lambda d, y, s: s != 0)]
-_NUMBER_ERRORS = [
-    Measure(name, label, ("score",), term, unit=OUTCOME_UNIT)
-    for name, label, term in (
-        ("mean_absolute_error", "average error", lambda d, y, s: np.abs(s)),
-        ("bias", "bias", lambda d, y, s: s),
+_ERRORS = {
+    measure.name: replace(measure, higher_is_better=False)
+    for measure in (
+        Measure("error_rate", "error rate", ("score",), lambda d, y, s: s != 0),
+        Measure(
+            "mean_absolute_error",
+            "average error",
+            ("score",),
+            lambda d, y, s: np.abs(s),
+            unit=OUTCOME_UNIT,
+        ),
+        Measure(
+            "bias", "bias", ("score",), lambda d, y, s: s, unit=OUTCOME_UNIT, has_direction=False
+        ),
     )
-]
+}
+
+
+def error_measure(name: str, column: str, kind: str, symbol: str | None) -> Measure:
+    """One measure of the error in a column of that `kind`, in the column's unit."""
+    measure = _ERRORS[name].of(column, Unit("days" if kind == "date" else symbol))
+    return replace(measure, label=f"{measure.label} in filling {column}")
 
 
 @dataclass(frozen=True)
@@ -137,7 +151,14 @@ class FillErrors:
         rates = estimate_rates(self.tally, members, self.measure)
         who = groups.attribute, self.measure, "known", groups.names, groups.reference
         keys = {"column": self.measure.outcome, "metric": self.measure.name}
-        return Comparison(*who, rates, confidence, keys=keys)
+        return Comparison(
+            *who,
+            rates,
+            confidence,
+            keys=keys,
+            reference_named=groups.reference_named,
+            titles=groups.titles,
+        )
 
     def overall(self, confidence: float) -> Comparison:
         everyone = Groups("", ("",), np.zeros(self.rows.max() + 1, int), 0, False)
@@ -158,25 +179,6 @@ def hide_and_impute(rows: RowsToFill, imputer: Treatment, seed: int) -> Iterator
     for name, places in hidden.items():
         column = rows.columns[name]
         tally = Tally.of_rows(score=rows.values(filled[name], places) - column.values[places])
-        unit = Unit("days" if column.coding.type.kind == "date" else column.coding.type.unit)
-        for measure in _LABEL_ERRORS if column.is_label else _NUMBER_ERRORS:
-            yield FillErrors(replace(measure.of(name, unit), higher_is_better=False), places, tally)
-
-
-def error_findings(comparisons: Sequence[Comparison]) -> Iterator[Finding]:
-    for gap in (gap for comparison in comparisons for gap in comparison.gaps() if gap.is_clear):
-        attribute, measure = gap.comparison.attribute, gap.comparison.measure
-        higher, lower = (gap.group, gap.reference)[:: 1 if gap.estimate > 0 else -1]
-        size, facts = measure.unit.gap(abs(gap.estimate), ""), gap.facts
-        if measure.name == "bias":
-            text = (
-                f"Against the truth, filled values of {measure.outcome!r} run {size} higher for "
-                f"{attribute} {higher!r} than for {lower!r}."
-            )
-            yield caution("imputation_bias_gap", text, **facts).at("who")
-        else:
-            text = (
-                f"{measure.outcome!r} is filled less accurately for {attribute} {higher!r} than "
-                f"for {lower!r}: the {measure.label} is higher by {size}."
-            )
-            yield caution("imputation_error_gap", text, worse_off=higher, **facts).at("who")
+        read_as = column.coding.type
+        for metric in ["error_rate"] if column.is_label else ["mean_absolute_error", "bias"]:
+            yield FillErrors(error_measure(metric, name, read_as.kind, read_as.unit), places, tally)

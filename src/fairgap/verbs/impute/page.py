@@ -1,7 +1,6 @@
 """The report of an imputer's diagnostics."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -9,6 +8,7 @@ import polars as pl
 
 from fairgap.core import numbers
 from fairgap.core.findings import count
+from fairgap.core.units import Unit
 from fairgap.core.words import listed
 from fairgap.document.charts.bars import bar_plot
 from fairgap.document.charts.curves import chain_plot
@@ -18,26 +18,40 @@ from fairgap.document.document import (
     Document,
     Exhibit,
     Methodology,
-    Summary,
     estimate,
     sections,
 )
+from fairgap.document.exhibits.conclusions import conclusion_exhibits
 from fairgap.document.exhibits.gaps import interval_exhibit
 from fairgap.document.exhibits.shared import drawn, indexed, split
 from fairgap.document.exhibits.summary import summarise
-from fairgap.document.exhibits.wording import Scale
+from fairgap.document.exhibits.wording import Scale, Wording
+from fairgap.measures.measure import Measure
+from fairgap.verbs.impute.diagnostics import error_measure
 from fairgap.verbs.impute.result import ImputationResult
 
 MOST_COLUMNS, MOST_DRAWS = 8, 5
 
 
+class _ErrorWording(Wording):
+    """Its measures are the errors of filling a column."""
+
+    def measure(self, name: str, outcome: str | None = None, unit: Unit | None = None) -> Measure:
+        column = self._columns[outcome]
+        return error_measure(name, column["column"], column["type"], column["unit"])
+
+
 def describe(result: ImputationResult) -> Document:
     filled = result.columns.filter(pl.col("filled") > 0)
-    uneven = result.error_gaps.filter("clear")["column"].to_list()
-    ranked = filled.sort(
-        pl.col("column").is_in(uneven), "filled", descending=True, maintain_order=True
-    )
-    columns = ranked["column"].head(MOST_COLUMNS).to_list()
+    uneven = result.conclusions.filter(pl.col("status").is_in(["worse", "better", "differs"]))
+    emptiest = filled.sort("filled", descending=True, maintain_order=True)
+    columns = list(dict.fromkeys([*uneven["outcome"], *emptiest["column"]]))[:MOST_COLUMNS]
+    conclusions = result.conclusions.filter(pl.col("outcome").is_in(columns))
+    gaps = conclusion_exhibits(_ErrorWording(result), conclusions, result.comparisons)
+    tables = "once" if result.draws == 1 else f"{result.draws:,} times"
+    examined = f"{count(result.rows, 'row')}, completed {tables}."
+    if left := result.columns.filter(filled=0)["column"].to_list():
+        examined += f" Still blank: {listed(left)}."
     some = ""
     if len(filled) > MOST_COLUMNS:
         some = (
@@ -49,11 +63,12 @@ def describe(result: ImputationResult) -> Document:
         result=result,
         kind="Imputation diagnostics",
         title=f"Filled {count(sum(filled['filled']), 'cell')} in {count(len(filled), 'column')}",
-        summary=_summary(result),
+        summary=summarise(result, examined),
         confidence=result.confidence,
         sections=sections(
             ("blanks", "Blanks", "", _blanks(result)),
             ("errors", "Error on hidden cells", some, _errors(result, columns)),
+            ("conclusions", "Gaps in error between groups", some, gaps),
             ("values", "Observed and imputed values", some, _distributions(result, columns)),
             ("chains", "Convergence", some, _chains(result, columns)),
         ),
@@ -64,28 +79,11 @@ def describe(result: ImputationResult) -> Document:
                 "(missing at random). No test can confirm this.",
                 "Errors are measured on known cells, hidden at random. Cells that were really "
                 "blank may be harder to fill.",
+                "A gap in error is clear only if it stays so when every column and group is "
+                "allowed for at once.",
                 "One completed table understates uncertainty. Pool several draws for inference.",
             ],
         ),
-    )
-
-
-def _summary(result: ImputationResult) -> Summary:
-    examined = f"{count(result.rows, 'row')}, completed {count(result.draws, 'time')}."
-    if left := result.columns.filter(filled=0)["column"].to_list():
-        examined += f" Still blank: {listed(left)}."
-    placed = summarise(result, examined)
-    uneven = [finding for finding in result.findings if finding.place == "who"]
-    even = "No column is filled worse for one group than for another, beyond chance."
-    if result.error_gaps.is_empty():
-        even = "No groups were compared."
-    sure = "Filled values are plausible, not true. They assume that blanks are like the known "
-    sure += "values of similar people."
-    advice = "For estimates with honest ranges, draw several tables and pool the results."
-    if result.draws > 1:
-        advice = "Run your analysis on each table, and pool the results."
-    return replace(
-        placed, results=uneven[:5] or [even], certainty=[sure], advice=[*placed.advice, advice]
     )
 
 
@@ -116,13 +114,14 @@ def _blanks(result: ImputationResult) -> Iterator[Exhibit]:
 def _errors(result: ImputationResult, columns: list[str]) -> Iterator[Exhibit]:
     who = pl.format("{}: {}", "attribute", "group").fill_null("everyone")
     errors = result.errors.filter(pl.col("column").is_in(columns)).with_columns(who=who)
+    errors = errors.sort(pl.col("column").cast(pl.Enum(columns)), maintain_order=True)
     clear = result.error_gaps.filter("clear").with_columns(who=who)
-    for (column, metric), found in split(
+    for (column, metric), records in split(
         errors.filter(pl.col("metric") != "bias"), "column", "metric"
     ):
-        records, uneven = indexed(found, "who"), clear.filter(column=column)["who"].to_list()
+        by_group, uneven = indexed(records, "who"), clear.filter(column=column)["who"].to_list()
         more: dict[str, Any] = {
-            "Cells": {name: numbers.whole(r["n"]) for name, r in records.items()}
+            "Cells": {name: numbers.whole(r["n"]) for name, r in by_group.items()}
         }
         title, scale = "Wrong", Scale(numbers.percent, Axis("share wrong", ticks="percent"))
         if metric != "error_rate":
@@ -135,10 +134,10 @@ def _errors(result: ImputationResult, columns: list[str]) -> Iterator[Exhibit]:
             "Known cells were hidden, imputed and compared with the truth. Lower is better. A bias "
             "is the imputed value less the true one.",
             "group",
-            {title: records},
+            {title: by_group},
             scale,
             more=more,
-            weight=dict(found.select("who", "n").rows()).__getitem__,
+            weight=dict(records.select("who", "n").rows()).__getitem__,
             always=uneven,
             notes=[f"Differs from the reference: {listed(dict.fromkeys(uneven))}."]
             if uneven
@@ -149,8 +148,8 @@ def _errors(result: ImputationResult, columns: list[str]) -> Iterator[Exhibit]:
 
 def _distributions(result: ImputationResult, columns: list[str]) -> Iterator[Exhibit]:
     chosen = result.distributions.filter(pl.col("column").is_in(columns))
-    for (column,), found in split(chosen, "column"):
-        bins = found.select("bin", "observed", "imputed").rows()
+    for (column,), records in split(chosen, "column"):
+        bins = records.select("bin", "observed", "imputed").rows()
         shown, notes = drawn(bins, lambda row: max(row[1:]), "values", "the commonest")
         labels, observed, imputed = zip(*shown, strict=True)
         yield Exhibit(
@@ -174,9 +173,11 @@ def _distributions(result: ImputationResult, columns: list[str]) -> Iterator[Exh
 
 
 def _chains(result: ImputationResult, columns: list[str]) -> Iterator[Exhibit]:
-    for (column,), found in split(result.chains.filter(pl.col("column").is_in(columns)), "column"):
-        chains = [draw.sort("sweep")["mean"].to_list() for _, draw in split(found, "draw")]
-        shown, level = chains[:MOST_DRAWS], found["level"][0]
+    for (column,), records in split(
+        result.chains.filter(pl.col("column").is_in(columns)), "column"
+    ):
+        chains = [draw.sort("sweep")["mean"].to_list() for _, draw in split(records, "draw")]
+        shown, level = chains[:MOST_DRAWS], records["level"][0]
         what = "mean" if level is None else "share"
         of = "the mean of the imputed cells" if level is None else f"the share imputed as {level!r}"
         yield Exhibit(
@@ -185,7 +186,7 @@ def _chains(result: ImputationResult, columns: list[str]) -> Iterator[Exhibit]:
             f"Each line follows {of} in one draw. Lines that mix have settled; a steady drift "
             "calls for more sweeps.",
             DisplayTable(
-                ["Sweep", *(f"Draw {at + 1}" for at in range(len(shown)))],
+                ["Sweep", *(f"Draw {draw + 1}" for draw in range(len(shown)))],
                 [
                     [str(sweep), *map(numbers.amount, means)]
                     for sweep, means in enumerate(zip(*shown, strict=True), 1)

@@ -5,6 +5,7 @@ from typing import Any, ClassVar
 
 import polars as pl
 
+from fairgap.analysis.conclusion import CONCLUSIONS
 from fairgap.core.findings import Finding
 from fairgap.core.provenance import Provenance
 from fairgap.core.records import booleans, counts, figures, texts
@@ -36,10 +37,11 @@ class ImputationResult(Report):
         `mean_absolute_error` or `bias` (imputed minus true) for a number or date. `attribute`
         and `group` are null for all rows together.
     error_gaps
-        Each group's error minus the reference group's. `clear` marks the gaps that remain after
-        Holm's adjustment for looking at all of them.
+        Each group's error minus the reference group's. `clear` is as in `conclusions`.
     comparisons
         The gaps in error, and their ratios, in the columns that every verb gives.
+    conclusions
+        The status of each gap in error, with an interval that allows for looking at all of them.
     """
 
     SCHEMAS: ClassVar[dict[str, Any]] = {
@@ -49,6 +51,7 @@ class ImputationResult(Report):
         "errors": _ERROR | counts("n") | _INTERVAL,
         "error_gaps": _ERROR | texts("reference") | _INTERVAL | booleans("clear"),
         "comparisons": COMPARISONS,
+        "conclusions": CONCLUSIONS,
         "column_types": COLUMN_TYPES,
     }
 
@@ -63,6 +66,7 @@ class ImputationResult(Report):
     errors: pl.DataFrame
     error_gaps: pl.DataFrame
     comparisons: pl.DataFrame
+    conclusions: pl.DataFrame
     column_types: pl.DataFrame
     findings: tuple[Finding, ...]
     provenance: Provenance

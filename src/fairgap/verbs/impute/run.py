@@ -6,19 +6,23 @@ from typing import Any
 
 import polars as pl
 
+from fairgap.analysis.conclusion import Conclusion, conclude, conclusion_frame
 from fairgap.analysis.imputation.rows import RowsToFill
 from fairgap.analysis.reading.held import HeldRows, require_features
 from fairgap.core.errors import InputError, preview
-from fairgap.core.findings import Finding, alert, caution, note
+from fairgap.core.findings import Finding, alert, caution
 from fairgap.core.options import public
 from fairgap.core.progress import track, working
 from fairgap.core.provenance import Provenance
 from fairgap.core.records import tidy
 from fairgap.impute import METHODS
 from fairgap.impute.chained import check_width
-from fairgap.measures.comparison import Comparison, gap_frame, mark_clear, rate_frame
+from fairgap.measures.comparison import Comparison, gap_frame, rate_frame
+from fairgap.measures.multiplicity import bonferroni
+from fairgap.narrative.terms import Terms
 from fairgap.table.roles import open_roles
-from fairgap.verbs.impute.diagnostics import DrawLog, error_findings, hide_and_impute
+from fairgap.verbs.impute.diagnostics import DrawLog, hide_and_impute
+from fairgap.verbs.impute.findings import next_steps, summary_findings
 from fairgap.verbs.impute.options import ImputeOptions
 from fairgap.verbs.impute.page import describe
 from fairgap.verbs.impute.result import ImputationResult
@@ -80,7 +84,10 @@ class Imputation:
         """Measuring the errors takes one more imputation."""
         schemas, drawing = ImputationResult.SCHEMAS, self.drawing
         levels = self._errors() if with_errors else []
-        gaps = mark_clear(comparison for comparison in levels if comparison.attribute)
+        gaps = [comparison for comparison in levels if comparison.attribute]
+        # The one question is whether any column is filled unevenly, so all are corrected together.
+        level = bonferroni(self.chance.confidence, len(gaps))
+        conclusions = conclude(comparison.at_confidence(level) for comparison in gaps)
         low = pl.col("low")
         errors = rate_frame(levels, schemas["errors"]).with_columns(
             pl.when(pl.col("metric") == "bias").then(low).otherwise(low.clip(0))
@@ -96,10 +103,15 @@ class Imputation:
             chains=tidy(self.log.chains(), schemas["chains"]),
             distributions=tidy(self.log.distributions(), schemas["distributions"]),
             errors=errors,
-            error_gaps=gap_frame(gaps, schemas["error_gaps"], ["difference"]),
+            error_gaps=_error_gaps(gaps, conclusions),
             comparisons=gap_frame(gaps),
+            conclusions=conclusion_frame(conclusions),
             column_types=self.held.column_types,
-            findings=(*self._notes(columns), *error_findings(gaps)),
+            findings=(
+                *summary_findings(columns, conclusions, Terms(labels=self.held.roles.titles)),
+                *self._notes(columns),
+                *next_steps(columns, conclusions, drawing.draws),
+            ),
             provenance=self.provenance,
             _describe=describe,
         )
@@ -122,8 +134,6 @@ class Imputation:
 
     def _notes(self, columns: pl.DataFrame) -> Iterator[Finding]:
         yield from self.held.notes()
-        if columns.is_empty():
-            yield note("nothing_missing", "No cell is blank. If a marker means blank, declare it.")
         wanted = set(self.chosen) - {self.rows.cluster}
         if names := [name for name in columns.filter(filled=0)["column"] if name in wanted]:
             text = f"The blanks of {preview(names)} stay blank: there was no value to learn from."
@@ -139,6 +149,17 @@ class Imputation:
                     "unknown group counts as unknown."
                 )
                 yield caution("group_imputed", text, column=name)
+
+
+def _error_gaps(gaps: Sequence[Comparison], conclusions: Sequence[Conclusion]) -> pl.DataFrame:
+    schema, keys = (
+        ImputationResult.SCHEMAS["error_gaps"],
+        ("column", "metric", "attribute", "group"),
+    )
+    clear = {tuple(map(each.facts.get, keys)) for each in conclusions if each.is_clear}
+    frame = gap_frame(gaps, schema, ["difference"])
+    marks = [record in clear for record in frame.select(keys).rows()]
+    return frame.with_columns(clear=pl.Series(marks, dtype=pl.Boolean))
 
 
 def unused_name(name: str, taken: Sequence[str]) -> str:

@@ -1,0 +1,78 @@
+"""What a reader should know about an imputation, and whom it serves less well."""
+
+from collections.abc import Iterator, Sequence
+
+import polars as pl
+
+from fairgap.analysis.conclusion import Conclusion
+from fairgap.core.findings import Finding, caution, note
+from fairgap.core.words import listed
+from fairgap.narrative.conclusions import headline, next_step
+from fairgap.narrative.terms import Terms, size
+
+
+def summary_findings(
+    columns: pl.DataFrame, conclusions: Sequence[Conclusion], terms: Terms
+) -> Iterator[Finding]:
+    """The sentence that concludes, the gaps that are clear, and what the draws assume."""
+    # A bias is near zero, so no share of it marks a gap that matters. It counts only if clear.
+    weighed = [c for c in conclusions if c.is_clear or c.comparison.measure.has_direction]
+    if weighed:
+        yield headline(weighed, terms, "" if weighed[0].is_clear else "in the errors of filling")
+    else:
+        yield _what_was_filled(columns)
+    yield from (_uneven(conclusion, terms) for conclusion in conclusions if conclusion.is_clear)
+    if columns["filled"].sum():
+        text = (
+            "Filled values are plausible, not true. They assume that blanks are like the known "
+            "values of similar people."
+        )
+        yield note("missing_at_random", text).at("sure")
+
+
+def next_steps(
+    columns: pl.DataFrame, conclusions: Sequence[Conclusion], draws: int
+) -> Iterator[Finding]:
+    if columns.is_empty():
+        yield note("nothing_missing", "If a marker means blank, declare it.").at("next")
+    elif not columns["filled"].sum():
+        yield next_step("features", "Include a column that has both blanks and known values.")
+    elif draws > 1:
+        yield next_step("pool", "Run your analysis on each table, and pool the results.")
+    else:
+        text = "For estimates with honest ranges, draw several tables and pool the results."
+        yield next_step("draws", text)
+    if any(conclusion.is_clear for conclusion in conclusions):
+        text = "Keep the group among the columns used, or try the boosted method, and check again."
+        yield next_step("refill", text)
+
+
+def _what_was_filled(columns: pl.DataFrame) -> Finding:
+    filled = columns.filter(pl.col("filled") > 0)["column"].to_list()
+    if columns.is_empty():
+        text = "No cell is blank, so nothing was filled."
+    elif not filled:
+        text = "No blank was filled."
+    elif len(filled) == len(columns):
+        text = "Every blank was filled."
+    else:
+        text = f"The blanks of {listed(filled, 4)} were filled, and the others remain."
+    return note("conclusion", text, filled=filled).at("conclusion")
+
+
+def _uneven(conclusion: Conclusion, terms: Terms) -> Finding:
+    gap = conclusion.gap if conclusion.gap.side > 0 else conclusion.gap.from_other_side()
+    measure = gap.comparison.measure
+    column, amount = terms.column(str(measure.outcome)), size(measure, gap.estimate)
+    opening = f"By {terms.column(gap.comparison.attribute)}"
+    if measure.name == "bias":
+        text = (
+            f"{opening}, filled values of {column} run {amount} higher against the truth for "
+            f"{gap.title} than for {gap.reference_title}."
+        )
+        return caution("imputation_bias_gap", text, **conclusion.facts).at("who")
+    text = (
+        f"{opening}, {column} is filled less accurately for {gap.title} than for "
+        f"{gap.reference_title}: the error is higher by {amount}."
+    )
+    return caution("imputation_error_gap", text, worse_off=gap.group, **conclusion.facts).at("who")
