@@ -193,6 +193,39 @@ def test_refusing_most_people_unseen_is_not_offered_for_its_small_gap(study, app
     assert advice(result) == ("simple + logistic", [])
 
 
+def test_a_tie_goes_to_the_treatment_that_answers_everyone(study, applicants):
+    """Blanks are a little commoner among the refused, so refusing them unseen looks no worse."""
+    table = applicants(1_000)
+    is_blank = np.random.default_rng(1).random(1_000) < np.where(table["hired"], 0.01, 0.1)
+    table = table.with_columns(score=table["noise"].set(pl.Series(is_blank), None)).drop("noise")
+    result = study(table, treatments="listwise,simple", models="logistic", splits=6)
+    assert result.cells.select("treatment", "chosen").rows() == [
+        ("listwise", False),
+        ("simple", True),
+    ]
+    assert advice(result) == ("simple + logistic", [])
+    assert result.finding("largest_gap").facts["treatment"] == "simple"
+    assert result.finding("gap").facts["treatment"] == "simple"
+
+
+def test_listwise_is_recommended_if_it_predicts_clearly_better(study, applicants):
+    table = applicants(2_000)
+    is_blank = (table["hired"] == 0) & (table["noise"] > -0.8)
+    table = table.with_columns(score=table["score"].fill_null(0).set(is_blank, None)).drop("noise")
+    result = study(table, treatments="listwise,simple", models="logistic", splits=6)
+    assert advice(result)[0] == "listwise + logistic"
+
+
+def test_conclusions_count_the_tables_people_once(study, applicants):
+    table = applicants(2_000)
+    result = study(table, models="logistic", splits=10, unfavorable=0)
+    [record] = result.conclusions.filter(pl.col("by").is_null()).to_dicts()
+    assert (record["group"], record["measure"], record["status"]) == ("b", "adverse_rate", "worse")
+    assert record["people"] == pytest.approx(record["estimate"] * (table["group"] == "b").sum())
+    [groups] = [each for each in result.document().exhibits if each.name.startswith("groups:")]
+    assert [cell.text[0] for cell in groups.table.cells()[0][1:]] == ["+", "+"]
+
+
 def test_the_group_that_a_treatment_hurts_is_named(study, applicants):
     score = pl.when((pl.col("group") == "a") | (pl.col("noise") > 0)).then("noise")
     table = applicants(2_000).with_columns(score=score)

@@ -3,9 +3,9 @@
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 
-import numpy as np
 import polars as pl
 
+from fairgap.analysis.conclusion import Conclusion
 from fairgap.core.errors import preview
 from fairgap.core.findings import Finding, alert, caution, count, note
 from fairgap.core.numbers import percent
@@ -13,6 +13,8 @@ from fairgap.core.units import SHARE
 from fairgap.core.words import listed
 from fairgap.measures.intervals import critical_value
 from fairgap.measures.multiplicity import bonferroni
+from fairgap.narrative.conclusions import next_step, who_fares_worse
+from fairgap.narrative.terms import Terms
 from fairgap.verbs.compare.grid import Grid, GridCell, Record, Run, cell_of, is_clear
 from fairgap.verbs.compare.inspection import most_predictive
 from fairgap.verbs.compare.plan import LISTWISE
@@ -27,24 +29,32 @@ _FEW_SPLITS = 5
 _FEW_FOUND = 0.2
 
 
-def write_findings(grid: Grid, frames: Frames) -> Iterator[Finding]:
+def write_findings(
+    grid: Grid, frames: Frames, conclusions: Sequence[Conclusion], terms: Terms
+) -> Iterator[Finding]:
     cells = frames["cells"].to_dicts()
-    best, leak = cells[0], _leak(grid, cells[0], frames["ranking"])
-    yield _recommendation(grid, cells, leak)
+    best = next(cell for cell in cells if cell["chosen"])
+    leak = _leak(grid, cells[0], frames["ranking"])
+    whole = [each for each in conclusions if each.comparison.by is None]
+    own = [each for each in whole if cell_of(each.comparison.keys) == cell_of(best)]
+    gaps = list(who_fares_worse(own, terms, f"under {_name(grid, best)}"))
+    yield from _recommendation(grid, cells, best, leak)
     yield from _runners_up(grid, cells)
-    yield from _largest_gap(grid, frames["results"], best)
-    yield from _treatment_effects(grid, frames["differences"].filter(subset="all"))
-    yield from _unserved(grid, frames["unserved"])
-    yield from _gap_driver(grid, frames["ablation"])
-    yield from _stress(grid, frames["stress"], best)
+    yield from gaps[:1]
+    yield from _treatment_effects(grid, frames["differences"].filter(subset="all"), terms)
+    yield from _unserved(grid, frames["unserved"], terms)
+    yield from _largest_gap(grid, frames["results"], best, terms)
+    yield from gaps[1:]
     if leak:
         text = f"Predictions this good often mean that a column gives the outcome away: {leak!r}."
         yield alert("possible_leak", text, column=leak, flags=["--ignore", leak]).at("next")
-    else:
-        text = "The best of many looks a little better than it is. Confirm your choice on new rows."
-        yield note("next_step", text, step="confirm").at("next")
-    yield from _undefined(frames["results"])
     yield from _rare_outcome(grid, frames["confusion"], best)
+    yield from _gap_driver(grid, frames["ablation"])
+    yield from _stress(grid, frames["stress"], best)
+    if not leak:
+        text = "The best of many looks a little better than it is. Confirm your choice on new rows."
+        yield next_step("confirm", text)
+    yield from _undefined(frames["results"])
     yield from _settings(grid, frames["tuned"])
     yield from _left_out(grid)
 
@@ -60,45 +70,55 @@ def _leak(grid: Grid, best: Record, ranking: pl.DataFrame) -> str | None:
     return leading[-1] if leading else most_predictive(grid.data, 1)[0]
 
 
-def _recommendation(grid: Grid, cells: Sequence[Record], leak: str | None) -> Finding:
-    def serves_all(cell: Record) -> bool:
-        return bool(cell["treatment"] != LISTWISE.name or grid.data.complete.all())
+def _recommendation(
+    grid: Grid, cells: Sequence[Record], best: Record, leak: str | None
+) -> Iterator[Finding]:
+    """The sentence that concludes, and then any cells that buy a smaller gap with quality."""
 
     def described(cell: Record) -> str:
         figures = f"quality {cell['mcc']:z.2f}, gap {SHARE.gap(cell['gap'], '')}"
-        if not serves_all(cell):
+        if not grid.answers_everyone(cell_of(cell)):
             figures += f", no answer for {percent(1 - grid.data.complete.mean())}"
         return f"{_name(grid, cell)} ({figures})"
 
-    def narrowing(cell: Record) -> np.ndarray:
-        return grid.cells[cell_of(first)].gap.by_split - grid.cells[cell_of(cell)].gap.by_split
-
-    first = next((cell for cell in cells if cell["unbeaten"]), cells[0])
-    # Treating everyone alike narrows a gap, as does refusing people unseen. Neither is of use.
-    useful = [cell for cell in cells if cell["mcc_low"] > 0 and serves_all(cell)]
-    fairer = [c for c in useful if narrowing(c).mean() > 0 and is_clear(grid, narrowing(c))]
-    fairer = [cell for cell in fairer if cell["unbeaten"]] or fairer
-    fairer = fairer if len(fairer) <= 3 else [*fairer[:2], fairer[-1]]
-    if first["mcc_low"] <= 0:
-        text = f"Nothing to recommend: even {described(first)} does little better than guessing."
-    elif len(cells) == 1:
-        text = f"Only {described(first)} was tried."
-    elif fairer:
-        text = (
-            f"Accuracy and fairness trade off. The best predictions come from {described(first)}. "
-            f"For a clearly smaller gap, take {' or '.join(map(described, fairer))}."
-        )
-    else:
-        text = (
-            f"Recommended: {described(first)}. Nothing predicts better, and no useful model that "
-            "answers everyone has a clearly smaller gap."
-        )
+    fairer, predicts = _fairer(grid, cells, best), best["mcc_low"] > 0
     if leak:
-        text = f"Do not rely on this until you know that {leak!r} is no giveaway. {text}"
-    recommended = _name(grid, first) if first["mcc_low"] > 0 else None
+        text = (
+            f"Do not rely on {described(best)} until you know that {leak!r} does not give the "
+            "outcome away."
+        )
+    elif not predicts:
+        text = f"Nothing to recommend: {described(best)} does little better than guessing."
+    elif len(cells) == 1:
+        text = f"Only {described(best)} was tried."
+    else:
+        reason = "nothing predicts better"
+        if best is not cells[0]:
+            reason = "it answers everyone, nothing predicts clearly better"
+        gap = "and no useful model that answers everyone has a clearly smaller gap"
+        gap = "though others have a clearly smaller gap" if fairer else gap
+        text = f"Use {described(best)}: {reason}, {gap}."
     names = [_name(grid, cell) for cell in fairer]
-    facts = {"recommended": recommended, "fairer": names, "leak": leak}
-    return note("recommendation", text, **facts).at("who")
+    facts = {"recommended": _name(grid, best) if predicts else None, "fairer": names, "leak": leak}
+    level = caution if leak or not predicts else note
+    yield level("recommendation", text, **facts).at("conclusion")
+    if fairer and predicts and not leak:
+        text = f"For a clearly smaller gap, take {' or '.join(map(described, fairer))}."
+        yield next_step("fairer", text)
+
+
+def _fairer(grid: Grid, cells: Sequence[Record], best: Record) -> list[Record]:
+    """A few cells whose gap is clearly smaller than that of the `best`."""
+
+    def narrows(cell: Record) -> bool:
+        change = grid.cells[cell_of(best)].gap.by_split - grid.cells[cell_of(cell)].gap.by_split
+        return bool(change.mean() > 0) and is_clear(grid, change)
+
+    # Treating everyone alike narrows a gap, as does refusing people unseen. Neither is of use.
+    useful = [c for c in cells if c["mcc_low"] > 0 and grid.answers_everyone(cell_of(c))]
+    fairer = list(filter(narrows, useful))
+    fairer = [cell for cell in fairer if cell["unbeaten"]] or fairer
+    return fairer if len(fairer) <= 3 else [*fairer[:2], fairer[-1]]
 
 
 def _runners_up(grid: Grid, cells: Sequence[Record]) -> Iterator[Finding]:
@@ -110,7 +130,7 @@ def _runners_up(grid: Grid, cells: Sequence[Record]) -> Iterator[Finding]:
         yield note("within_noise", text, cells=names)
 
 
-def _treatment_effects(grid: Grid, differences: pl.DataFrame) -> Iterator[Finding]:
+def _treatment_effects(grid: Grid, differences: pl.DataFrame, terms: Terms) -> Iterator[Finding]:
     if grid.data.complete.all():
         yield note("no_blanks", "No feature has a blank, so there is none to treat.")
         return
@@ -131,11 +151,12 @@ def _treatment_effects(grid: Grid, differences: pl.DataFrame) -> Iterator[Findin
         text = f"No treatment of blanks changes the {which} by more than chance."
         yield note("treatments_within_noise", text, metrics=noisy).at("sure")
     if top := _largest(differences.filter(metric="selection_rate.difference")):
-        reference = grid.data.references[top["attribute"]]
+        attribute = top["attribute"]
+        reference = grid.data.references[attribute]
         text = (
-            f"The treatment matters most where {top['attribute']} is {top['group']}: with "
-            f"{top['model']}, that group stands {SHARE.gap(top['size'], '')} lower against "
-            f"{reference} under {top['lower']} than under {top['higher']}."
+            f"The treatment matters most to {terms.group(attribute, top['group'])}, who with "
+            f"{top['model']} fare {SHARE.gap(top['size'], '')} worse against "
+            f"{terms.group(attribute, reference)} under {top['lower']} than under {top['higher']}."
         )
         yield caution("treatment_hurts_group", text, reference=reference, **top).at("who")
 
@@ -152,7 +173,7 @@ def _largest(differences: pl.DataFrame) -> Record:
     return who | {"higher": higher, "lower": lower, "size": abs(top["estimate"])}
 
 
-def _unserved(grid: Grid, unserved: pl.DataFrame) -> Iterator[Finding]:
+def _unserved(grid: Grid, unserved: pl.DataFrame, terms: Terms) -> Iterator[Finding]:
     if unserved.is_empty() or not (share := unserved["estimate"][0]):
         return
     text = f"A model of complete rows (listwise) has no answer for {percent(share)} of people"
@@ -161,26 +182,30 @@ def _unserved(grid: Grid, unserved: pl.DataFrame) -> Iterator[Finding]:
     )
     worst = groups.row(groups["estimate"].arg_max() or 0, named=True) if len(groups) else None
     if worst:
-        text += f", and {percent(worst['estimate'])} where {worst['attribute']} is {worst['group']}"
+        group = terms.subject(terms.group(worst["attribute"], worst["group"]))
+        text += f", and {percent(worst['estimate'])} of {group}"
     if any(cell.treatment == LISTWISE.name for cell in grid.cells):
         text += ". They count as refused"
     yield caution("unserved", f"{text}.", share=share, worst=worst).at("who")
 
 
-def _largest_gap(grid: Grid, results: pl.DataFrame, best: Record) -> Iterator[Finding]:
+def _largest_gap(
+    grid: Grid, results: pl.DataFrame, best: Record, terms: Terms
+) -> Iterator[Finding]:
     if best["group"] is None:
         return
     keys = {name: best[name] for name in (*GridCell._fields, "attribute", "group")}
-    found = results.filter(trained_on="all", subset="all", **keys)
+    records = results.filter(trained_on="all", subset="all", **keys)
     model, data = (
-        found.filter(metric=f"{measure}.difference")["estimate"][0]
+        records.filter(metric=f"{measure}.difference")["estimate"][0]
         for measure in ("selection_rate", "base_rate")
     )
     reference = grid.data.references[best["attribute"]]
+    pair = listed(terms.group(best["attribute"], name) for name in (best["group"], reference))
     text = (
-        f"Under {_name(grid, best)} the largest gap is in {best['attribute']}: {best['group']} is "
-        f"favoured {SHARE.gap(abs(model), '')} {'less' if model < 0 else 'more'} often than "
-        f"{reference}. In the recorded outcomes that gap is {SHARE.gap(data)}."
+        f"The largest gap, between {pair}, is {SHARE.gap(abs(model), '')} in the model, and "
+        f"{SHARE.gap(abs(data), '')}{' the other way' if model * data < 0 else ''} in the recorded "
+        "outcomes."
     )
     facts = {"reference": reference, "in_model": model, "in_data": data}
     yield note("largest_gap", text, **facts, **keys).at("who")
@@ -234,8 +259,8 @@ def _undefined(results: pl.DataFrame) -> Iterator[Finding]:
 
 
 def _rare_outcome(grid: Grid, confusion: pl.DataFrame, best: Record) -> Iterator[Finding]:
-    found = confusion.filter(trained_on="all", subset="all", **cell_of(best)._asdict())
-    right = found.filter(pl.col("truth") == pl.col("predicted")).sort("estimate")
+    shares = confusion.filter(trained_on="all", subset="all", **cell_of(best)._asdict())
+    right = shares.filter(pl.col("truth") == pl.col("predicted")).sort("estimate")
     truth, share = right.select("truth", "estimate").row(0)
     if abs(grid.data.truth.mean() - 0.5) > 0.25 and share < _FEW_FOUND and not grid.plan.draws:
         text = (

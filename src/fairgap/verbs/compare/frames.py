@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from fairgap.core.records import tidy
-from fairgap.measures.comparison import Comparison, gap_frame
+from fairgap.measures.comparison import Comparison
 from fairgap.measures.definitions import MEASURES
 from fairgap.measures.intervals import rate_intervals
 from fairgap.measures.rates import estimate_rates
@@ -21,7 +21,7 @@ from fairgap.verbs.compare.result import SCHEMAS
 from fairgap.verbs.compare.scores import CellScores, interval_at
 
 
-def build_frames(grid: Grid, target: str) -> dict[str, pl.DataFrame]:
+def build_frames(grid: Grid) -> dict[str, pl.DataFrame]:
     records = {
         "cells": standings(grid),
         "results": _by_subset(grid, CellScores.results),
@@ -36,15 +36,14 @@ def build_frames(grid: Grid, target: str) -> dict[str, pl.DataFrame]:
         "stress": _stress(grid),
         "tuned": _tuned(grid),
     }
-    frames = {name: tidy(rows, SCHEMAS[name]) for name, rows in records.items()}
-    return frames | {"comparisons": gap_frame(_comparisons(grid, target), SCHEMAS["comparisons"])}
+    return {name: tidy(rows, SCHEMAS[name]) for name, rows in records.items()}
 
 
-def _comparisons(grid: Grid, target: str) -> Iterator[Comparison]:
+def group_comparisons(grid: Grid, target: str) -> Iterator[Comparison]:
     for (run, _), scores in grid.scores.items():
         if run.scenario is None:
             keys = run.cell._asdict() | {"trained_on": run.trained_on, "outcome": target}
-            yield from (replace(comparison, keys=keys) for comparison in scores.comparisons)
+            yield from scores.of_the_table(**keys)
 
 
 def _by_subset(grid: Grid, measure: Any) -> Iterator[Record]:

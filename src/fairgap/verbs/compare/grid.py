@@ -1,7 +1,7 @@
 """The tasks' values gathered by cell, and the cells against each other, paired by split."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import combinations, product
@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fairgap.measures.multiplicity import holm
+from fairgap.measures.multiplicity import bonferroni, holm
 from fairgap.measures.tally import SUBSETS
 from fairgap.verbs.compare.ampute import Scenario
 from fairgap.verbs.compare.plan import LISTWISE, Plan
@@ -93,6 +93,9 @@ class Grid:
             if subset == "all" and run.scenario is None
         }
 
+    def answers_everyone(self, cell: GridCell) -> bool:
+        return cell.treatment != LISTWISE.name or bool(self.data.complete.all())
+
     def _scored_subsets(self, run: Run) -> Sequence[str]:
         if run.trained_on != "all" or run.scenario or self.data.complete.all():
             return [run.trained_on]
@@ -161,7 +164,16 @@ def standings(grid: Grid) -> list[Record]:
         records.append(
             record | {"unbeaten": not beaters, "within_noise": bool(beaters) and not clear}
         )
-    return sorted(records, key=_standing)
+    records.sort(key=_standing)
+    chosen = _choose(grid, [cell_of(record) for record in records])
+    return [record | {"chosen": cell_of(record) == chosen} for record in records]
+
+
+def _choose(grid: Grid, ranked: Sequence[GridCell]) -> GridCell:
+    """The best cell that answers everyone, unless one that does not predicts clearly better."""
+    best = ranked[0]
+    rival = next(filter(grid.answers_everyone, ranked), best)
+    return best if is_clear(grid, grid.cells[best].mcc - grid.cells[rival].mcc) else rival
 
 
 def _standing(record: Record) -> tuple[float, bool, bool]:
@@ -170,7 +182,7 @@ def _standing(record: Record) -> tuple[float, bool, bool]:
     return -round(record["mcc"], 12), not record["unbeaten"], discards
 
 
-def cell_of(record: Record) -> GridCell:
+def cell_of(record: Mapping[str, Any]) -> GridCell:
     return GridCell(*(record[name] for name in GridCell._fields))
 
 
@@ -187,4 +199,5 @@ def _differs_clearly(grid: Grid, first: CellScores, second: CellScores) -> bool:
 
 def is_clear(grid: Grid, change: np.ndarray) -> bool:
     """With Bonferroni's allowance for setting a cell against all the others, on two counts."""
-    return grid.repeats.p_value(change) < (1 - grid.repeats.confidence) / (2 * len(grid.cells) - 2)
+    level = bonferroni(grid.repeats.confidence, 2 * (len(grid.cells) - 1))
+    return grid.repeats.p_value(change) < 1 - level

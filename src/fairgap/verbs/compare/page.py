@@ -1,6 +1,7 @@
 """The report of a study of treatments."""
 
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -25,8 +26,9 @@ from fairgap.document.document import (
     estimate,
     sections,
 )
+from fairgap.document.exhibits.conclusions import conclusion_exhibits
 from fairgap.document.exhibits.gaps import gap_exhibits, interval_exhibit
-from fairgap.document.exhibits.shared import Record, drawn, indexed, split
+from fairgap.document.exhibits.shared import Record, drawn, indexed, one, split
 from fairgap.document.exhibits.summary import summarise
 from fairgap.document.exhibits.wording import Scale, Wording, gap_scale
 from fairgap.measures.definitions import MEASURES
@@ -36,18 +38,21 @@ KEYS = ("treatment", "model", "encoding")
 _SIDES = {"train": "training", "test": "test", "both": "training and test"}
 _KINDS = {"permutation": "Quality lost when shuffled", "impurity": "Share of impurity"}
 _CHANGE = Scale(numbers.signed, Axis("change", 0, parity_name="no change"))
-_SOURCES = {"selection_rate": "In the model", "base_rate": "In the data"}
+_FIGURES = {"mcc": "quality", "gap": "gap", "selection_rate.difference": "standing"}
+# A difference, seen from its other side.
+_TURNED = {"estimate": -pl.col("estimate"), "low": -pl.col("high"), "high": -pl.col("low")}
 
 
 def describe(result: CompareResult) -> Document:
     design, table = result.design, result.table
     target = Wording(result).column(design.target)
+    counted = "favoured" if design.measure == "selection_rate" else "given the bad outcome"
     examined = (
         f"{count(len(result.cells), 'way')} to predict {target} from "
         f"{count(len(design.features), 'column')}, each a treatment of blanks + a model, on "
         f"{count(table['rows'], 'row')} ({table['incomplete_rows']:,} with blanks). Quality runs "
         "from 0 (guessing) to 1 (perfect). The gap is the largest difference between groups in "
-        "the share favoured."
+        f"the share {counted}."
     )
     return Document(
         result=result,
@@ -81,6 +86,11 @@ def describe(result: CompareResult) -> Document:
                 "Features": listed(design.features, 30),
                 "Reference groups": listed(f"{a}: {g}" for a, g in design.references.items()),
             },
+            [
+                (f"with {finding.facts['attribute']} unknown", finding.facts["rows"])
+                for finding in result.findings
+                if finding.code == "unknown_group"
+            ],
         ),
     )
 
@@ -105,7 +115,14 @@ def _changes(frame: pl.DataFrame, label: str) -> Mapping[str, Mapping[str, Recor
 def _cells(result: CompareResult) -> Iterator[Exhibit]:
     yield _standings(result)
     yield from _other_treatments(result)
+    yield from _clear_differences(result)
     yield _confusion(result)
+    if len(result.tuned):
+        rows = [
+            ["" if value is None else str(value) for value in row] for row in result.tuned.rows()
+        ]
+        header = ["Treatment", "Model", "Encoding", "Trained on", "Split", "Settings"]
+        yield Exhibit("tuned", "The settings that tuning chose", "", DisplayTable(header, rows, 6))
 
 
 def _standings(result: CompareResult) -> Exhibit:
@@ -115,13 +132,15 @@ def _standings(result: CompareResult) -> Exhibit:
     for rank, cell in enumerate(result.cells.iter_rows(named=True), 1):
         unbeaten, close = cell["unbeaten"], cell["within_noise"]
         gap, mcc = numbers.ends(cell, "gap"), numbers.ends(cell, "mcc")
-        if rank > 1:
+        if not cell["chosen"]:
             gap, mcc = (gap[0], None, None), (mcc[0], None, None)
         if unbeaten:
             points.append(Point(gap, mcc, "strong", joined=True, tag=str(rank)))
         else:
-            points.append(Point(gap, mcc, "plain" if close else "faint"))
-        standing = "unbeaten" if unbeaten else "close" if close else ""
+            tag = str(rank) if cell["chosen"] else ""
+            points.append(Point(gap, mcc, "plain" if close else "faint", tag=tag))
+        marks = {"chosen": cell["chosen"], "unbeaten": unbeaten, "close": close}
+        standing = ", ".join(mark for mark, applies in marks.items() if applies)
         rows.append(
             [
                 Cell(
@@ -134,14 +153,14 @@ def _standings(result: CompareResult) -> Exhibit:
         )
     return Exhibit(
         "trade_off",
-        "Quality of prediction against the gap",
+        f"Quality of prediction against the gap, over {result.design.splits} splits",
         "Top left is best. Nothing is better than a numbered diamond on both counts; the grey "
-        "cross is the first one's range.",
+        "cross is the chosen one's range.",
         DisplayTable(["Treatment + model", "Right", "Quality", "Gap, points"], rows, folded=False),
         partial(
             trade_off_plot,
             points,
-            ("largest gap in selection rate", "quality (MCC)"),
+            (f"largest gap in {MEASURES[result.design.measure].label}", "quality (MCC)"),
             {"strong": "unbeaten", "plain": "close", "faint": "beaten"},
         ),
         main=True,
@@ -149,17 +168,15 @@ def _standings(result: CompareResult) -> Exhibit:
 
 
 def _other_treatments(result: CompareResult) -> Iterator[Exhibit]:
-    best = result.cells.row(0, named=True)
+    best = one(result.cells, chosen=True)
     pairs = result.differences.filter(subset="all", model=best["model"], encoding=best["encoding"])
-    turned = pairs.filter(treatment=best["treatment"]).with_columns(
-        treatment="baseline", estimate=-pl.col("estimate"), low=-pl.col("high"), high=-pl.col("low")
-    )
+    turned = pairs.filter(treatment=best["treatment"]).with_columns(treatment="baseline", **_TURNED)
     pairs = pl.concat([turned, pairs.filter(baseline=best["treatment"])])
     if len(pairs) and result.table["incomplete_rows"]:
         clear = pairs.filter(~pl.col("noise"), pl.col("metric").is_in(["mcc", "gap"]))
         beyond = {
-            name: listed(found["metric"].replace({"mcc": "quality"}))
-            for (name,), found in split(clear, "treatment")
+            name: listed(records["metric"].replace({"mcc": "quality"}))
+            for (name,), records in split(clear, "treatment")
         }
         yield interval_exhibit(
             "treatments",
@@ -172,42 +189,68 @@ def _other_treatments(result: CompareResult) -> Iterator[Exhibit]:
         )
 
 
+def _clear_differences(result: CompareResult) -> Iterator[Exhibit]:
+    clear = result.differences.filter(
+        pl.col("metric").is_in(list(_FIGURES)), subset="all", noise=False
+    )
+    rows: list[Cells] = [
+        [
+            _name(result, record),
+            record["baseline"],
+            " of ".join(filter(None, [_FIGURES[record["metric"]], record["group"]])),
+            estimate(record, numbers.signed),
+        ]
+        for record in clear.iter_rows(named=True)
+    ]
+    if rows:
+        yield Exhibit(
+            "differences",
+            "Every difference between treatments that is beyond chance",
+            "A group's standing is how it fares against its reference. Higher is better for it.",
+            DisplayTable(["Treatment + model", "Against", "In", "Difference"], rows, labels=3),
+        )
+
+
 def _confusion(result: CompareResult) -> Exhibit:
-    found = result.confusion.filter(trained_on="all", subset="all")
+    whole = result.confusion.filter(trained_on="all", subset="all")
     matrices = []
     rows: list[Cells] = []
     for cell in result.cells.iter_rows(named=True):
-        shares, name = found.filter(**_keys(cell)), _name(result, cell)
+        shares, name = whole.filter(**_keys(cell)), _name(result, cell)
         values = np.array(shares["estimate"], float).reshape(2, 2)
-        matrices.append((cell["unbeaten"], (name, values)))
-        rows.append([name, *(estimate(share, numbers.percent) for share in shares[::2].to_dicts())])
-    shown, notes = drawn(matrices, lambda pair: pair[0], "pairs", "the unbeaten first", 6)
+        matrices.append(((cell["chosen"], cell["unbeaten"]), (name, values)))
+        rows.append([name, *(estimate(share, numbers.percent) for share in shares[::3].to_dicts())])
+    shown, notes = drawn(
+        matrices, lambda pair: pair[0], "pairs", "the chosen and the unbeaten first", 6
+    )
     return Exhibit(
         "confusion",
         "Confusion matrices",
         "Each row of a matrix is a true outcome, split by what the model decided. A good model "
         "is dark from top left to bottom right.",
-        DisplayTable(
-            ["Treatment + model", "Selected, if favourable", "Selected, if unfavourable"], rows
-        ),
+        DisplayTable(["Treatment + model", "Right, if favourable", "Right, if unfavourable"], rows),
         partial(confusion_plot, [matrix for _, matrix in shown]),
         notes,
     )
 
 
 def _people(result: CompareResult) -> Iterator[Exhibit]:
-    best = result.cells.row(0, named=True)
-    name, scale = _name(result, best), gap_scale(MEASURES["selection_rate"])
-    gaps = result.comparisons.filter(contrast="difference", **_keys(best))
-    whole = gaps.filter(pl.col("by").is_null(), pl.col("measure").is_in(list(_SOURCES)))
-    source = pl.col("measure").replace(_SOURCES)
-    source += pl.when(method="known").then(pl.lit("")).otherwise(pl.lit(", with unknown groups"))
-    sides = whole.with_columns(source=source, measure=pl.lit("selection_rate"))
+    best = one(result.cells, chosen=True)
+    name, measure = _name(result, best), result.design.measure
+    whole = pl.col("by").is_null()
+    gaps = result.comparisons.filter(whole, contrast="difference", **_keys(best))
+    conclusions = result.conclusions.filter(whole, **_keys(best))
+    for exhibit in conclusion_exhibits(Wording(result), conclusions, gaps):
+        yield replace(exhibit, title=f"{exhibit.title}, under {name}")
+    sides = _model_and_data(gaps, "measure", measure)
+    unknown = pl.when(method="known").then(pl.lit("")).otherwise(pl.lit(", with unknown groups"))
+    sides = sides.with_columns(source=pl.col("source") + unknown, measure=pl.lit(measure))
     yield from gap_exhibits(result, sides, "source", name="groups")
     if best["group"] is not None and result.table["incomplete_rows"]:
         rows = pl.format("{} → {}", "trained_on", "subset")
         scored = result.results.filter(**_keys(best)).with_columns(rows=rows)
-        found = scored.filter(attribute=best["attribute"], group=best["group"])
+        group = scored.filter(attribute=best["attribute"], group=best["group"])
+        sides = _model_and_data(group, "metric", measure, ".difference")
         quality = indexed(scored.filter(metric="mcc"), "rows")
         yield interval_exhibit(
             "subsets",
@@ -215,11 +258,8 @@ def _people(result: CompareResult) -> Iterator[Exhibit]:
             f"The gap of {best['attribute']} {best['group']!r}, by the rows that the model was "
             "trained on and scored on.",
             "trained → scored",
-            {
-                t: indexed(found.filter(metric=f"{m}.difference"), "rows")
-                for m, t in _SOURCES.items()
-            },
-            scale,
+            {source: indexed(records, "rows") for (source,), records in split(sides, "source")},
+            gap_scale(MEASURES[measure]),
             more={"Quality": {label: estimate(record) for label, record in quality.items()}},
         )
     if result.unserved["estimate"].sum():
@@ -233,10 +273,19 @@ def _people(result: CompareResult) -> Iterator[Exhibit]:
             {"Unserved": unserved},
             Scale(numbers.percent, Axis("share with a blank feature", ticks="percent")),
             more={
-                "Rows": {label: numbers.whole(found["rows"]) for label, found in unserved.items()}
+                "Rows": {label: numbers.whole(group["rows"]) for label, group in unserved.items()}
             },
             weight=lambda label: unserved[label]["rows"],
         )
+
+
+def _model_and_data(gaps: pl.DataFrame, key: str, measure: str, suffix: str = "") -> pl.DataFrame:
+    """The gaps in the model's decisions and in the recorded outcomes, told apart by `source`."""
+    model, data = (gaps.filter(pl.col(key) == name + suffix) for name in (measure, "base_rate"))
+    # The base rate counts good outcomes, so the gap in a harm is its opposite.
+    data = data.with_columns(**_TURNED) if measure == "adverse_rate" else data
+    sources = {"In the model": model, "In the data": data}
+    return pl.concat(frame.with_columns(source=pl.lit(name)) for name, frame in sources.items())
 
 
 def _columns(result: CompareResult) -> Iterator[Exhibit]:
@@ -264,9 +313,9 @@ def _columns(result: CompareResult) -> Iterator[Exhibit]:
 
 
 def _importances(result: CompareResult, cell: Record) -> Exhibit:
-    found = result.importances.filter(**cell)
-    first, *others = (kind for kind in _KINDS if kind in found["kind"])
-    records = {kind: indexed(found.filter(kind=kind), "column") for kind in (first, *others)}
+    importances = result.importances.filter(**cell)
+    first, *others = (kind for kind in _KINDS if kind in importances["kind"])
+    records = {kind: indexed(importances.filter(kind=kind), "column") for kind in (first, *others)}
     return interval_exhibit(
         ":".join(["importances", *cell.values()]),
         f"Importances in {_name(result, cell)}",
@@ -281,15 +330,15 @@ def _importances(result: CompareResult, cell: Record) -> Exhibit:
 
 def _ablation(result: CompareResult, cell: Record) -> Iterator[Exhibit]:
     selection = result.selection.with_columns(column=pl.format("all but the best {}", "columns"))
-    found = pl.concat([result.ablation, selection], how="diagonal").filter(**cell)
-    if len(found):
+    records = pl.concat([result.ablation, selection], how="diagonal").filter(**cell)
+    if len(records):
         yield interval_exhibit(
             ":".join(["ablation", *cell.values()]),
             f"Leaving columns out of {_name(result, cell)}",
             "The model is fitted again without them. A square left of the line means a smaller "
             "gap, and a circle left of it a worse model.",
             "left out",
-            _changes(found, "column"),
+            _changes(records, "column"),
             _CHANGE,
         )
 
@@ -313,13 +362,13 @@ def _tree(tree: pl.DataFrame) -> Exhibit:
 
 
 def _stress(result: CompareResult) -> Iterator[Exhibit]:
-    for (mechanism, share, where), found in split(result.stress, "mechanism", "share", "where"):
-        names = pl.Series([_name(result, record) for record in found.to_dicts()])
+    for (mechanism, share, where), records in split(result.stress, "mechanism", "share", "where"):
+        names = pl.Series([_name(result, record) for record in records.to_dicts()])
         yield interval_exhibit(
             f"stress:{mechanism}:{share:g}:{where}",
             f"With {numbers.level(share)} more blanks ({mechanism}) in {_SIDES[where]} rows",
             "The change from the table as it is, on the same splits. A sturdy pair stays near 0.",
             "treatment + model",
-            _changes(found.with_columns(name=names), "name"),
+            _changes(records.with_columns(name=names), "name"),
             _CHANGE,
         )

@@ -6,6 +6,7 @@ from typing import Any, ClassVar, TypedDict
 
 import polars as pl
 
+from fairgap.analysis.conclusion import CONCLUSIONS
 from fairgap.core.findings import Finding
 from fairgap.core.provenance import Provenance
 from fairgap.core.records import booleans, counts, figures, texts
@@ -21,7 +22,7 @@ SCHEMAS: dict[str, dict[str, Any]] = {
     "cells": _CELL
     | figures("mcc", "mcc_low", "mcc_high", "gap", "gap_low", "gap_high")
     | _WHO
-    | booleans("unbeaten", "within_noise"),
+    | booleans("unbeaten", "within_noise", "chosen"),
     "results": _CELL | texts("trained_on", "subset", "metric") | _WHO | _INTERVAL,
     "confusion": _CELL | texts("trained_on", "subset", "truth", "predicted") | _INTERVAL,
     "differences": texts("treatment", "baseline", "model", "encoding", "subset", "metric")
@@ -44,6 +45,7 @@ SCHEMAS: dict[str, dict[str, Any]] = {
     "stress": texts("mechanism") | figures("share") | texts("where") | _CELL | _CHANGED,
     "tuned": _CELL | texts("trained_on") | counts("split") | texts("parameters"),
     "comparisons": COMPARISONS | _CELL | texts("trained_on"),
+    "conclusions": CONCLUSIONS | _CELL | texts("trained_on"),
     "column_types": COLUMN_TYPES,
 }
 
@@ -61,6 +63,8 @@ class StudyLayout:
 
     target: str
     favorable: tuple[str, ...]
+    # The measure that the report quotes: for a harm, the share harmed.
+    measure: str
     features: tuple[str, ...]
     # The reference group of each sensitive attribute.
     references: Mapping[str, str]
@@ -71,7 +75,7 @@ class StudyLayout:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class CompareResult(Report):
-    """Tidy frames whose columns are in `SCHEMAS`. Any of them may be empty.
+    """A study of treatments of blanks, each crossed with models. Any frame may be empty.
 
     Attributes
     ----------
@@ -81,7 +85,7 @@ class CompareResult(Report):
         Each cell trained and scored on all rows, highest MCC first. `gap` is the size of the
         largest selection-rate difference from a reference, which is that of `attribute` and
         `group`. No cell is better than an `unbeaten` one on both; a cell that is `within_noise`
-        is beaten, but by no more than chance explains.
+        is beaten, but by no more than chance explains. The report is about the `chosen` one.
     results
         Accuracy, MCC and every disparity. `base_rate` is the data's own.
     confusion
@@ -108,6 +112,8 @@ class CompareResult(Report):
         The chosen `parameters` as JSON text. Tuning that ran once has no treatment or split.
     comparisons
         Every gap of `results`, and also by the `robust` method where some groups are unknown.
+    conclusions
+        The status of each group's gap in the share favoured, or for a harm in the share harmed.
     findings
         Plain sentences, the recommendation first.
     """
@@ -129,6 +135,7 @@ class CompareResult(Report):
     stress: pl.DataFrame
     tuned: pl.DataFrame
     comparisons: pl.DataFrame
+    conclusions: pl.DataFrame
     column_types: pl.DataFrame
     findings: tuple[Finding, ...]
     provenance: Provenance

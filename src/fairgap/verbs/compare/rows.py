@@ -4,6 +4,7 @@ import hashlib
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property, reduce
+from itertools import product
 from operator import and_
 
 import numpy as np
@@ -13,7 +14,7 @@ from fairgap.analysis.groups.rows import row_memberships
 from fairgap.analysis.reading.held import HeldRows
 from fairgap.core.errors import InputError, preview
 from fairgap.core.findings import Finding, caution, count, note
-from fairgap.measures.tally import Tally, with_rest
+from fairgap.measures.tally import SUBSETS, Tally, with_rest
 from fairgap.table.columns.labels import Levels
 from fairgap.table.groups import Groups
 
@@ -30,6 +31,8 @@ class StudyRows:
     robust: Mapping[str, np.ndarray] = field(default_factory=dict)
     # How much each row counts in training, under the treatment `weighted`.
     weight: np.ndarray | None = None
+    # The measure that the report quotes: for a harm, the share harmed.
+    reported: str = "selection_rate"
 
     @property
     def references(self) -> dict[str, str]:
@@ -45,6 +48,23 @@ class StudyRows:
         estimated = (groups for groups in self.groups if groups.attribute in self.robust)
         wide = {g.attribute: with_rest(self.robust[g.attribute], g.reference) for g in estimated}
         return {name: np.fmin(m.sum(axis=0) / (m**2).sum(axis=0), 1) for name, m in wide.items()}
+
+    @cached_property
+    def sizes(self) -> dict[tuple[str, str, str], np.ndarray]:
+        """The rows of each group and of the rest, by attribute, method and subset."""
+        sizes = {}
+        for groups, subset in product(self.groups, SUBSETS):
+            rows, name = self.in_subset(subset), groups.attribute
+            by_method = {
+                "known": np.bincount(groups.codes[rows] + 1, minlength=len(groups.names) + 1)[1:]
+            }
+            if name in self.robust:
+                by_method["robust"] = self.robust[name][rows].sum(axis=0)
+            for method, counted in by_method.items():
+                sizes[name, method, subset] = np.append(
+                    counted, counted.sum() - counted[groups.reference]
+                )
+        return sizes
 
     def in_subset(self, subset: str) -> np.ndarray:
         if subset == "all":
@@ -84,7 +104,10 @@ def read_rows(held: HeldRows, seed: int) -> tuple[StudyRows, list[Finding]]:
             robust[groups.attribute] = memberships[-1].matrix[:, :-1]
         notes += remarks
     cluster = np.arange(len(truth)) if held.clusters is None else held.clusters
-    data = StudyRows(features, truth.astype(np.int8), held.groups, cluster, robust)
+    reported = "adverse_rate" if held.outcome("target").is_harm else "selection_rate"
+    data = StudyRows(
+        features, truth.astype(np.int8), held.groups, cluster, robust, reported=reported
+    )
     return data, [*notes, *_notes(data, empty)]
 
 

@@ -4,18 +4,22 @@ from dataclasses import replace
 from itertools import product
 from typing import Any
 
+from fairgap.analysis.conclusion import conclude, conclusion_frame
 from fairgap.analysis.reading.held import HeldRows
 from fairgap.core.errors import InputError
 from fairgap.core.options import public
 from fairgap.core.provenance import Provenance
+from fairgap.measures.comparison import gap_frame
+from fairgap.narrative.events import event_of
+from fairgap.narrative.terms import Terms
 from fairgap.table.roles import open_roles
 from fairgap.verbs.compare.findings import write_findings
-from fairgap.verbs.compare.frames import build_frames
+from fairgap.verbs.compare.frames import build_frames, group_comparisons
 from fairgap.verbs.compare.grid import Grid
 from fairgap.verbs.compare.options import CompareOptions, RunningOptions
 from fairgap.verbs.compare.page import describe
 from fairgap.verbs.compare.plan import Plan, make_plan
-from fairgap.verbs.compare.result import CompareResult, StudyLayout
+from fairgap.verbs.compare.result import SCHEMAS, CompareResult, StudyLayout
 from fairgap.verbs.compare.rows import StudyRows, read_rows
 from fairgap.verbs.compare.runner import Cache, Runner, connect
 from fairgap.verbs.compare.splits import FEWEST_TRAINING_ROWS, check_splittable
@@ -55,7 +59,16 @@ def run_compare(table: Any, options: CompareOptions) -> CompareResult:
         "compare", opened.name, opened.paths, _spelled_out(options, plan)
     )
     grid, outcome = _run(data, plan, options.running), held.outcome("target")
-    frames, complete = build_frames(grid, outcome.column), int(data.complete.sum())
+    frames, complete = build_frames(grid), int(data.complete.sum())
+    comparisons = list(group_comparisons(grid, outcome.column))
+    conclusions = conclude(each for each in comparisons if each.measure.name == data.reported)
+    terms = Terms(
+        labels=roles.titles,
+        group_labels={groups.attribute: groups.titles for groups in data.groups},
+        counts_people=not roles.cluster,
+        benefit="favoured",
+        harm=event_of(outcome.column, outcome.unfavorable) or Terms.harm,
+    )
     return CompareResult(
         _describe=describe,
         table={
@@ -65,16 +78,19 @@ def run_compare(table: Any, options: CompareOptions) -> CompareResult:
             "set_aside_rows": held.set_aside,
         },
         design=StudyLayout(
-            outcome.column,
-            outcome.favorable,
-            tuple(data.features.columns),
-            data.references,
-            plan.splits,
-            plan.splitter.test_share,
-            plan.confidence,
+            target=outcome.column,
+            favorable=outcome.favorable,
+            measure=data.reported,
+            features=tuple(data.features.columns),
+            references=data.references,
+            splits=plan.splits,
+            test_share=plan.splitter.test_share,
+            confidence=plan.confidence,
         ),
+        comparisons=gap_frame(comparisons, SCHEMAS["comparisons"]),
+        conclusions=conclusion_frame(conclusions, SCHEMAS["conclusions"]),
         column_types=held.column_types,
-        findings=(*write_findings(grid, frames), *notes),
+        findings=(*write_findings(grid, frames, conclusions, terms), *notes),
         provenance=provenance,
         **frames,
     )

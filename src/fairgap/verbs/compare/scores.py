@@ -163,6 +163,7 @@ class CellScores:
     robust: tuple[tuple[Membership, np.ndarray], ...]
     subset: str
     repeats: RepeatedSplits
+    data: StudyRows
 
     @classmethod
     def of(
@@ -172,7 +173,7 @@ class CellScores:
         pairs = zip([*data.groups, *estimated], zip(*by_split, strict=True), strict=True)
         views, known = [_membership(*pair) for pair in pairs], len(data.groups)
         robust = [(replace(m, method="robust"), data.worth[m.attribute]) for m in views[known:]]
-        return cls(tuple(views[:known]), tuple(robust), "all", repeats)
+        return cls(tuple(views[:known]), tuple(robust), "all", repeats, data)
 
     @cached_property
     def matrices(self) -> np.ndarray:
@@ -223,8 +224,27 @@ class CellScores:
         tally: Any = self.attributes[0].tally
         has_scores = not np.isnan(tally.score[tally.in_subset(self.subset)]).any()
         measures = [m for m in DEFAULT_MEASURES if has_scores or "score" not in m.needs]
+        if MEASURES[self.data.reported] not in measures:
+            measures.append(MEASURES[self.data.reported])
         views = [*((attribute, 1.0) for attribute in self.attributes), *self.robust]
         return [self._compare(view, m, worth) for view, worth in views for m in measures]
+
+    def of_the_table(self, **keys: object) -> Iterator[Comparison]:
+        """The `comparisons`, counting the table's people, whom the splits test many times over."""
+        groups = {each.attribute: each for each in self.data.groups}
+        for view in (*self.attributes, *(view for view, _ in self.robust)):
+            tested = (view.tally.rows * view.tally.in_subset(self.subset)) @ view.matrix
+            in_table = self.data.sizes[view.attribute, view.method, self.subset]
+            scale = np.divide(in_table, tested, out=np.zeros(len(tested)), where=tested > 0)
+            for comparison in self.comparisons:
+                if (comparison.attribute, comparison.method) == (view.attribute, view.method):
+                    yield replace(
+                        comparison,
+                        source=replace(comparison.rates, rows=comparison.rates.rows * scale),
+                        keys=keys,
+                        reference_named=groups[view.attribute].reference_named,
+                        titles=groups[view.attribute].titles,
+                    )
 
     def headline(self) -> dict[str, tuple[np.ndarray, Interval]]:
         """MCC and the gap: each split's value, and the interval."""
