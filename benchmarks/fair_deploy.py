@@ -59,7 +59,7 @@ def trial(setting: Setting, seed: int) -> Iterator[list[float]]:
             decisions = model.predict(people.X, sensitive_features=setting.told(people, seed))
             if model.ratio:
                 found = true_ratio(people, decisions)
-                holds, stated = found >= model.ratio, found >= model.ratio_
+                holds, stated = found >= model.ratio, found >= model.result_.held_ratio
             else:
                 found = true_gap(people, decisions, model.constraint)
                 holds, stated = found <= model.bound, found <= model.bound_

@@ -7,6 +7,7 @@ import sys
 import zipfile
 from contextlib import suppress
 from pathlib import Path
+from unittest.mock import patch
 
 import numpy as np
 import polars as pl
@@ -41,6 +42,11 @@ def rewritten(source, target, member, change):
     return target
 
 
+def write_in_format(file_format, texts, target):
+    with patch.object(archive, "FORMAT", file_format):
+        archive.write_archive(texts, target)
+
+
 def repacked(source, target, member, change):
     """A copy with one member changed, and nothing else."""
     with zipfile.ZipFile(source) as old, zipfile.ZipFile(target, "w") as new:
@@ -63,16 +69,54 @@ def test_version_1_files_predict_as_they_always_did(name):
 
 
 @pytest.mark.filterwarnings("ignore::UserWarning")
-@pytest.mark.parametrize("name", ["joint", "score", "told"])
-def test_version_2_files_predict_as_they_always_did(name):
-    model = fairgap.load(FROZEN / f"v2-{name}.fairgap")
-    rows, expected = pl.read_csv(FROZEN / "v2-rows.csv"), pl.read_csv(FROZEN / f"v2-{name}.csv")
-    told = {"sensitive_features": rows["sex"]} if name == "told" else {}
+@pytest.mark.parametrize("name", ["v2-joint", "v2-score", "v2-told", "v3-harm"])
+def test_later_files_predict_as_they_always_did(name):
+    model = fairgap.load(FROZEN / f"{name}.fairgap")
+    rows, expected = (pl.read_csv(FROZEN / f"{stem}.csv") for stem in (f"{name[:2]}-rows", name))
+    told = {"sensitive_features": rows["sex"]} if name == "v2-told" else {}
     assert model.predict(rows, **told).tolist() == expected["prediction"].to_list()
-    assert model.decision_function(rows, **told) == pytest.approx(expected["fair_score"], abs=1e-12)
+    # The column is positive for the favourable label, and the method for the later one.
+    scores = model.decision_function(rows, **told) * (-1 if name == "v3-harm" else 1)
+    assert scores == pytest.approx(expected["fair_score"], abs=1e-12)
     reasons = model.reasons(rows, n=1, **told)["feature"].to_list()
     assert reasons == [text.split()[0] for text in expected["reason_1"].drop_nulls()]
     assert model.result_.rows == 600
+
+
+@pytest.mark.parametrize("path", sorted(FROZEN.glob("*.fairgap")), ids=lambda path: path.stem)
+def test_a_frozen_report_opens_whole_and_concludes(path, tmp_path):
+    texts, file_format, _ = archive.read_archive(path)
+    stored, model = json.loads(texts["report.json"]), fairgap.load(path)
+    result, opened = model.result_, model.result_.to_dict()
+    assert file_format == int(path.name[1])
+    for key in stored.keys() - {"source", "settings", "findings"}:
+        if key in result.SCHEMAS:
+            pairs = zip(stored[key], opened[key], strict=True)
+            assert all(old.items() <= new.items() for old, new in pairs), key
+        else:
+            assert opened[key] == stored[key], key
+    assert {f["text"] for f in stored["findings"]} <= {f.text for f in result.findings}
+    summary = result.document().summary
+    assert summary.conclusion is result.findings[0] is result.finding("conclusion")
+    assert summary.conclusion.facts["supported"] == stored["supported"]
+    assert summary.results and summary.certainty and summary.advice
+    assert result.conclusions.is_empty() == (file_format < 3)
+    model.save(tmp_path / "again")
+    assert archive.read_archive(tmp_path / "again")[1] == archive.FORMAT
+    assert fairgap.load(tmp_path / "again").result_.to_dict() == opened
+
+
+def test_the_present_format_has_a_frozen_file():
+    assert list(FROZEN.glob(f"v{archive.FORMAT}-*.fairgap"))
+
+
+def test_a_doubt_about_the_reading_in_format_2_keeps_its_place(tmp_path):
+    texts = archive.read_archive(FROZEN / "v2-joint.fairgap")[0]
+    report = json.loads(texts["report.json"])
+    report["findings"][0] |= {"level": "caution", "facts": {"reading": True}}
+    write_in_format(2, texts | {"report.json": json.dumps(report)}, tmp_path / "m")
+    [doubt] = fairgap.load(tmp_path / "m").result_.document().doubts
+    assert (doubt.code, doubt.facts) == (report["findings"][0]["code"], {})
 
 
 def test_a_new_process_predicts_the_same(model, saved, applicants, tmp_path):
@@ -155,9 +199,9 @@ def test_a_file_cut_or_changed_anywhere_is_refused_or_unharmed(saved, tmp_path):
 
 def test_a_newer_format_asks_for_an_upgrade(saved, tmp_path):
     newer = repacked(
-        saved, tmp_path / "m", "manifest.json", lambda t: t.replace(b'"format": 2', b'"format": 3')
+        saved, tmp_path / "m", "manifest.json", lambda t: t.replace(b'"format": 3', b'"format": 4')
     )
-    with pytest.raises(InputError, match=r"newer format 3.*Upgrade"):
+    with pytest.raises(InputError, match=r"newer format 4.*Upgrade"):
         fairgap.load(newer)
 
 
@@ -187,6 +231,8 @@ def test_what_a_file_may_unpack_to_is_bounded(saved, monkeypatch):
         ("model.json", '"joint", "risk"', '"other", "risk"'),
         ("model.json", '"favorable": 0', '"favorable": 7'),
         ("report.json", '"frontier"', '"other"'),
+        ("report.json", '"conclusions"', '"other"'),
+        ("report.json", r'"status": "\w+"', '"status": "fine"'),
     ],
 )
 def test_unsound_contents_never_reach_lightgbm(member, old, new, saved, tmp_path):
@@ -200,7 +246,7 @@ ODD_VALUES = [None, True, -1, 0, 7, 1e308, "", "x", "\ud800", [], [[]], [0], {},
 
 @pytest.mark.filterwarnings("ignore")
 @given(
-    st.sampled_from(["v1-odds", "v1-wasserstein", "v2-joint", "v2-score", "v2-told"]),
+    st.sampled_from(["v1-odds", "v1-wasserstein", "v2-joint", "v2-score", "v2-told", "v3-harm"]),
     st.sampled_from(["model.json", "report.json"]),
     st.lists(st.integers(0, 1_000), min_size=1, max_size=6),
     st.sampled_from(ODD_VALUES),
@@ -215,9 +261,9 @@ def test_a_fuzzed_file_is_refused_or_works(tmp_path_factory, name, member, place
         return part
 
     path = tmp_path_factory.getbasetemp() / "fuzzed.fairgap"
-    texts = archive.read_archive(FROZEN / f"{name}.fairgap")[0]
+    texts, file_format, _ = archive.read_archive(FROZEN / f"{name}.fairgap")
     changed = json.dumps(mutated(json.loads(texts[member]), places))
-    archive.write_archive(texts | {member: changed}, path)
+    write_in_format(file_format, texts | {member: changed}, path)
     with suppress(InputError):
         model = fairgap.load(path)
         terminal.show(model.result_.document(), full=True, file=io.StringIO())

@@ -21,7 +21,7 @@ def fit(people=TRAIN, z=None, **settings):
 def test_the_ratio_holds_without_waste(groups, ratio):
     model, new = fit(draw(6000, groups, 0), ratio=ratio), draw(30_000, groups, 99, even=True)
     result = model.result_
-    assert (result.supported, model.ratio_, model.bound_) == (True, ratio, None)
+    assert (result.supported, result.held_ratio, model.bound_) == (True, ratio, None)
     assert true_ratio(new, model.predict_risk(new.X) > 0.5) < ratio
     assert ratio <= true_ratio(new, model.predict(new.X)) < ratio + 0.17
     assert result.frontier.filter("chosen")["ratio"].item() >= ratio

@@ -132,8 +132,8 @@ def test_the_penalty_that_was_found_gives_the_same_model_when_it_is_set(method):
         return model.fit(people.X, people.y, sensitive_features=people.z)
 
     searched = fitted()
-    again, unpenalised = fitted(penalty=searched.penalty_), fitted(penalty=0)
-    assert again.penalty_ == searched.penalty_ > 0
+    again, unpenalised = fitted(penalty=searched.result_.penalty), fitted(penalty=0)
+    assert again.result_.penalty == searched.result_.penalty > 0
     assert np.mean(again.predict(people.X) == searched.predict(people.X)) > 0.99
     decisions = unpenalised.predict(people.X)
     assert abs(decisions[people.z == 0].mean() - decisions[people.z == 1].mean()) > 0.2

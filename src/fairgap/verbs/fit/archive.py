@@ -16,7 +16,7 @@ from fairgap.table.destinations import atomic_path
 from fairgap.version import __version__
 
 KIND = "fairgap model"
-FORMAT = 2
+FORMAT = 3
 MANIFEST = "manifest.json"
 MAX_BYTES = 512 * 2**20
 # Parsed, JSON can take twenty times the room.
@@ -41,8 +41,8 @@ def write_archive(members: Mapping[str, str], path: str | os.PathLike[str]) -> N
             archive.writestr(member, content, zipfile.ZIP_DEFLATED)
 
 
-def read_archive(path: str | os.PathLike[str]) -> tuple[dict[str, str], str]:
-    """The verified texts by name, and the version of fairgap that wrote them."""
+def read_archive(path: str | os.PathLike[str]) -> tuple[dict[str, str], int, str]:
+    """The verified texts by name, the file's format, and the version of fairgap that wrote them."""
     name = os.fspath(path)
     if not Path(path).is_file():
         raise InputError(f"There is no model file {name!r}.")
@@ -62,7 +62,7 @@ def damaged(name: str, cause: str) -> InputError:
     return InputError(f"The model file {name!r} is damaged: {cause}. Copy it again, or refit it.")
 
 
-def _read_members(archive: zipfile.ZipFile, name: str) -> tuple[dict[str, str], str]:
+def _read_members(archive: zipfile.ZipFile, name: str) -> tuple[dict[str, str], int, str]:
     if MANIFEST not in archive.namelist():
         raise _foreign(name)
     manifest = json.loads(_shallow(_read(archive, MANIFEST, _MAX_MANIFEST_BYTES), name))
@@ -83,7 +83,7 @@ def _read_members(archive: zipfile.ZipFile, name: str) -> tuple[dict[str, str], 
         if _describe(content) != listed:
             raise damaged(name, f"{member!r} does not match its checksum")
         texts[member] = (_shallow(content, name) if member.endswith(".json") else content).decode()
-    return texts, str(manifest["written_by"])
+    return texts, manifest["format"], str(manifest["written_by"])
 
 
 def _check_sizes(sizes: Mapping[str, int], name: str) -> None:

@@ -108,10 +108,6 @@ class FairClassifier(ClassifierMixin, BaseEstimator):
         The two labels, sorted.
     bound_
         The bound that the model holds, or None if a `ratio` was asked for.
-    ratio_
-        The ratio that it holds, or None.
-    penalty_
-        λ, for 'hinge' and 'prejudice'.
     result_
         Held-out accuracy, gaps, rates and the frontier, as a `FitResult`.
     """
@@ -317,14 +313,6 @@ class FairClassifier(ClassifierMixin, BaseEstimator):
     @property
     def bound_(self) -> float | None:
         return None if self.result_ is None else self.result_.held_bound
-
-    @property
-    def ratio_(self) -> float | None:
-        return None if self.result_ is None else self.result_.held_ratio
-
-    @property
-    def penalty_(self) -> float | None:
-        return None if self.result_ is None else self.result_.penalty
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

@@ -1,13 +1,15 @@
 """A fit's held-out decisions as the figures that it reports."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import chain
 from typing import Any
 
 import numpy as np
 import polars as pl
 
+from fairgap.analysis.conclusion import Conclusion, conclude, conclusion_frame
 from fairgap.core.records import tidy
 from fairgap.learn.constraints import Check, Frontier, RuleChecker, rounded_up
 from fairgap.learn.predictor import Predictor, importances
@@ -22,11 +24,9 @@ from fairgap.measures.tally import Tally
 from fairgap.table.groups import REST
 from fairgap.table.outcomes import Outcome
 from fairgap.verbs.fit.options import FitOptions
-from fairgap.verbs.fit.result import INTERVAL_LEVEL, MODELS, FitResult
+from fairgap.verbs.fit.result import INTERVAL_LEVEL, LIMITS, MODELS, FitResult
 
 _REPORTED = ("selection_rate", "true_positive_rate", "false_positive_rate", "error_rate")
-_BOUNDS = ("bound", "held_bound", "smallest_bound")
-_RATIOS = ("ratio", "held_ratio", "largest_ratio")
 Record = dict[str, Any]
 
 
@@ -57,22 +57,40 @@ class Evaluation:
         asked, penalties = self.checker.goal.bound, self.frontier.penalties
         held = asked if self.supported else rounded_up(self.checks["fair"].bound)
         bounds = asked, held, min(rounded_up(self.frontier.smallest_bound), held)
-        limits: dict[str, Any] = dict(zip(_BOUNDS, bounds, strict=True))
+        limits: dict[str, Any] = dict(zip(LIMITS["bound"], bounds, strict=True))
         if self.checker.goal.contrast == "ratio":
             ratios = (round(1 - bound, 12) for bound in bounds)
-            limits = dict.fromkeys(_BOUNDS) | dict(zip(_RATIOS, ratios, strict=True))
+            limits = dict.fromkeys(limits) | dict(zip(LIMITS["ratio"], ratios, strict=True))
         penalty = penalties[self.frontier.chosen] if penalties else None
         return limits | {"supported": self.supported, "penalty": penalty}
+
+    @property
+    def reported_measure(self) -> str:
+        return "adverse_rate" if self.outcome.is_harm else "selection_rate"
 
     @cached_property
     def comparisons(self) -> dict[tuple[str, str], Comparison]:
         """By model and measure, allowing for unknown groups where they could be estimated."""
-        names = dict.fromkeys([*_REPORTED, *(measure.name for measure in self.checker.measures)])
-        return self._compare(self.checker.cases.robust, names)
+        return self._compare(self.checker.cases.robust)
+
+    @cached_property
+    def conclusions(self) -> dict[str, list[Conclusion]]:
+        """By model, the fair one first. For a harm, the share favoured would only mirror them."""
+        mirrored = {"selection_rate"} - {self.reported_measure}
+        asked = [each for each in self._by_every_method if each.measure.name not in mirrored]
+        return {
+            model: conclude(each for each in asked if each.keys["model"] == model)
+            for model in reversed(MODELS)
+        }
 
     @cached_property
     def gaps(self) -> dict[tuple[str, str], Record]:
-        return {key: self._largest_gap(comparison) for key, comparison in self.comparisons.items()}
+        """The largest gap in a harm is that in the share favoured, and is not given twice."""
+        return {
+            key: self._largest_gap(comparison)
+            for key, comparison in self.comparisons.items()
+            if comparison.measure.name != "adverse_rate"
+        }
 
     def frames(self) -> dict[str, Any]:
         schemas, comparisons = FitResult.SCHEMAS, self.comparisons.values()
@@ -87,30 +105,36 @@ class Evaluation:
             "gaps": tidy(self.gaps.values(), schemas["gaps"]),
             "rates": rate_frame(counted, schemas["rates"]).filter(named),
             "disparities": gap_frame(counted, schemas["disparities"], ["difference"]).filter(named),
-            "comparisons": gap_frame(self._every_comparison(), schemas["comparisons"]),
+            "comparisons": gap_frame(self._by_every_method, schemas["comparisons"]),
+            "conclusions": conclusion_frame(
+                chain(*self.conclusions.values()), schemas["conclusions"]
+            ),
             "frontier": tidy(self._rules_shown(), schemas["frontier"]),
             "importance": tidy(self._importance(), schemas["importance"]),
             "group_model": tidy(self._group_model(), schemas["group_model"]),
             "indices": tidy(self._indices(), schemas["indices"]),
         }
 
-    def _compare(
-        self, method: Callable[[Tally], Membership], names: Iterable[str]
-    ) -> dict[tuple[str, str], Comparison]:
-        comparisons = {}
+    def _compare(self, method: Callable[[Tally], Membership]) -> dict[tuple[str, str], Comparison]:
+        bounded = (measure.name for measure in self.checker.measures)
+        names = dict.fromkeys([*_REPORTED, *bounded, self.reported_measure])
+        groups, comparisons = self.checker.training.groups, {}
         for model, check in self.checks.items():
             people = method(self.checker.tally(check.scores))
             for name in names:
                 measure = MEASURES[name].of(self.outcome.column)
-                comparisons[model, name] = people.compare(measure, INTERVAL_LEVEL, model=model)
+                comparisons[model, name] = replace(
+                    people.compare(measure, INTERVAL_LEVEL, model=model),
+                    reference_named=groups.reference_named,
+                    titles=groups.titles,
+                )
         return comparisons
 
-    def _every_comparison(self) -> Iterator[Comparison]:
-        names = list(dict.fromkeys(name for _, name in self.comparisons))
-        names += ["adverse_rate"] if self.outcome.is_harm else []
+    @cached_property
+    def _by_every_method(self) -> list[Comparison]:
         cases = self.checker.cases
-        for method in (cases.known, cases.robust) if cases.training.estimates else (cases.known,):
-            yield from self._compare(method, names).values()
+        known = self._compare(cases.known) if cases.training.estimates else {}
+        return [*known.values(), *self.comparisons.values()]
 
     def _performance(self) -> Iterator[Record]:
         training = self.checker.training

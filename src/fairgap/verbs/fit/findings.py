@@ -12,6 +12,7 @@ from fairgap.core.errors import preview
 from fairgap.core.findings import Finding, alert, caution, count, note
 from fairgap.core.numbers import percent
 from fairgap.core.units import SHARE
+from fairgap.core.words import listed
 from fairgap.learn.constraints import RuleChecker
 from fairgap.learn.features import Schema
 from fairgap.learn.learners import MIN_BOOSTING_ROWS
@@ -19,7 +20,7 @@ from fairgap.learn.models import ScoreCalibration
 from fairgap.table.columns.blanks import words_among_numbers
 from fairgap.table.groups import Groups
 from fairgap.verbs.fit.evaluation import Evaluation
-from fairgap.verbs.fit.result import PLAIN_WORDS
+from fairgap.verbs.fit.result import LIMITS, MODELS, PLAIN_WORDS
 
 _NOTABLE_CHANGE, _NOTABLE_WIDENING = 0.005, 0.02
 # A rate is met within this, and a model is constant if it treats fewer than this otherwise.
@@ -97,13 +98,9 @@ def about_features(schema: Schema, typed: pl.DataFrame, learner: Any) -> Iterato
 
 def _unsupported(evaluation: Evaluation) -> Finding:
     checker, check, limits = evaluation.checker, evaluation.checks["fair"], evaluation.limits()
-    bound, widest, name = checker.goal.bound, int(check.limits.argmax()), "bound"
-    asked, held, best = limits["bound"], limits["held_bound"], limits["smallest_bound"]
-    if checker.goal.contrast == "ratio":
-        name, asked, held, best = (
-            "ratio",
-            *map(limits.get, ("ratio", "held_ratio", "largest_ratio")),
-        )
+    bound, widest = checker.goal.bound, int(check.limits.argmax())
+    name = "ratio" if checker.goal.contrast == "ratio" else "bound"
+    asked, held, best = (limits[key] for key in LIMITS[name])
     text = f"These data cannot support a {name} of {asked:g}; the best they support is {best:g}"
     text += ". " if held == best else f", and this model holds {held:g}. "
     measure, first, second = checker.describe(widest)
@@ -195,16 +192,18 @@ def _lost_skill(evaluation: Evaluation) -> Iterator[Finding]:
 
 def _widened(evaluation: Evaluation) -> Iterator[Finding]:
     """The gaps outside the bound that have clearly grown."""
+    titles = evaluation.checker.training.groups.titles
     for (model, measure), gap in evaluation.gaps.items():
         if model != "fair" or gap["constrained"] or "estimate" not in gap:
             continue
         before, after = evaluation.gaps["unconstrained", measure]["estimate"], gap["estimate"]
-        is_clear = gap["low"] > before or (gap["low"] > 0 and after > 2 * before)
-        if is_clear and after - before > _NOTABLE_WIDENING:
+        has_grown = gap["low"] > before or (gap["low"] > 0 and after > 2 * before)
+        if has_grown and after - before > _NOTABLE_WIDENING:
+            reported = evaluation.reported_measure if measure == "selection_rate" else measure
+            pair = (titles.get(gap[end], gap[end]) for end in ("lowest", "highest"))
             text = (
-                f"Closing one gap widens another. In {PLAIN_WORDS[measure]}, {gap['highest']!r} is "
-                f"now {SHARE.gap(after, '')} above {gap['lowest']!r}; the widest gap was "
-                f"{SHARE.gap(before, '')}."
+                f"Closing one gap widens another. In {PLAIN_WORDS[reported]}, {listed(pair)} are "
+                f"now {SHARE.gap(after, '')} apart; the widest gap was {SHARE.gap(before, '')}."
             )
             facts = {"measure": measure, "before": float(before), "after": float(after)}
             yield caution("gap_widened", text, groups=[gap["highest"], gap["lowest"]], **facts)
@@ -229,16 +228,19 @@ def _kept_model(evaluation: Evaluation) -> Iterator[Finding]:
 
 
 def _levelling(evaluation: Evaluation) -> Iterator[Finding]:
-    free, fair = (evaluation.comparisons[model, "selection_rate"] for model in evaluation.checks)
-    change = (fair.rates.estimate - free.rates.estimate)[:-1]
+    comparisons, reported = evaluation.comparisons, evaluation.reported_measure
+    free, fair = (comparisons[model, "selection_rate"].rates.estimate for model in MODELS)
+    change = (fair - free)[:-1]
     if change.min() < -_NOTABLE_CHANGE and change.max() < _NOTABLE_CHANGE:
-        at = int(change.argmin())
-        before, after = float(free.rates.estimate[at]), float(fair.rates.estimate[at])
+        loser, groups = int(change.argmin()), evaluation.checker.training.groups
+        before, after = (comparisons[model, reported].rates.estimate[loser] for model in MODELS)
         text = (
-            "The gap closes by levelling down: no group is favoured notably more often than "
-            f"before, and {fair.labels[at]!r} falls from {percent(before)} to {percent(after)}."
+            "The gap closes by levelling down: no group fares notably better than before, and for "
+            f"{groups.title(loser)} {PLAIN_WORDS[reported]} goes from {percent(before)} to "
+            f"{percent(after)}."
         )
-        yield caution("levelling_down", text, group=fair.labels[at], before=before, after=after)
+        facts = {"before": float(free[loser]), "after": float(fair[loser])}
+        yield caution("levelling_down", text, group=groups.names[loser], **facts)
 
 
 def _restated(groups: Groups, chances: np.ndarray) -> Iterator[Finding]:

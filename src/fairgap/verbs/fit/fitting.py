@@ -31,6 +31,7 @@ from fairgap.verbs.fit.evaluation import Evaluation
 from fairgap.verbs.fit.options import DEFAULT_BOUND, FitOptions
 from fairgap.verbs.fit.page import describe
 from fairgap.verbs.fit.result import FitResult
+from fairgap.verbs.fit.summary import with_summary
 
 
 @dataclass(frozen=True)
@@ -178,7 +179,7 @@ def fit_fair(
     provenance = Provenance.of_options("fit", rows.table.name, rows.table.paths, options)
     learners = {"estimator": learner, "group_estimator": group_learner}
     foreign = {key: type(v).__name__ for key, v in learners.items() if not isinstance(v, str)}
-    return predictor, FitResult(
+    result = FitResult(
         _describe=describe,
         target=examples.outcome.column,
         favorable=examples.outcome.favorable,
@@ -211,6 +212,7 @@ def fit_fair(
         **evaluation.limits(),
         **evaluation.frames(),
     )
+    return predictor, with_summary(result, evaluation.conclusions["fair"])
 
 
 def _fit_rules(

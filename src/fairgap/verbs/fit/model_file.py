@@ -12,6 +12,7 @@ from typing import Any, Literal, Union, get_args, get_origin, get_type_hints
 import numpy as np
 import polars as pl
 
+from fairgap.analysis.conclusion import Status
 from fairgap.core.errors import InputError
 from fairgap.core.provenance import Provenance
 from fairgap.core.records import strict, tidy
@@ -20,16 +21,24 @@ from fairgap.learn.predictor import Predictor
 from fairgap.table.destinations import check_output
 from fairgap.verbs.fit.archive import damaged, read_archive, write_archive
 from fairgap.verbs.fit.classifier import FairClassifier
+from fairgap.verbs.fit.migration import FIRST_WITH_SUMMARY, migrate
 from fairgap.verbs.fit.page import describe
 from fairgap.verbs.fit.result import METRICS, MODELS, PLAIN_WORDS, FitResult
 from fairgap.verbs.fit.stored_rule import RulePacker, RuleUnpacker, Stored, require
+from fairgap.verbs.fit.summary import with_summary
 
 _MODEL, _REPORT = "model.json", "report.json"
 _LABEL_TYPES: dict[str, Any] = {"text": str, "boolean": bool, "integer": int, "number": float}
 _UNSOUND = (ValueError, LookupError, TypeError, AttributeError, OverflowError)
-# Format 1 had these frames only, and gave its findings no level.
-_FIRST_FRAMES = ("performance", "gaps", "rates", "disparities", "frontier")
-_FIRST_ALERTS = ("bound_unsupported", "no_better_than_constant", "words_among_numbers")
+# The facts of a finding that its page reads.
+_SHOWN_FACTS: dict[str, Any] = {
+    "flags": tuple[str, ...],
+    "command": tuple[str, ...],
+    "verdict": str,
+    "rows": float,
+    "rows_needed": float,
+    "gaps_holding": int,
+}
 
 
 def save(model: FairClassifier, path: str | os.PathLike[str]) -> None:
@@ -77,32 +86,30 @@ def load(path: str | os.PathLike[str]) -> FairClassifier:
     Parameters
     ----------
     path
-        The model file, of format 1 or 2.
+        The model file, of any format that fairgap has written.
     """
-    texts, version = read_archive(path)
+    texts, file_format, version = read_archive(path)
     try:
-        return _unpack(texts, version)
+        return _unpack(texts, file_format, version)
     except _UNSOUND as error:
         raise damaged(os.fspath(path), f"it holds what no model does ({error!r:.80})") from None
 
 
-def _unpack(texts: dict[str, str], version: str) -> FairClassifier:
+def _unpack(texts: dict[str, str], file_format: int, version: str) -> FairClassifier:
     document, known = json.loads(texts[_MODEL]), FairClassifier().get_params()
+    report = json.loads(texts[_REPORT]) if _REPORT in texts else None
+    migrate(document, report, file_format)
     model = FairClassifier(**{k: v for k, v in document["parameters"].items() if k in known})
-    model.result_ = (
-        _unpack_report(json.loads(texts[_REPORT]), version) if _REPORT in texts else None
-    )
+    model.result_ = _unpack_report(report, version) if _REPORT in texts else None
+    if model.result_ and file_format < FIRST_WITH_SUMMARY:
+        model.result_ = with_summary(model.result_)
     schema, labels = _unpack_schema(document), document["labels"]
     kind = _LABEL_TYPES[labels["type"]]
     classes = np.array(
         [_checked(kind, c) for c in labels["classes"]], object if kind is str else kind
     )
     require(classes.shape == (2,) and _checked(int, labels["favorable"]) in (0, 1), "bad labels")
-    # Format 1 names the groups only in its report.
-    reported: Any = (
-        model.result_.rates["group"].unique(maintain_order=True) if model.result_ else []
-    )
-    groups = _checked(tuple[str, ...], document.get("groups", list(reported)))
+    groups = _checked(tuple[str, ...], document["groups"])
     rule = RuleUnpacker(texts, schema.widths, groups).rule(document["rule"])
     model._predictor = Predictor(schema, rule, classes, labels["favorable"], groups)
     count, names = _checked(int, document["inputs"]["count"]), document["inputs"]["names"]
@@ -112,12 +119,8 @@ def _unpack(texts: dict[str, str], version: str) -> FairClassifier:
 
 
 def _unpack_schema(document: Stored) -> Schema:
-    # Format 1 knew plain numbers and labels, and so read a date as a label.
-    features = [
-        {"type": {"kind": "number" if feature["levels"] is None else "label"}} | feature
-        for feature in document["schema"]
-    ]
-    schema: Schema = _checked(Schema, document.get("reading", {}) | {"features": features})
+    features = document["schema"]
+    schema: Schema = _checked(Schema, document["reading"] | {"features": features})
     require(features and len(set(schema.names)) == len(features), "a bad schema")
     typical = (0,) * len(features) if schema.typical is None else schema.typical
     for feature, width, value in zip(schema.features, schema.widths, typical, strict=True):
@@ -133,35 +136,36 @@ def _unpack_schema(document: Stored) -> Schema:
     return schema
 
 
-def _unpack_report(report: Stored, version: str) -> FitResult:
+def _unpack_report(report: Any, version: str) -> FitResult:
     provenance = Provenance("fit", _checked(str, report["source"]), dict(report["settings"]))
     made: Stored = {"provenance": replace(provenance, version=version)}
     for name, columns in FitResult.SCHEMAS.items():
-        records = report[name] if name in _FIRST_FRAMES else report.get(name, [])
-        kinds = {column: dtype.to_python() | None for column, dtype in columns.items()}
-        cells = [{key: _checked(kinds[key], row.get(key)) for key in kinds} for row in records]
-        made[name] = tidy(cells, columns)
-    findings = [
-        {"level": "alert" if finding["code"] in _FIRST_ALERTS else "caution"}
-        | {"place": "reading" if finding["code"] == "words_among_numbers" else None}
-        | finding
-        for finding in report["findings"]
-    ]
-    result: FitResult = _checked(
-        FitResult, report | {"findings": findings}, **made, _describe=describe
-    )
+        made[name] = tidy((_checked_record(columns, record) for record in report[name]), columns)
+    result: FitResult = _checked(FitResult, report, **made, _describe=describe)
     _check_records(result)
+    _check_conclusions(result)
     return result
+
+
+def _checked_record(columns: Mapping[str, Any], record: Stored) -> Stored:
+    """A column that the record lacks is null."""
+    return {
+        name: _checked_record(dtype.to_schema(), record[name])
+        if dtype == pl.Struct and record.get(name) is not None
+        else _checked(dtype.to_python() | None, record.get(name))
+        for name, dtype in columns.items()
+    }
 
 
 def _check_records(result: FitResult) -> None:
     """A page needs a record for every combination of the keys that it meets."""
     measures, groups = set(result.gaps["measure"]), set(result.rates["group"])
-    require({"selection_rate"} <= measures <= set(PLAIN_WORDS), "an unknown measure")
+    rated = set(result.rates["measure"])
+    require({"selection_rate"} <= measures <= rated <= set(PLAIN_WORDS), "an unknown measure")
     for frame, keys in (
         (result.performance, {"metric": METRICS}),
         (result.gaps, {"measure": measures}),
-        (result.rates, {"measure": measures, "group": groups - {None}}),
+        (result.rates, {"measure": rated, "group": groups - {None}}),
     ):
         present = frame.select("model", *keys).rows()
         wanted = set(product(MODELS, *keys.values()))
@@ -179,8 +183,24 @@ def _check_records(result: FitResult) -> None:
     ):
         require(frame.equals(frame.drop_nulls(pl.selectors.string())), "a record with no name")
     for finding in result.findings:
-        _checked(tuple[str, ...], finding.facts.get("flags", []))
-        _checked(tuple[str, ...], finding.facts.get("command", []))
+        for name in _SHOWN_FACTS.keys() & finding.facts.keys():
+            _checked(_SHOWN_FACTS[name], finding.facts[name])
+    if unsupported := result.finding("bound_unsupported"):
+        _checked(int, unsupported.facts.get("gaps", 0))
+
+
+def _check_conclusions(result: FitResult) -> None:
+    """A page needs each conclusion's names, and the sizes of the groups that it compares."""
+    if result.conclusions.is_empty():
+        return
+    names = ("model", "attribute", "group", "reference", "measure", "method")
+    for frame in (
+        result.conclusions.select(names),
+        result.conclusions.drop_nulls("people").select("estimate"),
+        result.comparisons.select(*names, "n", "reference_n"),
+    ):
+        require(frame.equals(frame.drop_nulls()), "an incomplete conclusion")
+    require(set(result.conclusions["status"]) <= set(get_args(Status)), "an unknown status")
 
 
 def _checked(hint: Any, value: Any, **made: Any) -> Any:

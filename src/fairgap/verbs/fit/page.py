@@ -4,9 +4,11 @@ from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 
+import polars as pl
+
 from fairgap.core import numbers
 from fairgap.core.errors import preview
-from fairgap.core.findings import count, note
+from fairgap.core.findings import Finding, count
 from fairgap.core.units import SHARE
 from fairgap.core.words import capital, listed
 from fairgap.document.charts.bars import bar_plot
@@ -18,18 +20,20 @@ from fairgap.document.document import (
     DisplayTable,
     Document,
     Exhibit,
-    Line,
     Methodology,
     Summary,
     estimate,
     sections,
 )
+from fairgap.document.exhibits.conclusions import conclusion_exhibits
 from fairgap.document.exhibits.gaps import interval_exhibit
 from fairgap.document.exhibits.shared import MOST_DRAWN, Record, indexed, one
+from fairgap.document.exhibits.summary import summarise
 from fairgap.document.exhibits.wording import Scale, Wording, rate_scale
 from fairgap.learn.constraints import rounded_up
 from fairgap.measures.definitions import MEASURES
-from fairgap.verbs.fit.result import METRICS, MODELS, PLAIN_WORDS, FitResult
+from fairgap.verbs.fit.result import LIMITS, METRICS, MODELS, PLAIN_WORDS, FitResult
+from fairgap.verbs.fit.summary import predict_command
 
 _HEADINGS = dict(zip(MODELS, ("Without the bound", "Fair model"), strict=True))
 _INDICES = {
@@ -41,10 +45,13 @@ _GROUP_MODEL = {
     "held_out": "On held-out rows",
     "baseline": "Always guessing the largest group",
 }
-# The findings that answer each question of the first screen.
-_GROUNDS = ("bound_unsupported", "rate_unreachable", "no_better_than_constant")
-_RESULTS = ("gap_widened", "levelling_down", "costly_bound")
-_DOUBTS = ("score_must_be_held_out", "poor_overlap", "unknown_groups", "unknown_groups_unmeasured")
+_LIMITS = ("Asked for", "Held by this model", "Tightest that the data support")
+# The findings that count some of the training rows.
+_UNKNOWN_ROWS = {
+    "unknown_groups": "of unknown group",
+    "unknown_groups_unmeasured": "of unknown group",
+    "poor_overlap": "of unknown group, and unlike every row of known group",
+}
 
 
 def describe(result: FitResult) -> Document:
@@ -64,6 +71,7 @@ def describe(result: FitResult) -> Document:
         f"fairly by {wording.column(result.attribute)}",
         summary=_summary(result),
         sections=sections(
+            ("conclusions", "Conclusions", "", [*_conclusions(result), _limits(result)]),
             ("groups", "Each group, before and after", "", _group_rates(result)),
             (
                 "cost",
@@ -90,90 +98,69 @@ def describe(result: FitResult) -> Document:
                 "laws forbid either.",
             ],
             {name: text for name, text in facts.items() if text},
+            [
+                (_UNKNOWN_ROWS[finding.code], finding.facts.get("rows", 0))
+                for finding in result.findings
+                if finding.code in _UNKNOWN_ROWS
+            ],
         ),
     )
 
 
 def _summary(result: FitResult) -> Summary:
-    def found(codes: tuple[str, ...]) -> list[Line]:
-        return [finding for code in codes for finding in result.findings if finding.code == code]
-
     sources = [f"your score {result.score!r}"] if result.score else []
     sources += [count(len(result.features), "other column" if sources else "column")]
-    favoured = f"not {preview(result.harm)}" if result.harm else preview(result.favorable)
+    side, values = ("bad", result.harm) if result.harm else ("good", result.favorable)
     aside = f" ({result.set_aside_rows:,} more were set aside)" if result.set_aside_rows else ""
     examined = (
         f"A rule that decides from {listed(sources if result.features else sources[:1])}, learnt "
-        f"from {count(result.rows, 'row')}{aside}. Being favoured means {favoured}."
+        f"from {count(result.rows, 'row')}{aside}. The {side} outcome is {preview(values)}."
     )
-    limit = f"ratio of {numbers.level(result.ratio)}" if result.ratio else ""
-    limit = limit or f"bound of {100 * (result.bound or 0):.4g} points"
-    return Summary(
-        examined,
-        [*_standing(result), _price(result), *found(_RESULTS)][:5],
-        [result.promise, *found(_DOUBTS)][:3],
-        list(_advice(result)),
-        f"The {limit} is {'met' if result.supported else 'not met'}",
-        "bad" if not result.supported else "unsure" if found(_GROUNDS) else "good",
-        found(_GROUNDS),
-    )
+    summary = summarise(result, examined)
+    # The command knows where it saved the model, which the model's own findings must not reveal.
+    saved = {"command": predict_command(result.provenance.settings.get("out", "MODEL"))}
+    advice = [
+        replace(step, facts={**step.facts, **saved})
+        if isinstance(step, Finding) and step.facts.get("step") == "predict"
+        else step
+        for step in summary.advice
+    ]
+    return replace(summary, advice=advice)
 
 
-def _standing(result: FitResult) -> Iterator[str]:
-    """The worst-off group on each bounded measure, in points and in people."""
-    for measure in result.bounded_measures:
-        free, fair = (one(result.gaps, model=model, measure=measure) for model in MODELS)
-        rates = indexed(result.rates.filter(model="fair", measure=measure), "group")
-        worst, best = (rates.get(fair[end]) for end in ("lowest", "highest"))
-        if not (worst and best) or fair["estimate"] is None:
-            continue
-        if not MEASURES[measure].higher_is_better:
-            worst, best = best, worst
-        words, shares = PLAIN_WORDS[measure], [worst["estimate"], best["estimate"]]
-        if result.harm and measure == "selection_rate" and None not in shares:
-            words, shares = f"the share given {preview(result.harm)}", [1 - s for s in shares]
-        people = count(fair["estimate"] * (worst["n"] or 0), "person", "people")
-        size = "" if measure == "mean_score" else f", or about {people} in this table"
-        yield (
-            f"{capital(words)} is {numbers.percent(shares[0])} for {worst['group']} and "
-            f"{numbers.percent(shares[1])} for {best['group']}: {SHARE.gap(fair['estimate'], '')} "
-            f"apart{size}. Without the bound, the gap is {SHARE.gap(free['estimate'], '')}."
+def _conclusions(result: FitResult) -> Iterator[Exhibit]:
+    """The measures that the bound covers come first, and are the main tables."""
+    bounded = [result.reported(name) for name in result.bounded_measures]
+    headings = pl.col("model").replace(_HEADINGS)
+    comparisons = result.comparisons.with_columns(headings)
+    for name in dict.fromkeys([*bounded, *PLAIN_WORDS]):
+        conclusions = result.conclusions.filter(measure=name).with_columns(headings)
+        yield from conclusion_exhibits(
+            Wording(result), conclusions, comparisons, main=name in bounded, key="model"
         )
-    rates = indexed(result.rates.filter(model="fair", measure="selection_rate"), "group")
-    omitted = [name for name in result.omitted_groups if name in rates]
-    if omitted:
-        shares = [f"{name} {numbers.percent(rates[name]['estimate'])}" for name in omitted]
-        yield f"Too few to promise anything, but the shares favoured are: {listed(shares)}."
 
 
-def _price(result: FitResult) -> str:
-    before, after = (
-        numbers.percent(one(result.performance, model=model, metric="accuracy")["estimate"])
-        for model in MODELS
+def _limits(result: FitResult) -> Exhibit:
+    limit = "ratio" if result.ratio else "bound"
+    figures = dict(zip(_LIMITS, (getattr(result, key) for key in LIMITS[limit]), strict=True))
+    figures |= {"Confidence": result.confidence, "Share to favour": result.rate}
+    figures["Odds allowed for among unknown groups"] = result.odds
+    rows = [[name, numbers.decimal(value)] for name, value in figures.items() if value is not None]
+    if unsupported := result.finding("bound_unsupported"):
+        counts = {"gaps": "Gaps", "gaps_holding": "Gaps that hold", "rows_needed": "Rows needed"}
+        facts = unsupported.facts
+        rows += [[name, numbers.whole(facts[key])] for key, name in counts.items() if key in facts]
+    return Exhibit(
+        "limits", f"The {limit}", result.promise, DisplayTable(["Figure", "Value"], rows)
     )
-    rate = one(result.frontier, chosen=True)["rate"]
-    favours = "" if rate is None else f"favours {numbers.percent(rate)} of people and "
-    return f"The model {favours}is right {after} of the time, against {before} without the bound."
-
-
-def _advice(result: FitResult) -> Iterator[Line]:
-    if not result.supported:
-        yield "Do not rely on the limit that you asked for. Accept the one that is held, or refit."
-    elif result.finding("no_better_than_constant"):
-        yield "Look for features that say more about the outcome before you use this model."
-    if result.group_input != "unused":
-        use = "is told" if result.group_input == "true" else "infers"
-        yield f"Check that the law allows a rule that {use} each person's {result.attribute}."
-    command = ["fairgap", "predict", result.provenance.settings.get("out", "MODEL"), "NEW_ROWS"]
-    text = "Decide new cases, with reasons. Then audit those decisions from time to time."
-    yield note("predict", text, command=[*command, "--reasons", "4", "--out", "decided.csv"])
 
 
 def _group_rates(result: FitResult) -> Iterator[Exhibit]:
-    for name in dict.fromkeys([*result.bounded_measures, "selection_rate"]):
+    for bounded in dict.fromkeys([*result.bounded_measures, "selection_rate"]):
+        name = result.reported(bounded)
         rates, measure = result.rates.filter(measure=name), MEASURES[name]
         free, fair = (indexed(rates.filter(model=model), "group") for model in MODELS)
-        deciding = one(result.gaps, model="fair", measure=name)
+        deciding = one(result.gaps, model="fair", measure=bounded)
         yield interval_exhibit(
             f"rates:{name}",
             capital(PLAIN_WORDS[name]),
@@ -187,7 +174,7 @@ def _group_rates(result: FitResult) -> Iterator[Exhibit]:
                 "Rows": {group: numbers.whole(fair[group]["n"]) for group in fair},
             },
             always=[deciding["highest"], deciding["lowest"]],
-            main=name in result.bounded_measures,
+            main=bounded in result.bounded_measures and result.conclusions.is_empty(),
         )
 
 
@@ -216,7 +203,7 @@ def _gaps(result: FitResult) -> Iterator[Exhibit]:
         axis = Axis(title, 0, limits, limit_name="bound asked for", ticks="points")
         series = {
             heading: {
-                capital(MEASURES[gap["measure"]].label): gap
+                capital(MEASURES[result.reported(gap["measure"])].label): gap
                 for gap in gaps.filter(model=model).to_dicts()
             }
             for model, heading in _HEADINGS.items()
@@ -236,16 +223,16 @@ def _frontier(result: FitResult) -> Exhibit:
     columns = {limit: capital(limit), "gap": "Gap", "rate": "Favoured", "accuracy": "Accuracy"}
     columns |= {"mcc": "MCC"} | ({} if result.penalty is None else {"penalty": "λ"})
     points, rows = [], list[Cells]()
-    for at, rule in enumerate(result.frontier.to_dicts()):
-        look: Look = "strong" if rule["chosen"] else "plain" if at else "faint"
+    for place, rule in enumerate(result.frontier.to_dicts()):
+        look: Look = "strong" if rule["chosen"] else "plain" if place else "faint"
         points.append(
             Point((rule[limit], None, None), (rule["accuracy"], None, None), look, joined=True)
         )
-        marks = {"unconstrained": at == 0, "chosen": rule["chosen"]}
+        marks = {"unconstrained": place == 0, "chosen": rule["chosen"]}
         name = ", ".join(mark for mark, applies in marks.items() if applies)
         if rule[limit] is not None:
             rule[limit] = -rounded_up(-rule[limit]) if result.ratio else rounded_up(rule[limit])
-        label = Cell(name or f"rule {at}", tone="marked" if name else "neutral")
+        label = Cell(name or f"rule {place}", tone="marked" if name else "neutral")
         rows.append([label, *(numbers.decimal(rule[column]) for column in columns)])
     return Exhibit(
         "frontier",

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import polars as pl
 
+from fairgap.analysis.conclusion import CONCLUSIONS
 from fairgap.core.errors import preview
 from fairgap.core.findings import Finding
 from fairgap.core.numbers import level
@@ -15,11 +16,17 @@ from fairgap.table.roles import COLUMN_TYPES
 
 MODELS = ("unconstrained", "fair")
 METRICS = {"accuracy": "Accuracy", "mcc": "Matthews correlation"}
+# The fields for the limit that was asked for, the one held, and the tightest within reach.
+LIMITS = {
+    "bound": ("bound", "held_bound", "smallest_bound"),
+    "ratio": ("ratio", "held_ratio", "largest_ratio"),
+}
 # The level of the intervals shown. `confidence` belongs to the bound alone.
 INTERVAL_LEVEL = 0.95
 # Each measure, for a reader without statistics.
 PLAIN_WORDS = {
     "selection_rate": "the share favoured",
+    "adverse_rate": "the share given the bad outcome",
     "true_positive_rate": "the share favoured among people with a good outcome",
     "false_positive_rate": "the share favoured among people with a bad outcome",
     "error_rate": "the share of wrong decisions",
@@ -39,6 +46,7 @@ _SCHEMAS = {
     "group_model": texts("rows") | figures("accuracy"),
     "indices": texts("model", "index") | figures("estimate"),
     "comparisons": COMPARISONS | texts("model"),
+    "conclusions": CONCLUSIONS | texts("model"),
     "column_types": COLUMN_TYPES,
 }
 
@@ -73,6 +81,9 @@ class FitResult(Report):
         measures that the bound applies to.
     rates, disparities, comparisons
         Each group's rates, their differences from the reference group's, and those with ratios.
+    conclusions
+        The status of each group's gap from the reference, by each model and measure, the fair
+        model's first. It is empty in a model file of format 1 or 2.
     frontier
         The rules that the fit tried, from the unconstrained one down: the `bound` or `ratio` that
         each holds, its estimated `gap`, the `rate` that it favours, its accuracy, its `penalty`,
@@ -108,6 +119,7 @@ class FitResult(Report):
     disparities: pl.DataFrame
     frontier: pl.DataFrame
     comparisons: pl.DataFrame
+    conclusions: pl.DataFrame
     column_types: pl.DataFrame
     importance: pl.DataFrame
     group_model: pl.DataFrame
@@ -133,10 +145,19 @@ class FitResult(Report):
     def bounded_measures(self) -> list[str]:
         return self.gaps.filter("constrained")["measure"].unique(maintain_order=True).to_list()
 
+    def reported(self, measure: str) -> str:
+        """The measure that the report quotes for this one: for a harm, the share harmed."""
+        is_mirrored = measure == "selection_rate" and "adverse_rate" in self.rates["measure"]
+        return "adverse_rate" if is_mirrored else measure
+
     @property
     def promise(self) -> str:
         """What the model promises, in one sentence."""
-        rates = ", or in ".join(PLAIN_WORDS[name] for name in self.bounded_measures)
+        # A ratio of the shares favoured says nothing of the ratio of the shares harmed.
+        measures = (
+            self.bounded_measures if self.ratio else map(self.reported, self.bounded_measures)
+        )
+        rates = ", or in ".join(PLAIN_WORDS[name] for name in measures)
         groups = f"of {self.attribute!r}"
         if self.omitted_groups:
             groups += f", leaving aside {preview(self.omitted_groups)},"
