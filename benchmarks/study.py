@@ -31,8 +31,7 @@ from threadpoolctl import threadpool_limits
 import fairgap
 from benchmarks.common import print_table
 from fairgap.verbs.compare.models import ROWS_PER_TREE, smallest_leaf
-from fairgap.verbs.compare.rows import StudyRows
-from fairgap.verbs.compare.splits import Splitter, share_for_testing
+from fairgap.verbs.compare.rows import Splitter, StudyRows, share_for_testing
 
 ROWS = 270_867
 LEVELS = {"school": 217, "major": 120, "state": 52, "college_type": 9, "cycle": 16, "early": 2}

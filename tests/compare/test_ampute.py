@@ -1,7 +1,8 @@
 import numpy as np
 import pytest
 
-from fairgap.verbs.compare.ampute import MECHANISMS, Scenario
+from fairgap.verbs.compare.plan import MECHANISMS
+from fairgap.verbs.compare.trial import Scenario
 
 
 @pytest.fixture(scope="module")

@@ -13,7 +13,7 @@ from sklearn.preprocessing import StandardScaler
 
 from fairgap import InputError
 from fairgap.verbs.compare.result import SCHEMAS
-from fairgap.verbs.compare.splits import Splitter
+from fairgap.verbs.compare.rows import Splitter
 
 FIGURES = {"estimate", "se", "low", "high", "change", "change_low", "change_high", "p_value"}
 

@@ -6,7 +6,7 @@ from sklearn.metrics import matthews_corrcoef
 from fairgap.verbs.compare.fold import Fold
 from fairgap.verbs.compare.inspection import measure_features, rank_features
 from fairgap.verbs.compare.models import Choice
-from fairgap.verbs.compare.splits import Splitter
+from fairgap.verbs.compare.rows import Splitter
 from fairgap.verbs.compare.treatments import TreatedFeatures
 
 

@@ -11,7 +11,7 @@ from sklearn.neighbors import KNeighborsClassifier
 from fairgap.verbs.compare import fold as folds
 from fairgap.verbs.compare.inspection import Inspection
 from fairgap.verbs.compare.models import Choice
-from fairgap.verbs.compare.splits import Splitter
+from fairgap.verbs.compare.rows import Splitter
 from fairgap.verbs.compare.trial import Trial
 from fairgap.verbs.compare.tuning import ParameterSearch, candidates
 

@@ -4,9 +4,8 @@ import pytest
 from scipy import stats
 
 from fairgap.table.groups import Groups
-from fairgap.verbs.compare.rows import StudyRows
+from fairgap.verbs.compare.rows import Splitter, StudyRows
 from fairgap.verbs.compare.scores import CellScores, RepeatedSplits, count_decisions
-from fairgap.verbs.compare.splits import Splitter
 
 
 def test_the_correction_is_nadeau_and_bengios():

@@ -4,8 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from fairgap.verbs.compare.rows import StudyRows
-from fairgap.verbs.compare.splits import Splitter, inner_folds, share_for_testing
+from fairgap.verbs.compare.rows import Splitter, StudyRows, inner_folds, share_for_testing
 
 
 def data_of(truth, cluster):

@@ -13,9 +13,8 @@ from sklearn.preprocessing import FunctionTransformer
 from sklearn.svm import LinearSVC
 
 from fairgap import ChainedImputer, InputError
-from fairgap.verbs.compare.encoding import Encoder
 from fairgap.verbs.compare.models import Choice
-from fairgap.verbs.compare.treatments import treat
+from fairgap.verbs.compare.treatments import Encoder, treat
 
 
 def test_own_transformers_run_on_a_table_with_text(study, applicants):

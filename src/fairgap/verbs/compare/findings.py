@@ -18,8 +18,8 @@ from fairgap.narrative.terms import Terms
 from fairgap.verbs.compare.grid import Grid, GridCell, Record, Run, cell_of, is_clear
 from fairgap.verbs.compare.inspection import most_predictive
 from fairgap.verbs.compare.plan import LISTWISE
+from fairgap.verbs.compare.rows import FEWEST_TRAINING_ROWS
 from fairgap.verbs.compare.scores import FEWEST_ROWS_FOR_GAP
-from fairgap.verbs.compare.splits import FEWEST_TRAINING_ROWS
 from fairgap.verbs.compare.trial import TOO_SMALL
 
 Frames = Mapping[str, pl.DataFrame]

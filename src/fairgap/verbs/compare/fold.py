@@ -6,11 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from fairgap.verbs.compare.encoding import Encoder
 from fairgap.verbs.compare.models import Choice, decide, fit_model
 from fairgap.verbs.compare.rows import StudyRows
 from fairgap.verbs.compare.scores import Counts, count_decisions, mcc_of
-from fairgap.verbs.compare.treatments import TreatedFeatures
+from fairgap.verbs.compare.treatments import Encoder, TreatedFeatures
 
 # Shuffle a small test set several times, until about this many rows have been scored.
 _SHUFFLED_ROWS = 5_000

@@ -11,12 +11,11 @@ import numpy as np
 
 from fairgap.measures.multiplicity import bonferroni, holm
 from fairgap.measures.tally import SUBSETS
-from fairgap.verbs.compare.ampute import Scenario
 from fairgap.verbs.compare.plan import LISTWISE, Plan
 from fairgap.verbs.compare.rows import StudyRows
 from fairgap.verbs.compare.scores import CellScores, Counts, RepeatedSplits
 from fairgap.verbs.compare.treatments import WEIGHTED, keeps_complete_rows
-from fairgap.verbs.compare.trial import Trial
+from fairgap.verbs.compare.trial import Scenario, Trial
 
 Record = dict[str, Any]
 

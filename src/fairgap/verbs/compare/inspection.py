@@ -10,13 +10,11 @@ import polars as pl
 from scipy.stats import rankdata
 
 from fairgap.measures.explained import explain_gap, explanatory_levels
-from fairgap.verbs.compare.encoding import EncodedColumn
 from fairgap.verbs.compare.fold import Fold
 from fairgap.verbs.compare.models import Choice
-from fairgap.verbs.compare.rows import StudyRows
+from fairgap.verbs.compare.rows import StudyRows, can_train, inner_folds
 from fairgap.verbs.compare.scores import Counts
-from fairgap.verbs.compare.splits import can_train, inner_folds
-from fairgap.verbs.compare.treatments import TreatedFeatures, is_blank_flag
+from fairgap.verbs.compare.treatments import EncodedColumn, TreatedFeatures, is_blank_flag
 
 # For each column: its importance, the gap that it leaves unexplained, and its association.
 FeatureScores = dict[str, list[float]]

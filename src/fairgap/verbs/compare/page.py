@@ -32,9 +32,9 @@ from fairgap.document.exhibits.shared import Record, drawn, indexed, one, split
 from fairgap.document.exhibits.summary import summarise
 from fairgap.document.exhibits.wording import Scale, Wording, gap_scale
 from fairgap.measures.definitions import MEASURES
+from fairgap.verbs.compare.grid import GridCell, cell_of
 from fairgap.verbs.compare.result import CompareResult
 
-KEYS = ("treatment", "model", "encoding")
 _SIDES = {"train": "training", "test": "test", "both": "training and test"}
 _KINDS = {"permutation": "Quality lost when shuffled", "impurity": "Share of impurity"}
 _CHANGE = Scale(numbers.signed, Axis("change", 0, parity_name="no change"))
@@ -95,13 +95,8 @@ def describe(result: CompareResult) -> Document:
     )
 
 
-def _keys(record: Record) -> dict[str, str]:
-    return {name: record[name] for name in KEYS}
-
-
 def _name(result: CompareResult, record: Record) -> str:
-    encoding = f" ({record['encoding']})" if result.cells["encoding"].n_unique() > 1 else ""
-    return f"{record['treatment']} + {record['model']}{encoding}"
+    return cell_of(record).name(with_encoding=result.cells["encoding"].n_unique() > 1)
 
 
 def _changes(frame: pl.DataFrame, label: str) -> Mapping[str, Mapping[str, Record]]:
@@ -127,7 +122,7 @@ def _cells(result: CompareResult) -> Iterator[Exhibit]:
 
 def _standings(result: CompareResult) -> Exhibit:
     whole = result.results.filter(trained_on="all", subset="all", metric="accuracy")
-    accuracy, points = indexed(whole, *KEYS), []
+    accuracy, points = indexed(whole, *GridCell._fields), []
     rows: list[Cells] = []
     for rank, cell in enumerate(result.cells.iter_rows(named=True), 1):
         unbeaten, close = cell["unbeaten"], cell["within_noise"]
@@ -146,7 +141,7 @@ def _standings(result: CompareResult) -> Exhibit:
                 Cell(
                     f"{rank}. {_name(result, cell)}", standing, "marked" if unbeaten else "neutral"
                 ),
-                numbers.percent(accuracy[tuple(_keys(cell).values())]["estimate"]),
+                numbers.percent(accuracy[cell_of(cell)]["estimate"]),
                 estimate(cell, name="mcc"),
                 estimate(cell, partial(SHARE.bare_gap, sign=""), "gap"),
             ]
@@ -216,7 +211,7 @@ def _confusion(result: CompareResult) -> Exhibit:
     matrices = []
     rows: list[Cells] = []
     for cell in result.cells.iter_rows(named=True):
-        shares, name = whole.filter(**_keys(cell)), _name(result, cell)
+        shares, name = whole.filter(**cell_of(cell)._asdict()), _name(result, cell)
         values = np.array(shares["estimate"], float).reshape(2, 2)
         matrices.append(((cell["chosen"], cell["unbeaten"]), (name, values)))
         rows.append([name, *(estimate(share, numbers.percent) for share in shares[::3].to_dicts())])
@@ -238,8 +233,8 @@ def _people(result: CompareResult) -> Iterator[Exhibit]:
     best = one(result.cells, chosen=True)
     name, measure = _name(result, best), result.design.measure
     whole = pl.col("by").is_null()
-    gaps = result.comparisons.filter(whole, contrast="difference", **_keys(best))
-    conclusions = result.conclusions.filter(whole, **_keys(best))
+    gaps = result.comparisons.filter(whole, contrast="difference", **cell_of(best)._asdict())
+    conclusions = result.conclusions.filter(whole, **cell_of(best)._asdict())
     for exhibit in conclusion_exhibits(Wording(result), conclusions, gaps):
         yield replace(exhibit, title=f"{exhibit.title}, under {name}")
     sides = _model_and_data(gaps, "measure", measure)
@@ -248,7 +243,7 @@ def _people(result: CompareResult) -> Iterator[Exhibit]:
     yield from gap_exhibits(result, sides, "source", name="groups")
     if best["group"] is not None and result.table["incomplete_rows"]:
         rows = pl.format("{} → {}", "trained_on", "subset")
-        scored = result.results.filter(**_keys(best)).with_columns(rows=rows)
+        scored = result.results.filter(**cell_of(best)._asdict()).with_columns(rows=rows)
         group = scored.filter(attribute=best["attribute"], group=best["group"])
         sides = _model_and_data(group, "metric", measure, ".difference")
         quality = indexed(scored.filter(metric="mcc"), "rows")
@@ -291,7 +286,7 @@ def _model_and_data(gaps: pl.DataFrame, key: str, measure: str, suffix: str = ""
 def _columns(result: CompareResult) -> Iterator[Exhibit]:
     inspected = result.importances.filter(kind="permutation")
     cells = inspected if len(inspected) else result.importances.head(1)
-    for cell in cells.select(KEYS).unique(maintain_order=True).iter_rows(named=True):
+    for cell in cells.select(GridCell._fields).unique(maintain_order=True).iter_rows(named=True):
         yield _importances(result, cell)
         yield from _ablation(result, cell)
     if len(result.ranking):

@@ -1,6 +1,6 @@
 """The user's settings, checked against a protocol, and the tasks that follow from them."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import product
 from typing import Any
@@ -9,19 +9,24 @@ from fairgap.core.arguments import as_list, as_names, check_choice
 from fairgap.core.errors import InputError
 from fairgap.core.options import Names
 from fairgap.measures.tally import SUBSETS
+from fairgap.missingness.amputation import MECHANISMS
 from fairgap.table.table import Table
-from fairgap.verbs.compare.ampute import Scenario, read_scenarios
-from fairgap.verbs.compare.encoding import ENCODINGS, default_encoding
 from fairgap.verbs.compare.inspection import Inspection, most_predictive
 from fairgap.verbs.compare.models import MODELS, Choice, read_choices
 from fairgap.verbs.compare.options import CompareOptions, StudyOptions
-from fairgap.verbs.compare.rows import StudyRows
-from fairgap.verbs.compare.splits import Splitter, share_for_testing
-from fairgap.verbs.compare.treatments import LEARN_FROM_COMPLETE, TREATMENTS, keeps_complete_rows
-from fairgap.verbs.compare.trial import Trial
+from fairgap.verbs.compare.rows import Splitter, StudyRows, share_for_testing
+from fairgap.verbs.compare.treatments import (
+    ENCODINGS,
+    LEARN_FROM_COMPLETE,
+    TREATMENTS,
+    default_encoding,
+    keeps_complete_rows,
+)
+from fairgap.verbs.compare.trial import Scenario, Trial
 from fairgap.verbs.compare.tuning import Parameters
 
 MAX_INSPECTED_COLUMNS = 30
+SIDES = ("both", "train", "test")
 LISTWISE = Choice("listwise")
 
 # The cell to inspect by default keeps the most of the table, and is quick to refit.
@@ -215,3 +220,37 @@ def _inspections(
         )
         for treatment, _ in cells
     }
+
+
+def read_scenarios(
+    texts: Iterable[str], columns: list[str], data: StudyRows
+) -> tuple[Scenario, ...]:
+    """Read texts of the form MECHANISM[:SHARE[:WHERE]]. SHARE may list several, with commas."""
+    scenarios = []
+    for text in texts:
+        # Blanks in a column that no model needs would test nothing.
+        columns = columns or list(most_predictive(data, max(1, data.features.width // 2)))
+        mechanism, *details = (part.strip() for part in str(text).split(":"))
+        check_choice(mechanism, MECHANISMS, "--ampute")
+        where = details.pop() if details and details[-1] in SIDES else "both"
+        if mechanism == "features" and set(columns) == set(data.features.columns):
+            raise InputError(
+                "--ampute features needs a feature that gets no blanks, for them to depend on. "
+                "Name fewer in --ampute-columns."
+            )
+        for share in _shares(":".join(details) or "0.2", text):
+            scenarios.append(Scenario(mechanism, share, where, tuple(columns)))
+    return tuple(dict.fromkeys(scenarios))
+
+
+def _shares(listed: str, text: str) -> list[float]:
+    try:
+        shares = [float(share) for share in listed.split(",")]
+    except ValueError:
+        shares = []
+    if not shares or not all(0 < share < 1 for share in shares):
+        raise InputError(
+            f"--ampute takes MECHANISM:SHARE:WHERE, such as group:0.2:test, not {text!r}. "
+            "SHARE lies between 0 and 1; WHERE is train, test or both."
+        )
+    return shares

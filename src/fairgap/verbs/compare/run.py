@@ -20,9 +20,8 @@ from fairgap.verbs.compare.options import CompareOptions, RunningOptions
 from fairgap.verbs.compare.page import describe
 from fairgap.verbs.compare.plan import Plan, make_plan
 from fairgap.verbs.compare.result import SCHEMAS, CompareResult, StudyLayout
-from fairgap.verbs.compare.rows import StudyRows, read_rows
+from fairgap.verbs.compare.rows import FEWEST_TRAINING_ROWS, StudyRows, check_splittable, read_rows
 from fairgap.verbs.compare.runner import Cache, Runner, connect
-from fairgap.verbs.compare.splits import FEWEST_TRAINING_ROWS, check_splittable
 from fairgap.verbs.compare.trial import TOO_SMALL
 from fairgap.verbs.compare.tuning import Parameters, ParameterSearch, best, candidates
 

@@ -6,14 +6,14 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+import polars as pl
 
 from fairgap.core.errors import InputError
-from fairgap.verbs.compare.ampute import Scenario
+from fairgap.missingness.amputation import added_blanks
 from fairgap.verbs.compare.fold import Fold
 from fairgap.verbs.compare.inspection import Inspection, tree_top
 from fairgap.verbs.compare.models import Choice, takes_blanks
-from fairgap.verbs.compare.rows import StudyRows
-from fairgap.verbs.compare.splits import Splitter, can_train
+from fairgap.verbs.compare.rows import Splitter, StudyRows, can_train
 from fairgap.verbs.compare.treatments import (
     LEARN_FROM_COMPLETE,
     WEIGHTED,
@@ -25,6 +25,30 @@ from fairgap.verbs.compare.tuning import Parameters, best, candidates, score_can
 
 # Why a model was not fitted. Any other reason is a sentence.
 TOO_SMALL = "too small"
+
+
+@dataclass(frozen=True)
+class Scenario:
+    """Blanks added to a table, to see how treatments hold up when missingness grows or shifts."""
+
+    mechanism: str
+    share: float
+    where: str
+    columns: tuple[str, ...]
+
+    def apply(self, data: StudyRows, tested: np.ndarray, seed: int) -> StudyRows:
+        """Every split gets the same blanks, and a larger share adds to those of a smaller."""
+        exposed = {"both": True, "train": ~tested, "test": tested}[self.where]
+        blanks = added_blanks(
+            data.features, self.columns, self.mechanism, self.share, data.groups[0], seed
+        )
+        columns = [
+            cells.set(pl.Series(blanks[cells.name] & exposed), None)
+            if cells.name in blanks
+            else cells
+            for cells in data.features
+        ]
+        return replace(data, features=pl.DataFrame(columns))
 
 
 @dataclass(frozen=True)

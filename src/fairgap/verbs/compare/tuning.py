@@ -7,11 +7,10 @@ from typing import Any
 import numpy as np
 from sklearn.model_selection import ParameterGrid, ParameterSampler
 
-from fairgap.verbs.compare.encoding import Encoder
 from fairgap.verbs.compare.models import Choice, decide, fit_model
-from fairgap.verbs.compare.rows import StudyRows
+from fairgap.verbs.compare.rows import Splitter, StudyRows, can_train, inner_folds
 from fairgap.verbs.compare.scores import mcc_of
-from fairgap.verbs.compare.splits import Splitter, can_train, inner_folds
+from fairgap.verbs.compare.treatments import Encoder
 
 FOLDS = 3
 Parameters = dict[str, Any]
