@@ -6,9 +6,10 @@ import polars as pl
 
 from fairgap.analysis.conclusion import Conclusion
 from fairgap.core.findings import Finding, caution, note
+from fairgap.core.numbers import is_number
 from fairgap.core.words import listed
 from fairgap.narrative.conclusions import headline, next_step
-from fairgap.narrative.terms import Terms, size
+from fairgap.narrative.terms import Terms, apart, size
 
 
 def summary_findings(
@@ -17,11 +18,14 @@ def summary_findings(
     """The sentence that concludes, the gaps that are clear, and what the draws assume."""
     # A bias is near zero, so no share of it marks a gap that matters. It counts only if clear.
     weighed = [c for c in conclusions if c.is_clear or c.comparison.measure.has_direction]
-    if weighed:
-        yield headline(weighed, terms, "" if weighed[0].is_clear else "in the errors of filling")
-    else:
+    if not weighed:
         yield _what_was_filled(columns)
-    yield from (_uneven(conclusion, terms) for conclusion in conclusions if conclusion.is_clear)
+    elif weighed[0].is_clear:
+        yield headline(weighed, terms)
+        yield from (_uneven(conclusion, terms) for conclusion in weighed if conclusion.is_clear)
+    else:
+        yield headline(weighed, terms, "in the filled values")
+        yield _nearest_to_clear(weighed[0])
     if columns["filled"].sum():
         text = (
             "Filled values are plausible, not true. They assume that blanks are like the known "
@@ -58,6 +62,17 @@ def _what_was_filled(columns: pl.DataFrame) -> Finding:
     else:
         text = f"The blanks of {listed(filled, 4)} were filled, and the others remain."
     return note("conclusion", text, filled=filled).at("conclusion")
+
+
+def _nearest_to_clear(conclusion: Conclusion) -> Finding:
+    gap, measure = conclusion.gap, conclusion.comparison.measure
+    text = "No column is filled worse for one group than for another, beyond chance."
+    if is_number(gap.estimate) and gap.estimate:
+        text += (
+            f" The nearest is the {measure.label}, where {gap.title} is "
+            f"{apart(measure, gap.estimate)} than {gap.reference_title}."
+        )
+    return note("no_clear_gap", text, **conclusion.facts).at("who")
 
 
 def _uneven(conclusion: Conclusion, terms: Terms) -> Finding:

@@ -43,9 +43,9 @@ class _ErrorWording(Wording):
 
 def describe(result: ImputationResult) -> Document:
     filled = result.columns.filter(pl.col("filled") > 0)
-    uneven = result.conclusions.filter(pl.col("status").is_in(["worse", "better", "differs"]))
     emptiest = filled.sort("filled", descending=True, maintain_order=True)
-    columns = list(dict.fromkeys([*uneven["outcome"], *emptiest["column"]]))[:MOST_COLUMNS]
+    quoted = [finding.facts["outcome"] for finding in result.findings if finding.place == "who"]
+    columns = list(dict.fromkeys([*quoted, *emptiest["column"]]))[:MOST_COLUMNS]
     conclusions = result.conclusions.filter(pl.col("outcome").is_in(columns))
     gaps = conclusion_exhibits(_ErrorWording(result), conclusions, result.comparisons)
     tables = "once" if result.draws == 1 else f"{result.draws:,} times"
@@ -55,8 +55,8 @@ def describe(result: ImputationResult) -> Document:
     some = ""
     if len(filled) > MOST_COLUMNS:
         some = (
-            f"Shown for {MOST_COLUMNS} of {len(filled):,} imputed columns: those imputed unevenly "
-            f"across groups, then those with most blanks. The JSON has the other "
+            f"Shown for {MOST_COLUMNS} of {len(filled):,} imputed columns: those that a finding "
+            "names, then those with most blanks. The JSON has the other "
             f"{len(filled) - MOST_COLUMNS:,}."
         )
     return Document(
