@@ -1,31 +1,18 @@
-"""Each page's `sh` and `python` blocks run in order, beside the demo's table."""
+"""The manual's examples run, its pasted outputs are real, and its links lead somewhere."""
 
-import os
 import re
-import shlex
-import subprocess
-import sys
-from pathlib import Path
 
 import pytest
 
-from fairgap.verbs.demo import admissions
+from scripts.examples import BLOCK, MANUAL, ROOT, RUNNABLE, is_excerpt, new_excerpt, run_page
 
-ROOT = Path(__file__).parents[2]
-PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md")])
-BLOCK = re.compile(r"^```(\w*)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
-
-
-def examples(page):
-    return [block for block in BLOCK.findall(page.read_text()) if block[0] in ("sh", "python")]
+# A `console` block holds commands that cannot run in a test, and never their output.
+COMMAND = re.compile(r"(\w+=\S+ )*(#|(fairgap|uv|pip|pytest|python|git|cd|scripts/\S+|\.ci/run)\b)")
+SOURCE_LANGUAGES = {"toml", "sql", "mermaid"}
 
 
-def plain_commands(code):
-    """Each line's arguments, if every line calls fairgap and none needs a shell."""
-    lines = code.replace("\\\n", "").splitlines()
-    if all(line.startswith("fairgap ") and not re.search(r" [|>]", line) for line in lines):
-        return [shlex.split(line)[1:] for line in lines]
-    return []
+def languages(page):
+    return {language for language, _ in BLOCK.findall(page.read_text())}
 
 
 def prose(page):
@@ -41,26 +28,48 @@ def name(page):
     return str(page.relative_to(ROOT))
 
 
-@pytest.mark.parametrize("page", [page for page in PAGES if examples(page)], ids=name)
-def test_the_examples_run(page, cli, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=os.pathsep)
-    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
-    admissions(0).write_csv("admissions.csv")
-    names = {}
-    for language, code in examples(page):
-        if language == "python":
-            exec(compile(code, name(page), "exec"), names)
-            continue
-        # A new process would spend most of its time on imports.
-        if commands := plain_commands(code):
-            assert [cli(*words).status for words in commands] == [0] * len(commands), code
-            continue
-        run = subprocess.run(["bash", "-eo", "pipefail", "-c", code], capture_output=True)
-        assert run.returncode == 0, f"{code}\n{run.stderr.decode()}"
+@pytest.mark.parametrize(
+    "page", [p for p in MANUAL if languages(p) & {*RUNNABLE, "text"}], ids=name
+)
+def test_the_examples_run_and_print_what_is_pasted(page):
+    for block, output in run_page(page):
+        assert output is not None, f"No sh or python block comes before:\n{block[0]}"
+        assert is_excerpt(block["body"], output), (
+            f"Run: uv run python -m scripts.examples {name(page)}\n{block[0]}\n{output}"
+        )
 
 
-@pytest.mark.parametrize("page", PAGES, ids=name)
+@pytest.mark.parametrize("page", MANUAL, ids=name)
+def test_no_pasted_output_escapes_the_check(page):
+    assert languages(page) <= {*RUNNABLE, "text", "console", *SOURCE_LANGUAGES}
+    assert not re.search("```|~~~", prose(page)), "A block is indented or not closed."
+    # Only the pages of methods indent a block, for a formula.
+    assert page.parent.name == "methods" or "\n\n    " not in prose(page)
+    for language, body in BLOCK.findall(page.read_text()):
+        if language == "console":
+            lines = filter(None, body.replace("\\\n", "").splitlines())
+            assert [line for line in lines if not COMMAND.match(line)] == []
+
+
+@pytest.mark.parametrize(
+    ("pasted", "matches"),
+    [
+        ("Gap\n  12.5   points", True),
+        ("Gap 12.5\n...\nNext step", True),
+        ("Gap 12", False),
+        ("2.5 points", False),
+        ("Gap 12.5\nNext step", False),
+        ("Next step\n...\nGap", False),
+        ("...", False),
+    ],
+)
+def test_an_excerpt_keeps_whole_words_in_order(pasted, matches):
+    output = "Title\n\nGap 12.5 points\n\nNext step\n"
+    assert is_excerpt(pasted, output) == matches
+    assert is_excerpt(new_excerpt(pasted, output), output)
+
+
+@pytest.mark.parametrize("page", sorted({*MANUAL, *ROOT.glob("*.md")}), ids=name)
 def test_the_links_lead_somewhere(page):
     broken = []
     for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", prose(page)):
