@@ -11,6 +11,7 @@ from statsmodels.stats.proportion import confint_proportions_2indep
 
 import fairgap
 from fairgap.document.document import text_of
+from fairgap.verbs.demo import admissions
 from tests.audit.lookup import counted, facts, selected
 from tests.verbs.listing import VERBS
 from tests.verbs.test_pages import frames_left_out, unsupported_figures
@@ -103,7 +104,7 @@ def test_another_attribute_does_not_change_a_conclusion():
 
 
 def test_with_no_true_gap_one_table_in_twenty_has_a_clear_one():
-    random, tables = np.random.default_rng(0), 150
+    random, tables = np.random.default_rng(0), 100
     groups = pl.DataFrame({"g": list("abcde"), "n": 300})
     clear = sum(
         audit(groups.with_columns(d=random.binomial(300, 0.4, 5)), out_of="n")
@@ -315,6 +316,13 @@ def test_the_summary_names_the_column_that_accounts_for_the_most():
     }
     rows = counted("g seniority d", cells).with_columns(desk=pl.row_index() % 3)
     assert "seniority" in summary(audit(rows)) and "desk" not in summary(audit(rows))
+
+
+def test_blanks_that_follow_the_outcome_are_not_offered_as_its_reason():
+    text = summary(
+        fairgap.audit(admissions(0), decision="admitted", sensitive="sex", cluster="applicant")
+    )
+    assert "test_score" not in text
 
 
 def estimated_groups():

@@ -7,12 +7,13 @@ import polars as pl
 import pytest
 from pytest import approx
 
+from fairgap.analysis.conclusion import conclude
 from fairgap.analysis.groups.bounds import sensitivity_frame
 from fairgap.analysis.groups.rows import row_memberships
 from fairgap.analysis.reading import scan
 from fairgap.analysis.verdict.judging import judge
 from fairgap.analysis.verdict.options import VerdictOptions
-from fairgap.measures.comparison import gap_frame, mark_clear
+from fairgap.measures.comparison import gap_frame
 from fairgap.measures.tally import BY_BLANKS, Slices
 from fairgap.membership.robust import estimate_groups
 
@@ -64,6 +65,12 @@ def test_the_default_verdict_in_a_stratum_is_not_fooled_by_the_known_rows(jobs):
     assert default.low < default.lowest < default.highest < default.high
 
 
+def change(attribute, measure):
+    """Each robust gap less the known one, as a comparison."""
+    source = {"difference": attribute.robust.change_from_known(measure, 0.95)}
+    return replace(attribute.compare(measure, 0.95), source=source)
+
+
 def test_summed_cells_and_single_rows_give_the_same_strata(jobs, staff, read):
     data, _, parts = jobs
     rows, by_row = read(staff, each_row=True, **ROLES)
@@ -72,7 +79,7 @@ def test_summed_cells_and_single_rows_give_the_same_strata(jobs, staff, read):
             gap_frame(
                 [
                     *each.comparisons([data.reported_measure], 0.95),
-                    each.disagreement(data.reported_measure, 0.95),
+                    change(each, data.reported_measure),
                 ]
             )
             for each in (part, parts[part.slice])
@@ -138,15 +145,19 @@ def test_the_methods_disagree_only_when_the_blanks_are_not_random(jobs, staff, r
     data, attribute, _ = jobs
     at_random = pl.when(pl.int_range(pl.len()) % 3 > 0).then("true_group").alias("group")
     _, innocent = read(staff.with_columns(at_random), **ROLES)
-    [clear], [unclear] = (
-        mark_clear([each.disagreement(data.reported_measure, 0.999)])
+    differ = [
+        [
+            c.gap.group
+            for c in conclude(each.comparisons([data.reported_measure], 0.999))
+            if c.methods_differ
+        ]
         for each in (attribute, innocent)
-    )
+    ]
     known, robust = (
         each.gap("b").estimate for each in attribute.comparisons([data.reported_measure], 0.95)
     )
-    assert clear.gap("b").estimate == approx(robust - known)
-    assert clear.gap("b").is_clear and not unclear.gap("b").is_clear
+    assert change(attribute, data.reported_measure).gap("b").estimate == approx(robust - known)
+    assert differ == [["b"], []]
 
 
 def test_rows_in_memory_get_the_figures_of_the_streaming_path(staff, read):

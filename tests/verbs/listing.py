@@ -3,12 +3,16 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
 import polars as pl
 
 import fairgap
 from fairgap.metrics import by_group
+from fairgap.verbs.fit.options import FitOptions
+from fairgap.verbs.fit.run import run_fit
 
 
 @cache
@@ -54,11 +58,10 @@ class Verb:
 
 
 def _fit(table, **outcome):
-    model = fairgap.FairClassifier(
-        estimator="logistic", group_estimator="logistic", bound=0.2, random_state=0, **outcome
-    )
-    features = table.select("grade", "region")
-    return model.fit(features, table["action"], sensitive_features=table["group"]).result_
+    """As the command fits, since only it can name a harm."""
+    models = {"estimator": "logistic", "group_estimator": "logistic", "bound": 0.2}
+    options = FitOptions.from_keywords({"target": "action", **_GROUPS, **models, **outcome})
+    return run_fit(table, options).result_
 
 
 def _with_blanks(table):
@@ -69,15 +72,17 @@ def _model(table):
     return fairgap.audit_model(
         lambda rows: np.asarray(rows["grade"]) > np.mean(np.asarray(rows["grade"])),
         _with_blanks(table),
-        features=["grade", "salary"],
-        draws=3,
+        features=["grade"],
+        draws=20,
         sensitive=_GROUPS["sensitive"],
     )
 
 
 def _proxy(table):
-    names = pl.DataFrame({"name": ["NORTH", "SOUTH"], "pctwhite": [80, 30], "pctblack": [20, 70]})
-    return fairgap.proxy(table, surname="region", surnames=names)
+    with TemporaryDirectory() as folder:
+        names = Path(folder, "surnames.csv")
+        names.write_text("name,pctwhite,pctblack\nNORTH,80,20\nSOUTH,30,70\n")
+        return fairgap.proxy(table, surname="region", surnames=names)
 
 
 _GROUPS = {"sensitive": "group=A"}
@@ -112,8 +117,17 @@ VERBS = {
             fairgap.alternatives, score=["today", "candidate"], truth="truth", rate=0.5, **_GROUPS
         ),
         "truth today candidate",
+        # It repeats the rates in `comparisons`.
+        not_shown="rates",
     ),
-    "fit": Verb(_fit, "action grade region", takes_counts=False, draws=True),
+    "fit": Verb(
+        _fit,
+        "action grade region",
+        takes_counts=False,
+        draws=True,
+        # It repeats part of `comparisons`.
+        not_shown="disparities",
+    ),
     "compare": Verb(
         lambda table, **outcome: fairgap.compare(
             _with_blanks(table),
@@ -130,13 +144,24 @@ VERBS = {
         draws=True,
     ),
     "impute": Verb(
-        lambda table: fairgap.diagnose_imputer(_with_blanks(table), **_GROUPS),
+        # The salary would give every grade away, and leave no error to compare.
+        lambda table: fairgap.diagnose_imputer(_with_blanks(table), ignore="salary", **_GROUPS),
         "grade salary region",
         takes_harm=False,
         takes_counts=False,
         draws=True,
+        # It repeats part of `comparisons` and `conclusions`.
+        not_shown="error_gaps",
     ),
-    "audit_model": Verb(_model, "grade salary", takes_harm=False, takes_counts=False, draws=True),
+    "audit_model": Verb(
+        _model,
+        "grade salary",
+        takes_harm=False,
+        takes_counts=False,
+        draws=True,
+        # It repeats the rates in `comparisons`.
+        not_shown="rates",
+    ),
     "by_group": Verb(
         lambda table: by_group(
             "selection_rate",

@@ -44,7 +44,11 @@ def assert_alike(first, second, noise=0.0, scale=1):
             assert found["status"] == expected["status"], question
             continue
         slack = (noise + 1e-6) * (expected["high"] - expected["low"]) + 1e-12
-        times = scale if expected["people"] is None and not expected["adjusted"] else 1
+        is_amount = (
+            expected["measure"].endswith(("_score", "_absolute_error", "bias"))
+            and not expected["adjusted"]
+        )
+        times = scale if is_amount else 1
         for name in ("estimate", "low", "high"):
             assert found[name] / times == approx(expected[name], abs=slack), (question, name)
         is_marginal = min(abs(expected["low"]), abs(expected["high"])) <= slack

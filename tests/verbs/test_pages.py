@@ -76,7 +76,7 @@ def frames_left_out(result):
         return repr([*table_texts(document), [each.notes for each in document.exhibits], drawn])
 
     page = shown(result)
-    for field in fields(result):
+    for field in (field for field in fields(result) if not field.name.startswith("_")):
         frame = getattr(result, field.name)
         if (
             isinstance(frame, pl.DataFrame)

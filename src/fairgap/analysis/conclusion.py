@@ -20,6 +20,7 @@ import numpy as np
 import polars as pl
 
 from fairgap.core.records import booleans, figures, texts, tidy
+from fairgap.core.units import Logarithm
 from fairgap.measures.comparison import Comparison, Gap
 from fairgap.measures.intervals import Estimates
 from fairgap.measures.multiplicity import bonferroni
@@ -74,6 +75,10 @@ class Conclusion:
         return self.is_clear or self.status == "depends_on_unknown"
 
     @property
+    def can_lead(self) -> bool:
+        return self.stands_out and not self.is_incidental
+
+    @property
     def strongest(self) -> Gap:
         """The quoted gap, unless only another method's is clear."""
         return next((gap for gap in self.by_method.values() if gap.side), self.gap)
@@ -97,11 +102,13 @@ class Conclusion:
     def from_worse_side(self) -> "Conclusion":
         """As the reference against the group, if it is the reference that stands out as worse.
 
-        A reference that the user named as the standard for several groups stays the standard.
+        A reference that the user named as the standard for several groups stays the standard, and
+        a gap in logs stays as it is, since its percentage would change.
         """
         is_standard = self.comparison.reference_named and len(self.comparison.tested) > 1
         is_better = self.stands_out and self.status != "differs" and not self.strongest.is_adverse
-        if is_standard or not is_better:
+        in_logs = isinstance(self.comparison.measure.unit, Logarithm)
+        if is_standard or in_logs or not is_better:
             return self
         turned = {method: gap.from_other_side() for method, gap in self.by_method.items()}
         return replace(
@@ -111,6 +118,14 @@ class Conclusion:
             other=self.other and turned[self.other.comparison.method],
             by_method=turned,
         )
+
+    def twin_among(self, others: "Iterable[Conclusion]") -> "Conclusion | None":
+        """The first of the `others` that is about the same two groups."""
+        return next((each for each in others if each._pair == self._pair), None)
+
+    @property
+    def _pair(self) -> tuple[str, str, str]:
+        return self.comparison.attribute, self.gap.group, self.gap.reference
 
     @property
     def facts(self) -> dict[str, Any]:
@@ -158,6 +173,10 @@ def first_of_each(conclusions: Iterable[Conclusion]) -> dict[str, Conclusion]:
     for conclusion in conclusions:
         firsts.setdefault(conclusion.comparison.attribute, conclusion)
     return firsts
+
+
+def any_can_lead(conclusions: Iterable[Conclusion]) -> bool:
+    return any(each.can_lead for each in conclusions)
 
 
 def conclusion_frame(
@@ -221,7 +240,7 @@ def _by_known_groups(
     if differ and change:
         differ = bool(change().low[known.at] > 0 or change().high[known.at] < 0)
     elif differ:
-        differ = not (_holds(known, robust.estimate) or _holds(robust, known.estimate))
+        differ = known.contradicts(robust)
     other = robust if differ or status == "depends_on_unknown" else None
     return Conclusion(status, known, other, _by_method(gaps), tests, differ)
 
@@ -232,10 +251,6 @@ def _by_proxies(gaps: Sequence[Gap], tests: int, is_identified: bool) -> Conclus
     if not is_identified:
         status = "depends_on_unknown" if any(gap.side for gap in gaps) else "too_few"
     return Conclusion(status, gaps[0], gaps[1] if len(gaps) > 1 else None, _by_method(gaps), tests)
-
-
-def _holds(gap: Gap, value: float) -> bool:
-    return gap.low <= value <= gap.high
 
 
 def _by_method(gaps: Sequence[Gap]) -> dict[str, Gap]:

@@ -39,7 +39,10 @@ class Result:
         return {"format": FORMAT} | strict(self._contents())
 
     def __repr__(self) -> str:
-        ranked = sorted(self.findings, key=lambda finding: LEVELS.index(finding.level))
+        ranked = [
+            *self.findings[:1],
+            *sorted(self.findings[1:], key=lambda each: LEVELS.index(each.level)),
+        ]
         lines = [f"{type(self).__name__} of {self.provenance.source}"]
         lines += [f"- {finding.text}" for finding in ranked[:_FINDINGS_IN_REPR]]
         if more := len(ranked[_FINDINGS_IN_REPR:]):

@@ -1,7 +1,7 @@
 """What every treatment shares: reading any frame, and scikit-learn's conventions."""
 
 import warnings
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -10,7 +10,7 @@ import polars as pl
 from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
-from fairgap.core.arguments import TableLike
+from fairgap.core.arguments import Label, TableLike
 from fairgap.core.errors import InputError, preview
 from fairgap.impute.encoded import CodedColumn, Coding, read_column
 from fairgap.impute.frames import UserFrame, wrap
@@ -26,9 +26,9 @@ class Treatment(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
     names the columns whose numbers are codes.
     """
 
-    categorical: Any = None
-    missing: Any = None
-    not_missing: Any = None
+    categorical: str | Iterable[str] | None = None
+    missing: Label | Iterable[Label] | Mapping[str, Any] | None = None
+    not_missing: Label | Iterable[Label] | Mapping[str, Any] | None = None
     decimal: str | None = None
 
     def fit(self, X: TableLike, y: object = None) -> Self:

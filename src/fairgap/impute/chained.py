@@ -1,9 +1,9 @@
 """Imputation by chained equations, as a scikit-learn transformer."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
 from numbers import Integral
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from sklearn.base import clone
@@ -78,16 +78,16 @@ class ChainedImputer(Treatment):
     """
 
     sweeps: int = 5
-    random_state: Any = 0
+    random_state: int | np.random.RandomState | None = 0
     _: KW_ONLY
-    method: str = "chained"
+    method: Literal["chained", "boosted"] = "chained"
     point_estimate: bool = False
     matching: bool = True
     cluster: str | None = None
-    derive: Any = None
+    derive: str | Iterable[str] | None = None
     predictors: Mapping[str, Any] | None = None
     limits: Mapping[str, Any] | None = None
-    shift: Any = None
+    shift: str | Iterable[str] | Mapping[str, Any] | None = None
 
     def draw(self, X: TableLike, draws: int = 20) -> list[Any]:
         """`draws` completed copies of `X`, each from a chain of its own, for `fairgap.pool`.

@@ -61,7 +61,7 @@ class SimpleImputer(Treatment):
         As for `ChainedImputer`.
     """
 
-    numbers: str = "mean"
+    numbers: Literal["mean", "mode"] = "mean"
 
     def _learn(self, frame: UserFrame, columns: Sequence[CodedColumn]) -> None:
         check_choice(self.numbers, ("mean", "mode"), "numbers")

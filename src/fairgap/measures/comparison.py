@@ -5,10 +5,10 @@
 >>> from fairgap.measures.tally import Tally
 >>> tally = Tally.of_rows(decision=np.array([1, 1, 1, 0]))
 >>> sex = Membership.of_codes("sex", ("M", "F"), 0, tally, np.array([0, 0, 1, 1]))
->>> [comparison] = mark_clear([sex.compare(MEASURES["selection_rate"].of("hired"))])
->>> gap = comparison.gap(1)
->>> gap.estimate, gap.worse_off, gap.is_clear
-(-0.5, 'F', False)
+>>> comparison = sex.compare(MEASURES["selection_rate"].of("hired"))
+>>> gap = comparison.gap("F")
+>>> gap.estimate, gap.is_adverse, gap.side
+(-0.5, True, 0)
 >>> gap_frame([comparison]).select("group", "outcome", "contrast", "estimate").row(0)
 ('F', 'hired', 'difference', -0.5)
 """
@@ -31,7 +31,6 @@ from fairgap.measures.intervals import (
     ratio,
 )
 from fairgap.measures.measure import Measure
-from fairgap.measures.multiplicity import bonferroni
 from fairgap.measures.rates import Rates
 from fairgap.measures.tally import BLANKS
 from fairgap.table.groups import REST, group_title
@@ -67,8 +66,6 @@ class Comparison:
     # Groups with no row in the slice get no record. Those set aside get one, but are not tested.
     absent: frozenset[int] = frozenset()
     set_aside: frozenset[str] = frozenset()
-    # The groups whose difference is clear, once `mark_clear` has seen the whole family.
-    clear: frozenset[int] = frozenset()
     # Of an adjusted robust gap: the shift among unknown rows that closes it, or inf if none does.
     odds_to_reverse: np.ndarray | None = None
     # Of an adjusted gap: the groups' own rates and sizes.
@@ -161,11 +158,6 @@ class Comparison:
             return f"the {self.measure.label} of {self.labels[reference]} is 0"
         return f"a {self.measure.label} is negative"
 
-    def excludes_zero(self, confidence: float) -> np.ndarray:
-        """Whether each difference's interval would, at another confidence."""
-        gap = self.at_confidence(confidence).contrasts["difference"]
-        return (gap.low > 0) | (gap.high < 0)
-
     def _reason(self, at: int) -> str:
         label, counted = self.labels[at], self.measure.counted
         among = f" where {self.by} is {self.slice}" if self.by else ""
@@ -233,18 +225,16 @@ class Gap:
         return float(self.comparison.rates.estimate[self.comparison.reference])
 
     @property
-    def is_clear(self) -> bool:
-        return self.at in self.comparison.clear
-
-    @property
     def is_adverse(self) -> bool:
         """Whether the group, and not the reference, is on the measure's bad side."""
         above = self.estimate - (1 if self.contrast == "ratio" else 0)
         return above < 0 if self.comparison.measure.higher_is_better else above > 0
 
-    @property
-    def worse_off(self) -> str:
-        return self.group if self.is_adverse else self.reference
+    def contradicts(self, other: "Gap") -> bool:
+        """Whether each of two estimates of one gap lies outside the other's interval."""
+        return not (
+            self.low <= other.estimate <= self.high or other.low <= self.estimate <= other.high
+        )
 
     @property
     def facts(self) -> dict[str, Any]:
@@ -252,27 +242,6 @@ class Gap:
         record = self.comparison.gap_keys(self.at, self.contrast)
         names = ("estimate", "se", "low", "high", "rate", "reference_rate")
         return record | {name: getattr(self, name) for name in names}
-
-
-def mark_clear(family: Iterable[Comparison]) -> list[Comparison]:
-    """The same comparisons, knowing which differences stay clear after Holm's step-down over all.
-
-    The steps run on the intervals themselves, so a clear gap's interval always excludes zero.
-    """
-    comparisons = list(family)
-    clear: list[set[int]] = [set() for _ in comparisons]
-    tests = untested = sum(len(comparison.tested) for comparison in comparisons)
-    while untested:
-        for found, comparison in zip(clear, comparisons, strict=True):
-            excluded = comparison.excludes_zero(bonferroni(comparison.confidence, untested))
-            found.update(at for at in comparison.tested if excluded[at])
-        untested, before = tests - sum(map(len, clear)), untested
-        if untested == before:
-            break
-    return [
-        replace(comparison, clear=frozenset(found))
-        for found, comparison in zip(clear, comparisons, strict=True)
-    ]
 
 
 def rate_frame(comparisons: Iterable[Comparison], schema: Mapping[str, Any]) -> pl.DataFrame:
@@ -309,7 +278,6 @@ def gap_frame(
             "reference_n": sizes[reference],
             "rate": rates[groups],
             "reference_rate": rates[reference],
-            "clear": [at in comparison.clear for at in groups],
         }
         for contrast in contrasts or comparison.contrasts:
             gaps = comparison.contrasts[contrast].take(groups)

@@ -31,6 +31,11 @@ def bonferroni(confidence: float, tests: float) -> float:
     return 1 - (1 - confidence) / max(tests, 1)
 
 
+def bonferroni_p_value(p_value: float, tests: float) -> float:
+    """A p-value that allows for being one of so many."""
+    return min(p_value * max(tests, 1), 1)
+
+
 def holm(p_values: np.ndarray) -> np.ndarray:
     """Holm's adjusted p-values. NaN stays NaN and does not count as a test."""
     order = np.argsort(p_values)[: np.count_nonzero(~np.isnan(p_values))]

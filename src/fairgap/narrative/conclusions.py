@@ -17,15 +17,15 @@ Each function takes conclusions in their ranked order.
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
-from fairgap.analysis.conclusion import Conclusion, first_of_each
+from fairgap.analysis.conclusion import Conclusion, any_can_lead, first_of_each
 from fairgap.core import numbers
 from fairgap.core.findings import Finding, alert, caution, count, note
 from fairgap.core.words import capital, listed
 from fairgap.measures.comparison import Comparison, Gap
-from fairgap.narrative.terms import Terms, between, likely, pair, size, standing
+from fairgap.narrative.terms import Terms, between, likely, size, standing
 from fairgap.table.groups import REST
 
-_MOST_GROUPS_TOLD = 3
+_MOST_GROUPS_TOLD, _MOST_SLICES_TOLD = 3, 2
 
 
 def headline(
@@ -87,21 +87,76 @@ def who_fares_worse(
         yield level("more_gaps", text, gaps=list(map(gap_facts, others)))
 
 
-def certainty(conclusions: Sequence[Conclusion], code: str = "certainty") -> Iterator[Finding]:
-    """The interval that the first conclusion rests on."""
-    for conclusion in conclusions[:1]:
+def first_that_stands_out(*questions: Sequence[Conclusion]) -> Sequence[Conclusion]:
+    """The conclusions of the first question in which a gap can lead, or else none."""
+    return next(filter(any_can_lead, questions), [])
+
+
+def rider(raw: Conclusion, adjusted: Iterable[Conclusion]) -> str:
+    """What becomes of a clear raw gap among comparable people, to end the first sentence."""
+    alike = raw.twin_among(adjusted)
+    if alike is None or not numbers.is_number(alike.gap.estimate):
+        return ""
+    if alike.status == "depends_on_unknown":
+        return "though among comparable people the missing groups leave it open"
+    return fate(alike.gap.side * raw.gap.side, "among comparable people")
+
+
+def fate(agreement: int, where: str) -> str:
+    """`agreement` is 1 if a gap stays clear there, -1 if it clearly reverses, or else 0."""
+    if agreement > 0:
+        return f"and a clear gap remains {where}"
+    return f"though {where} the gap {'runs the other way' if agreement else 'could be chance'}"
+
+
+def gaps_in_slices(
+    code: str, conclusions: Sequence[Conclusion], terms: Terms, **facts: Any
+) -> Iterator[Finding]:
+    """Those that stand out, even allowing for the number of slices."""
+    if standing_out := [each.from_worse_side() for each in conclusions if each.stands_out]:
+        clauses = (
+            terms.standing(each.gap)
+            + terms.where(each.comparison.by, each.comparison.slice)
+            + ("" if each.is_clear else ", though the unknown groups leave it open")
+            for each in standing_out[:_MOST_SLICES_TOLD]
+        )
+        first, more = standing_out[0], len(standing_out) - _MOST_SLICES_TOLD
+        opening = "Among comparable people" if first.comparison.adjusted else "Looking closer"
+        text = f"{opening}, {'; '.join(clauses)}{f'; and so on in {more:,} more' * (more > 0)}."
+        facts = gap_facts(first) | {"gaps": list(map(gap_facts, standing_out))} | facts
+        yield (alert if first.is_clear else caution)(code, text, **facts).at("who")
+
+
+def certainty(conclusions: Sequence[Conclusion], terms: Terms) -> Iterator[Finding]:
+    """The interval that the first conclusion rests on. An unclear raw gap's line gives it too."""
+    for conclusion in (each for each in conclusions[:1] if numbers.is_number(each.gap.estimate)):
         gap = conclusion.from_worse_side().gap
-        measure = gap.comparison.measure
-        if conclusion.is_clear and gap.comparison.method in ("known", "robust"):
-            text = (
-                f"The gap between {pair(gap)} is {size(measure, gap.estimate)}. Allowing for "
-                f"chance{_among(conclusion)}, {gap.title} is {between(measure, gap.low, gap.high)}."
-            )
-            yield note(code, text, **conclusion.facts).at("sure")
-        elif numbers.is_number(gap.estimate):
-            # Its own line has said how sure it is.
-            text = f"Allowing for chance{_among(conclusion)}, {standing(gap)}, and {likely(gap)}."
-            yield note(code, text, **conclusion.facts)
+        comparison, measure = gap.comparison, gap.comparison.measure
+        tests = f" in {count(conclusion.compared, 'comparison')}" * (conclusion.compared > 1)
+        quantity = "" if measure.is_proportion else f"{terms.quantity(comparison)} for "
+        text = (
+            f"Allowing for chance{tests}, {quantity}{gap.title} is "
+            f"{between(measure, gap.low, gap.high)} than "
+            f"{'for ' * bool(quantity)}{gap.reference_title}"
+        )
+        text += " among comparable people" * comparison.adjusted
+        if conclusion.other and comparison.method == "known":
+            text += f" where {terms.column(comparison.attribute)} is recorded"
+        code = "adjusted_certainty" if comparison.adjusted else "certainty"
+        is_news = comparison.adjusted or (
+            conclusion.is_clear and not comparison.method.startswith("proxy")
+        )
+        yield note(code, f"{text}.", **conclusion.facts).at("sure" if is_news else None)
+
+
+def collect_groups(conclusions: Iterable[Conclusion], terms: Terms) -> Iterator[Finding]:
+    """The next step, if the first gap that can lead depends on the unknown."""
+    first = next((each for each in conclusions if each.can_lead), None)
+    if first and first.status == "depends_on_unknown":
+        name = terms.column(first.comparison.attribute)
+        yield next_step(
+            "collect_groups", f"Find out the {name} of more of these people, to help settle it."
+        )
 
 
 def beside(gap: Gap, quoted: Gap) -> str:
@@ -124,8 +179,7 @@ def when_nothing_stands_out(
 ) -> Finding:
     """Nothing calls for action only if a gap that matters is ruled out, as by a pass."""
     still_open = [each for each in conclusions if not (passes or each.rules_out_harm)]
-    stands_out = any(each.stands_out and not each.is_incidental for each in conclusions)
-    if conclusions and not (still_open or stands_out or is_undecided):
+    if conclusions and not (still_open or any_can_lead(conclusions) or is_undecided):
         return next_step(
             "repeat", "Nothing here calls for action. Look again when there are new rows."
         )
@@ -200,7 +254,7 @@ def _claim(conclusion: Conclusion, terms: Terms, rider: str) -> str:
         claim = f"{group} {verb} {event} {often} often than {reference}{where}"
     else:
         claim = (
-            f"the {terms.figure(comparison.measure)} {'is' if is_sure else 'may be'} "
+            f"{terms.quantity(comparison)} {'is' if is_sure else 'may be'} "
             f"{'lower' if gap.estimate < 0 else 'higher'} for {group} than for {reference}{where}"
         )
     if is_sure:
@@ -285,10 +339,6 @@ def _opening(conclusion: Conclusion, terms: Terms, setting: str) -> str:
 def times_as_often(rate: float, other: float) -> str:
     ratio = rate / other
     return numbers.fixed(ratio, 2 if ratio < 1.45 else 1)
-
-
-def _among(conclusion: Conclusion) -> str:
-    return f" in {count(conclusion.compared, 'comparison')}" if conclusion.compared > 1 else ""
 
 
 def _both(gap: Gap) -> str:

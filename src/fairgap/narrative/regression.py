@@ -1,36 +1,40 @@
 """What a regression says, in words: who fares worse among comparable people, and how surely."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import polars as pl
 
-from fairgap.analysis.conclusion import Conclusion, first_of_each, ranked
+from fairgap.analysis.conclusion import Conclusion, any_can_lead, first_of_each, ranked
 from fairgap.analysis.explanation.explanation import Explanation
 from fairgap.analysis.groups.attribute import Attribute
 from fairgap.analysis.reading.reading import Reading
 from fairgap.analysis.scope import Scope
 from fairgap.core.findings import Finding, alert, caution, note
-from fairgap.core.units import Logarithm
 from fairgap.core.words import listed
 from fairgap.measures.comparison import Gap
 from fairgap.narrative import rows
 from fairgap.narrative.conclusions import (
     beside,
+    certainty,
+    collect_groups,
+    first_that_stands_out,
     gap_facts,
+    gaps_in_slices,
     headline,
     next_step,
+    rider,
     sureness,
     when_nothing_stands_out,
 )
-from fairgap.narrative.terms import Terms, apart, between, pair
+from fairgap.narrative.terms import Terms, apart, pair
 from fairgap.narrative.unknown_groups import methods_disagree, unknown_groups
 from fairgap.regression.adjusted import UNEXPLAINED
 
 _WAYS = {"indicator": "marked as blank", "impute": "filled in", "drop": "left out"}
-_MOST_SEGMENTS_NAMED = 2
 _NEGLIGIBLE_SHARE = 0.03
 
 
@@ -68,11 +72,9 @@ class RegressionFindings:
 
     def headline(self, *questions: Sequence[Conclusion], terms: Terms | None = None) -> Finding:
         """About the first of the `questions` in which a gap stands out."""
-        for question in questions:
-            if _any_stands_out(question):
-                rider = self._rider(question[0]) if question is self.raw else ""
-                return headline(question, terms or self.terms, rider=rider)
-        return headline(ranked(self._whole), self.terms)
+        question = first_that_stands_out(*questions) or ranked(self._whole)
+        ending = rider(question[0], self.adjusted) if question is self.raw else ""
+        return headline(question, terms or self.terms, rider=ending)
 
     def adjusted_gaps(self, lines: int) -> Iterator[Finding]:
         """Each gap that stands out, and each attribute's first. The first `lines` are placed."""
@@ -95,8 +97,8 @@ class RegressionFindings:
 
     def raw_gaps(self) -> Iterator[Finding]:
         """The raw gap of the `subject`, and the first one if it stands out."""
-        twin = self.subject and _twin(self.subject, self.raw)
-        first = self.raw[0] if _any_stands_out(self.raw) or (self.raw and not twin) else None
+        twin = self.subject and self.subject.twin_among(self.raw)
+        first = self.raw[0] if any_can_lead(self.raw) or (self.raw and not twin) else None
         for raw in dict.fromkeys(filter(None, [twin, first])):
             if not np.isnan(raw.gap.estimate):
                 yield self._gap("gap", "Overall", raw).at("who")
@@ -123,53 +125,27 @@ class RegressionFindings:
             text += f" The largest part goes with {self.terms.column(most)}."
         facts = gap.facts | {"share": share, "parts": parts, "largest_part": most}
         # A share of a gap that may be nothing means little.
-        is_telling = any(each.stands_out for each in self._whole if _twin(each, [self.subject]))
+        is_telling = any(each.stands_out for each in self._whole if each.twin_among([self.subject]))
         yield note("explained_part", text, **facts).at("sure" if is_telling else None)
 
     def segments(self) -> Iterator[Finding]:
         """The adjusted gaps that stand out in a slice, or else the raw ones that do."""
         adjusted = [each for each in self.in_slices if each.comparison.adjusted]
-        standing = [each for each in self.in_slices if each.stands_out]
-        standing = [each for each in standing if each.comparison.adjusted] or standing
-        by = self.terms.column(self.scope.by or "")
         compared = sum(not np.isnan(each.gap.estimate) for each in adjusted or self.in_slices)
-        facts = {"by": self.scope.by, "compared": compared, "gaps": list(map(gap_facts, standing))}
-        if standing:
-            clauses = (
-                self._claim(_as_quoted(each).gap)
-                + self.terms.where(each.comparison.by, each.comparison.slice)
-                + ("" if each.is_clear else ", though the unknown groups leave it open")
-                for each in standing[:_MOST_SEGMENTS_NAMED]
-            )
-            opening = "Among comparable people" if standing[0] in adjusted else "Looking closer"
-            more = len(standing) - _MOST_SEGMENTS_NAMED
-            ending = f"; and so on in {more:,} more" if more > 0 else ""
-            level = alert if standing[0].is_clear else caution
-            text = f"{opening}, {'; '.join(clauses)}{ending}."
-            yield level("segment_gaps", text, **facts).at("who")
+        facts: dict[str, Any] = {"by": self.scope.by, "compared": compared}
+        if sliced := first_that_stands_out(adjusted, self.in_slices):
+            yield from gaps_in_slices("segment_gaps", sliced, self.terms, **facts)
         elif self.in_slices:
-            yield note("segment_gaps", f"Within no single {by} is a gap clear.", **facts).at("who")
-
-    def certainty(self, conclusion: Conclusion) -> Finding:
-        """The interval that a conclusion rests on, saying which of several gaps it is about."""
-        gap, comparison = _as_quoted(conclusion).gap, conclusion.comparison
-        measure = comparison.measure
-        figure = "" if measure.is_proportion else f"{self._figure(gap)} for "
-        text = f"Allowing for chance, {figure}{gap.title} is {between(measure, gap.low, gap.high)}"
-        if comparison.adjusted:
-            text += " among comparable people"
-        if conclusion.other and comparison.method == "known":
-            text += f" where {self.terms.column(comparison.attribute)} is recorded"
-        code = "adjusted_certainty" if comparison.adjusted else "certainty"
-        return note(code, f"{text}.", **conclusion.facts).at("sure")
+            text = f"Within no single {self.terms.column(str(self.scope.by))} is a gap clear."
+            yield note("segment_gaps", text, gaps=[], **facts).at("who")
 
     def how_sure(self, is_placed: bool = True) -> Iterator[Finding]:
         """The adjusted gap's interval, and what the people of unknown group could do to it."""
         if self.subject is None:
             return
         measured = list(dict.fromkeys([self.subject, *self.measured]))
-        yield self.certainty(self.subject).at("sure" if is_placed else None)
-        for finding in unknown_groups(self.attributes, measured, self.terms):
+        unknown = unknown_groups(self.attributes, measured, self.terms)
+        for finding in (*certainty(measured, self.terms), *unknown):
             if finding.code in ("unknown_groups", "tipping_point"):
                 finding = replace(finding, code=f"adjusted_{finding.code}")
             yield finding if is_placed else finding.at(None)
@@ -193,7 +169,7 @@ class RegressionFindings:
             f"{apart(comparison.measure, gap.estimate)} with them {_WAYS[way]}"
             for way, gap in defined.items()
         )
-        matters = any(_disagree(ways[str(self.scope.blanks)], gap) for gap in defined.values())
+        matters = any(_differ(ways[str(self.scope.blanks)], gap) for gap in defined.values())
         text = (
             f"A factor is blank for {self.terms.people(incomplete)}, which "
             f"{'matters' if matters else 'changes little'}: {conclusion.gap.title} is "
@@ -218,12 +194,9 @@ class RegressionFindings:
 
     def next_steps(self, has_step: bool = False) -> Iterator[Finding]:
         """At least one, unless the verb `has_step` of its own."""
-        standing = [each for each in self._whole if each.stands_out and not each.is_incidental]
-        if standing and standing[0].status == "depends_on_unknown":
-            name = self.terms.column(standing[0].comparison.attribute)
-            text = f"Find out the {name} of more of these people, to help settle it."
-            yield next_step("collect_groups", text)
-        if _any_stands_out(self.adjusted):
+        standing = any_can_lead(self._whole)
+        yield from collect_groups(self._whole, self.terms)
+        if any_can_lead(self.adjusted):
             text = (
                 "Ask what else was rightly weighed, and add it as a factor. A gap that remains "
                 "is unexplained, which is not yet proof of bias."
@@ -232,7 +205,7 @@ class RegressionFindings:
         elif standing and self.adjusted:
             text = "Leave out any factor that could itself reflect bias, and see if a gap appears."
             yield note("check_controls", text).at("next")
-        elif _any_stands_out(self.in_slices):
+        elif any_can_lead(self.in_slices):
             text = f"Ask what sets apart each {self.terms.column(str(self.scope.by))} with a gap."
             yield next_step("review_segments", text)
         elif not (standing or has_step):
@@ -251,9 +224,9 @@ class RegressionFindings:
     def subject(self) -> Conclusion | None:
         """The first adjusted conclusion; or, if only raw gaps stand out, their first group's."""
         first = next(iter(self.measured), None)
-        if _any_stands_out(self.measured) or not _any_stands_out(self.raw):
+        if any_can_lead(self.measured) or not any_can_lead(self.raw):
             return first
-        return _twin(self.raw[0], self.measured) or first
+        return self.raw[0].twin_among(self.measured) or first
 
     def _explanation(self, conclusion: Conclusion) -> Explanation:
         wanted = conclusion.comparison.attribute, conclusion.comparison.method, None
@@ -263,37 +236,10 @@ class RegressionFindings:
             if (each.gap.attribute, each.gap.method, each.gap.by) == wanted
         )
 
-    def _rider(self, raw: Conclusion) -> str:
-        """What becomes of a clear raw gap among comparable people, to end the first sentence."""
-        if (alike := _twin(raw, self.measured)) is None:
-            return ""
-        if alike.status == "depends_on_unknown":
-            return "though among comparable people the missing groups leave it open"
-        if alike.gap.side == raw.gap.side:
-            return "and a clear gap remains among comparable people"
-        fate = "runs the other way" if alike.gap.side else "could be chance"
-        return f"though among comparable people the gap {fate}"
-
-    def _figure(self, gap: Gap) -> str:
-        """'median pay', or just 'pay' for a gap that is no difference between plain averages."""
-        measure = gap.comparison.measure
-        is_modelled = gap.comparison.adjusted or isinstance(measure.unit, Logarithm)
-        return self.terms.column(self.scope.outcome) if is_modelled else self.terms.figure(measure)
-
-    def _claim(self, gap: Gap) -> str:
-        """'F was denied 4.0 points more often than M', 'pay is 4.7% lower for F than for M'."""
-        measure = gap.comparison.measure
-        if measure.is_proportion:
-            return self.terms.standing(gap)
-        return (
-            f"{self._figure(gap)} is {apart(measure, gap.estimate)} for {gap.title} than for "
-            f"{gap.reference_title}"
-        )
-
     def _gap(self, code: str, opening: str, conclusion: Conclusion, **facts: float) -> Finding:
-        worse = _as_quoted(conclusion)
+        worse = conclusion.from_worse_side()
         gap, people = worse.gap, self.terms.people(worse.gap.rows)
-        text = f"{opening}, {self._claim(gap)}, which {sureness(gap)}."
+        text = f"{opening}, {self.terms.standing(gap)}, which {sureness(gap)}."
         if worse.other:
             is_known = gap.comparison.method == "known"
             text += " Allowing for the unknown" if is_known else " By another assumption"
@@ -306,25 +252,7 @@ class RegressionFindings:
         return level(code, text, worse_off=worse_off, **gap_facts(conclusion), **facts)
 
 
-def _as_quoted(conclusion: Conclusion) -> Conclusion:
-    """A rate is told from its worse side. An amount is not, since its percentage would change."""
-    is_rate = conclusion.comparison.measure.is_proportion
-    return conclusion.from_worse_side() if is_rate else conclusion
-
-
-def _any_stands_out(conclusions: Iterable[Conclusion]) -> bool:
-    return any(each.stands_out and not each.is_incidental for each in conclusions)
-
-
-def _twin(conclusion: Conclusion, others: Iterable[Conclusion]) -> Conclusion | None:
-    """The first of the `others` that is about the same group."""
-    group = conclusion.comparison.attribute, conclusion.gap.group
-    return next(
-        (each for each in others if (each.comparison.attribute, each.gap.group) == group), None
-    )
-
-
-def _disagree(first: Gap, second: Gap) -> bool:
+def _differ(first: Gap, second: Gap) -> bool:
     """Whether either estimate lies outside the other's interval."""
     return not (
         first.low <= second.estimate <= first.high and second.low <= first.estimate <= second.high

@@ -2,11 +2,13 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 from fairgap.analysis.scope import Scope
 from fairgap.core.findings import count
 from fairgap.core.numbers import is_number
-from fairgap.measures.comparison import Gap
+from fairgap.core.units import Logarithm
+from fairgap.measures.comparison import Comparison, Gap
 from fairgap.measures.measure import Measure
 from fairgap.narrative.events import event_of
 from fairgap.table.groups import group_title
@@ -36,6 +38,8 @@ class Terms:
     benefit: str = "given the good outcome"
     harm: str = "given the bad outcome"
     is_harm: bool = False
+    # How a slice is named.
+    place: str = "where {column} is {value}"
 
     @classmethod
     def of(cls, scope: Scope) -> "Terms":
@@ -72,7 +76,7 @@ class Terms:
 
     def where(self, by: str | None, value: str | None) -> str:
         """' where job is driver', or nothing for the whole table."""
-        return "" if by is None else f" where {self.column(by)} is {value}"
+        return "" if by is None else " " + self.place.format(column=self.column(by), value=value)
 
     def people(self, number: float) -> str:
         if not self.counts_people:
@@ -93,13 +97,34 @@ class Terms:
             return None
         return self.benefit if measure.higher_is_better else self.harm
 
+    def quantity(self, comparison: Comparison) -> str:
+        """'median pay', or just 'pay' for a gap that is no difference between plain averages."""
+        measure = comparison.measure
+        is_modelled = comparison.adjusted or isinstance(measure.unit, Logarithm)
+        return (
+            self.column(measure.outcome)
+            if is_modelled and measure.outcome
+            else self.figure(measure)
+        )
+
     def standing(self, gap: Gap) -> str:
-        """'F was denied 4.0 points more often than M', where the measure counts a decision."""
+        """'F was denied 4.0 points more often than M', 'pay is 4.7% lower for F than for M'."""
         measure = gap.comparison.measure
-        if not (event := self.event(measure)) or abs(gap.estimate) < _LEVEL:
+        if abs(gap.estimate) < _LEVEL:
             return standing(gap)
-        often = f"{size(measure, gap.estimate)} {'less' if gap.estimate < 0 else 'more'} often"
-        return f"{gap.title} was {event} {often} than {gap.reference_title}"
+        if event := self.event(measure):
+            often = f"{size(measure, gap.estimate)} {'less' if gap.estimate < 0 else 'more'} often"
+            return f"{gap.title} was {event} {often} than {gap.reference_title}"
+        if measure.is_proportion:
+            return standing(gap)
+        return (
+            f"{self.quantity(gap.comparison)} is {apart(measure, gap.estimate)} for {gap.title} "
+            f"than for {gap.reference_title}"
+        )
+
+    def sides(self, record: Mapping[str, Any]) -> list[str]:
+        """The group and the reference of a record."""
+        return [self.group(record["attribute"], record[side]) for side in ("group", "reference")]
 
 
 def size(measure: Measure, difference: float) -> str:

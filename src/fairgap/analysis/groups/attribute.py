@@ -144,14 +144,6 @@ class Attribute:
         shift = self.robust.shift(measure, group, self.main.reference)
         return np.nan if np.isnan(shift.rates.estimate).any() else shift.odds_to_reverse()
 
-    def disagreement(self, measure: Measure, confidence: float) -> Comparison | None:
-        """Each robust difference less the known one. Where that is clear, the methods disagree."""
-        if self.robust is None or not self.unknown_rows:
-            return None
-        change = self.robust.change_from_known(measure, confidence)
-        known = self.compare(measure, confidence)
-        return replace(known, method="robust - known", source={"difference": change})
-
     def over(self, tally: Tally) -> "Attribute":
         """The same people with other outcomes. `tally` is the whole table's, with a cell a row."""
         known, robust = self.known, self.robust

@@ -1,7 +1,7 @@
 """A table's rows, coded by their roles: what every streaming verb measures."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -21,6 +21,7 @@ from fairgap.analysis.reading.selection import Coded, Selection
 from fairgap.core.arguments import as_list
 from fairgap.core.errors import InputError
 from fairgap.core.findings import Finding
+from fairgap.measures.comparison import Comparison
 from fairgap.measures.definitions import MEASURES, default_measures
 from fairgap.measures.measure import Measure
 from fairgap.measures.tally import ClusterShares, Slices, Tally
@@ -136,6 +137,11 @@ class Reading(Selection):
         if self.decision and self.decision.outcome.is_harm:
             return self.measure("adverse_rate")
         return self.measure("mean_score" if self.tally.decision is None else "selection_rate")
+
+    def to_conclude(self, comparisons: Iterable[Comparison]) -> list[Comparison]:
+        """The share spared only mirrors the share harmed, and is left out unless asked for."""
+        mirrored = {"selection_rate"} - {self.reported_measure.name, *self.asked}
+        return [each for each in comparisons if each.measure.name not in mirrored]
 
     @cached_property
     def rows(self) -> int:

@@ -45,6 +45,7 @@ class Evidence:
     group: int
     references: Sequence[int]
     confidence: float
+    seeks_tipping_point: bool = True
 
     @cached_property
     def plain(self) -> Estimates:
@@ -82,7 +83,7 @@ class Evidence:
 
     def odds_to_unsettle(self) -> float:
         """The least shift that undoes the verdict which holds with none; NaN if none holds."""
-        if self.attribute.robust is None or self.method == "proxy":
+        if self.attribute.robust is None or self.method == "proxy" or not self.seeks_tipping_point:
             return np.nan
         every = range(len(self.references))
         verdicts = [self._verdict(at, 1) for at in every]

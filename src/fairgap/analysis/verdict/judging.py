@@ -62,18 +62,24 @@ class Verdict:
 
 
 def judge(
-    attributes: Sequence[Attribute], options: VerdictOptions, confidence: float, tries: int = 1
+    attributes: Sequence[Attribute],
+    options: VerdictOptions,
+    confidence: float,
+    tries: int = 1,
+    *,
+    tipping: bool = True,
 ) -> list[Verdict]:
     """Each attribute may be that of the whole table, or of a slice.
 
     A pass needs every pair of groups to pass, and so no correction for their number (Berger 1982).
     A failure is corrected for the pairs, and for the number of `tries`, such as strata.
+    The search for `tipping` points takes most of the time, and changes no verdict.
     """
     return [
         replace(verdict, by=attribute.by, slice=attribute.slice)
         for requirement in options.requirements
         for attribute in attributes
-        for verdict in _verdicts(attribute, requirement, options, confidence, tries)
+        for verdict in _verdicts(attribute, requirement, options, confidence, tries, tipping)
     ]
 
 
@@ -113,6 +119,7 @@ def _verdicts(
     options: VerdictOptions,
     confidence: float,
     tries: int,
+    tipping: bool,
 ) -> list[Verdict]:
     method = method_for(attribute, options.method)
     membership = membership_for(attribute, method)
@@ -138,7 +145,7 @@ def _verdicts(
     pairs = len(faced) if is_named else len(judged) * (len(judged) - 1) / 2
     verdicts = [
         _corrected(
-            Evidence(attribute, wanted, method, group, references, confidence),
+            Evidence(attribute, wanted, method, group, references, confidence, tipping),
             pairs * tries,
             options.odds,
         )

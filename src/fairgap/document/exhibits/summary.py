@@ -25,7 +25,7 @@ def summarise(result: Result, examined: str, question: str = Summary.question) -
         waiting.setdefault(finding.place, []).append(finding)
     openers = waiting["verdict"] or waiting["conclusion"]
     opening = openers.pop(0) if openers else None
-    waiting["verdict"][:0] = waiting["conclusion"][:1]
+    waiting["who"][:0] = waiting["conclusion"][:1]
     placed: dict[Place, list[Finding]] = {place: [] for place in _TURNS}
     for place in _TURNS:
         if waiting[place] and sum(map(len, placed.values())) < MOST_LINES:

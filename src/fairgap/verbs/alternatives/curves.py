@@ -83,13 +83,19 @@ class CutoffSearch:
         steps = np.searchsorted(self.tried, np.arange(len(ranks.values) + 1))[ranks.of_cell]
         self.accuracy = _accuracy(candidate, steps, len(self.tried))
         self._stepped = [_Stepped(each, steps, marked.method) for each in candidate.attributes]
-        self.verdict = overall_status(judge(candidate.attributes, marked, confidence, tries))
+        self.verdict = overall_status(
+            judge(candidate.attributes, marked, confidence, tries, tipping=False)
+        )
 
     def points(self) -> Iterator[tuple[int, Attribute, list[Verdict]]]:
         for stepped in self._stepped:
             for step in range(len(self.tried)):
                 attribute = stepped.at(step, sampled=self.cutoffs[step] != self.candidate.cutoff)
-                yield step, attribute, judge([attribute], self.marked, self.confidence, self.tries)
+                yield (
+                    step,
+                    attribute,
+                    judge([attribute], self.marked, self.confidence, self.tries, tipping=False),
+                )
 
     def nearest_pass(self, curves: pl.DataFrame) -> float | None:
         """Its own cut-off, if that passes. Any other is picked from many, and must allow for it."""
@@ -101,7 +107,7 @@ class CutoffSearch:
         for step in np.argsort(np.abs(self.shares - self.candidate.rate), kind="stable"):
             if self.cutoffs[step] not in unmet:
                 attributes = [stepped.at(step) for stepped in self._stepped]
-                if overall_status(judge(attributes, self.marked, strict)) == PASS:
+                if overall_status(judge(attributes, self.marked, strict, tipping=False)) == PASS:
                     return float(self.cutoffs[step])
         return None
 

@@ -58,7 +58,7 @@ class AlternativesFindings:
         yield headline(today, terms, setting, self._rider())
         gaps = list(who_fares_worse(today, terms, setting))
         yield from chain(gaps[:1], self._candidates(), self._cutoffs(), gaps[1:])
-        yield from certainty(today)
+        yield from certainty(today, terms)
         yield from unknown_groups(first.attributes, today, terms)
         yield from methods_disagree(today, terms)
         yield from self._caveats(data)

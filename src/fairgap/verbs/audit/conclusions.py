@@ -34,13 +34,10 @@ class Conclusions:
         options: AuditOptions,
     ) -> "Conclusions":
         reported, sorted_out = data.reported_measure, cls([], [], [], [], [])
-        # The share spared only mirrors the share harmed.
-        mirrored = "selection_rate" if reported.name == "adverse_rate" else None
         is_split = not data.merged.complete.all()
         wanted = [
             each
-            for each in comparisons
-            if each.measure.name != mirrored or mirrored in data.asked
+            for each in data.to_conclude(comparisons)
             if each.by != BLANKS or (is_split and each.measure.name == reported.name)
         ]
         if options.is_ll144:

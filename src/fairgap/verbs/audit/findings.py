@@ -17,8 +17,11 @@ from fairgap.narrative import rows
 from fairgap.narrative.conclusions import (
     certainty,
     error_gaps,
+    first_that_stands_out,
     further_gap,
+    gaps_in_slices,
     headline,
+    rider,
     undefined,
     who_fares_worse,
 )
@@ -72,6 +75,10 @@ class AuditFindings:
         return first_of_each(self.conclusions.raw)
 
     @cached_property
+    def _raw_in_strata(self) -> list[Conclusion]:
+        return [each for each in self.conclusions.in_strata if not each.comparison.adjusted]
+
+    @cached_property
     def _leaks(self) -> list[Finding]:
         columns = self.result.missingness.columns.filter(pl.col("missing") > 0)["column"]
         return list(blanks.leaks(self.data, columns.to_list()))
@@ -86,31 +93,26 @@ class AuditFindings:
     def _headline(self) -> Finding:
         """About the raw gaps, unless only a closer look finds one."""
         conclusions, terms = self.conclusions, self.terms
-        for question in (
-            conclusions.raw,
-            conclusions.adjusted,
-            conclusions.at_stages,
-            conclusions.in_strata,
-        ):
-            if not (question and question[0].stands_out) or question[0].is_incidental:
-                continue
-            if question is conclusions.raw:
-                rider = comparable.rider(
-                    question[0], conclusions.adjusted, self.result.stratified, terms
-                )
-                return headline(question, terms, rider=rider)
-            stage = terms.column(str(question[0].comparison.measure.outcome))
+        raw, adjusted = conclusions.raw, conclusions.adjusted
+        question = first_that_stands_out(
+            raw, adjusted, conclusions.at_stages, conclusions.in_strata
+        )
+        if question is raw:
+            pooled = comparable.pooled_rider(raw[0], self.result.stratified, terms)
+            return headline(raw, terms, rider=rider(raw[0], adjusted) or pooled)
+        if question is conclusions.at_stages:
             return headline(
-                question, terms, f"at {stage}" if question is conclusions.at_stages else ""
+                question, terms, f"at {terms.column(str(question[0].comparison.measure.outcome))}"
             )
-        return headline(ranked([*conclusions.raw, *conclusions.adjusted]), terms)
+        return headline(question or ranked([*raw, *adjusted]), terms)
 
     def _who(self) -> Iterator[Finding]:
         conclusions, terms = self.conclusions, self.terms
         told = list(who_fares_worse(conclusions.raw, terms))
         yield from (finding for finding in told if finding.code != "no_clear_gap")
         yield from impact.stage_losses(conclusions.at_stages, terms)
-        yield from comparable.stratum_gaps(conclusions.in_strata, terms)
+        sliced = first_that_stands_out(self._raw_in_strata, conclusions.in_strata)
+        yield from gaps_in_slices("stratum_gap", sliced, terms)
         yield from self._impact()
         yield from rows.groups_set_aside(self._compared())
         yield from (finding for finding in told if finding.code == "no_clear_gap")
@@ -148,10 +150,10 @@ class AuditFindings:
     def _how_sure(self) -> Iterator[Finding]:
         result, terms, conclusions = self.result, self.terms, self.conclusions
         known = [each for each in conclusions.raw if each.comparison.method == "known"]
-        in_strata = [each for each in conclusions.in_strata if not each.comparison.adjusted]
+        in_strata = self._raw_in_strata
         yield from comparable.paradoxes(known, result.stratified, terms)
         yield from blanks.deletion(known, self._compared("complete"), result)
-        yield from certainty(conclusions.raw)
+        yield from certainty(conclusions.raw, terms)
         yield from unknown_groups(self.attributes, conclusions.raw, terms)
         yield from self._among_comparable()
         yield from methods_disagree(conclusions.reported, terms)
@@ -169,7 +171,7 @@ class AuditFindings:
     def _among_comparable(self) -> Iterator[Finding]:
         """For each attribute's first group, and for any other whose adjusted gap stands out."""
         for raw in self.conclusions.raw:
-            attribute, alike = self._attribute(raw), comparable.twin(raw, self.conclusions.adjusted)
+            attribute, alike = self._attribute(raw), raw.twin_among(self.conclusions.adjusted)
             if alike is None or not (alike.stands_out or raw in self._firsts.values()):
                 continue
             controls = self.controls.against(attribute)
@@ -182,6 +184,10 @@ class AuditFindings:
     def _largest_feature(self) -> str | None:
         first = self.conclusions.raw[0]
         leaking = [name for finding in self._leaks for name in finding.facts["columns"]]
+        # Blanks that follow the outcome would only seem to account for it.
+        design, tests = self.result.design, self.result.missingness.dependence
+        follows = tests.filter(pl.col("p_value") < 1 - design.confidence, against=design.outcome)
+        leaking += follows["column"].to_list()
         name = largest_feature(self.data, self._attribute(first), first.gap, leaking)
         return name and self.terms.column(name)
 

@@ -186,7 +186,7 @@ def _gap_findings(
     yield headline(standing_out[0] if standing_out else selection, terms, "with the blanks filled")
     yield from who_fares_worse(selection, terms)
     yield from (finding.at("who") for finding in error_gaps(errors, terms))
-    yield from certainty(selection)
+    yield from certainty(selection, terms)
     yield from methods_disagree(selection, terms)
     if standing_out:
         text = (

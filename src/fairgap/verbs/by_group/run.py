@@ -278,7 +278,7 @@ def _findings(
     yield from who_fares_worse(leading, terms)
     for ranked in standing_out[1:]:
         yield from (finding.at("who") for finding in further_gap(ranked, terms))
-    yield from certainty(leading)
+    yield from certainty(leading, terms)
     # Only a named measure in the whole table has bounds and tipping points here.
     bounded = [c for c in leading if c.comparison.measure.needs and c.comparison.by is None]
     yield from unknown_groups(attributes, bounded, terms)

@@ -116,10 +116,9 @@ def _explain(data: Reading, options: ExplainOptions, provenance: Provenance) -> 
     )
     measures = [measure] if options.log else data.measures
     raw = [each for q in questions for each in q.attribute.comparisons(measures, confidence)]
-    # The share spared only mirrors the share harmed.
-    is_mirrored = measure.name == "adverse_rate" and "selection_rate" not in data.asked
-    wanted = (each for each in raw if not (is_mirrored and each.measure.name == "selection_rate"))
-    conclusions = conclude([*wanted, *(each.gap for each in leading)], options.groups.method)
+    conclusions = conclude(
+        [*data.to_conclude(raw), *(each.gap for each in leading)], options.groups.method
+    )
     shared = RegressionFindings(
         scope=subject,
         attributes=attributes,

@@ -1,6 +1,7 @@
 """When a gap changed, in words."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import polars as pl
@@ -36,11 +37,6 @@ _JUMP_CONFIDENCE = 0.999
 _MOST_JUMPS_IN_SUMMARY = 2
 
 
-class _PeriodTerms(Terms):
-    def where(self, by: str | None, value: str | None) -> str:
-        return "" if by is None else f" in {value}"
-
-
 def monitor_findings(
     result: MonitorResult,
     data: Reading,
@@ -50,7 +46,7 @@ def monitor_findings(
     shifts: Sequence[Conclusion],
 ) -> Iterator[Finding]:
     """`shifts` are the conclusions about the changes in the gaps."""
-    terms, measure = _PeriodTerms.of(result.examined), data.reported_measure
+    terms, measure = replace(Terms.of(result.examined), place="in {value}"), data.reported_measure
     raw = [
         each
         for each in conclusions
@@ -74,7 +70,7 @@ def monitor_findings(
     yield from who_fares_worse(whole[:1], terms, overall, "overall_gap" if latest else "gap")
     yield from who_fares_worse(latest[:1], terms)
     yield from _changes(result, shifts, latest[0] if latest else None)
-    yield from certainty(leading)
+    yield from certainty(leading, terms)
     yield from unknown_groups(wholes, whole, terms)
     yield from methods_disagree(whole, terms)
     yield from _next_steps(result, measure, leading)
@@ -232,8 +228,7 @@ def _next_steps(
 
 def pair_in_words(record: Mapping[str, Any], terms: Terms) -> str:
     """'F against M'."""
-    sides = (terms.group(record["attribute"], record[side]) for side in ("group", "reference"))
-    return " against ".join(sides)
+    return " against ".join(terms.sides(record))
 
 
 def limit_in_words(wanted: Requirement, measure: Measure, terms: Terms) -> str:

@@ -83,9 +83,7 @@ def _monitor(data: Reading, options: MonitorOptions, provenance: Provenance) -> 
     controls = ControlColumns.of(data)
     raw = [c for part in (*wholes, *parts) for c in part.comparisons(data.measures, confidence)]
     comparisons = [*raw, *_adjusted(data, parts, controls, confidence)]
-    # The share spared only mirrors the share harmed.
-    mirrored = {"selection_rate"} - {measure.name, *data.asked}
-    conclusions = conclude((c for c in comparisons if c.measure.name not in mirrored), method)
+    conclusions = conclude(data.to_conclude(comparisons), method)
     steps = [
         c for each in timelines for c in changes(each, calendar, measure, controls, confidence)
     ]

@@ -13,7 +13,7 @@ from fairgap.core.findings import Finding, alert, caution, note
 from fairgap.core.units import Logarithm, Relative, Unit
 from fairgap.core.words import capital, listed
 from fairgap.measures.comparison import Gap
-from fairgap.narrative.conclusions import next_step
+from fairgap.narrative.conclusions import certainty, next_step
 from fairgap.narrative.regression import RegressionFindings
 from fairgap.narrative.terms import Terms, apart
 from fairgap.narrative.unknown_groups import unknown_groups
@@ -46,7 +46,7 @@ def pay_findings(
     yield from bonus
     yield from gaps[1:]
     yield from (finding.at(None) if leads else finding for finding in shared.segments())
-    yield from map(shared.certainty, raw[:1])
+    yield from certainty(raw, terms)
     yield from unknown_groups(shared.attributes, raw, terms)
     yield from shared.parts()
     yield from shared.how_sure(is_placed=not leads)

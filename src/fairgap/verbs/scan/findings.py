@@ -1,6 +1,7 @@
 """Where a gap arises, in words."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 from fairgap.analysis.conclusion import Conclusion
@@ -18,11 +19,6 @@ from fairgap.verbs.scan.result import ScanResult
 _MOST_IN_SUMMARY = 3
 
 
-class _PocketTerms(Terms):
-    def where(self, by: str | None, value: str | None) -> str:
-        return "" if by is None else f" where {value}"
-
-
 def scan_findings(
     result: ScanResult,
     data: Reading,
@@ -34,7 +30,10 @@ def scan_findings(
 
     `insides` has the conclusion inside each of the result's pockets that widens a gap.
     """
-    terms, measure = _PocketTerms.of(result.examined), data.reported_measure
+    terms, measure = (
+        replace(Terms.of(result.examined), place="where {value}"),
+        data.reported_measure,
+    )
     standing = [each for each in insides if each and each.stands_out and not each.is_incidental]
     yield headline(standing, terms) if standing else headline(whole, terms, "overall")
     for rank, (pocket, inside) in enumerate(zip(result.pockets.to_dicts(), insides, strict=True)):
@@ -47,14 +46,14 @@ def scan_findings(
             yield contrast.at("who" if has_room else None)
     yield from _search(result, measure, terms)
     yield from who_fares_worse(whole[:1], terms, "overall")
-    yield from (finding.at(None) for finding in certainty(whole))
+    yield from (finding.at(None) for finding in certainty(whole, terms))
     yield from unknown_groups(attributes, whole, terms)
     yield from methods_disagree(whole, terms)
     yield _next_step(result, data, is_located=bool(standing))
 
 
 def _against_elsewhere(pocket: Mapping[str, Any], measure: Measure, terms: Terms) -> Finding:
-    group, reference = titles(pocket, terms)
+    group, reference = terms.sides(pocket)
     allowing = "" if pocket["method"] == "known" else ", with unknown groups estimated"
     text = (
         f"Where {pocket['rule']} ({terms.people(pocket['rows'])}{allowing}), {group} is "
@@ -80,7 +79,7 @@ def _search(result: ScanResult, measure: Measure, terms: Terms) -> Iterator[Find
         for search in best.head(1).to_dicts():
             text = (
                 f"A pocket could have been missed. In one with {search['missed_share']:.0%} of the "
-                f"rows, the gap between {' and '.join(titles(search, terms))} would have to "
+                f"rows, the gap between {' and '.join(terms.sides(search))} would have to "
                 f"differ from elsewhere by about {measure.unit.gap(search['missed_excess'], '')} "
                 "to be found."
             )
@@ -88,7 +87,7 @@ def _search(result: ScanResult, measure: Measure, terms: Terms) -> Iterator[Find
     for pocket in result.pockets.head(1).to_dicts():
         text = (
             f"A search flatters what it finds. Allowing for all {count(rules, 'rule')}, "
-            f"{titles(pocket, terms)[0]} is {between(measure, pocket['low'], pocket['high'])} in "
+            f"{terms.sides(pocket)[0]} is {between(measure, pocket['low'], pocket['high'])} in "
             "the first pocket than elsewhere."
         )
         yield note("search_certainty", text, rules=rules).at("sure")
@@ -111,8 +110,3 @@ def _next_step(result: ScanResult, data: Reading, is_located: bool) -> Finding:
     command = command_for("audit", result.provenance, where=[*kept, *pocket["where"]])
     text = "Find out what differs in how decisions are made in the first pocket. Audit it alone."
     return next_step("audit_pocket", text, command=command)
-
-
-def titles(record: Mapping[str, Any], terms: Terms) -> list[str]:
-    """The group and the reference of a record, as sentences name them."""
-    return [terms.group(record["attribute"], record[side]) for side in ("group", "reference")]

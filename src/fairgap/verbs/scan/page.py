@@ -26,7 +26,6 @@ from fairgap.document.exhibits.gaps import gap_exhibits, interval_exhibit
 from fairgap.document.exhibits.summary import summarise
 from fairgap.document.exhibits.wording import Wording, gap_scale
 from fairgap.measures.measure import Measure
-from fairgap.verbs.scan.findings import titles
 from fairgap.verbs.scan.result import POCKET, ScanResult
 
 _ASSUMPTIONS = (
@@ -77,7 +76,7 @@ def describe(result: ScanResult) -> Document:
 def _pockets(result: ScanResult, measure: Measure, wording: Wording) -> Iterator[Exhibit]:
     scale = gap_scale(measure)
     pockets = {
-        f"{rank}. {titles(pocket, wording.terms)[0]}: {pocket['rule']}": pocket
+        f"{rank}. {wording.terms.sides(pocket)[0]}: {pocket['rule']}": pocket
         for rank, pocket in enumerate(result.pockets.to_dicts(), 1)
     }
     exhibit = interval_exhibit(
@@ -103,7 +102,7 @@ def _pockets(result: ScanResult, measure: Measure, wording: Wording) -> Iterator
     rows: list[Cells] = [
         [
             Cell(str(rank), command_line(w for text in pocket["where"] for w in ("--where", text))),
-            " against ".join(titles(pocket, wording.terms)),
+            " against ".join(wording.terms.sides(pocket)),
             *(numbers.whole(pocket[key]) for key in ("rows", "n")),
             *(measure.unit.value(pocket[key]) for key in ("rate", "reference_rate")),
             numbers.whole(pocket["people"]),
@@ -127,7 +126,7 @@ def _searches(result: ScanResult, measure: Measure, wording: Wording) -> Iterato
     rows: list[Cells] = [
         [
             Cell(
-                " against ".join(titles(search, wording.terms)), wording.column(search["attribute"])
+                " against ".join(wording.terms.sides(search)), wording.column(search["attribute"])
             ),
             *(numbers.whole(search[key]) for key in ("columns", "depth", "rules")),
             numbers.percent(search["missed_share"]),

@@ -21,7 +21,7 @@ from fairgap.measures.comparison import gap_frame
 from fairgap.measures.intervals import critical_value
 from fairgap.measures.measure import Measure
 from fairgap.measures.membership import Membership
-from fairgap.measures.multiplicity import bonferroni
+from fairgap.measures.multiplicity import bonferroni, bonferroni_p_value
 from fairgap.measures.tally import Slices, dense
 from fairgap.narrative.rows import about_the_table
 from fairgap.narrative.terms import Terms
@@ -119,7 +119,7 @@ def _scan(data: Reading, options: ScanOptions, provenance: Provenance) -> ScanRe
             inside = pair.inside(pocket, terms)
             insides[inside.name, inside.slice] = inside
             record = _pocket_record(pair, pocket, inside, measure, level)
-            records.append(record | {"p_value": pocket.p_value * tests})
+            records.append(record | {"p_value": bonferroni_p_value(pocket.p_value, tests)})
     comparisons = [c for whole in attributes for c in whole.comparisons(data.measures, confidence)]
     comparisons += [c for part in insides.values() for c in part.comparisons(data.measures, level)]
     concluded = (measure.name, *data.asked)

@@ -4,12 +4,13 @@ from collections.abc import Callable, Iterator, Sequence
 
 import polars as pl
 
-from fairgap.analysis.conclusion import TOO_FEW
+from fairgap.analysis.conclusion import TOO_FEW, any_can_lead
 from fairgap.analysis.handover import command_for
 from fairgap.core.findings import Finding
 from fairgap.core.words import listed
 from fairgap.measures.definitions import MEASURES
-from fairgap.narrative.conclusions import next_step, when_nothing_stands_out
+from fairgap.narrative.conclusions import collect_groups, next_step, when_nothing_stands_out
+from fairgap.narrative.terms import Terms
 from fairgap.verbs.audit.conclusions import Conclusions
 from fairgap.verbs.audit.options import LL144
 from fairgap.verbs.audit.result import AuditResult
@@ -72,14 +73,10 @@ def _about_the_gaps(
     largest_feature: Callable[[], str | None],
 ) -> Iterator[Finding]:
     design, codes = result.design, {finding.code for finding in findings}
-    standing = [each for each in conclusions.reported if each.stands_out and not each.is_incidental]
+    standing = any_can_lead(conclusions.reported)
     if "stage_loss" in codes:
         yield next_step("review_stage", "Review how decisions are made at the stages named above.")
-    if standing and standing[0].status == "depends_on_unknown":
-        name = design.labels.get(standing[0].comparison.attribute, standing[0].comparison.attribute)
-        yield next_step(
-            "collect_groups", f"Find out the {name} of more of these people, to help settle it."
-        )
+    yield from collect_groups(conclusions.reported, Terms.of(design))
     if not (
         standing
         or {"error_gap", "further_gap", "many_blank_controls"} & codes
@@ -111,5 +108,5 @@ def _about_the_gaps(
             )
             yield next_step("explain_columns", text, flags=["--explain", "all"])
             return
-        text += " No other column accounts for much of it by itself."
+        text += " No other column is seen to account for much of it."
     yield next_step("review", f"{text} Read the files of comparable people who fared differently.")

@@ -13,14 +13,13 @@ from fairgap.core.findings import Finding, alert, caution, note
 from fairgap.core.words import capital, listed
 from fairgap.measures.comparison import Gap
 from fairgap.measures.multiplicity import holm
-from fairgap.narrative.conclusions import beside, gap_facts, sureness
+from fairgap.narrative.conclusions import beside, fate, gap_facts, sureness
 from fairgap.narrative.terms import Terms, apart, between, pair, standing
 from fairgap.table.hmda import HMDA
 
 # Cramér's V beyond which a column says much about the group itself.
 PROXY_ASSOCIATION = 0.5
 _MOST_PARADOXES = 3
-_MOST_STRATA = 2
 
 
 def significance(gap: Gap, tests: pl.DataFrame) -> Iterator[Finding]:
@@ -35,29 +34,12 @@ def significance(gap: Gap, tests: pl.DataFrame) -> Iterator[Finding]:
         yield note("significance", text, **test)
 
 
-def twin(conclusion: Conclusion, others: Sequence[Conclusion]) -> Conclusion | None:
-    """The one of the `others` that is about the same two groups."""
-    return next((each for each in others if _keys(each.gap) == _keys(conclusion.gap)), None)
-
-
-def rider(
-    raw: Conclusion, adjusted: Sequence[Conclusion], pooled: pl.DataFrame, terms: Terms
-) -> str:
-    """What becomes of a clear gap when like is compared with like, to end the first sentence."""
-    if alike := twin(raw, adjusted):
-        if alike.status == "depends_on_unknown":
-            return "though among comparable people the missing groups leave it open"
-        return _fate(alike.gap.side * raw.gap.side, "among comparable people")
+def pooled_rider(raw: Conclusion, pooled: pl.DataFrame, terms: Terms) -> str:
+    """What becomes of a clear gap within the strata, to end the first sentence."""
     for record in _records(pooled.drop_nulls("difference"), raw.gap):
-        side = (record["difference_low"] or 0) > 0 or -((record["difference_high"] or 0) < 0)
-        return _fate(side * raw.gap.side, f"within the same {terms.column(record['by'])}")
+        side = ((record["difference_low"] or 0) > 0) - ((record["difference_high"] or 0) < 0)
+        return fate(side * raw.gap.side, f"within the same {terms.column(record['by'])}")
     return ""
-
-
-def _fate(agreement: int, where: str) -> str:
-    if agreement > 0:
-        return f"and a clear gap remains {where}"
-    return f"though {where} the gap {'runs the other way' if agreement else 'could be chance'}"
 
 
 def adjusted(
@@ -89,22 +71,6 @@ def adjusted(
     finding = (caution if alike.stands_out else note)("adjusted_gap", text, **facts)
     is_new = alike.stands_out and not (raw.stands_out or alike.is_incidental)
     return finding.at("who" if is_new else "sure" if leads else None)
-
-
-def stratum_gaps(conclusions: Sequence[Conclusion], terms: Terms) -> Iterator[Finding]:
-    """Those that stay clear after the correction for the number of strata."""
-    clear = [each.from_worse_side() for each in conclusions if each.is_clear]
-    # The raw gaps, unless only adjusted ones are clear.
-    if clear := [each for each in clear if not each.comparison.adjusted] or clear:
-        clauses = (
-            terms.standing(each.gap) + terms.where(each.comparison.by, each.comparison.slice)
-            for each in clear[:_MOST_STRATA]
-        )
-        opening = "Among comparable people" if clear[0].comparison.adjusted else "Looking closer"
-        facts = list(map(gap_facts, clear))
-        more = f"; and so on in {len(clear) - _MOST_STRATA:,} more" * (len(clear) > _MOST_STRATA)
-        text = f"{opening}, {'; '.join(clauses)}{more}."
-        yield alert("stratum_gap", text, gaps=facts, **facts[0]).at("who")
 
 
 def paradoxes(

@@ -125,9 +125,7 @@ def _flagged(record: Mapping[str, Any], terms: Terms) -> str:
         weight = ""
     elif record["flips"]:
         weight = "which one person would reverse"
-    group, highest = (
-        terms.group(record["attribute"], record[side]) for side in ("group", "reference")
-    )
+    group, highest = terms.sides(record)
     ratio = f"{_under(record['ratio'])} of that of {highest}"
     return f"{group} ({', '.join(filter(None, (ratio, weight)))})"
 
