@@ -81,8 +81,6 @@ def mypy(folder):
 def pyright(folder):
     """With --outputjson, pyright does not ask the network for its latest version."""
     command = [sys.executable, "-m", "pyright", "--outputjson", "--pythonpath", sys.executable]
-    # Inferring types for pandas and scikit-learn would take most of the time.
-    (folder / "pyrightconfig.json").write_text('{"useLibraryCodeForTypes": false}')
     run = subprocess.run(command, cwd=folder, capture_output=True, text=True)
     notes = json.loads(run.stdout)["generalDiagnostics"]
     return [(n["file"], n["range"]["start"]["line"] + 1, n["message"]) for n in notes]
