@@ -102,7 +102,7 @@ def outcomes(table: pl.DataFrame, truth: dict[str, float], is_survey: bool) -> l
         part, measure = asked[name]
         gaps = [comparison.gap("1") for comparison in part.comparisons([measure], 0.95)]
         held += [gap.low <= true <= gap.high for gap in gaps]
-    change = attribute.robust.change_from_known(data.reported_measure, 0.95)
+    change = attribute.change_from_known(data.reported_measure, 0.95)
     change = change.take(attribute.main.names.index("1"))
     return [*held, change.low > 0 or change.high < 0]
 

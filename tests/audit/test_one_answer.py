@@ -361,3 +361,80 @@ def test_an_audits_summary_and_json_are_in_its_tables(kind):
     result = AUDITS[kind]()
     assert unsupported_figures(result.document()) == []
     assert set(frames_left_out(result)) <= set(VERBS["audit"].not_shown.split())
+
+
+def all_clear(result):
+    return "repeat" in steps(result) or "is ruled out" in summary(result)
+
+
+def in_jobs(**cells):
+    """From each GROUP_JOB's (selected, total)."""
+    counts = {}
+    for name, (hits, total) in cells.items():
+        counts |= {(*name.split("_"), 1): hits, (*name.split("_"), 0): total - hits}
+    return counted("g job d", counts)
+
+
+LEVEL = {"a": (5000, 10000), "b": (5000, 10000)}
+OPEN = {
+    "between two others": lambda: audit(selected(a=(700, 1000), b=(300, 400), c=(260, 400))),
+    "in a stratum": lambda: audit(
+        in_jobs(a_x=(500, 1000), b_x=(500, 1000), a_z=(36, 60), b_z=(24, 60)), by="job"
+    ),
+    "no information": lambda: audit(
+        selected(**LEVEL).with_columns(p=0.3), sensitive=None, proxy="b=p"
+    ),
+    "bounds": lambda: audit(
+        selected(**LEVEL, unknown=(0, 15000)), method="bounds", require=FOUR_FIFTHS
+    ),
+    "the wrong side limited": lambda: audit(
+        selected(a=(30, 60), b=(24, 60)), require="selection_rate.ratio<=3"
+    ),
+    "two people": lambda: fairgap.audit(
+        {"g": ["a"] * 40 + ["b"] * 2, "s": [100] * 42}, score="s", sensitive="g"
+    ),
+}
+
+
+@pytest.mark.parametrize("kind", OPEN)
+def test_no_all_clear_is_given_while_a_gap_that_matters_is_open(kind):
+    assert all_clear(audit(selected(**LEVEL))) and not all_clear(OPEN[kind]())
+
+
+def test_a_group_that_is_set_aside_still_gets_a_next_step():
+    assert steps(audit(selected(**LEVEL, c=(2, 25)), min_group=30)) == ["more_rows"]
+
+
+def test_a_gap_in_errors_opens_the_report_where_the_rates_are_level():
+    rows = selected(a=(500, 1000), b=(500, 1000))
+    rows = rows.with_columns(t=pl.when(g="a").then("d").otherwise(pl.row_index() % 2))
+    result = audit(rows, truth="t")
+    assert result.findings[0].facts["status"] == "worse" and not all_clear(result)
+    assert unsupported_figures(result.document()) == []
+
+
+def test_a_harm_that_the_reference_never_meets_can_fail_a_ceiling():
+    settings = {"unfavorable": 1, "require": "adverse_rate.ratio<=1.25"}
+    for reference in ("g", "g=a"):
+        results = (
+            audit(selected(a=(0, 1000), b=(harmed, 1000)), sensitive=reference, **settings)
+            for harmed in (500, 1)
+        )
+        assert [result.verdict for result in results] == ["fail", "undecided"]
+
+
+def test_a_failure_is_not_quoted_against_a_handful_of_people():
+    result = audit(selected(a=(600, 1000), b=(300, 1000), c=(9, 10)), require=FOUR_FIFTHS)
+    verdict = result.findings[0].facts
+    assert (verdict["group"], verdict["reference"], verdict["estimate"]) == ("b", "a", approx(0.5))
+
+
+def test_weights_rank_the_groups():
+    rows = selected(a=(600, 1000), b=(399, 1000), c=(400, 1000))
+    rows = rows.with_columns(w=pl.when(g="c").then(100).otherwise(1))
+    assert audit(rows, sensitive="g=a", weight="w").findings[0].facts["group"] == "c"
+
+
+def test_pooling_does_not_deny_a_gap_that_a_stratum_shows():
+    rows = in_jobs(a_x=(400, 500), b_x=(400, 500), c_x=(400, 500), b_z=(90, 100), c_z=(20, 100))
+    assert "job is z" in audit(rows, sensitive="g=a", by="job").findings[0].text

@@ -67,7 +67,7 @@ def test_the_default_verdict_in_a_stratum_is_not_fooled_by_the_known_rows(jobs):
 
 def change(attribute, measure):
     """Each robust gap less the known one, as a comparison."""
-    source = {"difference": attribute.robust.change_from_known(measure, 0.95)}
+    source = {"difference": attribute.change_from_known(measure, 0.95)}
     return replace(attribute.compare(measure, 0.95), source=source)
 
 

@@ -160,6 +160,17 @@ def test_audit_and_pay_give_one_conclusion_about_mean_pay(unknown):
     assert_alike(whole(audit, **keys), whole(usual("pay", unknown), **keys))
 
 
+def test_monitor_gives_both_figures_in_a_period_where_the_unknown_move_the_gap():
+    is_hidden = (pl.col("group") == "B") & (pl.col("action") == "denied") & (pl.col("grade") > 2)
+    table = (
+        people(size=6_000)
+        .with_columns(group=pl.when(~is_hidden | (pl.row_index() % 4 == 0)).then("group"))
+        .select("group", "action", "grade", "day", "salary")
+    )
+    periods = run("monitor", table).conclusions.drop_nulls("by").filter(group="B")
+    assert periods["other"].count() == 3
+
+
 def test_monitor_and_an_audit_by_period_give_one_conclusion():
     audit = fairgap.audit(
         people(), decision="action", favorable="approved", sensitive="group=A", by="day"

@@ -22,8 +22,9 @@ import polars as pl
 from fairgap.core.records import booleans, figures, texts, tidy
 from fairgap.core.units import Logarithm
 from fairgap.measures.comparison import Comparison, Gap
-from fairgap.measures.intervals import Estimates
+from fairgap.measures.intervals import Estimates, contrast_intervals
 from fairgap.measures.multiplicity import bonferroni
+from fairgap.measures.rates import Rates
 from fairgap.table.columns.labels import label_key
 from fairgap.table.groups import REST
 
@@ -39,6 +40,7 @@ CONCLUSIONS = (
 )
 # A group of fewer people is too small for an unclear gap to say anything.
 TOO_FEW = 30
+FEWEST_TO_SET_STANDARD = 20
 # A gap matters beyond four-fifths for a rate, and beyond 5% for an amount.
 FOUR_FIFTHS, AMOUNT_THAT_MATTERS = 0.8, 0.05
 # Estimates that differ by less than this share of the gap, or than its error, tell the same story.
@@ -92,7 +94,7 @@ class Conclusion:
     @property
     def rules_out_harm(self) -> bool:
         """Whether every method's interval excludes a gap that matters, in either direction."""
-        return all(map(_is_small, self.by_method.values()))
+        return self.status != "too_few" and all(map(_is_small, self.by_method.values()))
 
     @property
     def is_incidental(self) -> bool:
@@ -103,12 +105,12 @@ class Conclusion:
         """As the reference against the group, if it is the reference that stands out as worse.
 
         A reference that the user named as the standard for several groups stays the standard, and
-        a gap in logs stays as it is, since its percentage would change.
+        a handful of people set none. A gap in logs stays, since its percentage would change.
         """
         is_standard = self.comparison.reference_named and len(self.comparison.tested) > 1
         is_better = self.stands_out and self.status != "differs" and not self.strongest.is_adverse
         in_logs = isinstance(self.comparison.measure.unit, Logarithm)
-        if is_standard or in_logs or not is_better:
+        if is_standard or in_logs or self.gap.rows < FEWEST_TO_SET_STANDARD or not is_better:
             return self
         turned = {method: gap.from_other_side() for method, gap in self.by_method.items()}
         return replace(
@@ -261,7 +263,8 @@ def _status(gaps: Sequence[Gap]) -> Status:
     gap, sides = gaps[0], {each.side for each in gaps}
     if len(sides) > 1:
         return "depends_on_unknown"
-    if sides == {0}:
+    # A few people who happen to agree show no spread, which is not certainty.
+    if sides == {0} or (gap.low == gap.high and _smaller_side(gap) < TOO_FEW):
         return "too_few" if _smaller_side(gap) < TOO_FEW else "unclear"
     if not gap.comparison.measure.has_direction:
         return "differs"
@@ -278,14 +281,24 @@ def _baseline(gap: Gap) -> float:
 
 
 def _is_small(gap: Gap) -> bool:
-    measure, contrasts = gap.comparison.measure, gap.comparison.contrasts
-    low, high = (measure.unit.relative(end, _baseline(gap)) for end in (gap.low, gap.high))
-    if not measure.is_proportion:
-        return low > -AMOUNT_THAT_MATTERS and high < AMOUNT_THAT_MATTERS
-    if "ratio" in contrasts:
-        ratio = gap.comparison.gap(gap.at, "ratio")
-        low, high = ratio.low - 1, ratio.high - 1
-    return 1 + low >= FOUR_FIFTHS and 1 + high <= 1 / FOUR_FIFTHS
+    """With no reference named, the group must be as near to each of the others."""
+    comparison, measure = gap.comparison, gap.comparison.measure
+    least, most = 1 - AMOUNT_THAT_MATTERS, 1 + AMOUNT_THAT_MATTERS
+    if measure.is_proportion:
+        least, most = FOUR_FIFTHS, 1 / FOUR_FIFTHS
+    if (
+        isinstance(comparison.source, Rates)
+        and _baseline(gap) > 0
+        and not isinstance(measure.unit, Logarithm)
+    ):
+        peers = [] if comparison.reference_named else comparison.tested
+        others = [at for at in (comparison.reference, *peers) if at != gap.at]
+        ratios = contrast_intervals(
+            comparison.source, "ratio", gap.at, others, comparison.confidence
+        )
+        return bool((ratios.low >= least).all() and (ratios.high <= most).all())
+    low, high = (1 + measure.unit.relative(end, _baseline(gap)) for end in (gap.low, gap.high))
+    return low >= least and high <= most
 
 
 def _rank(conclusion: Conclusion) -> tuple[object, ...]:
@@ -296,6 +309,11 @@ def _rank(conclusion: Conclusion) -> tuple[object, ...]:
     least = gap.low if gap.estimate > 0 else -gap.high
     if not comparison.measure.is_proportion:
         least = comparison.measure.unit.relative(least, _baseline(conclusion.gap) or 1)
+    rates = comparison.raw or comparison.rates
+    # With weights, a group is as large as its share of them.
+    size = gap.rows
+    if (total := rates.weight.sum()) > 0:
+        size = rates.weight[gap.at] / total * rates.rows.sum()
     is_ahead = comparison.reference_named and conclusion.stands_out and not gap.is_adverse
     return (
         conclusion.is_incidental,
@@ -304,5 +322,5 @@ def _rank(conclusion: Conclusion) -> tuple[object, ...]:
         " & " in comparison.attribute,
         is_ahead,
         # An unclear gap's least is below zero, which the group's size must not stretch.
-        -np.nan_to_num(least * gap.rows if least > 0 else least, nan=-np.inf),
+        -np.nan_to_num(least * size if least > 0 else least, nan=-np.inf),
     )

@@ -133,6 +133,8 @@ def _exhibit(document: Document, exhibit: Exhibit, width: int, full: bool = True
     grid = _grid(table, rows, flat=_width(table, rows) <= width)
     interval = document.interval_of(replace(table, rows=rows))
     under = [f"In brackets: the {interval}." if interval else "", table.caption]
+    if document.interval_of(table) and not interval:
+        under.append("--full adds the ranges.")
     if len(table.rows) > most:
         under.append(f"{count(len(table.rows) - most, 'more row')} not shown.")
     guide, notes = (exhibit.guide, exhibit.notes) if full else ("", ())

@@ -29,12 +29,16 @@ _MOST_GROUPS_TOLD, _MOST_SLICES_TOLD = 3, 2
 
 
 def headline(
-    conclusions: Sequence[Conclusion], terms: Terms, setting: str = "", rider: str = ""
+    conclusions: Sequence[Conclusion],
+    terms: Terms,
+    setting: str = "",
+    rider: str = "",
+    can_clear: bool = True,
 ) -> Finding:
     """The one sentence that concludes, from the first of the `conclusions`.
 
     A `setting` opens it, as in "in March". A `rider` follows a clear gap, as in "though not among
-    comparable people".
+    comparable people". Unless `can_clear`, something else is in doubt, and no gap is ruled out.
     """
     leading = next((each for each in conclusions if not each.is_incidental), None)
     leading = leading or next(iter(conclusions), None)
@@ -44,7 +48,7 @@ def headline(
         leading = leading.from_worse_side()
         text = _claim(leading, terms, rider)
     else:
-        text = _no_claim(conclusions)
+        text = _no_claim(conclusions, terms, can_clear)
     if leading and leading.comparison.adjusted:
         setting = " ".join(filter(None, [setting, "among comparable people"]))
     facts = leading.facts if leading else {"status": "too_few"}
@@ -65,7 +69,8 @@ def who_fares_worse(
     for conclusion in (each for each in conclusions if each.stands_out):
         worse = conclusion.from_worse_side()
         group = worse.comparison.attribute, worse.gap.group
-        is_minor = conclusion.is_incidental and conclusion is not conclusions[0]
+        is_ahead = worse.status == "better"
+        is_minor = (conclusion.is_incidental or is_ahead) and conclusion is not conclusions[0]
         has_room = len(named) < _MOST_GROUPS_TOLD and group not in named and not is_minor
         if has_room or conclusion in firsts:
             named.add(group)
@@ -76,11 +81,11 @@ def who_fares_worse(
         else:
             others.append(worse)
     for conclusion in (each for each in firsts if not each.stands_out):
-        text = _no_gap_in_words(conclusion, terms, setting)
+        attribute = conclusion.comparison.attribute
+        has_joint = any(c.stands_out and c.comparison.attribute == attribute for c in conclusions)
+        text = _no_gap_in_words(conclusion, terms, setting, ", joint cases aside" * has_joint)
         facts = gap_facts(conclusion) | {"comparisons": conclusion.compared}
-        yield note(f"no_clear_{code}", text, **facts).at(
-            None if " & " in conclusion.comparison.attribute else "who"
-        )
+        yield note(f"no_clear_{code}", text, **facts).at(None if " & " in attribute else "who")
     if others:
         text = f"Other gaps stand out too: {listed((standing(each.gap) for each in others), 8)}."
         level = note if all(each.is_incidental for each in others) else caution
@@ -140,6 +145,7 @@ def certainty(conclusions: Sequence[Conclusion], terms: Terms) -> Iterator[Findi
             f"{'for ' * bool(quantity)}{gap.reference_title}"
         )
         text += " among comparable people" * comparison.adjusted
+        text += terms.where(comparison.by, comparison.slice)
         if conclusion.other and comparison.method == "known":
             text += f" where {terms.column(comparison.attribute)} is recorded"
         code = "adjusted_certainty" if comparison.adjusted else "certainty"
@@ -177,13 +183,20 @@ def next_step(step: str, text: str, **remedy: list[str]) -> Finding:
 def when_nothing_stands_out(
     conclusions: Sequence[Conclusion], passes: bool = False, is_undecided: bool = False
 ) -> Finding:
-    """Nothing calls for action only if a gap that matters is ruled out, as by a pass."""
+    """Nothing calls for action only if a gap that matters is ruled out, for every group.
+
+    A requirement that `passes` has said what matters.
+    """
     still_open = [each for each in conclusions if not (passes or each.rules_out_harm)]
-    if conclusions and not (still_open or any_can_lead(conclusions) or is_undecided):
-        return next_step(
-            "repeat", "Nothing here calls for action. Look again when there are new rows."
-        )
-    groups = listed(dict.fromkeys(each.gap.title for each in still_open), 3)
+    aside = sorted({group for each in conclusions for group in each.comparison.set_aside})
+    if conclusions and not (still_open or aside or any_can_lead(conclusions) or is_undecided):
+        text = "By the limit that you set, nothing calls" if passes else "Nothing here calls"
+        return next_step("repeat", f"{text} for action. Look again when there are new rows.")
+    places = (
+        each.gap.title + Terms().where(each.comparison.by, each.comparison.slice)
+        for each in still_open
+    )
+    groups = listed(dict.fromkeys([*places, *aside]), 3)
     text = "Gather more rows, such as another period's, before you rely on this"
     return next_step("more_rows", f"{text} for {groups}." if groups else f"{text}.")
 
@@ -264,12 +277,20 @@ def _claim(conclusion: Conclusion, terms: Terms, rider: str) -> str:
     return f"{claim}, but the missing data on {attribute} leave it open"
 
 
-def _no_claim(conclusions: Sequence[Conclusion]) -> str:
+def _no_claim(conclusions: Sequence[Conclusion], terms: Terms, can_clear: bool) -> str:
+    """It names the figure, since it says nothing of any other."""
+    comparison = conclusions[0].comparison
     if all(each.status == "too_few" for each in conclusions):
-        return "there are too few people to tell whether any group fares worse"
-    if all(each.rules_out_harm for each in conclusions):
-        return "no group fares clearly worse, and a gap large enough to matter is ruled out"
-    return "no gap is clear, but the data cannot rule out one large enough to matter"
+        is_estimated = comparison.method.startswith("proxy")
+        cause = (
+            "the estimated groups say too little" if is_estimated else "there are too few people"
+        )
+        return f"{cause} to tell whether any group fares worse"
+    judged = "among the groups judged, " * any(each.comparison.set_aside for each in conclusions)
+    text = f"{judged}no gap in {terms.figure(comparison.measure)} is clear"
+    if can_clear and all(each.rules_out_harm for each in conclusions):
+        return f"{text}, and one large enough to matter is ruled out"
+    return f"{text}, but the data cannot rule out one large enough to matter"
 
 
 def _gap_in_words(conclusion: Conclusion, terms: Terms, setting: str = "") -> str:
@@ -311,8 +332,8 @@ def _by_proxies(conclusion: Conclusion) -> str:
     )
 
 
-def _no_gap_in_words(conclusion: Conclusion, terms: Terms, setting: str) -> str:
-    gap, opening = conclusion.gap, _opening(conclusion, terms, setting)
+def _no_gap_in_words(conclusion: Conclusion, terms: Terms, setting: str, proviso: str) -> str:
+    gap, opening = conclusion.gap, _opening(conclusion, terms, setting) + proviso
     if not numbers.is_number(gap.estimate):
         reason = gap.comparison.gap_reason(gap.at, gap.comparison.reference)
         return f"{opening}, no gap can be measured: {reason}."

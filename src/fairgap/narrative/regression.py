@@ -74,7 +74,8 @@ class RegressionFindings:
         """About the first of the `questions` in which a gap stands out."""
         question = first_that_stands_out(*questions) or ranked(self._whole)
         ending = rider(question[0], self.adjusted) if question is self.raw else ""
-        return headline(question, terms or self.terms, rider=ending)
+        can_clear = all(each.rules_out_harm for each in self.conclusions)
+        return headline(question, terms or self.terms, rider=ending, can_clear=can_clear)
 
     def adjusted_gaps(self, lines: int) -> Iterator[Finding]:
         """Each gap that stands out, and each attribute's first. The first `lines` are placed."""
@@ -115,7 +116,7 @@ class RegressionFindings:
         share, side = 1 - left / raw, np.sign(raw - left)
         most = max(parts, key=lambda name: parts[name] * side)
         factors = "these factors" if len(parts) > 1 else self.terms.column(most)
-        effect = f"closes {share:.0%} of"
+        effect = f"closes {'most' if share > 0.5 else 'some'} of"
         if abs(share) < _NEGLIGIBLE_SHARE:
             effect = "hardly changes"
         elif not 0 <= share <= 1:
@@ -209,7 +210,7 @@ class RegressionFindings:
             text = f"Ask what sets apart each {self.terms.column(str(self.scope.by))} with a gap."
             yield next_step("review_segments", text)
         elif not (standing or has_step):
-            yield when_nothing_stands_out(self._whole)
+            yield when_nothing_stands_out(self.conclusions)
 
     def about_the_rows(self, data: Reading) -> Iterator[Finding]:
         for explanation in self.explanations:

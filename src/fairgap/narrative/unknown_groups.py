@@ -83,6 +83,13 @@ def fared_at_shift(
     group, reference = (attribute.titles.get(name, name) for name in groups)
     shift = attribute.robust.shift(measure, *map(attribute.main.labels.index, groups))
     needed, expected = (shift.unknown_rates(times, upward).tolist() for times in (odds, 1))
+    if np.allclose(needed, expected):
+        # The unknown all fared alike, so only their split between the groups can move.
+        return (
+            f"the unknown would have to split between {group} and {reference} quite otherwise than "
+            "their other data suggest",
+            {},
+        )
     needs, expects = ([measure.unit.value(rate) for rate in rates] for rates in (needed, expected))
     text = (
         f"the unknown who are {group} would have to be at {needs[0]} and those who are "
@@ -107,7 +114,11 @@ def _partly_known(
     can_reverse = not (bounds.lowest > 0 or bounds.highest < 0)
     if robust and robust is not gap and not conclusion.other:
         worse = conclusion.from_worse_side()
-        text += f" Allowing for them, the gap is {beside(worse.by_method['robust'], worse.gap)}."
+        alike = " among comparable people" * gap.comparison.adjusted
+        text += (
+            f" Allowing for them, the gap between {pair(worse.gap)}{alike} is "
+            f"{beside(worse.by_method['robust'], worse.gap)}."
+        )
     if not can_reverse:
         text += " Whichever groups they are in, they cannot change who fares worse."
     elif not robust or conclusion.status == "depends_on_unknown":

@@ -66,8 +66,9 @@ def _decisive(
     ]
     opening = " ".join(filter(None, [_OPENINGS[status], setting]))
     if verdict.reason:
+        undecided = " ".join(filter(None, ["Undecided", setting]))
         text = (
-            f"{opening}: the {terms.figure(wanted.measure)} cannot be judged, because "
+            f"{undecided}: the {terms.figure(wanted.measure)} cannot be judged, because "
             f"{verdict.reason}."
         )
     else:
@@ -93,6 +94,8 @@ def _figures(
     written = partial(_written, verdict.requirement)
     if is_estimated and numbers.is_number(verdict.lowest + verdict.highest):
         return " to ".join(dict.fromkeys(map(written, (verdict.lowest, verdict.highest)))), ""
+    if np.isinf(verdict.estimate):
+        return f"at least {written(verdict.low)}", ""
     if not (numbers.is_number(verdict.robust) and _two_figures_lead(verdict, attribute)):
         return written(verdict.estimate), ""
     recorded = f" where {terms.column(verdict.attribute)} is recorded"

@@ -36,12 +36,6 @@ class Robust:
     def shift(self, measure: Measure, group: int, reference: int) -> OddsShift:
         return self.unknown.shift(self.membership, measure, group, reference)
 
-    def change_from_known(self, measure: Measure, confidence: float) -> Estimates:
-        """Each robust difference less the known one. Where that is clear, the methods disagree."""
-        both = np.hstack([self.membership.matrix, dense(self.known.matrix)])
-        rates = estimate_rates(self.membership.tally, both, measure)
-        return change_in_gap(rates, self.membership.reference, "difference", confidence)
-
 
 @dataclass(frozen=True)
 class Attribute:
@@ -103,9 +97,10 @@ class Attribute:
         comparison = membership.compare(measure, confidence, subset)
         if self.by is not None:
             comparison = replace(comparison, by=self.by, slice=self.slice, absent=self.absent)
-        if (method, subset) == ("robust", "all") and self.robust and self.unknown_rows:
-            change = partial(self.robust.change_from_known, measure)
-            comparison = replace(comparison, change_from_known=change)
+        if (method, subset) == ("robust", "all") and self.unknown_rows:
+            comparison = replace(
+                comparison, change_from_known=partial(self.change_from_known, measure)
+            )
         return replace(
             comparison,
             set_aside=self.set_aside,
@@ -143,6 +138,14 @@ class Attribute:
             return np.nan
         shift = self.robust.shift(measure, group, self.main.reference)
         return np.nan if np.isnan(shift.rates.estimate).any() else shift.odds_to_reverse()
+
+    def change_from_known(self, measure: Measure, confidence: float) -> Estimates:
+        """Each robust difference less the known one. Where that is clear, the methods disagree."""
+        robust, known = self.memberships["robust"], self.robust.known if self.robust else self.main
+        rates = estimate_rates(
+            robust.tally, np.hstack([robust.matrix, dense(known.matrix)]), measure
+        )
+        return change_in_gap(rates, robust.reference, "difference", confidence)
 
     def over(self, tally: Tally) -> "Attribute":
         """The same people with other outcomes. `tally` is the whole table's, with a cell a row."""

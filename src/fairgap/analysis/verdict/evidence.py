@@ -136,7 +136,18 @@ class Evidence:
 
     def _intervals(self, membership: Membership) -> Estimates:
         rates, contrast = membership.rates(self.requirement.measure), self.requirement.contrast
-        return contrast_intervals(rates, contrast, self.group, self.references, self.confidence)
+        found = contrast_intervals(rates, contrast, self.group, self.references, self.confidence)
+        is_infinite = (rates.estimate[list(self.references)] == 0) & (
+            rates.estimate[self.group] > 0
+        )
+        if contrast != "ratio" or not (rates.is_proportion and is_infinite.any()):
+            return found
+        # A ratio to a rate of 0 has no estimate, but the inverse ratio gives it a lower limit.
+        inverse = contrast_intervals(rates, contrast, self.references, self.group, self.confidence)
+        with np.errstate(divide="ignore"):
+            figures = np.inf, found.se, 1 / inverse.high, np.inf
+        pairs = zip(figures, vars(found).values(), strict=True)
+        return Estimates(*(np.where(is_infinite, *pair) for pair in pairs))
 
 
 def _span(estimates: Collection[Estimates]) -> np.ndarray:

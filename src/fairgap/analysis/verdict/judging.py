@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import polars as pl
 
+from fairgap.analysis.conclusion import TOO_FEW
 from fairgap.analysis.groups.attribute import Attribute
 from fairgap.analysis.verdict.evidence import Evidence, membership_for, method_for
 from fairgap.analysis.verdict.options import VerdictOptions
@@ -183,8 +184,15 @@ def _verdict(evidence: Evidence, odds: float) -> Verdict:
     membership = membership_for(evidence.attribute, evidence.method)
     rates = membership.rates(wanted.measure)
     reference = _hardest(rates.estimate, evidence.references, wanted)
+    ends = evidence.ends(odds)
+    low, high = _against_hardest(ends, wanted)
+    # A failure that a larger group shows by itself is not quoted against a handful of people.
+    fails = zip(evidence.references, wanted.judge(*ends) == FAIL, strict=True)
+    large = [at for at, fail in fails if fail and rates.rows[at] >= TOO_FEW]
+    if large and rates.rows[reference] < TOO_FEW:
+        reference = _hardest(rates.estimate, large, wanted)
+        low, high = ends[:, evidence.references.index(reference)]
     estimate = plain.estimate[evidence.references.index(reference)]
-    low, high = _against_hardest(evidence.ends(odds), wanted)
     lowest, highest = _against_hardest(evidence.point_range(odds), wanted)
     if evidence.attribute.known is None and lowest <= highest:
         # The weighted estimate is not quoted where the other two overrule it.

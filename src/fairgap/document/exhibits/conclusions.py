@@ -1,6 +1,7 @@
 """The table of a result's `conclusions`, which holds the figures that its summary quotes."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 import polars as pl
 
@@ -123,7 +124,7 @@ class _Table:
             "rate": "Rate"
             if self.measure.is_proportion
             else capital(self.measure.label.split()[0]),
-            "times": "Times as often",
+            "times": "Ratio",
             "gap": "Difference",
             **{method: METHODS[method] for method in self.methods},
             "status": "Conclusion",
@@ -172,18 +173,19 @@ class _Table:
             return cells
         return cells | self._worse_side(value, record)
 
-    def _worse_side(self, value: str | None, record: Record) -> dict[str, str | Cell]:
-        """The people affected, and how much more often they are harmed."""
+    def _worse_side(self, value: str | None, record: Record) -> dict[str, Cell]:
+        """The people affected and a harm's ratio, also from the side of a worse reference."""
         names = [record["group"], record["reference"]]
         sides = [self.levels.get((value, record["method"], name), (0, None)) for name in names]
-        affected = Cell(numbers.whole(record["people"]))
-        if (record["estimate"] < 0) != self.measure.higher_is_better:
-            sides.reverse()
-            title = self.wording.terms.group(self.attribute, record["reference"])
-            people = numbers.whole(abs(record["estimate"]) * sides[0][0])
-            affected = Cell(affected.text, f"or {people} of {title}")
-        cells: dict[str, str | Cell] = {"affected": affected}
-        (_, rate), (_, other) = sides
-        if rate and other and not self.measure.higher_is_better:
-            cells["times"] = times_as_often(rate, other)
-        return cells
+        (_, rate), (reference_size, reference_rate) = sides
+        cells = {"affected": Cell(numbers.whole(record["people"]))}
+        if rate and reference_rate and not self.measure.higher_is_better:
+            cells["times"] = Cell(times_as_often(rate, reference_rate))
+        if (record["estimate"] < 0) == self.measure.higher_is_better:
+            return cells
+        title = self.wording.terms.group(self.attribute, record["reference"])
+        people = numbers.whole(abs(record["estimate"]) * reference_size)
+        turned = {"affected": f"or {people} of {title}"}
+        if rate and reference_rate:
+            turned["times"] = f"{title}: {times_as_often(reference_rate, rate)}"
+        return {key: replace(cell, detail=turned[key]) for key, cell in cells.items()}

@@ -25,7 +25,10 @@ METHODS = {
 }
 # Under each heading, the cell of each label.
 Columns = Mapping[str, Mapping[str, str | Cell]]
-CLEAR_OF_PARITY = "Where a line misses the “no gap” mark, chance is unlikely to explain the gap."
+CLEAR_OF_PARITY = (
+    "Each range here stands alone. A conclusion's is wider where it allows for the number of "
+    "groups compared."
+)
 
 
 def verdict_cell(verdict: str) -> Cell:

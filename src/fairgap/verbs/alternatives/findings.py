@@ -55,7 +55,7 @@ class AlternativesFindings:
         terms, first, today = self.terms, self.scores[0], self._today
         setting = f"with {terms.column(first.name)}"
         yield from self._verdicts()
-        yield headline(today, terms, setting, self._rider())
+        yield headline(today, terms, setting, self._rider(), self.result.verdict in (None, PASS))
         gaps = list(who_fares_worse(today, terms, setting))
         yield from chain(gaps[:1], self._candidates(), self._cutoffs(), gaps[1:])
         yield from certainty(today, terms)
@@ -69,7 +69,7 @@ class AlternativesFindings:
 
     @cached_property
     def terms(self) -> Terms:
-        return Terms.of(self.result.examined)
+        return replace(Terms.of(self.result.examined), benefit="favoured")
 
     @cached_property
     def _today(self) -> list[Conclusion]:
@@ -151,36 +151,39 @@ class AlternativesFindings:
             ).at("who" if place < _MOST_PLACED else None)
 
     def _moves(self, moves: Sequence[Move]) -> str:
-        """The largest of the moves."""
+        """The move of the group that is furthest behind."""
         if not moves:
             return ""
-        move = max(moves, key=lambda move: abs(move.after - move.before))
+        move = min(moves, key=lambda move: min(move.after, move.before))
         group, reference = (
             self.terms.group(move.attribute, g) for g in (move.group, move.reference)
         )
-        others = ", and it is not the only such group" if len(moves) > 1 else ""
+        others = ", and other groups move too" if len(moves) > 1 else ""
         return (
-            f"{group} is selected at {numbers.percent(move.after)} of the rate of {reference}, in "
+            f"{group} is favoured at {numbers.percent(move.after)} of the rate of {reference}, in "
             f"place of {numbers.percent(move.before)}{others}"
         )
 
     def _cutoffs(self) -> Iterator[Finding]:
         """For each score, the nearest cut-off at which the marked requirements hold."""
         result = self.result
-        rule = (
-            "the four-fifths rule" if result.marked == (FOUR_FIFTHS,) else "the limits on decisions"
-        )
         is_asked = result.marked[0] in result.requirements["requirement"]
+        is_named = any(attribute.reference_named for attribute in self.scores[0].attributes)
+        rule = "meets the limits on decisions"
+        if result.marked == (FOUR_FIFTHS,):
+            # The rule itself is one of employment, and compares with the highest group.
+            standard = "the reference's rate" if is_named else "the highest group's rate"
+            rule = f"keeps every group at four-fifths of {standard} or more"
         # Where nobody asked for four-fifths, it is only a yardstick for want of a better score.
         is_placed = is_asked or is_about_work(result.truth) or not self._better
         for place, own in enumerate(result.candidates.to_dicts()):
             name, cutoff = own["candidate"], own["passing_cutoff"]
             title, figures = self.terms.column(name), ["cutoff", "selection_rate", "accuracy"]
             if own["verdict"] == PASS:
-                text = f"At this cut-off, {title} meets {rule}."
+                text = f"At this cut-off, {title} {rule}."
                 facts = {figure: own[figure] for figure in figures}
             elif cutoff is None:
-                text, facts = f"No cut-off of {title} clearly meets {rule}.", {"cutoff": None}
+                text, facts = f"No cut-off of {title} clearly {rule}.", {"cutoff": None}
             else:
                 point = result.curves.filter(candidate=name, cutoff=cutoff)
                 facts = point.select(figures).row(0, named=True)
@@ -189,7 +192,7 @@ class AlternativesFindings:
                     for figure in figures[1:]
                 )
                 text = (
-                    f"The nearest cut-off at which {title} clearly meets {rule} is "
+                    f"The nearest cut-off at which {title} clearly {rule} is "
                     f"{numbers.amount(cutoff)}. It selects {share}, and its accuracy is {right}."
                 )
             finding = note("cutoff_that_holds", text, candidate=name, **facts)

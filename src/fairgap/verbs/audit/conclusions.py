@@ -63,6 +63,12 @@ class Conclusions:
         return [*self.raw, *self.adjusted, *self.at_stages, *self.in_strata]
 
     @property
+    def by_other_measures(self) -> list[Conclusion]:
+        """In the whole table. A gap in the truth itself is no fault of the decisions."""
+        whole = (each for each in self.further if each.comparison.by is None)
+        return [each for each in whole if each.comparison.measure.needs != ("truth",)]
+
+    @property
     def every(self) -> list[Conclusion]:
         return [*self.reported, *self.further]
 

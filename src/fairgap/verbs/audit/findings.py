@@ -7,7 +7,7 @@ from functools import cached_property
 import polars as pl
 
 from fairgap.analysis.adjusted import ControlColumns, largest_part
-from fairgap.analysis.conclusion import Conclusion, first_of_each, ranked
+from fairgap.analysis.conclusion import Conclusion, any_can_lead, first_of_each, ranked
 from fairgap.analysis.groups.attribute import Attribute
 from fairgap.analysis.reading.reading import Reading
 from fairgap.analysis.verdict.judging import Verdict
@@ -95,16 +95,25 @@ class AuditFindings:
         conclusions, terms = self.conclusions, self.terms
         raw, adjusted = conclusions.raw, conclusions.adjusted
         question = first_that_stands_out(
-            raw, adjusted, conclusions.at_stages, conclusions.in_strata
+            raw,
+            adjusted,
+            conclusions.at_stages,
+            conclusions.in_strata,
+            conclusions.by_other_measures,
         )
         if question is raw:
-            pooled = comparable.pooled_rider(raw[0], self.result.stratified, terms)
+            pooled = comparable.pooled_rider(
+                raw[0], self.result.stratified, self._raw_in_strata, terms
+            )
             return headline(raw, terms, rider=rider(raw[0], adjusted) or pooled)
         if question is conclusions.at_stages:
             return headline(
                 question, terms, f"at {terms.column(str(question[0].comparison.measure.outcome))}"
             )
-        return headline(question or ranked([*raw, *adjusted]), terms)
+        can_clear = self.result.verdict in (None, "pass") and all(
+            each.rules_out_harm for each in conclusions.reported
+        )
+        return headline(question or ranked([*raw, *adjusted]), terms, can_clear=can_clear)
 
     def _who(self) -> Iterator[Finding]:
         conclusions, terms = self.conclusions, self.terms
@@ -193,15 +202,18 @@ class AuditFindings:
 
     def _other_measures(self) -> Iterator[Finding]:
         by_measure: dict[str, list[Conclusion]] = {each.name: [] for each in self.data.measures}
-        for conclusion in (each for each in self.conclusions.further if each.comparison.by is None):
+        for conclusion in self.conclusions.by_other_measures:
             by_measure.setdefault(conclusion.comparison.measure.name, []).append(conclusion)
         measured = [(each[0].comparison.measure, each) for each in by_measure.values() if each]
-        yield from error_gaps(
-            (each for measure, each in measured if measure.judges_errors), self.terms
+        gaps = list(
+            error_gaps((each for measure, each in measured if measure.judges_errors), self.terms)
         )
         for measure, conclusions in measured:
-            if measure.needs == ("score",):
-                yield from further_gap(conclusions, self.terms)
+            gaps += further_gap(conclusions, self.terms) if measure.needs == ("score",) else ()
+        # They take the first screen where the reported measure leaves it empty.
+        yield from (
+            each.at(None if any_can_lead(self.conclusions.reported) else "who") for each in gaps
+        )
         confidence = self.result.design.confidence
         yield from undefined(
             a.compare(m, confidence) for a in self.attributes for m in self.data.measures

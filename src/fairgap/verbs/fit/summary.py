@@ -10,7 +10,7 @@ from fairgap.core.units import SHARE
 from fairgap.core.words import listed
 from fairgap.document.exhibits.shared import indexed, one
 from fairgap.document.exhibits.wording import Wording
-from fairgap.narrative.conclusions import next_step, who_fares_worse
+from fairgap.narrative.conclusions import error_gaps, next_step, who_fares_worse
 from fairgap.narrative.events import event_of
 from fairgap.narrative.terms import Terms
 from fairgap.verbs.fit.result import MODELS, PLAIN_WORDS, FitResult
@@ -40,11 +40,15 @@ def with_summary(result: FitResult, conclusions: Sequence[Conclusion] = ()) -> F
     )
     bounded = [result.reported(name) for name in result.bounded_measures]
     first = [each for each in conclusions if each.comparison.measure.name in bounded][:1]
+    errors = [
+        each for each in conclusions if each.comparison.measure.judges_errors and each not in first
+    ]
     placed = [finding.at(_PLACES.get(finding.code, finding.place)) for finding in result.findings]
     findings = (
         _verdict(result, has_drawback=any(finding.place == "verdict" for finding in placed)),
         # The verdict raises any alarm: a gap within the bound is what the user asked for.
         *(replace(gap, level="note") for gap in who_fares_worse(first, terms, "under this model")),
+        *(each.at("who") for each in error_gaps([errors], terms)),
         *_widest_gaps(result, terms),
         note("promise", result.promise).at("sure"),
         *_omitted_rates(result, terms),

@@ -24,7 +24,7 @@ def summary_findings(
         yield headline(weighed, terms)
         yield from (_uneven(conclusion, terms) for conclusion in weighed if conclusion.is_clear)
     else:
-        yield headline(weighed, terms, "in the filled values")
+        yield headline(weighed, terms, "in how well the blanks are filled")
         yield _nearest_to_clear(weighed[0])
     if columns["filled"].sum():
         text = (

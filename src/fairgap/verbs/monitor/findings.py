@@ -6,12 +6,13 @@ from typing import Any
 
 import polars as pl
 
-from fairgap.analysis.conclusion import FOUR_FIFTHS, Conclusion
+from fairgap.analysis.conclusion import FOUR_FIFTHS, Conclusion, any_can_lead
 from fairgap.analysis.groups.attribute import Attribute
 from fairgap.analysis.handover import command_for
 from fairgap.analysis.reading.reading import Reading
 from fairgap.analysis.verdict.requirements import Requirement, parse_requirement
 from fairgap.core import numbers
+from fairgap.core.arguments import as_list
 from fairgap.core.findings import Finding, alert, caution, count, note
 from fairgap.core.words import listed
 from fairgap.measures.intervals import critical_value
@@ -20,6 +21,7 @@ from fairgap.measures.multiplicity import bonferroni
 from fairgap.narrative.conclusions import (
     beside,
     certainty,
+    first_that_stands_out,
     headline,
     next_step,
     sureness,
@@ -62,8 +64,13 @@ def monitor_findings(
     overall = f"over all {result.every}s" if has_several else ""
     yield from _alerts(result, data, terms)
     # As in an audit, the whole table concludes unless only a closer look finds a gap.
-    leading = next((each for each in (whole, latest, in_periods) if _stands_out(each)), whole)
-    yield headline(leading, terms, overall if leading is whole else "")
+    leading = first_that_stands_out(whole, latest, in_periods) or whole
+    yield headline(
+        leading,
+        terms,
+        overall if leading is whole else "",
+        can_clear=all(each.rules_out_harm for each in raw),
+    )
     yield from _blank_jumps(result, terms)
     if leading is in_periods:
         yield from who_fares_worse(in_periods[:1], terms, code="period_gap")
@@ -75,10 +82,6 @@ def monitor_findings(
     yield from methods_disagree(whole, terms)
     yield from _next_steps(result, measure, leading)
     yield from _coverage(timelines, result, terms)
-
-
-def _stands_out(conclusions: Sequence[Conclusion]) -> bool:
-    return any(each.stands_out and not each.is_incidental for each in conclusions)
 
 
 def _alerts(result: MonitorResult, data: Reading, terms: Terms) -> Iterator[Finding]:
@@ -220,10 +223,21 @@ def _next_steps(
         bound = f">={FOUR_FIFTHS}" if measure.higher_is_better else f"<={1 / FOUR_FIFTHS}"
         text = "Choose a limit, such as this one, so that a scheduled run can raise an alert."
         yield next_step("require", text, flags=["--require", f"{measure.name}.ratio{bound}"])
-    if _stands_out(leading) and result.alerts.is_empty():
-        text = "A gap does not show its cause. Look for it with an audit of all these rows."
-        truth = {key: result.provenance.settings.get(key) for key in ("truth", "truth_favorable")}
-        yield next_step("audit", text, command=command_for("audit", result.provenance, **truth))
+    if any_can_lead(leading) and result.alerts.is_empty():
+        settings = result.provenance.settings
+        changes = {key: settings.get(key) for key in ("truth", "truth_favorable")}
+        if period := leading[0].comparison.slice:
+            start, end = result.periods.filter(period=period).select("start", "end").row(0)
+            changes["where"] = [
+                *as_list(settings.get("where")),
+                f"{result.date}>={start}",
+                f"{result.date}<={end}",
+            ]
+        text = (
+            "A gap does not show its cause. Look for it with an audit of "
+            f"{period or 'all these rows'}."
+        )
+        yield next_step("audit", text, command=command_for("audit", result.provenance, **changes))
 
 
 def pair_in_words(record: Mapping[str, Any], terms: Terms) -> str:

@@ -17,6 +17,7 @@ from fairgap.narrative.conclusions import certainty, next_step
 from fairgap.narrative.regression import RegressionFindings
 from fairgap.narrative.terms import Terms, apart
 from fairgap.narrative.unknown_groups import unknown_groups
+from fairgap.table.columns.labels import label_key
 from fairgap.verbs.pay.result import PayResult, Remedy
 
 _DOUBTS = {
@@ -167,11 +168,15 @@ def _references(attributes: Sequence[Attribute], terms: Terms) -> Iterator[Findi
     for attribute in attributes:
         if len(attribute.parts) == 1 and not attribute.reference_named:
             reference = attribute.main.names[attribute.main.reference]
+            title = terms.group(attribute.name, reference)
             text = (
-                f"Gaps by {terms.column(attribute.name)} are shares of the pay of {reference}, the "
-                "largest group. Reports on the gap between the sexes must measure from men."
+                f"Gaps by {terms.column(attribute.name)} are shares of the pay of {title}, the "
+                "largest group."
             )
-            yield caution("default_reference", text, attribute=attribute.name, reference=reference)
+            is_men = label_key(reference) in ("m", "male", "man", "men")
+            text += " A report on the gap between the sexes must measure from men." * (not is_men)
+            level = note if is_men else caution
+            yield level("default_reference", text, attribute=attribute.name, reference=reference)
 
 
 def _remedy(remedy: Remedy, unit: Unit, path: str, terms: Terms) -> Iterator[Finding]:

@@ -4,6 +4,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
+import polars as pl
+
 from fairgap.analysis.conclusion import Conclusion
 from fairgap.analysis.groups.attribute import Attribute
 from fairgap.analysis.handover import command_for
@@ -34,7 +36,7 @@ def scan_findings(
         replace(Terms.of(result.examined), place="where {value}"),
         data.reported_measure,
     )
-    standing = [each for each in insides if each and each.stands_out and not each.is_incidental]
+    standing = [each for each in insides if each and each.can_lead]
     yield headline(standing, terms) if standing else headline(whole, terms, "overall")
     for rank, (pocket, inside) in enumerate(zip(result.pockets.to_dicts(), insides, strict=True)):
         has_room, contrast = rank < _MOST_IN_SUMMARY, _against_elsewhere(pocket, measure, terms)
@@ -75,7 +77,10 @@ def _search(result: ScanResult, measure: Measure, terms: Terms) -> Iterator[Find
     elif result.pockets.is_empty():
         text = f"No pocket stands out among the {count(rules, 'rule')} searched."
         yield note("no_pocket", text, rules=rules).at("who")
-        best = result.searches.drop_nulls("missed_excess").sort("missed_share", "missed_excess")
+        # Rows that show no spread say nothing of what a search could miss.
+        best = result.searches.filter(pl.col("missed_excess") > 1e-9).sort(
+            "missed_share", "missed_excess"
+        )
         for search in best.head(1).to_dicts():
             text = (
                 f"A pocket could have been missed. In one with {search['missed_share']:.0%} of the "

@@ -1,6 +1,7 @@
 """What to do next, as it follows from the findings so far."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Any
 
 import polars as pl
 
@@ -42,11 +43,22 @@ def next_steps(
     ]
     yield from steps
     if not steps and all(finding.place != "next" for finding in findings):
-        # A requirement says what size of gap matters, if it is about the reported outcome.
-        needs = {MEASURES[name].needs for name in result.requirements["measure"]}
-        passes = result.verdict == "pass" and MEASURES[result.design.measure].needs in needs
-        whole = [*conclusions.raw, *conclusions.adjusted]
-        yield when_nothing_stands_out(whole, passes, is_undecided=result.verdict == "undecided")
+        passes = result.verdict == "pass" and any(
+            _limits_harm(record, result.design.measure) for record in result.requirements.to_dicts()
+        )
+        yield when_nothing_stands_out(conclusions.reported, passes, result.verdict == "undecided")
+
+
+def _limits_harm(requirement: Mapping[str, Any], reported: str) -> bool:
+    """Whether it says how much worse a group may fare in the reported outcome."""
+    measure = MEASURES[requirement["measure"]]
+    is_floor = requirement["operator"] == ">="
+    is_guard = (
+        requirement["contrast"] == "difference"
+        or measure.follows_outcome
+        or is_floor == measure.higher_is_better
+    )
+    return is_guard and measure.needs == MEASURES[reported].needs
 
 
 def _about_the_verdict(result: AuditResult, findings: Sequence[Finding]) -> Iterator[Finding]:
@@ -76,6 +88,13 @@ def _about_the_gaps(
     standing = any_can_lead(conclusions.reported)
     if "stage_loss" in codes:
         yield next_step("review_stage", "Review how decisions are made at the stages named above.")
+    for first in conclusions.raw[:1]:
+        if first.status == "better" and not first.comparison.reference_named and first.compared > 1:
+            text = (
+                f"Groups were compared with the largest, {first.gap.reference_title}. To see who "
+                f"else fares worse than {first.gap.title}, make that the reference."
+            )
+            yield next_step("name_reference", text)
     yield from collect_groups(conclusions.reported, Terms.of(design))
     if not (
         standing

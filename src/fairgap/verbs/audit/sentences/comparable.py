@@ -34,10 +34,20 @@ def significance(gap: Gap, tests: pl.DataFrame) -> Iterator[Finding]:
         yield note("significance", text, **test)
 
 
-def pooled_rider(raw: Conclusion, pooled: pl.DataFrame, terms: Terms) -> str:
+def pooled_rider(
+    raw: Conclusion, pooled: pl.DataFrame, within: Sequence[Conclusion], terms: Terms
+) -> str:
     """What becomes of a clear gap within the strata, to end the first sentence."""
+    # Pooling leaves out the strata that lack the reference, and can hide one of the others.
+    own = (each for each in within if each.gap.group == raw.gap.group and each.status == raw.status)
+    alike = next(
+        (each.comparison for each in own if each.comparison.attribute == raw.comparison.attribute),
+        None,
+    )
     for record in _records(pooled.drop_nulls("difference"), raw.gap):
         side = ((record["difference_low"] or 0) > 0) - ((record["difference_high"] or 0) < 0)
+        if alike and side != raw.gap.side:
+            return fate(1, terms.where(alike.by, alike.slice).strip())
         return fate(side * raw.gap.side, f"within the same {terms.column(record['by'])}")
     return ""
 
@@ -45,15 +55,17 @@ def pooled_rider(raw: Conclusion, pooled: pl.DataFrame, terms: Terms) -> str:
 def adjusted(
     raw: Conclusion, alike: Conclusion, scope: Scope, largest: str | None, leads: bool
 ) -> Finding:
-    """`largest` is the control that accounts for the most. A gap that `leads` is not named."""
+    """`largest` is the control that accounts for the most."""
     terms, gap = Terms.of(scope), alike.gap
     controls = [
         name for name in scope.controls if name not in gap.comparison.attribute.split(" & ")
     ]
     people = f"{terms.noun}s" if terms.noun else "people"
     text = f"Among {people} alike in {listed(map(terms.column, controls), 3)}, "
-    if leads and raw.stands_out:
-        text += f"the gap is {beside(gap, raw.gap)}."
+    if np.isnan(gap.estimate):
+        text += f"there are none by which to compare {pair(gap)}."
+    elif leads and raw.stands_out:
+        text += f"the gap between {pair(gap)} is {beside(gap, raw.gap)}."
     else:
         text += f"{terms.standing(alike.from_worse_side().gap)}, which {sureness(gap)}."
     if alike.other:
