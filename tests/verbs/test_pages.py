@@ -7,9 +7,10 @@ from dataclasses import fields, replace
 import polars as pl
 import pytest
 
+import fairgap
 from fairgap.document import making
 from fairgap.document.document import text_of
-from tests.verbs.listing import VERBS, having, usual
+from tests.verbs.listing import VERBS, having, table_for, usual
 
 RUNS = [(verb, unknown, False) for verb in VERBS for unknown in (0.0, 0.25)]
 RUNS += [(verb, 0.0, True) for verb in having("takes_harm")]
@@ -92,3 +93,17 @@ def frames_left_out(result):
 @pytest.mark.parametrize("verb", VERBS)
 def test_every_table_in_the_json_is_on_the_page(verb, unknown):
     assert set(frames_left_out(usual(verb, unknown))) <= set(VERBS[verb].not_shown.split())
+
+
+@pytest.mark.parametrize("verb", ["audit", "explain", "scan", "monitor"])
+def test_codes_are_named_by_their_column_and_no_name_is_bent_into_a_verb(verb):
+    table = table_for(verb).with_columns(
+        black=1 * (pl.col("group") == "B"), approve=1 * (pl.col("action") == "approved")
+    )
+    own = {"explain": {"control": "grade"}, "monitor": {"date": "day"}}.get(verb, {})
+    result = getattr(fairgap, verb)(
+        table, decision="approve", sensitive="black=0", features="region", **own
+    )
+    summary = result.document().summary
+    assert "black = 1" in text_of(summary.conclusion)
+    assert not any("approve" in text_of(line) for line in [summary.conclusion, *summary.lines])

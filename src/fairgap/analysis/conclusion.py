@@ -123,7 +123,7 @@ class Conclusion:
 
     def twin_among(self, others: "Iterable[Conclusion]") -> "Conclusion | None":
         """The first of the `others` that is about the same two groups."""
-        return next((each for each in others if each._pair == self._pair), None)
+        return next((other for other in others if other._pair == self._pair), None)
 
     @property
     def _pair(self) -> tuple[str, str, str]:
@@ -178,7 +178,7 @@ def first_of_each(conclusions: Iterable[Conclusion]) -> dict[str, Conclusion]:
 
 
 def any_can_lead(conclusions: Iterable[Conclusion]) -> bool:
-    return any(each.can_lead for each in conclusions)
+    return any(conclusion.can_lead for conclusion in conclusions)
 
 
 def conclusion_frame(
@@ -260,7 +260,7 @@ def _by_method(gaps: Sequence[Gap]) -> dict[str, Gap]:
 
 
 def _status(gaps: Sequence[Gap]) -> Status:
-    gap, sides = gaps[0], {each.side for each in gaps}
+    gap, sides = gaps[0], {gap.side for gap in gaps}
     if len(sides) > 1:
         return "depends_on_unknown"
     # A few people who happen to agree show no spread, which is not certainty.

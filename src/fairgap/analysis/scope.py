@@ -75,7 +75,9 @@ class Scope:
             (decision.favorable, decision.unfavorable) if decision else ((), ())
         )
         is_harm, by = bool(decision and decision.is_harm), " & ".join(roles.columns("by"))
-        combined = (name.split(" & ") for name in (by, *(each.name for each in attributes)))
+        combined = (
+            name.split(" & ") for name in (by, *(attribute.name for attribute in attributes))
+        )
         labels = {
             " & ".join(parts): " & ".join(roles.titles.get(part, part) for part in parts)
             for parts in combined
@@ -99,10 +101,12 @@ class Scope:
             "controls": roles.controls,
             "by": by or None,
             "stages": roles.columns("stage"),
-            "methods": {each.name: each.quoted_method(method) for each in attributes},
-            "unknown_rows": {each.name: each.unknown_rows for each in attributes},
+            "methods": {
+                attribute.name: attribute.quoted_method(method) for attribute in attributes
+            },
+            "unknown_rows": {attribute.name: attribute.unknown_rows for attribute in attributes},
             "labels": {name: words for name, words in labels.items() if words != name},
-            "group_labels": {each.name: each.titles for each in attributes},
+            "group_labels": {attribute.name: attribute.titles for attribute in attributes},
             "confidence": chance.confidence,
             "seed": chance.seed,
         }

@@ -185,13 +185,13 @@ class Document:
     @property
     def doubts(self) -> list[Finding]:
         """Warnings about how the table was read. They stand above the results."""
-        warnings = (*self._untold("alert"), *self._untold("caution"))
+        warnings = (*self._unplaced("alert"), *self._unplaced("caution"))
         return [finding for finding in warnings if finding.place == "reading"]
 
     def further(self, level: Level) -> list[Finding]:
         """The findings of this level that the first screen leaves to be told."""
         doubts = self.doubts
-        return [finding for finding in self._untold(level) if finding not in doubts]
+        return [finding for finding in self._unplaced(level) if finding not in doubts]
 
     def interval_of(self, table: DisplayTable) -> str:
         """What the intervals in a table are, in words. Empty if it has none."""
@@ -200,8 +200,8 @@ class Document:
         allowing = table.interval or "allowing for chance"
         return f"{numbers.level(self.confidence)} range, {allowing}"
 
-    def _untold(self, level: Level) -> list[Finding]:
-        told = [self.summary.conclusion, *self.summary.lines]
+    def _unplaced(self, level: Level) -> list[Finding]:
+        shown = [self.summary.conclusion, *self.summary.lines]
         return [
             found for found in self.result.findings if found.level == level and found not in told
         ]

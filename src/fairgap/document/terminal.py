@@ -74,11 +74,11 @@ def _one_screen(
     main = (exhibit for exhibit in document.exhibits if exhibit.main)
     waiting = (_exhibit(document, exhibit, screen.width, full=False) for exhibit in main)
     # The first table and the alerts are always shown. The rest is shown as far as it fits.
-    tables, told = list(islice(waiting, 1)), (alerts + cautions)[:SCREEN_FINDINGS]
+    tables, shown = list(islice(waiting, 1)), (alerts + cautions)[:SCREEN_FINDINGS]
     room = SCREEN_LINES - height(*above, *tables)
-    while len(told) > len(alerts) and height(_lines("Also", told)) > room:
-        told.pop()
-    blocks = [_lines("Also", told)] if told else []
+    while len(shown) > len(alerts) and height(_lines("Also", shown)) > room:
+        shown.pop()
+    blocks = [_lines("Also", shown)] if told else []
     room -= height(*blocks)
     for table in waiting:
         room -= height(table)
@@ -87,8 +87,8 @@ def _one_screen(
         tables.append(table)
     blocks += tables
     left = {
-        "more alert": len(alerts[len(told) :]),
-        "other finding": len([found for found in cautions + notes if found not in told]),
+        "more alert": len(alerts[len(shown) :]),
+        "other finding": len([found for found in cautions + notes if found not in shown]),
         "more table": len(document.exhibits) - len(tables),
     }
     if hidden := [count(number, noun) for noun, number in left.items() if number]:
@@ -152,8 +152,8 @@ def _prose(*texts: str, style: str = "") -> list[Text]:
 
 def _cited_first(document: Document, table: DisplayTable) -> list[list[Cell]]:
     """A screenful of rows in their order, which keeps the groups that the summary names."""
-    told = (line for line in document.summary.results if not isinstance(line, str))
-    cited = {line.facts.get(side) for line in told for side in ("group", "reference")}
+    shown = (line for line in document.summary.results if not isinstance(line, str))
+    cited = {line.facts.get(side) for line in shown for side in ("group", "reference")}
     rows = table.cells()
     kept = sorted(range(len(rows)), key=lambda at: rows[at][0].text not in cited)[:SCREEN_ROWS]
     return [rows[at] for at in sorted(kept)]

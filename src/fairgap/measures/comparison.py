@@ -211,7 +211,7 @@ class Gap:
         return 1 if self.low > 0 else -1 if self.high < 0 else 0
 
     def from_other_side(self) -> "Gap":
-        """The same difference, as the reference against the group."""
+        """This difference, as the reference against the group."""
         comparison = replace(self.comparison, reference=self.at)
         figures = -self.estimate, self.se, -self.high, -self.low
         return Gap(comparison, self.comparison.reference, self.contrast, *figures)

@@ -71,7 +71,7 @@ class Membership:
         return {"group": [labels[at] for at in self.compared], "reference": labels[self.reference]}
 
     def over(self, tally: Tally, cells: np.ndarray | None = None) -> "Membership":
-        """The same people, or those at `cells`, with other outcomes: a model's, for instance."""
+        """These memberships, or those at `cells`, with other outcomes, such as a model's."""
         matrix = self.matrix if cells is None else self.matrix[cells]
         return replace(self, tally=tally, matrix=matrix)
 

@@ -40,7 +40,7 @@ def headline(
     A `setting` opens it, as in "in March". A `rider` follows a clear gap, as in "though not among
     comparable people". Unless `can_clear`, something else is in doubt, and no gap is ruled out.
     """
-    leading = next((each for each in conclusions if not each.is_incidental), None)
+    leading = next((conclusion for conclusion in conclusions if not conclusion.is_incidental), None)
     leading = leading or next(iter(conclusions), None)
     if leading is None:
         text = "there are no two groups to compare"
@@ -66,7 +66,7 @@ def who_fares_worse(
     """
     firsts, others = list(first_of_each(conclusions).values()), list[Conclusion]()
     named: set[tuple[str, str]] = set()
-    for conclusion in (each for each in conclusions if each.stands_out):
+    for conclusion in (conclusion for conclusion in conclusions if conclusion.stands_out):
         worse = conclusion.from_worse_side()
         group = worse.comparison.attribute, worse.gap.group
         is_ahead = worse.status == "better"
@@ -80,15 +80,15 @@ def who_fares_worse(
             yield finding.at("who" if has_room else None)
         else:
             others.append(worse)
-    for conclusion in (each for each in firsts if not each.stands_out):
+    for conclusion in (first for first in firsts if not first.stands_out):
         attribute = conclusion.comparison.attribute
         has_joint = any(c.stands_out and c.comparison.attribute == attribute for c in conclusions)
         text = _no_gap_in_words(conclusion, terms, setting, ", joint cases aside" * has_joint)
         facts = gap_facts(conclusion) | {"comparisons": conclusion.compared}
         yield note(f"no_clear_{code}", text, **facts).at(None if " & " in attribute else "who")
     if others:
-        text = f"Other gaps stand out too: {listed((standing(each.gap) for each in others), 8)}."
-        level = note if all(each.is_incidental for each in others) else caution
+        text = f"Other gaps stand out too: {listed((standing(other.gap) for other in others), 8)}."
+        level = note if all(other.is_incidental for other in others) else caution
         yield level("more_gaps", text, gaps=list(map(gap_facts, others)))
 
 
@@ -118,7 +118,9 @@ def gaps_in_slices(
     code: str, conclusions: Sequence[Conclusion], terms: Terms, **facts: Any
 ) -> Iterator[Finding]:
     """Those that stand out, even allowing for the number of slices."""
-    if standing_out := [each.from_worse_side() for each in conclusions if each.stands_out]:
+    if standing_out := [
+        conclusion.from_worse_side() for conclusion in conclusions if conclusion.stands_out
+    ]:
         clauses = (
             terms.standing(each.gap)
             + terms.where(each.comparison.by, each.comparison.slice)
@@ -157,7 +159,7 @@ def certainty(conclusions: Sequence[Conclusion], terms: Terms) -> Iterator[Findi
 
 def collect_groups(conclusions: Iterable[Conclusion], terms: Terms) -> Iterator[Finding]:
     """The next step, if the first gap that can lead depends on the unknown."""
-    first = next((each for each in conclusions if each.can_lead), None)
+    first = next((conclusion for conclusion in conclusions if conclusion.can_lead), None)
     if first and first.status == "depends_on_unknown":
         name = terms.column(first.comparison.attribute)
         yield next_step(
@@ -187,8 +189,12 @@ def when_nothing_stands_out(
 
     A requirement that `passes` has said what matters.
     """
-    still_open = [each for each in conclusions if not (passes or each.rules_out_harm)]
-    aside = sorted({group for each in conclusions for group in each.comparison.set_aside})
+    still_open = [
+        conclusion for conclusion in conclusions if not (passes or conclusion.rules_out_harm)
+    ]
+    aside = sorted(
+        {group for conclusion in conclusions for group in conclusion.comparison.set_aside}
+    )
     if conclusions and not (still_open or aside or any_can_lead(conclusions) or is_undecided):
         text = "By the limit that you set, nothing calls" if passes else "Nothing here calls"
         return next_step("repeat", f"{text} for action. Look again when there are new rows.")
@@ -280,15 +286,17 @@ def _claim(conclusion: Conclusion, terms: Terms, rider: str) -> str:
 def _no_claim(conclusions: Sequence[Conclusion], terms: Terms, can_clear: bool) -> str:
     """It names the figure, since it says nothing of any other."""
     comparison = conclusions[0].comparison
-    if all(each.status == "too_few" for each in conclusions):
+    if all(conclusion.status == "too_few" for conclusion in conclusions):
         is_estimated = comparison.method.startswith("proxy")
         cause = (
             "the estimated groups say too little" if is_estimated else "there are too few people"
         )
         return f"{cause} to tell whether any group fares worse"
-    judged = "among the groups judged, " * any(each.comparison.set_aside for each in conclusions)
+    judged = "among the groups judged, " * any(
+        conclusion.comparison.set_aside for conclusion in conclusions
+    )
     text = f"{judged}no gap in {terms.figure(comparison.measure)} is clear"
-    if can_clear and all(each.rules_out_harm for each in conclusions):
+    if can_clear and all(conclusion.rules_out_harm for conclusion in conclusions):
         return f"{text}, and one large enough to matter is ruled out"
     return f"{text}, but the data cannot rule out one large enough to matter"
 

@@ -63,7 +63,9 @@ class RegressionFindings:
 
     @cached_property
     def in_slices(self) -> list[Conclusion]:
-        return [each for each in self.conclusions if each.comparison.by is not None]
+        return [
+            conclusion for conclusion in self.conclusions if conclusion.comparison.by is not None
+        ]
 
     @cached_property
     def measured(self) -> list[Conclusion]:
@@ -74,15 +76,15 @@ class RegressionFindings:
         """About the first of the `questions` in which a gap stands out."""
         question = first_that_stands_out(*questions) or ranked(self._whole)
         ending = rider(question[0], self.adjusted) if question is self.raw else ""
-        can_clear = all(each.rules_out_harm for each in self.conclusions)
+        can_clear = all(conclusion.rules_out_harm for conclusion in self.conclusions)
         return headline(question, terms or self.terms, rider=ending, can_clear=can_clear)
 
     def adjusted_gaps(self, lines: int) -> Iterator[Finding]:
         """Each gap that stands out, and each attribute's first. The first `lines` are placed."""
         firsts = first_of_each(self.measured)
-        told = [self.subject] if self.subject else []
-        told += [each for each in self.measured if each.stands_out or each in firsts.values()]
-        for place, conclusion in enumerate(dict.fromkeys(told)):
+        quoted = [self.subject] if self.subject else []
+        quoted += [each for each in self.measured if each.stands_out or each in firsts.values()]
+        for place, conclusion in enumerate(dict.fromkeys(quoted)):
             parts = conclusion.comparison.attribute.split(" & ")
             controls = (name for name in self.scope.controls if name not in parts)
             alike = listed(map(self.terms.column, controls), 3)
@@ -150,13 +152,15 @@ class RegressionFindings:
             if finding.code in ("unknown_groups", "tipping_point"):
                 finding = replace(finding, code=f"adjusted_{finding.code}")
             yield finding if is_placed else finding.at(None)
-        adjusted = [each for each in self.conclusions if each.comparison.adjusted]
+        adjusted = [conclusion for conclusion in self.conclusions if conclusion.comparison.adjusted]
         yield from methods_disagree(adjusted, self.terms)
 
     def blanks(self, others: Sequence[Explanation], rows: Mapping[str, int]) -> Iterator[Finding]:
         """`others` took the other ways, and `rows` counts each attribute's incomplete rows."""
         candidates = filter(None, [self.subject, *self.measured])
-        conclusion = next((each for each in candidates if rows[each.comparison.attribute]), None)
+        conclusion = next(
+            (candidate for candidate in candidates if rows[candidate.comparison.attribute]), None
+        )
         if conclusion is None:
             return
         comparison, incomplete = conclusion.comparison, rows[conclusion.comparison.attribute]
@@ -219,7 +223,7 @@ class RegressionFindings:
 
     @cached_property
     def _whole(self) -> list[Conclusion]:
-        return [each for each in self.conclusions if each.comparison.by is None]
+        return [conclusion for conclusion in self.conclusions if conclusion.comparison.by is None]
 
     @cached_property
     def subject(self) -> Conclusion | None:
@@ -232,9 +236,9 @@ class RegressionFindings:
     def _explanation(self, conclusion: Conclusion) -> Explanation:
         wanted = conclusion.comparison.attribute, conclusion.comparison.method, None
         return next(
-            each
-            for each in self.explanations
-            if (each.gap.attribute, each.gap.method, each.gap.by) == wanted
+            explanation
+            for explanation in self.explanations
+            if (explanation.gap.attribute, explanation.gap.method, explanation.gap.by) == wanted
         )
 
     def _gap(self, code: str, opening: str, conclusion: Conclusion, **facts: float) -> Finding:

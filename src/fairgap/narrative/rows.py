@@ -92,7 +92,11 @@ def groups_set_aside(comparisons: Sequence[Comparison]) -> Iterator[Finding]:
 def small_groups(conclusions: Sequence[Conclusion]) -> Iterator[Finding]:
     """Those that seem to fare worse, but are too few to tell, unless they lead their attribute."""
     firsts = first_of_each(conclusions).values()
-    small = (each for each in conclusions if each.status == "too_few" and each not in firsts)
+    small = (
+        conclusion
+        for conclusion in conclusions
+        if conclusion.status == "too_few" and conclusion not in firsts
+    )
     gaps = [each.gap for each in small if each.gap.is_adverse and each.gap.rows < TOO_FEW]
     if gaps:
         yield _unjudged("small_groups", "Too few to judge, but faring worse", gaps)

@@ -33,8 +33,8 @@ def unknown_groups(
         first = firsts.get(attribute.name)
         leads = first is None or first is conclusions[0] or first.other is not None
         if attribute.known is not None and attribute.unknown_rows:
-            told, *tipping = _partly_known(attribute, first, terms)
-            yield from (told.at("sure" if leads else None), *tipping)
+            summary, *tipping = _partly_known(attribute, first, terms)
+            yield from (summary.at("sure" if leads else None), *tipping)
         if first and "proxy" in attribute.memberships:
             yield from _unidentified(attribute, conclusions)
             yield _proxies(attribute, first)
@@ -47,7 +47,9 @@ def methods_disagree(conclusions: Sequence[Conclusion], terms: Terms) -> Iterato
         moved = abs(each.by_method["robust"].estimate - each.gap.estimate) * each.gap.rows
         return " & " in each.comparison.attribute, each.comparison.by is not None, -moved
 
-    differing = sorted((each for each in conclusions if each.methods_differ), key=order)
+    differing = sorted(
+        (conclusion for conclusion in conclusions if conclusion.methods_differ), key=order
+    )
     for conclusion in differing[:_MOST_DISAGREEMENTS]:
         known, robust = conclusion.gap, conclusion.by_method["robust"]
         comparison = known.comparison
@@ -195,7 +197,11 @@ def _proxies(attribute: Attribute, conclusion: Conclusion) -> Finding:
 
 def _unidentified(attribute: Attribute, conclusions: Sequence[Conclusion]) -> Iterator[Finding]:
     """The groups that the probabilities cannot single out, where nobody's group is known."""
-    own = (each for each in conclusions if each.comparison.attribute == attribute.name)
+    own = (
+        conclusion
+        for conclusion in conclusions
+        if conclusion.comparison.attribute == attribute.name
+    )
     vague = [each for each in own if each.comparison.method in ("proxy", "proxy_linear")]
     if attribute.known or not (vague := [each for each in vague if each.other]):
         return

@@ -179,7 +179,11 @@ def _tipping(
 
 def _judged(verdict: Verdict, attributes: Sequence[Attribute]) -> Attribute:
     place = verdict.attribute, verdict.by, verdict.slice
-    return next(each for each in attributes if (each.name, each.by, each.slice) == place)
+    return next(
+        attribute
+        for attribute in attributes
+        if (attribute.name, attribute.by, attribute.slice) == place
+    )
 
 
 def _odds_or_never(verdict: Verdict) -> float:
@@ -190,7 +194,9 @@ def settling(verdicts: Sequence[Verdict], rows: int, terms: Terms) -> Iterator[F
     """One failure settles a verdict, but a pass needs every group to pass."""
     if not verdicts or overall_status(verdicts) != UNDECIDED:
         return
-    undecided = [each for each in verdicts if each.status == UNDECIDED and not each.reason]
+    undecided = [
+        verdict for verdict in verdicts if verdict.status == UNDECIDED and not verdict.reason
+    ]
     growth = [(verdict, _growth(verdict)) for verdict in undecided]
     failing = [pair for pair in growth if _in_the_end(pair[0]) == FAIL and math.isfinite(pair[1])]
     stuck = [verdict for verdict in undecided if _in_the_end(verdict) == UNDECIDED]

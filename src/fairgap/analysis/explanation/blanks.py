@@ -35,7 +35,10 @@ def explain_by(way: str, question: Specification, seed: int, in_full: bool) -> l
     else:
         draws = Draws(question, seed)
         explanations = draws.explain(draws.imputers(), question.shifts, in_full)
-    return [replace(each, gap=replace(each.gap, keys={"blanks": way})) for each in explanations]
+    return [
+        replace(explanation, gap=replace(explanation.gap, keys={"blanks": way}))
+        for explanation in explanations
+    ]
 
 
 def blank_rows(question: Specification) -> int:

@@ -1,4 +1,4 @@
-"""The same people with another outcome, such as its logarithm or their bonus."""
+"""Replace the outcome that is measured, as by its logarithm or by a bonus."""
 
 from collections.abc import Iterator
 from dataclasses import replace

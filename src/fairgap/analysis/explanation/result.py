@@ -80,8 +80,8 @@ class RegressionResult(Result):
 
 
 def regression_frames(explanations: Sequence[Explanation]) -> dict[str, pl.DataFrame]:
-    steps = [step for each in explanations for step in each.steps]
-    parts = [part for each in explanations for part in each.parts]
+    steps = [step for explanation in explanations for step in explanation.steps]
+    parts = [part for explanation in explanations for part in explanation.parts]
     return {
         "steps": gap_frame(steps, SCHEMAS["steps"]),
         "decomposition": gap_frame(parts, SCHEMAS["decomposition"]),

@@ -148,7 +148,7 @@ class Attribute:
         return change_in_gap(rates, robust.reference, "difference", confidence)
 
     def over(self, tally: Tally) -> "Attribute":
-        """The same people with other outcomes. `tally` is the whole table's, with a cell a row."""
+        """This attribute with the outcomes of `tally`, which has a cell for each row."""
         known, robust = self.known, self.robust
         if robust:
             rows = robust.unknown.tally

@@ -27,7 +27,7 @@ def add_proxies(data: Reading, attributes: list[Attribute], blank: Sequence[Sens
     `blank` holds the sensitive columns with no known row, of which the probabilities serve one.
     """
     keys = set(map(label_key, data.roles.proxies))
-    shared = [len(keys & set(map(label_key, each.main.names))) for each in attributes]
+    shared = [len(keys & set(map(label_key, attribute.main.names))) for attribute in attributes]
     if not blank and any(shared):
         at = shared.index(max(shared))
         attributes[at] = _beside_known(data, attributes[at])

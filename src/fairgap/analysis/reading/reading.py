@@ -141,7 +141,7 @@ class Reading(Selection):
     def to_conclude(self, comparisons: Iterable[Comparison]) -> list[Comparison]:
         """The share spared only mirrors the share harmed, and is left out unless asked for."""
         mirrored = {"selection_rate"} - {self.reported_measure.name, *self.asked}
-        return [each for each in comparisons if each.measure.name not in mirrored]
+        return [comparison for comparison in comparisons if comparison.measure.name not in mirrored]
 
     @cached_property
     def rows(self) -> int:

@@ -152,7 +152,10 @@ class Evidence:
 
 def _span(estimates: Collection[Estimates]) -> np.ndarray:
     """From the lowest end to the highest, of those that are defined."""
-    lows, highs = [each.low for each in estimates], [each.high for each in estimates]
+    lows, highs = (
+        [estimate.low for estimate in estimates],
+        [estimate.high for estimate in estimates],
+    )
     return np.array([np.fmin.reduce(lows), np.fmax.reduce(highs)])
 
 

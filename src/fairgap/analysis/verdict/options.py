@@ -37,7 +37,11 @@ class VerdictOptions(Options):
     def measures(self) -> list[str]:
         """The names of the measures that were asked for, or required."""
         asked = [name.lower() for name in as_names(self.measure)]
-        return list(dict.fromkeys([*asked, *(each.measure.name for each in self.requirements)]))
+        return list(
+            dict.fromkeys(
+                [*asked, *(requirement.measure.name for requirement in self.requirements)]
+            )
+        )
 
     @property
     def needs_robust(self) -> bool:

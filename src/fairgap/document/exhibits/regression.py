@@ -128,10 +128,10 @@ class RegressionPage:
             methods = [indexed(records, "part") for _, records in split(gaps, "method")]
             parts, total = indexed(quoted, "part"), float(quoted["estimate"].sum())
             labels = ["unexplained" if p == UNEXPLAINED else self.wording.column(p) for p in parts]
-            totals = (sum(part["estimate"] or 0 for part in each.values()) for each in methods)
+            totals = (sum(part["estimate"] or 0 for part in method.values()) for method in methods)
             rows: list[Cells] = [["overall gap", *map(scale.form, totals), ""]]
             for label, (name, part) in zip(labels, parts.items(), strict=True):
-                cells = [estimate(each.get(name, {}), scale.form) for each in methods]
+                cells = [estimate(method.get(name, {}), scale.form) for method in methods]
                 share = numbers.percent(part["estimate"] / total if total else None)
                 rows.append([Cell(label, indent=1), *cells, share])
             if total and len(parts) > 2:

@@ -39,7 +39,7 @@ def read_arrow(file: File, options: ReadOptions, expect: Sequence[str]) -> Table
 
 
 def plainly_typed(rows: pl.LazyFrame) -> pl.LazyFrame:
-    """The same cells, in types that Polars can compute with."""
+    """The cells, converted to types that Polars can compute with."""
     changed = [
         cells.alias(name)
         for position, (name, dtype) in enumerate(rows.collect_schema().items())

@@ -140,7 +140,7 @@ class Assessment:
 
         A harm counts at the plain level, by any method.
         """
-        groups = sum(max(len(each.judged) - 1, 1) for each in change.first.attributes)
+        groups = sum(max(len(attribute.judged) - 1, 1) for attribute in change.first.attributes)
         strict = bonferroni(confidence, tried * groups)
         narrowed, widened = list[Move](), list[Move]()
         for attribute in change.candidate.attributes:

@@ -82,7 +82,9 @@ class CutoffSearch:
         self.cutoffs, self.shares = ranks.values[self.tried], ranks.share_selected[self.tried]
         steps = np.searchsorted(self.tried, np.arange(len(ranks.values) + 1))[ranks.of_cell]
         self.accuracy = _accuracy(candidate, steps, len(self.tried))
-        self._stepped = [_Stepped(each, steps, marked.method) for each in candidate.attributes]
+        self._stepped = [
+            _Stepped(attribute, steps, marked.method) for attribute in candidate.attributes
+        ]
         self.verdict = overall_status(
             judge(candidate.attributes, marked, confidence, tries, tipping=False)
         )

@@ -248,7 +248,13 @@ def _changes(result: AlternativesResult, wording: Wording) -> Iterator[Exhibit]:
         measures = [wording.measure(each) for each in part["measure"].unique(maintain_order=True)]
         records = indexed(part, "group", "measure")
         rows: list[Cells] = [
-            [group, *(estimate(records[group, each.name], each.unit.bare_gap) for each in measures)]
+            [
+                group,
+                *(
+                    estimate(records[group, measure.name], measure.unit.bare_gap)
+                    for measure in measures
+                ),
+            ]
             for group in part["group"].unique(maintain_order=True)
         ]
         column = wording.column(attribute)
@@ -256,7 +262,9 @@ def _changes(result: AlternativesResult, wording: Wording) -> Iterator[Exhibit]:
             f"changes:{name}:{attribute}",
             f"With {wording.column(name)}, by {column}, against {part['reference'][0]}",
             "How far each group's difference from the reference moves, in points for a rate.",
-            DisplayTable([capital(column), *(capital(each.label) for each in measures)], rows),
+            DisplayTable(
+                [capital(column), *(capital(measure.label) for measure in measures)], rows
+            ),
         )
 
 

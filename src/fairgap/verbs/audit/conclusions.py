@@ -41,7 +41,7 @@ class Conclusions:
             if each.by != BLANKS or (is_split and each.measure.name == reported.name)
         ]
         if options.is_ll144:
-            references = {each.name: _large_reference(each) for each in attributes}
+            references = {attribute.name: _large_reference(attribute) for attribute in attributes}
             wanted = [
                 each if each.adjusted else replace(each, reference=references[each.attribute])
                 for each in wanted

@@ -88,7 +88,9 @@ class AuditFindings:
 
     def _compared(self, subset: str = "all") -> list[Comparison]:
         measure, confidence = self.data.reported_measure, self.result.design.confidence
-        return [each.compare(measure, confidence, subset=subset) for each in self.attributes]
+        return [
+            attribute.compare(measure, confidence, subset=subset) for attribute in self.attributes
+        ]
 
     def _headline(self) -> Finding:
         """About the raw gaps, unless only a closer look finds one."""
@@ -117,14 +119,14 @@ class AuditFindings:
 
     def _who(self) -> Iterator[Finding]:
         conclusions, terms = self.conclusions, self.terms
-        told = list(who_fares_worse(conclusions.raw, terms))
-        yield from (finding for finding in told if finding.code != "no_clear_gap")
+        lines = list(who_fares_worse(conclusions.raw, terms))
+        yield from (finding for finding in lines if finding.code != "no_clear_gap")
         yield from impact.stage_losses(conclusions.at_stages, terms)
         sliced = first_that_stands_out(self._raw_in_strata, conclusions.in_strata)
         yield from gaps_in_slices("stratum_gap", sliced, terms)
         yield from self._impact()
         yield from rows.groups_set_aside(self._compared())
-        yield from (finding for finding in told if finding.code == "no_clear_gap")
+        yield from (finding for finding in lines if finding.code == "no_clear_gap")
         yield from rows.small_groups(
             [c for c in conclusions.raw if " & " not in c.comparison.attribute]
         )
@@ -201,7 +203,9 @@ class AuditFindings:
         return name and self.terms.column(name)
 
     def _other_measures(self) -> Iterator[Finding]:
-        by_measure: dict[str, list[Conclusion]] = {each.name: [] for each in self.data.measures}
+        by_measure: dict[str, list[Conclusion]] = {
+            measure.name: [] for measure in self.data.measures
+        }
         for conclusion in self.conclusions.by_other_measures:
             by_measure.setdefault(conclusion.comparison.measure.name, []).append(conclusion)
         measured = [(each[0].comparison.measure, each) for each in by_measure.values() if each]
@@ -212,7 +216,7 @@ class AuditFindings:
             gaps += further_gap(conclusions, self.terms) if measure.needs == ("score",) else ()
         # They take the first screen where the reported measure leaves it empty.
         yield from (
-            each.at(None if any_can_lead(self.conclusions.reported) else "who") for each in gaps
+            gap.at(None if any_can_lead(self.conclusions.reported) else "who") for gap in gaps
         )
         confidence = self.result.design.confidence
         yield from undefined(

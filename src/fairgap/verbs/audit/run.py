@@ -113,7 +113,9 @@ def _measure(data: Reading, options: AuditOptions, provenance: Provenance) -> Au
         odds=options.verdict.odds,
         median_score=median,
     )
-    raw = [c for each in attributes for c in each.comparisons(measures, confidence, SUBSETS)]
+    raw = [
+        c for attribute in attributes for c in attribute.comparisons(measures, confidence, SUBSETS)
+    ]
     of_scores = scoring.unasked_comparisons(data, attributes, confidence)
     controls = ControlColumns.of(data)
     adjusted, adjusted_notes = _adjusted(data, attributes, controls, confidence)
@@ -191,12 +193,12 @@ def _adjusted(
 
 def _of_known_groups(comparisons: Sequence[Comparison]) -> list[Comparison]:
     """For the tables that have no column for the method."""
-    known = (each for each in comparisons if each.method == "known")
+    known = (comparison for comparison in comparisons if comparison.method == "known")
     return [replace(each, keys={"stratum": each.slice}) for each in known]
 
 
 def _subsets(data: Reading, attributes: Sequence[Attribute]) -> list[Attribute]:
-    partly_known = [each for each in attributes if each.unknown_rows]
+    partly_known = [attribute for attribute in attributes if attribute.unknown_rows]
     if data.merged.complete.all():
         return []
     return [part for attribute in partly_known for part in attribute.split(BY_BLANKS)]

@@ -28,9 +28,9 @@ class Stage:
     # The same within each stratum.
     parts: list[Attribute]
 
-    def comparisons(self, lead: Measure, confidence: float) -> list[Comparison]:
+    def comparisons(self, measure: Measure, confidence: float) -> list[Comparison]:
         """In the whole table, and then in the strata."""
-        everywhere, measures = [*self.attributes, *self.parts], [lead.of(self.column)]
+        everywhere, measures = [*self.attributes, *self.parts], [measure.of(self.column)]
         return [found for each in everywhere for found in each.comparisons(measures, confidence)]
 
 

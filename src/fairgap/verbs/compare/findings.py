@@ -35,7 +35,7 @@ def write_findings(
     cells = frames["cells"].to_dicts()
     best = next(cell for cell in cells if cell["chosen"])
     leak = _leak(grid, cells[0], frames["ranking"])
-    whole = [each for each in conclusions if each.comparison.by is None]
+    whole = [conclusion for conclusion in conclusions if conclusion.comparison.by is None]
     own = [each for each in whole if cell_of(each.comparison.keys) == cell_of(best)]
     gaps = list(who_fares_worse(own, terms, f"under {_name(grid, best)}"))
     yield from _recommendation(grid, cells, best, leak)

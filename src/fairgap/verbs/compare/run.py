@@ -60,7 +60,9 @@ def run_compare(table: Any, options: CompareOptions) -> CompareResult:
     grid, outcome = _run(data, plan, options.running), held.outcome("target")
     frames, complete = build_frames(grid), int(data.complete.sum())
     comparisons = list(group_comparisons(grid, outcome.column))
-    conclusions = conclude(each for each in comparisons if each.measure.name == data.reported)
+    conclusions = conclude(
+        comparison for comparison in comparisons if comparison.measure.name == data.reported
+    )
     terms = Terms(
         labels=roles.titles,
         group_labels={groups.attribute: groups.titles for groups in data.groups},

@@ -231,7 +231,7 @@ class CellScores:
 
     def of_the_table(self, **keys: object) -> Iterator[Comparison]:
         """The `comparisons`, counting the table's people, whom the splits test many times over."""
-        groups = {each.attribute: each for each in self.data.groups}
+        groups = {group.attribute: group for group in self.data.groups}
         for view in (*self.attributes, *(view for view, _ in self.robust)):
             tested = (view.tally.rows * view.tally.in_subset(self.subset)) @ view.matrix
             in_table = self.data.sizes[view.attribute, view.method, self.subset]

@@ -82,7 +82,7 @@ def _explain(data: Reading, options: ExplainOptions, provenance: Provenance) -> 
     attributes, measure = read_attributes(data, options.groups, seed), data.reported_measure
     if options.log:
         logs, measure = outcome.logarithms(data), outcome.in_logs(measure)
-        attributes = [outcome.with_outcome(each, "score", logs) for each in attributes]
+        attributes = [outcome.with_outcome(attribute, "score", logs) for attribute in attributes]
     controls = ControlColumns.of(data)
     shifts, context = _shifts(data, options)
     stated = [shift for shift in shifts if shift.amount is not None]
@@ -122,7 +122,11 @@ def _explain(data: Reading, options: ExplainOptions, provenance: Provenance) -> 
     shared = RegressionFindings(
         scope=subject,
         attributes=attributes,
-        conclusions=[each for each in conclusions if each.comparison.measure.name == measure.name],
+        conclusions=[
+            conclusion
+            for conclusion in conclusions
+            if conclusion.comparison.measure.name == measure.name
+        ],
         explanations=leading,
     )
     tipped = [
@@ -133,7 +137,7 @@ def _explain(data: Reading, options: ExplainOptions, provenance: Provenance) -> 
     ]
     if way == "drop":
         wholes = [
-            replace(each, kept=~controls.against(each.attribute).incomplete) for each in wholes
+            replace(whole, kept=~controls.against(whole.attribute).incomplete) for whole in wholes
         ]
     adjusted = [explanation.gap for explanation in (*leading, *others)]
     result = ExplainResult(
@@ -189,7 +193,9 @@ def _shifts(data: Reading, options: ExplainOptions) -> tuple[list[Shift], list[p
     if others := [shift.column for shift in shifts if shift.column not in data.roles.controls]:
         raise InputError(f"--shift moves the blanks of a --control, and {others[0]!r} is none.")
     read = (
-        parse_condition(each.where, data.table, "--shift").column for each in shifts if each.where
+        parse_condition(shift.where, data.table, "--shift").column
+        for shift in shifts
+        if shift.where
     )
     return shifts, list(data.columns(list(dict.fromkeys(read))))
 

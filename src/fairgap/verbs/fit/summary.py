@@ -39,9 +39,13 @@ def with_summary(result: FitResult, conclusions: Sequence[Conclusion] = ()) -> F
         terms, benefit="favoured", harm=event_of(result.target, result.harm) or terms.harm
     )
     bounded = [result.reported(name) for name in result.bounded_measures]
-    first = [each for each in conclusions if each.comparison.measure.name in bounded][:1]
+    first = [
+        conclusion for conclusion in conclusions if conclusion.comparison.measure.name in bounded
+    ][:1]
     errors = [
-        each for each in conclusions if each.comparison.measure.judges_errors and each not in first
+        conclusion
+        for conclusion in conclusions
+        if conclusion.comparison.measure.judges_errors and conclusion not in first
     ]
     placed = [finding.at(_PLACES.get(finding.code, finding.place)) for finding in result.findings]
     findings = (

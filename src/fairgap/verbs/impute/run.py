@@ -156,7 +156,9 @@ def _error_gaps(gaps: Sequence[Comparison], conclusions: Sequence[Conclusion]) -
         ImputationResult.SCHEMAS["error_gaps"],
         ("column", "metric", "attribute", "group"),
     )
-    clear = {tuple(map(each.facts.get, keys)) for each in conclusions if each.is_clear}
+    clear = {
+        tuple(map(conclusion.facts.get, keys)) for conclusion in conclusions if conclusion.is_clear
+    }
     frame = gap_frame(gaps, schema, ["difference"])
     marks = [record in clear for record in frame.select(keys).rows()]
     return frame.with_columns(clear=pl.Series(marks, dtype=pl.Boolean))

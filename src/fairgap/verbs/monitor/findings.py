@@ -50,9 +50,9 @@ def monitor_findings(
     """`shifts` are the conclusions about the changes in the gaps."""
     terms, measure = replace(Terms.of(result.examined), place="in {value}"), data.reported_measure
     raw = [
-        each
-        for each in conclusions
-        if each.comparison.measure.name == measure.name and not each.comparison.adjusted
+        conclusion
+        for conclusion in conclusions
+        if conclusion.comparison.measure.name == measure.name and not conclusion.comparison.adjusted
     ]
     whole = [each for each in raw if each.comparison.by is None]
     # A lone period repeats the whole table.
@@ -121,15 +121,15 @@ def _changes(
         keys = {name: shift.gap.facts[name] for name in ("attribute", "group", "method", "since")}
         return result.changes.filter(period=shift.comparison.slice, **keys).row(0, named=True)
 
-    shifts = [each for each in shifts if numbers.is_number(each.gap.estimate)]
-    recent = [each for each in shifts if latest and question(each) == question(latest)]
+    shifts = [shift for shift in shifts if numbers.is_number(shift.gap.estimate)]
+    recent = [shift for shift in shifts if latest and question(shift) == question(latest)]
     if recent := sorted(recent, key=lambda each: str(each.comparison.keys["since"])):
         records = list(map(record_of, recent))
         keys = {name: records[0][name] for name in ("attribute", "group", "method")}
         text = " ".join(map(_change_in_words, recent, records))
         yield note("latest_change", text, changes=records, **keys).at("who")
-    steps = (each for each in shifts if each.comparison.keys["since"] == "previous")
-    for rank, step in enumerate(each for each in steps if each.stands_out):
+    steps = (shift for shift in shifts if shift.comparison.keys["since"] == "previous")
+    for rank, step in enumerate(step for step in steps if step.stands_out):
         record = record_of(step)
         finding = caution("gap_shift", _change_in_words(step, record), **record)
         yield finding.at(None if rank or step in recent else "who")

@@ -212,7 +212,9 @@ class _Page:
         columns = spans.sort("share", descending=True, maintain_order=True)["column"].to_list()
         # A column whose blanks jumped is shown, as the findings quote it.
         jumped = [
-            each.facts["column"] for each in self.result.findings if each.code == "blank_jump"
+            finding.facts["column"]
+            for finding in self.result.findings
+            if finding.code == "blank_jump"
         ]
         columns = list(dict.fromkeys([*jumped, *columns]))
         columns, omitted = columns[: len(SERIES)], len(columns) - len(SERIES)

@@ -77,7 +77,9 @@ def _monitor(data: Reading, options: MonitorOptions, provenance: Provenance) -> 
     # gets models of its own, and the first period settles --min-group.
     wholes = read_attributes(data, options.groups, seed)
     unfitted = read_attributes(data, replace(options.groups, min_group=None), seed, robust=False)
-    features = _features(data) if any(each.known and each.unknown_rows for each in wholes) else None
+    features = (
+        _features(data) if any(whole.known and whole.unknown_rows for whole in wholes) else None
+    )
     timelines = [Timeline.of(each, calendar, features, options.groups, seed) for each in unfitted]
     parts = [part for timeline in timelines for part in timeline.periods if part]
     controls = ControlColumns.of(data)
@@ -85,11 +87,13 @@ def _monitor(data: Reading, options: MonitorOptions, provenance: Provenance) -> 
     comparisons = [*raw, *_adjusted(data, parts, controls, confidence)]
     conclusions = conclude(data.to_conclude(comparisons), method)
     steps = [
-        c for each in timelines for c in changes(each, calendar, measure, controls, confidence)
+        c
+        for timeline in timelines
+        for c in changes(timeline, calendar, measure, controls, confidence)
     ]
     wanted = [
-        replace(each, measure=data.measure(each.measure.name))
-        for each in options.verdict.requirements
+        replace(requirement, measure=data.measure(requirement.measure.name))
+        for requirement in options.verdict.requirements
     ]
     evidence = evidence_frame(timelines, calendar, wanted, method, confidence)
     sizes = np.bincount(
@@ -144,7 +148,9 @@ def _adjusted(
 
 
 def _blanks(data: Reading, attributes: Sequence[Attribute]) -> dict[str, np.ndarray]:
-    blanks = {each.name: each.known.codes < 0 for each in attributes if each.known}
+    blanks = {
+        attribute.name: attribute.known.codes < 0 for attribute in attributes if attribute.known
+    }
     blanks |= {
         str(data.roles.column(role)): np.isnan(values)
         for role, values in data.tally.outcomes.items()

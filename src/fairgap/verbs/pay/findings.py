@@ -78,7 +78,7 @@ def _pay_gaps(conclusions: Sequence[Conclusion], terms: Terms) -> Iterator[Findi
             "" if first.other else f": {value(gap.rate)} against {value(gap.reference_rate)}"
         )
         text = " ".join(
-            [_average(first, terms, sides), *(_average(each, terms) for each in others)]
+            [_average(first, terms, sides), *(_average(other, terms) for other in others)]
         )
         shares = {
             each.comparison.measure.name.replace("score", "gap"): _reported_gap(each.gap)
@@ -187,7 +187,7 @@ def _remedy(remedy: Remedy, unit: Unit, path: str, terms: Terms) -> Iterator[Fin
         )
         yield note("remedy", text, **facts).at("next")
         return
-    groups, logs = listed(each.group for each in remedy.groups), Logarithm()
+    groups, logs = listed(group.group for group in remedy.groups), Logarithm()
     raised, cost = terms.people(remedy.raised), unit.value(remedy.cost)
     text = f"Raises for {raised} in {groups}, listed in {path}, cost {cost}"
     if remedy.closed:

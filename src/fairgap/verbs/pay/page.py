@@ -100,7 +100,8 @@ def _reported(result: PayResult, wording: Wording) -> Iterator[Exhibit]:
             unit = wording.measure(name, outcome).unit
             form = unit.bare_gap if unit.is_share else Relative().bare_gap
             gaps = [
-                estimate(records.get((each, outcome, name), {}), form, "gap") for each in methods
+                estimate(records.get((method, outcome, name), {}), form, "gap")
+                for method in methods
             ]
             rates = unit.value(record["rate"]), unit.value(record["reference_rate"])
             rows.append([words, f"UK {uk}, EU ({eu})", *rates, *gaps])
@@ -131,7 +132,7 @@ def _quartiles(result: PayResult, wording: Wording) -> Iterator[Exhibit]:
             for group, records in groups.items()
         ]
         series = {
-            group: [each["share"] or 0 for each in records] for group, records in groups.items()
+            group: [record["share"] or 0 for record in records] for group, records in groups.items()
         }
         draw = partial(bar_plot, _QUARTERS, series, "share of the quarter", "percent", True)
         header = [capital(column), *_QUARTERS]
@@ -213,7 +214,7 @@ def _categories(result: PayResult, wording: Wording) -> Iterator[Exhibit]:
 
 
 def _flagged(result: PayResult) -> str:
-    [facts] = (each.facts for each in result.findings if each.code == "categories_flagged")
+    [facts] = (finding.facts for finding in result.findings if finding.code == "categories_flagged")
     return f"Some group is flagged in {len(facts['slices']):,} of {facts['compared']:,} categories."
 
 
@@ -227,14 +228,14 @@ def _remedy(result: PayResult, page: RegressionPage) -> Iterator[Exhibit]:
         return
     rows = [
         [
-            each.group,
-            numbers.whole(each.raised),
-            money(each.cost),
-            gap(each.gap_before),
-            gap(each.gap_after),
-            numbers.percent(each.equal_share),
+            group.group,
+            numbers.whole(group.raised),
+            money(group.cost),
+            gap(group.gap_before),
+            gap(group.gap_after),
+            numbers.percent(group.equal_share),
         ]
-        for each in remedy.groups
+        for group in remedy.groups
     ]
     yield Exhibit(
         "raises",

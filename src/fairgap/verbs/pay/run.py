@@ -124,11 +124,17 @@ def _pay(data: Reading, options: PayOptions, provenance: Provenance) -> PayResul
         scope=result.subject,
         attributes=attributes,
         conclusions=[
-            each for each in conclusions if each.comparison.measure.outcome == roles.score
+            conclusion
+            for conclusion in conclusions
+            if conclusion.comparison.measure.outcome == roles.score
         ],
         explanations=explanations,
     )
-    bonuses = [each for each in conclusions if each.comparison.measure.outcome != roles.score]
+    bonuses = [
+        conclusion
+        for conclusion in conclusions
+        if conclusion.comparison.measure.outcome != roles.score
+    ]
     findings = [
         *pay_findings(result, shared, bonuses, options.raises),
         *outcome.nonpositive(data, "They count in the reported gaps, but in no adjusted gap."),
@@ -155,10 +161,12 @@ def _bonuses(
     stored = data.stored([name])[name]
     amounts, unit = data.table.amounts(stored), data.roles.amount(data.table, stored).unit
     paid = [
-        outcome.with_outcome(each, "score", np.where(amounts > 0, amounts, np.nan))
-        for each in attributes
+        outcome.with_outcome(attribute, "score", np.where(amounts > 0, amounts, np.nan))
+        for attribute in attributes
     ]
-    getting = [outcome.with_outcome(each, "decision", 1.0 * (amounts > 0)) for each in attributes]
+    getting = [
+        outcome.with_outcome(attribute, "decision", 1.0 * (amounts > 0)) for attribute in attributes
+    ]
     comparisons = [
         *_compared(data, paid, [MEASURES[each].of(name, unit) for each in _AVERAGES], confidence),
         *_compared(data, getting, [MEASURES["selection_rate"].of(name)], confidence),

@@ -68,7 +68,9 @@ class Dimension:
     @cached_property
     def matrix(self) -> np.ndarray:
         """Conditions × levels."""
-        return np.array([np.isin(range(self.size), each.levels) for each in self.conditions], float)
+        return np.array(
+            [np.isin(range(self.size), condition.levels) for condition in self.conditions], float
+        )
 
     def meets(self, condition: int) -> np.ndarray:
         return self.matrix[condition].astype(bool)[self.codes]

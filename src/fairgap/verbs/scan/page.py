@@ -56,7 +56,7 @@ def describe(result: ScanResult) -> Document:
         f"The search uses the method {method!r}. It assumes that, {ASSUMPTIONS[method]}."
         for method in sorted(set(result.searches["method"]) - {"known"})
     ]
-    chart = next((Chart(each.title, each.draw) for each in pockets if each.draw), None)
+    chart = next((Chart(pocket.title, pocket.draw) for pocket in pockets if pocket.draw), None)
     return Document(
         result=result,
         kind="A search for pockets",

@@ -124,7 +124,11 @@ def _scan(data: Reading, options: ScanOptions, provenance: Provenance) -> ScanRe
     comparisons += [c for part in insides.values() for c in part.comparisons(data.measures, level)]
     concluded = (measure.name, *data.asked)
     conclusions = conclude((c for c in comparisons if c.measure.name in concluded), method)
-    reported = [each for each in conclusions if each.comparison.measure.name == measure.name]
+    reported = [
+        conclusion
+        for conclusion in conclusions
+        if conclusion.comparison.measure.name == measure.name
+    ]
     pockets = _with_conclusions(records, reported)
     result = ScanResult(
         _describe=describe,
@@ -198,7 +202,9 @@ def _pocket_record(
     pair = [searched.group, searched.membership.reference]
     people, margin = rates.rows[pair], excess.margin(level)
     return searched.keys | {
-        "conditions": [{"column": each.column, "value": each.value} for each in conditions],
+        "conditions": [
+            {"column": condition.column, "value": condition.value} for condition in conditions
+        ],
         "where": list(map(str, conditions)),
         "rows": round(inside.main.tally.rows.sum()),
         "measure": measure.name,

@@ -54,12 +54,12 @@ _WHOLE_INDICES = {
 
 def picture(attributes: Sequence[AttributeView]) -> Chart | None:
     """Each group's figure as a bar, for the attribute that the summary speaks of first."""
-    told = [
-        each.facts
-        for each in attributes[0].result.findings
-        if each.place in ("verdict", "conclusion", "who")
+    cited = [
+        finding.facts
+        for finding in attributes[0].result.findings
+        if finding.place in ("verdict", "conclusion", "who")
     ]
-    named = (view for fact in told for view in attributes if view.name == fact.get("attribute"))
+    named = (view for fact in cited for view in attributes if view.name == fact.get("attribute"))
     attribute = next(named, attributes[0])
     if attribute.is_estimated:
         return None
@@ -130,8 +130,8 @@ def _gaps(attribute: AttributeView, measures: Sequence[Measure], contrast: str) 
         " ".join([*meanings, CLEAR_OF_PARITY]),
         attribute.label,
         {
-            capital(each.label): attribute.gaps(measure=each.name, contrast=contrast)
-            for each in measures
+            capital(measure.label): attribute.gaps(measure=measure.name, contrast=contrast)
+            for measure in measures
         },
         scale,
         always=attribute.cited,

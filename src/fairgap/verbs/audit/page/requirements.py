@@ -74,7 +74,7 @@ def verdicts(attribute: AttributeView) -> Iterator[Exhibit]:
 def what_would_settle(result: AuditResult, wording: Wording) -> Iterator[Exhibit]:
     """The figures behind the advice on an undecided verdict."""
     rows: list[Cells] = []
-    for finding in (each for each in result.findings if each.place):
+    for finding in (finding for finding in result.findings if finding.place):
         facts = finding.facts
         if finding.code == "rows_needed" and facts["rows"]:
             rows.append([f"Further rows, to {facts['verdict']}", numbers.whole(facts["rows"]), ""])

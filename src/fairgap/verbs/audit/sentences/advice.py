@@ -20,7 +20,9 @@ from fairgap.verbs.audit.result import AuditResult
 def markers_to_declare(findings: Sequence[Finding]) -> Iterator[Finding]:
     """Alerts already stand at the top, each with its remedy."""
     suspects = [
-        each.facts for each in findings if (each.code, each.level) == ("likely_marker", "caution")
+        finding.facts
+        for finding in findings
+        if (finding.code, finding.level) == ("likely_marker", "caution")
     ]
     if suspects:
         markers = [facts["marker"] for facts in suspects]
@@ -72,7 +74,7 @@ def _about_the_verdict(result: AuditResult, findings: Sequence[Finding]) -> Iter
         least = "0.02" if design.preset == LL144 else str(TOO_FEW)
         text = f"Too few are in {listed(small, 3)} for any verdict. List them without judging them."
         yield next_step("set_aside", text, flags=["--min-group", least])
-    is_uneven = any(each.code in ("stratum_gap", "simpsons_paradox") for each in findings)
+    is_uneven = any(finding.code in ("stratum_gap", "simpsons_paradox") for finding in findings)
     if result.verdict and is_uneven and "each" not in settings:
         text = "The verdict is on everyone together. Judge each stratum too."
         yield next_step("each", text, flags=["--each"])
@@ -101,7 +103,7 @@ def _about_the_gaps(
         or {"error_gap", "further_gap", "many_blank_controls"} & codes
         or result.verdict == "fail"
     ):
-        flagged = next((each for each in findings if each.code == "adverse_impact"), None)
+        flagged = next((finding for finding in findings if finding.code == "adverse_impact"), None)
         if flagged and flagged.place and result.verdict is None:
             text = "Test the low ratio against chance, to see what would settle it."
             yield next_step("require", text, flags=["--require", "selection_rate.ratio>=0.8"])

@@ -90,7 +90,11 @@ def deletion(
 
     slight = []
     for attribute, first in first_of_each(conclusions).items():
-        own = (each.gap for each in conclusions if each.comparison.attribute == attribute)
+        own = (
+            conclusion.gap
+            for conclusion in conclusions
+            if conclusion.comparison.attribute == attribute
+        )
         telling = (first.gap, *(gap for gap in own if gap.side))
         misled = next((gap for gap in telling if _misleads(gap, result.deletion_bias)), None)
         if misled:

@@ -93,7 +93,7 @@ def paradoxes(
     clear = pooled.filter(is_clear)
     opposed = [
         (gap, record)
-        for gap in (each.gap for each in conclusions if clear.height)
+        for gap in (conclusion.gap for conclusion in conclusions if clear.height)
         for record in _records(clear, gap)
         if record["difference"] * gap.estimate < -1e-12
     ]
@@ -113,7 +113,7 @@ def pooled_gap(
     for record in _records(pooled, gap):
         by, measure = terms.column(record["by"]), gap.comparison.measure
         strata = _same_pair(gap, record["by"], within)
-        clear = [each.comparison.slice for each in strata if each.side]
+        clear = [stratum.comparison.slice for stratum in strata if stratum.side]
         if record["difference"] is None:
             text = f"No {by} has both {pair(gap)}, so nothing can be pooled."
         else:
@@ -137,7 +137,7 @@ def unlike_strata(
     tested = pooled.drop_nulls("homogeneity_p")
     found = [
         (gap, record)
-        for gap in (each.gap for each in conclusions if tested.height)
+        for gap in (conclusion.gap for conclusion in conclusions if tested.height)
         for record in _records(tested, gap)
     ]
     p_values = holm(np.array([record["homogeneity_p"] for _, record in found]))

@@ -69,7 +69,11 @@ def small_highest(
 
 def stage_losses(conclusions: Sequence[Conclusion], terms: Terms) -> Iterator[Finding]:
     """The clear gaps at single stages, among those who reached them."""
-    whole = (each for each in conclusions if each.is_clear and each.comparison.by is None)
+    whole = (
+        conclusion
+        for conclusion in conclusions
+        if conclusion.is_clear and conclusion.comparison.by is None
+    )
     if clear := [gap_facts(each.from_worse_side()) for each in whole]:
         losses = (
             f"{facts['group']} at {terms.column(facts['outcome'])} "

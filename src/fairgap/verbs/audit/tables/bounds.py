@@ -61,7 +61,7 @@ def bounds_table(
 def tipping_table(
     attributes: Sequence[Attribute],
     verdicts: Sequence[Verdict],
-    leads: Sequence[Measure],
+    measures: Sequence[Measure],
     options: AuditOptions,
 ) -> pl.DataFrame:
     """Curves for the largest groups, and for the pair that decides each requirement."""
@@ -72,13 +72,13 @@ def tipping_table(
             continue
         main = attribute.main
         drawn = [*main.compared[:-1][:MOST_CURVES], main.rest]
-        curves = [(*each, main.reference) for each in product(leads, CONTRASTS, drawn)]
+        curves = [(*each, main.reference) for each in product(measures, CONTRASTS, drawn)]
         judged = [verdict for verdict in verdicts if verdict.attribute == attribute.name]
         for wanted in options.verdict.requirements:
             verdict = deciding([each for each in judged if each.requirement is wanted])
             if verdict.group in main.names and verdict.reference in main.names:
                 pair = main.names.index(verdict.group), main.names.index(verdict.reference)
-                measure = {lead.name: lead for lead in leads}.get(
+                measure = {quoted.name: quoted for quoted in measures}.get(
                     wanted.measure.name, wanted.measure
                 )
                 curves.append((measure, wanted.contrast, *pair))

@@ -188,7 +188,9 @@ def deletion_table(
     attributes: Sequence[Attribute], measures: Sequence[Measure], confidence: float
 ) -> pl.DataFrame:
     table = Stack(SCHEMAS["deletion_bias"])
-    memberships = [each for attribute in attributes for each in attribute.memberships.values()]
+    memberships = [
+        membership for attribute in attributes for membership in attribute.memberships.values()
+    ]
     for membership, measure in product(memberships, measures):
         tally, compared = membership.tally, membership.compared
         if membership.is_regression or not tally.in_subset("incomplete").any():

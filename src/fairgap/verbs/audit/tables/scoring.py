@@ -34,7 +34,9 @@ def unasked_comparisons(
     data: Reading, attributes: Sequence[Attribute], confidence: float
 ) -> list[Comparison]:
     measures = unasked_measures(data)
-    return [found for each in attributes for found in each.comparisons(measures, confidence)]
+    return [
+        found for attribute in attributes for found in attribute.comparisons(measures, confidence)
+    ]
 
 
 def score_tables(attributes: Sequence[Attribute], confidence: float) -> dict[str, pl.DataFrame]:
