@@ -203,7 +203,7 @@ class Document:
     def _unplaced(self, level: Level) -> list[Finding]:
         shown = [self.summary.conclusion, *self.summary.lines]
         return [
-            found for found in self.result.findings if found.level == level and found not in told
+            found for found in self.result.findings if found.level == level and found not in shown
         ]
 
 

@@ -78,7 +78,7 @@ def _one_screen(
     room = SCREEN_LINES - height(*above, *tables)
     while len(shown) > len(alerts) and height(_lines("Also", shown)) > room:
         shown.pop()
-    blocks = [_lines("Also", shown)] if told else []
+    blocks = [_lines("Also", shown)] if shown else []
     room -= height(*blocks)
     for table in waiting:
         room -= height(table)
