@@ -55,7 +55,7 @@ class Run:
     def refusal(self):
         """The one line that bad input must get."""
         assert self.status == 2
-        assert len(self.err.splitlines()) == 1
+        assert len(self.err.splitlines()) == 1, self.err
         return self.err
 
 

@@ -39,6 +39,9 @@ _MODULE_OF = {
     "ampute": "verbs.ampute",
     "GroupMetrics": "verbs.by_group.result",
     "Finding": "core.findings",
+    "OpenQuestions": "core.questions",
+    "Question": "core.questions",
+    "Answer": "core.questions",
 }
 _SUBPACKAGES = ("impute", "metrics")
 __all__ = ["InputError", *_MODULE_OF]

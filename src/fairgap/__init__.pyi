@@ -13,6 +13,9 @@ from fairgap import metrics as metrics
 from fairgap.core.arguments import Estimator, Frame, Label, TableLike
 from fairgap.core.errors import InputError as InputError
 from fairgap.core.findings import Finding as Finding
+from fairgap.core.questions import Answer as Answer
+from fairgap.core.questions import OpenQuestions as OpenQuestions
+from fairgap.core.questions import Question as Question
 from fairgap.impute.chained import ChainedImputer as ChainedImputer
 from fairgap.impute.pooling import JointTest as JointTest
 from fairgap.impute.pooling import Pooled as Pooled
@@ -35,6 +38,7 @@ from fairgap.version import __version__ as __version__
 
 __all__ = [
     "AlternativesResult",
+    "Answer",
     "AuditResult",
     "ChainedImputer",
     "CompareResult",
@@ -47,10 +51,12 @@ __all__ = [
     "InputError",
     "JointTest",
     "MonitorResult",
+    "OpenQuestions",
     "PayResult",
     "Pooled",
     "PooledAudit",
     "ProxyResult",
+    "Question",
     "ScanResult",
     "alternatives",
     "ampute",
@@ -87,6 +93,7 @@ def audit(
     truth_favorable: Label | Iterable[Label] | None = None,
     score: str | None = None,
     lower_is_better: bool = False,
+    higher_is_better: bool = False,
     count: str | None = None,
     out_of: str | None = None,
     weight: str | None = None,
@@ -116,6 +123,7 @@ def audit(
     seed: int = 0,
     missing: Label | Iterable[Label] | Mapping[str, Any] | None = None,
     not_missing: Label | Iterable[Label] | Mapping[str, Any] | None = None,
+    as_is: str | Iterable[str] | Mapping[str, Any] | None = None,
     categorical: str | Iterable[str] | None = None,
     recode: str | Iterable[str] | Mapping[str, Any] | None = None,
     label: str | Iterable[str] | Mapping[str, Any] | None = None,
@@ -154,6 +162,8 @@ def audit(
         A column of numbers, such as a model's score, a price or pay.
     lower_is_better
         A lower score is better for the person, as a price or a risk.
+    higher_is_better
+        A higher score is better for the person, whatever its name.
     count
         A column that says how many people each row stands for.
     out_of
@@ -165,7 +175,7 @@ def audit(
     features
         The features. By default, all columns that have no role. Also a list.
     ignore
-        Columns that are no features. Also a list.
+        Columns that are neither features nor controls. Also a list.
     where
         COL=VALUE, COL!=VALUE, COL>=LIMIT or COL=LOW..HIGH: use only these rows. Several as a list;
         NAME=VALUE as a mapping.
@@ -226,6 +236,9 @@ def audit(
     not_missing
         TOKEN or COL=TOKEN: keep a marker, such as NA, as a value. Several as a list; NAME=VALUE as
         a mapping.
+    as_is
+        Take this column as it is stored: settle and ask nothing about it. Several as a list;
+        NAME=VALUE as a mapping.
     categorical
         Columns of numbers that are codes, and not amounts. Also a list.
     recode
@@ -274,6 +287,7 @@ def explain(
     sensitive: str | Iterable[str] | Mapping[str, Any] | None = None,
     score: str | None = None,
     lower_is_better: bool = False,
+    higher_is_better: bool = False,
     count: str | None = None,
     out_of: str | None = None,
     weight: str | None = None,
@@ -300,6 +314,7 @@ def explain(
     seed: int = 0,
     missing: Label | Iterable[Label] | Mapping[str, Any] | None = None,
     not_missing: Label | Iterable[Label] | Mapping[str, Any] | None = None,
+    as_is: str | Iterable[str] | Mapping[str, Any] | None = None,
     categorical: str | Iterable[str] | None = None,
     recode: str | Iterable[str] | Mapping[str, Any] | None = None,
     label: str | Iterable[str] | Mapping[str, Any] | None = None,
@@ -334,6 +349,8 @@ def explain(
         A column of numbers, such as a model's score, a price or pay.
     lower_is_better
         A lower score is better for the person, as a price or a risk.
+    higher_is_better
+        A higher score is better for the person, whatever its name.
     count
         A column that says how many people each row stands for.
     out_of
@@ -345,7 +362,7 @@ def explain(
     features
         The features. By default, all columns that have no role. Also a list.
     ignore
-        Columns that are no features. Also a list.
+        Columns that are neither features nor controls. Also a list.
     where
         COL=VALUE, COL!=VALUE, COL>=LIMIT or COL=LOW..HIGH: use only these rows. Several as a list;
         NAME=VALUE as a mapping.
@@ -395,6 +412,9 @@ def explain(
     not_missing
         TOKEN or COL=TOKEN: keep a marker, such as NA, as a value. Several as a list; NAME=VALUE as
         a mapping.
+    as_is
+        Take this column as it is stored: settle and ask nothing about it. Several as a list;
+        NAME=VALUE as a mapping.
     categorical
         Columns of numbers that are codes, and not amounts. Also a list.
     recode
@@ -461,6 +481,7 @@ def pay(
     seed: int = 0,
     missing: Label | Iterable[Label] | Mapping[str, Any] | None = None,
     not_missing: Label | Iterable[Label] | Mapping[str, Any] | None = None,
+    as_is: str | Iterable[str] | Mapping[str, Any] | None = None,
     categorical: str | Iterable[str] | None = None,
     recode: str | Iterable[str] | Mapping[str, Any] | None = None,
     label: str | Iterable[str] | Mapping[str, Any] | None = None,
@@ -491,7 +512,7 @@ def pay(
     features
         The features. By default, all columns that have no role. Also a list.
     ignore
-        Columns that are no features. Also a list.
+        Columns that are neither features nor controls. Also a list.
     where
         COL=VALUE, COL!=VALUE, COL>=LIMIT or COL=LOW..HIGH: use only these rows. Several as a list;
         NAME=VALUE as a mapping.
@@ -534,6 +555,9 @@ def pay(
     not_missing
         TOKEN or COL=TOKEN: keep a marker, such as NA, as a value. Several as a list; NAME=VALUE as
         a mapping.
+    as_is
+        Take this column as it is stored: settle and ask nothing about it. Several as a list;
+        NAME=VALUE as a mapping.
     categorical
         Columns of numbers that are codes, and not amounts. Also a list.
     recode
@@ -581,6 +605,7 @@ def scan(
     sensitive: str | Iterable[str] | Mapping[str, Any] | None = None,
     score: str | None = None,
     lower_is_better: bool = False,
+    higher_is_better: bool = False,
     count: str | None = None,
     out_of: str | None = None,
     weight: str | None = None,
@@ -600,6 +625,7 @@ def scan(
     seed: int = 0,
     missing: Label | Iterable[Label] | Mapping[str, Any] | None = None,
     not_missing: Label | Iterable[Label] | Mapping[str, Any] | None = None,
+    as_is: str | Iterable[str] | Mapping[str, Any] | None = None,
     categorical: str | Iterable[str] | None = None,
     recode: str | Iterable[str] | Mapping[str, Any] | None = None,
     label: str | Iterable[str] | Mapping[str, Any] | None = None,
@@ -634,6 +660,8 @@ def scan(
         A column of numbers, such as a model's score, a price or pay.
     lower_is_better
         A lower score is better for the person, as a price or a risk.
+    higher_is_better
+        A higher score is better for the person, whatever its name.
     count
         A column that says how many people each row stands for.
     out_of
@@ -645,7 +673,7 @@ def scan(
     features
         The columns to search. By default, all that have no role. Also a list.
     ignore
-        Columns that are no features. Also a list.
+        Columns that are neither features nor controls. Also a list.
     where
         COL=VALUE, COL!=VALUE, COL>=LIMIT or COL=LOW..HIGH: use only these rows. Several as a list;
         NAME=VALUE as a mapping.
@@ -679,6 +707,9 @@ def scan(
     not_missing
         TOKEN or COL=TOKEN: keep a marker, such as NA, as a value. Several as a list; NAME=VALUE as
         a mapping.
+    as_is
+        Take this column as it is stored: settle and ask nothing about it. Several as a list;
+        NAME=VALUE as a mapping.
     categorical
         Columns of numbers that are codes, and not amounts. Also a list.
     recode
@@ -729,6 +760,7 @@ def monitor(
     truth_favorable: Label | Iterable[Label] | None = None,
     score: str | None = None,
     lower_is_better: bool = False,
+    higher_is_better: bool = False,
     count: str | None = None,
     out_of: str | None = None,
     weight: str | None = None,
@@ -752,6 +784,7 @@ def monitor(
     seed: int = 0,
     missing: Label | Iterable[Label] | Mapping[str, Any] | None = None,
     not_missing: Label | Iterable[Label] | Mapping[str, Any] | None = None,
+    as_is: str | Iterable[str] | Mapping[str, Any] | None = None,
     categorical: str | Iterable[str] | None = None,
     recode: str | Iterable[str] | Mapping[str, Any] | None = None,
     label: str | Iterable[str] | Mapping[str, Any] | None = None,
@@ -790,6 +823,8 @@ def monitor(
         A column of numbers, such as a model's score, a price or pay.
     lower_is_better
         A lower score is better for the person, as a price or a risk.
+    higher_is_better
+        A higher score is better for the person, whatever its name.
     count
         A column that says how many people each row stands for.
     out_of
@@ -801,7 +836,7 @@ def monitor(
     features
         The features. By default, all columns that have no role. Also a list.
     ignore
-        Columns that are no features. Also a list.
+        Columns that are neither features nor controls. Also a list.
     where
         COL=VALUE, COL!=VALUE, COL>=LIMIT or COL=LOW..HIGH: use only these rows. Several as a list;
         NAME=VALUE as a mapping.
@@ -844,6 +879,9 @@ def monitor(
     not_missing
         TOKEN or COL=TOKEN: keep a marker, such as NA, as a value. Several as a list; NAME=VALUE as
         a mapping.
+    as_is
+        Take this column as it is stored: settle and ask nothing about it. Several as a list;
+        NAME=VALUE as a mapping.
     categorical
         Columns of numbers that are codes, and not amounts. Also a list.
     recode
@@ -895,6 +933,7 @@ def proxy(
     area_group: str | Iterable[str] | Mapping[str, Any] | None = None,
     missing: Label | Iterable[Label] | Mapping[str, Any] | None = None,
     not_missing: Label | Iterable[Label] | Mapping[str, Any] | None = None,
+    as_is: str | Iterable[str] | Mapping[str, Any] | None = None,
     categorical: str | Iterable[str] | None = None,
     recode: str | Iterable[str] | Mapping[str, Any] | None = None,
     label: str | Iterable[str] | Mapping[str, Any] | None = None,
@@ -939,6 +978,9 @@ def proxy(
     not_missing
         TOKEN or COL=TOKEN: keep a marker, such as NA, as a value. Several as a list; NAME=VALUE as
         a mapping.
+    as_is
+        Take this column as it is stored: settle and ask nothing about it. Several as a list;
+        NAME=VALUE as a mapping.
     categorical
         Columns of numbers that are codes, and not amounts. Also a list.
     recode
@@ -975,6 +1017,7 @@ def alternatives(
     truth_favorable: Label | Iterable[Label] | None = None,
     score: str | Iterable[str] | None = None,
     lower_is_better: bool = False,
+    higher_is_better: bool = False,
     count: str | None = None,
     weight: str | None = None,
     cluster: str | None = None,
@@ -997,6 +1040,7 @@ def alternatives(
     seed: int = 0,
     missing: Label | Iterable[Label] | Mapping[str, Any] | None = None,
     not_missing: Label | Iterable[Label] | Mapping[str, Any] | None = None,
+    as_is: str | Iterable[str] | Mapping[str, Any] | None = None,
     categorical: str | Iterable[str] | None = None,
     recode: str | Iterable[str] | Mapping[str, Any] | None = None,
     label: str | Iterable[str] | Mapping[str, Any] | None = None,
@@ -1033,6 +1077,8 @@ def alternatives(
         NAME=VALUE as a mapping.
     lower_is_better
         A lower score is better for the person, as a price or a risk.
+    higher_is_better
+        A higher score is better for the person, whatever its name.
     count
         A column that says how many people each row stands for.
     weight
@@ -1042,7 +1088,7 @@ def alternatives(
     features
         The features. By default, all columns that have no role. Also a list.
     ignore
-        Columns that are no features. Also a list.
+        Columns that are neither features nor controls. Also a list.
     where
         COL=VALUE, COL!=VALUE, COL>=LIMIT or COL=LOW..HIGH: use only these rows. Several as a list;
         NAME=VALUE as a mapping.
@@ -1085,6 +1131,9 @@ def alternatives(
     not_missing
         TOKEN or COL=TOKEN: keep a marker, such as NA, as a value. Several as a list; NAME=VALUE as
         a mapping.
+    as_is
+        Take this column as it is stored: settle and ask nothing about it. Several as a list;
+        NAME=VALUE as a mapping.
     categorical
         Columns of numbers that are codes, and not amounts. Also a list.
     recode
@@ -1153,6 +1202,7 @@ def compare(
     cache: _Path | None = None,
     missing: Label | Iterable[Label] | Mapping[str, Any] | None = None,
     not_missing: Label | Iterable[Label] | Mapping[str, Any] | None = None,
+    as_is: str | Iterable[str] | Mapping[str, Any] | None = None,
     categorical: str | Iterable[str] | None = None,
     recode: str | Iterable[str] | Mapping[str, Any] | None = None,
     label: str | Iterable[str] | Mapping[str, Any] | None = None,
@@ -1191,7 +1241,7 @@ def compare(
     features
         The features. By default, all columns that have no role. Also a list.
     ignore
-        Columns that are no features. Also a list.
+        Columns that are neither features nor controls. Also a list.
     treatments
         Some of listwise, drop_columns, simple, mode, indicator, chained, boosted, native and
         weighted. The default leaves out mode, boosted and weighted. Also a list.
@@ -1239,6 +1289,9 @@ def compare(
     not_missing
         TOKEN or COL=TOKEN: keep a marker, such as NA, as a value. Several as a list; NAME=VALUE as
         a mapping.
+    as_is
+        Take this column as it is stored: settle and ask nothing about it. Several as a list;
+        NAME=VALUE as a mapping.
     categorical
         Columns of numbers that are codes, and not amounts. Also a list.
     recode
@@ -1286,6 +1339,7 @@ def audit_model(
     seed: int = 0,
     missing: Label | Iterable[Label] | Mapping[str, Any] | None = None,
     not_missing: Label | Iterable[Label] | Mapping[str, Any] | None = None,
+    as_is: str | Iterable[str] | Mapping[str, Any] | None = None,
     categorical: str | Iterable[str] | None = None,
     recode: str | Iterable[str] | Mapping[str, Any] | None = None,
     label: str | Iterable[str] | Mapping[str, Any] | None = None,
@@ -1329,7 +1383,7 @@ def audit_model(
     features
         The features. By default, all columns that have no role. Also a list.
     ignore
-        Columns that are no features. Also a list.
+        Columns that are neither features nor controls. Also a list.
     method
         chained uses linear models, and boosted uses trees. One of chained, boosted.
     draws
@@ -1353,6 +1407,9 @@ def audit_model(
     not_missing
         TOKEN or COL=TOKEN: keep a marker, such as NA, as a value. Several as a list; NAME=VALUE as
         a mapping.
+    as_is
+        Take this column as it is stored: settle and ask nothing about it. Several as a list;
+        NAME=VALUE as a mapping.
     categorical
         Columns of numbers that are codes, and not amounts. Also a list.
     recode
@@ -1396,6 +1453,7 @@ def diagnose_imputer(
     seed: int = 0,
     missing: Label | Iterable[Label] | Mapping[str, Any] | None = None,
     not_missing: Label | Iterable[Label] | Mapping[str, Any] | None = None,
+    as_is: str | Iterable[str] | Mapping[str, Any] | None = None,
     categorical: str | Iterable[str] | None = None,
     recode: str | Iterable[str] | Mapping[str, Any] | None = None,
     label: str | Iterable[str] | Mapping[str, Any] | None = None,
@@ -1452,6 +1510,9 @@ def diagnose_imputer(
     not_missing
         TOKEN or COL=TOKEN: keep a marker, such as NA, as a value. Several as a list; NAME=VALUE as
         a mapping.
+    as_is
+        Take this column as it is stored: settle and ask nothing about it. Several as a list;
+        NAME=VALUE as a mapping.
     categorical
         Columns of numbers that are codes, and not amounts. Also a list.
     recode
@@ -1517,7 +1578,7 @@ def ampute(
         COL, COL=REFERENCE or COL=LOW..HIGH: the groups. The default reference is the largest.
         Several as a list; NAME=VALUE as a mapping.
     ignore
-        Columns that are no features. Also a list.
+        Columns that are neither features nor controls. Also a list.
     seed
         Seeds every sample, fold and draw.
     missing
@@ -1588,7 +1649,7 @@ def ampute(
         COL, COL=REFERENCE or COL=LOW..HIGH: the groups. The default reference is the largest.
         Several as a list; NAME=VALUE as a mapping.
     ignore
-        Columns that are no features. Also a list.
+        Columns that are neither features nor controls. Also a list.
     seed
         Seeds every sample, fold and draw.
     missing

@@ -11,6 +11,7 @@ from cyclopts import App, CycloptsError, Parameter, UnusedCliTokensError
 
 from fairgap.cli.output import discard_output
 from fairgap.core.errors import InputError, preview
+from fairgap.core.questions import OpenQuestions
 from fairgap.document.text import printable
 from fairgap.version import __version__
 
@@ -67,6 +68,9 @@ def run(arguments: Sequence[str]) -> int:
         # The reader, such as `head`, has left. Rich answers that by exiting with 1.
         discard_output()
         return READER_LEFT
+    except OpenQuestions as error:
+        _print_questions(error)
+        return BAD_INPUT
     except (InputError, CycloptsError, OSError) as error:
         _print_error(str(error))
         return BAD_INPUT
@@ -82,6 +86,14 @@ def run(arguments: Sequence[str]) -> int:
             "FAIRGAP_DEBUG=1 and send its output to the maintainers."
         )
         return UNEXPECTED
+
+
+def _print_questions(error: OpenQuestions) -> None:
+    from fairgap.core.provenance import command_line
+
+    first, *others = error.lines(lambda answer: command_line(answer.flags))
+    with suppress(OSError):
+        print(f"fairgap: {first}", *map(printable, others), sep="\n", file=sys.stderr)
 
 
 def _print_error(message: str) -> None:

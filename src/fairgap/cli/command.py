@@ -7,11 +7,19 @@ from typing import Annotated, Any, Literal
 from cyclopts import Group, Parameter
 
 from fairgap.cli.config import read_settings
+from fairgap.core.arguments import as_words
 from fairgap.core.errors import InputError
 from fairgap.core.options import Flag, flag_name
 from fairgap.core.progress import working
+from fairgap.core.questions import OpenQuestions
 
-_TYPES: dict[str, Any] = {"number": float, "whole": int, "switch": bool, "repeated": list[str]}
+_TYPES: dict[str, Any] = {
+    "number": float,
+    "whole": int,
+    "switch": bool,
+    "listed": list[str],
+    "repeated": list[str],
+}
 _HINTS = {"listed": " As a,b,c.", "repeated": " Repeatable."}
 _INPUTS = {
     "table": Flag("path", "A file, a folder, a pattern of files, or - for standard input."),
@@ -37,9 +45,11 @@ def command(essential: Sequence[str] = (), example: str = "") -> Callable[[Verb]
         flags |= {keyword: flag for keyword, flag, _ in declared}
 
         def run(*arguments: str | None, config: str | None = None, **keywords: Any) -> int | None:
-            given = read_settings(config, flags) if config else {}
+            settings = read_settings(config, flags) if config else {}
             command_line = dict(zip(inputs, arguments, strict=False)) | keywords
-            given |= _given_flags(dict.fromkeys(flags) | command_line)
+            typed = _given_flags(dict.fromkeys(flags) | command_line)
+            lists = (keyword for keyword in typed if flags[keyword].kind == "listed")
+            given = settings | typed | {keyword: ",".join(typed[keyword]) for keyword in lists}
             for name in inputs:
                 if name not in given:
                     raise InputError(f"Name the {name}, as in: {example}")
@@ -48,8 +58,16 @@ def command(essential: Sequence[str] = (), example: str = "") -> Callable[[Verb]
             from fairgap.table.destinations import all_or_nothing, check_outputs
 
             check_outputs(options.values(), sources, [config] if config else [])
-            with all_or_nothing(), working(f"fairgap {verb.__name__}"):
-                return verb(*sources, **options)
+            try:
+                with all_or_nothing(), working(f"fairgap {verb.__name__}"):
+                    return verb(*sources, **options)
+            except OpenQuestions as error:
+                kept = {
+                    keyword: value
+                    for keyword, value in settings.items()
+                    if keyword not in typed and flags[keyword].kind in ("listed", "repeated")
+                }
+                raise _keeping(error, kept) from None
 
         signature = _signature(inputs, [*declared, ("config", _CONFIG, "Output")], essential)
         vars(run)["__signature__"] = signature
@@ -58,6 +76,19 @@ def command(essential: Sequence[str] = (), example: str = "") -> Callable[[Verb]
         return run
 
     return decorate
+
+
+def _keeping(error: OpenQuestions, settings: dict[str, Any]) -> OpenQuestions:
+    """A flag overrides the config file, so an answer repeats the file's values for its flags."""
+    for question in error.questions:
+        for answer in question.answers:
+            answer.flags[:0] = [
+                word
+                for keyword in answer.keywords
+                for value in as_words(settings.get(keyword))
+                for word in (flag_name(keyword), value)
+            ]
+    return error
 
 
 def _given_flags(keywords: dict[str, Any]) -> dict[str, Any]:

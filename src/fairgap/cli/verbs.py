@@ -197,7 +197,7 @@ class PredictOutputs(Options):
 @dataclass(frozen=True, kw_only=True)
 class PredictOptions(Options):
     # The model already knows each feature's type.
-    reading: ReadOptions = group(ReadOptions, without=("categorical", "label"))
+    reading: ReadOptions = group(ReadOptions, without=("categorical", "label", "as_is"))
 
 
 @command(

@@ -53,6 +53,13 @@ def as_texts(value: Any) -> list[str]:
     return [str(item) for item in as_list(value)]
 
 
+def as_words(value: Any) -> list[str]:
+    """As `as_texts`, but a name that a mapping gives no value stands alone."""
+    if not isinstance(value, Mapping):
+        return as_texts(value)
+    return [word for name, item in value.items() for word in as_texts({name: item}) or [str(name)]]
+
+
 def as_pairs(value: Any, flag: str, form: str) -> dict[str, Any]:
     """A mapping, or texts of the form NAME=VALUE."""
     if isinstance(value, Mapping):

@@ -10,13 +10,14 @@ import os
 import re
 import textwrap
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from functools import wraps
 from numbers import Integral
 from typing import Any, Literal, Self, TypeVar
 
-from fairgap.core.arguments import as_number, check_choice
+from fairgap.core.arguments import as_number, as_words, check_choice
 from fairgap.core.errors import InputError, suggest
+from fairgap.core.questions import values_by_keyword
 
 # Names as a list or as one text; and one value, a list, or a mapping for NAME=VALUE.
 Names = str | Sequence[str] | None
@@ -120,6 +121,20 @@ class Options:
             elif value is not None and (option.default is None or value != option.default):
                 keywords[option.name] = value
         return keywords
+
+    def with_flags(self, flags: Sequence[str]) -> Self:
+        """These options with command-line words added. Flags of other groups are passed over."""
+        kinds = {keyword: flag.kind for keyword, flag, _ in self.flags()}
+        changes: dict[str, Any] = {}
+        for keyword, values in values_by_keyword(flags).items():
+            kind, given = kinds.get(keyword), getattr(self, keyword, None)
+            if kind == "repeated":
+                changes[keyword] = [*as_words(given), *values]
+            elif kind == "listed":
+                changes[keyword] = ",".join([*as_words(given), *values])
+            elif kind:
+                changes[keyword] = values[-1] if values else True
+        return replace(self, **changes) if changes else self
 
     def files(self, kind: Literal["path", "output"] = "path") -> dict[str, str]:
         """The files that these options name, by keyword: those to read, or those to write."""

@@ -188,10 +188,14 @@ class Document:
         warnings = (*self._unplaced("alert"), *self._unplaced("caution"))
         return [finding for finding in warnings if finding.place == "reading"]
 
+    @property
+    def settled(self) -> list[Finding]:
+        """The doubts that the table itself settled. They stand under the first answers."""
+        return [finding for finding in self._unplaced("note") if finding.place == "reading"]
+
     def further(self, level: Level) -> list[Finding]:
         """The findings of this level that the first screen leaves to be told."""
-        doubts = self.doubts
-        return [finding for finding in self._unplaced(level) if finding not in doubts]
+        return [finding for finding in self._unplaced(level) if finding.place != "reading"]
 
     def interval_of(self, table: DisplayTable) -> str:
         """What the intervals in a table are, in words. Empty if it has none."""
@@ -214,7 +218,7 @@ def text_of(line: Line) -> str:
 def remedy_of(line: Line) -> tuple[str, str] | None:
     """What to do with it, and the text to type: a finding's `flags`, or its whole `command`."""
     facts = {} if isinstance(line, str) else line.facts
-    for fact, action in (("command", "Run"), ("flags", "Run again with")):
+    for fact, action in (("command", "Run"), ("flags", "Run again with"), ("undo", "To undo, add")):
         if facts.get(fact):
             return action, command_line(map(str, facts[fact]))
     return None

@@ -60,6 +60,8 @@ def _summary(document: Document) -> Iterator[RenderableType]:
     yield _lines(text_of(summary.conclusion), summary.grounds, _STYLES.get(summary.tone, "bold"))
     for question, lines in summary.answers.items():
         yield _lines(question, lines)
+    if document.settled:
+        yield _lines("How the table was read", document.settled)
     yield plain(summary.examined, "dim")
 
 

@@ -52,6 +52,7 @@ def _summary(document: Document) -> Iterator[tuple[str, str]]:
     summary = document.summary
     yield from _lines("Check first how the table was read", document.doubts)
     yield from _lines("Conclusion", [summary.conclusion, *summary.grounds])
+    yield from _lines("How the table was read", document.settled)
     yield "What was examined?", summary.examined
     for title, lines in (summary.answers | document.further_findings).items():
         yield from _lines(title, lines)

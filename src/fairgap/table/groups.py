@@ -80,7 +80,14 @@ def parse_sensitive(sensitive: Any, table: Table | None = None) -> list[Sensitiv
         return [Sensitive(str(k), None if v is None else str(v)) for k, v in sensitive.items()]
     table = table or Table("", pl.LazyFrame())
     pairs = (table.split_pair(str(text)) for text in as_list(sensitive))
-    return [Sensitive(name, reference or None) for name, reference in pairs]
+    named = list(dict.fromkeys(Sensitive(name, reference or None) for name, reference in pairs))
+    # COL=REFERENCE, added as an answer, takes the place of a bare COL.
+    referenced = {label_key(given.column): given for given in named if given.reference}
+    chosen = (
+        given if given.reference else referenced.get(label_key(given.column), given)
+        for given in named
+    )
+    return list(dict.fromkeys(chosen))
 
 
 def read_groups(

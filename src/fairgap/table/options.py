@@ -21,7 +21,10 @@ from fairgap.core.options import (
 PEOPLE_ROLES = (
     *("sensitive", "count", "weight", "cluster", "features", "ignore", "where", "proxy", "area"),
 )
-OUTCOME_ROLES = ("decision", "favorable", "unfavorable", "out_of", "score", "lower_is_better")
+OUTCOME_ROLES = (
+    *("decision", "favorable", "unfavorable", "out_of", "score"),
+    *("lower_is_better", "higher_is_better"),
+)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -40,6 +43,7 @@ class RoleOptions(Options):
         "where",
         "explain",
         "lower_is_better",
+        "higher_is_better",
     )
 
     decision: str | None = text("The column of decisions.")
@@ -58,6 +62,7 @@ class RoleOptions(Options):
     truth_favorable: Values = repeated("A favourable truth. By default, as --favorable.")
     score: str | None = text("A column of numbers, such as a model's score, a price or pay.")
     lower_is_better: bool = switch("A lower score is better for the person, as a price or a risk.")
+    higher_is_better: bool = switch("A higher score is better for the person, whatever its name.")
     count: str | None = text("A column that says how many people each row stands for.")
     out_of: str | None = text(
         "A column of people, of whom the decision column counts the favoured."
@@ -65,7 +70,7 @@ class RoleOptions(Options):
     weight: str | None = text("A column of sampling weights.")
     cluster: str | None = text("A column that ties rows together, such as one person's.")
     features: Names = listed("The features. By default, all columns that have no role.")
-    ignore: Names = listed("Columns that are no features.")
+    ignore: Names = listed("Columns that are neither features nor controls.")
     where: Values = repeated(
         "COL=VALUE, COL!=VALUE, COL>=LIMIT or COL=LOW..HIGH: use only these rows."
     )
@@ -103,6 +108,7 @@ class ReadOptions(Options):
 
     missing: Values = repeated("TOKEN or COL=TOKEN: another marker that means blank.")
     not_missing: Values = repeated("TOKEN or COL=TOKEN: keep a marker, such as NA, as a value.")
+    as_is: Values = repeated("Take this column as it is stored: settle and ask nothing about it.")
     categorical: Names = listed("Columns of numbers that are codes, and not amounts.")
     recode: Values = repeated("'COL=NEW where CONDITION': rewrite cells, or make a new column.")
     label: Values = repeated("'COL=Words for readers': what reports call a column.")

@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from fairgap.core.errors import InputError, closest, preview
-from fairgap.core.findings import Finding, alert, caution, note
+from fairgap.core.findings import Finding, caution, note
 from fairgap.core.units import SHARE, Unit
 from fairgap.table.columns.labels import check_lengths, label_key
 
@@ -135,20 +135,6 @@ def no_such_value(column: str, found: Sequence[str], value: object, flag: str) -
     near = closest(str(value), found)
     text = f"Column {column!r} has no value {str(value)!r} for {flag}; it holds {preview(found)}."
     return f"{text} Did you mean {near!r}?" if near else text
-
-
-def blank_may_mean_no(outcome: Outcome) -> Finding:
-    """For a column with one value and some blanks, as a ticked box leaves it."""
-    column, value = outcome.column, (*outcome.favorable, *outcome.unfavorable)[0]
-    other = _OPPOSITES.get(label_key(value), "no")
-    return alert(
-        "blank_may_mean_no",
-        f"{column!r} holds only {value!r} and blanks. The blanks were taken as unknown, so all "
-        f"the rest have the same outcome and no gap can show. If a blank means {other!r}, say so.",
-        column=column,
-        value=value,
-        flags=["--recode", f"{column}={other} where {column}="],
-    ).at("reading")
 
 
 def _same_side(key: str, pair: tuple[str, str] | None) -> str:

@@ -2,7 +2,7 @@
 
 import os
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -10,19 +10,18 @@ import polars as pl
 
 from fairgap.core.arguments import as_list, as_names, as_pairs
 from fairgap.core.errors import InputError, preview
-from fairgap.core.findings import Finding, caution
+from fairgap.core.findings import Finding, caution, note
 from fairgap.core.records import booleans, texts, tidy
 from fairgap.core.units import Unit
 from fairgap.table.columns.blanks import likely_markers
 from fairgap.table.columns.conditions import Condition, Filter, parse_where
 from fairgap.table.columns.labels import label_key
 from fairgap.table.columns.recoding import cut_at_ranges
-from fairgap.table.counts import count_hints, split_by_outcome
+from fairgap.table.counts import split_by_outcome
 from fairgap.table.groups import Sensitive, parse_sensitive
 from fairgap.table.options import ReadOptions, RoleOptions
 from fairgap.table.outcomes import (
     Outcome,
-    blank_may_mean_no,
     direction_caution,
     names_a_cost,
     names_a_harm,
@@ -47,20 +46,74 @@ _UNMATCHED = ("marker_unmatched", "recode_unmatched")
 Preset = Callable[[Table, RoleOptions, ReadOptions], tuple[RoleOptions, ReadOptions]]
 
 
-def open_roles(
-    source: Any,
-    options: RoleOptions,
-    reading: ReadOptions,
-    *,
-    exclusive: bool = True,
-    keep_rows: bool = False,
-    weighted: bool = True,
-    preset: Preset | None = None,
-) -> "tuple[Table, Roles]":
-    """Open a path or a frame, and find the columns that the user named in it.
+@dataclass(frozen=True)
+class Opening:
+    """A table as its file has it, and all that the user said about it."""
 
-    Unless `exclusive`, a column with a role may also be named as a feature. With `keep_rows`, a
-    frame keeps even its empty rows. A `weighted` verb takes the weight that a file declares.
+    stored: Table
+    options: RoleOptions
+    reading: ReadOptions
+    exclusive: bool
+    preset: Preset | None
+
+    @classmethod
+    def of(
+        cls,
+        source: Any,
+        options: RoleOptions,
+        reading: ReadOptions,
+        *,
+        exclusive: bool = True,
+        keep_rows: bool = False,
+        preset: Preset | None = None,
+    ) -> "Opening":
+        """Open a path or a frame.
+
+        Unless `exclusive`, a column with a role may also be named as a feature. With `keep_rows`,
+        a frame keeps even its empty rows.
+        """
+        _check_flags(options)
+        typed = _typed_names(options, None)
+        header = [name for role, names in typed.items() if role not in _SHARED for name in names]
+        lines_up = keep_rows and not isinstance(source, str | os.PathLike)
+        stored = open_stored(source, reading, [] if lines_up else [*header, *typed["features"]])
+        return cls(stored, options, reading, exclusive, preset)
+
+    def held(self) -> "Opening":
+        """The same with its rows in memory, so that the file is parsed once."""
+        return replace(self, stored=replace(self.stored, rows=self.stored.collect().lazy()))
+
+    def assign(self, flags: Sequence[str] = ()) -> "tuple[Table, Roles]":
+        """Find the columns that the user named, as if they had given these `flags` too."""
+        options, reading = self.options, self.reading
+        if self.preset:
+            options, reading = self.preset(self.stored, options, reading)
+        options, table = options.with_flags(flags), declared(self.stored, reading.with_flags(flags))
+        if self.preset or flags:
+            # A preset provides for more than any one table has. Only the user's flags must match.
+            unmatched = declared(self.stored, self.reading).notes
+            notes = [note for note in table.notes if note.code not in _UNMATCHED]
+            notes += [note for note in unmatched if note.code in _UNMATCHED]
+            table = replace(table, notes=tuple(notes))
+        if table.weight and not (options.weight or options.count or options.out_of):
+            options = replace(options, weight=table.weight)
+        roles = Roles.resolve(options, table, exclusive=self.exclusive)
+        if ignored := [n for n in table.find_all(options.control) if n not in roles.controls]:
+            text = f"Ignored, and so no control: {preview(ignored)}."
+            left_out = note("control_ignored", text, columns=ignored).at("reading")
+            table = replace(table, notes=(*table.notes, left_out))
+        for name in roles.controls:
+            # A control that is a date must not fall back on being labels.
+            if name not in table.categorical and table.is_dated(name):
+                table.dates(table.peek(name))
+        table, roles = _with_counts(table, roles) if options.out_of else (table, roles)
+        return _with_cut_offs(table, roles)
+
+
+def open_roles(
+    source: Any, options: RoleOptions, reading: ReadOptions, **how: Any
+) -> "tuple[Table, Roles]":
+    """A table and its roles, exactly as given: nothing is settled, and nothing asked.
 
     >>> frame = pl.DataFrame({"Hired": [1, 0], "sex": ["F", "M"], "age": [30, 40]})
     >>> options = RoleOptions(decision="hired", sensitive="sex")
@@ -68,32 +121,7 @@ def open_roles(
     >>> roles.decision, roles.features
     ('Hired', ('age',))
     """
-    _check_flags(options)
-    typed = _typed_names(options, None)
-    header = [name for role, names in typed.items() if role not in _SHARED for name in names]
-    lines_up = keep_rows and not isinstance(source, str | os.PathLike)
-    table = open_stored(source, reading, [] if lines_up else [*header, *typed["features"]])
-    if preset:
-        options, with_preset = preset(table, options, reading)
-        # A preset provides for more than any one table has. Only the user's flags must match.
-        doubts = [note for note in declared(table, reading).notes if note.code in _UNMATCHED]
-        table = declared(table, with_preset)
-        notes = [note for note in table.notes if note.code not in _UNMATCHED]
-        table = replace(table, notes=(*notes, *doubts))
-    else:
-        table = declared(table, reading)
-    if weighted and table.weight and not (options.weight or options.count or options.out_of):
-        options = replace(options, weight=table.weight)
-    roles = Roles.resolve(options, table, exclusive=exclusive)
-    for name in roles.controls:
-        # A control that is a date must not fall back on being labels.
-        if name not in table.categorical and table.is_dated(name):
-            table.dates(table.peek(name))
-    if (roles.decision or roles.score) and not (roles.count or options.out_of):
-        unused = [name for name in table.columns if name not in roles.taken]
-        table = replace(table, notes=(*table.notes, *count_hints(table, roles.weight, unused)))
-    table, roles = _with_counts(table, roles) if options.out_of else (table, roles)
-    return _with_cut_offs(table, roles)
+    return Opening.of(source, options, reading, **how).assign()
 
 
 def _first(role: str) -> Any:
@@ -130,6 +158,9 @@ class Roles:
     def resolve(cls, options: RoleOptions, table: Table, *, exclusive: bool = True) -> "Roles":
         typed = _typed_names(options, table)
         named = {role: tuple(map(table.find, names)) for role, names in typed.items()}
+        # An answer is added to the command, so it must be able to overrule what stands there.
+        named["control"] = tuple(name for name in named["control"] if name not in named["ignore"])
+        named["weight"] = tuple(name for name in named["weight"] if name not in named["count"])
         attributes, proxies, proxy_reference = _groups(options, table)
         reserved = (*table.row_names, table.weight)
         wanted = named["features"] or tuple(name for name in table.columns if name not in reserved)
@@ -215,9 +246,6 @@ class Roles:
             is_real=lambda value: name in self.were_numbers or table.ever_holds(name, value),
         )
         notes = [*outcome.notes, *self._direction_notes(role, outcome)]
-        is_ticked = labels.has_nulls() and len(set(map(label_key, distinct))) == 1
-        if is_ticked and not outcome.neither and name not in self.were_numbers:
-            notes.append(blank_may_mean_no(outcome))
         return replace(outcome, notes=tuple(notes))
 
     def amount(self, table: Table, cells: pl.Series) -> Outcome:
@@ -317,6 +345,10 @@ def _check_flags(options: RoleOptions) -> None:
         raise InputError(
             "--area names where the probabilities of --proxy came from. Give those too."
         )
+    if options.lower_is_better and options.higher_is_better:
+        raise InputError("Give --lower-is-better or --higher-is-better, not both.")
+    if options.higher_is_better and not (options.score or options.out_of):
+        raise InputError("--higher-is-better is for a --score. Name a benefit with --favorable.")
     if options.lower_is_better and not (options.score or options.out_of):
         raise InputError("--lower-is-better turns a --score. Name a harm with --unfavorable.")
 

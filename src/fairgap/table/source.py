@@ -7,7 +7,7 @@ from typing import Any
 
 import polars as pl
 
-from fairgap.core.arguments import as_texts
+from fairgap.core.arguments import as_list, as_texts
 from fairgap.core.errors import InputError, closest
 from fairgap.core.findings import Finding
 from fairgap.table.columns.blanks import Blanks
@@ -58,6 +58,7 @@ def declared(table: Table, options: ReadOptions) -> Table:
     return replace(
         table,
         categorical=table.categorical | set(table.find_all(options.categorical)),
+        as_is=frozenset(map(table.find, as_list(options.as_is))),
         titles=dict(_titles(table, options.label)),
     )
 

@@ -80,6 +80,8 @@ class Table:
     categorical: frozenset[str] = frozenset()
     # The markers that the user vouched for as real values.
     not_missing: Values = None
+    # The columns about which the user wants nothing settled, and nothing asked.
+    as_is: frozenset[str] = frozenset()
     date_order: str | None = None
     # The words for readers that the user gave some columns.
     titles: Mapping[str, str] = field(default_factory=dict)

@@ -42,6 +42,7 @@ class AlternativesOptions(Options):
         only=(
             "score",
             "lower_is_better",
+            "higher_is_better",
             "truth",
             "truth_favorable",
             "favorable",

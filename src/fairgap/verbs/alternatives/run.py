@@ -11,6 +11,7 @@ import polars as pl
 from fairgap.analysis.conclusion import conclude, conclusion_frame
 from fairgap.analysis.groups.attributes import read_attributes
 from fairgap.analysis.reading.reading import Reading
+from fairgap.analysis.reading.settled import read_settled
 from fairgap.analysis.scope import Scope
 from fairgap.analysis.verdict.judging import Verdict, judge, overall_status, requirement_table
 from fairgap.core.arguments import as_list
@@ -26,7 +27,8 @@ from fairgap.measures.measure import Measure
 from fairgap.measures.rates import estimate_rates
 from fairgap.narrative.conclusions import undefined
 from fairgap.narrative.rows import about_the_table
-from fairgap.table.roles import open_roles
+from fairgap.table.roles import Roles
+from fairgap.table.table import Table
 from fairgap.verbs.alternatives.candidates import CANDIDATE, Candidate, read_candidates
 from fairgap.verbs.alternatives.changes import Assessment, Change, change_frame, movers
 from fairgap.verbs.alternatives.curves import CutoffSearch, curve_frame
@@ -60,16 +62,18 @@ def run_alternatives(table: Any, options: AlternativesOptions) -> AlternativesRe
     ('auc', 0.25)
     """
     options.check()
-    opened, roles = open_roles(table, options.roles, options.reading)
-    first, *others = roles.columns("score")
-    if len(others) + 1 < len(as_list(options.roles.score)):
-        raise InputError("--score names one column twice.")
-    # As a role of their own, the other scores are seen by the models for unknown groups.
-    roles = replace(roles, named={**roles.named, "score": (first,), CANDIDATE: tuple(others)})
-    data = Reading.read(
-        opened, roles, options.chance.seed, measures=["auc", *options.verdict.measures]
-    )
-    provenance = Provenance.of_options("alternatives", opened.name, opened.paths, options)
+
+    def read(opened: Table, roles: Roles) -> Reading:
+        first, *others = roles.columns("score")
+        if len(others) + 1 < len(as_list(options.roles.score)):
+            raise InputError("--score names one column twice.")
+        # As a role of their own, the other scores are seen by the models for unknown groups.
+        roles = replace(roles, named={**roles.named, "score": (first,), CANDIDATE: tuple(others)})
+        measures = ["auc", *options.verdict.measures]
+        return Reading.read(opened, roles, options.chance.seed, measures=measures)
+
+    data = read_settled(table, options, "alternatives", read)
+    provenance = Provenance.of_options("alternatives", data.table.name, data.table.paths, options)
     return _compare(data, options, provenance)
 
 

@@ -12,6 +12,7 @@ from fairgap.analysis.groups.attribute import Attribute
 from fairgap.analysis.groups.attributes import read_attributes
 from fairgap.analysis.groups.bounds import sensitivity_frame
 from fairgap.analysis.reading.reading import Reading
+from fairgap.analysis.reading.settled import read_settled
 from fairgap.analysis.scope import Scope
 from fairgap.analysis.verdict.judging import judge, overall_status, requirement_table
 from fairgap.core.findings import Finding
@@ -21,7 +22,7 @@ from fairgap.core.threads import one_thread
 from fairgap.measures.comparison import Comparison, gap_frame, rate_frame
 from fairgap.measures.tally import BY_BLANKS, SUBSETS
 from fairgap.table.hmda import HMDA, hmda_settings
-from fairgap.table.roles import Roles, open_roles
+from fairgap.table.roles import Roles
 from fairgap.table.table import Table
 from fairgap.verbs.audit.conclusions import Conclusions
 from fairgap.verbs.audit.findings import AuditFindings
@@ -60,31 +61,34 @@ def run_audit(table: Any, options: AuditOptions) -> AuditResult:
     (-0.666..., -0.166...)
     """
     options.check()
-    opened, roles = _open(table, options)
-    given = [role for role, columns in roles.named.items() if columns]
-    options.verdict.check([*given, "decision"] if options.is_ll144 else given)
-    data = Reading.read(
-        opened,
-        roles,
-        options.chance.seed,
-        each_row=bool(roles.columns("stage")),
-        measures=options.verdict.measures,
-    )
-    provenance = Provenance.of_options("audit", opened.name, opened.paths, options)
+    data = _read(table, options)
+    provenance = Provenance.of_options("audit", data.table.name, data.table.paths, options)
     return _measure(data, options, provenance)
 
 
 audit = public(run_audit, AuditOptions)
 
 
-def _open(source: Any, options: AuditOptions) -> tuple[Table, Roles]:
+def _read(source: Any, options: AuditOptions) -> Reading:
     named = options.roles
-    if not named.stage:
-        preset = hmda_settings if options.preset == HMDA else None
-        return open_roles(source, named, options.reading, preset=preset)
-    if are_counts := bool(named.out_of and not named.count):
+    if are_counts := bool(named.stage and named.out_of and not named.count):
         named = replace(named, count=named.out_of, out_of=None)
-    return with_funnel(*open_roles(source, named, options.reading), are_counts)
+
+    def read(table: Table, roles: Roles) -> Reading:
+        if named.stage:
+            table, roles = with_funnel(table, roles, are_counts)
+        given = [role for role, columns in roles.named.items() if columns]
+        options.verdict.check([*given, "decision"] if options.is_ll144 else given)
+        return Reading.read(
+            table,
+            roles,
+            options.chance.seed,
+            each_row=bool(named.stage),
+            measures=options.verdict.measures,
+        )
+
+    preset = hmda_settings if options.preset == HMDA and not named.stage else None
+    return read_settled(source, options, "audit", read, named, preset)
 
 
 @one_thread()

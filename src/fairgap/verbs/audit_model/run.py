@@ -37,7 +37,7 @@ from fairgap.narrative.conclusions import (
 )
 from fairgap.narrative.terms import Terms
 from fairgap.narrative.unknown_groups import methods_disagree
-from fairgap.table.roles import open_roles
+from fairgap.table.doubts.settling import open_settled
 from fairgap.verbs.audit_model.inputs import ModelInput, predictor, read_answers, read_decisions
 from fairgap.verbs.audit_model.options import AuditModelOptions
 from fairgap.verbs.audit_model.page import describe
@@ -160,7 +160,9 @@ def _hold(model: Any, source: Any, options: AuditModelOptions) -> HeldRows:
     remembered = list(getattr(model, "feature_names_in_", ())) or None
     named = replace(options.roles, features=options.roles.features or remembered)
     # A frame keeps its empty rows, so that the model's input lines up with it.
-    table, roles = open_roles(source, named, options.reading, exclusive=False, keep_rows=True)
+    table, roles = open_settled(
+        source, options, "audit_model", named, exclusive=False, keep_rows=True
+    )
     require_features(roles.features)
     return HeldRows.of(table, roles)
 

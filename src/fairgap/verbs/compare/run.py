@@ -12,7 +12,7 @@ from fairgap.core.provenance import Provenance
 from fairgap.measures.comparison import gap_frame
 from fairgap.narrative.events import event_of
 from fairgap.narrative.terms import Terms
-from fairgap.table.roles import open_roles
+from fairgap.table.doubts.settling import open_settled
 from fairgap.verbs.compare.findings import write_findings
 from fairgap.verbs.compare.frames import build_frames, group_comparisons
 from fairgap.verbs.compare.grid import Grid
@@ -43,7 +43,7 @@ def run_compare(table: Any, options: CompareOptions) -> CompareResult:
     """
     options.roles.require("target")
     options.roles.require("sensitive")
-    opened, roles = open_roles(table, options.roles, options.reading)
+    opened, roles = open_settled(table, options, "compare")
     if len(roles.features) > MAX_FEATURES:
         raise InputError(
             f"There are {len(roles.features):,} features, and the limit is {MAX_FEATURES:,}. "

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import polars as pl
@@ -17,6 +18,7 @@ from fairgap.analysis.explanation.result import PAIRS, SCHEMAS, regression_frame
 from fairgap.analysis.groups.attributes import read_attributes
 from fairgap.analysis.imputation.tipping import SHIFTS
 from fairgap.analysis.reading.reading import Reading
+from fairgap.analysis.reading.settled import read_settled
 from fairgap.analysis.scope import Scope
 from fairgap.core.errors import InputError
 from fairgap.core.findings import Finding, note
@@ -33,7 +35,6 @@ from fairgap.narrative.regression import RegressionFindings
 from fairgap.table.columns.conditions import parse_condition
 from fairgap.table.destinations import check_outputs
 from fairgap.table.output import check_table_output
-from fairgap.table.roles import open_roles
 from fairgap.verbs.explain.options import ExplainOptions
 from fairgap.verbs.explain.page import describe
 from fairgap.verbs.explain.pairs import write_pairs
@@ -67,9 +68,9 @@ def run_explain(table: Any, options: ExplainOptions) -> ExplainResult:
     options.check()
     check_outputs([options], [table])
     check_table_output(options.pairs)
-    opened, roles = open_roles(table, options.roles, options.reading)
-    data = Reading.read(opened, roles, options.chance.seed, measures=options.asked.measures)
-    provenance = Provenance.of_options("explain", opened.name, opened.paths, options)
+    read = partial(Reading.read, seed=options.chance.seed, measures=options.asked.measures)
+    data = read_settled(table, options, "explain", read)
+    provenance = Provenance.of_options("explain", data.table.name, data.table.paths, options)
     return _explain(data, options, provenance)
 
 

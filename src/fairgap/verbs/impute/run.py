@@ -20,7 +20,7 @@ from fairgap.impute.chained import check_width
 from fairgap.measures.comparison import Comparison, gap_frame, rate_frame
 from fairgap.measures.multiplicity import bonferroni
 from fairgap.narrative.terms import Terms
-from fairgap.table.roles import open_roles
+from fairgap.table.doubts.settling import open_settled
 from fairgap.verbs.impute.diagnostics import DrawLog, hide_and_impute
 from fairgap.verbs.impute.findings import next_steps, summary_findings
 from fairgap.verbs.impute.options import ImputeOptions
@@ -53,7 +53,7 @@ class Imputation:
     """One run over a table: take its `completed` tables, then its `result`."""
 
     def __init__(self, source: Any, options: ImputeOptions) -> None:
-        table, roles = open_roles(source, options.roles, options.reading, exclusive=False)
+        table, roles = open_settled(source, options, "impute", exclusive=False)
         self.chosen = sorted(roles.offered, key=table.columns.index)
         require_features(self.chosen)
         if options.drawing.method in METHODS:

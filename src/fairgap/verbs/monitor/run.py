@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,7 @@ from fairgap.analysis.groups.attribute import Attribute
 from fairgap.analysis.groups.attributes import read_attributes
 from fairgap.analysis.groups.bounds import sensitivity_frame
 from fairgap.analysis.reading.reading import Reading
+from fairgap.analysis.reading.settled import read_settled
 from fairgap.analysis.scope import Scope
 from fairgap.core.options import public
 from fairgap.core.progress import track
@@ -21,7 +23,6 @@ from fairgap.core.records import tidy
 from fairgap.core.threads import one_thread
 from fairgap.measures.comparison import Comparison, gap_frame, rate_frame
 from fairgap.narrative.rows import about_the_table
-from fairgap.table.roles import open_roles
 from fairgap.verbs.monitor.alerts import alert_frame, evidence_frame
 from fairgap.verbs.monitor.calendar import Calendar
 from fairgap.verbs.monitor.changes import blank_records, changes
@@ -54,13 +55,12 @@ def run_monitor(table: Any, options: MonitorOptions) -> MonitorResult:
     ['complete', 'empty', 'partial']
     """
     options.check()
-    opened, roles = open_roles(table, options.roles, options.reading)
-    data = Reading.read(
-        opened, roles, options.chance.seed, each_row=True, measures=options.verdict.measures
+    read = partial(
+        Reading.read, seed=options.chance.seed, each_row=True, measures=options.verdict.measures
     )
-    return _monitor(
-        data, options, Provenance.of_options("monitor", opened.name, opened.paths, options)
-    )
+    data = read_settled(table, options, "monitor", read)
+    provenance = Provenance.of_options("monitor", data.table.name, data.table.paths, options)
+    return _monitor(data, options, provenance)
 
 
 monitor = public(run_monitor, MonitorOptions)

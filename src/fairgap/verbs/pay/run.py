@@ -17,6 +17,7 @@ from fairgap.analysis.explanation.result import regression_frames
 from fairgap.analysis.groups.attribute import Attribute
 from fairgap.analysis.groups.attributes import read_attributes
 from fairgap.analysis.reading.reading import Reading
+from fairgap.analysis.reading.settled import read_settled
 from fairgap.analysis.scope import Scope
 from fairgap.core.errors import InputError
 from fairgap.core.findings import Finding, count, note
@@ -30,7 +31,8 @@ from fairgap.measures.measure import Measure
 from fairgap.narrative.regression import RegressionFindings
 from fairgap.table.destinations import check_outputs
 from fairgap.table.output import check_table_output
-from fairgap.table.roles import open_roles
+from fairgap.table.roles import Roles
+from fairgap.table.table import Table
 from fairgap.verbs.pay.findings import pay_findings
 from fairgap.verbs.pay.options import PayOptions
 from fairgap.verbs.pay.page import describe
@@ -66,13 +68,19 @@ def run_pay(table: Any, options: PayOptions) -> PayResult:
     check_outputs([options], [table])
     check_table_output(options.raises)
     scored = replace(options.roles, score=options.roles.pay, pay=None)
-    opened, roles = open_roles(table, scored, options.reading)
-    if options.raises and RAISE in opened.columns:
-        raise InputError(f"--raises adds a column {RAISE!r}, which the table has. Rename that one.")
-    # The models for unknown groups must see every outcome.
-    roles = replace(roles, features=(*roles.features, *roles.columns("bonus")))
-    data = Reading.read(opened, roles, options.chance.seed)
-    return _pay(data, options, Provenance.of_options("pay", opened.name, opened.paths, options))
+
+    def read(opened: Table, roles: Roles) -> Reading:
+        if options.raises and RAISE in opened.columns:
+            raise InputError(
+                f"--raises adds a column {RAISE!r}, which the table has. Rename that one."
+            )
+        # The models for unknown groups must see every outcome.
+        roles = replace(roles, features=(*roles.features, *roles.columns("bonus")))
+        return Reading.read(opened, roles, options.chance.seed)
+
+    data = read_settled(table, options, "pay", read, scored)
+    provenance = Provenance.of_options("pay", data.table.name, data.table.paths, options)
+    return _pay(data, options, provenance)
 
 
 pay = public(run_pay, PayOptions)

@@ -22,7 +22,8 @@ from fairgap.core.provenance import Provenance, command_line
 from fairgap.membership.bisg import NULL_LIKE, Bisg, CensusCounts
 from fairgap.membership.likelihood import Information
 from fairgap.table.columns.labels import label_key
-from fairgap.table.roles import Roles, open_roles
+from fairgap.table.doubts.settling import open_settled
+from fairgap.table.roles import Roles
 from fairgap.table.source import open_table
 from fairgap.table.table import LABEL, Table
 from fairgap.verbs.proxy.areas import read_areas
@@ -197,7 +198,7 @@ def _errors_about(flag: str) -> Iterator[None]:
 def _open(source: Any, options: ProxyOptions) -> tuple[Table, Roles]:
     """The table and its roles. NULL, NAN and NA are names, unless declared blank."""
     if isinstance(source, str | os.PathLike):
-        table, roles = open_roles(source, options.roles, options.reading)
+        table, roles = open_settled(source, options, "proxy")
     else:
         # Opened so, a frame keeps its empty rows, and the probabilities line up with it.
         table = open_table(source, options.reading)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,7 @@ from fairgap.analysis.conclusion import Conclusion, conclude, conclusion_frame
 from fairgap.analysis.groups.attribute import Attribute
 from fairgap.analysis.groups.attributes import read_attributes
 from fairgap.analysis.reading.reading import Reading
+from fairgap.analysis.reading.settled import read_settled
 from fairgap.analysis.scope import Scope
 from fairgap.core.findings import Finding
 from fairgap.core.options import public
@@ -28,7 +30,6 @@ from fairgap.narrative.terms import Terms
 from fairgap.regression.controls import Control
 from fairgap.regression.fit import regress
 from fairgap.regression.sample import Sample
-from fairgap.table.roles import open_roles
 from fairgap.verbs.scan.columns import Space, spaces
 from fairgap.verbs.scan.conditions import FEWEST_PEOPLE, PocketCondition
 from fairgap.verbs.scan.findings import scan_findings
@@ -66,11 +67,12 @@ def run_scan(table: Any, options: ScanOptions) -> ScanResult:
     ['shop is b']
     """
     options.check()
-    opened, roles = open_roles(table, options.roles, options.reading)
-    data = Reading.read(
-        opened, roles, options.chance.seed, each_row=True, measures=options.asked.measures
+    read = partial(
+        Reading.read, seed=options.chance.seed, each_row=True, measures=options.asked.measures
     )
-    return _scan(data, options, Provenance.of_options("scan", opened.name, opened.paths, options))
+    data = read_settled(table, options, "scan", read)
+    provenance = Provenance.of_options("scan", data.table.name, data.table.paths, options)
+    return _scan(data, options, provenance)
 
 
 scan = public(run_scan, ScanOptions)

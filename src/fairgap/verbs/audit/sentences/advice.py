@@ -110,7 +110,10 @@ def _about_the_gaps(
         return
     # A preset's rules and the stages are the audit's alone.
     if design.controls and not design.stages and design.preset in (None, LL144):
-        unused = ["measure", *(["score", "lower_is_better"] if design.decision else [])]
+        unused = [
+            "measure",
+            *(["score", "lower_is_better", "higher_is_better"] if design.decision else []),
+        ]
         words = command_for("explain", result.provenance, **dict.fromkeys(unused))
         text = "See how much of the gap each factor accounts for, and which files to read."
         yield next_step("explain", text, command=words)

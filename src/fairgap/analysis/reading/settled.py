@@ -1,0 +1,65 @@
+"""Stream a table into counts only once nothing about it is in doubt."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+import polars as pl
+
+from fairgap.analysis.reading.cells import key_columns
+from fairgap.analysis.reading.reading import Reading
+from fairgap.analysis.reading.scan import key_column
+from fairgap.core.errors import InputError
+from fairgap.table.doubts.look import Look, Purpose
+from fairgap.table.doubts.settling import examine, settle
+from fairgap.table.options import RoleOptions
+from fairgap.table.roles import Opening, Preset, Roles
+from fairgap.table.table import Table
+
+FIRST_ROWS = 20_000
+
+
+def read_settled(
+    source: Any,
+    options: Any,
+    verb: str,
+    read: Callable[[Table, Roles], Reading],
+    named: RoleOptions | None = None,
+    preset: Preset | None = None,
+) -> Reading:
+    """`read` the table with its doubts settled, or ask. `named` stands in for `options.roles`.
+
+    A long table's first rows may be unlike the rest. They settle what they can, and the rest is
+    judged on what the one pass has counted and sampled. Only a late settlement costs another pass.
+    """
+    opening = Opening.of(source, named or options.roles, options.reading, preset=preset)
+    purpose = Purpose(verb, options.given())
+    settled = settle(opening, purpose, FIRST_ROWS)
+    while True:
+        first = settled.look
+        if first.is_whole:
+            settled.raise_questions()
+            return read(first.table, first.roles)
+        try:
+            data = read(first.table, first.roles)
+        except InputError:
+            settled.raise_questions()
+            raise
+        look = _look_at_scan(first, data)
+        new, questions = examine(look, settled.settlements)
+        if not new:
+            unread = [asked for asked in settled.questions if asked.column not in look.columns]
+            replace(settled, questions=[*questions, *unread]).raise_questions()
+            return data
+        settled = settle(opening, purpose, FIRST_ROWS, [*settled.settlements, *new])
+
+
+def _look_at_scan(first: Look, data: Reading) -> Look:
+    scan = data.scan
+    totals = {
+        name: (key_column(scan.keys, data.roles, name), data.key_rows)
+        for name in key_columns(data.roles)
+    }
+    cells = pl.DataFrame([column for column in scan.sample if column.name in first.columns])
+    is_whole = cells.height == data.key_rows.sum()
+    return Look(first.table, first.roles, first.purpose, cells, is_whole, totals)

@@ -1,0 +1,77 @@
+"""What only the owner of a table can say about it, and the error that asks."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from fairgap.core.errors import InputError
+from fairgap.core.findings import count
+
+
+@dataclass(frozen=True)
+class Answer:
+    """One way to read the table, in words and as the words to add to the command line."""
+
+    text: str
+    flags: list[str]
+
+    @property
+    def keywords(self) -> dict[str, Any]:
+        """The same flags for Python. Add a value to any that the call has for its keyword.
+
+        >>> Answer("", ["--missing", "age=999", "--lower-is-better"]).keywords
+        {'missing': 'age=999', 'lower_is_better': True}
+        """
+        return {
+            keyword: (values[0] if len(values) == 1 else values or True)
+            for keyword, values in values_by_keyword(self.flags).items()
+        }
+
+
+@dataclass(frozen=True)
+class Question:
+    """A doubt that the table cannot settle. `text` gives the evidence, and then asks."""
+
+    code: str
+    column: str
+    text: str
+    answers: list[Answer]
+
+
+class OpenQuestions(InputError):
+    """No result can be trusted until each of `questions` is answered."""
+
+    def __init__(self, questions: Sequence[Question]) -> None:
+        self.questions = list(questions)
+        super().__init__("\n".join(self.lines(_as_keywords)))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.questions,)
+
+    def lines(self, spell: Callable[[Answer], str]) -> list[str]:
+        """Every question with its answers. `spell` writes an answer as the user will type it."""
+        one = len(self.questions) == 1
+        lines = [
+            f"{count(len(self.questions), 'question')} about the table must be answered first. "
+            f"Add one answer{'' if one else ' to each'}, and run again."
+        ]
+        for number, question in enumerate(self.questions, start=1):
+            lines += ["", f"{number}. {question.text}"]
+            for answer in question.answers:
+                lines += [f"   {answer.text}:", f"       {spell(answer)}"]
+        return lines
+
+
+def values_by_keyword(flags: Sequence[str]) -> dict[str, list[str]]:
+    """Command-line words, in which a flag has one value or none, sorted by keyword."""
+    values: dict[str, list[str]] = {}
+    for word in flags:
+        if word.startswith("--") and word[2:].replace("-", "").isalpha():
+            current = values.setdefault(word[2:].replace("-", "_"), [])
+        else:
+            current.append(word)
+    return values
+
+
+def _as_keywords(answer: Answer) -> str:
+    return ", ".join(f"{keyword}={value!r}" for keyword, value in answer.keywords.items())

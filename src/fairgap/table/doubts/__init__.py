@@ -1,0 +1,1 @@
+"""Doubts about how a table is to be read. Each is settled from the table, or put to the user."""

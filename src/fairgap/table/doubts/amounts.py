@@ -1,0 +1,3 @@
+"""Doubts about columns of numbers."""
+
+DETECTORS = ()

@@ -1,0 +1,3 @@
+"""Doubts about which way is good for the person."""
+
+DETECTORS = ()

@@ -1,0 +1,3 @@
+"""Doubts about controls and features."""
+
+DETECTORS = ()

@@ -1,0 +1,3 @@
+"""Doubts about what an outcome's values mean."""
+
+DETECTORS = ()

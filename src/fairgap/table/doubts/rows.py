@@ -1,0 +1,3 @@
+"""Doubts about what a row stands for: one person, many, or one of a person's several."""
+
+DETECTORS = ()

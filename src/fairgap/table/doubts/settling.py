@@ -1,0 +1,93 @@
+"""Open a table with its doubts settled, and ask about those that remain."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from typing import Any
+
+from fairgap.core.errors import InputError
+from fairgap.core.questions import OpenQuestions, Question
+from fairgap.table.doubts import amounts, dates, direction, factors, groups, outcomes, rows
+from fairgap.table.doubts.doubt import Ending, Settlement
+from fairgap.table.doubts.look import Look, Purpose
+from fairgap.table.options import RoleOptions
+from fairgap.table.roles import Opening, Roles
+from fairgap.table.table import Table
+
+Detector = Callable[[Look], Iterable[Ending]]
+# Questions are printed in this order.
+DETECTORS: tuple[Detector, ...] = (
+    *outcomes.DETECTORS,
+    *direction.DETECTORS,
+    *rows.DETECTORS,
+    *groups.DETECTORS,
+    *dates.DETECTORS,
+    *amounts.DETECTORS,
+    *factors.DETECTORS,
+)
+
+
+@dataclass(frozen=True)
+class Settled:
+    """A table as it is read under some settlements, and the questions that are still open."""
+
+    opening: Opening
+    settlements: tuple[Settlement, ...]
+    look: Look
+    questions: list[Question]
+
+    def raise_questions(self) -> None:
+        if self.questions:
+            raise OpenQuestions(self.questions)
+
+
+def open_settled(
+    source: Any, options: Any, verb: str, named: RoleOptions | None = None, **how: Any
+) -> tuple[Table, Roles]:
+    """For a verb that holds every row. `named` stands in for `options.roles`.
+
+    `how` is as for `Opening.of`.
+    """
+    opening = Opening.of(source, named or options.roles, options.reading, **how)
+    settled = settle(opening.held(), Purpose(verb, options.given()))
+    settled.raise_questions()
+    return settled.look.table, settled.look.roles
+
+
+def settle(
+    opening: Opening,
+    purpose: Purpose,
+    most_rows: int | None = None,
+    settlements: Sequence[Settlement] = (),
+) -> Settled:
+    """Apply settlements until the table shows no new one: each may bring another to light."""
+    while True:
+        flags = [word for settlement in settlements for word in settlement.flags]
+        table, roles = opening.assign(flags)
+        notes = (settlement.note for settlement in settlements)
+        table = replace(table, notes=(*table.notes, *notes))
+        # A row of counts may stand for most of the people, wherever it is.
+        look = Look.at(table, roles, purpose, None if roles.count else most_rows)
+        new, questions = examine(look, settlements)
+        if not new:
+            return Settled(opening, tuple(settlements), look, questions)
+        settlements = [*settlements, *new]
+
+
+def examine(look: Look, applied: Sequence[Settlement]) -> tuple[list[Settlement], list[Question]]:
+    """The settlements beyond those `applied`, and the questions."""
+    endings = [ending for ending in _endings(look) if ending.column not in look.table.as_is]
+    known = {(settlement.column, settlement.flags) for settlement in applied}
+    settlements = [
+        ending
+        for ending in endings
+        if isinstance(ending, Settlement) and (ending.column, ending.flags) not in known
+    ]
+    return settlements, [ending for ending in endings if isinstance(ending, Question)]
+
+
+def _endings(look: Look) -> Iterator[Ending]:
+    for detect in DETECTORS if look.cells.height else ():
+        # What cannot be read at all is refused when the rows are read, and with all of them seen.
+        with suppress(InputError):
+            yield from detect(look)
