@@ -61,32 +61,6 @@ class TestDirection:
             pl.col("by").is_null(), measure="adverse_rate", contrast="ratio", group="B"
         )
         assert ratio["estimate"].to_list() == pytest.approx([5])
-        assert not result.finding("direction_assumed")
-
-    def test_a_harm_that_was_not_named_gets_a_caution_whose_remedy_works(self):
-        keywords = {"decision": "laid_off", "sensitive": "team"}
-        finding = fairgap.audit(self.LAYOFFS, **keywords).finding("direction_assumed")
-        assert finding.level == "caution"
-        assert gap(fairgap.audit(self.LAYOFFS, **keywords, **remedy(finding)), "B") < 0
-
-    @pytest.mark.parametrize(
-        "name, is_cost",
-        [("interest_rate", True), ("RiskScore", True), ("hourly_rate", False), ("research", False)],
-    )
-    def test_a_price_gets_a_caution(self, name, is_cost):
-        table = pl.DataFrame({"race": ["W", "B"] * 4, name: [5.0, 6, 5.2, 6.2] * 2})
-        result = fairgap.audit(table, score=name, sensitive="race=W")
-        assert bool(result.finding("direction_assumed")) == is_cost
-        turned = fairgap.audit(table, score=name, sensitive="race=W", lower_is_better=True)
-        assert not turned.finding("direction_assumed")
-        assert turned.column_types.filter(column=name)["lower_is_better"].item()
-
-    def test_the_truth_turns_with_the_decision_and_says_so(self):
-        table = people(["g", "denied", "repaid"], ("a", 1, 0, 5), ("a", 0, 1, 5), ("b", 0, 1, 9))
-        keywords = {"decision": "denied", "unfavorable": 1, "truth": "repaid", "sensitive": "g"}
-        finding = fairgap.audit(table, **keywords).finding("direction_assumed")
-        mended = fairgap.audit(table, **keywords, **remedy(finding))
-        assert rates(mended, "true_positive_rate") == {"a": 1, "b": 1}
 
 
 class TestOutcomes:

@@ -132,9 +132,3 @@ def test_a_stratum_that_a_finding_cites_is_shown():
 def test_an_alert_about_the_reading_stands_above_the_results():
     rows = selected(a=(30, 100), b=(40, 100), Declined=(9, 10))
     assert [finding.code for finding in audited(rows).document().doubts] == ["likely_marker"]
-
-
-def test_a_harm_that_was_read_as_a_benefit_is_queried_above_the_results():
-    rows = selected(a=(10, 100), b=(50, 100)).rename({"d": "laid_off"})
-    result = fairgap.audit(rows, decision="laid_off", sensitive="g")
-    assert [finding.code for finding in result.document().doubts] == ["direction_assumed"]

@@ -1,6 +1,5 @@
 """What is measured: a column, its unit, and which of its values are good for the person."""
 
-import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
@@ -8,25 +7,12 @@ import numpy as np
 import polars as pl
 
 from fairgap.core.errors import InputError, closest, preview
-from fairgap.core.findings import Finding, caution, note
+from fairgap.core.findings import Finding, note
 from fairgap.core.units import SHARE, Unit
 from fairgap.table.columns.labels import check_lengths, label_key
 
 _YES_NO = (("1", "0"), ("true", "false"), ("yes", "no"))
 _OPPOSITES = dict([*_YES_NO, *(pair[::-1] for pair in _YES_NO), ("y", "N"), ("n", "Y")])
-_HARMS = re.compile(
-    r"den(y|ied|ials?)|reject\w*|declined?|refus\w+|laid ?off|lay ?offs?|fired|terminat\w+"
-    r"|dismiss\w+|redundan\w+|rif|suspen\w+|expel\w*|expulsion|disciplin\w+|demot\w+|evict\w*"
-    r"|search(ed)?|frisk(ed)?|arrest\w*|stopped|detain\w*|detention|convict\w*|incarcerat\w+"
-    r"|jail\w*|handcuff\w*|use of force|physical force|citation|ticketed|recid\w*|reoffen\w+"
-    r"|fraud\w*|flagged|high ?risk|default(ed|s)?|delinquen\w+|charged? ?off|foreclos\w+|bad"
-    r"|fail(ed|ure)?|drop(ped)? ?out|died|death|dead|mortality|readmi\w+|adverse|banned|blocked"
-)
-_COSTS = re.compile(
-    r"price[ds]?|pricing|interest|apr|(loan|note|mortgage) rate|spread|mark ?up|premiums?|fees?"
-    r"|costs?|charges?|risk|fines?|bail|penalty|sentence|wait\w*|delay|debt|errors?|pd"
-)
-_NEGATIONS = {"no", "not", "non", "never", "without", "low"}
 
 
 @dataclass(frozen=True)
@@ -42,6 +28,8 @@ class Outcome:
     is_harm: bool = False
     # An amount such as a price. Its values are not turned.
     lower_is_better: bool = False
+    # False where the name could go either way, and nobody has said which. Yes is still coded 1.
+    has_direction: bool = True
     notes: tuple[Finding, ...] = ()
 
     @property
@@ -143,26 +131,3 @@ def _same_side(key: str, pair: tuple[str, str] | None) -> str:
         if pair and key in other:
             return pair[other.index(key)]
     return key
-
-
-def names_a_harm(column: str) -> bool:
-    return _mentions(column, _HARMS)
-
-
-def names_a_cost(column: str) -> bool:
-    """A price, or the score or chance of a harm."""
-    return _mentions(column, _COSTS) or names_a_harm(column)
-
-
-def direction_caution(column: str, assumed: str, flags: list[str]) -> Finding:
-    text = (
-        f"The name {column!r} suggests something that people would rather avoid, but {assumed} "
-        "was taken to be good for the person. If it is not, better and worse off are reversed."
-    )
-    return caution("direction_assumed", text, column=column, flags=flags).at("reading")
-
-
-def _mentions(column: str, pattern: re.Pattern[str]) -> bool:
-    words = re.findall(r"[a-z]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", column).lower())
-    mention = re.search(rf"\b({pattern.pattern})\b", " ".join(words))
-    return bool(mention) and _NEGATIONS.isdisjoint(words)

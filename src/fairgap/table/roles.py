@@ -10,7 +10,7 @@ import polars as pl
 
 from fairgap.core.arguments import as_list, as_names, as_pairs
 from fairgap.core.errors import InputError, preview
-from fairgap.core.findings import Finding, caution, note
+from fairgap.core.findings import Finding, note
 from fairgap.core.records import booleans, texts, tidy
 from fairgap.core.units import Unit
 from fairgap.table.columns.blanks import likely_markers
@@ -18,16 +18,10 @@ from fairgap.table.columns.conditions import Condition, Filter, parse_where
 from fairgap.table.columns.labels import label_key
 from fairgap.table.columns.recoding import cut_at_ranges
 from fairgap.table.counts import split_by_outcome
+from fairgap.table.directions import Sense, names_applicants, sense_of_amount, sense_of_event
 from fairgap.table.groups import Sensitive, parse_sensitive
 from fairgap.table.options import ReadOptions, RoleOptions
-from fairgap.table.outcomes import (
-    Outcome,
-    direction_caution,
-    names_a_cost,
-    names_a_harm,
-    read_outcome,
-    yes_no_pair,
-)
+from fairgap.table.outcomes import Outcome, read_outcome
 from fairgap.table.source import declared, open_stored
 from fairgap.table.table import LABEL, NUMBER, ColumnType, Table
 
@@ -144,6 +138,8 @@ class Roles:
     titles: Mapping[str, str] = field(default_factory=dict)
     # Outcome columns that were numbers, until a range or --out-of made them decisions.
     were_numbers: frozenset[str] = frozenset()
+    # Whether a preset says that the people applied, so that to be selected is good.
+    are_applicants: bool = False
 
     decision = _first("decision")
     target = _first("target")
@@ -229,6 +225,21 @@ class Roles:
         favorable = as_list(options.truth_favorable) or favorable
         return favorable, [] if favorable else unfavorable
 
+    def sense(self, role: str, column: str) -> Sense | None:
+        """Whether a yes, or a higher score, is good for the person, by a column's name or label."""
+        read = sense_of_amount if role == "score" else sense_of_event
+        sense = read(self.titles.get(column, "")) or read(column)
+        have_applied = self.are_applicants or names_applicants(self.count or "")
+        return "good" if (role, sense, have_applied) == ("decision", "either", True) else sense
+
+    def open_sense(self, role: str, column: str) -> Sense | None:
+        """The same, unless the user has said which way is good."""
+        options = self.options
+        is_stated = options.lower_is_better or options.higher_is_better
+        if role != "score":
+            is_stated = any(self.sides(role)) or bool(is_stated and not options.score)
+        return None if is_stated else self.sense(role, column)
+
     def outcome(self, table: Table, role: str, cells: pl.Series) -> Outcome:
         """What the stored `cells` of a decision, target, stage or truth mean. Each once will do."""
         name, labels = cells.name, table.labels(cells.unique())
@@ -245,16 +256,21 @@ class Roles:
             flag="--truth-favorable" if role == "truth" else "--favorable",
             is_real=lambda value: name in self.were_numbers or table.ever_holds(name, value),
         )
-        notes = [*outcome.notes, *self._direction_notes(role, outcome)]
-        return replace(outcome, notes=tuple(notes))
+        if role == "decision" and self.open_sense(role, name) == "either":
+            yes = next(iter(outcome.favorable), "yes")
+            if self.options.out_of:
+                return self._undirected(outcome, f"being counted in {name}", "--lower-is-better")
+            return self._undirected(outcome, f"{yes} in {name}", "--unfavorable", yes)
+        return outcome
 
     def amount(self, table: Table, cells: pl.Series) -> Outcome:
         """A score or pay as an outcome, with the unit that some of its stored `cells` show."""
-        name, turned, notes = cells.name, self.options.lower_is_better, []
-        if name in self.columns("score") and not turned and names_a_cost(name):
-            notes.append(direction_caution(name, "a higher value", ["--lower-is-better"]))
+        name = cells.name
         unit = Unit(table.units.get(name) or table.type_of(cells, ".").unit)
-        return Outcome(name, unit=unit, lower_is_better=turned, notes=tuple(notes))
+        outcome = Outcome(name, unit=unit, lower_is_better=self.options.lower_is_better)
+        if name in self.columns("score") and self.open_sense("score", name) == "either":
+            return self._undirected(outcome, f"a higher {name}", "--lower-is-better")
+        return outcome
 
     def markers(self, table: Table, columns: Iterable[pl.Series]) -> Iterator[Finding]:
         """Values of typed columns that may mean blank. `read_groups` sees to the sensitive ones."""
@@ -291,26 +307,15 @@ class Roles:
                 )
         return tidy(records, COLUMN_TYPES)
 
-    def _direction_notes(self, role: str, outcome: Outcome) -> Iterator[Finding]:
-        name, (favorable, unfavorable) = outcome.column, self.sides(role)
-        pair = yes_no_pair([*outcome.favorable, *outcome.unfavorable])
-        if pair and not (favorable or unfavorable) and names_a_harm(name):
-            if self.options.out_of and role == "decision":
-                yield direction_caution(name, "being counted there", ["--lower-is-better"])
-            elif role == "truth":
-                yield direction_caution(name, repr(pair[0]), ["--truth-favorable", pair[1]])
-            else:
-                yield direction_caution(name, repr(pair[0]), ["--unfavorable", pair[0]])
-        # 'denied' and 'repaid' both hold yes and no, with opposite meanings.
-        is_turned = pair and pair[1] in map(label_key, outcome.favorable) and outcome.is_harm
-        if role == "truth" and pair and is_turned and not names_a_harm(name):
-            yield caution(
-                "direction_assumed",
-                f"In {name!r}, {pair[0]!r} was taken to be bad for the person, as it is in the "
-                "decision. If it is good, the error rates are reversed.",
-                column=name,
-                flags=["--truth-favorable", pair[0]],
-            ).at("reading")
+    def _undirected(self, outcome: Outcome, event: str, *if_bad: str) -> Outcome:
+        text = (
+            f"Say whether {event} is good or bad for the person, to learn whom a gap harms. If it "
+            "is bad, name it so."
+        )
+        unknown = note("direction_unknown", text, column=outcome.column, flags=list(if_bad))
+        leads = outcome.column == (self.decision or self.score)
+        notes = (*outcome.notes, unknown.at("next" if leads else None))
+        return replace(outcome, has_direction=False, notes=notes)
 
     def _check_overlaps(self, table: Table, exclusive: bool) -> None:
         # One column may well be the score and, through its favourable values, the decision.

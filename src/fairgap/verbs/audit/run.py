@@ -75,6 +75,7 @@ def _read(source: Any, options: AuditOptions) -> Reading:
         named = replace(named, count=named.out_of, out_of=None)
 
     def read(table: Table, roles: Roles) -> Reading:
+        roles = replace(roles, are_applicants=options.is_ll144)
         if named.stage:
             table, roles = with_funnel(table, roles, are_counts)
         given = [role for role, columns in roles.named.items() if columns]

@@ -67,7 +67,7 @@ def run_pay(table: Any, options: PayOptions) -> PayResult:
     options.check()
     check_outputs([options], [table])
     check_table_output(options.raises)
-    scored = replace(options.roles, score=options.roles.pay, pay=None)
+    scored = replace(options.roles, score=options.roles.pay, pay=None, higher_is_better=True)
 
     def read(opened: Table, roles: Roles) -> Reading:
         if options.raises and RAISE in opened.columns:
