@@ -926,6 +926,7 @@ def proxy(
     sensitive: str | None = None,
     area: str | None = None,
     surname: str | None = None,
+    full_name: str | None = None,
     first_name: str | None = None,
     surnames: _Path | None = None,
     first_names: _Path | None = None,
@@ -961,6 +962,8 @@ def proxy(
         The column of areas, such as ZIP codes, tracts or block groups.
     surname
         The column of surnames.
+    full_name
+        A column of names such as 'Ana M. Lopez' or 'Lopez, Ana'.
     first_name
         The column of first names.
     surnames

@@ -109,7 +109,9 @@ def test_a_stray_date_does_not_start_the_watch():
     rows = table([0.3] * 3)
     stray = rows.head(2).with_columns(day=date(2018, 1, 1))
     assert (
-        fairgap.monitor(pl.concat([stray, rows]), **ROLES, require=RATIO).alerts["period"].item()
+        fairgap.monitor(pl.concat([stray, rows]), **ROLES, require=RATIO, as_is="day")
+        .alerts["period"]
+        .item()
         == "2020-01"
     )
 

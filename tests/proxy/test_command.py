@@ -123,13 +123,6 @@ def test_batches_give_the_same_file(proxy, monkeypatch):
     assert (proxy(people, "--json", "-").json, Path("out.csv").read_text()) == whole
 
 
-def test_full_names_are_pointed_out(proxy):
-    findings = proxy({"last": ["Ann Smith", "Luis Lopez"]}, "--json", "-").json["findings"]
-    [found] = [finding for finding in findings if finding["level"] == "alert"]
-    assert (found["code"], found["level"]) == ("surname_is_full_name", "alert")
-    assert found["facts"]["rows"] == 2
-
-
 @pytest.mark.parametrize("kind", [pl.DataFrame, pl.LazyFrame, pd.DataFrame, pa.table])
 def test_python_returns_the_frame_that_it_was_given(proxy, kind):
     people = kind({"last": ["Smith", None, "Lopez"], "pay": [1.5, None, 2.5]})

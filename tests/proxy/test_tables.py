@@ -8,7 +8,7 @@ import pytest
 from pytest import approx
 
 import fairgap
-from fairgap.membership.bisg import name_keys
+from fairgap.table.columns.names import name_keys
 from tests.proxy.written import WITH_AREAS, facts, written
 
 SMITH = np.array([0.7, 0.25, 0.05])

@@ -58,6 +58,20 @@ class ColumnType:
 NUMBER, LABEL = ColumnType("number"), ColumnType("label")
 
 
+class DatesInDoubt(InputError):
+    """Each of `orders` reads every date of a column. A verb turns this into a question."""
+
+    def __init__(self, column: str, example: str, orders: list[str]) -> None:
+        self.column, self.example, self.orders = column, example, orders
+        super().__init__(
+            f"The dates in {column!r}, such as {example!r}, can be read with the day or the month "
+            f"first. Say which with {' or '.join(f'--date-order {order}' for order in orders)}."
+        )
+
+    def __reduce__(self) -> tuple[type, tuple[str, str, list[str]]]:
+        return type(self), (self.column, self.example, self.orders)
+
+
 @dataclass(frozen=True)
 class Table:
     """Cells stay as stored: text from a text file, the source's own types otherwise.
@@ -258,13 +272,9 @@ class Table:
                 f"Column {name!r} must hold dates, but holds {bad[0]!r}."
                 + (_marker_advice(name, bad[0]) if is_non_answer(bad[0]) else "")
             )
-        if len(orders) > 1:
+        if len(orders) > 1 and days.count():
             example = text.filter(days != parse_dates(text, orders[1]))
-            raise InputError(
-                f"The dates in {name!r}, such as {(example if len(example) else text)[0]!r}, can "
-                "be read with the day or the month first. Say which with "
-                f"{' or '.join(f'--date-order {order}' for order in orders)}."
-            )
+            raise DatesInDoubt(name, (example if len(example) else text.drop_nulls())[0], orders)
         return days
 
     def is_dated(self, column: str) -> bool:

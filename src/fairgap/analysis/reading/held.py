@@ -9,13 +9,14 @@ import polars as pl
 
 from fairgap.analysis.reading.selection import Selection
 from fairgap.core.errors import InputError, preview
-from fairgap.core.findings import Finding, caution, count
+from fairgap.core.findings import Finding, alert, caution, count
 from fairgap.table.columns.conditions import Filter
 from fairgap.table.columns.labels import cluster_codes
+from fairgap.table.doubts.dates import is_order_in_doubt
 from fairgap.table.groups import Groups, read_groups
 from fairgap.table.outcomes import Outcome
 from fairgap.table.roles import Roles
-from fairgap.table.table import LABEL, ColumnType, Table
+from fairgap.table.table import ColumnType, Table
 
 
 @dataclass(frozen=True)
@@ -135,8 +136,9 @@ class HeldRows(Selection):
         outcomes = (*self.roles.columns("target"), *self.roles.columns("truth"))
         yield from self.roles.markers(self.table, [*map(self.values, outcomes), *self.features])
         for name in self.roles.features:
-            if self.types[name] == LABEL and name not in self.table.categorical:
-                yield from _dates_in_doubt(name, self.table.date_orders(self.stored[name]))
+            # A verb has asked by now. `FairClassifier` fits what it is given.
+            if name not in self.table.as_is and is_order_in_doubt(self.table, self.stored[name]):
+                yield _dates_in_doubt(name, self.table.date_orders(self.stored[name]))
 
 
 def require_features(names: Sequence[str]) -> None:
@@ -144,16 +146,15 @@ def require_features(names: Sequence[str]) -> None:
         raise InputError("No column is left to be a feature. Check --features and --ignore.")
 
 
-def _dates_in_doubt(column: str, orders: list[str]) -> Iterator[Finding]:
-    if len(orders) > 1:
-        yield caution(
-            "dates_in_doubt",
-            f"The dates in {column!r} could have the day or the month first, so they were read as "
-            "labels, and not as time. Say which comes first.",
-            column=column,
-            orders=orders,
-            flags=["--date-order", orders[0]],
-        )
+def _dates_in_doubt(column: str, orders: list[str]) -> Finding:
+    return alert(
+        "dates_in_doubt",
+        f"The dates in {column!r} could have the day or the month first, so they were read as "
+        "labels, and not as time. Say which comes first.",
+        column=column,
+        orders=orders,
+        flags=["--date-order", orders[0]],
+    )
 
 
 def _set_aside_notes(reasons: dict[str, int]) -> Iterator[Finding]:

@@ -7,12 +7,12 @@ from typing import Any
 
 from fairgap.core.errors import InputError
 from fairgap.core.questions import OpenQuestions, Question
-from fairgap.table.doubts import amounts, dates, direction, factors, groups, outcomes, rows
+from fairgap.table.doubts import amounts, dates, direction, factors, groups, names, outcomes, rows
 from fairgap.table.doubts.doubt import Ending, Settlement
 from fairgap.table.doubts.look import Look, Purpose
 from fairgap.table.options import RoleOptions
 from fairgap.table.roles import Opening, Roles
-from fairgap.table.table import Table
+from fairgap.table.table import DatesInDoubt, Table
 
 Detector = Callable[[Look], Iterable[Ending]]
 # Questions are printed in this order.
@@ -22,6 +22,7 @@ DETECTORS: tuple[Detector, ...] = (
     *rows.DETECTORS,
     *groups.DETECTORS,
     *dates.DETECTORS,
+    *names.DETECTORS,
     *amounts.DETECTORS,
     *factors.DETECTORS,
 )
@@ -63,15 +64,37 @@ def settle(
     """Apply settlements until the table shows no new one: each may bring another to light."""
     while True:
         flags = [word for settlement in settlements for word in settlement.flags]
-        table, roles = opening.assign(flags)
-        notes = (settlement.note for settlement in settlements)
-        table = replace(table, notes=(*table.notes, *notes))
-        # A row of counts may stand for most of the people, wherever it is.
-        look = Look.at(table, roles, purpose, None if roles.count else most_rows)
+        try:
+            table, roles = opening.assign(flags)
+            notes = (settlement.note for settlement in settlements)
+            table = replace(table, notes=(*table.notes, *notes))
+            # A row of counts may stand for most of the people, wherever it is.
+            look = Look.at(table, roles, purpose, None if roles.count else most_rows)
+            dates.check_order(look)
+        except DatesInDoubt as doubt:
+            order = _settle_dates(doubt, opening, purpose, settlements)
+            # The user's own rules may need the order, and they are also read without any flags.
+            opening = replace(opening, reading=opening.reading.with_flags(order.flags))
+            settlements = [*(other for other in settlements if other.flags != order.flags), order]
+            continue
         new, questions = examine(look, settlements)
         if not new:
             return Settled(opening, tuple(settlements), look, questions)
         settlements = [*settlements, *new]
+
+
+def _settle_dates(
+    doubt: DatesInDoubt, opening: Opening, purpose: Purpose, settlements: Sequence[Settlement]
+) -> Settlement:
+    """Settle the order of dates, or ask. A guess at it serves only to find the other questions."""
+    ending = dates.date_order(doubt, opening.stored)
+    if isinstance(ending, Settlement):
+        return ending
+    guess = replace(opening, reading=replace(opening.reading, date_order=doubt.orders[0]))
+    others = []
+    with suppress(InputError):
+        others = settle(guess, purpose, None, settlements).questions
+    raise OpenQuestions([ending, *others]) from None
 
 
 def examine(look: Look, applied: Sequence[Settlement]) -> tuple[list[Settlement], list[Question]]:

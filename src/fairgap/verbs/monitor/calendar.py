@@ -9,9 +9,9 @@ import polars as pl
 from fairgap.core.errors import InputError
 from fairgap.measures.tally import Slices
 from fairgap.table.columns.dates import parse_dates
+from fairgap.table.doubts.dates import MOST_PERIODS
 
 COMPLETE, PARTIAL, EMPTY = "complete", "partial", "empty"
-MOST_PERIODS = 1_000
 # Polars' interval, and how a period is written.
 _LENGTHS = {
     "week": ("1w", "%G-W%V"),
@@ -52,8 +52,8 @@ class Calendar:
         if len(starts) > MOST_PERIODS:
             raise InputError(
                 f"{column!r} runs from {first} to {last}, which is {len(starts):,} {every}s, "
-                f"and the limit is {MOST_PERIODS:,}. If a date stands for 'unknown', declare it "
-                "with --missing."
+                f"and the limit is {MOST_PERIODS:,}. Choose a longer period with --every, or "
+                "fewer dates with --where."
             )
         ends = starts.dt.offset_by(interval).dt.offset_by("-1d")
         opens, closes = (each.to_physical().to_numpy() for each in (starts, ends))

@@ -9,8 +9,9 @@ import polars as pl
 
 from fairgap.core.errors import InputError, preview
 from fairgap.core.findings import Finding, caution
-from fairgap.membership.bisg import NULL_LIKE, CensusCounts, group_key, name_key
+from fairgap.membership.bisg import CensusCounts, group_key
 from fairgap.table.columns.labels import label_key
+from fairgap.table.columns.names import NULL_LIKE, name_key
 from fairgap.table.columns.numbers import parse_numbers
 from fairgap.table.options import ReadOptions
 from fairgap.table.source import open_table

@@ -5,17 +5,14 @@ from collections.abc import Iterator, Sequence
 
 import polars as pl
 
-from fairgap.core.findings import Finding, alert, caution, count, note
+from fairgap.core.findings import Finding, alert, count, note
 from fairgap.core.numbers import percent
 from fairgap.core.words import capital, listed
 from fairgap.membership.bisg import NOWHERE, Bisg, Matches
 
-# Above this share of names matched in part, the column probably holds first names too.
-MOSTLY_PARTS = 0.5
 # Below this share of rows found, a table's codes or names are probably not the column's.
 FEW_FOUND = 0.5
 NOUNS = {"surname": "surnames", "first_name": "first names", "area": "areas"}
-_MISMATCHES = {"surname_is_full_name", "few_matched"}
 _BIASES = {"areas_cover_part", "first_names_uncounted"}
 
 
@@ -34,7 +31,7 @@ def conclusion(
     checked = [name for name in accuracy.filter(calibrated=True)["group"] if name in measurable]
     if not given:
         status, clause = "none", "so no groups can be compared"
-    elif warnings & _MISMATCHES:
+    elif "few_matched" in warnings:
         status, clause = "mismatched", "but the census tables match too poorly to rely on them"
     elif "proxy_miscalibrated" in warnings:
         status = "miscalibrated"
@@ -79,26 +76,14 @@ def group_findings(matches: Matches, groups: pl.DataFrame) -> Iterator[Finding]:
 
 
 def match_findings(bisg: Bisg) -> Iterator[Finding]:
-    matches, surnames = bisg.matches, bisg.matches.statuses["surname"]
+    matches = bisg.matches
     for code, rows, lack, fallback in _fallbacks(bisg):
         if rows:
             verb = "gets" if rows == 1 else "get"
             yield note(code, f"{count(rows, 'row')} with {lack} {verb} {fallback}.", rows=rows)
     if matches.null_like:
-        yield caution(
-            "surname_like_blank",
-            f"NULL, NAN or NA is read as a surname in {count(matches.null_like, 'row')}. "
-            "If one of them means blank here, declare it so.",
-            rows=matches.null_like,
-            flags=["--missing", "NULL"],
-        )
-    if surnames["matched_in_part"] > MOSTLY_PARTS * surnames.total():
-        yield alert(
-            "surname_is_full_name",
-            "Most names matched by one word only. If the column holds first names too, these "
-            "probabilities are wrong: give the surname a column of its own.",
-            rows=surnames["matched_in_part"],
-        ).at("reading")
+        text = f"NULL, NAN or NA is read as a surname in {count(matches.null_like, 'row')}."
+        yield note("surname_like_blank", text, rows=matches.null_like, flags=["--missing", "NULL"])
     for role, fates in matches.statuses.items():
         if fates["unmatched"] >= 20 and found_rows(fates) < FEW_FOUND * fates["unmatched"]:
             yield alert(

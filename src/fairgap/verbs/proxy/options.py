@@ -1,11 +1,12 @@
 """The settings of `proxy`."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from fairgap.core.arguments import as_list, as_pairs
 from fairgap.core.errors import InputError
 from fairgap.core.options import Options, Values, flag_name, group, path, repeated, text
+from fairgap.table.columns.labels import label_key
 from fairgap.table.options import ReadOptions, RoleOptions
 
 
@@ -14,6 +15,7 @@ class ProxyRoles(RoleOptions):
     """Roles."""
 
     surname: str | None = text("The column of surnames.")
+    full_name: str | None = text("A column of names such as 'Ana M. Lopez' or 'Lopez, Ana'.")
     first_name: str | None = text("The column of first names.")
     area: str | None = text("The column of areas, such as ZIP codes, tracts or block groups.")
     sensitive: Values = text("A column with some rows' real group, to check the probabilities.")
@@ -23,7 +25,9 @@ class ProxyRoles(RoleOptions):
 class ProxyOptions(Options):
     """Census tables."""
 
-    roles: ProxyRoles = group(ProxyRoles, only=("surname", "first_name", "area", "sensitive"))
+    roles: ProxyRoles = group(
+        ProxyRoles, only=("surname", "full_name", "first_name", "area", "sensitive")
+    )
     surnames: str | None = path("Each surname's shares of the groups, such as the Census Bureau's.")
     first_names: str | None = path("Each first name's shares of the groups.")
     areas: str | None = path("The number of people of each group in each area.")
@@ -31,15 +35,27 @@ class ProxyOptions(Options):
     reading: ReadOptions = group(ReadOptions)
 
     def check(self) -> None:
-        self.roles.require("surname")
+        roles = self.roles
+        roles.require("surname", "full_name")
+        if self.named.surname and roles.full_name:
+            raise InputError("Give --surname or --full-name, not both.")
         if self.surnames is None:
             raise InputError("Name the census table of surnames with --surnames.")
-        for role, table in (("first_name", self.first_names), ("area", self.areas)):
-            if (getattr(self.roles, role) is None) != (table is None):
+        first_name = roles.first_name or (roles.full_name if self.first_names else None)
+        pairs = {"first_name": (first_name, self.first_names), "area": (roles.area, self.areas)}
+        for role, (column, table) in pairs.items():
+            if (column is None) != (table is None):
                 flag = flag_name(role)
                 raise InputError(f"{flag} names the column and {flag}s its table: give both.")
         if self.area_columns and self.areas is None:
             raise InputError("--area-group names columns of --areas, which is not given.")
+
+    @property
+    def named(self) -> ProxyRoles:
+        """The roles. --full-name answers a question about --surname, and so overrules it."""
+        surname, full_name = self.roles.surname, self.roles.full_name
+        is_overruled = surname and full_name and label_key(surname) == label_key(full_name)
+        return replace(self.roles, surname=None) if is_overruled else self.roles
 
     @property
     def area_columns(self) -> list[tuple[str, str]]:

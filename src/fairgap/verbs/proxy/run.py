@@ -19,12 +19,12 @@ from fairgap.core.errors import InputError, preview
 from fairgap.core.findings import Finding, note
 from fairgap.core.options import flag_name, public
 from fairgap.core.provenance import Provenance, command_line
-from fairgap.membership.bisg import NULL_LIKE, Bisg, CensusCounts
+from fairgap.membership.bisg import Bisg, CensusCounts
 from fairgap.membership.likelihood import Information
 from fairgap.table.columns.labels import label_key
+from fairgap.table.columns.names import NULL_LIKE, split_full_name
 from fairgap.table.doubts.settling import open_settled
 from fairgap.table.roles import Roles
-from fairgap.table.source import open_table
 from fairgap.table.table import LABEL, Table
 from fairgap.verbs.proxy.areas import read_areas
 from fairgap.verbs.proxy.census import read_first_names, read_surnames
@@ -119,13 +119,22 @@ class ProxyRun:
             accuracy=accuracy,
             calibration=self.validation.calibration(),
             column_types=self.roles.column_types(
-                {column: LABEL for role in matches.statuses for column in self.roles.columns(role)}
+                {self._column(role): LABEL for role in matches.statuses}
             ),
             provenance=Provenance.of_options("proxy", self.table.name, paths, self.options),
         )
 
     def _labels(self, batch: pl.DataFrame, role: str) -> pl.Series:
-        return self.table.labels(batch.get_column(self.roles.columns(role)[0]))
+        """The cells of a role. A part of a name that has no column comes from the full name."""
+        labels = self.table.labels(batch.get_column(self._column(role)))
+        if self.roles.columns(role):
+            return labels
+        names, part = labels.drop_nulls().unique(), ("first_name", "surname").index(role)
+        parts = pl.Series([split_full_name(name)[part] or None for name in names], dtype=pl.String)
+        return labels.replace_strict(names, parts, default=None, return_dtype=pl.String)
+
+    def _column(self, role: str) -> str:
+        return (self.roles.columns(role) or self.roles.columns("full_name"))[0]
 
     def _groups(self) -> pl.DataFrame:
         # A row's probabilities add up to one, so the products hold their sums.
@@ -147,7 +156,7 @@ class ProxyRun:
             if fates.total() >= ENOUGH_TO_MATCH and not found_rows(fates):
                 raise InputError(
                     f"None of the {fates.total():,} rows has a value in column "
-                    f"{self.roles.column(role)!r} that the {flag_name(role)}s table lists. Check "
+                    f"{self._column(role)!r} that the {flag_name(role)}s table lists. Check "
                     "that the column and the table belong together."
                 )
 
@@ -197,12 +206,8 @@ def _errors_about(flag: str) -> Iterator[None]:
 
 def _open(source: Any, options: ProxyOptions) -> tuple[Table, Roles]:
     """The table and its roles. NULL, NAN and NA are names, unless declared blank."""
-    if isinstance(source, str | os.PathLike):
-        table, roles = open_settled(source, options, "proxy")
-    else:
-        # Opened so, a frame keeps its empty rows, and the probabilities line up with it.
-        table = open_table(source, options.reading)
-        roles = Roles.resolve(options.roles, table)
+    # A frame keeps its empty rows, so that the probabilities line up with it.
+    table, roles = open_settled(source, options, "proxy", options.named, keep_rows=True)
     declared = set(map(label_key, as_list(options.reading.missing)))
     names = tuple(name for name in NULL_LIKE if label_key(name) not in declared)
     columns = (*roles.columns("surname"), *roles.columns("first_name"))
