@@ -97,13 +97,10 @@ def test_the_interest_rate_gives_the_mortgage_outcome_away(shared):
     assert "derived_race=Race Not Available" in result.finding("likely_marker").facts["flags"]
 
 
-def test_markers_are_counted_and_likely_ones_are_pointed_out():
+def test_markers_are_counted():
     rows = table(job="? NA na unknown x y", days="-999 3 4 · 5 6", pay="9999 4000 1 2 3 4")
     result = audited(rows)
     assert dict(result.missingness.markers.rows()) == {"NA": 2, "?": 1, "": 1}
-    advice = {found["flags"][1] for found in facts(result, "likely_marker")}
-    assert advice == {"job=unknown", "days=-999"}
-    assert not facts(audited(rows, missing="days=-999", not_missing="unknown"), "likely_marker")
     assert audited(rows, missing=["unknown", -999]).missingness.columns["missing"].to_list() == [
         4,
         2,

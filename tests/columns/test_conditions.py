@@ -8,7 +8,7 @@ import pyreadstat
 import pytest
 
 from fairgap.core.errors import InputError
-from fairgap.table.columns.blanks import is_non_answer, likely_markers
+from fairgap.table.columns.blanks import is_non_answer
 from fairgap.table.columns.conditions import Filter, parse_where
 from fairgap.table.columns.recoding import recoded
 from fairgap.table.options import ReadOptions
@@ -209,7 +209,3 @@ def test_non_answers_are_known_by_their_words():
     declined, answers = (text.replace("\n", "|").split("|") for text in (NON_ANSWERS, ANSWERS))
     assert [label for label in declined if not is_non_answer(label)] == []
     assert [label for label in answers if is_non_answer(label)] == []
-
-
-def test_a_class_of_job_is_no_marker():
-    assert not list(likely_markers([pl.Series("flsa", ["Exempt", "Non-Exempt"])]))

@@ -241,13 +241,11 @@ def test_a_table_without_blanks_says_so(study, applicants):
     assert set(result.results["subset"]) == {"all"}
 
 
-def test_a_marker_that_was_not_declared_is_pointed_out(study, applicants):
+def test_a_marker_that_was_not_declared_is_asked_about(study, applicants):
     table = applicants().with_columns(pl.col("score").fill_null(-999))
-    assert study(table, splits=2).finding("likely_marker").facts["flags"] == [
-        "--missing",
-        "score=-999",
-    ]
-    assert not study(table, splits=2, not_missing=-999).finding("likely_marker")
+    with pytest.raises(ValueError, match="score=-999"):
+        study(table, splits=2)
+    assert study(table, splits=2, not_missing=-999).results.height
 
 
 def test_a_group_of_one_keeps_a_wide_interval(study, applicants):

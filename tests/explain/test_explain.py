@@ -159,7 +159,7 @@ def test_the_pairs_file_equals_a_search_of_every_two_rows(staff, keywords, tmp_p
 def test_a_row_that_moves_the_gap_alone_is_named(staff):
     row = staff["sex"].to_list().index("F", 50)
     table = staff.with_columns(staff["wage"].clone().scatter(row, 4_000.0))
-    facts = fairgap.explain(table, **WAGE).finding("influential_row").facts
+    facts = fairgap.explain(table, **WAGE, not_missing=4_000).finding("influential_row").facts
     without = ols("wage ~ woman + years + job", table.filter(pl.int_range(400) != row))
     assert (facts["row"], facts["gap_without"]) == (row + 1, pytest.approx(without.params["woman"]))
     assert fairgap.explain(staff, **WAGE).influential.is_empty()

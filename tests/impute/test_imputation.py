@@ -101,7 +101,6 @@ def test_doubtful_fills_are_named():
             "boat": [row if row < 9 else None for row in rows],
             "sex": ["f", "m", "m", None] * 25,
             "list": [[1], None] * 50,
-            "ratio": ["1.5", "2", "Exempt", None, "3.5"] * 20,
         }
     )
     found = {each.code: each.facts for each in diagnose_imputer(data, sensitive="sex").findings}
@@ -109,7 +108,6 @@ def test_doubtful_fills_are_named():
     assert found["mostly_imputed"]["columns"] == ["boat"]
     assert found["group_imputed"]["column"] == "sex"
     assert found["column_not_imputed"]["columns"] == ["list"]
-    assert found["text_among_numbers"]["words"] == ["Exempt"]
 
 
 def test_rare_levels_are_not_named():
@@ -119,13 +117,6 @@ def test_rare_levels_are_not_named():
     assert "person" not in json.dumps(result.to_dict())
     jobs = result.distributions.filter(column="job")
     assert dict(jobs.select("bin", "observed").rows()) == {"cook": 9 / 11, "(other)": 2 / 11}
-
-
-def test_undeclared_markers_are_pointed_out():
-    data = pl.DataFrame({"age": [30, 40, -999, None], "job": ["cook", "unknown", None, "cook"]})
-    found = [each for each in diagnose_imputer(data).findings if each.code == "likely_marker"]
-    assert [each.facts["flags"][-1] for each in found] == ["age=-999", "job=unknown"]
-    assert "likely_marker" not in codes(diagnose_imputer(data, missing=-999, not_missing="unknown"))
 
 
 def test_pandas_output_set_for_scikit_learn_changes_nothing():

@@ -238,13 +238,6 @@ def test_tiny_tables_give_sane_figures_or_none(seed, rows, binary, clustered):
     assert not binary or (np.abs([gap.low, gap.high]) <= 1 + 1e-9).all()
 
 
-def test_a_word_among_numbers_is_pointed_out():
-    score, codes, controls = sample()
-    rate = pl.Series(np.arange(3_000) % 40 / 8).cast(pl.String).scatter(range(50), "Exempt")
-    [note] = run(score > 0, codes, controls.with_columns(rate=rate)).notes
-    assert (note.level, note.facts["flags"]) == ("alert", ["--missing", "rate=Exempt"])
-
-
 def figures(result):
     return np.array(
         [list(vars(each).values()) for each in (result.difference, result.odds_ratio) if each]

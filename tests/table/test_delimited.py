@@ -133,9 +133,11 @@ def test_text_that_starts_like_a_zlib_stream_is_text(read, text):
     assert values(read(text))["b"] == ["2", "4"]
 
 
-def test_stray_quotes_that_swallow_rows_are_pointed_out(read):
-    table = read('sex\tnote\nF\t"Big\nM\tok\nF\t5"\nM\tz\n')
-    assert table.notes[0].facts["lines"] == (2, 4)
+def test_stray_quotes_that_swallow_rows_are_asked_about(read):
+    text = 'sex\tnote\nF\t"Big\nM\tok\nF\t5"\nM\tz\n'
+    with pytest.raises(ValueError, match="lines 2 to 4"):
+        read(text)
+    assert read(text, as_is="note").collect().height == 2
     assert not read('sex\tnote\nF\t"two\nlines"\nM\tz\n').notes
 
 
@@ -180,7 +182,9 @@ def test_whatever_the_csv_module_writes_comes_back(pairs, separator, quoting, bl
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(delimited, "BLOCK", block)
         patch.setattr(delimited, "HEAD_ROWS", 3)
-        table = delimited.read_delimited(file, ReadOptions(separator=separator), ["x", "n", "z"])
+        table = delimited.read_delimited(
+            file, ReadOptions(separator=separator, as_is=["x", "z"]), ["x", "n", "z"]
+        )
     assert table.collect().fill_null("").rows() == rows
 
 

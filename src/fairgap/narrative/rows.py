@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Sequence
 
 import numpy as np
-import polars as pl
 
 from fairgap.analysis.conclusion import TOO_FEW, Conclusion, first_of_each
 from fairgap.analysis.groups.attribute import Attribute
@@ -73,7 +72,6 @@ def about_the_table(data: Reading, attributes: Sequence[Attribute]) -> Iterator[
     for attribute in attributes:
         yield from attribute.notes
     yield from data.notes
-    yield from _suspect_values(data)
     yield from left_out(data, attributes[0].main)
 
 
@@ -119,15 +117,3 @@ def _unjudged(code: str, opening: str, gaps: Sequence[Gap]) -> Finding:
     worse = [gap.group for gap in gaps if gap.is_adverse]
     text = f"{opening}: {listed(figures, 3)}."
     return (caution if worse else note)(code, text, groups=facts, worse=worse).at("who")
-
-
-def _suspect_values(data: Reading) -> Iterator[Finding]:
-    """First in the outcome columns, where they change the figures themselves."""
-    roles, table = data.roles, data.table
-    names = [coded.outcome.column for coded in (data.decision, data.truth) if coded]
-    columns = [table.typed(data.labels(name).to_frame()).to_series() for name in names]
-    if data.cells.score is not None:
-        columns.append(pl.Series(roles.score, data.cells.score, nan_to_null=True))
-    yield from roles.markers(table, columns)
-    if roles.features:
-        yield from roles.markers(table, data.sample_features.get_columns())

@@ -2,7 +2,7 @@
 
 import os
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -10,10 +10,9 @@ import polars as pl
 
 from fairgap.core.arguments import as_list, as_names, as_pairs
 from fairgap.core.errors import InputError, preview
-from fairgap.core.findings import Finding, note
+from fairgap.core.findings import note
 from fairgap.core.records import booleans, texts, tidy
 from fairgap.core.units import Unit
-from fairgap.table.columns.blanks import likely_markers
 from fairgap.table.columns.conditions import Condition, Filter, parse_where
 from fairgap.table.columns.labels import label_key
 from fairgap.table.columns.recoding import cut_at_ranges
@@ -34,7 +33,6 @@ _SHARED = ("control", "by", "explain", "match", "id", "area", "features", "ignor
 _OUTCOMES = ("decision", "target", "truth", "score", "stage")
 _READ_AS_LABELS = ("decision", "target", "truth", "stage", "sensitive", "cluster", "by", "area")
 _AMOUNTS = ("score", "candidate", "weight", "count", "proxy", "pay", "bonus")
-_REAL_OUTCOMES = r"(?i)^(refused|declined\b.*|none|exempt)$"
 _UNMATCHED = ("marker_unmatched", "recode_unmatched")
 # A built-in config: the settings for a table, given the user's.
 Preset = Callable[[Table, RoleOptions, ReadOptions], tuple[RoleOptions, ReadOptions]]
@@ -271,17 +269,6 @@ class Roles:
         if name in self.columns("score") and self.open_sense("score", name) == "either":
             return self._undirected(outcome, f"a higher {name}", "--lower-is-better")
         return outcome
-
-    def markers(self, table: Table, columns: Iterable[pl.Series]) -> Iterator[Finding]:
-        """Values of typed columns that may mean blank. `read_groups` sees to the sensitive ones."""
-        outcomes = {name for role in _OUTCOMES for name in self.columns(role)}
-        suspect = []
-        for cells in columns:
-            if cells.name in outcomes and cells.dtype == pl.String:
-                suspect.append(cells.filter(~cells.str.contains(_REAL_OUTCOMES)))
-            elif cells.name not in self.columns("sensitive"):
-                suspect.append(cells)
-        return likely_markers(suspect, table.not_missing)
 
     def column_types(self, types: Mapping[str, ColumnType]) -> pl.DataFrame:
         """How each column was read, for a result. `types` comes from `Table.types`."""

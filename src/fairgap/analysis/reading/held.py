@@ -133,8 +133,6 @@ class HeldRows(Selection):
         about_groups = [note for groups in self.groups for note in groups.notes]
         coded = map(self.outcome, filter(self.roles.columns, ("decision", "target", "truth")))
         yield from self.reading_notes(coded, *self.row_notes, *about_groups)
-        outcomes = (*self.roles.columns("target"), *self.roles.columns("truth"))
-        yield from self.roles.markers(self.table, [*map(self.values, outcomes), *self.features])
         for name in self.roles.features:
             # A verb has asked by now. `FairClassifier` fits what it is given.
             if name not in self.table.as_is and is_order_in_doubt(self.table, self.stored[name]):

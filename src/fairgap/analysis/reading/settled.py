@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
 import polars as pl
 
 from fairgap.analysis.reading.cells import key_columns
@@ -62,4 +63,6 @@ def _look_at_scan(first: Look, data: Reading) -> Look:
     }
     cells = pl.DataFrame([column for column in scan.sample if column.name in first.columns])
     is_whole = cells.height == data.key_rows.sum()
-    return Look(first.table, first.roles, first.purpose, cells, is_whole, totals)
+    score = data.cells.score
+    largest = 0 if score is None else max(np.nanmax(score), -np.nanmin(score))
+    return Look(first.table, first.roles, first.purpose, cells, is_whole, totals, largest)

@@ -38,6 +38,8 @@ class Look:
     is_whole: bool
     # For some columns of a sample: each distinct stored cell, and its people in the whole table.
     totals: Mapping[str, tuple[pl.Series, np.ndarray]] = field(default_factory=dict)
+    # For a sample: how far from zero the score reaches in the whole table.
+    largest_score: float = 0
 
     @classmethod
     def at(cls, table: Table, roles: Roles, purpose: Purpose, most: int | None = None) -> "Look":

@@ -9,9 +9,13 @@ from typing import IO
 
 import polars as pl
 
+from fairgap.core.arguments import as_list
 from fairgap.core.errors import InputError
-from fairgap.core.findings import Finding, caution, count, note
+from fairgap.core.findings import Finding, count, note
+from fairgap.core.questions import OpenQuestions
+from fairgap.table.columns.labels import label_key
 from fairgap.table.columns.numbers import decimal_mark
+from fairgap.table.doubts.doubt import Doubt
 from fairgap.table.formats.blocks import BadQuote, Row, count_regular, parse_rows
 from fairgap.table.formats.files import File, is_utf8, scratch_file, undecodable
 from fairgap.table.formats.layout import (
@@ -28,6 +32,13 @@ from fairgap.table.formats.limits import MAX_CELL
 from fairgap.table.formats.names import empty_rows_note, with_header
 from fairgap.table.options import ReadOptions
 from fairgap.table.table import Table
+
+JOINED_LINES = Doubt(
+    "joined_lines",
+    "In {file}, quotes make one row of lines {first:,} to {last:,}, though each looks like a row. "
+    "If each is, remove those quotes from the file. Or are they one row?",
+    {"one": "They are one row, with line breaks in a cell"},
+)
 
 BLOCK = 1 << 19
 # Polars tries to unpack any text that starts like this, as a header 'x^2' does.
@@ -47,7 +58,20 @@ def read_delimited(file: File, options: ReadOptions, expect: Sequence[str]) -> T
     decimal, doubts = decimal_mark(layout.sample, layout.separator, file.name)
     notes = (*layout.notes, *body.notes(), *(() if options.decimal else doubts))
     table = Table(file.name, body.scan(), decimal=decimal, notes=notes)
-    return with_header(table, [name.strip() for name in layout.names])
+    table = with_header(table, [name.strip() for name in layout.names])
+    if body.joined:
+        _ask_about_joined(table, layout, options, *body.joined)
+    return table
+
+
+def _ask_about_joined(
+    table: Table, layout: Layout, options: ReadOptions, first: int, last: int, place: int
+) -> None:
+    named = [name.strip() for name in layout.names[place : place + 1]]
+    column = next((name for name in named if name in table.columns), table.columns[-1])
+    if label_key(column) not in map(label_key, as_list(options.as_is)):
+        facts = {"file": table.name, "first": first, "last": last}
+        raise OpenQuestions([JOINED_LINES.ask(column, {"one": ["--as-is", column]}, **facts)])
 
 
 def _head(text: IO[str], lines: int) -> Iterator[str]:
@@ -87,7 +111,8 @@ class _Body:
         self.line = layout.lines_above
         self.rows = self.size = self.empty = self.headers = self.padded = 0
         self.footer: list[list[str]] = []
-        self.joined: tuple[int, int] | None = None
+        # The first and last line of a row that may be several, and the cell that joins them.
+        self.joined: tuple[int, int, int] | None = None
         header = layout.header
         self.header_line = head[header.start].rstrip("\r\n") if header else None
         above = head[: layout.lines_above]
@@ -126,12 +151,6 @@ class _Body:
         if self.padded:
             text = f"In {name}, filled {count(self.padded, 'short row')} with blanks at the end."
             yield note("rows_padded", text, file=name, rows=self.padded)
-        if self.joined:
-            text = (
-                f"In {name}, quotes make one row of lines {self.joined[0]:,} to "
-                f"{self.joined[1]:,}, though each looks like a row. If each is, remove the quotes."
-            )
-            yield caution("lines_joined", text, file=name, lines=self.joined).at("reading")
         if self.footer:
             yield skipped_note("footer_skipped", name, "of notes or totals at the end", self.footer)
 
@@ -198,7 +217,8 @@ class _Body:
                 end -= 1
         for cells, start, stop in rows[:end]:
             if stop > start + 1 and self._could_be_rows(layout.separator.join(cells), stop - start):
-                self.joined = self.joined or (self.line + start + 1, self.line + stop)
+                place = next(n for n, cell in enumerate(cells) if "\n" in cell or "\r" in cell)
+                self.joined = self.joined or (self.line + start + 1, self.line + stop, place)
             if not "".join(cells).strip():
                 self.empty += 1
             elif self._repeats_header(cells):

@@ -61,7 +61,6 @@ class AuditFindings:
             *self._about_the_table(),
             *self.result.findings,
         ]
-        findings += advice.markers_to_declare(findings)
         findings += settling(verdicts, data.rows, terms)
         findings += advice.next_steps(self.result, conclusions, findings, self._largest_feature)
         return tuple(dict.fromkeys(findings))

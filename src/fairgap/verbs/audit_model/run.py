@@ -94,7 +94,7 @@ def run_audit_model(model: Any, table: Any, options: AuditModelOptions) -> Poole
         measure.of(DECISION if "decision" in measure.needs else held.roles.truth)
         for measure in default_measures(certain.outcomes)
     ]
-    notes = [*held.notes(), *rows.misread_columns(), *rows.undeclared_structure(drawing)]
+    notes = [*held.notes(), *rows.undeclared_structure(drawing)]
     pooled, comparisons, by_method = [], [], dict[tuple[str, str], Membership]()
     for groups in held.groups:
         features = held.features.select(pl.exclude(groups.attribute))

@@ -17,21 +17,6 @@ from fairgap.verbs.audit.options import LL144
 from fairgap.verbs.audit.result import AuditResult
 
 
-def markers_to_declare(findings: Sequence[Finding]) -> Iterator[Finding]:
-    """Alerts already stand at the top, each with its remedy."""
-    suspects = [
-        finding.facts
-        for finding in findings
-        if (finding.code, finding.level) == ("likely_marker", "caution")
-    ]
-    if suspects:
-        markers = [facts["marker"] for facts in suspects]
-        text = f"Declare {listed(map(repr, markers), 3)} blank, if that means 'not known'."
-        yield next_step(
-            "declare_markers", text, flags=[w for facts in suspects for w in facts["flags"]]
-        )
-
-
 def next_steps(
     result: AuditResult,
     conclusions: Conclusions,

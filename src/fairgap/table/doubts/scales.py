@@ -1,0 +1,132 @@
+"""Doubts about amounts that another column shows to be in several currencies or periods."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+import polars as pl
+
+from fairgap.core.errors import preview
+from fairgap.core.findings import count
+from fairgap.core.numbers import amount
+from fairgap.core.questions import Answer
+from fairgap.core.words import listed
+from fairgap.table.columns.numbers import UNIT
+from fairgap.table.doubts.doubt import Doubt, Ending
+from fairgap.table.doubts.look import Look
+from fairgap.table.doubts.numeric import flag_each
+
+MIXED_SCALES = Doubt(
+    "mixed_scales",
+    "{score!r} is typically {typical}, and {column!r} reads as its {kind}. An average of those "
+    "would mean nothing. To compare everyone, convert the amounts first. Which rows are wanted?",
+    {"all": "All, since the amounts are already on one scale"},
+)
+ONLY = "Only those with {label}"
+
+_CURRENCY = (
+    rf"(?i)^({UNIT}|HKD|SGD|KRW|RUB|TRY|HUF|RON|ILS|AED|SAR|THB|IDR|PHP|MYR|VND|NGN|KES|COP|CLP"
+    r"|ARS|TWD|UAH|PKR|EGP|RMB|(\w+ )?(dollar|euro|pound|sterling|yen|yuan|rupee|franc|peso)s?)$"
+)
+_BASIS = (
+    r"(?i)^(per |an? |/)?(hour(ly)?|hr|da(y|ily)|(bi-?)?week(ly)?|fortnight(ly)?"
+    r"|(semi-?)?month(ly)?|year(ly)?|yr|annu(al|ally|m)|salar(y|ied))( (rate|pay|paid|wage))?$"
+)
+_CURRENCY_NAME = re.compile(r"(?i)currenc|(\b|_)(ccy|curr?)(\b|_)")
+_BASIS_NAME = re.compile(
+    r"(?i)^basis$|(pay|rate|wage|salary|comp(ensation)?).?(basis|type|unit|period|freq)"
+)
+_SIGNS = {"currency": (_CURRENCY_NAME, _CURRENCY), "basis of pay": (_BASIS_NAME, _BASIS)}
+_MONEY = re.compile(
+    r"(?i)pay|salar|wage|earn|income|comp(\b|ens)|amount|price|cost|fee|premium|bonus"
+)
+_CONVERTED = re.compile(r"(?i)(\b|_)(usd|eur|gbp|chf|cad|aud)(\b|_)|converted")
+# How many times the lowest median the highest must be. Those who are paid by the week may well
+# earn half as much in a year as the others, so a basis needs more than a currency does.
+LEAST_RATIO = {"currency": 1.5, "basis of pay": 4}
+# Rows in which to look for a currency or a basis.
+FIRST_CELLS = 50
+MOST_SCALES = {"currency": 60, "basis of pay": 12}
+MOST_OFFERED = 3
+
+
+@dataclass(frozen=True)
+class Scales:
+    """A column that splits the score, and which rows have each of its labels, commonest first."""
+
+    column: str
+    kind: str
+    rows: dict[str, np.ndarray]
+
+
+def mixed_scales(look: Look) -> Iterator[Ending]:
+    if scales := find_scales(look):
+        score, column = look.roles.score, scales.column
+        sizes = look.tally(column)
+        typical = [
+            f"{amount(median)} for {preview([label])} ({count(sizes[label], 'row')})"
+            for label, median in _medians(look, scales.rows).items()
+        ]
+        facts = {"score": score, "kind": scales.kind, "typical": listed(typical, 4)}
+        question = MIXED_SCALES.ask(column, {"all": ["--as-is", score]}, **facts)
+        offered = [label for label, rows in scales.rows.items() if _has_two_groups(look, rows)]
+        answers = [
+            Answer(ONLY.format(label=preview([label])), _only(look, scales, label))
+            for label in offered[:MOST_OFFERED]
+        ]
+        yield replace(question, answers=[*answers, *question.answers])
+
+
+def find_scales(look: Look) -> Scales | None:
+    score = look.roles.score
+    if score not in look.columns or score in look.table.as_is:
+        return None
+    if look.purpose.verb != "pay" and not _MONEY.search(score):
+        return None
+    for column in look.columns:
+        kind = column != score and column not in look.table.as_is and _kind(look, column)
+        if not kind or (kind == "currency" and _CONVERTED.search(score)):
+            continue
+        common = [label for label, _ in look.tally(column).most_common() if label is not None]
+        if len(common) <= MOST_SCALES[kind]:
+            labels = look.labels(column)
+            rows = {label: labels.eq_missing(label).to_numpy() for label in common}
+            medians = _medians(look, rows).values()
+            if medians and max(medians) >= LEAST_RATIO[kind] * min(medians):
+                return Scales(column, kind, rows)
+    return None
+
+
+def _kind(look: Look, column: str) -> str | None:
+    if look.cells.schema[column] not in (pl.String, pl.Categorical, pl.Enum):
+        return None
+    first = look.cells[column].drop_nulls().head(FIRST_CELLS).cast(pl.String).to_list()
+    for kind, (name, label) in _SIGNS.items():
+        # Under a telling name any word will do, such as H and S, but no number.
+        pattern = r"\D+$" if name.search(column) else label
+        if 2 * sum(bool(re.match(pattern, cell.strip())) for cell in first) > len(first):
+            return kind
+    return None
+
+
+def _medians(look: Look, rows: dict[str, np.ndarray]) -> dict[str, float]:
+    numbers = look.numbers(look.roles.score)
+    parts = {label: numbers[chosen & (numbers > 0)] for label, chosen in rows.items()}
+    return {label: float(np.median(part)) for label, part in parts.items() if len(part)}
+
+
+def _has_two_groups(look: Look, rows: np.ndarray) -> bool:
+    groups = (look.labels(name).filter(pl.Series(rows)) for name in look.roles.columns("sensitive"))
+    return all(labels.drop_nulls().n_unique() > 1 for labels in groups)
+
+
+def _only(look: Look, scales: Scales, label: str) -> list[str]:
+    """Beside the user's own COL=VALUE, another would widen the choice of rows."""
+    if any(condition.column == scales.column for condition in look.roles.where):
+        others = (other for other in scales.rows if other != label)
+        return flag_each("--where", f"{scales.column}!", others)
+    return flag_each("--where", scales.column, [label])
+
+
+DETECTORS = (mixed_scales,)
