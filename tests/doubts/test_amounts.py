@@ -114,6 +114,13 @@ def test_a_slip_outside_the_sample_of_a_long_table_is_found(monkeypatch):
     assert "row 25,001" in question.text
 
 
+def test_a_float_with_an_exponent_can_be_answered_for():
+    table = pl.DataFrame(payroll() | {"salary": [1e22, *np.linspace(3e4, 6e4, 399)]})
+    [question] = questions(fairgap.pay, table, **KEYWORDS)
+    blank, real = (fairgap.pay(table, **KEYWORDS, **a.keywords) for a in question.answers)
+    assert abs(blank.reported["gap"][0]) < 0.01 < abs(real.reported["gap"][0])
+
+
 def test_a_year_among_years_of_service_is_a_slip(ask, saved):
     columns = payroll()
     columns["years"][5] = 2015
@@ -126,6 +133,8 @@ def test_skewed_amounts_hold_no_slips():
     for spread in (0.3, 0.6, 1, 2):
         for rows in [30, 100, 1_000] * 40:
             assert not slips(random.lognormal(10, spread, rows), np.ones(rows))
+    tails = 1 + random.pareto(2.5, (2_000, 200))
+    assert sum(bool(slips(pay, np.ones(200))) for pay in tails) <= 6
     assert not slips(np.append(payroll()["salary"], [150_000, 260_000, 900_000]), np.ones(403))
 
 

@@ -25,8 +25,9 @@ HEAP_SHARE, HEAP_ROWS = 0.01, 3
 
 # A slip is this many times the next amount. The best-paid person of a payroll seldom is.
 SLIP_GAP = 5
-# It is also this many robust standard deviations out, in logarithms, which allows for any skew.
-SLIP_DEVIATIONS = 6
+# In a Pareto tail the last step, in logarithms, averages the Hill estimate from the amounts under
+# it. About one such tail in a thousand has a step this many times as long.
+SLIP_STEPS, TAIL_ROWS = 8, 20
 # Together, slips make up this share of the total, and so move the mean by as much.
 SLIP_SHARE = 0.02
 # More rows than this are a class of their own, and no accident.
@@ -100,13 +101,14 @@ def slips(numbers: np.ndarray, people: np.ndarray, gap: float = SLIP_GAP) -> lis
     if most < 1:
         return []
     sizes = np.abs(numbers)
-    top = np.argpartition(-sizes, most)[: most + 1]
+    depth = min(most + TAIL_ROWS, max(len(sizes) // 2, most))
+    top = np.argpartition(-sizes, depth)[: depth + 1]
     top = top[np.argsort(-sizes[top])]
     # The lowest break comes first, since a great slip must not hide a lesser one.
-    for last in np.flatnonzero(sizes[top[:-1]] >= gap * sizes[top[1:]])[::-1]:
+    for last in np.flatnonzero(sizes[top[:most]] >= gap * sizes[top[1 : most + 1]])[::-1]:
         rows, least = top[: last + 1], sizes[top[last]]
-        logs = np.log(sizes) - np.median(np.log(sizes))
-        is_far = logs[top[last]] > SLIP_DEVIATIONS * 1.4826 * np.median(np.abs(logs))
+        tail = np.log(sizes[top[last + 1 :]])
+        is_far = np.log(least) - tail[0] > SLIP_STEPS * np.mean(tail - tail[-1])
         share = least * people[rows].sum() / (np.minimum(sizes, least) @ people)
         if is_far and share >= SLIP_SHARE and people[rows].sum() <= most:
             return np.unique(numbers[rows]).astype(float).tolist()

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
+from decimal import Decimal
 
 import numpy as np
 import polars as pl
@@ -142,7 +143,7 @@ def _ask(
 ) -> Iterator[Ending]:
     """`suspects` has the odd numbers and the ordinary ones of each part that has any odd."""
     cells = pl.concat([odd.cells for odd, _ in suspects])
-    spelled = look.table.labels(cells).alias("")
+    spelled = _spelled(look, cells)
     if labels := unvouched(look, column, spelled.unique().sort()):
         people = np.concatenate([odd.people for odd, _ in suspects])
         others = np.concatenate([ordinary.values for _, ordinary in suspects])
@@ -158,9 +159,20 @@ def _ask(
         )
 
 
+def _spelled(look: Look, cells: pl.Series) -> pl.Series:
+    """Cells as --missing matches them, which for a stored float is without an exponent."""
+    labels = look.table.labels(cells).alias("")
+    if not cells.dtype.is_float():
+        return labels
+    large = labels.filter(labels.str.contains("e+", literal=True)).unique()
+    return (
+        labels.replace({label: f"{Decimal(label):f}" for label in large}) if len(large) else labels
+    )
+
+
 def _places(look: Look, column: str, labels: list[str]) -> str:
     cells, rows = look.whole(column)
-    spelled = look.table.labels(cells).alias("")
+    spelled = _spelled(look, cells)
     places = spelled.is_in(labels).arg_true()
     return listed(f"{preview([spelled[place]])} in row {rows[place]:,}" for place in places)
 
