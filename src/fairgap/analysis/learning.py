@@ -16,7 +16,7 @@ from fairgap.learn.features import Feature, Features
 from fairgap.learn.training import FOLDS, Training
 from fairgap.measures.tally import Tally
 from fairgap.table.columns.labels import label_key
-from fairgap.table.groups import intersect
+from fairgap.table.groups import intersect, non_answer_alerts
 from fairgap.table.options import ReadOptions, RoleOptions
 from fairgap.table.roles import open_roles
 
@@ -45,11 +45,12 @@ def hold_arrays(
     roles = RoleOptions(sensitive=dict.fromkeys(column.name for column in groups), **named)
     opened = open_roles(pl.DataFrame(columns), roles, ReadOptions(), keep_rows=True)
     rows = HeldRows.of(*opened).with_target()
+    notes = tuple(non_answer_alerts(rows.groups))
     if dropped := [name for name in cells.columns if label_key(name) in keys]:
         reader = "only your own model reads" if "score" in others else "the model ignores"
         text = f"X holds the sensitive {preview(dropped)}, which {reader}."
-        return rows, (caution("sensitive_feature_dropped", text, columns=dropped),)
-    return rows, ()
+        notes += (caution("sensitive_feature_dropped", text, columns=dropped),)
+    return rows, notes
 
 
 def describe_features(rows: HeldRows, typed: pl.DataFrame) -> tuple[Feature, ...]:

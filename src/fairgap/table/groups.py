@@ -1,7 +1,7 @@
 """A sensitive column as groups, one of which is the reference."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -10,8 +10,8 @@ import polars as pl
 
 from fairgap.core.arguments import as_list
 from fairgap.core.errors import InputError, preview
-from fairgap.core.findings import Finding, alert, caution, count, note
-from fairgap.table.columns.blanks import is_non_answer, not_missing_keys, suspected_markers
+from fairgap.core.findings import Finding, alert, caution, note
+from fairgap.table.columns.blanks import is_non_answer
 from fairgap.table.columns.conditions import parse_range, within
 from fairgap.table.columns.labels import check_lengths, label_key, merge_spellings
 from fairgap.table.outcomes import no_such_value, spellings_of
@@ -91,19 +91,11 @@ def parse_sensitive(sensitive: Any, table: Table | None = None) -> list[Sensitiv
 
 
 def read_groups(
-    table: Table,
-    cells: pl.Series,
-    reference: str | None,
-    sizes: pl.Series | None = None,
-    *,
-    checked: bool = True,
+    table: Table, cells: pl.Series, reference: str | None, sizes: pl.Series | None = None
 ) -> Groups:
-    """Sort a column's stored `cells` into groups. Each cell stands for `sizes` rows, or one.
-
-    Unless `checked`, labels that may mean "no answer" get no alert.
-    """
+    """Sort a column's stored `cells` into groups. Each cell stands for `sizes` rows, or one."""
     column = cells.name
-    stored = labels = table.labels(cells)
+    labels = table.labels(cells)
     is_label = not reference or (labels == reference).any()
     if limits := None if is_label else parse_range(str(reference), table.decimal):
         inside = within(table, cells, limits)
@@ -128,9 +120,6 @@ def read_groups(
     if reference and order and not named:
         notes.append(_reference_absent(table, column, reference, order))
     chosen = index[named[0]] if named else 0
-    if order and checked:
-        people = _count(stored, sizes) if limits else totals
-        notes += _non_answers(table, cells, people, None if limits else order[chosen])
     are_whole = bool(limits and not limits.is_date and _are_whole(table, cells))
     titles = {
         name: group_title(table.titles.get(column, column), name, are_whole) for name in order
@@ -204,31 +193,16 @@ def _reference_absent(table: Table, column: str, reference: str, order: list[str
     return caution("reference_absent", text, column=column, named=reference, reference=order[0])
 
 
-def _non_answers(
-    table: Table, cells: pl.Series, people: Mapping[str, int], reference: str | None
-) -> Iterator[Finding]:
-    """`reference` is None where a range made the groups, and `people` are counted by value."""
-    column, distinct = cells.name, cells.unique()
-    found = suspected_markers(table.values(distinct, table.type_of(distinct, ".")))
-    if reference is not None:
-        found += [label for label in people if is_non_answer(label)]
-    markers = {label_key(marker): marker for marker in found}
-    for key in sorted(markers.keys() - not_missing_keys(table.not_missing))[:_MOST_ALERTS]:
-        marker = markers[key]
-        size = sum(rows for label, rows in people.items() if label_key(label) == key)
-        read_as = "a real value" if reference is None else "a group"
-        if is_reference := label_key(reference) == key and reference is not None:
-            read_as = "the group that all others are compared with"
-        yield alert(
-            "likely_marker",
-            f"In {column!r}, {marker!r} ({count(size, 'person', 'people')}) looks like no answer, "
-            f"but was read as {read_as}. If the group is unknown there, declare it a blank.",
-            marker=marker,
-            columns=[column],
-            rows=int(size),
-            is_reference=is_reference,
-            flags=["--missing", f"{column}={marker}"],
-        ).at("reading")
+def non_answer_alerts(attributes: Iterable[Groups]) -> Iterator[Finding]:
+    """For arrays, which are taken as they are. In a table, a non-answer is an unknown group."""
+    for groups in attributes:
+        column = groups.attribute
+        for marker in [name for name in groups.names if is_non_answer(name)][:_MOST_ALERTS]:
+            text = (
+                f"In {column!r}, {marker!r} looks like no answer, but was read as a group. If the "
+                "group is unknown there, pass None in its place."
+            )
+            yield alert("likely_marker", text, marker=marker, columns=[column]).at("reading")
 
 
 def _merge_notes(column: str, merged: Mapping[str, str]) -> tuple[Finding, ...]:

@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 from fairgap.core.errors import InputError
+from fairgap.table.doubts.groups import proxy_scale
 from fairgap.table.roles import Roles
 from fairgap.table.table import Table
 
@@ -161,11 +162,12 @@ def _read_proxies(table: Table, batch: pl.DataFrame, columns: list[str]) -> np.n
     if not columns:
         return None
     values = np.column_stack([table.numbers(batch.get_column(name)).to_numpy() for name in columns])
+    values = values / proxy_scale(table)
     for name, chances in zip(columns, values.T, strict=True):
         if (outside := (chances < 0) | (chances > 1)).any():
             raise InputError(
                 f"The proxy {name!r} holds {chances[outside][0]:g}, but a probability lies between "
-                "0 and 1. Divide percentages by 100."
+                "0 and 1. Percentages are read only if every row and column holds them."
             )
     totals = np.nansum(values, axis=1)
     if (totals > 1 + PROXY_SLACK).any():

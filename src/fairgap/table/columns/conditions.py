@@ -18,7 +18,7 @@ from fairgap.core.findings import Finding, note
 from fairgap.table.columns.blanks import column_named
 from fairgap.table.columns.dates import parse_dates
 from fairgap.table.columns.labels import as_text, label_key
-from fairgap.table.columns.numbers import band_ends, counts_in_wholes, parse_amounts
+from fairgap.table.columns.numbers import band_ends, counts_in_wholes, names_an_age, parse_amounts
 from fairgap.table.table import Table
 
 # A bare < or > is tried last: it is common in names and in labels.
@@ -100,6 +100,8 @@ def within(table: Table, cells: pl.Series, limits: Range) -> pl.Series:
 
 def _bands_within(column: str, bands: pl.Series, limits: Range) -> np.ndarray:
     whole = counts_in_wholes(*band_ends(bands)) and not bands.str.contains("%").any()
+    # Ages are told in whole years, so '[50-60)' ends at 59.
+    whole |= names_an_age(column) and not bands.str.contains(r"\.[0-9]").any()
     low, high = band_ends(bands, whole=whole)
     inside = (limits.low <= low) & (high <= limits.high)
     if (cut := ~inside & (limits.low <= high) & (low <= limits.high)).any():

@@ -24,13 +24,15 @@ _HOURS = r"^([0-9]+):([0-5][0-9])(?::([0-5][0-9](?:\.[0-9]+)?))?$"
 # Where these currencies are written, a comma marks thousands.
 _POINT_CURRENCIES = ("$", "US$", "USD", "£", "GBP", "¥", "₹")
 MOST_BANDS = 200
+# What bands may be measured in, besides money. A column that mixes two of these has no order.
+_MEASURES = r"(?i)[0-9+ ](min|hour|hr|day|week|month|year|yr|mile|km|kg|lb)(?:ute)?s?\b"
 _END = r"-?[0-9]+(?:\.[0-9]+)?(?:e3)?"
 # In this order, these bring every spelling to LOW-HIGH, where > and < mark an end as left out.
 _RESPELLINGS = {
     r"\s+|years?(\s*old)?|yrs?|^aged?|\.$": "",
-    rf"^\(({_END}),({_END})\]$": ">${1}-${2}",
-    rf"^\[({_END}),({_END})\)$": "${1}-<${2}",
-    rf"^\[({_END}),({_END})\]$": "${1}-${2}",
+    rf"^\(({_END})[-–,]({_END})\]$": ">${1}-${2}",
+    rf"^\[({_END})[-–,]({_END})\)$": "${1}-<${2}",
+    rf"^\[({_END})[-–,]({_END})\]$": "${1}-${2}",
     r",([0-9]{3})": "${1}",
     r",": ".",
     r"([0-9])k": "${1}e3",
@@ -161,6 +163,9 @@ def band_ends(text: pl.Series, *, whole: bool = False) -> tuple[np.ndarray, np.n
     ([25.0, 75.0, nan], [34.0, inf, nan])
     """
     spelled = pl.first().str.replace_all(UNIT, "").str.to_lowercase()
+    measures = text.str.to_lowercase().str.extract(_MEASURES).drop_nulls().unique()
+    if len(measures) == 1 and measures[0] not in ("year", "yr"):
+        spelled = spelled.str.replace_all(rf"{measures[0]}(?:ute)?s?\b", "")
     for spelling, plain in _RESPELLINGS.items():
         spelled = spelled.str.replace_all(spelling, plain)
     parts = text.to_frame("text").select(spelled.str.extract_groups(_BAND).struct.unnest())
@@ -185,6 +190,16 @@ def counts_in_wholes(low: np.ndarray, high: np.ndarray) -> bool:
     closed = np.isfinite(low) & np.isfinite(high)
     low, high = low[closed], high[closed]
     return not (low % 1).any() and not (high % 1).any() and bool(np.isin(high + 1, low).any())
+
+
+def names_an_age(column: str) -> bool:
+    """Whether a column is named for people's ages.
+
+    >>> [names_an_age(name) for name in ("SubjectAgeGroup", "AGE_2020", "wage", "agency")]
+    [True, True, False, False]
+    """
+    words = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", column).casefold()
+    return bool(re.search(r"(?<![a-z])(agep?|âge|alter|edad|idade|leeftijd)(?![a-z])", words))
 
 
 def are_ordered(low: np.ndarray, high: np.ndarray) -> bool:

@@ -99,17 +99,14 @@ class MetricInputs:
             raise InputError("sample_weight is 0 in every row.")
         return replace(tally, true_amount=self._amounts("y_true")) if any(amounts) else tally
 
-    def groups(self, references: Any = None, *, checked: bool = False) -> list[Groups]:
+    def groups(self, references: Any = None) -> list[Groups]:
         """Each sensitive column's groups. `references` is one group, or a mapping by column."""
         names = [cells.name for cells in self.sensitive]
         if not isinstance(references, Mapping):
             references = {} if references is None else {names[0]: references}
         if strange := [name for name in references if name not in names]:
             raise InputError(f"reference names {preview(strange)}, not one of {preview(names)}.")
-        attributes = [
-            groups_in(cells, references.get(cells.name), checked=checked)
-            for cells in self.sensitive
-        ]
+        attributes = [groups_in(cells, references.get(cells.name)) for cells in self.sensitive]
         if blank := [groups.attribute for groups in attributes if not groups.names]:
             raise InputError(f"{blank[0]!r} is blank in every row, so no group is known.")
         return attributes
@@ -144,14 +141,12 @@ class MetricInputs:
         return outcome.code(labels)
 
 
-def groups_in(cells: pl.Series, reference: Any = None, *, checked: bool = False) -> Groups:
+def groups_in(cells: pl.Series, reference: Any = None) -> Groups:
     """The groups of one column. For speed, each distinct label is read once."""
     distinct, codes = distinct_codes(cells)
     table = Table(CELL_READER.name, distinct.to_frame().lazy())
     sizes = pl.Series(np.bincount(codes, minlength=len(distinct)))
-    groups = read_groups(
-        table, distinct, None if reference is None else str(reference), sizes, checked=checked
-    )
+    groups = read_groups(table, distinct, None if reference is None else str(reference), sizes)
     return replace(groups, codes=groups.codes[codes])
 
 

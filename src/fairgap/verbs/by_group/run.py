@@ -36,7 +36,7 @@ from fairgap.narrative.conclusions import (
 )
 from fairgap.narrative.terms import Terms
 from fairgap.narrative.unknown_groups import methods_disagree, unknown_groups
-from fairgap.table.groups import REST, Groups
+from fairgap.table.groups import REST, Groups, non_answer_alerts
 from fairgap.verbs.by_group.bootstrap import MetricFunction, bootstrap, function_measure
 from fairgap.verbs.by_group.inputs import CELL_READER, MetricInputs, crossed, groups_in
 from fairgap.verbs.by_group.page import describe
@@ -138,7 +138,10 @@ def _measure(
 ) -> GroupMetrics:
     measures = [replace(MEASURES[measure], name=name) for name, measure in names.items()]
     tally, confidence = inputs.tally(measures), chance.confidence
-    parts = inputs.groups(reference, checked=True)
+    parts = [
+        replace(groups, notes=(*groups.notes, *non_answer_alerts([groups])))
+        for groups in inputs.groups(reference)
+    ]
     slices = _slices(inputs.controls)
     if slices or inputs.features:
         tally = replace(tally, place=np.arange(len(tally.rows)), is_by_row=True)

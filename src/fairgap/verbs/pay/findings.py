@@ -17,7 +17,6 @@ from fairgap.narrative.conclusions import certainty, next_step
 from fairgap.narrative.regression import RegressionFindings
 from fairgap.narrative.terms import Terms, apart
 from fairgap.narrative.unknown_groups import unknown_groups
-from fairgap.table.columns.labels import label_key
 from fairgap.verbs.pay.result import PayResult, Remedy
 
 _DOUBTS = {
@@ -173,10 +172,7 @@ def _references(attributes: Sequence[Attribute], terms: Terms) -> Iterator[Findi
                 f"Gaps by {terms.column(attribute.name)} are shares of the pay of {title}, the "
                 "largest group."
             )
-            is_men = label_key(reference) in ("m", "male", "man", "men")
-            text += " A report on the gap between the sexes must measure from men." * (not is_men)
-            level = note if is_men else caution
-            yield level("default_reference", text, attribute=attribute.name, reference=reference)
+            yield note("default_reference", text, attribute=attribute.name, reference=reference)
 
 
 def _remedy(remedy: Remedy, unit: Unit, path: str, terms: Terms) -> Iterator[Finding]:

@@ -14,6 +14,7 @@ from fairgap.regression.adjusted import Adjustment
 from fairgap.regression.design import Factor
 from fairgap.regression.fit import regress
 from fairgap.regression.raises import PayGaps
+from fairgap.table.groups import parse_sensitive
 from fairgap.table.output import write_table
 from fairgap.verbs.pay.options import PayOptions
 from fairgap.verbs.pay.result import CategoryCost, GroupRemedy, Remedy
@@ -33,8 +34,12 @@ def write_raises(data: Reading, question: Specification, options: PayOptions) ->
             f"--raises has no gap to close: no {attribute.name!r} group can be compared with the "
             "reference among people alike in the controls."
         )
-    if len(attribute.main.names) == 2 and not attribute.reference_named and gaps[defined[0]] > 0:
-        # The largest group is the reference by default, and here it is the one paid less.
+    stated = parse_sensitive(options.roles.sensitive, data.table)
+    is_chosen = any(
+        named.reference and data.table.find(named.column) == attribute.name for named in stated
+    )
+    if len(attribute.main.names) == 2 and not is_chosen and gaps[defined[0]] > 0:
+        # The user did not choose the reference, and here it is the one paid less.
         known = replace(attribute.main, reference=defined[0])
         turned = replace(attribute, memberships={"known": known}, reference_named=True)
         return write_raises(data, replace(question, attribute=turned), options)
