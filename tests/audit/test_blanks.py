@@ -94,7 +94,7 @@ def test_the_interest_rate_gives_the_mortgage_outcome_away(shared):
         path, decision="action_taken", sensitive="derived_race", features="interest_rate,income"
     )
     assert "interest_rate" in result.finding("blanks_leak_outcome").facts["columns"]
-    assert "derived_race=Race Not Available" in result.finding("likely_marker").facts["flags"]
+    assert "derived_race=Race Not Available" in result.finding("non_answer").facts["applied"]
 
 
 def test_markers_are_counted():

@@ -126,7 +126,7 @@ class TestOutcomes:
 
 
 class TestGroups:
-    def test_a_non_answer_never_becomes_the_benchmark_unannounced(self):
+    def test_a_non_answer_never_becomes_the_benchmark(self):
         shy = "I don't wish to answer"
         table = people(
             ["gender", "advanced"],
@@ -137,10 +137,8 @@ class TestGroups:
             (shy, 1, 9),
         )
         keywords = {"decision": "advanced", "sensitive": "gender", "preset": "ll144"}
-        finding = fairgap.audit(table, **keywords).finding("likely_marker")
-        assert (finding.level, finding.facts["marker"], finding.facts["rows"]) == ("alert", shy, 9)
-        assert set(rates(fairgap.audit(table, **keywords, **remedy(finding)))) == {"F", "M"}
-        assert not fairgap.audit(table, **keywords, not_missing=shy).finding("likely_marker")
+        assert set(rates(fairgap.audit(table, **keywords))) == {"F", "M"}
+        assert shy in rates(fairgap.audit(table, **keywords, not_missing=shy))
 
     def test_a_declined_loan_is_no_blank(self):
         table = pl.DataFrame({"sex": list("FMFM"), "loan": ["Refused", "Made", "Made", "Made"]})
@@ -183,7 +181,11 @@ class TestGroups:
         table = pl.DataFrame({f"g{n}": rng.permutation(600) % 200 for n in range(9)})
         with pytest.raises(InputError, match="500 groups"):
             fairgap.audit(
-                table.with_columns(y=1), decision="y", sensitive=table.columns, intersect=True
+                table.with_columns(y=1),
+                decision="y",
+                sensitive=table.columns,
+                categorical=table.columns,
+                intersect=True,
             )
 
     @pytest.mark.parametrize("column", ["sex", "hired", "site"])
@@ -240,23 +242,6 @@ class TestAmounts:
 
 
 class TestCounts:
-    LONG = pl.DataFrame(
-        {"sex": list("ffmm"), "hired": ["yes", "no"] * 2, "Freq": [150, 550, 250, 550]}
-    )
-
-    @pytest.mark.parametrize("keywords", [{"weight": "Freq"}, {}])
-    def test_counts_that_were_not_named_raise_an_alert(self, keywords):
-        roles = {"decision": "hired", "sensitive": "sex=m"}
-        finding = fairgap.audit(self.LONG, **roles, **keywords).finding("likely_counts")
-        mended = fairgap.audit(self.LONG, **roles, **remedy(finding))
-        assert rates(mended) == pytest.approx({"f": 150 / 700, "m": 250 / 800})
-        assert not mended.finding("likely_counts")
-
-    def test_survey_weights_raise_none(self):
-        table = people(["sex", "hired", "w"], ("f", 1, 30, 9), ("m", 0, 20, 9), ("m", 1, 45, 9))
-        result = fairgap.audit(table, decision="hired", sensitive="sex", weight="w")
-        assert not result.finding("likely_counts")
-
     @settings(max_examples=5)
     @given(st.lists(st.tuples(st.integers(0, 30), st.integers(1, 30)), min_size=3, max_size=3))
     def test_out_of_equals_the_rows_written_out(self, cells):

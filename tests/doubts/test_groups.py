@@ -111,7 +111,7 @@ def test_seattle(shared):
     frisked = result.rates.filter(method="known", subset="all", measure="adverse_rate")
     shares = dict(frisked.select("group", "estimate").rows())
     assert not {"-", "Unknown"} & shares.keys()
-    both = shares["Black or African American"], shares["White"]
+    both = shares["Black"], shares["White"]
     assert both == pytest.approx((0.2681, 0.1745), abs=1e-4)
 
 
@@ -192,3 +192,9 @@ def test_percentages_are_probabilities():
     for rows, as_is in ((table, "b"), (divided, None)):
         with pytest.raises(fairgap.InputError, match="between"):
             fairgap.audit(rows, **roles, as_is=as_is)
+
+
+def test_a_withheld_percentage_is_blank():
+    table = {"pctblack": ["(S)", "12.5", "80", "3"] * 10, "hired": [0, 1, 1, 0, 1] * 8}
+    result = fairgap.audit(table, **YES, proxy="black=pctblack")
+    assert result.finding("proxy_blank").facts["rows"] == 10

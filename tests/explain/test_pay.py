@@ -139,7 +139,8 @@ def test_an_unnamed_reference_that_is_paid_less_is_raised(staff, tmp_path):
     keywords = ADJUSTED | {"raises": tmp_path / "raises.csv"}
     result = fairgap.pay(table, **keywords | {"sensitive": "sex"})
     assert (result.remedy.group, result.remedy.closed) == ("F", True)
-    assert result.finding("default_reference").facts["reference"] == "F"
+    swapped = table.with_columns(pl.col("sex").replace({"F": "M", "M": "F"}))
+    assert fairgap.pay(swapped, **keywords | {"sensitive": "sex"}).remedy.group == "M"
     assert fairgap.pay(table, **keywords | {"sensitive": "sex=F"}).remedy.cost == 0
 
 

@@ -130,5 +130,5 @@ def test_a_stratum_that_a_finding_cites_is_shown():
 
 
 def test_an_alert_about_the_reading_stands_above_the_results():
-    rows = selected(a=(30, 100), b=(40, 100), Declined=(9, 10))
-    assert [finding.code for finding in audited(rows).document().doubts] == ["likely_marker"]
+    rows = selected(a=(100, 100), b=(90, 90))
+    assert [finding.code for finding in audited(rows).document().doubts] == ["one_outcome"]

@@ -43,6 +43,7 @@ WHICH_ARE_MEN = Doubt(
     "these are the men?",
     {str(place): f"Those with {{codes[{place}]!r}}" for place in range(4)},
 )
+NO_PROBABILITY = Doubt("proxy_marker", "Among the probabilities, {labels} was read as a blank.")
 PERCENTAGES = Doubt("proxy_percentages", "The probabilities in {columns} were read as percentages.")
 
 _SEX_NAME = re.compile(
@@ -125,6 +126,20 @@ def pay_reference(look: Look) -> Iterator[Ending]:
                 yield WHICH_ARE_MEN.ask(column, answers, labels=preview(codes), codes=codes)
 
 
+def withheld_probabilities(look: Look) -> Iterator[Ending]:
+    markers = [
+        (column, label)
+        for column in look.roles.columns("proxy")
+        if column not in look.table.as_is and look.type_of(column).kind == "label"
+        for label in look.labels(column).drop_nulls().unique().sort()
+        if not label[-1].isdigit() and is_non_answer(label)
+    ]
+    if markers:
+        flags = [word for column, label in markers for word in ("--missing", f"{column}={label}")]
+        labels = preview(sorted({label for _, label in markers}))
+        yield NO_PROBABILITY.settle(markers[0][0], flags, labels=labels)
+
+
 def percentages(look: Look) -> Iterator[Ending]:
     columns = look.roles.columns("proxy")
     if not columns or look.table.as_is.intersection(columns):
@@ -135,7 +150,7 @@ def percentages(look: Look) -> Iterator[Ending]:
         yield PERCENTAGES.settle(columns[0], [], columns=preview(columns))
 
 
-DETECTORS = (non_answers, many_numbers, pay_reference, percentages)
+DETECTORS = (non_answers, many_numbers, pay_reference, withheld_probabilities, percentages)
 
 
 def proxy_scale(table: Table) -> int:

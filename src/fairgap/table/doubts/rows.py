@@ -101,6 +101,9 @@ def _columns_of_counts(look: Look) -> Iterator[tuple[str, np.ndarray]]:
     table, roles = look.table, look.roles
     stated = {*_with_a_part(look), *roles.columns("ignore")}
     free = [name for name in table.columns if name not in stated or name == roles.weight]
+    if roles.score:
+        # Beside an amount, a total is another amount.
+        free = [name for name in free if name.casefold() != "total"]
     is_short = look.is_whole and look.cells.height <= PEEK_ROWS
     if not (is_short or roles.weight or any(map(_COUNT_NAME.fullmatch, free))):
         return
@@ -168,7 +171,7 @@ def _rows_in_mixed_groups(look: Look, people: pl.Series) -> tuple[int, float]:
         persons = rows.group_by("person").agg(pl.len(), pl.n_unique("group"))
         shares = np.bincount(rows["group"]) / max(rows.height, 1)
         mixed = max(mixed, int(persons.filter(pl.col("group") > 1)["len"].sum()))
-        by_chance = max(by_chance, (rows.height - persons.height) * (1 - shares @ shares))
+        by_chance = max(by_chance, (rows.height - persons.height) * float(1 - shares @ shares))
     return mixed, by_chance
 
 
