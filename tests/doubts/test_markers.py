@@ -73,6 +73,15 @@ def test_a_model_reads_new_rows_as_its_training_table_was_settled(cli, saved, tm
     assert "something else" not in run.err
 
 
+def test_a_point_that_may_mark_thousands_is_asked_about(ask, cli, tmp_path):
+    path = tmp_path / "pay.csv"
+    path.write_text("sex;pay;grade\nF;950;1\nF;1.050;2\nM;1.200;1\nM;1.300;2\n")
+    flags = ("--sensitive", "sex=M", "--json", "-")
+    thousands, _ = ask("pay", path, "--pay", "pay", *flags)["point_in_doubt"].runs
+    assert thousands.json["reported"][0]["gap"] == pytest.approx(0.2)
+    assert cli("pay", path, "--pay", "grade", *flags).status == 0
+
+
 def test_quotes_that_join_rows_are_asked_about(ask, tmp_path):
     path = tmp_path / "hires.csv"
     path.write_text('sex,hired,height\nF,1,"tall\nM,0,6"\n' + "F,0,5\nM,1,6\n" * 5)

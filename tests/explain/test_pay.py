@@ -65,7 +65,7 @@ def test_a_clear_median_gap_leads_before_a_mistyped_mean_and_a_group_of_two(staf
     row = staff["sex"].to_list().index("F")
     table = staff.select("sex", staff["wage"].clone().scatter(row, 30_000.0))
     table = pl.concat([table, pl.DataFrame({"sex": ["X", "X"], "wage": [80.0, 81.0]})])
-    result = fairgap.pay(table, **WAGE)
+    result = fairgap.pay(table, **WAGE, not_missing="wage=30000")
     facts = result.findings[0].facts
     assert (facts["group"], facts["measure"], facts["status"]) == ("F", "median_score", "worse")
     women, men = (table.filter(sex=sex)["wage"].median() for sex in "FM")

@@ -89,8 +89,8 @@ def test_a_number_that_reads_both_ways_follows_the_file_or_the_flag(read):
 
     assert first("a;b\n1,234;0.5\n") == (1234, [])
     assert first("a;b\n1,234;0,5\n") == (1.234, [])
-    assert first("a;b\n1.234;0,5\n") == (1234, ["decimal_assumed"])
-    assert first("a;b\n1.234;5\n") == (1.234, ["decimal_assumed"])
+    assert first("a;b\n1.234;0,5\n") == (1234, ["decimal_mark"])
+    assert first("a;b\n1.234;5\n") == (1.234, ["decimal_mark"])
     assert first("a;b\n1.234;5\n", decimal=",") == (1234, [])
     with pytest.raises(InputError, match="--decimal"):
         first("a;b\n1,234;5\n")

@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from fairgap.core.errors import InputError
-from fairgap.core.findings import Finding, caution
+from fairgap.core.findings import Finding, note
 from fairgap.core.units import CURRENCIES
 
 _SPACES = " \u00a0\u202f'’"
@@ -137,22 +137,22 @@ def _read(text: pl.Series, decimal: str) -> pl.Series:
 def decimal_mark(
     rows: Iterable[Sequence[str]], separator: str, name: str
 ) -> tuple[str | None, tuple[Finding, ...]]:
-    """The decimal mark that a file's first rows show, if they show just one, and any doubt."""
+    """The decimal mark that a file's first rows show, if just one, and a note if it matters."""
     cells = {cell.strip(f" %(){CURRENCIES}{_SPACES}") for row in rows for cell in row}
     cells = {cell for cell in cells if "." in cell or "," in cell}
     point, comma = (set(filter(re.compile(SPELLINGS[mark]).match, cells)) for mark in ".,")
     mark = None
     if bool(point - comma) != bool(comma - point):
         mark = "." if point - comma else ","
-    doubtful = min((cell for cell in point & comma if "." in cell), default=None)
+    doubtful = any("." in cell for cell in point & comma)
     if doubtful and mark == ",":
         read = "thousands, since other numbers have a decimal comma. If not, pass --decimal ."
     elif doubtful and mark is None and separator == ";":
         read = "decimals. If it marks thousands, pass --decimal ,"
     else:
         return mark, ()
-    text = f"In {name}, the point in numbers such as {doubtful} was taken to mark {read}"
-    return mark, (caution("decimal_assumed", text, example=doubtful, decimal=mark or "."),)
+    text = f"In {name}, the point in numbers such as 1.234 was taken to mark {read}"
+    return mark, (note("decimal_mark", text, decimal=mark or "."),)
 
 
 def band_ends(text: pl.Series, *, whole: bool = False) -> tuple[np.ndarray, np.ndarray]:
