@@ -151,12 +151,6 @@ def test_each_stage_counts_those_who_reached_it():
     assert audit(totals, **roles, out_of="applied").impact.equals(result.impact)
 
 
-def test_stages_in_the_wrong_order_raise_an_alert():
-    rows = table(sex="F M F M", screened="1 1 1 0", hired="0 1 0 0")
-    result = audit(rows, stage=["hired", "screened"], sensitive="sex")
-    assert facts(result, "stages_out_of_order")[0]["rows"] == 2
-
-
 class TestPublishing:
     @pytest.fixture
     def publish(self, cli, tmp_path, monkeypatch):

@@ -1,20 +1,26 @@
 """`--preset hmda`: the settings for the public US mortgage records, in their layout since 2018."""
 
-from collections.abc import Collection
+import re
+from collections.abc import Collection, Iterable
 from dataclasses import replace
 
 from fairgap.core.arguments import as_list, as_names, as_texts
 from fairgap.core.errors import InputError, preview
+from fairgap.table.columns.labels import label_key
 from fairgap.table.groups import parse_sensitive
 from fairgap.table.options import ReadOptions, RoleOptions
+from fairgap.table.outcomes import Outcome
 from fairgap.table.table import Table
 
 HMDA = "hmda"
 _ACTION, _RACE, _ETHNICITY = "action_taken", "derived_race", "derived_ethnicity"
+_LAYOUT = (_ACTION, _RACE, _ETHNICITY)
+# Any of these tells mortgage records, of any year, from other tables with an action taken.
+_SIGNS = (_RACE, "derived_sex", "lei", "respondent_id", "loan_type", "loan_purpose", "loan_amount")
 _AGE = "applicant_age_above_62"
 _AGES = (f"{_AGE}=62 or over where {_AGE}=Yes", f"{_AGE}=Under 62 where {_AGE}=No")
 # The lender decided nothing in actions 4 to 6, so they are set aside and counted.
-_FAVORABLE, _UNFAVORABLE = ("1", "2", "8"), ("3", "7")
+FAVORABLE, UNFAVORABLE = ("1", "2", "8"), ("3", "7")
 _CODES = {
     _ACTION: (
         "Originated",
@@ -44,6 +50,13 @@ _MARKERS = {
     "applicant_age": ("8888",),
     "co-applicant_age": ("8888", "9999"),
 }
+# In these, 1111 means exempt. In an income or a fee it is an amount.
+_MAY_BE_EXEMPT = re.compile(
+    rf"(?i){_ACTION}|.*(_ratio|_term|_type|_period|_payment|_features|_interest)|interest_rate"
+    r"|rate_spread|(aus|denial_reason)\W?_?\d|reverse_mortgage|open.end_line_of_credit"
+    r"|business_or_commercial_purpose|negative_amortization|submission_of_application"
+    r"|initially_payable_to_institution"
+)
 _CONTROLS = (
     "loan_type",
     "loan_purpose",
@@ -77,16 +90,18 @@ def hmda_settings(
     table: Table, roles: RoleOptions, reading: ReadOptions
 ) -> tuple[RoleOptions, ReadOptions]:
     """The user's roles replace the preset's, and the user's markers and rules come on top."""
-    if absent := [name for name in (_ACTION, _RACE, _ETHNICITY) if not table.has(name)]:
+    if absent := [name for name in _LAYOUT if not table.has(name)]:
         raise InputError(
             f"--preset hmda reads the public layout used since 2018, and {table.name} lacks "
             f"{preview(absent)}."
         )
     if not (roles.decision or roles.score):
         roles = replace(roles, decision=_ACTION)
-    is_action = roles.decision is not None and table.find(roles.decision) == table.find(_ACTION)
-    if is_action and not (as_list(roles.favorable) or as_list(roles.unfavorable)):
-        roles = replace(roles, favorable=_FAVORABLE, unfavorable=_UNFAVORABLE)
+    action, sides = table.find(_ACTION), (as_list(roles.favorable), as_list(roles.unfavorable))
+    # One side alone would put withdrawals on the other, so the preset completes it.
+    is_stated = all(sides) or (any(sides) and action in map(table.find, as_list(reading.as_is)))
+    if action in table.find_all(as_list(roles.decision)) and agrees_with(*sides) and not is_stated:
+        roles = replace(roles, favorable=FAVORABLE, unfavorable=UNFAVORABLE)
     if not as_list(roles.sensitive):
         references = {name: group for name, group in _REFERENCES.items() if table.has(name)}
         roles = replace(roles, sensitive=references)
@@ -104,10 +119,37 @@ def hmda_settings(
     return roles, _reading(table, reading)
 
 
+def has_layout(table: Table) -> bool:
+    return all(map(table.has, _LAYOUT))
+
+
+def is_action(table: Table, column: str, values: Iterable[str]) -> bool:
+    """Whether a column has the action's codes, as the records of every year have them."""
+    keys = set(map(label_key, values))
+    is_named = label_key(column) == _ACTION and any(map(table.has, _SIGNS))
+    return is_named and keys != {"1"} and keys <= {*FAVORABLE, *UNFAVORABLE, "4", "5", "6"}
+
+
+def agrees_with(favorable: Iterable[object], unfavorable: Iterable[object]) -> bool:
+    """Whether each of these actions is on the side where the preset has it."""
+    good, bad = set(map(label_key, favorable)), set(map(label_key, unfavorable))
+    return good <= set(FAVORABLE) and bad <= set(UNFAVORABLE)
+
+
+def check_actions(outcome: Outcome) -> None:
+    """Only the actions that the layout defines may be set aside."""
+    unknown = [value for value in outcome.neither if value not in _CODES[_ACTION]]
+    if unknown and label_key(outcome.column) == _ACTION:
+        raise InputError(
+            f"Column {outcome.column!r} holds {preview(unknown)}, but its codes run from 1 to 8. "
+            "Correct those rows, or declare them blank with --missing."
+        )
+
+
 def is_approval(favorable: Collection[str]) -> bool:
     """Whether these values of the action are several of those in which the lender said yes."""
     return len(favorable) > 1 and set(favorable) <= {
-        _CODES[_ACTION][int(code) - 1] for code in _FAVORABLE
+        _CODES[_ACTION][int(code) - 1] for code in FAVORABLE
     }
 
 
@@ -115,6 +157,7 @@ def _reading(table: Table, reading: ReadOptions) -> ReadOptions:
     markers = [
         f"{name}={marker}" for name in filter(table.has, _MARKERS) for marker in _MARKERS[name]
     ]
+    markers += [f"{name}=1111" for name in table.columns if _MAY_BE_EXEMPT.fullmatch(name)]
     names = [
         f"{column}={name} where {column}={code}"
         for column in filter(table.has, _CODES)

@@ -12,7 +12,6 @@ from fairgap.core.units import SHARE, Unit
 from fairgap.table.columns.labels import check_lengths, label_key
 
 _YES_NO = (("1", "0"), ("true", "false"), ("yes", "no"))
-_OPPOSITES = dict([*_YES_NO, *(pair[::-1] for pair in _YES_NO), ("y", "N"), ("n", "Y")])
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,17 @@ from typing import Any
 
 from fairgap.core.errors import InputError
 from fairgap.core.questions import OpenQuestions, Question
-from fairgap.table.doubts import amounts, dates, direction, factors, groups, names, outcomes, rows
+from fairgap.table.doubts import (
+    amounts,
+    dates,
+    direction,
+    factors,
+    groups,
+    names,
+    outcomes,
+    rows,
+    stages,
+)
 from fairgap.table.doubts.doubt import Ending, Settlement
 from fairgap.table.doubts.look import Look, Purpose
 from fairgap.table.options import RoleOptions
@@ -18,6 +28,7 @@ Detector = Callable[[Look], Iterable[Ending]]
 # Questions are printed in this order.
 DETECTORS: tuple[Detector, ...] = (
     *outcomes.DETECTORS,
+    *stages.DETECTORS,
     *direction.DETECTORS,
     *rows.DETECTORS,
     *groups.DETECTORS,

@@ -15,13 +15,15 @@ from fairgap.analysis.reading.reading import Reading
 from fairgap.analysis.reading.settled import read_settled
 from fairgap.analysis.scope import Scope
 from fairgap.analysis.verdict.judging import judge, overall_status, requirement_table
+from fairgap.core.arguments import as_list
 from fairgap.core.findings import Finding
 from fairgap.core.options import public
 from fairgap.core.provenance import Provenance
 from fairgap.core.threads import one_thread
 from fairgap.measures.comparison import Comparison, gap_frame, rate_frame
 from fairgap.measures.tally import BY_BLANKS, SUBSETS
-from fairgap.table.hmda import HMDA, hmda_settings
+from fairgap.table.columns.labels import label_key
+from fairgap.table.hmda import HMDA, check_actions, hmda_settings
 from fairgap.table.roles import Roles
 from fairgap.table.table import Table
 from fairgap.verbs.audit.conclusions import Conclusions
@@ -71,6 +73,10 @@ audit = public(run_audit, AuditOptions)
 
 def _read(source: Any, options: AuditOptions) -> Reading:
     named = options.roles
+    if named.stage:
+        # A stage that is named again takes its last place, so that an answer can be appended.
+        last_first = {label_key(name): name for name in reversed(as_list(named.stage))}
+        named = replace(named, stage=list(last_first.values())[::-1])
     if are_counts := bool(named.stage and named.out_of and not named.count):
         named = replace(named, count=named.out_of, out_of=None)
 
@@ -89,7 +95,10 @@ def _read(source: Any, options: AuditOptions) -> Reading:
         )
 
     preset = hmda_settings if options.preset == HMDA and not named.stage else None
-    return read_settled(source, options, "audit", read, named, preset)
+    data = read_settled(source, options, "audit", read, named, preset)
+    if preset and data.decision:
+        check_actions(data.decision.outcome)
+    return data
 
 
 @one_thread()

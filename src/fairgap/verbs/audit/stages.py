@@ -9,7 +9,7 @@ import polars as pl
 from fairgap.analysis.groups.attribute import Attribute
 from fairgap.analysis.reading.reading import Reading
 from fairgap.core.errors import InputError
-from fairgap.core.findings import Finding, alert, count
+from fairgap.core.findings import Finding, count, note
 from fairgap.measures.comparison import Comparison
 from fairgap.measures.measure import Measure
 from fairgap.table.columns.conditions import Filter
@@ -50,9 +50,9 @@ def with_funnel(table: Table, roles: Roles, are_counts: bool) -> tuple[Table, Ro
     else:
         outcomes = [roles.outcome(table, "stage", stored[name]) for name in stages]
         passed = np.array([each.code(table.labels(stored[each.column])) for each in outcomes])
-        notes += [note for outcome in outcomes for note in outcome.notes]
+        notes += [finding for outcome in outcomes for finding in outcome.notes]
         people = table.counts(stored[roles.count].filter(used)) if roles.count else None
-        notes += _out_of_order(passed[:, used], people)
+        notes += _lost_at_first_failure(passed[:, used], people)
     columns = [
         pl.Series(_reached(name), values, nan_to_null=True).cast(pl.Int8)
         for name, values in zip((*stages, ALL_STAGES), _decisions(passed), strict=True)
@@ -95,14 +95,14 @@ def _decisions(passed: np.ndarray) -> np.ndarray:
     return np.vstack([decided, np.select([goes_on[-1], is_lost], [1, 0], np.nan)])
 
 
-def _out_of_order(passed: np.ndarray, people: np.ndarray | None) -> Iterator[Finding]:
+def _lost_at_first_failure(passed: np.ndarray, people: np.ndarray | None) -> Iterator[Finding]:
     returned = (np.logical_or.accumulate(passed == 0) & (passed == 1)).any(axis=0)
     if rows := int(returned.sum() if people is None else people @ returned):
         text = (
             f"In {count(rows, 'row')}, a stage is passed after an earlier one was failed. They "
-            "count as lost at the first failure. Check that the stages are named in order."
+            "count as lost at the first failure."
         )
-        yield alert("stages_out_of_order", text, rows=rows).at("reading")
+        yield note("lost_at_first_failure", text, rows=rows).at("reading")
 
 
 def _split_by_exit(
