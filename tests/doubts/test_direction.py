@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 import polars as pl
 import pytest
@@ -7,6 +9,7 @@ from fairgap.table.directions import sense_of_amount, sense_of_event
 
 RATIO = ("--require", "selection_rate.ratio>=0.8")
 COUNTED = ("--count", "people", "--sensitive", "group=A", "--json", "-")
+SELECTED = {"decision": "Selected", "sensitive": "group=A"}
 
 
 def counts(name, a=100, b=500, yes="yes", no="no"):
@@ -187,3 +190,71 @@ class TestScores:
         groups = ("--sensitive", "race=Caucasian", "--features", "age", "--json", "-")
         lower, _ = ask("audit", table, *roles, *groups)["score_direction"].runs
         assert (first(lower)["group"], first(lower)["status"]) == ("African-American", "worse")
+
+
+class TestEitherWay:
+    SIDED = re.compile(r"worse|better|four-fifths|adverse|good outcome|for action|favour", re.I)
+
+    @staticmethod
+    def staff(shares=(0.07, 0.25)):
+        rng = np.random.default_rng(0)
+        is_b = rng.random(1200) < 0.5
+        return {
+            "group": np.where(rng.random(1200) < 0.02, None, np.where(is_b, "B", "A")).tolist(),
+            "Selected": np.where(rng.random(1200) < np.take(shares, is_b), "Yes", "No").tolist(),
+            "rating": rng.integers(1, 6, 1200).tolist(),
+            "on": [f"2024-0{month}-15" for month in rng.integers(1, 5, 1200)],
+        }
+
+    @pytest.mark.parametrize("shares", [(0.07, 0.25), (0.25, 0.07), (0.2, 0.2)])
+    @pytest.mark.parametrize(
+        "verb",
+        [("audit",), ("explain", "--control", "rating"), ("scan",), ("monitor", "--date", "on")],
+    )
+    def test_the_first_screen_takes_no_side(self, cli, saved, verb, shares):
+        roles = ("--decision", "Selected", "--sensitive", "group=A", *verb[1:])
+        run = cli(verb[0], saved(self.staff(shares)), *roles)
+        assert run.status == 0
+        assert not self.SIDED.findall(run.out.replace("--unfavorable", ""))
+
+    def test_a_gap_differs_until_the_direction_is_said(self):
+        result = fairgap.audit(self.staff(), **SELECTED)
+        assert result.conclusions["status"][0] == "differs"
+        assert not result.finding("adverse_impact")
+        assert result.finding("direction_unknown").facts["flags"] == ["--unfavorable", "Yes"]
+        named = fairgap.audit(self.staff(), **SELECTED, unfavorable="Yes")
+        assert named.conclusions["status"][0] == "worse"
+
+    def test_a_rank_has_no_direction(self):
+        result = fairgap.audit(scored("rank"), score="rank", sensitive="group=A")
+        assert result.conclusions["status"][0] == "differs"
+
+    def test_a_pass_that_would_turn_is_asked_about(self, ask, saved):
+        table = saved(counts("Selected", 70, 330))
+        questions = ask("audit", table, "--decision", "Selected", *COUNTED, *RATIO)
+        verdicts = [run.json["verdict"] for run in questions["outcome_direction"].runs]
+        assert verdicts == ["fail", "pass"]
+
+    def test_so_are_pairs(self, tmp_path):
+        keywords = SELECTED | {"control": "rating", "pairs": str(tmp_path / "pairs.csv")}
+        assert asked(fairgap.explain, self.staff(), **keywords) == ["outcome_direction"]
+
+    @pytest.mark.parametrize(
+        "b, limit, verdict",
+        [
+            (900, "selection_rate.difference<=0.1", "fail"),
+            (505, "selection_rate.ratio>=0.7", "pass"),
+        ],
+    )
+    def test_a_verdict_that_holds_both_ways_is_given(self, b, limit, verdict):
+        table, keywords = counts("Selected", 500, b), SELECTED | {"count": "people"}
+        for sides in ({}, {"unfavorable": "yes"}):
+            assert fairgap.audit(table, **keywords, **sides, require=limit).verdict == verdict
+
+    def test_a_preset_or_applicants_settle_it(self):
+        keywords = SELECTED | {"require": RATIO[1]}
+        table = counts("Selected", 500, 100)
+        by_preset = fairgap.audit(table, **keywords, count="people", preset="ll144")
+        table = {"group": ["A", "B"], "Selected": [50, 10], "applicants": [100, 100]}
+        for result in (by_preset, fairgap.audit(table, **keywords, out_of="applicants")):
+            assert (result.verdict, result.conclusions["status"][0]) == ("fail", "worse")

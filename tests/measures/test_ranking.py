@@ -10,6 +10,8 @@ from pytest import approx
 import fairgap
 
 BLACK, WHITE = "African-American", "Caucasian"
+# R takes the higher score and the truth 1 as the positive side.
+AS_IN_R = {"higher_is_better": True, "truth_favorable": 1}
 # COMPAS (ProPublica), filtered as they did: people and re-offenders in each decile of risk.
 DECILES = {
     BLACK: (
@@ -36,7 +38,7 @@ def test_compas_equals_r(turned):
         for risk, (everyone, some) in enumerate(zip(*columns, strict=True), 1)
         for again in (0, 1)
     ]
-    direction = {"lower_is_better": True, "truth_favorable": 0} if turned else {}
+    direction = {"lower_is_better": True, "truth_favorable": 0} if turned else AS_IN_R
     roles = {"score": "risk", "truth": "again", "sensitive": f"race={WHITE}", "count": "n"}
     result = fairgap.audit(pl.DataFrame(counts), **roles, **direction)
     pair = (WHITE, BLACK) if turned else (BLACK, WHITE)
@@ -58,7 +60,7 @@ def test_compas_equals_r(turned):
 def test_the_paired_test_and_propublicas_table_equal_r(shared):
     expected = json.loads((shared / "reference" / "r_scores.json").read_text())["all_rows"]
     table = pl.read_csv(shared / "data" / "compas-scores-two-years.csv.gz")
-    roles = {"truth": "two_year_recid", "sensitive": "race", "features": []}
+    roles = {"truth": "two_year_recid", "sensitive": "race", "features": [], **AS_IN_R}
     result = fairgap.alternatives(
         table, score=["decile_score", "v_decile_score"], cutoff=5, **roles
     )

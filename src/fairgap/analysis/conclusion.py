@@ -108,7 +108,8 @@ class Conclusion:
         a handful of people set none. A gap in logs stays, since its percentage would change.
         """
         is_standard = self.comparison.reference_named and len(self.comparison.tested) > 1
-        is_better = self.stands_out and self.status != "differs" and not self.strongest.is_adverse
+        is_better = self.stands_out and not self.strongest.is_adverse
+        is_better &= self.comparison.measure.has_direction
         in_logs = isinstance(self.comparison.measure.unit, Logarithm)
         if is_standard or in_logs or self.gap.rows < FEWEST_TO_SET_STANDARD or not is_better:
             return self
@@ -315,6 +316,7 @@ def _rank(conclusion: Conclusion) -> tuple[object, ...]:
     if (total := rates.weight.sum()) > 0:
         size = rates.weight[gap.at] / total * rates.rows.sum()
     is_ahead = comparison.reference_named and conclusion.stands_out and not gap.is_adverse
+    is_ahead &= comparison.measure.has_direction
     return (
         conclusion.is_incidental,
         not conclusion.stands_out,

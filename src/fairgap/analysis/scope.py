@@ -31,6 +31,8 @@ class Scope:
     # Whether the decision was named by its harm, and which end of the score is better.
     adverse: bool
     direction: str
+    # The outcomes whose names could go either way, where nobody has said which way is good.
+    undirected: tuple[str, ...]
     truth: str | None
     truth_favorable: tuple[str, ...]
     score: str | None
@@ -92,6 +94,9 @@ class Scope:
             "unfavorable": unfavorable,
             "adverse": is_harm,
             "direction": "lower" if score and score.lower_is_better else "higher",
+            "undirected": tuple(
+                outcome.column for outcome in data.outcomes.values() if not outcome.has_direction
+            ),
             "truth": roles.truth,
             "truth_favorable": truth.favorable if truth else (),
             "score": roles.score,

@@ -226,7 +226,9 @@ class Gap:
 
     @property
     def is_adverse(self) -> bool:
-        """Whether the group, and not the reference, is on the measure's bad side."""
+        """Whether the group, and not the reference, is on the measure's bad side, if it has one."""
+        if not self.comparison.measure.has_direction:
+            return False
         above = self.estimate - (1 if self.contrast == "ratio" else 0)
         return above < 0 if self.comparison.measure.higher_is_better else above > 0
 

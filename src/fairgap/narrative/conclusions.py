@@ -22,7 +22,7 @@ from fairgap.core import numbers
 from fairgap.core.findings import Finding, alert, caution, count, note
 from fairgap.core.words import capital, listed
 from fairgap.measures.comparison import Comparison, Gap
-from fairgap.narrative.terms import Terms, between, likely, size, standing
+from fairgap.narrative.terms import Terms, between, fares_worse, likely, size, standing
 from fairgap.table.groups import REST
 
 _MOST_GROUPS_TOLD, _MOST_SLICES_TOLD = 3, 2
@@ -263,13 +263,16 @@ def _claim(conclusion: Conclusion, terms: Terms, rider: str) -> str:
     group, reference = terms.subject(gap.title), terms.subject(gap.reference_title)
     where = terms.where(comparison.by, comparison.slice)
     if {1, -1} <= {each.side for each in conclusion.by_method.values()}:
+        fared = "fared worse" if comparison.measure.has_direction else "is higher"
         return (
-            f"whether {group} or {reference} fared worse{where} depends on the people of unknown "
+            f"whether {group} or {reference} {fared}{where} depends on the people of unknown "
             f"{attribute}"
         )
-    if event := terms.event(comparison.measure):
+    often = "less" if gap.estimate < 0 else "more"
+    if fact := terms.fact(comparison.measure, "is" if is_sure else "may be"):
+        claim = f"{fact} {often} often for {group} than for {reference}{where}"
+    elif event := terms.event(comparison.measure):
         verb = "may have been" if not is_sure else "were" if terms.noun else "was"
-        often = "less" if gap.estimate < 0 else "more"
         claim = f"{group} {verb} {event} {often} often than {reference}{where}"
     else:
         claim = (
@@ -291,7 +294,7 @@ def _no_claim(conclusions: Sequence[Conclusion], terms: Terms, can_clear: bool) 
         cause = (
             "the estimated groups say too little" if is_estimated else "there are too few people"
         )
-        return f"{cause} to tell whether any group fares worse"
+        return f"{cause} to tell whether any group {fares_worse(comparison.measure)}"
     judged = "among the groups judged, " * any(
         conclusion.comparison.set_aside for conclusion in conclusions
     )
@@ -308,6 +311,11 @@ def _gap_in_words(conclusion: Conclusion, terms: Terms, setting: str = "") -> st
         return f"{opening}, {_by_proxies(conclusion)}"
     if gap.comparison.adjusted:
         text = f"{opening}, {terms.standing(gap)}"
+    elif fact := terms.fact(measure):
+        text = (
+            f"{opening}, {fact} for {measure.unit.value(gap.rate)} of {gap.title}, against "
+            f"{measure.unit.value(gap.reference_rate)} of {gap.reference_title}"
+        )
     elif event := terms.event(measure):
         text = (
             f"{opening}, {measure.unit.value(gap.rate)} of {gap.title} were {event}, against "

@@ -253,7 +253,9 @@ class RegressionFindings:
             side = "fewer" if gap.estimate < 0 else "more"
             text += f" That is about {worse.people:,.0f} {side} among {people}."
         level = alert if worse.is_clear else caution if worse.stands_out else note
-        worse_off = gap.group if gap.is_adverse else gap.reference
+        worse_off = None
+        if gap.comparison.measure.has_direction:
+            worse_off = gap.group if gap.is_adverse else gap.reference
         return level(code, text, worse_off=worse_off, **gap_facts(conclusion), **facts)
 
 

@@ -38,6 +38,8 @@ class Terms:
     benefit: str = "given the good outcome"
     harm: str = "given the bad outcome"
     is_harm: bool = False
+    # For a decision that could go either way, with no word on which: its column and its yes.
+    undirected: tuple[str, str] | None = None
     # How a slice is named.
     place: str = "where {column} is {value}"
 
@@ -52,6 +54,9 @@ class Terms:
             benefit, harm = "approved", "denied"
         elif scope.stages or not scope.decision:
             benefit = "selected"
+        undirected = None
+        if column in scope.undirected:
+            undirected = scope.labels.get(column, column), next(iter(scope.favorable), "yes")
         return cls(
             labels=scope.labels,
             group_labels=scope.group_labels,
@@ -60,6 +65,7 @@ class Terms:
             benefit=benefit or cls.benefit,
             harm=harm or cls.harm,
             is_harm=scope.adverse,
+            undirected=undirected,
         )
 
     def column(self, name: str) -> str:
@@ -87,9 +93,21 @@ class Terms:
         """'selection rate', 'share denied', 'mean salary'."""
         if measure.outcome and measure.label.endswith(" score"):
             return measure.label.removesuffix("score") + self.column(measure.outcome)
+        if fact := self.fact(measure):
+            return f"share for whom {fact}"
         if self.is_harm and measure.needs == ("decision",):
             return f"share {'not ' if measure.higher_is_better else ''}{self.harm}"
         return measure.label
+
+    def fact(self, measure: Measure, verb: str = "is") -> str | None:
+        """'Selected is Yes', in place of an event that would suggest a good or a bad outcome."""
+        if not self.undirected or measure.needs != ("decision",):
+            return None
+        column, yes = self.undirected
+        if yes == "1" and self.benefit != Terms.benefit:
+            # With --out-of no cell holds that 1, and the name's own verb takes no side.
+            return None
+        return f"{column} {verb} {'' if measure.higher_is_better else 'not '}{yes}"
 
     def event(self, measure: Measure) -> str | None:
         """What happened to the people whom a rate of decisions counts: 'hired', 'denied'."""
@@ -112,8 +130,10 @@ class Terms:
         measure = gap.comparison.measure
         if abs(gap.estimate) < _LEVEL:
             return standing(gap)
+        often = f"{size(measure, gap.estimate)} {'less' if gap.estimate < 0 else 'more'} often"
+        if fact := self.fact(measure):
+            return f"{fact} {often} for {gap.title} than for {gap.reference_title}"
         if event := self.event(measure):
-            often = f"{size(measure, gap.estimate)} {'less' if gap.estimate < 0 else 'more'} often"
             return f"{gap.title} was {event} {often} than {gap.reference_title}"
         if measure.is_proportion:
             return standing(gap)
@@ -160,6 +180,11 @@ def standing(gap: Gap) -> str:
 def likely(gap: Gap) -> str:
     """'probably 1.0 to 7.0 points worse off'."""
     return f"probably {between(gap.comparison.measure, gap.low, gap.high)}"
+
+
+def fares_worse(measure: Measure) -> str:
+    """What is said of the group at the far end of a gap."""
+    return "fares worse" if measure.has_direction else "is higher"
 
 
 def pair(gap: Gap) -> str:

@@ -14,7 +14,7 @@ from fairgap.measures.comparison import Gap
 from fairgap.measures.measure import Measure
 from fairgap.membership.likelihood import FittedMembership, Prior
 from fairgap.narrative.conclusions import beside
-from fairgap.narrative.terms import Terms, apart, pair, standing
+from fairgap.narrative.terms import Terms, apart, fares_worse, pair, standing
 
 _MOST_DISAGREEMENTS = 3
 _FITTED = "proxy_likelihood"
@@ -121,10 +121,11 @@ def _partly_known(
             f" Allowing for them, the gap between {pair(worse.gap)}{alike} is "
             f"{beside(worse.by_method['robust'], worse.gap)}."
         )
+    order = f"who {fares_worse(gap.comparison.measure)}"
     if not can_reverse:
-        text += " Whichever groups they are in, they cannot change who fares worse."
+        text += f" Whichever groups they are in, they cannot change {order}."
     elif not robust or conclusion.status == "depends_on_unknown":
-        text += " Their groups could change who fares worse."
+        text += f" Their groups could change {order}."
     odds = _odds_to_close(attribute, robust, bounds) if robust and gap.side else np.nan
     facts |= {"lowest": bounds.lowest, "highest": bounds.highest, "can_reverse": can_reverse}
     facts |= {"robust": robust.estimate if robust else None, "odds": odds}
@@ -187,9 +188,8 @@ def _proxies(attribute: Attribute, conclusion: Conclusion) -> Finding:
     bounds = Bounds() if attribute.known else _bounds(attribute, gap)
     if not np.isnan(bounds.lowest + bounds.highest):
         is_open = bounds.lowest <= 0 <= bounds.highest
-        text += (
-            f" Assuming neither, {'either could fare worse' if is_open else 'that order holds'}."
-        )
+        either = f"either could {'fare worse' if gap.comparison.measure.has_direction else 'lead'}"
+        text += f" Assuming neither, {either if is_open else 'that order holds'}."
         facts |= {"lowest": bounds.lowest, "highest": bounds.highest}
     finding = caution("proxy_estimates", text, **facts)
     return finding.at(None if attribute.known else "sure")

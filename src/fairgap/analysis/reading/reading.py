@@ -117,7 +117,8 @@ class Reading(Selection):
         """A measure, with the name, unit and direction of the column that it reads."""
         measure = MEASURES[name]
         outcome = self.outcomes.get(measure.needs[0]) or self.outcomes["score"]
-        return measure.of(outcome.column, outcome.unit, outcome.lower_is_better)
+        measure = measure.of(outcome.column, outcome.unit, outcome.lower_is_better)
+        return replace(measure, has_direction=outcome.has_direction)
 
     @property
     def measures(self) -> list[Measure]:

@@ -23,9 +23,10 @@ STATUSES = {
     "unclear": Cell("not clear"),
     "too_few": Cell("too few"),
 }
+_SIDES = ", and so worse or better,"
 GUIDE = (
-    "A gap is clear, and so worse or better, if its whole range lies on one side of zero. It is "
-    "open if that depends on the people whose group is not recorded."
+    f"A gap is clear{_SIDES} if its whole range lies on one side of zero. It is open if that "
+    "depends on the people whose group is not recorded."
 )
 _QUESTION = ("attribute", "outcome", "measure", "adjusted", "by")
 
@@ -62,7 +63,7 @@ def conclusion_exhibits(
                 filter(None, ["conclusions", name, outcome, attribute, adjusted and "adjusted", by])
             ),
             f"Conclusions by {wording.column(attribute)}{setting}: {table.measure.label}",
-            GUIDE,
+            GUIDE if table.measure.has_direction else GUIDE.replace(_SIDES, ""),
             table.drawn_up(),
             main=main and by is None,
         )

@@ -25,15 +25,23 @@ def scope(examined: Scope, table: Mapping[str, Any], wording: Wording, source: s
     sentences, outcome = [f"{rows} in {source}{period}."], wording.column(examined.outcome)
     if examined.stages:
         sentences.append(f"The stages are {listed(map(wording.column, examined.stages), 8)}.")
+    elif examined.outcome in examined.undirected:
+        sentences.append(f"Which way is good in {outcome} was not said.")
     elif examined.decision:
-        values = listed((f"“{value}”" for value in examined.values), joined="or")
         side = "bad" if examined.adverse else "good"
-        sentences.append(f"The {side} outcome of {outcome} is {values or 'none that occurs'}.")
+        sentences.append(f"The {side} outcome of {outcome} is {quoted(examined.values)}.")
     else:
         sentences.append(f"{capital(examined.direction)} {outcome} is better.")
+    if examined.truth_favorable:
+        truth = wording.column(examined.truth)
+        sentences.append(f"The truth is {truth}, where {quoted(examined.truth_favorable)} is good.")
     if table["incomplete_rows"]:
         sentences.append(f"Rows with blanks are kept: {table['incomplete_rows']:,}.")
     return " ".join(sentences)
+
+
+def quoted(values: Sequence[object]) -> str:
+    return listed((f"“{value}”" for value in values), joined="or") or "none that occurs"
 
 
 def making(

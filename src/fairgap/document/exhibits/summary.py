@@ -23,6 +23,9 @@ def summarise(result: Result, examined: str, question: str = Summary.question) -
     waiting: dict[Place | None, list[Finding]] = {place: [] for place in (*_TURNS, "conclusion")}
     for finding in result.findings:
         waiting.setdefault(finding.place, []).append(finding)
+    is_neutral = any(finding.code == "direction_unknown" for finding in waiting["next"])
+    if is_neutral and question == Summary.question:
+        question = "How do the groups differ?"
     openers = waiting["verdict"] or waiting["conclusion"]
     opening = openers.pop(0) if openers else None
     waiting["who"][:0] = waiting["conclusion"][:1]

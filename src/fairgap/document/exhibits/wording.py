@@ -44,7 +44,8 @@ class Wording:
             bool(column.get("lower_is_better")),
         )
         measure = MEASURES[name].of(outcome, unit, lower_is_better)
-        return replace(measure, label=self.terms.figure(measure))
+        has_direction = not (self.scope and outcome in self.scope.undirected)
+        return replace(measure, label=self.terms.figure(measure), has_direction=has_direction)
 
 
 def group_name(group: str) -> str:
@@ -87,4 +88,6 @@ def _titled(title: str, unit: Unit, is_gap: bool = False) -> str:
 
 
 def _worse(measure: Measure) -> str:
+    if not measure.has_direction:
+        return ""
     return "lower" if measure.higher_is_better else "higher"

@@ -58,7 +58,7 @@ OPPOSITE_SCORE = Doubt(
     {"as_is": "Judge it as it stands"},
 )
 _SOUNDS_BAD = "its name suggests something that people would rather avoid"
-_EITHER = "what you asked for depends on which way is good, which its name does not say"
+_EITHER = "the result turns on what it means, but its name could go either way"
 
 # These read as yes and no, but have no default: which is good is asked as for any other words.
 _LETTERS = (("y", "n"), ("t", "f"))
@@ -244,12 +244,12 @@ def _against_truth(look: Look, truth: _Truth, score: _Score) -> Iterator[Ending]
         evidence = truth.doubt or f"they tend to have a {side} {first!r}"
         yield truth.ask(look, evidence, 0 if asks_score or score.is_stated else rank)
     if asks_score and is_backwards:
-        result = "a good"
+        good = "good for them"
         if truth.yes_no:
-            result = f"{truth.yes_no.yes if truth.is_yes_good else truth.yes_no.no!r} in"
+            good = repr(truth.yes_no.yes if truth.is_yes_good else truth.yes_no.no)
         yield score.ask(
-            f"People with {result} {truth.column!r} have a lower {first!r} than the others, in "
-            f"{0.5 - rank:.0%} of pairs"
+            f"People whose {truth.column!r} is {good} have a lower {first!r} than the others "
+            f"{0.5 - rank:.0%} of the time"
         )
     elif asks_score:
         yield score.ask(score.doubt)
@@ -276,8 +276,7 @@ def _likeliest_truth(
         return False, _SOUNDS_BAD if is_read_good or may_turn else ""
     if is_read_good and not may_turn:
         return True, _EITHER if sense == "either" and _turns_result(look, "truth") else ""
-    follows = "would be read as bad for them " + ("if" if may_turn else "because")
-    follows += " it is in the decision"
+    follows = f"that {'may' if may_turn else 'would'} be read as a harm, like a yes in the decision"
     if sense == "good" or is_unnamed or roles.decision is None:
         return True, follows
     # Under the turned reading, the favoured should be the people who have no yes.

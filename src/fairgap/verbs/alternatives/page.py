@@ -49,8 +49,8 @@ def describe(result: AlternativesResult) -> Document:
     wording, first = Wording(result, result.examined), result.candidates.row(0, named=True)
     scope = examined.scope(result.examined, result.table, wording, result.provenance.source)
     scope += (
-        f" It selects {numbers.percent(first['selection_rate'])} at "
-        f"{numbers.amount(first['cutoff'])}, and is judged against {wording.column(result.truth)}."
+        f" The score selects {numbers.percent(first['selection_rate'])} at "
+        f"{numbers.amount(first['cutoff'])}."
     )
     curves = list(_curves(result, wording))
     chart = next((Chart(each.title, each.draw) for each in curves if each.draw), None)

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import polars as pl
 
 from fairgap.core import numbers
+from fairgap.core.arguments import as_list
 from fairgap.core.findings import count
 from fairgap.core.words import capital
 from fairgap.document.document import (
@@ -17,6 +18,7 @@ from fairgap.document.document import (
     sections,
 )
 from fairgap.document.exhibits.conclusions import conclusion_exhibits
+from fairgap.document.exhibits.examined import quoted
 from fairgap.document.exhibits.gaps import gap_exhibits
 from fairgap.document.exhibits.summary import summarise
 from fairgap.document.exhibits.wording import Wording, group_name
@@ -31,9 +33,11 @@ _ROWS = {
 
 
 def describe(result: PooledAudit) -> Document:
+    good = as_list(result.provenance.settings.get("favorable")) or ["1", "true", "yes"]
     examined = (
         f"The decisions that a model would make for {count(result.rows, 'row')}, if the "
-        f"{result.incomplete_rows:,} with blanks had none. Those were filled {result.draws} times."
+        f"{result.incomplete_rows:,} with blanks had none. Those were filled {result.draws} times. "
+        f"A good decision is {quoted(good)}."
     )
     whole = result.comparisons.filter(pl.col("by").is_null())
     subsets = result.comparisons.drop_nulls("by").filter(measure="selection_rate", method="known")

@@ -27,6 +27,7 @@ from fairgap.document.document import (
     sections,
 )
 from fairgap.document.exhibits.conclusions import conclusion_exhibits
+from fairgap.document.exhibits.examined import quoted
 from fairgap.document.exhibits.gaps import gap_exhibits, interval_exhibit
 from fairgap.document.exhibits.shared import Record, drawn, indexed, one, split
 from fairgap.document.exhibits.summary import summarise
@@ -46,7 +47,9 @@ _TURNED = {"estimate": -pl.col("estimate"), "low": -pl.col("high"), "high": -pl.
 def describe(result: CompareResult) -> Document:
     design, table = result.design, result.table
     target = Wording(result).column(design.target)
-    counted = "favoured" if design.measure == "selection_rate" else "given the bad outcome"
+    counted = "given the bad outcome"
+    if design.measure == "selection_rate":
+        counted = f"favoured, with {quoted(design.favorable)}"
     examined = (
         f"{count(len(result.cells), 'way')} to predict {target} from "
         f"{count(len(design.features), 'column')}, each a treatment of blanks + a model, on "

@@ -216,6 +216,6 @@ def _pairs_to_read(
         )
         yield note("comparable_pairs", text, **record).at(None if place else "next")
     is_clear = any(each.is_clear and each.comparison.method == "known" for each in shared.adjusted)
-    if is_clear and not path:
+    if is_clear and not (path or shared.scope.undirected):
         text = "List the people who fared worse than someone who looks no better, to review them."
         yield note("list_pairs", text, flags=["--pairs", "pairs.csv"]).at("next")

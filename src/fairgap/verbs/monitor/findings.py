@@ -219,7 +219,7 @@ def _next_steps(
     elif result.required:
         text = f"Run this again after each {result.every}, on all the rows from the same first day."
         yield next_step("repeat", text)
-    else:
+    elif measure.has_direction:
         bound = f">={FOUR_FIFTHS}" if measure.higher_is_better else f"<={1 / FOUR_FIFTHS}"
         text = "Choose a limit, such as this one, so that a scheduled run can raise an alert."
         yield next_step("require", text, flags=["--require", f"{measure.name}.ratio{bound}"])

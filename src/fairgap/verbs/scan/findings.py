@@ -107,7 +107,7 @@ def _search(result: ScanResult, measure: Measure, terms: Terms) -> Iterator[Find
 def _next_step(result: ScanResult, data: Reading, is_located: bool) -> Finding:
     """An audit of the first pocket, whose conditions replace or join the user's own."""
     if not is_located:
-        text = "These columns single out no place of clear harm. Audit the table as a whole."
+        text = "These columns single out no place with a clear gap. Audit the table as a whole."
         return next_step("audit", text, command=command_for("audit", result.provenance))
     pocket = result.pockets.row(0, named=True)
     settled = [each["column"] for each in pocket["conditions"] if ".." not in each["value"]]

@@ -87,6 +87,9 @@ def impact(attribute: AttributeView) -> Iterator[Exhibit]:
     header = [attribute.wording.people, "Selected", "Rate", "Ratio to highest", "Below four-fifths"]
     if terms.is_harm:
         header[1:4] = capital(terms.harm), "Rate", f"Share not {terms.harm}, against the highest"
+    proviso = ""
+    if terms.undirected:
+        proviso = "This table holds only if {1} in {0} is good. ".format(*terms.undirected)
     header += ["Standard deviations", "Fisher's p", "Shortfall", "One person flips it"]
     for (outcome,), records in split(attribute.of(attribute.result.impact), "outcome"):
         words = (
@@ -97,7 +100,8 @@ def impact(attribute: AttributeView) -> Iterator[Exhibit]:
             yield Exhibit(
                 f"impact:{outcome}:{attribute.name}{key}",
                 f"Adverse impact by {attribute.label}{where}{at_stage}",
-                "The shortfall is how many more of the group would fare well if it and the "
+                f"{proviso}The shortfall is how many more of the group would fare well if it and "
+                "the "
                 "highest group had the same rate. One person flips it if moving one selection "
                 "from the highest group would put this one ahead.",
                 _table(

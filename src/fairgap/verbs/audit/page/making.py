@@ -21,7 +21,8 @@ def making(result: AuditResult) -> Methodology:
 def _facts(result: AuditResult) -> Iterator[tuple[str, str]]:
     design = result.design
     if design.decision:
-        yield "Decision", f"{design.decision}; favourable: {preview(design.favorable)}"
+        side = "counted" if design.decision in design.undirected else "favourable"
+        yield "Decision", f"{design.decision}; {side}: {preview(design.favorable)}"
     if design.truth:
         yield "Truth", f"{design.truth}; favourable: {preview(design.truth_favorable)}"
     references = result.attributes.select("attribute", "reference").rows()

@@ -27,7 +27,7 @@ def adverse_impact(
     Small numbers excuse only a gap that is also not significant (29 CFR 1607.4(D)). Otherwise a
     small group cannot set the standard, though it can still fall short of it.
     """
-    if impact.is_empty():
+    if impact.is_empty() or terms.undirected:
         return
     is_significant = (pl.col("z").abs() > _USUAL_DEVIATIONS) & (pl.col("fisher_p") < 0.05)
     candidates = [impact.filter(is_significant), among_large.with_columns(impact["set_aside"])]
