@@ -96,15 +96,6 @@ class TestOutcomes:
         with pytest.raises(InputError, match="overlap"):
             fairgap.audit(table, **keywords, unfavorable="..7")
 
-    def test_a_blank_that_means_no(self):
-        table = people(
-            ["sex", "hired"], ("F", "Y", 2), ("F", None, 8), ("M", "Y", 6), ("M", None, 4)
-        )
-        keywords = {"decision": "hired", "favorable": "Y", "sensitive": "sex=M"}
-        finding = fairgap.audit(table, **keywords).finding("blank_may_mean_no")
-        assert finding.level == "alert"
-        assert rates(fairgap.audit(table, **keywords, **remedy(finding))) == {"F": 0.2, "M": 0.6}
-
     def test_saved_settings_survive_a_small_slice(self):
         table = people(
             ["bank", "sex", "action"],

@@ -46,6 +46,10 @@ class TestNotRecorded:
         table = people({"Made": 5, "Denied": 5}, {"Made": 2, "Denied": 2, value: 6})
         assert rates(table, favorable="Made") == (0.5, 0.2)
 
+    def test_a_marker_that_comes_late_in_a_long_table(self):
+        table = people({"yes": 12_000, "no": 12_000}, {"yes": 10, "no": 30, "-": 60})
+        assert rates(table) == (0.5, 0.25)
+
     def test_a_minus_beside_a_plus_is_kept(self):
         assert rates(people({"+": 5, "-": 5}, {"+": 2, "-": 8}), favorable="+") == (0.5, 0.2)
 
@@ -108,6 +112,13 @@ class TestUncounted:
         asked = ask("audit", saved(self.TABLE), "--decision", "result", *flags, *MEN)
         assert list(asked) == [*([] if side else ["favorable_value"]), "undecided_cases"]
         assert rates(self.TABLE, *(first(asked, code) for code in asked), **side) == (0.5, 0.5)
+
+    def test_every_value_of_a_long_table_is_asked_about_at_once(self):
+        table = people({"Rejected": 24_000, "Hired": 50}, {"Hired": 10, "Pending": 60})
+        with pytest.raises(fairgap.OpenQuestions) as raised:
+            rates(table)
+        answers = [question.answers[0] for question in raised.value.questions]
+        assert rates(table, *answers) == (50 / 24_050, 1)
 
     def test_naming_both_sides_leaves_no_doubt(self):
         assert rates(self.TABLE, favorable="Hired", unfavorable="Rejected") == (0.5, 0.5)
@@ -177,6 +188,11 @@ class TestMortgages:
         path = saved(self.records({1: 50, 3: 20, 4: 5}, {1: 20, 3: 10, 4: 40}))
         asked = ask("scan", path, "--decision", "action_taken", *side, *MEN)
         assert first(asked, "mortgage_actions").flags[:2] == ["--favorable", "1"]
+
+    def test_an_invalid_code_hides_no_withdrawal(self, ask, saved):
+        path = saved(self.records({1: 50, 3: 20, 0: 5}, {1: 20, 3: 10, 4: 40}))
+        asked = ask("audit", path, "--decision", "action_taken", "--favorable", "1", *MEN)
+        assert first(asked, "mortgage_actions").flags == ["--unfavorable", "3"]
 
     def test_approvals_and_denials_alone_leave_no_doubt(self):
         table = self.records({1: 5, 3: 5}, {1: 2, 3: 8})

@@ -21,6 +21,8 @@ _AGE = "applicant_age_above_62"
 _AGES = (f"{_AGE}=62 or over where {_AGE}=Yes", f"{_AGE}=Under 62 where {_AGE}=No")
 # The lender decided nothing in actions 4 to 6, so they are set aside and counted.
 FAVORABLE, UNFAVORABLE = ("1", "2", "8"), ("3", "7")
+_EXEMPT = "1111"
+VALID = {*"12345678", _EXEMPT}
 _CODES = {
     _ACTION: (
         "Originated",
@@ -126,8 +128,9 @@ def has_layout(table: Table) -> bool:
 def is_action(table: Table, column: str, values: Iterable[str]) -> bool:
     """Whether a column has the action's codes, as the records of every year have them."""
     keys = set(map(label_key, values))
+    is_coded = keys <= {*VALID, "0", "-"} and not keys <= {"0", "1", "-"}
     is_named = label_key(column) == _ACTION and any(map(table.has, _SIGNS))
-    return is_named and keys != {"1"} and keys <= {*FAVORABLE, *UNFAVORABLE, "4", "5", "6"}
+    return is_named and is_coded
 
 
 def agrees_with(favorable: Iterable[object], unfavorable: Iterable[object]) -> bool:
@@ -157,7 +160,7 @@ def _reading(table: Table, reading: ReadOptions) -> ReadOptions:
     markers = [
         f"{name}={marker}" for name in filter(table.has, _MARKERS) for marker in _MARKERS[name]
     ]
-    markers += [f"{name}=1111" for name in table.columns if _MAY_BE_EXEMPT.fullmatch(name)]
+    markers += [f"{name}={_EXEMPT}" for name in table.columns if _MAY_BE_EXEMPT.fullmatch(name)]
     names = [
         f"{column}={name} where {column}={code}"
         for column in filter(table.has, _CODES)

@@ -1,6 +1,7 @@
 """Stream a table into counts only once nothing about it is in doubt."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -44,8 +45,13 @@ def read_settled(
         try:
             data = read(first.table, first.roles)
         except InputError:
-            settled.raise_questions()
-            raise
+            # A value that comes late may be what made an outcome unreadable.
+            new, questions = examine(_with_outcomes_counted(first), settled.settlements)
+            if not new:
+                replace(settled, questions=questions).raise_questions()
+                raise
+            settled = settle(opening, purpose, FIRST_ROWS, [*settled.settlements, *new])
+            continue
         look = _look_at_scan(first, data)
         new, questions = examine(look, settled.settlements)
         if not new:
@@ -53,6 +59,15 @@ def read_settled(
             replace(settled, questions=[*questions, *unread]).raise_questions()
             return data
         settled = settle(opening, purpose, FIRST_ROWS, [*settled.settlements, *new])
+
+
+def _with_outcomes_counted(first: Look) -> Look:
+    totals = {}
+    with suppress(InputError):
+        for name in filter(None, (first.roles.decision, first.roles.truth)):
+            cells, people = first.whole(name)[0].alias("cell").value_counts()
+            totals[name] = (cells.alias(name), people.to_numpy())
+    return replace(first, totals=totals)
 
 
 def _look_at_scan(first: Look, data: Reading) -> Look:

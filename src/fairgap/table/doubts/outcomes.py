@@ -218,12 +218,14 @@ def mortgage_actions(column: OutcomeColumn) -> Iterator[Question]:
         [value for value in sorted(column.unnamed) if label_key(value) in side]
         for side in (hmda.FAVORABLE, hmda.UNFAVORABLE)
     )
-    misread = [v for v in sorted(column.unnamed) if v not in (denials if good else approvals)]
-    if not (misread := misread if good or bad else sorted(column.unnamed)):
+    # The codes that nobody named join the other side, which is right only for that side's own.
+    rightly_read = denials if good else approvals if bad else []
+    if not (misread := sorted(set(column.unnamed) - set(rightly_read))):
         return
     flags = {}
     look, given = column.look, column.look.purpose.given
-    if look.purpose.verb == "audit" and not given.get("preset") and hmda.has_layout(look.table):
+    fits = hmda.has_layout(look.table) and set(map(label_key, column.people)) <= hmda.VALID
+    if fits and look.purpose.verb == "audit" and not given.get("preset"):
         flags["preset"] = ["--preset", hmda.HMDA]
     # An absent side is named too, or the rest would not be set aside.
     flags["codes"] = [

@@ -42,9 +42,12 @@ def stage_order(look: Look) -> Iterator[Question]:
     names, column = [stages[place] for place in order], stages[(returned @ people).argmax()]
     flags = {"reordered": [word for name in names for word in ("--stage", name)]}
     flags = flags if fits else {"waived": _waivers(labels, passed)}
+    # A dash that was settled as a blank must stay one.
+    markers = look.table.blanks.by_column.get(column, ())
+    blanks = [word for marker in markers for word in ("--missing", f"{column}={marker}")]
     yield ORDER.ask(
         column,
-        flags | {"lost": ["--as-is", column]},
+        flags | {"lost": ["--as-is", column, *blanks]},
         rows=count(int(people @ returned[stages.index(column)]), "row"),
         fits=" Another order fits the table." if fits else "",
         order=", then ".join(map(repr, names)),
