@@ -69,6 +69,11 @@ class TestHarms:
         runs = questions["outcome_direction"].runs
         assert [first(run)["status"] for run in runs] == ["worse", "better"]
 
+    @pytest.mark.parametrize("no", [None, "-"])
+    def test_a_harm_that_was_only_ticked(self, ask, saved, no):
+        questions = ask("audit", saved(counts("denied", no=no)), "--decision", "denied", *COUNTED)
+        assert first(questions["blank_outcome"].runs[0])["status"] == "worse"
+
     def test_a_label_can_name_the_harm(self):
         keywords = {"decision": "y", "count": "people", "sensitive": "group"}
         assert not asked(fairgap.audit, counts("y"), **keywords)
@@ -116,6 +121,13 @@ class TestTruths:
         keywords = {"decision": "denied", "unfavorable": "yes", "count": "people"}
         assert not asked(fairgap.audit, table, **keywords, truth=truth, sensitive="group")
 
+    @pytest.mark.parametrize("truth", ["repaid", "defaulted"])
+    def test_so_it_is_where_letters_must_be_named(self, ask, saved, truth):
+        roles = ("--decision", "denied", "--truth", truth)
+        assert "truth_direction" in ask(
+            "audit", saved(self.loans(truth, "Y", "N")), *roles, *COUNTED
+        )
+
     def test_a_model_of_a_harm(self):
         table = pl.DataFrame(scored(truth="defaulted", rows=80))
         keywords = {"sensitive": "group", "truth": "defaulted", "features": "s", "draws": 2}
@@ -162,6 +174,11 @@ class TestScores:
         table = saved(scored(score, truth, slope))
         questions = ask("audit", table, "--score", score, "--truth", truth, *flags, *self.ROLES)
         assert list(questions) == [f"{name}_direction" for name in expected]
+
+    def test_nor_does_naming_the_good_truth(self, ask, saved):
+        table = scored()
+        table = saved(table | {"y": [("closed", "lost")[value] for value in table["y"]]})
+        assert "score_direction" in ask("audit", table, "--score", "s", "--truth", "y", *self.ROLES)
 
     def test_a_known_truth_settles_a_name(self):
         table = scored("risk_score", "repaid")
