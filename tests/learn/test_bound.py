@@ -191,15 +191,15 @@ def test_levelling_down_is_named():
     y = random.random(4000) < np.where(z, expit(3 * merit), 0.02)
     X = np.column_stack([merit * z, z])
     model = FairClassifier(bound=0.2, **LINEAR).fit(X, y, sensitive_features=z)
-    assert {"levelling_down", "group_restated"} <= set(codes(model))
+    assert {"levelling_down", "feature_restates_group"} <= set(codes(model))
 
 
 def test_two_restated_groups_are_named_although_a_third_is_hidden():
     people = draw(900, 2, 0)
     z = np.where(np.arange(900) % 3, people.z, 2)
     restating = replace(people, X=np.column_stack([people.X, people.z]))
-    assert "group_restated" in codes(fit(restating, z, bound=0.9, **LINEAR))
-    assert "group_restated" not in codes(fit(people, z, bound=0.9, **LINEAR))
+    assert "group_inferable" in codes(fit(restating, z, bound=0.9, **LINEAR))
+    assert "group_inferable" not in codes(fit(people, z, bound=0.9, **LINEAR))
 
 
 @pytest.mark.parametrize("constraint", ["demographic_parity", "equalized_odds"])

@@ -89,7 +89,7 @@ def adjusted_comparisons(
             contrasts = no_gaps(attribute, measure.is_proportion and not linear)
         else:
             contrasts = adjustment.contrasts
-            findings += adjustment_findings(attribute, measure, method, adjustment)
+            findings += adjustment_findings(attribute, method, adjustment)
         odds = tipping_odds(attribute, method, adjustment)
         comparisons.append(as_comparison(attribute, measure, method, contrasts, confidence, odds))
     return comparisons, list(dict.fromkeys(findings))
@@ -149,11 +149,11 @@ def _given_controls(
 
 
 def adjustment_findings(
-    attribute: Attribute, measure: Measure, method: str, adjustment: Adjustment
+    attribute: Attribute, method: str, adjustment: Adjustment
 ) -> Iterator[Finding]:
     """What holds of the controls is said once, for the main method."""
     if method == attribute.main.method:
-        return cautions(adjustment, measure.unit)
+        return cautions(adjustment)
     return lacking_figures(adjustment, method)
 
 

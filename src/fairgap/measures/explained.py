@@ -63,18 +63,6 @@ def mid_ranks(values: np.ndarray, rows: np.ndarray) -> np.ndarray:
     return (np.cumsum(tied) - tied / 2)[places]
 
 
-def variance_explained(levels: np.ndarray, values: np.ndarray, rows: np.ndarray) -> float:
-    """The adjusted R² of the levels' means. It is 0 for an identifier, which leaves no freedom."""
-    sizes = np.bincount(levels, rows)
-    freedom = sizes.sum() - np.count_nonzero(sizes)
-    if freedom < sizes.sum() / 2 or not freedom:
-        return 0.0
-    means = np.bincount(levels, rows * values) / np.maximum(sizes, 1)
-    within = rows @ (values - means[levels]) ** 2 / freedom
-    total = rows @ (values - np.average(values, weights=rows)) ** 2 / (sizes.sum() - 1)
-    return float(1 - within / total) if total else 0.0
-
-
 def explain_gap(
     levels: np.ndarray,
     decision: np.ndarray,

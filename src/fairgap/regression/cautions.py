@@ -5,27 +5,21 @@ from collections.abc import Iterator
 
 import numpy as np
 import polars as pl
-from scipy.special import chdtrc
 
 from fairgap.core.errors import preview
 from fairgap.core.findings import Finding, alert, caution, count, note
-from fairgap.core.units import Unit
-from fairgap.measures.explained import variance_explained
 from fairgap.regression.adjusted import Adjustment
-from fairgap.regression.controls import BLANK, MOST_TERMS, Control
+from fairgap.regression.controls import BLANK, Control
 from fairgap.regression.fit import Fit
 from fairgap.regression.sample import Sample
+from fairgap.table.columns.association import variance_explained
 from fairgap.table.columns.blanks import words_among_numbers
 from fairgap.table.groups import REST
 
-# Shares of variance that one control explains.
+# The share of a group's variance that one control explains.
 PROXY = 0.25
-LEAKS_DECISION, LEAKS_SCORE = 0.7, 0.95
 FEWEST_PROXY_ROWS = 10
 FEWEST_ROWS_PER_TERM = 10
-# Whole numbers look like codes if levels fit better with this p-value, and move the gap by more
-# than its standard error and by this share of itself.
-CODES_P_VALUE, CODES_MOVE = 1e-3, 0.25
 # The figure that a group lacks, and why, by the cause.
 _NO_FIGURE = {
     "aliased": ("collinear_controls", "gap", "the controls alone tell the groups apart"),
@@ -35,11 +29,9 @@ _NO_FIGURE = {
 }
 
 
-def cautions(adjustment: Adjustment, unit: Unit) -> Iterator[Finding]:
+def cautions(adjustment: Adjustment) -> Iterator[Finding]:
     for control in adjustment.controls:
         yield from _read_as_text(control)
-        yield from _codes_as_numbers(adjustment, control, unit)
-        yield from _leaks_outcome(control, adjustment.sample)
         yield from _proxy_for_group(control, adjustment.sample)
     yield from lacking_figures(adjustment)
     yield from _fit_cautions(adjustment.fit)
@@ -76,61 +68,6 @@ def _read_as_text(control: Control) -> Iterator[Finding]:
         yield alert("control_read_as_text", text, flags=flags, **facts).at("reading")
 
 
-def _codes_as_numbers(adjustment: Adjustment, control: Control, unit: Unit) -> Iterator[Finding]:
-    if control.kind != "whole":
-        return
-    fit, sample, levels = adjustment.fit, adjustment.sample, control.as_levels()
-    added = levels.width - control.width
-    if not 0 < added <= min(sample.people / 2, MOST_TERMS - fit.design.width):
-        return
-    freedom = sample.people - fit.design.width
-    if freedom <= added or not _could_fit_better(fit, levels, added):
-        return
-    controls = [levels if other is control else other for other in adjustment.controls]
-    coded = Adjustment(sample, controls, adjustment.confidence)
-    noise = 1 if sample.binary else max(coded.fit.deviance / (freedom - added), 1e-300)
-    design_effect = sample.weight**2 @ sample.count / sample.people
-    if chdtrc(added, (fit.deviance - coded.fit.deviance) / noise / design_effect) > CODES_P_VALUE:
-        return
-    moves = []
-    for column, label in zip(sample.columns[1:], sample.labels[1:], strict=True):
-        slope, coded_gap = adjustment.effects[column].difference, coded.effects[column].difference
-        gaps = slope.estimate.item(), coded_gap.estimate.item()
-        least = max((coded_gap.high - coded_gap.low).item() / 4, CODES_MOVE * max(map(abs, gaps)))
-        if abs(gaps[0] - gaps[1]) > least:
-            people = sample.count @ (sample.likeliest == sample.columns.index(column))
-            moves.append((people, label, gaps))
-    if moves:
-        _, group, (as_numbers, as_levels) = max(moves)
-        text = (
-            f"{control.name!r} was read as an amount, but behaves like a set of codes. Among "
-            f"comparable people, the gap for {group} against {sample.labels[0]} is "
-            f"{unit.gap(as_numbers)} as it was read, and {unit.gap(as_levels)} with codes."
-        )
-        yield alert(
-            "codes_as_numbers",
-            text,
-            column=control.name,
-            attribute=sample.attribute,
-            group=group,
-            reference=sample.labels[0],
-            gap_as_numbers=as_numbers,
-            gap_as_levels=as_levels,
-            flags=["--categorical", control.name],
-        ).at("reading")
-
-
-def _could_fit_better(fit: Fit, levels: Control, added: int) -> bool:
-    """A lenient test of the residuals' means by level, which spares most controls a second fit."""
-    sample, codes = fit.sample, levels.factor.codes
-    sums, sizes = (
-        np.bincount(codes, np.sum(sample.mass * values, axis=0))
-        for values in (fit.residuals, fit.variances)
-    )
-    noise = 1 if sample.binary else fit.deviance / sample.people
-    return bool(np.sum(sums**2 / np.maximum(sizes, 1e-9)) > noise * (added + added**0.5))
-
-
 def _proxy_for_group(control: Control, sample: Sample) -> Iterator[Finding]:
     """A control that tells some group from the reference."""
     names, attribute = sample.labels, sample.attribute
@@ -152,21 +89,6 @@ def _proxy_for_group(control: Control, sample: Sample) -> Iterator[Finding]:
         )
         facts = {"column": control.name, "attribute": attribute, "correlation": share**0.5}
         yield caution("control_is_proxy", text, group=name, reference=names[0], **facts)
-
-
-def _leaks_outcome(control: Control, sample: Sample) -> Iterator[Finding]:
-    if not np.ptp(sample.outcome):
-        return
-    share = variance_explained(control.bins, sample.outcome, sample.count)
-    if control.numbers is not None and sample.people >= FEWEST_PROXY_ROWS:
-        spread = np.cov(control.numbers, sample.outcome, aweights=sample.count, ddof=0)
-        share = max(share, spread[0, 1] ** 2 / spread[0, 0] / spread[1, 1])
-    if share >= (LEAKS_DECISION if sample.binary else LEAKS_SCORE):
-        text = (
-            f"Control {control.name!r} all but gives away the outcome: alone it accounts for "
-            f"{share:.0%} of the differences. If it was recorded after the outcome, leave it out."
-        )
-        yield caution("control_leaks_outcome", text, column=control.name, share=share)
 
 
 def _fit_cautions(fit: Fit) -> Iterator[Finding]:

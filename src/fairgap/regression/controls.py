@@ -34,7 +34,7 @@ class Control:
     numbers: np.ndarray | None = None
     centre: float = 0.0
     scale: float = 1.0
-    # label, band, date, number, or whole for whole numbers, which could be codes.
+    # label, band, date or number.
     kind: str = "label"
 
     @classmethod
@@ -47,8 +47,7 @@ class Control:
             values = cells.cast(pl.Float64).to_numpy()
             if kind == "date":
                 return cls._of_numbers(cells.name, 1970 + values / DAYS_IN_YEAR, count, kind)
-            is_whole = np.all(values[~blank] % 1 == 0)
-            return cls._of_numbers(cells.name, values, count, "whole" if is_whole else "number")
+            return cls._of_numbers(cells.name, values, count, "number")
         levels = Levels.of(cells)
         number = len(levels.labels)
         labels = [*levels.labels, BLANK] if blank.any() else levels.labels
@@ -90,14 +89,6 @@ class Control:
         # A value that is itself a cut, such as a common zero, gets a bin of its own.
         bins = np.searchsorted(cuts, self.numbers) + np.searchsorted(cuts, self.numbers, "right")
         return np.where(present, bins + 1, 0)
-
-    def as_levels(self) -> "Control":
-        """A number with a level for each of its values."""
-        assert self.numbers is not None
-        values = np.where(self.factor.codes == 0, self.numbers, np.inf)
-        seen, codes = np.unique(values, return_inverse=True)
-        levels = Control(self.name, Factor(codes, len(seen) - 1), self.count, [""] * len(seen))
-        return levels._ordered(np.argsort(-np.bincount(codes, self.count), kind="stable").tolist())
 
     def in_order(self) -> "Control":
         """The control with the baseline that R and Stata take: its first number or word."""

@@ -89,7 +89,7 @@ class Specification:
         named = replace(gap, absent=gap.absent | {sample.rest}, odds_to_reverse=None)
         return replace(
             explanation,
-            findings=list(adjustment_findings(attribute, measure, method, adjustment)),
+            findings=list(adjustment_findings(attribute, method, adjustment)),
             steps=[
                 replace(named, source={"difference": gaps}, keys={"control": control})
                 for control, gaps in self._steps(method, adjustment)

@@ -86,24 +86,6 @@ class RowsToFill:
         """A value as the table first spells it."""
         return str(self.cells[name][int(np.argmax(self.columns[name].values == value))]).strip()
 
-    def doubtful_fills(self) -> Iterator[Finding]:
-        incomplete = self.incomplete
-        if names := [name for name, column in incomplete.items() if column.blank.mean() > 0.5]:
-            text = (
-                f"Most cells of {preview(names)} are imputed. If a blank there means 'does not "
-                "apply', leave the column out."
-            )
-            yield caution(
-                "mostly_imputed", text, columns=names, flags=["--ignore", ",".join(names)]
-            )
-        if names := [name for name, column in incomplete.items() if _is_identifier(column)]:
-            text = (
-                f"Nearly every value differs in {preview(names)}, as in an identifier. The "
-                "blanks took other rows' values: leave such a column out."
-            )
-            flags = ["--ignore", ",".join(names)]
-            yield caution("identifier_imputed", text, columns=names, flags=flags)
-
     def undeclared_structure(self, drawing: DrawOptions) -> Iterator[Finding]:
         """Columns that look constant within a person, or derived, but were filled without that."""
         if self.cluster is None:
@@ -149,7 +131,3 @@ def blanked(cells: pl.Series, rows: np.ndarray) -> pl.Series:
     kept[rows] = False
     unnamed = cells.alias("")
     return unnamed.zip_with(pl.Series(kept), unnamed.clear(len(cells))).alias(cells.name)
-
-
-def _is_identifier(column: CodedColumn) -> bool:
-    return len(column.coding.levels) > max(20, 0.9 * len(column.known))

@@ -7,7 +7,7 @@ import polars as pl
 
 from fairgap.analysis.conclusion import Conclusion
 from fairgap.core.errors import preview
-from fairgap.core.findings import Finding, alert, caution, count, note
+from fairgap.core.findings import Finding, caution, count, note
 from fairgap.core.numbers import percent
 from fairgap.core.units import SHARE
 from fairgap.core.words import listed
@@ -16,14 +16,12 @@ from fairgap.measures.multiplicity import bonferroni
 from fairgap.narrative.conclusions import next_step, who_fares_worse
 from fairgap.narrative.terms import Terms
 from fairgap.verbs.compare.grid import Grid, GridCell, Record, Run, cell_of, is_clear
-from fairgap.verbs.compare.inspection import most_predictive
 from fairgap.verbs.compare.plan import LISTWISE
 from fairgap.verbs.compare.rows import FEWEST_TRAINING_ROWS
 from fairgap.verbs.compare.scores import FEWEST_ROWS_FOR_GAP
 from fairgap.verbs.compare.trial import TOO_SMALL
 
 Frames = Mapping[str, pl.DataFrame]
-_SUSPICIOUS_MCC = 0.9
 _FEW_SPLITS = 5
 # A model that finds less than this share of one outcome is hardly deciding anything.
 _FEW_FOUND = 0.2
@@ -34,26 +32,21 @@ def write_findings(
 ) -> Iterator[Finding]:
     cells = frames["cells"].to_dicts()
     best = next(cell for cell in cells if cell["chosen"])
-    leak = _leak(grid, cells[0], frames["ranking"])
     whole = [conclusion for conclusion in conclusions if conclusion.comparison.by is None]
     own = [each for each in whole if cell_of(each.comparison.keys) == cell_of(best)]
     gaps = list(who_fares_worse(own, terms, f"under {_name(grid, best)}"))
-    yield from _recommendation(grid, cells, best, leak)
+    yield from _recommendation(grid, cells, best)
     yield from _runners_up(grid, cells)
     yield from gaps[:1]
     yield from _treatment_effects(grid, frames["differences"].filter(subset="all"), terms)
     yield from _unserved(grid, frames["unserved"], terms)
     yield from _largest_gap(grid, frames["results"], best, terms)
     yield from gaps[1:]
-    if leak:
-        text = f"Predictions this good often mean that a column gives the outcome away: {leak!r}."
-        yield alert("possible_leak", text, column=leak, flags=["--ignore", leak]).at("next")
     yield from _rare_outcome(grid, frames["confusion"], best)
     yield from _gap_driver(grid, frames["ablation"])
     yield from _stress(grid, frames["stress"], best)
-    if not leak:
-        text = "The best of many looks a little better than it is. Confirm your choice on new rows."
-        yield next_step("confirm", text)
+    text = "The best of many looks a little better than it is. Confirm your choice on new rows."
+    yield next_step("confirm", text)
     yield from _undefined(frames["results"])
     yield from _settings(grid, frames["tuned"])
     yield from _left_out(grid)
@@ -63,16 +56,7 @@ def _name(grid: Grid, record: Record) -> str:
     return cell_of(record).name(with_encoding=len(grid.plan.encodings) > 1)
 
 
-def _leak(grid: Grid, best: Record, ranking: pl.DataFrame) -> str | None:
-    if best["mcc"] <= _SUSPICIOUS_MCC:
-        return None
-    leading = ranking.sort("importance", maintain_order=True)["column"].to_list()
-    return leading[-1] if leading else most_predictive(grid.data, 1)[0]
-
-
-def _recommendation(
-    grid: Grid, cells: Sequence[Record], best: Record, leak: str | None
-) -> Iterator[Finding]:
+def _recommendation(grid: Grid, cells: Sequence[Record], best: Record) -> Iterator[Finding]:
     """The sentence that concludes, and then any cells that buy a smaller gap with quality."""
 
     def described(cell: Record) -> str:
@@ -82,12 +66,7 @@ def _recommendation(
         return f"{_name(grid, cell)} ({figures})"
 
     fairer, predicts = _fairer(grid, cells, best), best["mcc_low"] > 0
-    if leak:
-        text = (
-            f"Do not rely on {described(best)} until you know that {leak!r} does not give the "
-            "outcome away."
-        )
-    elif not predicts:
+    if not predicts:
         text = f"Nothing to recommend: {described(best)} does little better than guessing."
     elif len(cells) == 1:
         text = f"Only {described(best)} was tried."
@@ -99,10 +78,10 @@ def _recommendation(
         gap = "though others have a clearly smaller gap" if fairer else gap
         text = f"Use {described(best)}: {reason}, {gap}."
     names = [_name(grid, cell) for cell in fairer]
-    facts = {"recommended": _name(grid, best) if predicts else None, "fairer": names, "leak": leak}
-    level = caution if leak or not predicts else note
+    facts = {"recommended": _name(grid, best) if predicts else None, "fairer": names}
+    level = note if predicts else caution
     yield level("recommendation", text, **facts).at("conclusion")
-    if fairer and predicts and not leak:
+    if fairer and predicts:
         text = f"For a clearly smaller gap, take {' or '.join(map(described, fairer))}."
         yield next_step("fairer", text)
 

@@ -135,14 +135,6 @@ def _notes(data: StudyRows, empty: list[str]) -> Iterator[Finding]:
             yield caution("unknown_group", text, attribute=groups.attribute, rows=unknown).at(
                 "sure"
             )
-    labels = [column for column in data.features if column.dtype == pl.String]
-    if unique := [c.name for c in labels if c.n_unique() > max(50, len(data.truth) / 2)]:
-        text = (
-            f"Most rows have a value of their own in {preview(unique)}. Leave identifiers out, or "
-            "name the one for people as the cluster."
-        )
-        flags = ["--ignore", ",".join(unique)]
-        yield caution("identifier_feature", text, columns=unique, flags=flags)
 
 
 @dataclass(frozen=True)

@@ -24,6 +24,8 @@ from fairgap.core.options import as_keywords
 from fairgap.core.threads import one_thread
 from fairgap.learn.features import Features
 from fairgap.table.arrays import check_aligned, one_column
+from fairgap.table.doubts.factors import alerts
+from fairgap.table.doubts.look import Look, Purpose
 from fairgap.table.outcomes import Outcome, read_outcome
 from fairgap.table.source import open_table
 from fairgap.verbs.fit import inputs
@@ -34,6 +36,7 @@ from fairgap.verbs.fit.result import FitResult
 
 _WARNED = {
     "bound_unsupported",
+    "identifier_named",
     "rate_unreachable",
     "poor_overlap",
     "sensitive_feature_dropped",
@@ -215,6 +218,8 @@ class FairClassifier(ClassifierMixin, BaseEstimator):
             given = None if given is None else _safe_indexing(given, used)
             roles = replace(rows.roles.options, favorable=outcome.favorable)
             options, notes = replace(options, roles=roles), notes + dropped
+            purpose = Purpose("fit", options.given())
+            notes += tuple(alerts(Look.at(rows.table, rows.roles, purpose)))
             self._learn(Examples(rows, options, outcome, classes, favorable, notes, given, scorer))
         except InputError as error:
             error.args = (as_keywords(str(error), self.get_params(deep=False)),)

@@ -47,7 +47,7 @@ def about_groups(evaluation: Evaluation) -> Iterator[Finding]:
         text = f"The bound does not cover {preview(omitted)}, with fewer than {fewest:,} rows."
         yield caution("groups_omitted", text, groups=omitted, min_group=fewest)
     if evaluation.options.paper.group_input != "true":
-        yield from _restated(training.groups, evaluation.frontier.group_chances)
+        yield from _inferable(training.groups, evaluation.frontier.group_chances)
     if not (unknown := int((training.groups.codes < 0).sum())):
         return
     opening = f"{attribute!r} is blank in {count(unknown, 'row')}, and all rows train the model."
@@ -87,10 +87,8 @@ def about_features(schema: Schema, typed: pl.DataFrame, learner: Any) -> Iterato
     if empty := [feature.name for feature in schema.features if feature.blank_share == 1]:
         yield note("empty_features", f"Blank in every row: {preview(empty)}.", columns=empty)
     if unique := [feature.name for feature in schema.features if feature.other_share > 0.5]:
-        text = (
-            f"Most values of {preview(unique)} are too rare to learn from. Leave out identifiers."
-        )
-        yield caution("rare_levels", text, columns=unique)
+        text = f"Most values of {preview(unique)} are too rare to learn from."
+        yield note("rare_levels", text, columns=unique)
     if typed.height < MIN_BOOSTING_ROWS and learner == "boosting":
         text = f"{count(typed.height, 'row')} are too few for boosting, so the model is logistic."
         yield note("too_few_for_boosting", text, rows=typed.height)
@@ -243,7 +241,7 @@ def _levelling(evaluation: Evaluation) -> Iterator[Finding]:
         yield caution("levelling_down", text, group=groups.names[loser], **facts)
 
 
-def _restated(groups: Groups, chances: np.ndarray) -> Iterator[Finding]:
+def _inferable(groups: Groups, chances: np.ndarray) -> Iterator[Finding]:
     """Say so if the features give two groups away, since users may believe them to be unused."""
     members = [chances[groups.codes == code] for code in range(len(groups.names))]
     for a, b in combinations(range(len(members)), 2):
@@ -256,10 +254,10 @@ def _restated(groups: Groups, chances: np.ndarray) -> Iterator[Finding]:
                 1 - wrong / (len(first) + len(second)),
             )
             text = (
-                f"The features all but restate {groups.attribute!r}: they tell {names[0]!r} from "
+                f"Together the features reveal {groups.attribute!r}: they tell {names[0]!r} from "
                 f"{names[1]!r} in {percent(right)} of rows. Leaving it out does not hide it."
             )
-            yield caution("group_restated", text, groups=names, accuracy=float(right))
+            yield note("group_inferable", text, groups=names, accuracy=float(right))
             return
 
 

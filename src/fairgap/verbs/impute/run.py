@@ -138,7 +138,6 @@ class Imputation:
         if names := [name for name in columns.filter(filled=0)["column"] if name in wanted]:
             text = f"The blanks of {preview(names)} stay blank: there was no value to learn from."
             yield alert("column_not_imputed", text, columns=names)
-        yield from self.rows.doubtful_fills()
         yield from self.rows.undeclared_structure(self.drawing)
         yield from self.rows.misread_columns()
         yield from self.log.notes()

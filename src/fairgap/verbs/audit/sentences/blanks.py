@@ -15,6 +15,7 @@ from fairgap.core.findings import Finding, alert, caution, count, note
 from fairgap.core.words import listed
 from fairgap.measures.comparison import Comparison, Gap
 from fairgap.narrative.terms import apart, pair
+from fairgap.table.columns.association import leak_strength
 from fairgap.verbs.audit.result import AuditResult, Missingness, RowCounts
 
 _UNTESTABLE = "No test can tell whether blanks also depend on the values that they hide."
@@ -145,12 +146,6 @@ def _change(gap: Gap, dropped: Gap) -> str:
     return f"move the gap between {pair(gap)} from {ends}"
 
 
-LEAK_CORRELATION = 0.7
-# A side of a column gives the outcome away if it lacks all but this share of the many
-# exceptions that chance would put there.
-_EXCEPTIONS, _MANY = 0.02, 25
-
-
 def leaks(data: Reading, holed: Sequence[str]) -> Iterator[Finding]:
     """Among the features that have blanks."""
     places = {name: at for at, name in enumerate(data.roles.features)}
@@ -160,7 +155,7 @@ def leaks(data: Reading, holed: Sequence[str]) -> Iterator[Finding]:
         for name in holed:
             cell = 2 * data.merged.is_blank(places[name]) + (outcome == 1)
             counts = np.bincount(cell, counted, 4).reshape(2, 2)
-            if strength := _leak(counts):
+            if strength := leak_strength(counts):
                 found.append((-strength, name, counts[:, 1] / counts.sum(axis=1)))
         if found:
             found.sort(key=lambda leak: leak[:2])
@@ -175,16 +170,3 @@ def leaks(data: Reading, holed: Sequence[str]) -> Iterator[Finding]:
                 outcome=coded.outcome.column,
                 flags=["--ignore", ",".join([*data.roles.columns("ignore"), *names])],
             )
-
-
-def _leak(counts: np.ndarray) -> float:
-    """How strongly blanks (rows) give away the outcome (columns), or 0 if they do not."""
-    margins = np.outer(counts.sum(axis=1), counts.sum(axis=0))
-    if not margins.all():
-        return 0.0
-    expected = margins / counts.sum()
-    correlation = abs(np.linalg.det(counts)) / np.sqrt(margins[0, 0] * margins[1, 1])
-    # In a handful of rows, any two columns may happen to agree.
-    is_sure = correlation**2 * counts.sum() > 15
-    one_sided = ((expected >= _MANY) & (counts <= _EXCEPTIONS * expected)).any()
-    return float(correlation) if (correlation >= LEAK_CORRELATION and is_sure) or one_sided else 0.0

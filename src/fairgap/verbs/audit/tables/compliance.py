@@ -21,7 +21,6 @@ from fairgap.measures.explained import (
     explain_gap,
     explanatory_levels,
     mid_ranks,
-    variance_explained,
 )
 from fairgap.measures.measure import Measure
 from fairgap.measures.membership import Membership
@@ -32,6 +31,7 @@ from fairgap.measures.significance import (
     selections,
     two_by_two,
 )
+from fairgap.table.columns.association import variance_explained
 from fairgap.verbs.audit.result import SCHEMAS
 
 # A column that accounts for this share of the variance in the outcome's ranks is the outcome again.
