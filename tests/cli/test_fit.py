@@ -196,6 +196,8 @@ def test_adult_by_the_commands_alone(cli, shared, tmp_path):
         "sex",
         "--ignore",
         "fnlwgt",
+        "--as-is",
+        "relationship",
     ]
     cli("fit", tmp_path / "train.csv", *roles, "--out", tmp_path / "m")
     cli("predict", tmp_path / "m", tmp_path / "test.csv", "--out", tmp_path / "out.parquet")

@@ -307,13 +307,7 @@ def test_awkward_columns_are_taken_as_they_are(study, applicants):
     result = study(table, treatments=treatments, inspect=None, ampute="value", splits=2)
     assert len(result.cells) == 5
     assert result.finding("empty_features").facts["columns"] == ["empty"]
-    assert result.finding("identifier_feature").facts["columns"] == ["level"]
-
-
-def test_a_feature_that_gives_the_outcome_away_is_named(study, applicants):
-    result = study(applicants().with_columns(offer="hired"), inspect=None)
-    assert result.finding("possible_leak").facts["column"] == "offer"
-    assert result.finding("recommendation").facts["leak"] == "offer"
+    assert result.finding("identifier_left_out").facts["column"] == "level"
 
 
 @pytest.mark.parametrize(

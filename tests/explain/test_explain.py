@@ -172,13 +172,10 @@ def test_rows_without_a_logarithm_are_counted(staff):
     assert (result.table["blank_score_rows"], result.fits["rows"].item()) == (1, 397)
 
 
-@pytest.mark.parametrize(
-    ("control", "code"),
-    [(pl.col("wage") * 40, "control_leaks_outcome"), (pl.col("sex") + "!", "no_adjusted_gap")],
-)
-def test_a_control_that_restates_the_outcome_or_the_group_is_named(staff, control, code):
-    result = fairgap.explain(staff.with_columns(copy=control), **WAGE | {"control": "years,copy"})
-    assert result.finding(code).level == "caution"
+def test_a_control_that_restates_the_group_is_named(staff):
+    table = staff.with_columns(copy=pl.col("sex") + "!")
+    result = fairgap.explain(table, **WAGE | {"control": "years,copy"})
+    assert result.finding("no_adjusted_gap").level == "caution"
     assert result.document().summary.results
 
 

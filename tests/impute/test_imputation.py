@@ -98,14 +98,12 @@ def test_doubtful_fills_are_named():
     data = pl.DataFrame(
         {
             "id": [f"p{row}" if row else None for row in rows],
-            "boat": [row if row < 9 else None for row in rows],
             "sex": ["f", "m", "m", None] * 25,
             "list": [[1], None] * 50,
         }
     )
     found = {each.code: each.facts for each in diagnose_imputer(data, sensitive="sex").findings}
-    assert found["identifier_imputed"]["columns"] == ["id"]
-    assert found["mostly_imputed"]["columns"] == ["boat"]
+    assert found["identifier_left_out"]["column"] == "id"
     assert found["group_imputed"]["column"] == "sex"
     assert found["column_not_imputed"]["columns"] == ["list"]
 

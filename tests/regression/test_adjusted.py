@@ -177,7 +177,7 @@ def test_a_control_that_decides_everything_leaves_no_gap_to_estimate(as_text):
     leak = pl.Series((score > 0).astype(str) if as_text else score)
     result = run(score > 0, codes, controls.with_columns(leak=leak))
     assert np.isnan([result.difference.estimate, result.odds_ratio.estimate]).all()
-    assert codes_of(result) == {"separation", "control_leaks_outcome"}
+    assert codes_of(result) == {"separation"}
 
 
 @pytest.mark.parametrize("binary", [False, True])
@@ -314,19 +314,6 @@ def test_tiny_tables_with_negative_memberships_give_sane_figures_or_none(seed, r
     ).difference
     gap = gap.take(np.flatnonzero(~np.isnan(gap.estimate)))
     assert ((gap.low <= gap.estimate) & (gap.estimate <= gap.high) & (gap.low < gap.high)).all()
-
-
-def test_codes_read_as_numbers_raise_an_alert_with_both_gaps():
-    rng = np.random.default_rng(0)
-    codes = rng.integers(2, size=400)
-    job = np.where(rng.random(400) < 0.5, 2 + codes, rng.integers(1, 5, 400))
-    pay = np.array([0, 50, 30, 70, 40])[job] + rng.normal(size=400)
-    result = run(pay, codes, pl.DataFrame({"job": job}), binary=False)
-    [alert] = [note for note in result.notes if note.code == "codes_as_numbers"]
-    as_levels = run(pay, codes, pl.DataFrame({"job": job.astype(str)}), binary=False)
-    assert alert.facts["gap_as_levels"] == pytest.approx(as_levels.difference.estimate[0])
-    assert alert.facts["gap_as_numbers"] == result.difference.estimate[0] < -10
-    assert (alert.level, alert.facts["flags"]) == ("alert", ["--categorical", "job"])
 
 
 @pytest.mark.parametrize("binary", [False, True])

@@ -14,9 +14,10 @@ from fairgap.core.findings import Finding, caution, note
 from fairgap.core.progress import track
 from fairgap.core.words import listed
 from fairgap.measures.tally import dense
-from fairgap.regression.cautions import LEAKS_DECISION, LEAKS_SCORE
 from fairgap.verbs.scan.conditions import Dimension
 
+# A column that explains these shares of the outcome's variance restates it.
+LEAKS_DECISION, LEAKS_SCORE = 0.7, 0.95
 MOST_COLUMNS, MOST_LABELS, MOST_LEVELS = 100, 200, 2_000
 # For each pair of groups.
 MOST_RULES, MOST_PASSES = 1_000_000, 2_700
