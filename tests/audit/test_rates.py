@@ -185,7 +185,13 @@ def test_an_undefined_rate_is_null_with_its_reason():
 def test_weights_count_and_their_scale_does_not():
     rows = table(d="1 0 1 0", g="a a b b").with_columns(w=pl.Series([3, 1, 1, 1]))
     small, large = (
-        audit(rows.with_columns(pl.col("w") * scale), decision="d", sensitive="g", weight="w")
+        audit(
+            rows.with_columns(pl.col("w") * scale),
+            decision="d",
+            sensitive="g",
+            weight="w",
+            as_is="w",
+        )
         for scale in (1, 1000)
     )
     assert [one(small.rates, group=group)["estimate"] for group in "ab"] == [0.75, 0.5]
