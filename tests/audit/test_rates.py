@@ -7,7 +7,8 @@ from pytest import approx
 from scipy import stats
 from sklearn import metrics
 
-from fairgap import InputError, audit
+from fairgap import audit
+from fairgap.core.questions import OpenQuestions
 from tests.audit.lookup import one, selected, table
 
 
@@ -215,8 +216,10 @@ def test_none_of_200_has_a_ratio_interval_from_zero():
 )
 def test_the_favourable_value_is_asked_for(values, favorable, rate):
     rows = table(d=values, g="a a b b")
-    with pytest.raises(InputError, match=f"'{values.split()[0]}'.*`favorable`"):
+    with pytest.raises(OpenQuestions) as raised:
         audit(rows, decision="d", sensitive="g")
+    (question,) = raised.value.questions
+    assert {answer.keywords["favorable"] for answer in question.answers} == set(values.split())
     result = audit(rows, decision="d", favorable=favorable, sensitive="g")
     assert one(result.rates, group="a")["estimate"] == rate
 
