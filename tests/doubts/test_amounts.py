@@ -145,6 +145,19 @@ def test_many_with_no_pay_are_asked_about(ask, saved):
     assert reported(blank) == mean_gap(columns, columns["salary"] > 0)
 
 
+def test_the_classifier_fits_a_code_with_an_alert():
+    columns = payroll()
+    columns["years"][:40] = 999
+    model = fairgap.FairClassifier(bound=0.3, estimator="logistic", group_estimator="logistic")
+    with pytest.warns(UserWarning, match="999"):
+        model.fit(
+            pl.DataFrame(columns).select("years"),
+            columns["salary"] > 55_000,
+            sensitive_features=columns["sex"],
+        )
+    assert model.result_.finding("code_among_numbers").facts["values"] == [999]
+
+
 def test_the_survey_has_two_slips_and_the_county_none(shared):
     path = shared / "data" / "eu-it-salaries-2020.csv.gz"
     keywords = {"pay": "Yearly brutto salary (without bonus and stocks) in EUR"}

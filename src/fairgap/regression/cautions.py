@@ -4,16 +4,14 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 import numpy as np
-import polars as pl
 
 from fairgap.core.errors import preview
-from fairgap.core.findings import Finding, alert, caution, count, note
+from fairgap.core.findings import Finding, caution, count, note
 from fairgap.regression.adjusted import Adjustment
-from fairgap.regression.controls import BLANK, Control
+from fairgap.regression.controls import Control
 from fairgap.regression.fit import Fit
 from fairgap.regression.sample import Sample
 from fairgap.table.columns.association import variance_explained
-from fairgap.table.columns.blanks import words_among_numbers
 from fairgap.table.groups import REST
 
 # The share of a group's variance that one control explains.
@@ -31,7 +29,6 @@ _NO_FIGURE = {
 
 def cautions(adjustment: Adjustment) -> Iterator[Finding]:
     for control in adjustment.controls:
-        yield from _read_as_text(control)
         yield from _proxy_for_group(control, adjustment.sample)
     yield from lacking_figures(adjustment)
     yield from _fit_cautions(adjustment.fit)
@@ -53,19 +50,6 @@ def lacking_figures(adjustment: Adjustment, method: str | None = None) -> Iterat
         text = f"{opening} is no adjusted {figure} for {sides}: {reason}."
         facts = {"attribute": sample.attribute, "groups": groups, "reference": sample.labels[0]}
         yield caution(code, text, cause=cause, method=method, **facts)
-
-
-def _read_as_text(control: Control) -> Iterator[Finding]:
-    """A column of numbers that a few words, such as 'Exempt', have turned into levels."""
-    labels = pl.Series([label for label in control.labels if label != BLANK], dtype=pl.String)
-    if control.kind == "label" and (words := words_among_numbers(labels)):
-        text = (
-            f"Control {control.name!r} holds {preview(words, 3)} among its numbers, so each of its "
-            f"{len(labels):,} values is read as a label. If that means blank, declare it."
-        )
-        facts = {"column": control.name, "words": words, "levels": len(labels)}
-        flags = ["--missing", f"{control.name}={words[0]}"]
-        yield alert("control_read_as_text", text, flags=flags, **facts).at("reading")
 
 
 def _proxy_for_group(control: Control, sample: Sample) -> Iterator[Finding]:

@@ -14,7 +14,7 @@ from fairgap.analysis.imputation.options import DrawOptions
 from fairgap.analysis.reading.held import HeldRows
 from fairgap.core.arguments import as_texts
 from fairgap.core.errors import InputError, preview
-from fairgap.core.findings import Finding, alert, caution
+from fairgap.core.findings import Finding, caution
 from fairgap.impute import METHODS
 from fairgap.impute.base import Treatment
 from fairgap.impute.chained import seed_of_draw
@@ -23,7 +23,7 @@ from fairgap.impute.encoded import CodedColumn, is_imputable, read_column
 from fairgap.impute.rules import likely_rules, parse_rule
 from fairgap.impute.shifts import Shift
 from fairgap.impute.treatments import TreatmentName, make_treatment
-from fairgap.table.columns.blanks import DEFAULT_MARKERS, words_among_numbers
+from fairgap.table.columns.blanks import DEFAULT_MARKERS
 from fairgap.table.table import Table
 
 
@@ -111,18 +111,6 @@ class RowsToFill:
                 )
                 facts = {"rule": rule.text, "flags": ["--derive", rule.text]}
                 yield caution("looks_derived", text, **facts).at("next")
-
-    def misread_columns(self) -> Iterator[Finding]:
-        for name, column in self.columns.items():
-            levels = pl.Series(column.coding.levels, dtype=pl.String)
-            if name not in self.table.categorical and (words := words_among_numbers(levels)):
-                text = (
-                    f"{name!r} holds numbers and also {preview(words)}, so it was read as labels. "
-                    "If that means blank, declare it."
-                )
-                facts = {"column": name, "words": words}
-                flags = ["--missing", f"{name}={words[0]}"]
-                yield alert("text_among_numbers", text, flags=flags, **facts).at("reading")
 
 
 def blanked(cells: pl.Series, rows: np.ndarray) -> pl.Series:

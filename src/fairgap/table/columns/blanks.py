@@ -1,7 +1,7 @@
-"""Which cells are blank, and which look like blanks but were kept."""
+"""Which cells are blank, and which labels say that no answer was given."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import cache, reduce
 from math import nan
@@ -11,14 +11,14 @@ from typing import Any
 import polars as pl
 
 from fairgap.core.arguments import as_list, as_texts
-from fairgap.core.errors import InputError, preview
-from fairgap.core.findings import Finding, caution
+from fairgap.core.errors import InputError
 from fairgap.table.columns.dates import could_be_dates
 from fairgap.table.columns.labels import as_text, is_number, label_key
 from fairgap.table.columns.numbers import parse_amounts
 from fairgap.table.options import ReadOptions
 
 DEFAULT_MARKERS = ("NA", "N/A", "NaN", "null", "?")
+_MOST_WORDS = 3
 _PEEK = 500
 _FEW_SPELLINGS = 6
 _WORDS = (
@@ -28,7 +28,6 @@ _WORDS = (
     r"|.*\bnot (provided|available|applicable|reported|stated|specified|known|disclosed)\b.*"
 )
 _TEXT_MARKER = rf"(?i)^\s*({_WORDS}|-99+|9999+|8888+)\s*$"
-_NUMERIC_MARKER = re.compile(r"-99+|999+|-?888+")
 # Forms ask for a group in few ways, and let people decline in dozens: so these go by words.
 _DECLINING = (
     r"declin\w*|refus\w*|withh[eo]ld\w*|opt(ed|s)? ?out|unk(nown)?|missing|null|blank|skipped"
@@ -45,10 +44,6 @@ _ANSWERING = (
 )
 # 'I do not identify as a veteran' and 'No, I do not have a disability' are answers.
 _NON_ANSWER = re.compile(rf"\b({_DECLINING})\b|\b({_NOT})( \w+){{0,2}} ({_ANSWERING})\b|not to \w+")
-# A code for a blank stands far beyond a column's real numbers.
-_FAR = 4
-_MOST_FINDINGS = 6
-_MOST_WORDS = 3
 
 
 @dataclass(frozen=True)
@@ -183,45 +178,8 @@ def is_non_answer(label: str) -> bool:
     return bool(re.match(_TEXT_MARKER, label) or _NON_ANSWER.search(words))
 
 
-def likely_markers(columns: Iterable[pl.Series], not_missing: Any = None) -> Iterator[Finding]:
-    """A finding for each suspect in typed columns, unless --not-missing vouches for it."""
-    meant = not_missing_keys(not_missing)
-    by_key: dict[str, tuple[str, dict[str, None]]] = {}
-    for cells in columns:
-        for marker in suspected_markers(cells):
-            if label_key(marker) not in meant:
-                by_key.setdefault(label_key(marker), (marker, {}))[1][cells.name] = None
-    for marker, names in list(by_key.values())[:_MOST_FINDINGS]:
-        yield caution(
-            "likely_marker",
-            f"{marker!r} is kept as a value in {preview(names, 3)}. If it means that the value "
-            "is not known, declare it a blank.",
-            marker=marker,
-            columns=list(names),
-            flags=["--missing", marker if len(names) > 1 else f"{next(iter(names))}={marker}"],
-        )
-
-
 def not_missing_keys(not_missing: Any) -> set[str]:
     return {label_key(token.rpartition("=")[2]) for token in as_texts(not_missing)}
-
-
-def suspected_markers(cells: pl.Series) -> list[str]:
-    """The values of a typed column that may mean blank."""
-    if not cells.dtype.is_numeric():
-        values = cells.alias("").drop_nulls().unique().cast(pl.String)
-        markers = values.filter(values.str.contains(_TEXT_MARKER))
-        # In a payroll, 'Exempt' is a class of job.
-        if len(markers) and values.str.contains(r"(?i)^non.?exempt$").any():
-            markers = markers.filter(markers.str.to_lowercase() != "exempt")
-        return sorted(markers)
-    numbers, far = cells.drop_nulls().to_numpy(), []
-    for end in sorted({numbers.min(), numbers.max()}) if len(numbers) else ():
-        if _NUMERIC_MARKER.fullmatch(text := f"{end:.15g}"):
-            others = numbers[numbers != end]
-            if (end < 0 and (others >= 0).all()) or _FAR * abs(others).max(initial=0) < abs(end):
-                far.append(text)
-    return far
 
 
 def words_among_numbers(labels: pl.Series) -> list[str]:

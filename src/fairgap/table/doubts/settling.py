@@ -61,6 +61,10 @@ def open_settled(
     `how` is as for `Opening.of`.
     """
     opening = Opening.of(source, named or options.roles, options.reading, **how)
+    return held_settled(opening, options, verb)
+
+
+def held_settled(opening: Opening, options: Any, verb: str) -> tuple[Table, Roles]:
     settled = settle(opening.held(), Purpose(verb, options.given()))
     settled.raise_questions()
     return settled.look.table, settled.look.roles

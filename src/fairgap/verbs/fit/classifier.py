@@ -28,7 +28,7 @@ from fairgap.table.doubts.factors import alerts
 from fairgap.table.doubts.look import Look, Purpose
 from fairgap.table.outcomes import Outcome, read_outcome
 from fairgap.table.source import open_table
-from fairgap.verbs.fit import inputs
+from fairgap.verbs.fit import findings, inputs
 from fairgap.verbs.fit.fitting import Examples, fit_fair, fit_unconstrained
 from fairgap.verbs.fit.options import DEFAULT_BOUND, FitOptions
 from fairgap.verbs.fit.predict import Batch, BatchReader, group_codes, reason_frame
@@ -41,6 +41,7 @@ _WARNED = {
     "poor_overlap",
     "sensitive_feature_dropped",
     "words_among_numbers",
+    "code_among_numbers",
 }
 # In scikit-learn's words, which users filter by.
 _UNNAMED = "X does not have valid feature names, but FairClassifier was fitted with feature names"
@@ -220,6 +221,7 @@ class FairClassifier(ClassifierMixin, BaseEstimator):
             options, notes = replace(options, roles=roles), notes + dropped
             purpose = Purpose("fit", options.given())
             notes += tuple(alerts(Look.at(rows.table, rows.roles, purpose)))
+            notes += tuple(findings.odd_values(rows))
             self._learn(Examples(rows, options, outcome, classes, favorable, notes, given, scorer))
         except InputError as error:
             error.args = (as_keywords(str(error), self.get_params(deep=False)),)

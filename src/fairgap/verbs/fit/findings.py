@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from fairgap.analysis.reading.held import HeldRows
 from fairgap.core.errors import preview
 from fairgap.core.findings import Finding, alert, caution, count, note
 from fairgap.core.numbers import percent
@@ -17,7 +18,7 @@ from fairgap.learn.constraints import RuleChecker
 from fairgap.learn.features import Schema
 from fairgap.learn.learners import MIN_BOOSTING_ROWS
 from fairgap.learn.models import ScoreCalibration
-from fairgap.table.columns.blanks import words_among_numbers
+from fairgap.table.columns.suspects import blank_codes, stray_words
 from fairgap.table.groups import Groups
 from fairgap.verbs.fit.evaluation import Evaluation
 from fairgap.verbs.fit.result import LIMITS, MODELS, PLAIN_WORDS
@@ -83,7 +84,6 @@ def about_groups(evaluation: Evaluation) -> Iterator[Finding]:
 
 
 def about_features(schema: Schema, typed: pl.DataFrame, learner: Any) -> Iterator[Finding]:
-    yield from _words_among_numbers(typed)
     if empty := [feature.name for feature in schema.features if feature.blank_share == 1]:
         yield note("empty_features", f"Blank in every row: {preview(empty)}.", columns=empty)
     if unique := [feature.name for feature in schema.features if feature.other_share > 0.5]:
@@ -261,14 +261,21 @@ def _inferable(groups: Groups, chances: np.ndarray) -> Iterator[Finding]:
             return
 
 
-def _words_among_numbers(typed: pl.DataFrame) -> Iterator[Finding]:
-    """One undeclared marker turns a column of numbers into levels, which lose their order."""
-    for cells in typed.select(pl.col(pl.String)):
-        if words := words_among_numbers(cells):
+def odd_values(rows: HeldRows) -> Iterator[Finding]:
+    """For the classifier, which fits what the command would ask about."""
+    for cells in rows.features:
+        name = cells.name
+        if rows.types[name].kind == "number":
+            numbers = cells.drop_nulls().to_numpy()
+            if codes := blank_codes(numbers, np.ones(len(numbers))):
+                text = (
+                    f"{name!r} holds {preview(f'{code:.15g}' for code in codes)}, far from its "
+                    "other numbers. If that means blank, put None there."
+                )
+                yield alert("code_among_numbers", text, column=name, values=codes).at("reading")
+        elif rows.types[name].kind == "label" and (words := stray_words(rows.table, cells)):
             text = (
-                f"{cells.name!r} is read as text, because it holds {preview(words)} among its "
-                "numbers. If that means blank, declare it, or in Python put None there."
+                f"{name!r} is read as text, because it holds {preview(words)} among its "
+                "numbers. If that means blank, put None there."
             )
-            flags = [word for marker in words for word in ("--missing", f"{cells.name}={marker}")]
-            facts = {"column": cells.name, "words": words, "flags": flags}
-            yield alert("words_among_numbers", text, **facts).at("reading")
+            yield alert("words_among_numbers", text, column=name, words=words).at("reading")

@@ -16,11 +16,12 @@ from fairgap.core.progress import track, working
 from fairgap.core.provenance import Provenance
 from fairgap.core.records import tidy
 from fairgap.impute import METHODS
-from fairgap.impute.chained import check_width
+from fairgap.impute.chained import MAX_COLUMNS, check_width
 from fairgap.measures.comparison import Comparison, gap_frame, rate_frame
 from fairgap.measures.multiplicity import bonferroni
 from fairgap.narrative.terms import Terms
-from fairgap.table.doubts.settling import open_settled
+from fairgap.table.doubts.settling import held_settled
+from fairgap.table.roles import Opening
 from fairgap.verbs.impute.diagnostics import DrawLog, hide_and_impute
 from fairgap.verbs.impute.findings import next_steps, summary_findings
 from fairgap.verbs.impute.options import ImputeOptions
@@ -53,12 +54,15 @@ class Imputation:
     """One run over a table: take its `completed` tables, then its `result`."""
 
     def __init__(self, source: Any, options: ImputeOptions) -> None:
-        table, roles = open_settled(source, options, "impute", exclusive=False)
+        is_chained = options.drawing.method in METHODS
+        opening = Opening.of(source, options.roles, options.reading, exclusive=False)
+        # Looking for doubts in so many columns would take long, only to end in a refusal.
+        if is_chained and len(opening.stored.columns) > MAX_COLUMNS:
+            check_width(len(opening.assign()[1].offered))
+        table, roles = held_settled(opening, options, "impute")
         self.chosen = sorted(roles.offered, key=table.columns.index)
         require_features(self.chosen)
-        if options.drawing.method in METHODS:
-            check_width(len(self.chosen))
-        elif roles.cluster:
+        if roles.cluster and not is_chained:
             raise InputError(
                 f"--cluster needs a model, which --method {options.drawing.method} lacks."
             )
@@ -139,7 +143,6 @@ class Imputation:
             text = f"The blanks of {preview(names)} stay blank: there was no value to learn from."
             yield alert("column_not_imputed", text, columns=names)
         yield from self.rows.undeclared_structure(self.drawing)
-        yield from self.rows.misread_columns()
         yield from self.log.notes()
         for name in (groups.attribute for groups in self.groups):
             if name in self.rows.incomplete:
