@@ -224,8 +224,9 @@ class TestAmounts:
         assert types["pay"] == ("number", "$", "Base pay")
         assert (types["job"][0], types["Hired, first"][0]) == ("label", "date")
 
-    def test_a_control_whose_dates_read_both_ways_is_refused(self, payroll):
-        kept = payroll[1].assign(start=["01/02/2020", "03/04/2020", "02/01/2020"] * 100)
+    def test_a_control_whose_dates_read_both_ways_is_asked_about(self, payroll):
+        kept = payroll[1].drop(columns="Hired, first")
+        kept = kept.assign(start=["01/02/2020", "03/04/2020", "02/01/2020"] * 100)
         keywords = {"score": "pay", "sensitive": "sex=at birth", "control": "start"}
         with pytest.raises(InputError, match="date_order"):
             fairgap.audit(kept, **keywords)

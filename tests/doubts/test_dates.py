@@ -110,6 +110,7 @@ def test_a_feature_is_asked_about_only_where_it_is_learned_from():
     assert codes(fairgap.audit, two_ways(), **ROLES) == []
     assert codes(fairgap.scan, two_ways(), **ROLES) == ["date_order"]
     assert codes(fairgap.compare, two_ways(), target="y", sensitive="sex") == ["date_order"]
+    assert codes(fairgap.audit, two_ways(), control="d", as_is="d", **ROLES) == []
 
 
 def test_another_column_settles_the_order():

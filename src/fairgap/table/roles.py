@@ -94,10 +94,6 @@ class Opening:
             text = f"Ignored, and so no control: {preview(ignored)}."
             left_out = note("control_ignored", text, columns=ignored).at("reading")
             table = replace(table, notes=(*table.notes, left_out))
-        for name in roles.controls:
-            # A control that is a date must not fall back on being labels.
-            if name not in table.categorical and table.is_dated(name):
-                table.dates(table.peek(name))
         table, roles = _with_counts(table, roles) if options.out_of else (table, roles)
         return _with_cut_offs(table, roles)
 
