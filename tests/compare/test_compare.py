@@ -212,7 +212,7 @@ def test_listwise_is_recommended_if_it_predicts_clearly_better(study, applicants
     table = applicants(2_000)
     is_blank = (table["hired"] == 0) & (table["noise"] > -0.8)
     table = table.with_columns(score=table["score"].fill_null(0).set(is_blank, None)).drop("noise")
-    result = study(table, treatments="listwise,simple", models="logistic", splits=6)
+    result = study(table, treatments="listwise,simple", models="logistic", splits=6, as_is="score")
     assert advice(result)[0] == "listwise + logistic"
 
 

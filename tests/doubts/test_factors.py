@@ -157,6 +157,12 @@ def test_pay_worked_out_from_pay_is_asked_about(ask, saved, tmp_path):
     assert asked["recorded_after_outcome"].question.column == "monthly"
 
 
+def test_raises_are_refused_once_every_control_is_ignored(tmp_path):
+    roles = {"pay": "salary", "sensitive": "sex=M", "control": "x", "ignore": "x"}
+    with pytest.raises(fairgap.InputError, match="needs a control"):
+        fairgap.pay(PAYROLL, raises=tmp_path / "r.csv", **roles)
+
+
 @pytest.mark.parametrize(
     ("name", "cells", "leaks"),
     [

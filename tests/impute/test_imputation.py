@@ -57,7 +57,9 @@ def test_groups_that_are_alike_rarely_raise_a_finding():
 @pytest.mark.parametrize("has_blanks", [True, False])
 def test_without_groups_nobody_is_asked_about(has_blanks):
     data = table(rows=400)
-    result = diagnose_imputer(data if has_blanks else data.fill_nan(None).drop_nulls())
+    result = diagnose_imputer(
+        data if has_blanks else data.fill_nan(None).drop_nulls(), as_is="desk"
+    )
     summary = result.document().summary
     assert summary.conclusion is result.findings[0]
     assert bool(summary.conclusion.facts["filled"]) == has_blanks
@@ -119,8 +121,8 @@ def test_rare_levels_are_not_named():
 
 def test_pandas_output_set_for_scikit_learn_changes_nothing():
     with config_context(transform_output="pandas"):
-        found = diagnose_imputer(table(rows=400), sensitive="group")
-    assert found.to_dict() == diagnose_imputer(table(rows=400), sensitive="group").to_dict()
+        found = diagnose_imputer(table(), sensitive="group")
+    assert found.to_dict() == diagnose_imputer(table(), sensitive="group").to_dict()
 
 
 def test_a_table_too_wide_is_refused_before_its_columns_are_read(monkeypatch):

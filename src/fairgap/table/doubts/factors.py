@@ -120,11 +120,9 @@ DETECTORS = (codes, identifiers, doubtful_factors)
 
 def _factors(look: Look) -> list[str]:
     """The controls or features that the verb's result rests on."""
-    roles, verb = look.roles, look.purpose.verb
+    roles, verb, seen = look.roles, look.purpose.verb, set(look.columns)
     names = roles.offered if verb == "impute" else roles.features
-    return [
-        name for name in (names if verb in _MODELLING else roles.controls) if name in look.columns
-    ]
+    return [name for name in (names if verb in _MODELLING else roles.controls) if name in seen]
 
 
 def _suspects(look: Look) -> Iterator[tuple[Doubt, dict[str, str]]]:

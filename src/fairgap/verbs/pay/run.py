@@ -70,6 +70,8 @@ def run_pay(table: Any, options: PayOptions) -> PayResult:
     scored = replace(options.roles, score=options.roles.pay, pay=None, higher_is_better=True)
 
     def read(opened: Table, roles: Roles) -> Reading:
+        if options.raises and not roles.controls:
+            raise InputError("--raises needs a control, and --ignore has removed them all.")
         if options.raises and RAISE in opened.columns:
             raise InputError(
                 f"--raises adds a column {RAISE!r}, which the table has. Rename that one."
