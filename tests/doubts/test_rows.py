@@ -119,3 +119,10 @@ def test_other_verbs_take_the_cluster(cli, saved, monkeypatch, tmp_path, command
     table = repeats(times=4).with_columns(x=pl.Series(x).scatter([3, 50], None))
     run = cli(command[0], saved(table), *command[1:], "--sensitive", "sex=M", "--json", "-")
     assert "repeated_people" in [finding["code"] for finding in run.json["findings"]]
+
+
+def test_people_who_merely_differ_are_no_cross_table():
+    table = repeats("age", 40, 2).with_columns(
+        hired=pl.int_range(80) % 2, job=pl.int_range(80) % 3, total=pl.int_range(80) * 7
+    )
+    assert fairgap.audit(table, **KEYWORDS).conclusions.height

@@ -50,8 +50,10 @@ _PERSON_NAME = re.compile(
 _COUNTING_VERBS = ("audit", "explain", "pay", "scan", "monitor", "alternatives")
 _WEIGHING_VERBS = ("fit", "audit_model")
 _NO_MODEL = ("simple", "indicator")
-# How many pairs of rows chance would make alike, where none is. A telling name needs few.
-_ALIKE_WITH_NAME, _ALIKE_WITHOUT = 0.5, 5
+# Among single people, chance would make this many pairs of rows alike; in a cross table none is.
+_TELLING_PAIRS = 5
+# A small cross table cannot show that. It holds this share of the possible combinations.
+_FULL = 0.7
 # With no telling name, smaller numbers are as likely to be grades or weights.
 _LARGE_COUNT = 10
 # Intervals from fewer clusters cannot be trusted.
@@ -115,22 +117,23 @@ def _columns_of_counts(look: Look) -> Iterator[tuple[str, np.ndarray]]:
         is_left_over = varied == [name] and (roles.decision or roles.target) in crossed
         if not (is_named or is_weight or is_left_over):
             continue
-        alike = _alike_by_chance([head[other] for other in crossed if other != name])
-        least_alike = _ALIKE_WITH_NAME if is_named or is_weight else _ALIKE_WITHOUT
-        if alike >= least_alike or (is_named and is_weight):
+        labels = [head[other] for other in crossed if other != name]
+        if (is_named and is_weight) or _is_cross_table(labels, is_named or is_weight):
             people = table.values(head[name], ColumnType("number", decimal=".")).to_numpy()
             is_large = people.max() >= (2 if is_named else _LARGE_COUNT)
             if is_large and people.min() >= 0 and not (people % 1).any():
                 yield name, people
 
 
-def _alike_by_chance(columns: list[pl.Series]) -> float:
-    """The pairs of rows that would agree in all columns if each were a person; 0 if any do."""
+def _is_cross_table(columns: list[pl.Series], may_be_small: bool) -> bool:
+    """Whether no two rows agree in all columns, which would be odd if each were a person."""
     if not columns or pl.DataFrame(columns).is_duplicated().any():
-        return 0
+        return False
     rows = len(columns[0])
-    shares = (cells.to_frame("cell").group_by("cell").len()["len"] / rows for cells in columns)
-    return comb(rows, 2) * prod(float((share**2).sum()) for share in shares)
+    sizes = [cells.to_frame("cell").group_by("cell").len()["len"].to_numpy() for cells in columns]
+    pairs = comb(rows, 2) * prod(float(((size / rows) ** 2).sum()) for size in sizes)
+    is_full = rows > 2 and rows >= _FULL * prod(map(len, sizes))
+    return pairs >= _TELLING_PAIRS or (may_be_small and is_full)
 
 
 def _ways_to_count(look: Look, name: str) -> dict[str, list[str]]:
