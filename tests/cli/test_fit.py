@@ -15,7 +15,8 @@ from fairgap.cli.app import run
 from fairgap.table import table as tables
 
 ROLES = ["--target", "hired", "--sensitive", "sex", "--ignore", "id", "--bound", "0.15"]
-QUICK = [*ROLES, "--estimator", "logistic", "--group-estimator", "logistic"]
+REAL = "--not-missing=-999"
+QUICK = [*ROLES, REAL, "--estimator", "logistic", "--group-estimator", "logistic"]
 
 
 @pytest.fixture(autouse=True)
@@ -75,13 +76,18 @@ def test_fit_prints_both_models_each_group_and_the_frontier(cli, trained, tmp_pa
 
 
 def test_the_command_and_python_fit_the_same_model(cli, people, trained, tmp_path):
-    flags = [*QUICK, "--not-missing=-999", "--out", tmp_path / "m", "--json", "-"]
+    flags = [*QUICK, "--out", tmp_path / "m", "--json", "-"]
     document = cli("fit", trained[0], *flags).json
     model = fairgap.FairClassifier(bound=0.15, estimator="logistic", group_estimator="logistic")
-    model.fit(people.drop("id", "sex", "hired"), people["hired"], sensitive_features=people["sex"])
+    with pytest.warns(UserWarning, match="-999"):
+        model.fit(
+            people.drop("id", "sex", "hired"), people["hired"], sensitive_features=people["sex"]
+        )
     ours = model.result_.to_dict()
     # A frame's column has no flag to keep its -999.
-    ours["findings"] = [found for found in ours["findings"] if found["code"] != "likely_marker"]
+    ours["findings"] = [
+        found for found in ours["findings"] if found["code"] != "code_among_numbers"
+    ]
     assert document == ours
 
 
@@ -93,7 +99,7 @@ def test_fit_writes_its_report_as_a_page(cli, trained, tmp_path):
 
 def test_an_unsupported_bound_is_said_everywhere(cli, trained, tmp_path):
     flags = ["--target", "hired", "--sensitive", "sex", "--bound", "0.001", "--out", tmp_path / "m"]
-    done = cli("fit", trained[0], *flags)
+    done = cli("fit", trained[0], *flags, REAL)
     result = fairgap.load(tmp_path / "m").result_
     assert (done.status, result.supported, result.document().summary.tone) == (0, False, "bad")
     assert result.finding("bound_unsupported").text in done.err
@@ -110,15 +116,14 @@ def test_rows_set_aside_are_counted(cli, people, tmp_path):
     assert facts["outcomes_merged"] == {"prediction": "Yes", "outcomes": ["Yes", "Later"]}
 
 
-def test_undeclared_markers_are_pointed_out(cli, people, tmp_path):
+def test_undeclared_markers_are_settled(cli, people, tmp_path):
     sex = people["sex"].clone().scatter(range(200), "Not stated")
     merit = people["merit"].cast(pl.String).scatter([3, 9], "refused")
     people.with_columns(merit, sex).write_csv(tmp_path / "t.csv")
-    done = cli("fit", tmp_path / "t.csv", *QUICK, "--out", tmp_path / "m")
+    cli("fit", tmp_path / "t.csv", *QUICK, "--out", tmp_path / "m")
     findings = fairgap.load(tmp_path / "m").result_.findings
-    flags = {flag for finding in findings for flag in finding.facts.get("flags", ())}
-    assert "'refused'" in done.err
-    assert {"merit=refused", "sex=Not stated", "test score=-999"} <= flags
+    flags = {flag for finding in findings for flag in finding.facts.get("applied", ())}
+    assert {"merit=refused", "sex=Not stated"} <= flags
 
 
 @pytest.mark.parametrize(
@@ -134,7 +139,9 @@ def test_undeclared_markers_are_pointed_out(cli, people, tmp_path):
 )
 def test_bad_flags_leave_an_existing_model_alone(flags, message, cli, trained, tmp_path):
     (tmp_path / "m").write_text("old")
-    assert message in cli("fit", trained[0], *ROLES, *flags, "--out", tmp_path / "m").refusal()
+    assert (
+        message in cli("fit", trained[0], *ROLES, REAL, *flags, "--out", tmp_path / "m").refusal()
+    )
     assert (tmp_path / "m").read_text() == "old"
 
 

@@ -51,6 +51,13 @@ def test_codes_and_bands_stay_labels(cli, saved, cells):
     assert "blank_words" not in codes(cli("pay", saved(payroll(*cells)), *PAY))
 
 
+def test_a_dash_among_dates_is_settled():
+    hired = ["-", *(f"{1990 + row % 30}-03-01" for row in range(299))]
+    table = pl.DataFrame(payroll() | {"hired": hired})
+    result = fairgap.pay(table, pay="salary", sensitive="sex=M", control="hired")
+    assert result.finding("blank_words").facts["applied"] == ["--missing", "hired=-"]
+
+
 def test_a_marker_among_labels_is_blank_only_where_blanks_are_filled():
     jobs = ["cook", "unknown", "clerk", None, "Not applicable", "cook"] * 50
     table = pl.DataFrame(payroll() | {"job": jobs})

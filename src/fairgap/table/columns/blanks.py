@@ -12,13 +12,10 @@ import polars as pl
 
 from fairgap.core.arguments import as_list, as_texts
 from fairgap.core.errors import InputError
-from fairgap.table.columns.dates import could_be_dates
 from fairgap.table.columns.labels import as_text, is_number, label_key
-from fairgap.table.columns.numbers import parse_amounts
 from fairgap.table.options import ReadOptions
 
 DEFAULT_MARKERS = ("NA", "N/A", "NaN", "null", "?")
-_MOST_WORDS = 3
 _PEEK = 500
 _FEW_SPELLINGS = 6
 _WORDS = (
@@ -180,15 +177,3 @@ def is_non_answer(label: str) -> bool:
 
 def not_missing_keys(not_missing: Any) -> set[str]:
     return {label_key(token.rpartition("=")[2]) for token in as_texts(not_missing)}
-
-
-def words_among_numbers(labels: pl.Series) -> list[str]:
-    """The few words, such as 'Exempt', that have turned numbers or dates into labels."""
-    distinct = labels.alias("").drop_nulls().unique().cast(pl.String).sort()
-    has_digit = distinct.str.contains(r"\d")
-    words = distinct.filter(~has_digit)
-    if not 0 < len(words) <= min(_MOST_WORDS, len(distinct) // 4):
-        return []
-    others = distinct.filter(has_digit)
-    fits = could_be_dates(others) or not parse_amounts(others, ".")[0].has_nulls()
-    return words.to_list() if fits else []

@@ -5,7 +5,7 @@ import re
 import numpy as np
 import polars as pl
 
-from fairgap.table.columns.blanks import words_among_numbers
+from fairgap.table.columns.suspects import stray_words
 from fairgap.table.doubts.look import Look
 from fairgap.table.table import LABEL, NUMBER
 
@@ -72,7 +72,7 @@ def is_identifier(look: Look, name: str) -> bool:
     if not (all_differ or (kind == LABEL and values > max(MANY_VALUES, look.cells.height / 2))):
         return False
     # Amounts and dates differ in every row too, and a stray word turns them into text.
-    return bool(is_key) or not (words_among_numbers(labels) or look.table.date_orders(labels))
+    return bool(is_key) or not (stray_words(look.table, labels) or look.table.date_orders(labels))
 
 
 def is_whole(look: Look, name: str) -> bool:
