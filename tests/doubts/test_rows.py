@@ -122,7 +122,15 @@ def test_other_verbs_take_the_cluster(cli, saved, monkeypatch, tmp_path, command
 
 
 def test_people_who_merely_differ_are_no_cross_table():
-    table = repeats("age", 40, 2).with_columns(
-        hired=pl.int_range(80) % 2, job=pl.int_range(80) % 3, total=pl.int_range(80) * 7
+    random = np.random.default_rng(0)
+    table = repeats("row", 80, 1).with_columns(
+        age=random.integers(20, 55, 80), job=random.integers(0, 12, 80), total=pl.int_range(80) * 7
     )
-    assert fairgap.audit(table, **KEYWORDS).conclusions.height
+    assert fairgap.audit(
+        table.unique(["sex", "hired", "age", "job"]), **KEYWORDS
+    ).conclusions.height
+
+
+def test_a_sparse_cross_table_is_asked_about(ask, saved):
+    table = cross_table("n", "abc")[[0, 1, 2, 3, 4, 7, 9]]
+    assert "rows_may_be_counts" in ask("audit", saved(table), *ROLES)

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from math import comb, prod
+from math import comb, inf, prod
 
 import numpy as np
 import polars as pl
@@ -54,6 +54,8 @@ _NO_MODEL = ("simple", "indicator")
 _TELLING_PAIRS = 5
 # A small cross table cannot show that. It holds this share of the possible combinations.
 _FULL = 0.7
+# Or it has fewer rows than this, and nothing but labels beside a column that is named for people.
+_FEW_ROWS = 20
 # With no telling name, smaller numbers are as likely to be grades or weights.
 _LARGE_COUNT = 10
 # Intervals from fewer clusters cannot be trusted.
@@ -118,22 +120,24 @@ def _columns_of_counts(look: Look) -> Iterator[tuple[str, np.ndarray]]:
         if not (is_named or is_weight or is_left_over):
             continue
         labels = [head[other] for other in crossed if other != name]
-        if (is_named and is_weight) or _is_cross_table(labels, is_named or is_weight):
+        is_bare = is_named and head.height < _FEW_ROWS and set(varied) <= {name}
+        fill = 0 if is_bare else _FULL if is_named or is_weight else inf
+        if (is_named and is_weight) or _is_cross_table(labels, fill):
             people = table.values(head[name], ColumnType("number", decimal=".")).to_numpy()
             is_large = people.max() >= (2 if is_named else _LARGE_COUNT)
             if is_large and people.min() >= 0 and not (people % 1).any():
                 yield name, people
 
 
-def _is_cross_table(columns: list[pl.Series], may_be_small: bool) -> bool:
+def _is_cross_table(columns: list[pl.Series], least_fill: float) -> bool:
     """Whether no two rows agree in all columns, which would be odd if each were a person."""
     if not columns or pl.DataFrame(columns).is_duplicated().any():
         return False
     rows = len(columns[0])
     sizes = [cells.to_frame("cell").group_by("cell").len()["len"].to_numpy() for cells in columns]
     pairs = comb(rows, 2) * prod(float(((size / rows) ** 2).sum()) for size in sizes)
-    is_full = rows > 2 and rows >= _FULL * prod(map(len, sizes))
-    return pairs >= _TELLING_PAIRS or (may_be_small and is_full)
+    is_full = rows > 2 and rows >= least_fill * prod(map(len, sizes))
+    return pairs >= _TELLING_PAIRS or is_full
 
 
 def _ways_to_count(look: Look, name: str) -> dict[str, list[str]]:
