@@ -95,7 +95,9 @@ def test_the_tree_shows_nobody_s_name(study, applicants):
     name = (
         pl.when(hired=1).then(pl.format("person {}", pl.int_range(600))).otherwise(pl.lit("anon"))
     )
-    tree = study(applicants().with_columns(name=name), inspect=None, encode="integer").tree
+    tree = study(
+        applicants().with_columns(name=name), inspect=None, encode="integer", as_is="name"
+    ).tree
     assert tree["condition"].to_list() == [None, "name is a rare value", "name is anon"]
 
 

@@ -75,7 +75,7 @@ def test_clusters_stop_a_model_from_recognising_people(study):
     )
     table = pl.concat([people] * 5).with_columns(group=pl.col("person") % 2)
     memory = KNeighborsClassifier(1)
-    assert study(table, models=memory, ignore="person").cells["mcc"][0] > 0.9
+    assert study(table, models=memory, ignore="person", as_is="person").cells["mcc"][0] > 0.9
     assert abs(study(table, models=memory, cluster="person").cells["mcc"][0]) < 0.25
 
 
