@@ -6,11 +6,13 @@ import traceback
 import warnings
 from collections.abc import Sequence
 from contextlib import suppress
+from pathlib import Path
 
 from cyclopts import App, CycloptsError, Parameter, UnusedCliTokensError
 
 from fairgap.cli.output import discard_output
 from fairgap.core.errors import InputError, preview
+from fairgap.core.proposals import RolesProposed
 from fairgap.core.questions import OpenQuestions
 from fairgap.document.text import printable
 from fairgap.version import __version__
@@ -52,6 +54,8 @@ for order, (verb, summary) in enumerate(VERBS.items()):
 def run(arguments: Sequence[str]) -> int:
     """Run one command line and return its exit status. Only a verdict gives 1 or 3."""
     try:
+        if arguments and _is_table(arguments[0]):
+            arguments = ["audit", *arguments]
         if arguments and arguments[0] in VERBS:
             # The verb's own help, with its example, takes the place of its line in the list.
             app[arguments[0]].help = None
@@ -71,6 +75,9 @@ def run(arguments: Sequence[str]) -> int:
     except OpenQuestions as error:
         _print_questions(error)
         return BAD_INPUT
+    except RolesProposed as error:
+        _print_proposals(error, arguments[1:])
+        return BAD_INPUT
     except (InputError, CycloptsError, OSError) as error:
         _print_error(str(error))
         return BAD_INPUT
@@ -88,12 +95,29 @@ def run(arguments: Sequence[str]) -> int:
         return UNEXPECTED
 
 
+def _is_table(word: str) -> bool:
+    """Whether the first word names a file. Any other unknown word is a mistyped verb."""
+    if word in VERBS or word.startswith("-"):
+        return word == "-"
+    return any(mark in word for mark in "./*") or Path(word).exists()
+
+
 def _print_questions(error: OpenQuestions) -> None:
     from fairgap.core.provenance import command_line
 
-    first, *others = error.lines(lambda answer: command_line(answer.flags))
+    _print_lines(error.lines(lambda answer: command_line(answer.flags)))
+
+
+def _print_proposals(error: RolesProposed, typed: Sequence[str]) -> None:
+    from fairgap.core.provenance import command_line
+
+    command = command_line(["fairgap", error.proposals.verb, *typed, *error.proposals.flags])
+    _print_lines(error.lines(command_line, command))
+
+
+def _print_lines(lines: Sequence[str]) -> None:
     with suppress(OSError):
-        print(f"fairgap: {first}", *map(printable, others), sep="\n", file=sys.stderr)
+        print("fairgap: " + "\n".join(map(printable, lines)), file=sys.stderr)
 
 
 def _print_error(message: str) -> None:

@@ -43,7 +43,7 @@ class OpenQuestions(InputError):
 
     def __init__(self, questions: Sequence[Question]) -> None:
         self.questions = list(questions)
-        super().__init__("\n".join(self.lines(_as_keywords)))
+        super().__init__("\n".join(self.lines(as_call)))
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), (self.questions,)
@@ -73,5 +73,5 @@ def values_by_keyword(flags: Sequence[str]) -> dict[str, list[str]]:
     return values
 
 
-def _as_keywords(answer: Answer) -> str:
+def as_call(answer: Answer) -> str:
     return ", ".join(f"{keyword}={value!r}" for keyword, value in answer.keywords.items())

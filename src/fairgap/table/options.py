@@ -16,6 +16,7 @@ from fairgap.core.options import (
     text,
     whole,
 )
+from fairgap.core.proposals import MissingRole
 
 # The roles that every verb which compares groups offers, and those of its one outcome.
 PEOPLE_ROLES = (
@@ -84,7 +85,7 @@ class RoleOptions(Options):
         """Refuse to go on unless at least one of these `roles` is given."""
         if not any(as_list(getattr(self, role)) for role in roles):
             flags = " or ".join(map(flag_name, roles))
-            raise InputError(f"Name the {roles[0].replace('_', ' ')} column with {flags}.")
+            raise MissingRole(f"Name the {roles[0].replace('_', ' ')} column with {flags}.")
 
     def require_one_outcome(self) -> None:
         """For the verbs that compare groups in a decision or in a score."""

@@ -46,16 +46,16 @@ WHICH_ARE_MEN = Doubt(
 NO_PROBABILITY = Doubt("proxy_marker", "Among the probabilities, {labels} was read as a blank.")
 PERCENTAGES = Doubt("proxy_percentages", "The probabilities in {columns} were read as percentages.")
 
-_SEX_NAME = re.compile(
+SEX_NAME = re.compile(
     r"(?i)(?<![a-z])(sex[eo]?|sesso|kön|køn|płeć)(?![a-z])|gender|geslacht|geschl"
 )
-_RACE_NAME = re.compile(r"(?i)race|ethnic")
+RACE_NAME = re.compile(r"(?i)race|ethnic")
 # One can have no religion or disability, but everyone has a sex, a race and an age.
 _NOTHING = ("none", "nil", "exempt", "nat")
 _MAY_HAVE_NONE = re.compile(r"(?i)relig|faith|belief|disab|impair|veteran|military|party|flsa")
 _NO_DISABILITY = re.compile(r"(?i)no\b.*\b(disab|impair)")
 # 'Asian, not specified' and 'Other/Unknown' are partly answers.
-_NAMES_A_GROUP = re.compile(
+NAMES_A_GROUP = re.compile(
     r"(?i)\b(other|white|black|asian|african|hispanic|latin\w+|indian|native|islander|mixed"
     r"|multi\w*|(fe)?male|(wo)?man|non.?binary|christian|muslim)\b"
 )
@@ -117,7 +117,7 @@ def pay_reference(look: Look) -> Iterator[Ending]:
         people = _people(look, column)
         if men := _men(column, people):
             yield FROM_MEN.settle(column, ["--sensitive", f"{column}={men}"], reference=men)
-        elif _SEX_NAME.search(column):
+        elif SEX_NAME.search(column):
             _, unsure = _suspects(look, Sensitive(column), people)
             codes = sorted(label for label in people if label not in unsure)
             if 2 <= len(codes) <= len(WHICH_ARE_MEN.answers):
@@ -175,8 +175,8 @@ def _suspects(
 ) -> tuple[list[str], list[str]]:
     """The labels that surely give no group, and those that may not."""
     column = named.column
-    is_sex = bool(_SEX_NAME.search(column))
-    everyone_has_one = is_sex or bool(_RACE_NAME.search(column)) or names_an_age(column)
+    is_sex = bool(SEX_NAME.search(column))
+    everyone_has_one = is_sex or bool(RACE_NAME.search(column)) or names_an_age(column)
     words = [label for label in people if not label[-1].isdigit() and is_non_answer(label)]
     words = [label for label in words if not _NO_DISABILITY.match(label)]
     if is_sex and {"M", "F", "U"} <= people.keys():
@@ -187,7 +187,7 @@ def _suspects(
     if len(people) - len(words) < 2 and not (everyone_has_one or look.roles.proxies):
         return [], []
     is_sure = {
-        label: not _NAMES_A_GROUP.search(label)
+        label: not NAMES_A_GROUP.search(label)
         and (everyone_has_one or label_key(label) not in _NOTHING)
         for label in words
     }
@@ -245,7 +245,7 @@ def _men(column: str, people: Mapping[str, int]) -> str | None:
     if words := [label for label in people if _MEN.fullmatch(label_key(label))]:
         return words[0]
     # Elsewhere, M and W may be the married and the widowed.
-    for men, women in map(tuple, _INITIALS if _SEX_NAME.search(column) else _INITIALS[:1]):
+    for men, women in map(tuple, _INITIALS if SEX_NAME.search(column) else _INITIALS[:1]):
         if men in labels and women in labels:
             return labels[men]
     if ticked := re.fullmatch(r"(?i)(?:is|sex|gender)?[ _.]?(fe|wo)?(?:male|man)", column):

@@ -36,7 +36,7 @@ MAYBE_SAME_PERSON = Doubt(
     {"yes": "Yes, they belong together", "no": "No, every row is another person"},
 )
 
-_COUNT_NAME = re.compile(
+COUNT_NAME = re.compile(
     r"(?i)freq(uency)?|(head|row)?[ _]?counts?|count_star\(\)|count\(\*\)|cnt|n|total|anzahl"
     r"|((n|num|number|total)[ _.]?(of)?[ _]?)?"
     r"(people|persons|applicants|applications|candidates|employees|students|cases|rows)"
@@ -109,13 +109,13 @@ def _columns_of_counts(look: Look) -> Iterator[tuple[str, np.ndarray]]:
         # Beside an amount, a total is another amount.
         free = [name for name in free if name.casefold() != "total"]
     is_short = look.is_whole and look.cells.height <= PEEK_ROWS
-    if not (is_short or roles.weight or any(map(_COUNT_NAME.fullmatch, free))):
+    if not (is_short or roles.weight or any(map(COUNT_NAME.fullmatch, free))):
         return
     head = table.head(PEEK_ROWS).select(pl.exclude(pl.List, pl.Array, pl.Struct, pl.Object))
     crossed = [cells.name for cells in head if cells.n_unique() <= max(2, head.height / 2)]
     varied = [name for name in head.columns if name not in crossed]
     for name in (name for name in free if name in head.columns):
-        is_named, is_weight = bool(_COUNT_NAME.fullmatch(name)), name == roles.weight
+        is_named, is_weight = bool(COUNT_NAME.fullmatch(name)), name == roles.weight
         is_left_over = varied == [name] and (roles.decision or roles.target) in crossed
         if not (is_named or is_weight or is_left_over):
             continue

@@ -24,6 +24,7 @@ from fairgap.measures.comparison import Comparison, gap_frame, rate_frame
 from fairgap.measures.tally import BY_BLANKS, SUBSETS
 from fairgap.table.columns.labels import label_key
 from fairgap.table.hmda import HMDA, check_actions, hmda_settings
+from fairgap.table.proposals.proposing import proposing
 from fairgap.table.roles import Roles
 from fairgap.table.table import Table
 from fairgap.verbs.audit.conclusions import Conclusions
@@ -62,7 +63,8 @@ def run_audit(table: Any, options: AuditOptions) -> AuditResult:
     >>> result.bounds.select("lowest", "highest").row(0)
     (-0.666..., -0.166...)
     """
-    options.check()
+    with proposing(table, options, "audit"):
+        options.check()
     data = _read(table, options)
     provenance = Provenance.of_options("audit", data.table.name, data.table.paths, options)
     return _measure(data, options, provenance)

@@ -13,6 +13,7 @@ from fairgap.measures.comparison import gap_frame
 from fairgap.narrative.events import event_of
 from fairgap.narrative.terms import Terms
 from fairgap.table.doubts.settling import open_settled
+from fairgap.table.proposals.proposing import proposing
 from fairgap.verbs.compare.findings import write_findings
 from fairgap.verbs.compare.frames import build_frames, group_comparisons
 from fairgap.verbs.compare.grid import Grid
@@ -41,8 +42,9 @@ def run_compare(table: Any, options: CompareOptions) -> CompareResult:
         A path, or a pandas, Polars or Arrow frame.
     {options}
     """
-    options.roles.require("target")
-    options.roles.require("sensitive")
+    with proposing(table, options, "compare"):
+        options.roles.require("target")
+        options.roles.require("sensitive")
     opened, roles = open_settled(table, options, "compare")
     if len(roles.features) > MAX_FEATURES:
         raise InputError(

@@ -35,6 +35,7 @@ from fairgap.narrative.regression import RegressionFindings
 from fairgap.table.columns.conditions import parse_condition
 from fairgap.table.destinations import check_outputs
 from fairgap.table.output import check_table_output
+from fairgap.table.proposals.proposing import proposing
 from fairgap.verbs.explain.options import ExplainOptions
 from fairgap.verbs.explain.page import describe
 from fairgap.verbs.explain.pairs import write_pairs
@@ -65,7 +66,8 @@ def run_explain(table: Any, options: ExplainOptions) -> ExplainResult:
     >>> result.decomposition.select("part", pl.col("estimate").round(2)).rows()
     [('job', -1.33), ('(unexplained)', -1.0)]
     """
-    options.check()
+    with proposing(table, options, "explain"):
+        options.check()
     check_outputs([options], [table])
     check_table_output(options.pairs)
     read = partial(Reading.read, seed=options.chance.seed, measures=options.asked.measures)

@@ -9,6 +9,7 @@ from fairgap.core.errors import InputError, preview
 from fairgap.core.findings import Finding, note
 from fairgap.table.columns.labels import Levels
 from fairgap.table.doubts.settling import open_settled
+from fairgap.table.proposals.proposing import proposing
 from fairgap.verbs.fit.classifier import FairClassifier
 from fairgap.verbs.fit.fitting import Examples
 from fairgap.verbs.fit.options import FitOptions
@@ -16,8 +17,9 @@ from fairgap.verbs.fit.options import FitOptions
 
 def run_fit(source: Any, options: FitOptions) -> FairClassifier:
     """A fitted model, whose `result_` holds its evaluation."""
-    options.roles.require("target")
-    options.roles.require("sensitive")
+    with proposing(source, options, "fit"):
+        options.roles.require("target")
+        options.roles.require("sensitive")
     rows = HeldRows.of(*open_settled(source, options, "fit")).with_target()
     if rows.roles.score == rows.roles.target:
         raise InputError(f"{rows.roles.score!r} cannot be both the score and the target.")

@@ -23,6 +23,7 @@ from fairgap.core.records import tidy
 from fairgap.core.threads import one_thread
 from fairgap.measures.comparison import Comparison, gap_frame, rate_frame
 from fairgap.narrative.rows import about_the_table
+from fairgap.table.proposals.proposing import proposing
 from fairgap.verbs.monitor.alerts import alert_frame, evidence_frame
 from fairgap.verbs.monitor.calendar import Calendar
 from fairgap.verbs.monitor.changes import blank_records, changes
@@ -54,7 +55,8 @@ def run_monitor(table: Any, options: MonitorOptions) -> MonitorResult:
     >>> monitor(table, decision="hired", sensitive="sex", date="on").periods["status"].to_list()
     ['complete', 'empty', 'partial']
     """
-    options.check()
+    with proposing(table, options, "monitor"):
+        options.check()
     read = partial(
         Reading.read, seed=options.chance.seed, each_row=True, measures=options.verdict.measures
     )

@@ -31,6 +31,7 @@ from fairgap.measures.measure import Measure
 from fairgap.narrative.regression import RegressionFindings
 from fairgap.table.destinations import check_outputs
 from fairgap.table.output import check_table_output
+from fairgap.table.proposals.proposing import proposing
 from fairgap.table.roles import Roles
 from fairgap.table.table import Table
 from fairgap.verbs.pay.findings import pay_findings
@@ -64,7 +65,8 @@ def run_pay(table: Any, options: PayOptions) -> PayResult:
     >>> pay(table, pay="wage", sensitive="sex=M").reported.select("measure", "gap").rows()
     [('mean_score', 0.25), ('median_score', 0.4)]
     """
-    options.check()
+    with proposing(table, options, "pay"):
+        options.check()
     check_outputs([options], [table])
     check_table_output(options.raises)
     scored = replace(options.roles, score=options.roles.pay, pay=None, higher_is_better=True)

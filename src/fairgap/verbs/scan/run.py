@@ -30,6 +30,7 @@ from fairgap.narrative.terms import Terms
 from fairgap.regression.controls import Control
 from fairgap.regression.fit import regress
 from fairgap.regression.sample import Sample
+from fairgap.table.proposals.proposing import proposing
 from fairgap.verbs.scan.columns import Space, spaces
 from fairgap.verbs.scan.conditions import FEWEST_PEOPLE, PocketCondition
 from fairgap.verbs.scan.findings import scan_findings
@@ -66,7 +67,8 @@ def run_scan(table: Any, options: ScanOptions) -> ScanResult:
     >>> scan(table, decision="hired", sensitive="sex=M").pockets["rule"].to_list()
     ['shop is b']
     """
-    options.check()
+    with proposing(table, options, "scan"):
+        options.check()
     read = partial(
         Reading.read, seed=options.chance.seed, each_row=True, measures=options.asked.measures
     )

@@ -1,0 +1,1 @@
+"""Propose the roles of a table's columns, for a run that does not name them."""

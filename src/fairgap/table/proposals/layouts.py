@@ -1,0 +1,64 @@
+"""Layouts in which several columns make one outcome. Each gives its flags, or none."""
+
+import re
+from itertools import pairwise
+
+import numpy as np
+
+from fairgap.table import hmda
+from fairgap.table.directions import names_applicants, sense_of_event
+from fairgap.table.doubts.identifiers import is_whole, spaced
+from fairgap.table.doubts.look import Look
+from fairgap.table.doubts.rows import COUNT_NAME
+from fairgap.table.outcomes import yes_no_pair
+from fairgap.table.proposals.candidates import distinct
+
+# The steps of hiring, in their usual order.
+_STAGES = ("screen", "shortlist", "assess", "interview", "offer", "hire")
+
+
+def mortgages(look: Look) -> list[str]:
+    return ["--preset", hmda.HMDA] if hmda.has_layout(look.table) else []
+
+
+def funnel(look: Look, names: list[str]) -> list[str]:
+    """Two steps of hiring or more, each as yes or no."""
+    stages = [name for name in _stages(names) if _is_yes_no(look, name)]
+    return [word for name in stages for word in ("--stage", name)] if len(stages) > 1 else []
+
+
+def totals(look: Look, names: list[str], takes_stages: bool) -> list[str]:
+    """How many applied, beside how many of them were chosen, or passed each step."""
+    wholes = [name for name in names if names_applicants(name) or COUNT_NAME.fullmatch(name)]
+    parts = [name for name in names if name not in wholes]
+    parts = list(dict.fromkeys([*_stages(parts), *filter(sense_of_event, parts)]))
+    for whole in (name for name in wholes if _are_counts(look, name)):
+        counted = [name for name in parts if _are_counts(look, name)]
+        counted = [name for name in counted if _never_rises(look, [whole, name])]
+        stages = _stages(counted)
+        if takes_stages and len(stages) > 1 and _never_rises(look, stages):
+            return [*(word for name in stages for word in ("--stage", name)), "--out-of", whole]
+        if counted:
+            return ["--decision", (stages[-1:] or counted)[0], "--out-of", whole]
+    return []
+
+
+def _stages(names: list[str]) -> list[str]:
+    names = [name for name in names if sense_of_event(name) != "bad"]
+    steps = ([name for name in names if re.search(rf"\b{step}", spaced(name))] for step in _STAGES)
+    return list(dict.fromkeys(name for step in steps for name in step))
+
+
+def _is_yes_no(look: Look, name: str) -> bool:
+    keys = distinct(look, name)
+    return bool(keys and (yes_no_pair(list(keys)) or keys <= {"y", "n"}))
+
+
+def _are_counts(look: Look, name: str) -> bool:
+    """Ones and twos could as well be the codes for yes and no."""
+    numbers = look.numbers(name)
+    return is_whole(look, name) and bool((numbers >= 0).all()) and numbers.max(initial=0) > 2
+
+
+def _never_rises(look: Look, names: list[str]) -> bool:
+    return all(np.all(more >= fewer) for more, fewer in pairwise(map(look.numbers, names)))
