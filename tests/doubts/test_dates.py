@@ -49,8 +49,12 @@ def test_a_stray_date_is_asked_about_by_its_row(ask, saved, stray, answers):
 
 @pytest.mark.parametrize(
     "strays",
-    [["9999-12-31"] * 600, ["1900-01-01", *(f"2052-03-{day:02}" for day in range(1, 9))]],
-    ids=["placeholders", "both ends"],
+    [
+        ["9999-12-31"] * 600,
+        ["1900-01-01", *(f"2052-03-{day:02}" for day in range(1, 9))],
+        ["9999-12-31"] * 300 + ["2026-01-05"] * 5,
+    ],
+    ids=["placeholders", "both ends", "one behind another"],
 )
 def test_one_answer_blanks_many_strays(ask, saved, strays):
     result = ask("monitor", saved(decisions(strays=strays)), *MONITOR)["stray_date"].runs[0].json

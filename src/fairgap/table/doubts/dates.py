@@ -118,7 +118,9 @@ def _usual_span(days: np.ndarray, people: np.ndarray) -> tuple[float, float]:
     sizes = np.bincount(places, people)
     early = _stray_days(distinct, sizes, _EARLY_GAP)
     late = _stray_days(distinct[::-1], sizes[::-1], _LATE_GAP)
-    return distinct[early], distinct[-1 - late]
+    kept = slice(early, len(distinct) - late)
+    # The answer must open no new question, so what it would leave is judged too.
+    return _usual_span(distinct[kept], sizes[kept]) if early or late else (days.min(), days.max())
 
 
 def _stray_days(days: np.ndarray, sizes: np.ndarray, least_gap: int) -> int:
