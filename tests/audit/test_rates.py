@@ -226,7 +226,7 @@ def test_the_favourable_value_is_asked_for(values, favorable, rate):
 
 def test_blank_outcomes_are_counted_by_group():
     rows = table(d="1 · 0 1 1 0", y="1 1 · 1 · ·", g="a a a b b b")
-    result = audit(rows, decision="d", truth="y", sensitive="g=a")
+    result = audit(rows, decision="d", truth="y", sensitive="g=a", as_is="y")
     assert result.groups.select("blank_decision", "blank_truth").rows() == [(1, 1), (0, 2)]
     assert one(result.rates, group="a")["n"] == 2
     assert one(result.rates, group="b", measure="error_rate")["n"] == 1

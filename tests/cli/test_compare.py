@@ -63,12 +63,14 @@ def test_the_recorded_command_gives_the_same_json_as_python(cli, table):
 
 
 def test_the_html_report_is_written(cli, table, tmp_path):
-    assert cli("compare", table, *ROLES, *QUICK, "--html", tmp_path / "out.html").status == 0
+    flags = ("--missing", "-999", "--html", tmp_path / "out.html")
+    assert cli("compare", table, *ROLES, *QUICK, *flags).status == 0
     assert "simple" in (tmp_path / "out.html").read_text()
 
 
 def test_bad_input_is_refused_in_one_line(cli, table):
     before = table.read_bytes()
-    assert "Did you mean 'forest'" in cli("compare", table, *ROLES, "--models", "forrest").refusal()
+    mistyped = cli("compare", table, *ROLES, "--missing", "-999", "--models", "forrest")
+    assert "Did you mean 'forest'" in mistyped.refusal()
     assert "also an input" in cli("compare", table, *ROLES, "--json", table).refusal()
     assert table.read_bytes() == before

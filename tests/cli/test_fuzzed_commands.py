@@ -2,6 +2,8 @@
 
 import json
 import os
+import re
+import shlex
 from pathlib import Path
 
 import numpy as np
@@ -120,6 +122,10 @@ def test_a_random_command_ends_well(cli, tmp_path, monkeypatch, verb, seed):
     command = " ".join([verb, "t.csv", *flags, outputs])
     run = cli(*command.split())
     assert run.status in (0, 1, 2, 3), f"{command}\n{run.err}"
+    # Whatever was asked, its first answers must be enough.
+    if answers := re.findall(r"(?m)^\d+\. .*\n.*\n {7}(.*)", run.err):
+        assert [path.name for path in tmp_path.glob("out.*")] == []
+        run = cli(*command.split(), *shlex.split(" ".join(answers)))
     if run.status == 2:
         run.refusal()
         assert [path.name for path in tmp_path.glob("out.*")] == []

@@ -30,7 +30,8 @@ def test_weighting_undoes_a_selection_on_the_outcome():
     table = candidates()
     blank = np.random.default_rng(1).random(table.height) < np.where(table["hired"], 0.85, 0.05)
     table = table.with_columns(shoe=pl.when(pl.Series(~blank)).then("shoe"))
-    result = fairgap.compare(table, **STUDY, treatments="listwise,weighted", inspect="none")
+    study = {"treatments": "listwise,weighted", "inspect": "none", "as_is": "shoe"}
+    result = fairgap.compare(table, **STUDY, **study)
     served = result.confusion.filter(
         subset="complete", trained_on="all", truth="favorable", predicted="favorable"
     )

@@ -10,7 +10,7 @@ from fairgap.table.roles import Opening
 
 TABLES = 500
 JOBS = ["Clerk", "Driver", "Analyst", "Engineer", "Manager", "Director"]
-SEXES = (["Male", "Female"], ["M", "F"], ["Man", "Woman", "Non-binary"], ["0", "1"])
+SEXES = (["Male", "Female"], ["M", "F"], ["Man", "Woman", "Non-binary"], ["male", "female"])
 OUTCOMES = {
     "hired": ("1", "0"),
     "approved": ("yes", "no"),

@@ -212,3 +212,14 @@ class TestMortgages:
         assert raised.value.questions[0].answers[0].keywords == {"preset": "hmda"}
         answered = fairgap.audit(path, **keywords, favorable=1, preset="hmda")
         assert answered.impact.equals(fairgap.audit(path, **keywords, preset="hmda").impact)
+
+
+def test_y_is_yes_only_under_a_benefit_s_name(ask, cli, saved):
+    letters, groups = list("YYYNYNNN") * 20, list("AAAABBBB") * 20
+    table = saved({"hired": letters, "flag": letters, "g": groups})
+    run = cli("audit", table, "--decision", "hired", "--sensitive", "g=A", "--json", "-")
+    assert run.json["conclusions"][0]["estimate"] == -0.5
+    assert "letter_for_yes" in [finding["code"] for finding in run.json["findings"]]
+    assert list(ask("audit", table, "--decision", "flag", "--sensitive", "g")) == [
+        "favorable_value"
+    ]

@@ -129,7 +129,7 @@ CASES = [
     ),
     Case(
         "SouthGermanCredit.asc",
-        "audit --decision credit_risk --sensitive foreign_worker",
+        "audit --separator ' ' --decision credit_risk --sensitive foreign_worker",
         "--favorable 1",
         *("credit_risk", "foreign_worker", "1", "2", ONE, " "),
     ),
@@ -180,7 +180,7 @@ WELL_STATED = {
     "logib_prepared.csv": "pay --pay standardized_salary --sensitive sex=M --control "
     "years_of_training,years_of_service,professional_position",
     "nypd-stops-2020.csv.gz": "monitor --decision FRISKED_FLAG --unfavorable Y --sensitive "
-    "SUSPECT_SEX --date STOP_FRISK_DATE --features ''",
+    "SUSPECT_SEX --date STOP_FRISK_DATE --where STOP_FRISK_DATE>=2020-01-01 --features ''",
     "UCBAdmissions.csv": "scan --decision Admit --favorable Admitted --sensitive Gender "
     "--count Freq",
     "birdie-pseudo-voters.csv": "proxy --surname last_name --out {out} "

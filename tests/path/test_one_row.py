@@ -41,7 +41,9 @@ def result():
     with pytest.MonkeyPatch.context() as patch:
         patch.setitem(MEASURES, WAIT.name, WAIT)
         roles = {"decision": "d", "truth": "y", "score": "wait", "sensitive": "g=a"}
-        yield fairgap.audit(table, **roles, require="wait_when_wrong.difference<=5")
+        yield fairgap.audit(
+            table, **roles, lower_is_better=True, require="wait_when_wrong.difference<=5"
+        )
 
 
 def test_it_is_in_the_json(result):

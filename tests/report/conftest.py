@@ -150,7 +150,7 @@ _RECIPES = {
         .result_
     ),
     "impute": lambda path: fairgap.diagnose_imputer(
-        path, sensitive="race", features=["name", *_FEATURES], draws=2, sweeps=3
+        path, sensitive="race", features=["name", *_FEATURES], as_is="name", draws=2, sweeps=3
     ),
 }
 

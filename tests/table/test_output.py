@@ -6,6 +6,7 @@ import pytest
 
 from fairgap.core.errors import InputError
 from fairgap.table.destinations import check_output
+from fairgap.table.options import ReadOptions
 from fairgap.table.output import ENDINGS, check_table_output, not_a_formula, write_table
 from fairgap.table.source import open_table
 
@@ -18,7 +19,7 @@ def test_cells_come_back_as_written_and_the_bytes_repeat(tmp_path, ending, batch
     first, second = tmp_path / f"a{ending}", tmp_path / f"b{ending}"
     write_table(batches, first)
     write_table(batches, second)
-    assert open_table(first).collect().equals(FRAME)
+    assert open_table(first, ReadOptions(as_is="name")).collect().equals(FRAME)
     assert first.read_bytes() == second.read_bytes()
     assert sorted(tmp_path.iterdir()) == [first, second]
 

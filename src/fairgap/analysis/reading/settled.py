@@ -40,8 +40,7 @@ def read_settled(
     while True:
         first = settled.look
         if first.is_whole:
-            settled.raise_questions()
-            return read(first.table, first.roles)
+            return read(*settled.answered())
         try:
             data = read(first.table, first.roles)
         except InputError:

@@ -21,7 +21,8 @@ from fairgap.table.doubts.look import Look
 from fairgap.table.outcomes import Outcome, read_outcome, yes_no_pair
 
 NOT_RECORDED = Doubt("outcome_not_recorded", "In {column!r}, {value!r} was read as a blank.")
-WHICH_ISSOUNDS_GOOD = Doubt(
+LETTER_FOR_YES = Doubt("letter_for_yes", "In {column!r}, {value!r} was read as yes.")
+WHICH_IS_GOOD = Doubt(
     "favorable_value",
     "{column!r} holds {values}. Which is good for the person?{several}",
     {"good": "{value} is good", "bad": "{value} is bad, and all else is good"},
@@ -169,12 +170,17 @@ def not_recorded(column: OutcomeColumn) -> Iterator[Ending]:
         yield NOT_RECORDED.settle(column.name, column.for_each("--missing", [value]), value=value)
 
 
-def which_is_good(column: OutcomeColumn) -> Iterator[Question]:
+def which_is_good(column: OutcomeColumn) -> Iterator[Ending]:
     values = column.without([*column.markers, *column.undecided, *column.survey_codes])
     values = list({label_key(value): value for value in reversed(values)}.values())[::-1]
-    if 0 < len(values) <= MOST_ANSWERS:
+    letters = {label_key(value): value for value in values}
+    is_benefit = column.look.roles.sense(column.role, column.name) == "good"
+    if set(letters) == {"y", "n"} and is_benefit:
+        flags = [_favorable_flag(column), letters["y"]]
+        yield LETTER_FOR_YES.settle(column.name, flags, value=letters["y"])
+    elif 0 < len(values) <= MOST_ANSWERS:
         several = " If several are, add the answer for each." if len(values) > 2 else ""
-        question = WHICH_ISSOUNDS_GOOD.ask(
+        question = WHICH_IS_GOOD.ask(
             column.name, {}, values=column.describe(values), several=several
         )
         question.answers.extend(_naming_answers(column, values))
@@ -321,13 +327,18 @@ def _is_elsewhere(column: OutcomeColumn) -> bool:
     return bool(column.look.roles.where) and any(table.ever_holds(column.name, v) for v in named)
 
 
+def _favorable_flag(column: OutcomeColumn) -> str:
+    roles = column.look.roles
+    has_decision = roles.decision or roles.columns("stage")
+    is_second = has_decision or column.look.purpose.verb == "audit_model"
+    return "--truth-favorable" if column.role == "truth" and is_second else "--favorable"
+
+
 def _naming_answers(column: OutcomeColumn, values: list[str]) -> Iterator[Answer]:
     roles = column.look.roles
     is_harm = roles.sense(column.role, column.name) == "bad"
-    has_own_flag = column.role == "truth" and (
-        roles.decision or roles.columns("stage") or column.look.purpose.verb == "audit_model"
-    )
-    good = "--truth-favorable" if has_own_flag else "--favorable"
+    good = _favorable_flag(column)
+    has_own_flag = good == "--truth-favorable"
     values = sorted(values, key=lambda v: (_sounds_bad(v), bool(SOUNDS_GOOD.match(v)) == is_harm))
     if column.role == "stage":
         values = [value for value in values if not _sounds_bad(value)] or values
@@ -339,9 +350,7 @@ def _naming_answers(column: OutcomeColumn, values: list[str]) -> Iterator[Answer
         elif len(values) == 1 or (len(values) > 2 and _sounds_bad(values[-1])):
             choices.append(("bad", "--unfavorable", values[-1]))
     for side, flag, value in choices:
-        yield Answer(
-            WHICH_ISSOUNDS_GOOD.answers[side].format(value=preview([value])), [flag, value]
-        )
+        yield Answer(WHICH_IS_GOOD.answers[side].format(value=preview([value])), [flag, value])
 
 
 def _sounds_bad(value: str) -> bool:

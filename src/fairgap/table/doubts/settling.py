@@ -52,6 +52,11 @@ class Settled:
         if self.questions:
             raise OpenQuestions(self.questions)
 
+    def answered(self) -> tuple[Table, Roles]:
+        """The table and its roles, unless a question is open."""
+        self.raise_questions()
+        return self.look.table, self.look.roles
+
 
 def open_settled(
     source: Any, options: Any, verb: str, named: RoleOptions | None = None, **how: Any
@@ -65,9 +70,7 @@ def open_settled(
 
 
 def held_settled(opening: Opening, options: Any, verb: str) -> tuple[Table, Roles]:
-    settled = settle(opening.held(), Purpose(verb, options.given()))
-    settled.raise_questions()
-    return settled.look.table, settled.look.roles
+    return settle(opening.held(), Purpose(verb, options.given())).answered()
 
 
 def settle(

@@ -23,8 +23,9 @@ from fairgap.membership.bisg import Bisg, CensusCounts
 from fairgap.membership.likelihood import Information
 from fairgap.table.columns.labels import label_key
 from fairgap.table.columns.names import NULL_LIKE, split_full_name
-from fairgap.table.doubts.settling import open_settled
-from fairgap.table.roles import Roles
+from fairgap.table.doubts.look import MOST_ROWS, Purpose
+from fairgap.table.doubts.settling import settle
+from fairgap.table.roles import Opening, Roles
 from fairgap.table.table import LABEL, Table
 from fairgap.verbs.proxy.areas import read_areas
 from fairgap.verbs.proxy.census import read_first_names, read_surnames
@@ -207,7 +208,9 @@ def _errors_about(flag: str) -> Iterator[None]:
 def _open(source: Any, options: ProxyOptions) -> tuple[Table, Roles]:
     """The table and its roles. NULL, NAN and NA are names, unless declared blank."""
     # A frame keeps its empty rows, so that the probabilities line up with it.
-    table, roles = open_settled(source, options, "proxy", options.named, keep_rows=True)
+    opening = Opening.of(source, options.named, options.reading, keep_rows=True)
+    # The table is streamed, and its first rows show how its names are written.
+    table, roles = settle(opening, Purpose("proxy", options.given()), MOST_ROWS).answered()
     declared = set(map(label_key, as_list(options.reading.missing)))
     names = tuple(name for name in NULL_LIKE if label_key(name) not in declared)
     columns = (*roles.columns("surname"), *roles.columns("first_name"))
