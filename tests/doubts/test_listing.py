@@ -1,19 +1,26 @@
-"""No doubt escapes the manual or the tests."""
+"""No doubt escapes the manual, and no question the test of its answers."""
 
 import re
+from importlib import import_module
 from pathlib import Path
 
 ROOT = Path(__file__).parents[2]
-SOURCE = "".join(path.read_text() for path in (ROOT / "src").rglob("*.py"))
-CODES = sorted(set(re.findall(r'(?m)^[A-Z_]+ = Doubt\(\s*"(\w+)"', SOURCE)))
+
+
+def doubts():
+    for path in (ROOT / "src").rglob("*.py"):
+        module = ".".join(path.relative_to(ROOT / "src").with_suffix("").parts)
+        for name in re.findall(r"(?m)^(\w+) = Doubt\(", path.read_text()):
+            yield getattr(import_module(module), name)
 
 
 def test_the_manual_lists_every_doubt():
-    page = (ROOT / "docs" / "questions.md").read_text()
-    assert CODES
-    assert [code for code in CODES if f"`{code}`" not in page] == []
+    page, codes = (ROOT / "docs" / "questions.md").read_text(), [doubt.code for doubt in doubts()]
+    assert codes
+    assert [code for code in codes if f"`{code}`" not in page] == []
 
 
-def test_every_doubt_has_a_test():
-    tests = "".join(path.read_text() for path in (ROOT / "tests").rglob("test_*.py"))
-    assert [code for code in CODES if f'"{code}"' not in tests] == []
+def test_every_question_has_a_test():
+    tests = "".join(path.read_text() for path in (ROOT / "tests" / "doubts").glob("test_*.py"))
+    asked = [doubt.code for doubt in doubts() if doubt.answers]
+    assert [code for code in asked if f'"{code}"' not in tests] == []
