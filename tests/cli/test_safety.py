@@ -13,7 +13,7 @@ import pytest
 import fairgap
 from fairgap.table.destinations import all_or_nothing, atomic_path
 
-ROWS = "sex,age,hired\n" + "F,30,1\nMāori,,1\nF,52,0\nMāori,52,1\nMāori,30,0\nF,,0\n" * 200
+ROWS = "sex,age,hired\n" + "F,30,1\nMāori,,1\nF,,0\nMāori,52,1\nMāori,30,0\nF,52,1\n" * 200
 ROLES = "--decision hired --sensitive sex"
 FAIRGAP = f"{sys.executable} -m fairgap"
 

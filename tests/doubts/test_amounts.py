@@ -167,3 +167,11 @@ def test_the_survey_has_two_slips_and_the_county_none(shared):
     assert result.reported.filter(group="Female")["gap"][0] == pytest.approx(0.206, abs=5e-4)
     county = shared / "data" / "county-salaries-2016.csv.gz"
     assert fairgap.pay(county, pay="Current Annual Salary", sensitive="Gender=M").reported.height
+
+
+def test_a_dash_among_amounts_may_be_zero(ask, saved):
+    amounts = [str(995 + row % 11) for row in range(110)]
+    table = {"bonus": [*amounts, *["-"] * 110, *amounts], "sex": [*"F" * 220, *"M" * 110]}
+    asked = ask("audit", saved(table), "--score", "bonus", "--sensitive", "sex=M", "--json", "-")
+    gaps = [run.json["conclusions"][0]["estimate"] for run in asked["stray_words"].runs]
+    assert gaps == pytest.approx([-500, 0])

@@ -82,7 +82,12 @@ def test_real_answers_stay(column, labels):
 
 
 @pytest.mark.parametrize(
-    "labels", [(1, 2, 9), (1, 2, 99), (1, 2, -1), ("a", "b", "None"), ("a", "b", "Other/Unknown")]
+    "labels",
+    [
+        *((1, 2, code) for code in (9, 99, -1)),
+        *(("DE", "FR", label) for label in ("None", "Other/Unknown", "DK", "Missing limb")),
+        ("a", "b", "Jane Roe declined to answer"),
+    ],
 )
 def test_a_label_that_may_be_an_answer_is_asked_about(ask, saved, labels):
     path = saved(hiring("g", *labels))

@@ -134,3 +134,14 @@ def test_people_who_merely_differ_are_no_cross_table():
 def test_a_sparse_cross_table_is_asked_about(ask, saved):
     table = cross_table("n", "abc")[[0, 1, 2, 3, 4, 7, 9]]
     assert "rows_may_be_counts" in ask("audit", saved(table), *ROLES)
+
+
+def test_a_placeholder_is_not_taken_for_one_person(ask, saved):
+    table = {
+        "employee_id": [*map(str, range(450)), *["PENDING"] * 150],
+        "sex": [*"M" * 300, *"F" * 300],
+        "promoted": [*[1, 0] * 150, *[1, 0] * 75, *[1, *[0] * 9] * 15],
+    }
+    roles = ("--decision", "promoted", "--sensitive", "sex=M")
+    asked = ask("audit", saved(table), *roles, "--require", "selection_rate.ratio>=0.8")
+    assert [run.status for run in asked["placeholder_identifier"].runs] == [1, 3]

@@ -27,6 +27,15 @@ _BENEFITS = (
     r"|repaid|repay\w*|paid|pass(ed)?|qualified|eligible|graduat\w+|completed|succe\w+|surviv\w+"
     r"|recovered|good|creditworthy|on time"
 )
+# These undo a benefit that is named beside them, as in 'offer_rescinded' and 'passed_over'.
+_REVERSALS = (
+    r"rescind\w*|withdr[ae]w\w*|withheld|cancel\w*|retract\w*|revers\w+|lapsed?|expired|lost"
+    r"|missed|blocked|delayed|deferred|late|over$|freeze|frozen|icu|hospital|prison|custody"
+)
+_FILLERS = (
+    r"is|was|has|got|flag|flg|ind|indicator|yn|y|n|status|final|loan|credit|job|applica\w+"
+    r"|candidate|employee|student|made|given"
+)
 # One is selected for a job or for a layoff, referred to a specialist or to the police, and
 # released from jail or from a contract.
 _EITHER_EVENTS = (
@@ -62,6 +71,12 @@ def names_applicants(name: str) -> bool:
     return bool(_mention(name, _APPLICANTS))
 
 
+def names_only_a_benefit(name: str) -> bool:
+    """Such as 'LOAN_APPROVED_FLAG', with no word that might turn its sense."""
+    rest = re.sub(rf"\b({_BENEFITS}|{_FILLERS})\b", "", _as_words(name))
+    return sense_of_event(name) == "good" and not rest.strip()
+
+
 def is_placeholder(name: str) -> bool:
     """Such as 'y_true' or 'label', which is coded as the prediction beside it is."""
     return bool(_mention(name, _PLACEHOLDERS))
@@ -71,10 +86,13 @@ def _sense(name: str, bad: str, good: str, either: str) -> Sense | None:
     if harm := _mention(name, bad):
         return "good" if harm["negation"] else "bad"
     if benefit := _mention(name, good):
-        return "bad" if benefit["negation"] else "good"
+        return "bad" if benefit["negation"] or _mention(name, _REVERSALS) else "good"
     return "either" if _mention(name, either) else None
 
 
 def _mention(name: str, pattern: str) -> re.Match[str] | None:
-    words = re.findall(r"[a-z]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower())
-    return re.search(rf"\b(?P<negation>{_NEGATION})?({pattern})\b", " ".join(words))
+    return re.search(rf"\b(?P<negation>{_NEGATION})?({pattern})\b", _as_words(name))
+
+
+def _as_words(name: str) -> str:
+    return " ".join(re.findall(r"[a-z]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower()))

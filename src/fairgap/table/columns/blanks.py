@@ -41,6 +41,12 @@ _ANSWERING = (
 )
 # 'I do not identify as a veteran' and 'No, I do not have a disability' are answers.
 _NON_ANSWER = re.compile(rf"\b({_DECLINING})\b|\b({_NOT})( \w+){{0,2}} ({_ANSWERING})\b|not to \w+")
+# The other words of a label that says nothing else.
+_FILLERS = (
+    r"i|to|do|did|or|by|the|in|of|was|is|my|this|would|rather|prefers?|cho+ses?|determine|race|sex"
+    r"|gender|ethnic\w*|age|status|applicant|application|patient|client|employee|mail|internet"
+    r"|telephone|question|but|and|at|time"
+)
 
 
 @dataclass(frozen=True)
@@ -171,8 +177,24 @@ def is_non_answer(label: str) -> bool:
     >>> is_non_answer("I don't wish to answer"), is_non_answer("Not Hispanic or Latino")
     (True, False)
     """
-    words = re.sub(r"(?<=[a-z])(?=[A-Z])|[-_\s]+", " ", label).casefold().replace("’", "'")
-    return bool(re.match(_TEXT_MARKER, label) or _NON_ANSWER.search(words))
+    return bool(re.match(_TEXT_MARKER, label) or _NON_ANSWER.search(_as_words(label)))
+
+
+def is_only_non_answer(label: str) -> bool:
+    """Whether it says that, and nothing more.
+
+    >>> is_only_non_answer("Declined to self-identify"), is_only_non_answer("Missing limb")
+    (True, False)
+    """
+    rest = _NON_ANSWER.sub("", _as_words(label))
+    rest = re.sub(rf"\b({_FILLERS}|{_ANSWERING}|{_NOT})\b", "", rest)
+    return is_non_answer(label) and (
+        len(_as_words(label).split()) < 2 or not re.search(r"\w", rest)
+    )
+
+
+def _as_words(label: str) -> str:
+    return re.sub(r"(?<=[a-z])(?=[A-Z])|[-_\s]+", " ", label).casefold().replace("’", "'")
 
 
 def not_missing_keys(not_missing: Any) -> set[str]:

@@ -9,8 +9,8 @@ from fairgap.core.errors import preview
 from fairgap.core.findings import count
 from fairgap.core.questions import Question
 from fairgap.core.words import listed
-from fairgap.table.columns.dates import best_orders, could_be_dates, parse_dates
-from fairgap.table.doubts.doubt import Doubt, Ending
+from fairgap.table.columns.dates import could_be_dates, parse_dates
+from fairgap.table.doubts.doubt import Doubt
 from fairgap.table.doubts.look import Look
 from fairgap.table.table import DatesInDoubt, Table
 
@@ -24,9 +24,6 @@ DATE_ORDER = Doubt(
         "ymd": "The year comes first, so that is {ymd}",
     },
 )
-ORDER_SHOWN = Doubt(
-    "date_order_shown", "The dates in {column!r} were read {first} first, like those in {other!r}."
-)
 STRAY_DATE = Doubt(
     "stray_date",
     "The dates in {column!r} run from {first} to {last}, except for {strays} in {rows}. A date so "
@@ -36,7 +33,6 @@ STRAY_DATE = Doubt(
 
 MOST_PERIODS = 1_000
 _PERIOD_DAYS = {"week": 7, "month": 365.25 / 12, "quarter": 365.25 / 4, "year": 365.25}
-_FIRST_PART = {"dmy": "day", "mdy": "month"}
 # In other verbs, no figure rests on a feature that is no control.
 _USE_FEATURES = ("fit", "compare", "impute", "scan", "audit_model")
 # Among random dates, about one gap in 30,000 is this many times the median.
@@ -47,7 +43,6 @@ _MOST_STRAY_SHARE = 0.02
 # Placeholders such as 9999-12-31 may fill any number of rows, but they are few, and decades off.
 _PLACEHOLDER_GAP, _MOST_PLACEHOLDERS = 3_650, 3
 _MOST_NAMED = 4
-_ROWS_SEARCHED = 5_000
 
 
 def check_order(look: Look) -> None:
@@ -61,12 +56,8 @@ def check_order(look: Look) -> None:
             table.dates(look.cells[column])
 
 
-def date_order(doubt: DatesInDoubt, stored: Table) -> Ending:
+def date_order(doubt: DatesInDoubt) -> Question:
     """No detector, since a condition on dates stops the rows from being selected at all."""
-    shown = dict(_orders_shown(stored))
-    if len(shown) == 1 and (order := min(shown)) in doubt.orders:
-        flags = ["--date-order", order]
-        return ORDER_SHOWN.settle(doubt.column, flags, first=_FIRST_PART[order], other=shown[order])
     example = pl.Series([doubt.example])
     readings = {order: _in_words(parse_dates(example, order)[0]) for order in doubt.orders}
     answers = {order: ["--date-order", order] for order in doubt.orders}
@@ -100,16 +91,6 @@ def is_order_in_doubt(table: Table, cells: pl.Series) -> bool:
     # A short look rules most text out.
     head = table.labels(cells.head(50)).drop_nulls()
     return (head.is_empty() or could_be_dates(head)) and len(table.date_orders(cells)) > 1
-
-
-def _orders_shown(table: Table) -> Iterator[tuple[str, str]]:
-    """Each order that some column's dates leave no doubt about, with that column."""
-    for cells in table.head(_ROWS_SEARCHED):
-        if cells.dtype == pl.String:
-            text = table.labels(cells.unique()).drop_nulls()
-            readings = best_orders(text) if could_be_dates(text) else {}
-            if len(readings) == 1 and min(readings) in _FIRST_PART:
-                yield min(readings), cells.name
 
 
 def _usual_span(days: np.ndarray, people: np.ndarray) -> tuple[float, float]:

@@ -43,7 +43,7 @@ class Doubt:
     def settle(self, column: str, flags: Sequence[str], /, **evidence: Any) -> Settlement:
         """Read the table as if the user had given `flags`. The evidence goes into the JSON."""
         text = self.text.format(column=column, **evidence)
-        facts = {"column": column, **evidence, "applied": list(flags), "undo": ["--as-is", column]}
+        facts = {"column": column, "applied": list(flags), "undo": ["--as-is", column], **evidence}
         return Settlement(column, tuple(flags), note(self.code, text, **facts).at("reading"))
 
 

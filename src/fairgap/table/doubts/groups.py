@@ -8,7 +8,7 @@ import numpy as np
 from fairgap.core.arguments import as_texts
 from fairgap.core.errors import preview
 from fairgap.core.findings import count
-from fairgap.table.columns.blanks import is_non_answer
+from fairgap.table.columns.blanks import is_non_answer, is_only_non_answer
 from fairgap.table.columns.labels import is_number, label_key
 from fairgap.table.columns.numbers import names_an_age
 from fairgap.table.doubts.doubt import Doubt, Ending
@@ -52,6 +52,8 @@ SEX_NAME = re.compile(
 RACE_NAME = re.compile(r"(?i)race|ethnic")
 # One can have no religion or disability, but everyone has a sex, a race and an age.
 _NOTHING = ("none", "nil", "exempt", "nat")
+# DK is also Denmark.
+_ABBREVIATIONS = ("dk", "dna", "unk")
 _MAY_HAVE_NONE = re.compile(r"(?i)relig|faith|belief|disab|impair|veteran|military|party|flsa")
 _NO_DISABILITY = re.compile(r"(?i)no\b.*\b(disab|impair)")
 # 'Asian, not specified' and 'Other/Unknown' are partly answers.
@@ -187,8 +189,9 @@ def _suspects(
     if len(people) - len(words) < 2 and not (everyone_has_one or look.roles.proxies):
         return [], []
     is_sure = {
-        label: not NAMES_A_GROUP.search(label)
-        and (everyone_has_one or label_key(label) not in _NOTHING)
+        label: is_only_non_answer(label)
+        and not NAMES_A_GROUP.search(label)
+        and (everyone_has_one or label_key(label) not in (*_NOTHING, *_ABBREVIATIONS))
         for label in words
     }
     codes = _codes([label for label in people if label not in is_sure])

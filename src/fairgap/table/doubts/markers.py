@@ -7,9 +7,10 @@ import polars as pl
 
 from fairgap.core.errors import preview
 from fairgap.core.findings import count
-from fairgap.table.columns.blanks import is_non_answer
+from fairgap.table.columns.blanks import is_only_non_answer
 from fairgap.table.columns.numbers import SPELLINGS
 from fairgap.table.columns.suspects import FEWEST_NUMBERS, stray_words
+from fairgap.table.directions import sense_of_amount
 from fairgap.table.doubts.doubt import Doubt, Ending
 from fairgap.table.doubts.look import Look
 from fairgap.table.doubts.numeric import amounts, flag_each, predictors, unvouched
@@ -37,7 +38,8 @@ POINT_IN_DOUBT = Doubt(
 # Beside one or two numbers, a word is just one more answer.
 FEWEST_BESIDE_A_BLANK = 3
 # These may be blanks, but may as well be zero or a class of their own.
-_ZERO = re.compile(r"(?i)none|nil|no|zero|never")
+_DASH = re.compile(r"[-–—]{1,3}")
+_ZERO = re.compile(rf"(?i)none|nil|no|zero|never|{_DASH.pattern}")
 _NOT_PLAIN = re.compile(r"(?i)none|nil|exempt|.*\d.*")
 # Among labels, 'Declined' or 'Not applicable' may be a real level. These never are.
 _BLANK_LABEL = (
@@ -51,9 +53,12 @@ _OTHER_DECIMAL = re.compile(r"-?[0-9]+[.,][0-9]{1,2}")
 def words_among_numbers(look: Look) -> Iterator[Ending]:
     for column in (*amounts(look), *predictors(look)):
         words = _words(look, column, FEWEST_BESIDE_A_BLANK)
-        if blanks := [word for word in words if _is_plain_blank(word)]:
+        dashes = list(filter(_DASH.fullmatch, words)) if _may_be_nil(look, column) else []
+        if blanks := [word for word in words if _is_plain_blank(word) and word not in dashes]:
             yield _settle_blanks(column, blanks)
-        elif words and _is_amount(look, column) and _words(look, column, FEWEST_NUMBERS):
+        elif dashes or (
+            words and _is_amount(look, column) and _words(look, column, FEWEST_NUMBERS)
+        ):
             yield _ask_about_words(look, column, words)
 
 
@@ -100,7 +105,13 @@ def _words(look: Look, column: str, fewest: int) -> list[str]:
 
 
 def _is_plain_blank(word: str) -> bool:
-    return is_non_answer(word) and not _NOT_PLAIN.fullmatch(word)
+    return is_only_non_answer(word) and not _NOT_PLAIN.fullmatch(word)
+
+
+def _may_be_nil(look: Look, column: str) -> bool:
+    """Accounts write a dash for zero. That matters where amounts are averaged, or blanks filled."""
+    is_filled = look.purpose.verb == "impute" and sense_of_amount(column) is not None
+    return is_filled or column in amounts(look)
 
 
 def _is_amount(look: Look, column: str) -> bool:
@@ -115,6 +126,7 @@ def _ask_about_words(look: Look, column: str, words: list[str]) -> Ending:
     flags = {}
     if all(map(_ZERO.fullmatch, words)):
         flags["zero"] = [part for word in words for part in _recode(column, word, "0")]
+        flags["zero"] += ["--not-missing", f"{column}=0"] if look.purpose.verb == "pay" else []
     misspelt = list(filter(_OTHER_DECIMAL.fullmatch, words))
     mended = flag_each("--missing", column, (word for word in words if word not in misspelt))
     for word in misspelt:

@@ -14,14 +14,14 @@ from fairgap.core.words import listed
 from fairgap.table import hmda
 from fairgap.table.columns.blanks import not_missing_keys
 from fairgap.table.columns.labels import is_number, label_key
-from fairgap.table.directions import sense_of_event
+from fairgap.table.directions import names_only_a_benefit, sense_of_event
 from fairgap.table.doubts.direction import truth_and_score_direction
 from fairgap.table.doubts.doubt import Doubt, Ending
 from fairgap.table.doubts.look import Look
 from fairgap.table.outcomes import Outcome, read_outcome, yes_no_pair
 
 NOT_RECORDED = Doubt("outcome_not_recorded", "In {column!r}, {value!r} was read as a blank.")
-LETTER_FOR_YES = Doubt("letter_for_yes", "In {column!r}, {value!r} was read as yes.")
+LETTER_FOR_YES = Doubt("letter_for_yes", "In {column!r}, {value!r} was read as the good outcome.")
 WHICH_IS_GOOD = Doubt(
     "favorable_value",
     "{column!r} holds {values}. Which is good for the person?{several}",
@@ -174,10 +174,9 @@ def which_is_good(column: OutcomeColumn) -> Iterator[Ending]:
     values = column.without([*column.markers, *column.undecided, *column.survey_codes])
     values = list({label_key(value): value for value in reversed(values)}.values())[::-1]
     letters = {label_key(value): value for value in values}
-    is_benefit = column.look.roles.sense(column.role, column.name) == "good"
-    if set(letters) == {"y", "n"} and is_benefit:
-        flags = [_favorable_flag(column), letters["y"]]
-        yield LETTER_FOR_YES.settle(column.name, flags, value=letters["y"])
+    if set(letters) == {"y", "n"} and _is_plainly_good(column):
+        flags, undo = ([_favorable_flag(column), letters[letter]] for letter in "yn")
+        yield LETTER_FOR_YES.settle(column.name, flags, value=letters["y"], undo=undo)
     elif 0 < len(values) <= MOST_ANSWERS:
         several = " If several are, add the answer for each." if len(values) > 2 else ""
         question = WHICH_IS_GOOD.ask(
@@ -325,6 +324,14 @@ def _is_elsewhere(column: OutcomeColumn) -> bool:
     named = [value for side in column.sides for value in side]
     table = column.look.table
     return bool(column.look.roles.where) and any(table.ever_holds(column.name, v) for v in named)
+
+
+def _is_plainly_good(column: OutcomeColumn) -> bool:
+    """A favourable value holds for every stage, so each must be named so."""
+    roles = column.look.roles
+    names = roles.columns("stage") or (column.name,)
+    is_good = roles.sense(column.role, column.name) == "good"
+    return is_good and all(map(names_only_a_benefit, names))
 
 
 def _favorable_flag(column: OutcomeColumn) -> str:

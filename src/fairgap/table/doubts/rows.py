@@ -7,9 +7,11 @@ from math import comb, inf, prod
 import numpy as np
 import polars as pl
 
+from fairgap.core.errors import preview
 from fairgap.table.columns.labels import Levels
 from fairgap.table.doubts.doubt import Doubt, Ending
 from fairgap.table.doubts.look import Look
+from fairgap.table.doubts.numeric import flag_each
 from fairgap.table.groups import read_groups
 from fairgap.table.table import PEEK_ROWS, ColumnType
 
@@ -34,6 +36,14 @@ MAYBE_SAME_PERSON = Doubt(
     "{column!r} has {values:,} different values in {rows:,} rows. Rows with the same value are in "
     "the same group, except in {mixed:,} rows. Are rows with the same value one person's?",
     {"yes": "Yes, they belong together", "no": "No, every row is another person"},
+)
+PLACEHOLDER = Doubt(
+    "placeholder_identifier",
+    "{column!r} is {values} in {rows:,} rows, far more than any other value. Is that a person?",
+    {
+        "no": "No, it stands in where the identifier is not known",
+        "yes": "Yes, they belong together",
+    },
 )
 
 COUNT_NAME = re.compile(
@@ -66,6 +76,8 @@ _FEWEST_TELLING_REPEATS = 5
 _LEAST_DESIGN_EFFECT = 1.05
 # A person's group is sometimes recorded in two ways, but far less often than by chance.
 _SLIPS = 0.1
+# A placeholder has this many times the rows of the 30th commonest value, and this share of pairs.
+_OUTSIZED, _NEARLY_ALL = 10, 0.8
 
 
 def counts(look: Look) -> Iterator[Ending]:
@@ -88,7 +100,11 @@ def repeated_people(look: Look) -> Iterator[Ending]:
         mixed, by_chance = _rows_in_mixed_groups(look, labels)
         if by_chance < _FEWEST_TELLING_REPEATS or mixed > _SLIPS * by_chance:
             continue
-        if mixed:
+        if stand_ins := _outsized(labels):
+            answers = {"no": flag_each("--missing", name, stand_ins), "yes": ["--cluster", name]}
+            rows = sum(stand_ins.values())
+            yield PLACEHOLDER.ask(name, answers, values=preview(stand_ins, 3), rows=rows)
+        elif mixed:
             answers = {"yes": ["--cluster", name], "no": ["--as-is", name]}
             evidence = {"values": len(sizes), "rows": int(sizes.sum()), "mixed": mixed}
             yield MAYBE_SAME_PERSON.ask(name, answers, **evidence)
@@ -168,6 +184,16 @@ def _identifiers(look: Look) -> list[str]:
     # A fitted model must get all the columns that it was fitted on.
     needed = {*_with_a_part(look), *(roles.features if verb == "audit_model" else ())}
     return [name for name in look.columns if _PERSON_NAME.fullmatch(name) and name not in needed]
+
+
+def _outsized(labels: pl.Series) -> dict[str, int]:
+    """The few values, such as 'PENDING', that make nearly all the repeats, with their rows."""
+    values, sizes = labels.alias("value").drop_nulls().value_counts().sort("count", "value")
+    rows = sizes.to_numpy().astype(float)
+    is_outsized, pairs = rows >= _OUTSIZED * rows[-_FEWEST_PEOPLE], rows * (rows - 1)
+    if pairs[is_outsized].sum() < _NEARLY_ALL * pairs.sum():
+        return {}
+    return dict(zip(values.filter(is_outsized), sizes.filter(is_outsized), strict=True))
 
 
 def _rows_in_mixed_groups(look: Look, people: pl.Series) -> tuple[int, float]:

@@ -43,7 +43,6 @@ DETECTORS: tuple[Detector, ...] = (
 class Settled:
     """A table as it is read under some settlements, and the questions that are still open."""
 
-    opening: Opening
     settlements: tuple[Settlement, ...]
     look: Look
     questions: list[Question]
@@ -90,29 +89,22 @@ def settle(
             look = Look.at(table, roles, purpose, None if roles.count else most_rows)
             dates.check_order(look)
         except DatesInDoubt as doubt:
-            order = _settle_dates(doubt, opening, purpose, settlements)
-            # The user's own rules may need the order, and they are also read without any flags.
-            opening = replace(opening, reading=opening.reading.with_flags(order.flags))
-            settlements = [*(other for other in settlements if other.flags != order.flags), order]
-            continue
+            raise OpenQuestions(_with_date_order(doubt, opening, purpose, settlements)) from None
         new, questions = examine(look, settlements)
         if not new:
-            return Settled(opening, tuple(settlements), look, questions)
+            return Settled(tuple(settlements), look, questions)
         settlements = [*settlements, *new]
 
 
-def _settle_dates(
+def _with_date_order(
     doubt: DatesInDoubt, opening: Opening, purpose: Purpose, settlements: Sequence[Settlement]
-) -> Settlement:
-    """Settle the order of dates, or ask. A guess at it serves only to find the other questions."""
-    ending = dates.date_order(doubt, opening.stored)
-    if isinstance(ending, Settlement):
-        return ending
+) -> list[Question]:
+    """Ask for the order of dates. A guess at it serves only to find the other questions."""
     guess = replace(opening, reading=replace(opening.reading, date_order=doubt.orders[0]))
     others = []
     with suppress(InputError):
         others = settle(guess, purpose, None, settlements).questions
-    raise OpenQuestions([ending, *others]) from None
+    return [dates.date_order(doubt), *others]
 
 
 def examine(look: Look, applied: Sequence[Settlement]) -> tuple[list[Settlement], list[Question]]:
