@@ -62,7 +62,7 @@ def shell(command):
         "impute s.csv --out new.csv --json s.csv --overwrite",
         "impute s.csv --out s.csv --overwrite --json /dev/full",
         "fit s.csv --target hired --sensitive sex --estimator logistic --group-estimator logistic "
-        "--out a.toml --html /dev/full",
+        "--bound 0.1 --out a.toml --html /dev/full",
     ],
 )
 def test_a_refused_run_changes_no_file(cli, command):

@@ -175,3 +175,23 @@ def test_a_dash_among_amounts_may_be_zero(ask, saved):
     asked = ask("audit", saved(table), "--score", "bonus", "--sensitive", "sex=M", "--json", "-")
     gaps = [run.json["conclusions"][0]["estimate"] for run in asked["stray_words"].runs]
     assert gaps == pytest.approx([-500, 0])
+
+
+@pytest.mark.parametrize(
+    ("column", "labels", "times"),
+    [("FLSA Status", ("Non-Exempt", "Exempt"), 2080), ("Pay Frequency", ("B", "M"), 26 / 12)],
+)
+def test_a_class_or_a_frequency_may_be_the_basis(ask, saved, column, labels, times):
+    is_long = [row % 4 < 1 + row // 100 * 2 for row in range(200)]
+    table = {
+        "pay": [30 * times if long else 30.0 for long in is_long],
+        column: [labels[long] for long in is_long],
+        "sex": [*"F" * 100, *"M" * 100],
+    }
+    asked = ask("pay", saved(table), "--pay", "pay", "--sensitive", "sex", "--json", "-")
+    assert asked["mixed_scales"].runs[0].json["reported"][0]["gap"] == pytest.approx(0)
+
+
+def test_logarithms_are_not_taken_for_pay(ask, saved):
+    table = saved({"ln_wage": [2.1, 2.5, 2.9, 3.3] * 20, "sex": list("FM") * 40})
+    assert list(ask("pay", table, "--pay", "ln_wage", "--sensitive", "sex")) == ["logged_pay"]

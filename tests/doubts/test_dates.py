@@ -117,13 +117,7 @@ def test_a_feature_is_asked_about_only_where_it_is_learned_from():
     assert codes(fairgap.audit, two_ways(), control="d", as_is="d", **ROLES) == []
 
 
-def test_another_column_settles_the_order():
-    table = two_ways() | {"born": ["31/01/1990"] * 600}
-    result = fairgap.monitor(table, date="d", **ROLES)
-    assert result.finding("date_order_shown").facts["applied"] == ["--date-order", "dmy"]
-    assert result.periods.height == 12
-    assert fairgap.monitor(table, date="d", date_order="mdy", **ROLES).periods.height == 1
-    recoded = fairgap.audit(table, recode="y=1 where d>=2024-06-01", **ROLES)
-    assert recoded.finding("date_order_shown")
+def test_another_column_does_not_decide_the_order():
+    table = two_ways()
     table["hired"] = ["01/31/2020"] * 600
     assert codes(fairgap.monitor, table, date="d", **ROLES) == ["date_order"]

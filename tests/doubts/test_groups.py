@@ -203,3 +203,16 @@ def test_a_withheld_percentage_is_blank():
     table = {"pctblack": ["(S)", "12.5", "80", "3"] * 10, "hired": [0, 1, 1, 0, 1] * 8}
     result = fairgap.audit(table, **YES, proxy="black=pctblack")
     assert result.finding("proxy_blank").facts["rows"] == 10
+
+
+@pytest.mark.parametrize(("named", "men"), [("sex", "Male"), ("sex=M", "M")])
+def test_two_spellings_of_a_sex_are_one_group(named, men):
+    table = hiring("sex", "M", "Male", "F", "Female", "f")
+    assert groups(table, named) == {men, "Female"}
+    assert len(groups(table, named, as_is="sex")) == 4
+
+
+def test_hmda_s_codes_for_no_answer_are_no_sex():
+    table = hiring("applicant_sex", 1, 2, 3, 4)
+    assert groups(table | {"action_taken": table["hired"]}, "applicant_sex") == {"1", "2"}
+    assert len(groups(table, "applicant_sex")) == 4

@@ -231,3 +231,13 @@ def test_a_benefit_that_is_undone_is_asked_about(ask, saved, name, yes, no):
     table = saved({name: [yes, no, no, no] * 20, "g": list("AABB") * 20})
     (asked,) = ask("audit", table, "--decision", name, "--sensitive", "g").values()
     assert asked.question.answers[0].flags == ["--unfavorable", yes]
+
+
+@pytest.mark.parametrize("values", [("Hired", "Rejected", "On file"), ("A", "D", "W")])
+def test_a_value_that_names_no_side_is_asked_about(ask, saved, values):
+    good, bad, unclear = values
+    status = [good, bad] * 40 + [good, bad, unclear, unclear] * 20
+    table = saved({"status": status, "g": [*"M" * 80, *"F" * 80]})
+    roles = ("--decision", "status", "--sensitive", "g=M", "--json", "-")
+    runs = ask("audit", table, *roles, "--favorable", good)["undecided_cases"].runs
+    assert [run.json["conclusions"][0]["estimate"] for run in runs] == [0, -0.25]

@@ -11,6 +11,8 @@ from statistics import fmean
 
 import pytest
 
+import fairgap
+
 ADULT = "age,work,fnlwgt,school,years,marital,job,relationship,race,sex,gain,loss,hours,home,income"
 SALARY = "Yearly brutto salary (without bonus and stocks) in EUR"
 HMDA_2017 = "audit --decision action_taken --favorable 1 --favorable 2 --favorable 8"
@@ -241,3 +243,10 @@ def test_a_well_stated_command_asks_nothing(cli, shared, tmp_path, file):
     verb, *flags = (word.format(**places) for word in shlex.split(WELL_STATED[file]))
     run = cli(verb, shared / "data" / file, *flags)
     assert run.status in (0, 1, 3), run.err
+
+
+def test_a_loan_s_amount_is_no_code(shared):
+    path = shared / "data" / "hmda-post2018-extract.csv.gz"
+    roles = {"decision": "action_taken", "sensitive": "derived_sex", "features": []}
+    result = fairgap.audit(path, control="loan_amount", **roles)
+    assert result.column_types.filter(column="loan_amount")["type"].item() == "number"

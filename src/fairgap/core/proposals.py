@@ -61,7 +61,7 @@ class RolesProposed(InputError):
     def lines(self, spell: Callable[[Sequence[str]], str], command: str) -> list[str]:
         """`spell` writes flags as the user will type them, and `command` is the whole run."""
         proposals = self.proposals
-        lines = [self.reason, "", proposals.text]
+        lines = [proposals.text, self.reason]
         for section in proposals.sections:
             lines += ["", f"{section.title}:"]
             for candidate in section.candidates:

@@ -20,6 +20,9 @@ _HARMS = (
     r"|fraud\w*|flagged|(high ?)?risky?|default(ed|s)?|delinquen\w+|charged? ?off|foreclos\w+|bad"
     r"|overdue|bankrupt\w*|fail(ed|ures?)?|drop(ped)? ?out|screened out|disqualif\w+|ineligible"
     r"|unsuccessful|attrition|died|deaths?|dead|mortality|readmi\w+|adverse|banned|blocked"
+    r"|termed|pip|dpd|decl|rej|knock(ed)? ?out|warning|warned|reprimand\w*|complaints?|misconduct"
+    r"|probation|furlough\w*|cosigner|past due|arrears|repossess\w+|written off|write ?off|churn\w*"
+    r"|absent|injur\w+|complications?|restrain\w+|deport\w+|remand\w*|exclu(ded|sion)|penali\w+"
 )
 _BENEFITS = (
     r"hire[ds]?|hiring|promot\w+|interview\w*|shortlist\w*|offer(ed|s)?|retained|approv\w+"
@@ -46,6 +49,7 @@ _EITHER_EVENTS = (
 _COSTS = (
     r"price[ds]?|pricing|interest|apr|(loan|note|mortgage) rate|spread|mark ?up|premiums?|fees?"
     r"|costs?|charges?|fines?|bail|penalty|sentence|wait\w*|delay|debt|errors?|pd|severity"
+    r"|(days|hours|minutes|months|time) (to|until)|turnaround|late|deposit|deductible|copay"
 )
 _GAINS = r"pay|salary|wages?|income|earnings|bonus|hourly"
 # The first rank is the best, but the first decile may be of merit or of risk.

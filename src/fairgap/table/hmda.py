@@ -133,6 +133,15 @@ def is_action(table: Table, column: str, values: Iterable[str]) -> bool:
     return is_named and is_coded
 
 
+def non_answers(table: Table, column: str, labels: Iterable[str]) -> list[str]:
+    """The codes for 'not provided' and 'not applicable' in an applicant's own columns."""
+    trait = re.fullmatch(r"applicant_(sex|ethnicity|race)([-_]1)?", column.casefold())
+    if not (trait and table.has(_ACTION)):
+        return []
+    codes = ("6", "7") if trait[1] == "race" else ("3", "4")
+    return [label for label in labels if label_key(label) in codes]
+
+
 def agrees_with(favorable: Iterable[object], unfavorable: Iterable[object]) -> bool:
     """Whether each of these actions is on the side where the preset has it."""
     good, bad = set(map(label_key, favorable)), set(map(label_key, unfavorable))

@@ -91,7 +91,7 @@ class Opening:
             options = replace(options, weight=table.weight)
         roles = Roles.resolve(options, table, exclusive=self.exclusive)
         if ignored := [n for n in table.find_all(options.control) if n not in roles.controls]:
-            text = f"Ignored, and so no control: {preview(ignored)}."
+            text = f"Left out of the controls, as asked: {preview(ignored)}."
             left_out = note("control_ignored", text, columns=ignored).at("reading")
             table = replace(table, notes=(*table.notes, left_out))
         table, roles = _with_counts(table, roles) if options.out_of else (table, roles)

@@ -7,6 +7,7 @@ from fairgap.core.errors import preview
 from fairgap.core.findings import Finding, alert
 from fairgap.core.numbers import percent
 from fairgap.core.questions import Question
+from fairgap.core.words import listed
 from fairgap.table.doubts.doubt import Doubt, Settlement
 from fairgap.table.doubts.identifiers import (
     FEW_VALUES,
@@ -102,7 +103,7 @@ def doubtful_factors(look: Look) -> Iterator[Question]:
             names[0],
             {"keep": keep} if is_only else {"ignore": ["--ignore", ",".join(names)], "keep": keep},
             evidence=_in_words(evidence),
-            columns=preview(names, 3),
+            columns=listed([preview([name]) for name in names], 3),
             only=ONLY if is_only else "",
             stored=STORED if verb == "fit" else "",
         )

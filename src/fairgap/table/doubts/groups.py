@@ -8,11 +8,14 @@ import numpy as np
 from fairgap.core.arguments import as_texts
 from fairgap.core.errors import preview
 from fairgap.core.findings import count
+from fairgap.core.words import listed
+from fairgap.table import hmda
 from fairgap.table.columns.blanks import is_non_answer, is_only_non_answer
 from fairgap.table.columns.labels import is_number, label_key
 from fairgap.table.columns.numbers import names_an_age
 from fairgap.table.doubts.doubt import Doubt, Ending
 from fairgap.table.doubts.look import Look
+from fairgap.table.doubts.numeric import flag_each
 from fairgap.table.groups import MAX_GROUPS, Sensitive
 from fairgap.table.table import Table
 
@@ -22,6 +25,7 @@ MAYBE_NON_ANSWER = Doubt(
     "In {column!r}, {label} ({people}) may mean that no answer was given. Is it an answer?",
     {"no": "No, these people's group is unknown", "yes": "Yes, take it as it stands"},
 )
+SAME_SEX = Doubt("one_sex_spelt_twice", "In {column!r}, {others} was read as {label!r}.")
 MANY_NUMBERS = Doubt(
     "groups_need_range",
     "{column!r} holds {values:,} different numbers, from {least:g} to {most:g}. With a group for "
@@ -75,6 +79,7 @@ _MEN = re.compile(
 )
 # The letters for men and for women. In Spanish and Portuguese, M is a woman.
 _INITIALS = ("mf", "hf", "hm", "mw", "mv", "mk", "mn", "mž", "мж")
+_SEXES = ({"m", "male", "man", "men"}, {"f", "female", "woman", "women"})
 _YES, _NO = ("1", "true", "yes", "y"), ("0", "false", "no", "n")
 # Percentages pass 1 in this share of rows, where a few slips among probabilities do not.
 _SHARE_OVER_ONE = 0.2
@@ -91,11 +96,29 @@ def non_answers(look: Look) -> Iterator[Ending]:
             sure, unsure = [], [*sure, *unsure]
         if sure:
             flags = [word for label in sure for word in ("--missing", f"{column}={label}")]
-            yield NON_ANSWER.settle(column, flags, labels=preview(sure, 6))
+            yield NON_ANSWER.settle(
+                column, flags, labels=listed([preview([one]) for one in sure], 6, "or")
+            )
         for label in unsure:
             cell, size = f"{column}={label}", count(people[label], "person", "people")
             answers = {"no": ["--missing", cell], "yes": ["--not-missing", cell]}
             yield MAYBE_NON_ANSWER.ask(column, answers, label=preview([label]), people=size)
+
+
+def spellings_of_sex(look: Look) -> Iterator[Ending]:
+    for named in (named for named in look.roles.sensitive if SEX_NAME.search(named.column)):
+        column, people, meant = named.column, _people(look, named.column), _meant(look, named)
+        keys = set(map(label_key, people))
+        # In Spanish and Portuguese, M is a woman.
+        for spellings in _SEXES if "h" not in keys else ():
+            same = [label for label in people if label_key(label) in spellings]
+            stated = [label for label in same if label_key(label) in meant]
+            if len(keys & spellings) > 1 and len(meant & spellings) < 2:
+                label = (stated or sorted(same, key=lambda text: (-len(text), text)))[0]
+                others = sorted(text for text in same if label_key(text) != label_key(label))
+                rules = (f"{label} where {column}={other}" for other in others)
+                flags = flag_each("--recode", column, rules)
+                yield SAME_SEX.settle(column, flags, label=label, others=preview(others))
 
 
 def many_numbers(look: Look) -> Iterator[Ending]:
@@ -152,7 +175,14 @@ def percentages(look: Look) -> Iterator[Ending]:
         yield PERCENTAGES.settle(columns[0], [], columns=preview(columns))
 
 
-DETECTORS = (non_answers, many_numbers, pay_reference, withheld_probabilities, percentages)
+DETECTORS = (
+    non_answers,
+    spellings_of_sex,
+    many_numbers,
+    pay_reference,
+    withheld_probabilities,
+    percentages,
+)
 
 
 def proxy_scale(table: Table) -> int:
@@ -189,13 +219,14 @@ def _suspects(
     if len(people) - len(words) < 2 and not (everyone_has_one or look.roles.proxies):
         return [], []
     is_sure = {
-        label: is_only_non_answer(label)
+        label: (label == "U" or is_only_non_answer(label))
         and not NAMES_A_GROUP.search(label)
         and (everyone_has_one or label_key(label) not in (*_NOTHING, *_ABBREVIATIONS))
         for label in words
     }
     codes = _codes([label for label in people if label not in is_sure])
     is_sure |= {code: bool(_SURE_CODE.fullmatch(label_key(code))) for code in codes}
+    is_sure |= dict.fromkeys(hmda.non_answers(look.table, column, people), True)
     meant = _meant(look, named)
     spellings = {label_key(label): label for label in reversed(is_sure)}
     labels = sorted(label for key, label in spellings.items() if key not in meant)

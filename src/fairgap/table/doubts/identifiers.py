@@ -33,7 +33,8 @@ _CODE = re.compile(
 # These have an order, or count something, whatever else the name says.
 _ORDERED = re.compile(
     r"\b(grade|level|step|band|rank|tier|score|rating|age|years?|months?|days?|hours?|education"
-    r"|income|size|count|total|n|num|of|in|at|per|by|to|since)\b"
+    r"|income|size|count|total|n|num|of|in|at|per|by|to|since|amount|amt|pay|salary|price|value"
+    r"|balance|rate|ratio|term|dti|ltv|fico)\b"
 )
 # Fewer values than this are kinds of something, whatever the column is called.
 FEW_VALUES = 10
@@ -43,6 +44,8 @@ SOME_VALUES, ALL_DIFFER, MANY_VALUES = 20, 0.9, 50
 # A step between neighbouring codes is real at this many standard errors, with this many people on
 # each side. Among more codes than the last number, one turn is a curve, and it takes two.
 CLEAR_STEP, FEWEST_PEOPLE, FEW_CODES = 3, 5, 5
+# Among more values than this, an amount has some clear steps too, as at round numbers.
+MOST_UNNAMED_CODES = 100
 
 
 def spaced(name: str) -> str:
@@ -85,7 +88,9 @@ def names_an_order(name: str) -> bool:
 
 
 def names_a_code(name: str) -> bool:
-    return bool(_CODE.fullmatch(spaced(name))) and not names_an_order(name)
+    words = spaced(name)
+    # A 'pay type' or a 'rate code' is no amount.
+    return bool(_CODE.fullmatch(words)) and not names_an_order(re.sub("pay|rate|salary", "", words))
 
 
 def zigzags(numbers: np.ndarray, outcome: np.ndarray, people: np.ndarray) -> bool:
@@ -99,7 +104,7 @@ def zigzags(numbers: np.ndarray, outcome: np.ndarray, people: np.ndarray) -> boo
     levels, people = np.unique(numbers[known], return_inverse=True)[1], people[known]
     # Ranks, so that one huge salary makes no step.
     ranks, sizes = pl.Series(outcome[known]).rank().to_numpy(), np.bincount(levels, people)
-    if (large := sizes >= FEWEST_PEOPLE).sum() < 3:
+    if (large := sizes >= FEWEST_PEOPLE).sum() < 3 or len(sizes) > MOST_UNNAMED_CODES:
         return False
     means = np.bincount(levels, people * ranks) / sizes
     noise = people @ (ranks - means[levels]) ** 2 / (sizes.sum() - len(sizes))

@@ -23,8 +23,8 @@ STRAY_WORDS = Doubt(
     "{words}. What are those cells?",
     {
         "zero": "They mean zero",
-        "blank": "They are not known, and the column is an amount",
-        "mended": "{example} is a number, any words are not known, and the column is an amount",
+        "blank": "They are not known",
+        "mended": "Those like {example} are numbers, and the words are not known",
         "labels": "They are categories, and so is each number",
     },
 )

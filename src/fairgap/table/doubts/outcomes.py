@@ -35,7 +35,8 @@ TICKED = Doubt(
 )
 UNDECIDED = Doubt(
     "undecided_cases",
-    "{column!r} holds {values}, which may be cases that were never decided. Do they count?",
+    "{column!r} holds {values}, which may be cases that were withdrawn or never decided. Do they "
+    "count?",
     {"aside": "No, set them aside", "counted": "Yes, {counted}"},
 )
 SURVEY_CODES = Doubt(
@@ -69,8 +70,9 @@ _UNDECIDED = re.compile(
     r"(?i)\b(withdr[ae]w\w*|pending|in (progress|process|review)|under review|on hold|awaiting"
     r"|incomplete\w*|cancell?ed|abandoned|no ?show|no (answer|response|decision)|undecided|tbd"
     r"|wait ?list\w*|deferred|ongoing|loan purchased|purchased loan|but not accepted"
-    r"|(offer|candidate) declined|declined offer)\b|^(still )?open$"
+    r"|(offer|candidate) declined|declined offer|scheduled)\b|^((still )?open|active|new|applied)$"
 )
+_NO = re.compile(r"(?i)(no|not|non|none)\b")
 _SURVEY_CODE = re.compile(r"-\d+|7+|8+|9+|9+[678]")
 SOUNDS_GOOD = re.compile(
     r"(?i)(1|y|t|yes|true|good)$|>|hire|approv|accept|admit|pass|grant|offer|select|promot|repaid"
@@ -118,7 +120,24 @@ class OutcomeColumn:
     def undecided(self) -> list[str]:
         words = (re.sub(r"(?<=[a-z])(?=[A-Z])|[-_]", " ", value) for value in self.unnamed)
         values = [v for v, text in zip(self.unnamed, words, strict=True) if _UNDECIDED.search(text)]
+        values += [value for value in self.unclear if value not in values]
         return values if self.has_both_sides(values) else []
+
+    @property
+    def unclear(self) -> list[str]:
+        """Values that say nothing of their side, where others, such as 'Rejected', plainly do."""
+        unnamed = [value for value in self.unnamed if value not in self.markers]
+        letters = {value: label_key(value) for value in self.people if len(value) == 1}
+        # W is for withdrawn and P for pending, unless the letters are grades.
+        if len(letters) == len(self.people) > 2 and "b" not in letters.values():
+            return [value for value in unnamed if letters[value] in "wpi"]
+        senses = {value: sense_of_event(value) for value in self.people}
+        other_side = "good" if self.sides[1] else "bad"
+        has_both = any(self.sides) or "good" in senses.values()
+        if not (has_both and any(senses[value] == other_side for value in unnamed)):
+            return []
+        words = (value for value in unnamed if not (is_number(value) or _NO.match(value)))
+        return [value for value in words if senses[value] is None]
 
     @cached_property
     def survey_codes(self) -> list[str]:
@@ -213,7 +232,7 @@ def uncounted(column: OutcomeColumn, doubt: Doubt, values: list[str]) -> Iterato
         rest = [value for value in rest if outcome and value in outcome.unfavorable]
         aside = _repeat("--unfavorable", rest) if 0 < len(rest) <= MOST_ANSWERS else aside
     flags = {"aside": aside, "counted": column.for_each("--not-missing", values)}
-    counted = column.counted if any(column.sides) else "with the values that are not named"
+    counted = column.counted if any(column.sides) else "counted against the value that you name"
     yield doubt.ask(column.name, flags, values=column.describe(values), counted=counted)
 
 

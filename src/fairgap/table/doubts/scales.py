@@ -1,4 +1,4 @@
-"""Doubts about amounts that another column shows to be in several currencies or periods."""
+"""Doubts about the scale of amounts: several currencies or periods, or logarithms."""
 
 import re
 from collections.abc import Iterator
@@ -23,6 +23,12 @@ MIXED_SCALES = Doubt(
     "would mean nothing. To compare everyone, convert the amounts first. Which rows are wanted?",
     {"all": "All, since the amounts are already on one scale"},
 )
+LOGGED_PAY = Doubt(
+    "logged_pay",
+    "{column!r} is named like a logarithm, and is at most {largest}. A percentage of logarithms is "
+    "no pay gap, so if it is one, name a column of the amounts themselves. Is it money?",
+    {"money": "Yes, these are amounts of money"},
+)
 ONLY = "Only those with {label}"
 
 _CURRENCY = (
@@ -35,7 +41,7 @@ _BASIS = (
 )
 _CURRENCY_NAME = re.compile(r"(?i)currenc|(\b|_)(ccy|curr?)(\b|_)")
 _BASIS_NAME = re.compile(
-    r"(?i)^basis$|(pay|rate|wage|salary|comp(ensation)?).?(basis|type|unit|period|freq)"
+    r"(?i)^basis$|flsa|exempt|(pay|rate|wage|salary|comp(ensation)?).?(basis|type|unit|period|freq)"
 )
 _SIGNS = {"currency": (_CURRENCY_NAME, _CURRENCY), "basis of pay": (_BASIS_NAME, _BASIS)}
 _MONEY = re.compile(
@@ -45,6 +51,13 @@ _CONVERTED = re.compile(r"(?i)(\b|_)(usd|eur|gbp|chf|cad|aud)(\b|_)|converted")
 # How many times the lowest median the highest must be. Those who are paid by the week may well
 # earn half as much in a year as the others, so a basis needs more than a currency does.
 LEAST_RATIO = {"currency": 1.5, "basis of pay": 4}
+# A month's pay is about twice a fortnight's. Exempt staff may earn several times as much as the
+# others, but an hour is a 2,000th of a year.
+LEAST_RATIO_OF_PAYSLIPS, LEAST_RATIO_BY_CLASS = 1.7, 15
+_CLASS_NAME = re.compile(r"(?i)flsa|exempt")
+_STATED_PERIOD = re.compile(r"(?i)annual|year|month|week|hour|salary")
+# No pay has a larger logarithm than this, in any currency.
+_LOG_NAME, LARGEST_LOG = re.compile(r"(?i)(^|[\W_])(ln|log)|^l(wage|pay|sal)"), 20
 # Rows in which to look for a currency or a basis.
 FIRST_CELLS = 50
 MOST_SCALES = {"currency": 60, "basis of pay": 12}
@@ -78,6 +91,17 @@ def mixed_scales(look: Look) -> Iterator[Ending]:
         yield replace(question, answers=[*answers, *question.answers])
 
 
+def logged_pay(look: Look) -> Iterator[Ending]:
+    score = look.roles.score
+    is_named = look.purpose.verb == "pay" and _LOG_NAME.search(score)
+    if is_named and (largest := np.nanmax(look.numbers(score), initial=0)) < LARGEST_LOG:
+        yield LOGGED_PAY.ask(score, {"money": ["--as-is", score]}, largest=amount(largest))
+
+
+def _is_per_payslip(score: str, column: str) -> bool:
+    return bool(re.search(r"(?i)freq|period", column)) and not _STATED_PERIOD.search(score)
+
+
 def find_scales(look: Look) -> Scales | None:
     score = look.roles.score
     if score not in look.columns or score in look.table.as_is:
@@ -93,7 +117,9 @@ def find_scales(look: Look) -> Scales | None:
             labels = look.labels(column)
             rows = {label: labels.eq_missing(label).to_numpy() for label in common}
             medians = _medians(look, rows).values()
-            if medians and max(medians) >= LEAST_RATIO[kind] * min(medians):
+            least = LEAST_RATIO_OF_PAYSLIPS if _is_per_payslip(score, column) else LEAST_RATIO[kind]
+            least = LEAST_RATIO_BY_CLASS if _CLASS_NAME.search(column) else least
+            if medians and max(medians) >= least * min(medians):
                 return Scales(column, kind, rows)
     return None
 
@@ -129,4 +155,4 @@ def _only(look: Look, scales: Scales, label: str) -> list[str]:
     return flag_each("--where", scales.column, [label])
 
 
-DETECTORS = (mixed_scales,)
+DETECTORS = (mixed_scales, logged_pay)

@@ -6,6 +6,7 @@ from itertools import pairwise
 import numpy as np
 
 from fairgap.table import hmda
+from fairgap.table.columns.labels import label_key
 from fairgap.table.directions import names_applicants, sense_of_event
 from fairgap.table.doubts.identifiers import is_whole, spaced
 from fairgap.table.doubts.look import Look
@@ -18,7 +19,11 @@ _STAGES = ("screen", "shortlist", "assess", "interview", "offer", "hire")
 
 
 def mortgages(look: Look) -> list[str]:
-    return ["--preset", hmda.HMDA] if hmda.has_layout(look.table) else []
+    """An extract whose actions were recoded has the layout, but not the codes."""
+    if not hmda.has_layout(look.table):
+        return []
+    actions = distinct(look, look.table.find("action_taken"))
+    return ["--preset", hmda.HMDA] if set(map(label_key, actions)) <= hmda.VALID else []
 
 
 def funnel(look: Look, names: list[str]) -> list[str]:

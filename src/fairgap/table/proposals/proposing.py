@@ -48,6 +48,7 @@ ASSUMED = {
     "--score": "A higher {column} will count as better. If it is worse, add --lower-is-better. ",
 }
 NOT_FOUND = "No column looks like the {parts}. Choose from {columns}."
+ONE_COLUMN = "If it has several, say what separates them, as with --separator ' '."
 
 MOST_ROWS, MOST_CELLS = 100_000, 2_000_000
 _MOST_CANDIDATES, _MOST_COLUMNS = 6, 40
@@ -107,6 +108,8 @@ class _Draft:
         ]
         columns = preview(self.free, _MOST_COLUMNS) or "no other column"
         advice = NOT_FOUND.format(parts=listed(lacking, joined="or the"), columns=columns)
+        if lacking and self.look.cells.width == 1:
+            advice = ONE_COLUMN
         return Proposals(
             layout,
             self.text(layout),
