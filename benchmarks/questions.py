@@ -38,6 +38,11 @@ def unchecked(source, options, verb, read, named, preset):
     return read(*settled.Opening.of(source, named, options.reading).assign())
 
 
+def time_unchecked(audit) -> float:
+    with mock.patch("fairgap.verbs.audit.run.read_settled", unchecked):
+        return best_time(audit, 1)
+
+
 def main() -> None:
     frame, rows = applications(), []
     with tempfile.TemporaryDirectory() as folder:
@@ -50,9 +55,9 @@ def main() -> None:
                 def audit(source=source, features=features):
                     fairgap.audit(source, decision="approved", sensitive="sex", features=features)
 
-                checked = best_time(audit, 5)
-                with mock.patch("fairgap.verbs.audit.run.read_settled", unchecked):
-                    plain = best_time(audit, 5)
+                # In turn, so that a busy moment falls on both.
+                pairs = [(time_unchecked(audit), best_time(audit, 1)) for _ in range(9)]
+                plain, checked = np.min(pairs, axis=0)
                 times = [f"{plain:.2f}", f"{checked:.2f}", f"{checked / plain - 1:+.1%}"]
                 rows.append([kind, "all" if features is None else "none", *times])
     print_table(["Table", "Features", "No checks (s)", "With checks (s)", "Added"], rows)

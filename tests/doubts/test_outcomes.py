@@ -241,3 +241,11 @@ def test_a_value_that_names_no_side_is_asked_about(ask, saved, values):
     roles = ("--decision", "status", "--sensitive", "g=M", "--json", "-")
     runs = ask("audit", table, *roles, "--favorable", good)["undecided_cases"].runs
     assert [run.json["conclusions"][0]["estimate"] for run in runs] == [0, -0.25]
+
+
+def test_a_code_is_asked_about_under_a_range_too(ask, saved):
+    rating = [1, 2, 4, 5] * 20 + [1, 5, -9, -9] * 20
+    table = saved({"rating": rating, "g": [*"M" * 80, *"F" * 80]})
+    roles = ("--decision", "rating", "--favorable", "3..", "--sensitive", "g=M", "--json", "-")
+    runs = ask("audit", table, *roles)["outcome_codes"].runs
+    assert [run.json["conclusions"][0]["estimate"] for run in runs] == [0, -0.25]

@@ -154,7 +154,7 @@ def check_actions(outcome: Outcome) -> None:
     if unknown and label_key(outcome.column) == _ACTION:
         raise InputError(
             f"Column {outcome.column!r} holds {preview(unknown)}, but its codes run from 1 to 8. "
-            "Correct those rows, or declare them blank with --missing."
+            "Correct those rows. If the actions were recoded, name them without --preset."
         )
 
 

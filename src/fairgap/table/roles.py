@@ -132,6 +132,8 @@ class Roles:
     titles: Mapping[str, str] = field(default_factory=dict)
     # Outcome columns that were numbers, until a range or --out-of made them decisions.
     were_numbers: frozenset[str] = frozenset()
+    # For each column that a range has cut, the table as it was before.
+    uncut: Mapping[str, Table] = field(default_factory=dict)
     # Whether a preset says that the people applied, so that to be selected is good.
     are_applicants: bool = False
 
@@ -360,6 +362,7 @@ def _with_cut_offs(table: Table, roles: Roles) -> tuple[Table, Roles]:
     for role in ("decision", "target", "stage", "truth"):
         for name in roles.columns(role):
             if (labels := cut_at_ranges(table, name, *roles.sides(role))) is not None:
+                roles = replace(roles, uncut={**roles.uncut, name: table})
                 table, roles = _rewritten(table, roles, role, name, labels)
     return table, roles
 

@@ -85,6 +85,11 @@ class Look:
 
         The groups, the decision, the truth and --by are counted in the whole table.
         """
+        if column not in self._tallies:
+            self._tallies[column] = self._count(column)
+        return self._tallies[column].copy()
+
+    def _count(self, column: str) -> Counter[str | None]:
         cells, people = self.totals.get(column) or (self.cells[column], self.people)
         frame = pl.DataFrame({"cell": cells.alias("cell"), "people": people})
         summed = frame.group_by("cell", maintain_order=True).sum()
@@ -103,6 +108,10 @@ class Look:
         read = self.table.collect([column, *selecting, *self.roles.columns("count")])
         selected = _selected(self.table, self.roles, read)
         return read[column].filter(pl.Series(selected)), np.flatnonzero(selected) + 1
+
+    @cached_property
+    def _tallies(self) -> dict[str, Counter[str | None]]:
+        return {}
 
     @cached_property
     def _types(self) -> dict[str, ColumnType]:

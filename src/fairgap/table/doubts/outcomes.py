@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 from fairgap.core.arguments import as_list
@@ -17,7 +17,8 @@ from fairgap.table.columns.labels import is_number, label_key
 from fairgap.table.directions import names_only_a_benefit, sense_of_event
 from fairgap.table.doubts.direction import truth_and_score_direction
 from fairgap.table.doubts.doubt import Doubt, Ending
-from fairgap.table.doubts.look import Look
+from fairgap.table.doubts.look import MOST_ROWS, Look
+from fairgap.table.doubts.numeric import flag_each, unvouched
 from fairgap.table.outcomes import Outcome, read_outcome, yes_no_pair
 
 NOT_RECORDED = Doubt("outcome_not_recorded", "In {column!r}, {value!r} was read as a blank.")
@@ -35,8 +36,7 @@ TICKED = Doubt(
 )
 UNDECIDED = Doubt(
     "undecided_cases",
-    "{column!r} holds {values}, which may be cases that were withdrawn or never decided. Do they "
-    "count?",
+    "{column!r} holds {values}, which may be cases that were never decided. Do they count?",
     {"aside": "No, set them aside", "counted": "Yes, {counted}"},
 )
 SURVEY_CODES = Doubt(
@@ -128,8 +128,9 @@ class OutcomeColumn:
         """Values that say nothing of their side, where others, such as 'Rejected', plainly do."""
         unnamed = [value for value in self.unnamed if value not in self.markers]
         letters = {value: label_key(value) for value in self.people if len(value) == 1}
-        # W is for withdrawn and P for pending, unless the letters are grades.
-        if len(letters) == len(self.people) > 2 and "b" not in letters.values():
+        # Beside D for denied or R for rejected, W is withdrawn and P pending. Grades have a B.
+        keys = set(letters.values())
+        if len(letters) == len(self.people) > 2 and keys & {"d", "r"} and "b" not in keys:
             return [value for value in unnamed if letters[value] in "wpi"]
         senses = {value: sense_of_event(value) for value in self.people}
         other_side = "good" if self.sides[1] else "bad"
@@ -216,7 +217,9 @@ def ticked(column: OutcomeColumn) -> Iterator[Question]:
     # The other verbs have nothing to say about one outcome.
     if column.look.purpose.verb in ("audit", "monitor", "audit_model"):
         flags["unknown"] = [*column.for_each("--missing", column.markers), "--as-is", name]
-    people = count(empty, "row") + (f" (or has {preview(column.markers)})" * bool(column.markers))
+    people = count(empty, "person", "people") + (
+        f" (or has {preview(column.markers)})" * bool(column.markers)
+    )
     yield TICKED.ask(name, flags, values=column.describe(values), people=people, other=other)
 
 
@@ -262,7 +265,21 @@ def mortgage_actions(column: OutcomeColumn) -> Iterator[Question]:
     yield MORTGAGE_ACTIONS.ask(column.name, flags, values=values, counted=column.counted)
 
 
-DETECTORS = (outcome_values,)
+def codes_in_ranges(look: Look) -> Iterator[Question]:
+    """A range such as 3.. puts a code such as -9 on a side, like any other number."""
+    for name, table in look.roles.uncut.items():
+        cells = table.head(MOST_ROWS, [name]).to_series()
+        people = dict(table.labels(cells).alias("label").drop_nulls().value_counts().rows())
+        apart = _codes_apart([*map(label_key, people)]) if len(people) <= MOST_VALUES else ()
+        # A mark of 8 or 9 may well stand above a gap in the scale.
+        codes = sorted(value for value in people if label_key(value) in apart and len(value) > 1)
+        if codes := unvouched(replace(look, table=table), name, codes):
+            flags = {"aside": "--missing", "counted": "--not-missing"}
+            answers = {answer: flag_each(flag, name, codes) for answer, flag in flags.items()}
+            yield SURVEY_CODES.ask(name, answers, values=preview(codes), counted="as numbers")
+
+
+DETECTORS = (outcome_values, codes_in_ranges)
 
 
 def _outcome_columns(look: Look) -> Iterator[OutcomeColumn]:

@@ -91,6 +91,9 @@ def counts(look: Look) -> Iterator[Ending]:
 
 def repeated_people(look: Look) -> Iterator[Ending]:
     for name in _identifiers(look):
+        # Most identifiers never repeat, which is quicker to see before they are made labels.
+        if look.cells[name].n_unique() == look.cells.height:
+            continue
         labels = look.labels(name)
         sizes = labels.alias("").drop_nulls().unique_counts().to_numpy().astype(float)
         # Most of a person's rows are outside a sample, so there any repeats count.

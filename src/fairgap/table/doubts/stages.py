@@ -14,7 +14,7 @@ from fairgap.table.doubts.outcomes import SOUNDS_GOOD
 
 ORDER = Doubt(
     "stage_order",
-    "In {rows}, {column!r} was failed and a later stage was passed.{fits} Which is right?",
+    "For {rows}, {column!r} was failed and a later stage was passed.{fits} Which is right?",
     {
         "reordered": "The order is {order}",
         "waived": "Those people went on, and the failure does not count",
@@ -48,7 +48,7 @@ def stage_order(look: Look) -> Iterator[Question]:
     yield ORDER.ask(
         column,
         flags | {"lost": ["--as-is", column, *blanks]},
-        rows=count(int(people @ returned[stages.index(column)]), "row"),
+        rows=count(int(people @ returned[stages.index(column)]), "person", "people"),
         fits=" Another order fits the table." if fits else "",
         order=", then ".join(map(repr, names)),
     )
