@@ -145,9 +145,9 @@ class Evidence:
         # A ratio to a rate of 0 has no estimate, but the inverse ratio gives it a lower limit.
         inverse = contrast_intervals(rates, contrast, self.references, self.group, self.confidence)
         with np.errstate(divide="ignore"):
-            figures = np.inf, found.se, 1 / inverse.high, np.inf
+            figures = np.broadcast_arrays(np.inf, found.se, 1 / inverse.high, np.inf)
         pairs = zip(figures, vars(found).values(), strict=True)
-        return Estimates(*(np.where(is_infinite, *pair) for pair in pairs))
+        return Estimates(*(np.where(is_infinite, new, old) for new, old in pairs))
 
 
 def _span(estimates: Collection[Estimates]) -> np.ndarray:
