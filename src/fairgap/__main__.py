@@ -7,8 +7,20 @@ import sys
 
 
 def main() -> None:
-    # Stopping by either signal unwinds the run, which removes its half-written files.
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    # Stopping by a signal unwinds the run, which removes its half-written files.
+    stops = [signal.SIGTERM]
+    # Windows has no hang-up, and under nohup it is meant to be ignored.
+    if hasattr(signal, "SIGHUP") and signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:
+        stops.append(signal.SIGHUP)
+
+    def stop(*_: object) -> None:
+        # A closing terminal sends two, and the second must not cut the cleaning short.
+        for number in stops:
+            signal.signal(number, signal.SIG_IGN)
+        raise KeyboardInterrupt
+
+    for number in stops:
+        signal.signal(number, stop)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     # Polars would read ever larger chunks of a CSV file ahead, up to a gigabyte in all.
@@ -20,8 +32,8 @@ def main() -> None:
     except KeyboardInterrupt:
         print("fairgap: interrupted", file=sys.stderr)
         status = 130
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    signal.signal(signal.SIGTERM, signal.SIG_IGN)
+    for number in (signal.SIGINT, *stops):
+        signal.signal(number, signal.SIG_IGN)
     sys.exit(status)
 
 

@@ -113,7 +113,7 @@ def test_a_label_that_the_terminal_cannot_show_is_escaped():
     assert rb"M\u0101ori" in run.stdout
 
 
-@pytest.mark.parametrize("stop", [signal.SIGTERM, signal.SIGINT])
+@pytest.mark.parametrize("stop", [signal.SIGTERM, signal.SIGINT, signal.SIGHUP])
 def test_a_run_that_is_stopped_while_writing_leaves_nothing(stop):
     before = contents()
     command = f"{FAIRGAP} impute s.csv --draws 1000 --sweeps 50 --out filled.csv".split()
@@ -126,7 +126,8 @@ def test_a_run_that_is_stopped_while_writing_leaves_nothing(stop):
 
 
 def hear_interrupts():
-    """A test run in the background passes on its deafness to Ctrl-C."""
+    """A test run in the background passes on its deafness to Ctrl-C and hang-ups."""
+    signal.signal(signal.SIGHUP, signal.SIG_DFL)
     signal.signal(signal.SIGINT, signal.SIG_DFL)
 
 

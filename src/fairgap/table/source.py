@@ -48,6 +48,7 @@ def declared(table: Table, options: ReadOptions) -> Table:
     blanks = Blanks.declared(options, replace(table, rows=widened).find if new else table.find)
     table = replace(
         table,
+        given=table.rows,
         blanks=_joined_with_file(blanks, table),
         decimal=options.decimal or table.decimal,
         date_order=options.date_order,

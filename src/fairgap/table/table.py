@@ -2,7 +2,7 @@
 
 import shlex
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Literal
@@ -102,6 +102,9 @@ class Table:
     # The recoding that `rows` has had, and the columns that each new column was made from.
     rules: tuple[str, ...] = ()
     sources: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    # The user's own rows, and the expressions that recoded them.
+    given: pl.LazyFrame | None = None
+    rewrites: tuple[pl.Expr, ...] = ()
     # Columns that the file declares as its index or its weight. They are no features unless named.
     row_names: tuple[str, ...] = ()
     weight: str | None = None
@@ -178,6 +181,25 @@ class Table:
         """Hold the stored cells in memory."""
         with reading(self.name):
             return self.select(columns).collect()
+
+    def collect_as_given(self, columns: Sequence[str] | None = None) -> pl.DataFrame:
+        """The cells to hand back: the user's own, never recoded, and any that a rule made."""
+        given = self._as_given()
+        names = list(dict.fromkeys(columns or self.columns))
+        own = given.collect([name for name in names if name in given.schema])
+        made = self.collect([name for name in names if name not in given.schema])
+        return pl.DataFrame([(own if name in given.schema else made)[name] for name in names])
+
+    def batches_as_given(
+        self, cells: int | None = None
+    ) -> Iterator[tuple[pl.DataFrame, pl.DataFrame]]:
+        """Each batch as `collect_as_given` has it, and as recoded."""
+        for own in self._as_given().batches(cells=cells):
+            recoded = own.with_columns(self.rewrites)
+            yield own.hstack(recoded.get_columns()[own.width :]), recoded
+
+    def _as_given(self) -> "Table":
+        return self if self.given is None else replace(self, rows=self.given)
 
     def head(self, rows: int, columns: Sequence[str] | None = None) -> pl.DataFrame:
         with reading(self.name):

@@ -62,9 +62,11 @@ def recoded(table: Table, rules: Any, only: Collection[str] | None = None) -> Ta
             sources[column] = tuple(test.column for rule in applied for test in rule.conditions)
         text = f"{column!r} was {'made' if is_new else 'recoded'} by: {preview(texts, 4)}."
         notes.append(note("recoded", text, column=column, is_new=is_new, rules=texts))
+    rewrites = tuple(cells.alias(name) for name, cells in written.items())
     return replace(
         table,
-        rows=table.rows.with_columns(cells.alias(name) for name, cells in written.items()),
+        rows=table.rows.with_columns(rewrites),
+        rewrites=rewrites,
         codes=codes,
         sources=sources,
         rules=(*table.rules, *map(str, parsed)),

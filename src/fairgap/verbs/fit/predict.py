@@ -258,8 +258,8 @@ def with_predictions(
             "call fairgap.load(...).predict(X, sensitive_features=z)."
         )
     reader = BatchReader(predictor, table, has_groups)
-    for cells in track(_at_least_one(table), "Predicting"):
-        yield cells.hstack(added.columns(predictor, reader.read(cells)))
+    for given, cells in track(_at_least_one(table), "Predicting"):
+        yield given.hstack(added.columns(predictor, reader.read(cells)))
     for finding in (*table.notes, *reader.findings()):
         warnings.warn(finding.text, stacklevel=2)
 
@@ -286,8 +286,9 @@ def reason_frame(predictor: Predictor, batch: Batch, most: int) -> pl.DataFrame:
     return pl.concat(parts).sort("row", "rank")
 
 
-def _at_least_one(table: Table) -> Iterator[pl.DataFrame]:
-    """The batches. A table with no row still gets its header."""
-    batches = (cells for cells in table.batches(cells=_BATCH_CELLS) if cells.height)
-    yield next(batches, pl.DataFrame(schema=table.schema))
+def _at_least_one(table: Table) -> Iterator[tuple[pl.DataFrame, pl.DataFrame]]:
+    """The batches, as given and as recoded. A table with no row still gets its header."""
+    batches = (pair for pair in table.batches_as_given(_BATCH_CELLS) if pair[0].height)
+    empty = pl.DataFrame(schema=table.schema)
+    yield next(batches, (empty, empty))
     yield from batches

@@ -79,8 +79,8 @@ class ProxyRun:
             )
 
     def batches(self) -> Iterator[pl.DataFrame]:
-        """The table's stored cells with a probability for each group."""
-        for batch in self.table.batches():
+        """The table's own cells with a probability for each group."""
+        for own, batch in self.table.batches_as_given():
             cells = {role: self._labels(batch, role) for role in self.bisg.listings}
             chances = self.bisg.probabilities(cells)
             given = np.nan_to_num(chances)
@@ -88,7 +88,7 @@ class ProxyRun:
             if self.roles.sensitive:
                 self.validation.add(chances, self._labels(batch, "sensitive"))
             added = pl.DataFrame(chances, list(self.columns.values()), orient="row")
-            yield batch.hstack(added.fill_nan(None))
+            yield own.hstack(added.fill_nan(None))
         self._check_some_match()
 
     def result(self, written: str) -> ProxyResult:
@@ -171,6 +171,7 @@ class ProxyRun:
         reading = self.options.reading
         words += [f"--missing={token}" for token in as_list(reading.missing)]
         words += [f"--not-missing={token}" for token in as_list(reading.not_missing)]
+        words += [f"--recode={rule}" for rule in as_list(reading.recode)]
         return words + [f"--decimal={mark}" for mark in as_list(reading.decimal)]
 
 
