@@ -470,6 +470,7 @@ def pay(
     area: str | None = None,
     pay: str | None = None,
     bonus: str | None = None,
+    id: str | None = None,
     raises: _Path | None = None,
     cap: float = 0.2,
     budget: float | None = None,
@@ -529,8 +530,10 @@ def pay(
         The column of pay, for an hour or for a year of full-time work.
     bonus
         The column of bonuses. Zero or blank is none.
+    id
+        With --raises: the column that identifies a person. It comes first.
     raises
-        Write the table with the cheapest raises that close the gap.
+        Write the table with raises for the underpaid that close the gap.
     cap
         The largest raise, as a share of a person's pay.
     budget

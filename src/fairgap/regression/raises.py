@@ -1,14 +1,44 @@
-"""The cheapest raises that close gaps in log pay (after Anderson and others, 2019).
+"""Raises toward expected pay that close gaps in log pay, the largest shortfalls first.
 
 A group's adjusted gap is Σ pull·log(pay) over everyone, where the pulls depend on the controls and
 the groups alone. So the effect of any raises is known without another fit.
 """
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
-_MOST_ROUNDS = 100
+from fairgap.regression.fit import Fit, regress
+
+# A gap in logs that is this small is closed.
+CLOSED = 1e-9
+# The other groups weigh this little, so they decide only what the reference's rows cannot.
+_FAINT = 1e-7
+_FREE_ROUNDS, _MOST_ROUNDS = 5, 100
+_MOST_DECIMALS = 6
+
+
+def expected_pay(fit: Fit, pay: np.ndarray) -> np.ndarray:
+    """What the reference group's own regression pays each row, up to its best-paid peer.
+
+    A peer is a reference row at the same level of the finest categorical control. NaN if none.
+    """
+    is_reference = fit.sample.likeliest == 0
+    own = regress(replace(fit.sample, weight=np.where(is_reference, 1, _FAINT)), fit.controls)
+    expected = np.exp(own.design.predict_as_reference(own.coefficients) + own.centre)
+    factors = [control.factor for control in fit.controls if control.numbers is None]
+    levels = max(factors, key=lambda f: f.width).codes if factors else np.zeros(len(pay), int)
+    best = np.full(levels.max() + 1, np.nan)
+    np.fmax.at(best, levels[is_reference], pay[is_reference])
+    return np.minimum(expected, best[levels])
+
+
+def decimals_of(pay: np.ndarray) -> int:
+    """The decimal places that the pay is given to. The tolerance allows for single precision."""
+    exact = (n for n in range(_MOST_DECIMALS) if np.allclose(pay, pay.round(n), 1e-7, 0))
+    return next(exact, _MOST_DECIMALS)
 
 
 @dataclass(frozen=True)
@@ -16,58 +46,70 @@ class PayGaps:
     """The groups' gaps in log pay, all negative. `pulls` and `members` are gaps × rows."""
 
     pay: np.ndarray
+    expected: np.ndarray
+    decimals: int
+    cap: float
     gaps: np.ndarray
     pulls: np.ndarray
     members: np.ndarray
 
-    def cheapest_raises(self, cap: float, budget: float | None = None) -> np.ndarray:
-        """The cheapest raises under the `cap`. A short budget closes one share of every gap."""
-        from scipy.optimize import brentq
+    def raises(self, budget: float | None = None) -> np.ndarray:
+        """The raises that close the gaps. A short budget goes to any group's largest shortfalls."""
+        closing = self._closing()
+        if budget is None or closing.sum() <= budget:
+            return closing
 
-        raises = self._closing(1, cap)
-        if budget is None or raises.sum() <= budget:
-            return raises
-        share = brentq(lambda share: self._closing(share, cap).sum() - budget, 0, 1, xtol=1e-14)
-        raises = self._closing(share, cap)
-        # Rounding must not overspend.
-        return raises * min(1, (1 - 1e-12) * budget / max(raises.sum(), 1e-300))
+        def held(shortfall: float) -> np.ndarray:
+            return np.minimum(closing, self._leaving(shortfall))
+
+        return held(_boundary(lambda left: held(left).sum() <= budget, self._largest_shortfall, 0))
 
     def equal_raises(self) -> np.ndarray:
         """Raises of one percentage for each group, which close its gap and move no other."""
         return self.pay * (np.expm1(-self.gaps) @ self.members)
 
-    def _closing(self, share: float, cap: float) -> np.ndarray:
-        """The raises that close this `share` of each gap. They interact, so groups take turns."""
+    @cached_property
+    def _targets(self) -> np.ndarray:
+        return np.fmax(self.expected, self.pay)
+
+    @property
+    def _largest_shortfall(self) -> float:
+        return float(np.log(self._targets / self.pay).max())
+
+    def _leaving(self, shortfall: float) -> np.ndarray:
+        """The raises that leave nobody more than `shortfall`, in logs, below their expected pay."""
+        raises = np.clip(self._targets * np.exp(-shortfall) - self.pay, 0, self.cap * self.pay)
+        # Rounded down, so that no limit is passed.
+        return np.floor(raises * 10**self.decimals + 1e-4) / 10**self.decimals
+
+    def _closing(self) -> np.ndarray:
+        """One group's raises move the others' gaps, so groups take turns."""
         raises = np.zeros(len(self.pay))
-        for _ in range(_MOST_ROUNDS):
-            before = raises.copy()
-            for gap, pulls, members in zip(self.gaps, self.pulls, self.members, strict=True):
-                needed = -share * gap - pulls[~members] @ np.log1p(raises / self.pay)[~members]
-                raises[members] = _levelled(self.pay[members], pulls[members], needed, cap)
-            if len(self.gaps) == 1 or np.allclose(raises / self.pay, before / self.pay, 0, 1e-11):
+        for turn in range(_MOST_ROUNDS):
+            before = raises
+            for group in range(len(self.gaps)):
+                # Rounded raises can cycle, so later turns only go to gaps that are open.
+                if turn < _FREE_ROUNDS or not self._closes(group, raises):
+                    raises = self._closing_one(group, raises)
+            if len(self.gaps) == 1 or np.array_equal(raises, before):
                 break
         return raises
 
+    def _closing_one(self, group: int, others: np.ndarray) -> np.ndarray:
+        def plan(shortfall: float) -> np.ndarray:
+            return np.where(self.members[group], self._leaving(shortfall), others)
 
-def _levelled(pay: np.ndarray, pulls: np.ndarray, needed: float, cap: float) -> np.ndarray:
-    """The cheapest raises that add `needed` to Σ pull·log(pay), or as much as the cap allows.
+        return plan(_boundary(lambda t: self._closes(group, plan(t)), 0, self._largest_shortfall))
 
-    At the optimum a further dollar closes as much gap wherever it goes. So each new pay is one
-    multiple of that person's pull, held between today's pay and the cap.
-    """
-    from scipy.optimize import brentq
+    def _closes(self, group: int, raises: np.ndarray) -> bool:
+        return bool(
+            self.gaps[group] + self.pulls[group] @ np.log1p(raises / self.pay) > -CLOSED / 2
+        )
 
-    # Someone alone in their job has a pull of nothing but rounding error.
-    helps = pulls > 1e-9 * np.abs(pulls).max()
-    if needed <= 0 or not helps.any():
-        return np.zeros(len(pay))
 
-    def raises(level: float) -> np.ndarray:
-        return np.clip(np.exp(level) * pulls * helps - pay, 0, cap * pay)
-
-    def excess(level: float) -> float:
-        return float(pulls @ np.log1p(raises(level) / pay) - needed)
-
-    thresholds = np.log(pay[helps] / pulls[helps])
-    low, high = thresholds.min() - 1, thresholds.max() + np.log1p(cap) + 1
-    return raises(high if excess(high) <= 0 else brentq(excess, low, high, xtol=1e-14))
+def _boundary(holds: Callable[[float], bool], inside: float, outside: float) -> float:
+    """The last value on the way to `outside` at which a condition holds, or else `inside`."""
+    for _ in range(45):
+        middle = (inside + outside) / 2
+        inside, outside = (middle, outside) if holds(middle) else (inside, middle)
+    return inside

@@ -58,7 +58,7 @@ def pay_findings(
         text = "Name the factors that rightly set pay, such as the job, to compare like with like."
         yield note("add_controls", text, flags=["--control", "COLUMN,COLUMN"]).at("next")
     elif any(each.is_clear for each in shared.adjusted):
-        text = "Find the cheapest raises that would close the gap among comparable people."
+        text = "Find the raises for the underpaid that would close the gap among comparable people."
         yield note("price_raises", text, flags=["--raises", "raises.csv"]).at("next")
     if has_bonus_gap := any(each.stands_out for each in bonuses):
         yield next_step("review_bonuses", "Review who gets a bonus, and how its size is set.")
@@ -189,11 +189,14 @@ def _remedy(remedy: Remedy, unit: Unit, path: str, terms: Terms) -> Iterator[Fin
     if remedy.closed:
         text += " and close the gap among comparable people."
     else:
-        spent = remedy.budget is not None and np.isclose(remedy.cost, remedy.budget)
         before, after = (
             logs.gap(logs.size(gap), "") for gap in (remedy.gap_before, remedy.gap_after)
         )
-        limit = "the budget" if spent else f"a cap of {100 * remedy.cap:g}% on each raise"
+        limit = {
+            "budget": "the budget",
+            "cap": f"a cap of {100 * remedy.cap:g}% on each raise",
+            "expected_pay": "each person's expected pay",
+        }[str(remedy.limit)]
         text += (
             f". They take the shortfall for {remedy.group} from {before} to {after}, as far as "
             f"{limit} allows."
@@ -204,9 +207,15 @@ def _remedy(remedy: Remedy, unit: Unit, path: str, terms: Terms) -> Iterator[Fin
         f"would close it for {unit.value(remedy.equal_cost)}."
     )
     yield (note if remedy.closed else caution)("remedy", text, **facts).at("next")
+    if remedy.without_peer:
+        text = (
+            f"No raise is worked out for {terms.people(remedy.without_peer)} in {groups} with no "
+            f"peer in {remedy.reference}. Review their pay separately."
+        )
+        yield caution("without_peer", text, people=remedy.without_peer)
     text = (
-        "The cheapest raises close the gap on average, and are not the fairest to each person. "
-        f"{capital(terms.people(len(remedy.underpaid_rows)))} earn far less than others like "
-        "them; the JSON lists their rows."
+        "The raises go only to groups that are behind. Across all groups, pay is far below that "
+        f"of others like them for {terms.people(len(remedy.underpaid_rows))}; the JSON lists "
+        "their rows."
     )
     yield caution("underpaid", text, people=len(remedy.underpaid_rows))

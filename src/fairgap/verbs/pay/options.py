@@ -18,14 +18,15 @@ class PayRoles(RoleOptions):
     pay: str | None = text("The column of pay, for an hour or for a year of full-time work.")
     bonus: str | None = text("The column of bonuses. Zero or blank is none.")
     by: str | None = text("The categories of workers. Gaps of 5% or more in one are flagged.")
+    id: str | None = text("With --raises: the column that identifies a person. It comes first.")
 
 
 @dataclass(frozen=True, kw_only=True)
 class PayOptions(Options):
     """Raises."""
 
-    roles: PayRoles = group(PayRoles, only=("pay", "bonus", *SHARED_ROLES))
-    raises: str | None = output("Write the table with the cheapest raises that close the gap.")
+    roles: PayRoles = group(PayRoles, only=("pay", "bonus", *SHARED_ROLES, "id"))
+    raises: str | None = output("Write the table with raises for the underpaid that close the gap.")
     cap: float = number("The largest raise, as a share of a person's pay.", CAP, 0, 1e6)
     budget: float | None = number("The most that the raises may cost, in the pay's unit.", least=0)
     groups: LeadOptions = group(LeadOptions, without=("share",))
@@ -39,6 +40,8 @@ class PayOptions(Options):
         if self.raises is None:
             if self.budget is not None or self.cap != CAP:
                 raise InputError("--cap and --budget limit the raises that --raises writes.")
+            if roles.id:
+                raise InputError("--id is for the file that --raises writes.")
         elif not roles.control:
             raise InputError("--raises closes the gap among comparable people, so give --control.")
         elif not roles.sensitive:

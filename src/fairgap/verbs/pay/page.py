@@ -239,9 +239,10 @@ def _remedy(result: PayResult, page: RegressionPage) -> Iterator[Exhibit]:
     ]
     yield Exhibit(
         "raises",
-        f"The cheapest raises, against comparable people in {remedy.reference}",
+        f"Raises for the underpaid, against comparable people in {remedy.reference}",
         "Costs are in the unit of the pay. Nobody's pay is cut, and only people whose group is "
-        "known are raised. The gap after comes from a new regression.",
+        "known are raised: the furthest below their expected pay first, and nobody past it. "
+        "The gap after comes from a new regression.",
         DisplayTable(
             ["Group", "Raised", "Cost", "Gap before", "Gap after", "Or an equal raise of"],
             rows,

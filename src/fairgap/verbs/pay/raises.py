@@ -13,15 +13,13 @@ from fairgap.core.errors import InputError
 from fairgap.regression.adjusted import Adjustment
 from fairgap.regression.design import Factor
 from fairgap.regression.fit import regress
-from fairgap.regression.raises import PayGaps
+from fairgap.regression.raises import CLOSED, PayGaps, decimals_of, expected_pay
 from fairgap.table.groups import parse_sensitive
 from fairgap.table.output import write_table
 from fairgap.verbs.pay.options import PayOptions
 from fairgap.verbs.pay.result import CategoryCost, GroupRemedy, Remedy
 
-RAISE = "raise"
-# A gap in logs that is this small is closed.
-CLOSED = 1e-9
+ADDED = ("actual_pay", "expected_pay", "raise")
 
 
 def write_raises(data: Reading, question: Specification, options: PayOptions) -> Remedy:
@@ -49,13 +47,22 @@ def write_raises(data: Reading, question: Specification, options: PayOptions) ->
     codes = np.array([sample.columns.index(at) for at in behind], int)
     pulls = [fit.sensitivity(fit.unit(fit.design.column_of(code)))[0] for code in codes]
     pay = data.tally.outcomes["score"][sample.places]
+    decimals = decimals_of(pay)
+    expected = expected_pay(fit, pay).round(decimals)
     plan = PayGaps(
-        pay, gaps[behind], np.array(pulls).reshape(-1, len(pay)), codes[:, None] == sample.likeliest
+        pay=pay,
+        expected=expected,
+        decimals=decimals,
+        cap=options.cap,
+        gaps=gaps[behind],
+        pulls=np.array(pulls).reshape(-1, len(pay)),
+        members=codes[:, None] == sample.likeliest,
     )
-    raises, equal = plan.cheapest_raises(options.cap, options.budget), plan.equal_raises()
+    raises, equal = plan.raises(options.budget), plan.equal_raises()
     refitted = replace(adjustment, sample=replace(sample, outcome=np.log(pay + raises)))
     after, rows = refitted.contrasts["difference"].estimate, table_rows(data)[sample.places]
-    _write(data, rows, raises, str(options.raises))
+    _write(data, rows, plan, raises, str(options.raises))
+    is_open = after[behind] <= -CLOSED
     names = attribute.main.names
     return Remedy(
         cost=float(raises.sum()),
@@ -65,7 +72,9 @@ def write_raises(data: Reading, question: Specification, options: PayOptions) ->
         attribute=attribute.name,
         group=names[defined[0]],
         reference=sample.labels[0],
-        closed=bool(np.all(after[behind] > -CLOSED)),
+        closed=not is_open.any(),
+        limit=_limit(plan, raises, is_open) if is_open.any() else None,
+        without_peer=int(np.isnan(expected[plan.members.any(axis=0)]).sum()),
         cap=options.cap,
         budget=options.budget,
         payroll=float(np.nansum(data.tally.outcomes["score"])),
@@ -84,6 +93,14 @@ def write_raises(data: Reading, question: Specification, options: PayOptions) ->
         categories=list(_categories(data, sample.places, raises, equal)),
         underpaid_rows=(rows[_studentised(adjustment) < -2] + 1).tolist(),
     )
+
+
+def _limit(plan: PayGaps, raises: np.ndarray, is_open: np.ndarray) -> str:
+    """What keeps a gap open."""
+    if not np.array_equal(raises, plan.raises()):
+        return "budget"
+    is_capped = plan.expected > (1 + plan.cap) * plan.pay
+    return "cap" if (is_capped & plan.members[is_open]).any() else "expected_pay"
 
 
 def _total(raises: np.ndarray) -> tuple[float, int]:
@@ -109,7 +126,11 @@ def _studentised(adjustment: Adjustment) -> np.ndarray:
         return np.where(np.abs(residuals) > CLOSED, residuals / np.sqrt(noise * room), 0)
 
 
-def _write(data: Reading, rows: np.ndarray, raises: np.ndarray, path: str) -> None:
+def _write(data: Reading, rows: np.ndarray, plan: PayGaps, raises: np.ndarray, path: str) -> None:
     stored = data.table.collect()
-    column = pl.Series(RAISE, np.bincount(rows, raises, stored.height))
-    write_table([stored.with_columns(column)], path, composed=[RAISE])
+    figures = np.tile([np.nan, np.nan, 0], (stored.height, 1))
+    figures[rows] = np.column_stack([plan.pay.round(plan.decimals), plan.expected, raises])
+    added = pl.DataFrame(figures, ADDED, orient="row").fill_nan(None)
+    table = stored.hstack(added if plan.decimals else added.cast(pl.Int64, strict=False))
+    first = data.roles.columns("id")
+    write_table([table[list(dict.fromkeys([*first, *table.columns]))]], path, composed=ADDED)

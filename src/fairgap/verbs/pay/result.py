@@ -45,6 +45,8 @@ class CategoryCost:
 class Remedy:
     """Costs are in the unit of the pay, and gaps in logs: those of the group furthest behind.
 
+    `limit` is what keeps a gap open: `budget`, `cap` or `expected_pay`. `without_peer` counts the
+    people in those groups who get nothing because no reference row is comparable.
     `equal_cost` is that of closing each gap by one percentage for its whole group, with no cap.
     `underpaid_rows` are paid two studentised residuals below what the controls alone predict. They
     count from 1 below the header.
@@ -58,6 +60,8 @@ class Remedy:
     group: str
     reference: str
     closed: bool
+    limit: str | None
+    without_peer: int
     cap: float
     budget: float | None
     payroll: float

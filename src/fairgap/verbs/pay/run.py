@@ -37,7 +37,7 @@ from fairgap.table.table import Table
 from fairgap.verbs.pay.findings import pay_findings
 from fairgap.verbs.pay.options import PayOptions
 from fairgap.verbs.pay.page import describe
-from fairgap.verbs.pay.raises import RAISE, write_raises
+from fairgap.verbs.pay.raises import ADDED, write_raises
 from fairgap.verbs.pay.reported import quartile_frame, reported_frame
 from fairgap.verbs.pay.result import SCHEMAS, PayResult
 
@@ -74,9 +74,9 @@ def run_pay(table: Any, options: PayOptions) -> PayResult:
     def read(opened: Table, roles: Roles) -> Reading:
         if options.raises and not roles.controls:
             raise InputError("--raises needs a control, and --ignore has removed them all.")
-        if options.raises and RAISE in opened.columns:
+        if options.raises and (taken := [name for name in ADDED if name in opened.columns]):
             raise InputError(
-                f"--raises adds a column {RAISE!r}, which the table has. Rename that one."
+                f"--raises adds a column {taken[0]!r}, which the table has. Rename that one."
             )
         # The models for unknown groups must see every outcome.
         roles = replace(roles, features=(*roles.features, *roles.columns("bonus")))

@@ -1,0 +1,96 @@
+import numpy as np
+import polars as pl
+import pytest
+import statsmodels.formula.api as smf
+
+import fairgap
+
+ROLES = {"pay": "pay", "sensitive": "sex=M", "control": "job,years", "features": []}
+
+
+def payroll(seed, noise, underpaid, decimals=0):
+    """Five jobs, of which men hold four. `underpaid` gives the share that each woman loses."""
+    rng, rows = np.random.default_rng(seed), 400
+    job, years = rng.integers(5, size=rows), rng.uniform(0, 20, rows).round(1)
+    woman = (rng.random(rows) < 0.5) | (job == 4)
+    # Men have fewer years, so a slope alone would take some women past all of them.
+    years = np.where(woman, years, (0.7 * years).round(1))
+    loss = woman * underpaid(job, rng)
+    pay = 30_000 * np.exp(0.4 * job + 0.01 * years + rng.normal(0, noise, rows)) * (1 - loss)
+    return pl.DataFrame(
+        {
+            "sex": np.where(woman, "F", "M"),
+            "job": np.array(["clerk", "driver", "nurse", "manager", "midwife"])[job],
+            "years": years,
+            "pay": pay.round(decimals),
+            "loss": loss,
+            "person": [f"E{row}" for row in range(rows)],
+        }
+    )
+
+
+def planned(table, folder, **keywords):
+    result = fairgap.pay(table, **ROLES | keywords, raises=folder / "raises.csv")
+    written = pl.read_csv(folder / "raises.csv")
+    return result, written.with_columns(new=pl.col("pay") + pl.col("raise"))
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_nobody_passes_their_expected_pay_or_their_best_paid_peer(seed, tmp_path):
+    decimals, noise = seed % 3, (0.005, 0.1)[seed % 2]
+    table = payroll(seed, noise, lambda job, rng: rng.uniform(0, 0.2, len(job)), decimals)
+    result, written = planned(table, tmp_path, cap=1, budget=None if seed < 8 else 200_000)
+    men, women = table.filter(sex="M"), written.filter(pl.col("job") != "midwife", sex="F")
+    model = smf.ols("np.log(pay) ~ job + years", men.to_pandas()).fit()
+    best = women["job"].replace_strict(dict(men.group_by("job").agg(pl.max("pay")).rows()))
+    ceiling = np.minimum(np.exp(model.predict(women.to_pandas()).to_numpy()), best.to_numpy())
+    step = 10.0**-decimals
+    assert women["expected_pay"].to_numpy() == pytest.approx(ceiling, abs=step / 2 + 0.02)
+    raised, passed_over = women.filter(pl.col("raise") > 0), women.filter(pl.col("raise") == 0)
+    assert raised.height == result.remedy.raised > 0
+    assert (raised["new"] <= raised["expected_pay"] + 1e-6).all()
+    assert (women["new"] <= np.maximum(best, women["pay"]) + 1e-6).all()
+    # Those raised end equally far below their expected pay, and nobody is left further below.
+    shares = raised["new"] / raised["expected_pay"]
+    assert shares.max() - shares.min() < 1e-4
+    assert (passed_over["pay"] / passed_over["expected_pay"] > shares.min() - 1e-4).all()
+    assert written["raise"].to_numpy() == pytest.approx(written["raise"].round(decimals), abs=1e-9)
+    midwives = written.filter(job="midwife")
+    assert midwives["expected_pay"].null_count() == midwives.height
+    assert result.finding("without_peer").facts["people"] == midwives.height
+
+
+@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize(
+    "underpaid",
+    [lambda job, _: 0.15 * (job == 3), lambda job, rng: 0.15 * (rng.random(len(job)) < 0.2)],
+    ids=["managers", "scattered"],
+)
+def test_the_money_goes_where_an_underpayment_was_planted(seed, underpaid, tmp_path):
+    result, written = planned(payroll(seed, 0.005, underpaid), tmp_path)
+    planted = written.filter(pl.col("loss") > 0, pl.col("job") != "midwife")
+    assert (planted["raise"] > 0).all()
+    assert planted["raise"].sum() > 0.95 * result.remedy.cost
+    owed = (planted["pay"] / (1 - planted["loss"]) - planted["pay"]).sum()
+    assert result.remedy.cost == pytest.approx(owed, rel=0.15)
+
+
+def test_a_gap_that_expected_pay_cannot_close_is_told(tmp_path):
+    table = payroll(0, 0.005, lambda job, _: 0.1).with_columns(
+        years=pl.when(sex="F").then(pl.col("years") + 10).otherwise("years"),
+        pay=pl.when(sex="F").then(pl.col("pay") * 1.1).otherwise("pay").round(),
+    )
+    remedy = planned(table, tmp_path)[0].remedy
+    assert (remedy.closed, remedy.limit) == (False, "expected_pay")
+
+
+def test_the_file_leads_with_the_identifier_and_gives_the_pay_as_read(tmp_path):
+    table = payroll(0, 0.05, lambda job, _: 0.05).cast({"pay": pl.Int64})
+    priced = table.with_columns(pay=pl.format("${}", "pay"))
+    fairgap.pay(priced, **ROLES, id="person", raises=tmp_path / "raises.csv")
+    written = pl.read_csv(tmp_path / "raises.csv")
+    assert written.columns[0] == "person"
+    assert written["actual_pay"].to_list() == table["pay"].to_list()
+    assert written["expected_pay", "raise"].dtypes == [pl.Int64, pl.Int64]
+    with pytest.raises(fairgap.InputError, match="expected_pay"):
+        planned(table.with_columns(expected_pay=1), tmp_path)
