@@ -158,7 +158,7 @@ class TestPublishing:
         random = np.random.default_rng(0)
         rows = {
             "sex": random.choice(["Female", "Male", ""], 600, p=[0.45, 0.45, 0.1]),
-            "race": random.choice(["White", "Black", "Native"], 600, p=[0.6, 0.39, 0.01]),
+            "race": random.choice(["White", "Black", "Asian"], 600, p=[0.6, 0.39, 0.01]),
             "hired": random.integers(2, size=600),
         }
         pl.DataFrame(rows).write_csv("people.csv")

@@ -1,18 +1,51 @@
 """What Local Law 144 requires of a published summary (6 RCNY 5-301 and 5-303)."""
 
-import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 
+import polars as pl
+
+from fairgap.analysis.groups.attribute import Attribute
+from fairgap.analysis.reading.reading import Reading
 from fairgap.core.errors import InputError
+from fairgap.core.questions import OpenQuestions, Question
 from fairgap.core.words import listed
-from fairgap.table.columns.labels import label_key
+from fairgap.table.doubts import eeo
 from fairgap.verbs.audit.options import ABOUT_REQUIRED, LL144
 from fairgap.verbs.audit.result import AuditResult
+from fairgap.verbs.audit.stages import Stage
+from fairgap.verbs.audit.tables.ll144 import ll144_table
 
-SEX, RACE, BOTH = "sex", "race and ethnicity", "their intersection"
-# A column is known by its name or label, or else by its categories.
-_NAMES = {SEX: r"sex|gender", RACE: r"race|ethnic"}
-_CATEGORIES = {SEX: r"(f|female|wom[ae]n)$", RACE: r"white|black|asian|hispanic|african"}
+
+@dataclass(frozen=True)
+class Disclosure:
+    """What only the published summary needs to know of the table."""
+
+    questions: Sequence[Question] = ()
+    # Those that the user answered with --as-is. The page says so.
+    waived: Sequence[Question] = ()
+    where: str = ""
+    # Each stage's records, as in the result's `ll144` and `ll144_strata`.
+    stages: Mapping[str, pl.DataFrame] = field(default_factory=dict)
+
+    @classmethod
+    def of(
+        cls,
+        data: Reading,
+        attributes: Sequence[Attribute],
+        stages: Sequence[Stage],
+        confidence: float,
+    ) -> "Disclosure":
+        questions, as_is = list(_questions(data, attributes)), data.table.as_is
+        return cls(
+            [question for question in questions if question.column not in as_is],
+            [question for question in questions if question.column in as_is],
+            str(data.where),
+            {
+                stage.column: ll144_table(data, [*stage.attributes, *stage.parts], None, confidence)
+                for stage in stages
+            },
+        )
 
 
 def check_request(preset: str | None, about: Mapping[str, str]) -> None:
@@ -26,14 +59,17 @@ def check_request(preset: str | None, about: Mapping[str, str]) -> None:
         )
 
 
-def check_publishable(result: AuditResult) -> None:
+def check_publishable(result: AuditResult, disclosure: Disclosure) -> None:
     check_request(result.design.preset, result.design.about)
     if absent := absent_tables(result):
         raise InputError(
             f"A published summary needs tables by {listed(absent)}. Name those columns with "
             "--sensitive; if they are named, say which is which, as in --label 'COL=sex'."
         )
-    excluded = result.ll144.filter(set_aside=True)["group"].unique(maintain_order=True)
+    if disclosure.questions:
+        raise OpenQuestions(disclosure.questions)
+    published = result.ll144.filter(pl.col("attribute").is_in(published_attributes(result)))
+    excluded = published.filter(set_aside=True)["group"].unique(maintain_order=True)
     if len(excluded) and "exclusions" not in result.design.about:
         raise InputError(
             f"A published summary must say why it leaves out {listed(excluded, 3)}. Give the "
@@ -43,14 +79,34 @@ def check_publishable(result: AuditResult) -> None:
 
 def absent_tables(result: AuditResult) -> list[str]:
     """Those of the three required tables that the sensitive columns do not give."""
+    absent = [kind for kind in eeo.CATEGORIES if kind not in category_columns(result)]
+    return [*absent, "their intersection"] if absent else []
+
+
+def category_columns(result: AuditResult) -> dict[str, str]:
     columns = [parts[0] for parts in result.attributes["columns"] if len(parts) == 1]
-    absent = [kind for kind in _NAMES if not any(_holds(result, name, kind) for name in columns)]
-    return [*absent, BOTH] if absent or len(columns) < 2 else []
+    labels = {name: result.groups.filter(attribute=name)["group"].to_list() for name in columns}
+    return eeo.category_columns(labels, result.design.labels)
 
 
-def _holds(result: AuditResult, column: str, kind: str) -> bool:
-    words = label_key(f"{column} {result.design.labels.get(column, '')}")
-    categories = map(label_key, result.groups.filter(attribute=column)["group"])
-    return bool(re.search(_NAMES[kind], words)) or any(
-        re.match(_CATEGORIES[kind], category) for category in categories
-    )
+def published_attributes(result: AuditResult) -> list[str]:
+    """Sex, race and their intersection. Any other sensitive column stays internal."""
+    columns = set(category_columns(result).values())
+    attributes = result.attributes.select("attribute", "columns").rows()
+    return [name for name, parts in attributes if columns.issuperset(parts)]
+
+
+def _questions(data: Reading, attributes: Sequence[Attribute]) -> Iterator[Question]:
+    table = data.table
+    labels = {each.name: each.main.names for each in attributes if len(each.parts) == 1}
+    for kind, column in eeo.category_columns(labels, table.titles).items():
+        yield from eeo.other_categories(table, kind, column, labels[column])
+        if kind == eeo.RACE:
+            yield from eeo.ethnicity_apart(table, column)
+    jobs = [name for name in table.columns if eeo.names_a_job(name)]
+    if not set(jobs) & set(data.roles.columns("by")):
+        for name in [name for name in jobs if name not in data.roles.taken]:
+            selected, _ = data.select(table.collect([name, *data.selecting_columns]))
+            if pooled := list(eeo.pooled_jobs(name, table.labels(selected[name]).n_unique())):
+                yield from pooled
+                break

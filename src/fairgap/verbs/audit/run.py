@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any, cast
 
 import polars as pl
@@ -32,6 +33,7 @@ from fairgap.verbs.audit.findings import AuditFindings
 from fairgap.verbs.audit.options import AuditOptions
 from fairgap.verbs.audit.page import describe
 from fairgap.verbs.audit.page.publish import publish
+from fairgap.verbs.audit.publishing import Disclosure
 from fairgap.verbs.audit.result import ALL_STAGES, SCHEMAS, AuditResult, RowCounts
 from fairgap.verbs.audit.stages import each_stage, with_funnel
 from fairgap.verbs.audit.tables import bounds, compliance, groups, ll144, scoring
@@ -146,9 +148,10 @@ def _measure(data: Reading, options: AuditOptions, provenance: Provenance) -> Au
     at_stages = [c for stage in stages for c in stage.comparisons(reported, confidence)]
     comparisons = [*raw, *adjusted, *strata.comparisons, *strata.adjusted, *of_scores, *at_stages]
     conclusions = Conclusions.of(data, attributes, comparisons, options)
+    disclosure = Disclosure.of(data, attributes, stages, confidence) if is_ll144 else Disclosure()
     result = AuditResult(
         _describe=describe,
-        _publish=publish,
+        _publish=partial(publish, disclosure=disclosure),
         table=cast(RowCounts, data.row_counts),
         design=design,
         verdict=overall_status(verdicts) if verdicts else None,

@@ -1,15 +1,23 @@
 """The summary of a bias audit that New York City's Local Law 144 has an employer publish."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+
+import polars as pl
 
 from fairgap.core import numbers
 from fairgap.core.findings import count
 from fairgap.core.words import capital
 from fairgap.document.document import Cell, Cells, DisplayTable, Exhibit
 from fairgap.document.exhibits.shared import Record, split
+from fairgap.table.doubts import eeo
 from fairgap.verbs.audit.page.attributes import AttributeView, attribute_views
 from fairgap.verbs.audit.page.impact import ll144_records, ll144_words
-from fairgap.verbs.audit.publishing import check_publishable
+from fairgap.verbs.audit.publishing import (
+    Disclosure,
+    category_columns,
+    check_publishable,
+    published_attributes,
+)
 from fairgap.verbs.audit.result import AuditResult
 
 _ABOUT = {
@@ -23,18 +31,44 @@ _ABOUT = {
     "data_explanation": "Explanation of the data",
     "exclusions": "Why categories are excluded",
 }
+_CAVEATS = {
+    eeo.OTHER_CATEGORIES.code: (
+        "The categories of {} are the data's own. They are not the EEO-1 categories that Local "
+        "Law 144 names."
+    ),
+    eeo.NOT_JOINED.code: (
+        "These are not the EEO-1 categories: {} is not joined to race, so Hispanic or Latino "
+        "people may be counted under a race."
+    ),
+    eeo.JOBS_POOLED.code: "These tables are not split by {}. Gaps within jobs may cancel in them.",
+}
 
 
-def publish(result: AuditResult) -> str:
+def publish(result: AuditResult, disclosure: Disclosure) -> str:
     """Counts, rates and impact ratios alone: no interval, verdict, file name or command."""
     from fairgap.document.markup import fill
 
-    check_publishable(result)
-    about, attributes = result.design.about, list(attribute_views(result))
+    check_publishable(result, disclosure)
+    about, published = result.design.about, published_attributes(result)
+    attributes = [view for view in attribute_views(result) if view.name in published]
+    column, left_out = attributes[0].wording.column, list(_left_out(result, disclosure))
+    waived = {question.column for question in disclosure.waived}
+    kinds = {name: kind for kind, name in category_columns(result).items() if name not in waived}
+    everyone = "Everyone included" if left_out else "Everyone assessed"
+    steps = {
+        f", stage {place}: {column(stage)}": records
+        for place, (stage, records) in enumerate(disclosure.stages.items(), start=1)
+    }
+    # A score belongs to no stage.
+    whole = ll144_records(result)
+    is_funnel = (pl.col("measure") == "selection_rate") & bool(steps)
+    steps |= {", first stage to last": whole.filter(is_funnel), "": whole.filter(~is_funnel)}
     chapters: dict[str, list[Exhibit]] = {}
-    for attribute in attributes:
-        for title, exhibit in _tables(attribute):
-            chapters.setdefault(title, []).append(exhibit)
+    for step, records in steps.items():
+        for attribute in attributes:
+            for (by, name), part in split(attribute.of(records), "by", "slice"):
+                title = f"{capital(column(by))}: {name}" if by else everyone
+                chapters.setdefault(title, []).extend(_tables(attribute, part, step, kinds))
     return fill(
         "publish.html",
         result.ll144["group"],
@@ -44,30 +78,76 @@ def publish(result: AuditResult) -> str:
         about={title: about[key] for key, title in _ABOUT.items() if about.get(key)},
         unknown=DisplayTable(
             ["Category unknown for", "People"],
-            [[capital(a.label), numbers.whole(a.record["unknown_assessed"])] for a in attributes],
+            [[capital(a.label), numbers.whole(_unknown(a, disclosure))] for a in attributes],
         ),
+        left_out=DisplayTable(["Left out", "People"], left_out),
+        caveats=[_CAVEATS[each.code].format(column(each.column)) for each in disclosure.waived],
         chapters=chapters,
     )
 
 
-def _tables(attribute: AttributeView) -> Iterator[tuple[str, Exhibit]]:
-    records = attribute.of(ll144_records(attribute.result))
-    for (by, name, measure), found in split(records, "by", "slice", "measure"):
+def _unknown(attribute: AttributeView, disclosure: Disclosure) -> int:
+    """Someone who left a funnel midway has no decision in all, but was assessed at a stage."""
+    at_stages = [
+        people
+        for records in disclosure.stages.values()
+        for people in attribute.of(records).filter(pl.col("by").is_null())["unknown_assessed"]
+    ]
+    return int(max([attribute.record["unknown_assessed"], *at_stages]))
+
+
+def _left_out(result: AuditResult, disclosure: Disclosure) -> Iterator[Cells]:
+    design, rows = result.design, result.table
+    # The totals of --out-of are read only in the rows that meet the conditions.
+    is_uncounted = "out_of" in result.provenance.settings
+    if disclosure.where and (rows["filtered_rows"] or is_uncounted):
+        people = "not counted" if is_uncounted else numbers.whole(rows["filtered_rows"])
+        yield [f"Outside the audit, which covers only {disclosure.where}", people]
+    causes = {"Neither selected nor rejected": rows["set_aside_rows"]}
+    if design.stages:
+        causes["Left midway, and counted only where judged"] = rows["blank_decision_rows"]
+    elif design.decision:
+        causes["No decision recorded, so in no selection rate"] = rows["blank_decision_rows"]
+    if design.score:
+        causes["No score recorded, so in no scoring rate"] = rows["blank_score_rows"]
+    for cause, size in causes.items():
+        if size:
+            yield [cause, numbers.whole(size)]
+
+
+def _tables(
+    attribute: AttributeView, records: pl.DataFrame, step: str, kinds: Mapping[str, str]
+) -> Iterator[Exhibit]:
+    for (measure,), rated in split(records, "measure"):
         rate, chosen, guide = ll144_words(attribute, measure)
         table = DisplayTable(
             ["Category", "People", chosen, rate, "Impact ratio"],
-            [_cells(record) for record in found.iter_rows(named=True)],
+            [_cells(_name(attribute, row["group"], kinds), row) for row in rated.to_dicts()],
             folded=False,
-            caption=f"{count(sum(found['n']), 'person', 'people')} in this table.",
+            caption=(
+                f"{count(sum(rated['n']), 'person', 'people')} in this table. Of unknown category, "
+                f"and not counted: {numbers.whole(rated['unknown_assessed'][0])}."
+            ),
         )
-        title = f"{capital(attribute.wording.column(by))}: {name}" if by else "Everyone assessed"
-        yield title, Exhibit(measure, f"{rate}s by {attribute.label}", guide, table)
+        yield Exhibit(measure, f"{rate}s by {attribute.label}{step}", guide, table)
 
 
-def _cells(record: Record) -> Cells:
+def _name(attribute: AttributeView, group: str, kinds: Mapping[str, str]) -> str:
+    """A group in the EEO-1 report's words, for the columns that `kinds` has."""
+    columns = attribute.record["columns"]
+    labels = group.split(" & ") if len(columns) > 1 else [group]
+    if len(labels) != len(columns):
+        return group
+    return " & ".join(
+        (eeo.category(kinds[column], label) if column in kinds else None) or label
+        for column, label in zip(columns, labels, strict=True)
+    )
+
+
+def _cells(name: str, record: Record) -> Cells:
     is_excluded = record["set_aside"]
     return [
-        Cell(record["group"], "highest rate" if record["highest"] else ""),
+        Cell(name, "highest rate" if record["highest"] else ""),
         numbers.whole(record["n"]),
         numbers.whole(record["selected"]),
         numbers.percent(record["rate"]),

@@ -18,7 +18,6 @@ from fairgap.measures.intervals import contrast_intervals
 from fairgap.measures.membership import Membership
 from fairgap.measures.significance import selections
 from fairgap.verbs.audit.result import SCHEMAS
-from fairgap.verbs.audit.tables.groups import unknown_assessed
 
 SMALL_SHARE = 0.02
 
@@ -72,9 +71,17 @@ def ll144_table(
                 set_aside=aside,
                 by=attribute.by,
                 slice=attribute.slice,
-                unknown_assessed=unknown_assessed(attribute),
+                unknown_assessed=_unknown(attribute, membership),
             )
     return table.frame()
+
+
+def _unknown(attribute: Attribute, membership: Membership) -> int:
+    """The people who would be in this table if their category were known."""
+    tally = membership.tally
+    assert attribute.known is not None
+    assert tally.decision is not None
+    return round(tally.rows @ ((attribute.known.codes < 0) & ~np.isnan(tally.decision)))
 
 
 def _rated(
