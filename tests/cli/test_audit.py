@@ -111,7 +111,7 @@ def test_a_bad_config_gets_one_line(cli, saved, tmp_path, text, message):
     assert message in cli("audit", path, *ROLES, "--config", tmp_path / "audit.toml").refusal()
 
 
-def test_the_recorded_command_repeats_the_audit(cli, saved):
+def test_the_recorded_command_repeats_the_audit(cli, saved, monkeypatch):
     path = saved(admissions().head(400))
     result = audit(
         path,
@@ -124,6 +124,7 @@ def test_the_recorded_command_repeats_the_audit(cli, saved):
         intersect=True,
         confidence=0.9,
     )
+    monkeypatch.chdir(result.provenance.files[0][0].parent)
     assert cli(*shlex.split(result.provenance.command)[1:], "--json", "-").json == result.to_dict()
 
 

@@ -46,7 +46,7 @@ def test_the_report_opens_with_the_recommendation(cli, table, tmp_path):
     assert "\x1b" not in run.out
 
 
-def test_the_recorded_command_gives_the_same_json_as_python(cli, table):
+def test_the_recorded_command_gives_the_same_json_as_python(cli, table, monkeypatch):
     result = fairgap.compare(
         table,
         target="hired",
@@ -59,6 +59,7 @@ def test_the_recorded_command_gives_the_same_json_as_python(cli, table):
         splits=2,
         missing=-999,
     )
+    monkeypatch.chdir(result.provenance.files[0][0].parent)
     assert cli(*shlex.split(result.provenance.command)[1:], "--json", "-").json == result.to_dict()
 
 

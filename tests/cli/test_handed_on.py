@@ -1,10 +1,15 @@
 """Files that are handed on keep the user's cells, and give away no folder or skipped line."""
 
+import json
+import re
+import zipfile
 from pathlib import Path
 
 import numpy as np
 import polars as pl
 import pytest
+
+import fairgap
 
 FIT = "--target hired --sensitive sex --estimator logistic --group-estimator logistic --bound 0.2"
 
@@ -49,3 +54,48 @@ def test_proxy_matches_recoded_names_and_writes_the_given_ones(cli):
     command = "proxy few.csv --surname last --surnames names.csv --out out.csv --recode"
     succeeds(cli, command, "last=Smith where last=Smyth")
     assert pl.read_csv("out.csv").rows() == [(1, "Smyth", 0.75, 0.25), (2, "Lee", 0.5, 0.5)]
+
+
+@pytest.mark.parametrize("source", ["staff.csv", "", "*.csv"])
+@pytest.mark.parametrize(
+    "command",
+    [
+        "pay --pay pay --sensitive sex=M --control years",
+        "audit --decision hired --sensitive sex",
+        f"fit {FIT} --features years --out FOLDER/model",
+        "impute --out FOLDER/filled.csv",
+    ],
+)
+def test_no_report_has_a_skipped_line_or_a_full_path(cli, tmp_path, command, source):
+    folder, reports = tmp_path / "confidential", ["o.html", "o.json", "o.xlsx"]
+    (folder / "hr").mkdir(parents=True)
+    text = f"Made for Ann Zed\n{Path('people.csv').read_text()}\nNote: Bob Zed was on sick leave\n"
+    (folder / "hr" / "staff.csv").write_text(text)
+    flags = [f"--{name[2:]}={folder / name}" for name in reports]
+    succeeds(cli, command.replace("FOLDER", str(folder)), folder / "hr" / source, *flags)
+    for path in [*(folder / name for name in reports), *folder.glob("model")]:
+        content = path.read_bytes()
+        if zipfile.is_zipfile(path):
+            with zipfile.ZipFile(path) as archive:
+                content = b"".join(map(archive.read, archive.namelist()))
+        assert b"staff.csv" in content
+        assert not re.findall(b".{0,60}(?:confidential|Ann Zed|Bob Zed)", content), path.name
+    findings = json.loads((folder / "o.json").read_text())["findings"]
+    lines = [each["facts"]["first_line"] for each in findings if each["code"].endswith("_skipped")]
+    assert lines == [1, 304]
+
+
+def test_a_folder_named_in_full_is_still_kept_from_outputs(tmp_path):
+    result = fairgap.audit(f"{tmp_path}/peo*", decision="hired", sensitive="sex")
+    with pytest.raises(fairgap.InputError, match="part of the input"):
+        result.to_html("people.html")
+
+
+def test_the_terminal_s_next_command_finds_a_file_in_another_folder(cli, tmp_path, monkeypatch):
+    Path("elsewhere").mkdir()
+    monkeypatch.chdir("elsewhere")
+    run = succeeds(cli, f"fit ../people.csv {FIT} --features years --out ../model")
+    assert "fairgap predict ../model " in run.out
+    run = succeeds(cli, "scan ../people.csv --score pay --higher-is-better --sensitive sex --full")
+    named = re.search(r"fairgap audit (\S+)", run.out)[1]
+    assert Path(named).samefile(tmp_path / "people.csv")

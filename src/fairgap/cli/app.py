@@ -10,7 +10,7 @@ from pathlib import Path
 
 from cyclopts import App, CycloptsError, Parameter, UnusedCliTokensError
 
-from fairgap.cli.output import discard_output
+from fairgap.cli.output import discard_output, has_reader_left
 from fairgap.core.errors import InputError, preview
 from fairgap.core.proposals import RolesProposed
 from fairgap.core.questions import OpenQuestions
@@ -68,17 +68,16 @@ def run(arguments: Sequence[str]) -> int:
             "flags, and quote a pattern of files or a value with spaces."
         )
         return BAD_INPUT
-    except (BrokenPipeError, SystemExit):
-        # The reader, such as `head`, has left. Rich answers that by exiting with 1.
-        discard_output()
-        return READER_LEFT
     except OpenQuestions as error:
         _print_questions(error)
         return BAD_INPUT
     except RolesProposed as error:
         _print_proposals(error, arguments[1:])
         return BAD_INPUT
-    except (InputError, CycloptsError, OSError) as error:
+    except (InputError, CycloptsError, OSError, SystemExit) as error:
+        if has_reader_left(error):
+            discard_output()
+            return READER_LEFT
         _print_error(str(error))
         return BAD_INPUT
     except KeyboardInterrupt:

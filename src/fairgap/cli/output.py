@@ -1,5 +1,6 @@
 """Where a verb's results go: files, standard output and the terminal."""
 
+import errno
 import json
 import os
 import sys
@@ -64,8 +65,17 @@ def _until_reader_leaves() -> Iterator[None]:
     try:
         yield
         sys.stdout.flush()
-    except (BrokenPipeError, SystemExit):  # Rich turns the first into the second.
+    except (OSError, SystemExit) as error:
+        if not has_reader_left(error):
+            raise
         discard_output()
+
+
+def has_reader_left(error: BaseException) -> bool:
+    """Rich answers a closed pipe by exiting, and Windows calls it an invalid argument."""
+    if sys.platform == "win32" and isinstance(error, OSError) and error.errno == errno.EINVAL:
+        return error.filename is None
+    return isinstance(error, BrokenPipeError | SystemExit)
 
 
 def discard_output() -> None:

@@ -1,9 +1,11 @@
 """How a result was made, so that a reader can check it and repeat it."""
 
 import hashlib
+import re
 import shlex
+import sys
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -28,6 +30,20 @@ class Provenance:
     # Each input file, with its size and time of change when it was read.
     files: tuple[tuple[Path, int, int], ...] = ()
     version: str = __version__
+    # The folder or pattern that named the files, in full. `source` leaves its folders out.
+    within: Path | None = None
+    # Where each shortened name leads, so that the terminal's commands can be pasted.
+    full_names: Mapping[str, str] = field(default_factory=dict, compare=False)
+
+    def __post_init__(self) -> None:
+        names, settings = dict(self.full_names), dict(self.settings)
+        if isinstance(out := settings.get("out"), str):
+            settings["out"] = short_name(out)
+            names.setdefault(settings["out"], out)
+        if self.files and (full := self.inputs[0]) != Path(self.source).absolute():
+            names[self.source] = str(full)
+        object.__setattr__(self, "settings", settings)
+        object.__setattr__(self, "full_names", names)
 
     @classmethod
     def of_options(
@@ -41,22 +57,27 @@ class Provenance:
         for keyword, value in settings.items():
             if flags[keyword].kind == "listed":
                 settings[keyword] = ",".join(map(str, as_list(value)))
+            elif flags[keyword].kind in ("path", "output"):
+                settings[keyword] = short_name(str(value))
             elif isinstance(value, float) and value.is_integer():
                 settings[keyword] = int(value)
-        files = tuple((path.absolute(), *_stamp(path)) for path in paths)
+        paths = [path.absolute() for path in paths]
+        files = tuple((path, *_stamp(path)) for path in paths if path.is_file())
+        within = next((path for path in paths if not path.is_file()), None)
         # A frame is named by a phrase, such as "The table", which reports use mid-sentence.
-        return cls(verb, source if files else source.lower(), settings, files)
+        return cls(verb, source if files else source.lower(), settings, files, within=within)
 
     @property
     def inputs(self) -> list[str | Path]:
         """The files that were read, and the folder or pattern that named them."""
-        return [self.source, *(path for path, *_ in self.files)] if self.files else []
+        return [*filter(None, [self.within]), *(path for path, *_ in self.files)]
 
     def sha256(self) -> dict[str, str | None]:
         """Each file's digest by name, or None for a file that has changed since it was read."""
         digests: dict[str, str | None] = {}
-        for path, *stamp in self.files:
-            name = str(path) if path.name in digests else path.name
+        for number, (path, *stamp) in enumerate(self.files, 1):
+            names = (path.name, str(Path(*path.parts[-2:])), f"{path.name} ({number})")
+            name = next(name for name in names if name not in digests)
             digests[name] = None
             if path.is_file() and list(_stamp(path)) == stamp:
                 with path.open("rb") as file:
@@ -82,9 +103,34 @@ class Provenance:
         return words
 
 
+def short_name(name: str) -> str:
+    """A path as a report may give it. Only one below the working folder keeps its folders.
+
+    >>> short_name("/home/ann/pay.csv"), short_name("hr/pay.csv"), short_name("~/hr/20*/pay.csv")
+    ('pay.csv', 'hr/pay.csv', '20*/pay.csv')
+    """
+    path = Path(name)
+    if not (path.anchor or name.startswith("~") or ".." in path.parts):
+        return name
+    patterns = (place for place, part in enumerate(path.parts) if re.search(r"[*?[]", part))
+    start = next((place for place in patterns if not Path(*path.parts[: place + 1]).exists()), -1)
+    return str(Path(*path.parts[start:]))
+
+
 def command_line(words: Iterable[str]) -> str:
     """Words for a shell, on one line that can be pasted whatever characters they hold."""
+    if sys.platform == "win32":
+        return " ".join(map(_double_quoted, words))
     return " ".join(shlex.quote(word) if word.isprintable() else _escaped(word) for word in words)
+
+
+def _double_quoted(word: str) -> str:
+    """For Windows, whose Command Prompt takes a single quote as a part of the word."""
+    if re.fullmatch(r"[\w+=:./\\-]+", word):
+        return word
+    # Backslashes are special only before a quote.
+    escaped = re.sub(r'(\\+)(?="|\Z)', r"\1\1", word).replace('"', '""')
+    return f'"{escaped}"'
 
 
 def _escaped(word: str) -> str:

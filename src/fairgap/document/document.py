@@ -215,12 +215,16 @@ def text_of(line: Line) -> str:
     return line if isinstance(line, str) else line.text
 
 
-def remedy_of(line: Line) -> tuple[str, str] | None:
+def remedy_of(line: Line, full_names: Mapping[str, str] | None = None) -> tuple[str, str] | None:
     """What to do with it, and the text to type: a finding's `flags`, or its whole `command`."""
     facts = {} if isinstance(line, str) else line.facts
     for fact, action in (("command", "Run"), ("flags", "Run again with"), ("undo", "To undo, add")):
         if facts.get(fact):
-            return action, command_line(map(str, facts[fact]))
+            words = list(map(str, facts[fact]))
+            if fact == "command" and full_names:
+                # The first argument after the verb is the file.
+                words[2:3] = [full_names.get(word, word) for word in words[2:3]]
+            return action, command_line(words)
     return None
 
 

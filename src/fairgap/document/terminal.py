@@ -45,7 +45,7 @@ def show(document: Document, full: bool = False, file: IO[str] | None = None) ->
 
 def say(title: str, *sentences: str, command: str) -> None:
     """Print a few words after a report, and a command to copy."""
-    console().print(Group("", _lines(title, sentences), _command(command)), crop=False)
+    console().print(Group("", _lines(None, title, sentences), _command(command)), crop=False)
 
 
 def _command(text: str) -> Text:
@@ -56,12 +56,14 @@ def _summary(document: Document) -> Iterator[RenderableType]:
     summary = document.summary
     yield plain(document.title, "bold underline")
     if document.doubts:
-        yield _lines("Check first how the table was read", document.doubts, "bold red")
-    yield _lines(text_of(summary.conclusion), summary.grounds, _STYLES.get(summary.tone, "bold"))
+        yield _lines(document, "Check first how the table was read", document.doubts, "bold red")
+    yield _lines(
+        document, text_of(summary.conclusion), summary.grounds, _STYLES.get(summary.tone, "bold")
+    )
     for question, lines in summary.answers.items():
-        yield _lines(question, lines)
+        yield _lines(document, question, lines)
     if document.settled:
-        yield _lines("How the table was read", document.settled)
+        yield _lines(document, "How the table was read", document.settled)
     yield plain(summary.examined, "dim")
 
 
@@ -78,9 +80,9 @@ def _one_screen(
     # The first table and the alerts are always shown. The rest is shown as far as it fits.
     tables, shown = list(islice(waiting, 1)), (alerts + cautions)[:SCREEN_FINDINGS]
     room = SCREEN_LINES - height(*above, *tables)
-    while len(shown) > len(alerts) and height(_lines("Also", shown)) > room:
+    while len(shown) > len(alerts) and height(_lines(document, "Also", shown)) > room:
         shown.pop()
-    blocks = [_lines("Also", shown)] if shown else []
+    blocks = [_lines(document, "Also", shown)] if shown else []
     room -= height(*blocks)
     for table in waiting:
         room -= height(table)
@@ -99,7 +101,9 @@ def _one_screen(
 
 
 def _everything(document: Document, width: int) -> list[RenderableType]:
-    blocks = [_lines(title, findings) for title, findings in document.further_findings.items()]
+    blocks = [
+        _lines(document, title, findings) for title, findings in document.further_findings.items()
+    ]
     for section in document.sections:
         blocks.append(Group(plain(section.title, "bold underline"), *_prose(section.opening)))
         blocks += [_exhibit(document, exhibit, width) for exhibit in section.exhibits]
@@ -107,7 +111,7 @@ def _everything(document: Document, width: int) -> list[RenderableType]:
     blocks.append(Group(plain("How it was made", "bold underline"), *_prose(*facts)))
     blocks += [_exhibit(document, exhibit, width) for exhibit in making.accounts(document)]
     if document.making.assumptions:
-        blocks.append(_lines("Assumptions", document.making.assumptions))
+        blocks.append(_lines(document, "Assumptions", document.making.assumptions))
     return blocks
 
 
@@ -120,11 +124,14 @@ class _Bullet:
             yield Text(("  " if at else "- ") + line.plain.rstrip())
 
 
-def _lines(title: str, lines: Sequence[Line], style: str = "bold") -> RenderableType:
+def _lines(
+    document: Document | None, title: str, lines: Sequence[Line], style: str = "bold"
+) -> RenderableType:
     parts: list[RenderableType] = [plain(title, style)]
+    full_names = document.result.provenance.full_names if document else None
     for line in lines:
         parts.append(_Bullet(text_of(line)))
-        if remedy := remedy_of(line):
+        if remedy := remedy_of(line, full_names):
             parts.append(_command(clipped(": ".join(remedy), LONGEST_SENTENCE)))
     return Group(*parts)
 

@@ -17,7 +17,7 @@ from fairgap.table.columns.labels import label_key
 from fairgap.table.columns.numbers import decimal_mark
 from fairgap.table.doubts.doubt import Doubt
 from fairgap.table.formats.blocks import BadQuote, Row, count_regular, parse_rows
-from fairgap.table.formats.files import File, is_utf8, scratch_file, undecodable
+from fairgap.table.formats.files import File, is_utf8, scannable, scratch_file, undecodable
 from fairgap.table.formats.layout import (
     HEAD_ROWS,
     Layout,
@@ -110,7 +110,7 @@ class _Body:
         self.file, self.layout, self.ragged = file, layout, options.ragged
         self.line = layout.lines_above
         self.rows = self.size = self.empty = self.headers = self.padded = 0
-        self.footer: list[list[str]] = []
+        self.footer: Finding | None = None
         # The first and last line of a row that may be several, and the cell that joins them.
         self.joined: tuple[int, int, int] | None = None
         header = layout.header
@@ -152,17 +152,15 @@ class _Body:
             text = f"In {name}, filled {count(self.padded, 'short row')} with blanks at the end."
             yield note("rows_padded", text, file=name, rows=self.padded)
         if self.footer:
-            yield skipped_note("footer_skipped", name, "of notes or totals at the end", self.footer)
+            yield self.footer
 
     def scan(self) -> pl.LazyFrame:
         schema = {str(column): pl.String for column in range(self.layout.width)}
-        if self.copy:
-            self.copy.seek(0)
         with self.copy or self.file.unpacked() as content:
             if not self.rows:
                 return pl.LazyFrame(schema=schema)
             return pl.scan_csv(
-                content,
+                scannable(self.copy) if self.copy else content,
                 has_header=False,
                 separator=self.layout.separator,
                 skip_lines=1 if self.copy else self.layout.lines_above,
@@ -211,7 +209,9 @@ class _Body:
         end = len(rows)
         if is_last:
             end = footer_start([row.cells for row in rows], width, layout.sample)
-            self.footer = [row.cells for row in rows[end:] if filled(row.cells)]
+            if footer := [row for row in rows[end:] if filled(row.cells)]:
+                name, what = self.file.name, "of notes or totals at the end"
+                self.footer = skipped_note("footer_skipped", name, what, footer, self.line)
             # Line ends after the last row are not rows.
             while end and not rows[end - 1].cells:
                 end -= 1

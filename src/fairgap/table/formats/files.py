@@ -1,5 +1,6 @@
 """Find the files that the user names, and open them as bytes or as text."""
 
+import atexit
 import bz2
 import codecs
 import errno
@@ -18,12 +19,14 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
+from functools import cache
 from pathlib import Path
 from typing import IO, Any
 
 import polars as pl
 
 from fairgap.core.errors import InputError, closest
+from fairgap.core.provenance import short_name
 from fairgap.table.formats.limits import MAX_LINE, LimitedStream
 
 _DECOMPRESSORS: dict[str, Callable[..., Any]] = {
@@ -113,12 +116,12 @@ class File:
             yield self.content.absolute()
         elif not self.compression:
             with self.binary() as stream:
-                yield stream
+                is_named = sys.platform == "win32" and not isinstance(self.content, Path)
+                yield Path(self.content.name) if is_named else stream
         else:
             with self.limited() as stream, scratch_file() as copy:
                 shutil.copyfileobj(stream, copy)
-                copy.seek(0)
-                yield copy
+                yield scannable(copy)
 
     @property
     def size(self) -> int:
@@ -135,11 +138,11 @@ def find_files(name: str) -> list[File]:
         return [File.copied(sys.stdin.buffer, "Standard input")]
     if re.match(r"[A-Za-z][A-Za-z0-9+.-]+://", name):
         raise InputError(f"{name!r} is a URL, and fairgap reads local files. Download it first.")
-    path = _expanded(name)
+    path, short = expanded(name), short_name(name)
     with reading(name):
         paths = matching_paths(name)
         if paths == [path]:
-            return [File.from_path(path, name)]
+            return [File.from_path(path, short)]
         if name and path.is_dir() and not paths:
             raise InputError(f"The folder {name!r} holds no Parquet, Arrow, CSV or JSON Lines.")
         if not paths:
@@ -147,7 +150,8 @@ def find_files(name: str) -> list[File]:
             hint = f" Did you mean {str(path.with_name(near))!r}?" if near else ""
             raise InputError(f"There is no file {name!r}.{hint}")
         _refuse_versioned(name, paths)
-    return [File.from_path(part, str(part)) for part in paths]
+    hidden = len(path.parts) - len(Path(short).parts)
+    return [File.from_path(part, str(Path(*part.parts[hidden:]))) for part in paths]
 
 
 def _refuse_versioned(name: str, parts: list[Path]) -> None:
@@ -162,7 +166,7 @@ def _refuse_versioned(name: str, parts: list[Path]) -> None:
 
 def matching_paths(name: str) -> list[Path]:
     """A file that exists is taken by its name, even if that looks like a pattern."""
-    path = _expanded(name)
+    path = expanded(name)
     if not name:
         return []
     if path.is_dir():
@@ -176,7 +180,7 @@ def matching_paths(name: str) -> list[Path]:
 
 def would_be_read(path: Path, name: str) -> bool:
     """Whether a file at this real `path` would be a part of the folder or the pattern `name`."""
-    source = Path(os.path.realpath(_expanded(name)))
+    source = Path(os.path.realpath(expanded(name)))
     if source.is_dir():
         return path.is_relative_to(source) and _is_named_as_part(path, source)
     return not source.exists() and _fits_pattern(path.parts, source.parts)
@@ -191,8 +195,27 @@ def _fits_pattern(names: tuple[str, ...], patterns: tuple[str, ...]) -> bool:
 
 
 def scratch_file() -> IO[bytes]:
-    """A file with no name, so that no copy of the user's data can outlive the process."""
+    """A file with no name, so that no copy of the user's data can outlive the process.
+
+    On Windows, Polars reads an open file whole, so there it has a name, and goes at exit.
+    """
+    if sys.platform == "win32":
+        return tempfile.NamedTemporaryFile(dir=_scratch_folder(), delete=False)
     return tempfile.TemporaryFile()
+
+
+def scannable(copy: IO[bytes]) -> Path | IO[bytes]:
+    """A finished `scratch_file`, in the form that Polars can stream."""
+    copy.flush()
+    copy.seek(0)
+    return Path(copy.name) if sys.platform == "win32" else copy
+
+
+@cache
+def _scratch_folder() -> str:
+    folder = tempfile.mkdtemp(prefix="fairgap-")
+    atexit.register(shutil.rmtree, folder, ignore_errors=True)
+    return folder
 
 
 def is_utf8(encoding: str | None) -> bool:
@@ -226,7 +249,7 @@ def reading(name: str, *others: type[Exception]) -> Iterator[None]:
         ) from None
 
 
-def _expanded(name: str) -> Path:
+def expanded(name: str) -> Path:
     return Path(os.path.expanduser(name))  # noqa: PTH111 (Path.expanduser raises on '~$a.xlsx')
 
 

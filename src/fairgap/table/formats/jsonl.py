@@ -14,7 +14,7 @@ from fairgap.core.errors import InputError, preview
 from fairgap.core.findings import note
 from fairgap.table.columns.blanks import column_named
 from fairgap.table.columns.labels import label_key
-from fairgap.table.formats.files import File, is_utf8, scratch_file
+from fairgap.table.formats.files import File, is_utf8, scannable, scratch_file
 from fairgap.table.formats.limits import MAX_JSON_LINE, MAX_NESTING, check_width
 from fairgap.table.options import ReadOptions
 from fairgap.table.table import Table
@@ -87,8 +87,9 @@ def _scan_rewritten(text: IO[str], name: str) -> pl.LazyFrame:
             copy.write(json.dumps(record).encode() + b"\n")
         if not kinds:
             raise InputError(f"{name} is empty.")
-        copy.seek(0)
-        return pl.scan_ndjson(copy, schema={key: _dtype(types) for key, types in kinds.items()})
+        return pl.scan_ndjson(
+            scannable(copy), schema={key: _dtype(types) for key, types in kinds.items()}
+        )
 
 
 def _dtype(kinds: set[type]) -> type[pl.DataType]:

@@ -70,9 +70,9 @@ def find_layout(head: str, name: str, options: ReadOptions, expect: Sequence[str
         top, has_header = _header(cells, name, expect, options), True
     names = given or cells[top]
     start = top + has_header
-    notes = [skipped_note("title_skipped", name, "above the table", cells[:top])] if top else []
+    notes = [skipped_note("title_skipped", name, "above the table", rows[:top])] if top else []
     if has_header and (under := subheadings(cells[start:])):
-        skipped = cells[start : start + under]
+        skipped = rows[start : start + under]
         notes.append(skipped_note("subheading_skipped", name, "under the header", skipped))
         start += under
     width = _body_width(names, cells[start:])
@@ -98,10 +98,12 @@ def quoted_row(cells: Sequence[str]) -> str:
     return preview([" ".join(" ".join(cells).split())])
 
 
-def skipped_note(code: str, name: str, what: str, rows: list[list[str]]) -> Finding:
-    start = "starting with " if len(rows) > 1 else ""
-    text = f"In {name}, skipped {count(len(rows), 'row')} {what}: {start}{quoted_row(rows[0])}."
-    return note(code, text, file=name, rows=len(rows), first=" ".join(rows[0]).strip()[:200])
+def skipped_note(code: str, name: str, what: str, rows: list[Row], lines_above: int = 0) -> Finding:
+    """Reports get circulated, and such lines may name people, so only their numbers are given."""
+    first, last = lines_above + rows[0].start + 1, lines_above + rows[-1].end
+    lines = f"line {first:,}" if first == last else f"lines {first:,} to {last:,}"
+    text = f"In {name}, skipped {count(len(rows), 'row')} {what}: {lines}."
+    return note(code, text, file=name, rows=len(rows), first_line=first, last_line=last)
 
 
 def _first_rows(head: str, separator: str, extra: int = 0) -> list[Row]:

@@ -11,11 +11,12 @@ import polars as pl
 
 from fairgap.core.errors import InputError, preview
 from fairgap.core.findings import Finding, count, note
+from fairgap.core.provenance import short_name
 from fairgap.table.columns.blanks import column_named
 from fairgap.table.columns.labels import as_text, label_key
 from fairgap.table.formats.columnar import ARROW_STREAM, plainly_typed, read_arrow, read_parquet
 from fairgap.table.formats.delimited import read_delimited
-from fairgap.table.formats.files import File, find_files, reading
+from fairgap.table.formats.files import File, expanded, find_files, reading
 from fairgap.table.formats.frames import split_header
 from fairgap.table.formats.jsonl import read_json_lines
 from fairgap.table.formats.labelled import READERS, read_arff, read_labelled
@@ -57,10 +58,10 @@ def open_files(name: str, options: ReadOptions, expect: Sequence[str]) -> Table:
     hold = sum(file.size * (8 if file.compression else 1) for file in files) < SMALL
     parts = [_open_file(file, options, expect, hold) for file in files]
     with reading(name):
-        is_one = len(files) == 1 and (name == "-" or files[0].name == name)
-        table = parts[0] if is_one else join_parts(name, parts)
+        is_one = len(files) == 1 and (name == "-" or files[0].name == short_name(name))
+        table = parts[0] if is_one else join_parts(short_name(name), parts)
     paths = tuple(file.content for file in files if isinstance(file.content, Path))
-    return without_patterns(replace(table, paths=paths))
+    return without_patterns(replace(table, paths=paths if is_one else (*paths, expanded(name))))
 
 
 def _open_file(file: File, options: ReadOptions, expect: Sequence[str], hold: bool) -> Table:

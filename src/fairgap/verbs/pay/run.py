@@ -23,7 +23,7 @@ from fairgap.core.errors import InputError
 from fairgap.core.findings import Finding, count, note
 from fairgap.core.options import public
 from fairgap.core.progress import track
-from fairgap.core.provenance import Provenance
+from fairgap.core.provenance import Provenance, short_name
 from fairgap.core.threads import one_thread
 from fairgap.measures.comparison import Comparison, gap_frame
 from fairgap.measures.definitions import MEASURES
@@ -148,7 +148,7 @@ def _pay(data: Reading, options: PayOptions, provenance: Provenance) -> PayResul
         if conclusion.comparison.measure.outcome != roles.score
     ]
     findings = [
-        *pay_findings(result, shared, bonuses, options.raises),
+        *pay_findings(result, shared, bonuses, options.raises and short_name(options.raises)),
         *outcome.nonpositive(data, "They count in the reported gaps, but in no adjusted gap."),
         *many_blank_controls(data, controls),
         *bonus_notes,

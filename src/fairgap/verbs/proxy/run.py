@@ -18,7 +18,7 @@ from fairgap.core.arguments import as_list
 from fairgap.core.errors import InputError, preview
 from fairgap.core.findings import Finding, note
 from fairgap.core.options import flag_name, public
-from fairgap.core.provenance import Provenance, command_line
+from fairgap.core.provenance import Provenance, command_line, short_name
 from fairgap.membership.bisg import Bisg, CensusCounts
 from fairgap.membership.likelihood import Information
 from fairgap.table.columns.labels import label_key
@@ -106,6 +106,7 @@ class ProxyRun:
             note("audit_next", advice, command=command).at("next"),
         ]
         paths = [*self.table.paths, *filter(Path.is_file, map(Path, self.options.files().values()))]
+        provenance = Provenance.of_options("proxy", self.table.name, paths, self.options)
         return ProxyResult(
             _describe=describe,
             rows=matches.statuses["surname"].total(),
@@ -122,7 +123,7 @@ class ProxyRun:
             column_types=self.roles.column_types(
                 {self._column(role): LABEL for role in matches.statuses}
             ),
-            provenance=Provenance.of_options("proxy", self.table.name, paths, self.options),
+            provenance=replace(provenance, full_names={short_name(written): written}),
         )
 
     def _labels(self, batch: pl.DataFrame, role: str) -> pl.Series:
@@ -162,7 +163,7 @@ class ProxyRun:
                 )
 
     def _audit_command(self, written: str) -> list[str]:
-        words = ["fairgap", "audit", written, "--decision", "DECISION"]
+        words = ["fairgap", "audit", short_name(written), "--decision", "DECISION"]
         if area := self.roles.column("area"):
             words += ["--area", area]
         for group, column in self.columns.items():
