@@ -6,14 +6,14 @@ people that it is to be tried on.
 
 import sys
 import tempfile
-from functools import partial
+import time
 from pathlib import Path
 
 import numpy as np
 import polars as pl
 
-from benchmarks.common import best_time, print_table, run_python
-from fairgap.regression.pairs import find_pairs
+from benchmarks.common import print_table, run_python
+from fairgap.regression.pairs import Cases
 
 PEOPLE, TITLES = 200_000, 2_000
 STATSMODELS = """
@@ -47,10 +47,12 @@ def regression_line(people: int, with_peer: bool) -> list[str]:
 
 
 def pairs_line(rows: int) -> list[str]:
-    merit, noise = np.random.default_rng(0).normal(size=(2, rows))
-    sides = np.arange(0, rows, 2), np.arange(1, rows, 2)
-    search = partial(find_pairs, merit, merit + noise, np.zeros(rows, int), *sides, most=5)
-    return [f"{rows:,}", f"{search().number.sum():,}", f"{best_time(search, 2):.3f} s"]
+    first, second, noise = np.random.default_rng(0).normal(size=(3, rows))
+    merit, positions = first + second, np.column_stack([first, second]) / 0.5
+    cases = Cases(merit, 1.0 * (merit + noise > -1), positions, [np.zeros(rows, int)])
+    start = time.process_time()
+    pairs = cases.pairs(np.arange(0, rows, 2), np.arange(1, rows, 2))
+    return [f"{rows:,}", f"{len(pairs):,}", f"{time.process_time() - start:.1f} s"]
 
 
 if __name__ == "__main__":
@@ -59,4 +61,4 @@ if __name__ == "__main__":
         ["people", "fairgap", "its memory", "statsmodels", "its memory", "faster"],
         (regression_line(people, people == most) for people in sorted({most, PEOPLE})),
     )
-    print_table(["rows", "pairs", "time"], map(pairs_line, (10_000, 100_000, 1_000_000)))
+    print_table(["rows", "pairs", "processor time"], map(pairs_line, (10_000, 100_000)))

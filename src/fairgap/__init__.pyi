@@ -305,6 +305,7 @@ def explain(
     blanks: Literal["indicator", "impute", "drop"] = "indicator",
     shift: str | Iterable[str] | Mapping[str, Any] | None = None,
     pairs: _Path | None = None,
+    within: str | Iterable[str] | Mapping[str, Any] | None = None,
     intersect: bool = False,
     set_aside: Label | Iterable[Label] | Mapping[str, Any] | None = None,
     min_group: float | None = None,
@@ -389,6 +390,9 @@ def explain(
         alone will do. Several as a list; NAME=VALUE as a mapping.
     pairs
         Write comparable pairs of rows with unlike outcomes to this file.
+    within
+        With --pairs: COL=AMOUNT, the most that a pair may differ in a numeric control. The default
+        is half its standard deviation. Several as a list; NAME=VALUE as a mapping.
     intersect
         Also compare the combinations of the sensitive columns.
     set_aside

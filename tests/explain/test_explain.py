@@ -136,26 +136,6 @@ def test_only_filling_blanks_recovers_the_gap_where_they_follow_the_outcome():
     assert result.finding("blank_controls").facts["rows"] == table["skill"].null_count()
 
 
-@pytest.mark.parametrize("keywords", [WAGE, PROMOTION])
-def test_the_pairs_file_equals_a_search_of_every_two_rows(staff, keywords, tmp_path):
-    keywords = keywords | {"control": "years", "where": "job!=driver", "match": "site,job"}
-    result = fairgap.explain(staff, **keywords, pairs=tmp_path / "pairs.csv", id="id")
-    outcome = keywords["score"] or keywords["decision"]
-    kept = staff.with_row_index("row", 1).filter(pl.col("job") != "driver")
-    every = kept.join(kept, ["site", "job"]).filter(
-        pl.col(f"{outcome}_right") > pl.col(outcome), pl.col("years_right") <= pl.col("years")
-    )
-    pairs, reverse = every.filter(sex="F", sex_right="M"), every.filter(sex="M", sex_right="F")
-    counted = result.pairs["paired", "pairs", "reverse_pairs"].row(0)
-    assert counted == (pairs["id"].n_unique(), pairs.height, reverse.height)
-    written = pl.read_csv(tmp_path / "pairs.csv")
-    listed = written["member_id", "reference_id", "row", "partner_row"].rows()
-    assert set(listed) <= set(pairs["id", "id_right", "row", "row_right"].rows())
-    assert set(written["member_id", "partners"].rows()) == set(pairs.group_by("id").len().rows())
-    assert written["strength"].is_sorted(descending=True)
-    assert "E0" not in str(result.document()) + str(result.to_dict())
-
-
 def test_a_row_that_moves_the_gap_alone_is_named(staff):
     row = staff["sex"].to_list().index("F", 50)
     table = staff.with_columns(staff["wage"].clone().scatter(row, 4_000.0))
@@ -185,6 +165,7 @@ def test_a_control_that_restates_the_group_is_named(staff):
         ({"control": None}, "`control`"),
         ({"decision": "promoted"}, "not both"),
         ({"match": "site"}, "`pairs`"),
+        ({"within": "years=1"}, "`pairs`"),
         ({"pairs": "pairs.docx"}, "Cannot write a table"),
         ({"control": "id"}, "identifier"),
         ({"method": "proxy"}, "no estimate"),

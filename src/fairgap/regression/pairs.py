@@ -1,86 +1,103 @@
 """Comparable pairs, after the US Interagency Fair Lending Examination Procedures.
 
-A pair is a row that fared worse, and a row of the other side that agrees on the matching columns,
-fared better and looks no better. The rows are sorted once, and never compared two by two.
+A pair is a row that fared worse, and a near neighbour on the other side that fared better and looks
+no better. The nearest pairs are taken first, and no row is in more than a few.
 """
 
+import heapq
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
+MOST_PAIRS = 3
+# Distances are rounded, so that those equal on paper tie, and one at the tolerance is within it.
+_DECIMALS = 9
+_BATCH = 16
+
+
+class Pair(NamedTuple):
+    distance: float
+    row: int
+    partner: int
+
 
 @dataclass(frozen=True)
-class Pairs:
-    """For each row that fared worse: how many pairs it makes, and its strongest partners."""
+class Cases:
+    """More merit and outcome are good. `positions` is rows × controls, each over its tolerance."""
 
-    number: np.ndarray
-    # Rows × places, with −1 where there are fewer.
-    partners: np.ndarray
+    merit: np.ndarray
+    outcome: np.ndarray
+    positions: np.ndarray
+    # Codes on which the rows of a pair agree. Each is tried in turn, for rows that still have room.
+    matches: Sequence[np.ndarray]
 
+    def pairs(self, worse: np.ndarray, better: np.ndarray) -> list[Pair]:
+        """Pair rows of `worse` with rows of `better`. Ties go to the earlier rows.
 
-def find_pairs(
-    merit: np.ndarray,
-    outcome: np.ndarray,
-    match: np.ndarray,
-    worse: np.ndarray,
-    better: np.ndarray,
-    most: int,
-) -> Pairs:
-    """Pair each of the rows `worse` with those of `better`. More merit and outcome are good.
+        The distance is the largest difference in any position, and at most 1.
+        """
+        pairs = list[Pair]()
+        partners: dict[int, list[int]] = {row: [] for row in self.outdone(worse, better).tolist()}
+        room = np.full(len(self.merit), MOST_PAIRS)
+        better = better[self.outcome[better] > self.outcome[worse].min()]
+        for match in self.matches:
+            search = _Search(self, match, better, room)
+            waiting = {row: search.nearest(row, partners[row]) for row in partners if room[row]}
+            queue = [candidates.pop() for candidates in waiting.values() if candidates]
+            heapq.heapify(queue)
+            while queue:
+                _, row, partner = pair = heapq.heappop(queue)
+                if room[partner]:
+                    pairs.append(pair)
+                    partners[row].append(partner)
+                    room[row] -= 1
+                    room[partner] -= 1
+                if room[row]:
+                    waiting[row] = waiting[row] or search.nearest(row, partners[row])
+                    if waiting[row]:
+                        heapq.heappush(queue, waiting[row].pop())
+        return pairs
 
-    Partners have the same `match` code, no more merit and a strictly better outcome. The strongest
-    are those with the best outcome, and among equals those with the least merit.
-    """
-    ranks = np.unique(merit, return_inverse=True)[1]
-    keys = match.astype(np.int64) * len(merit) + ranks
-    better = better[np.argsort(keys[better], kind="stable")]
-    # Each row's candidates are now one range of `better`.
-    start = np.searchsorted(keys[better], keys[worse] - ranks[worse])
-    stop = np.searchsorted(keys[better], keys[worse], "right")
-    strongest = np.argsort(-outcome[better], kind="stable")
-    limit = np.searchsorted(-outcome[better][strongest], -outcome[worse])
-    ranges = _RankedRanges(np.argsort(strongest))
-    number = ranges.count_below(start, stop, limit)
-    partners = np.full((len(worse), most), -1)
-    for place in range(most):
-        has = number > place
-        partners[has, place] = better[strongest[ranges.smallest(start[has], stop[has], place)]]
-    return Pairs(number, partners)
-
-
-class _RankedRanges:
-    """Order statistics for any range of a permutation: a wavelet matrix (Claude and others, 2015).
-
-    Each level sorts the values stably by one bit, from the highest down, and keeps the running
-    count of zeros, with which a range can be followed to the next level.
-    """
-
-    def __init__(self, values: np.ndarray) -> None:
-        self.levels = []
-        for bit in reversed(range(len(values).bit_length())):
-            ones = (values >> bit) % 2 == 1
-            self.levels.append((bit, np.append(0, np.cumsum(~ones)).astype(np.int32)))
-            values = np.concatenate([values[~ones], values[ones]])
-
-    def count_below(self, start: np.ndarray, stop: np.ndarray, limit: np.ndarray) -> np.ndarray:
-        below = np.zeros(len(start), np.int64)
-        for bit, zeros in self.levels:
-            one = (limit >> bit) % 2 == 1
-            below += np.where(one, zeros[stop] - zeros[start], 0)
-            start, stop = _descend(start, zeros, one), _descend(stop, zeros, one)
-        return below
-
-    def smallest(self, start: np.ndarray, stop: np.ndarray, place: int) -> np.ndarray:
-        """Each range's value at this place in order, from 0."""
-        value, skipped = np.zeros(len(start), np.int64), np.full(len(start), place)
-        for bit, zeros in self.levels:
-            inside = zeros[stop] - zeros[start]
-            one = skipped >= inside
-            value[one] += 1 << bit
-            skipped -= np.where(one, inside, 0)
-            start, stop = _descend(start, zeros, one), _descend(stop, zeros, one)
-        return value
+    def outdone(self, worse: np.ndarray, better: np.ndarray) -> np.ndarray:
+        """The rows of `worse` that fared worse than any of `better`, such as the refused."""
+        return worse[self.outcome[worse] < self.outcome[better].max()]
 
 
-def _descend(places: np.ndarray, zeros: np.ndarray, one: np.ndarray) -> np.ndarray:
-    return np.where(one, zeros[-1] + places - zeros[places], zeros[places])
+class _Search:
+    """A k-d tree of the possible partners. The caller lowers `room` as they are used."""
+
+    def __init__(self, cases: Cases, match: np.ndarray, rows: np.ndarray, room: np.ndarray) -> None:
+        self.cases, self.rows, self.room = cases, rows, room
+        # Rows that do not match lie beyond the tolerance.
+        self.points = np.column_stack([2.0 * match, cases.positions])
+        self._index()
+
+    def nearest(self, row: int, taken: list[int]) -> list[Pair]:
+        """The row's next few possible pairs, with the nearest last."""
+        if self.passed_over > len(self.rows):
+            self._index()
+        cases, point, reach, radius = self.cases, self.points[row], _BATCH, 0.0
+        while radius < 1:
+            radius = min(self.tree.query(point, [reach], p=np.inf)[0][0].round(_DECIMALS), 1)
+            near = self.rows[self.tree.query_ball_point(point, radius + 10**-_DECIMALS, p=np.inf)]
+            reach = 4 * max(reach, len(near))
+            self.passed_over += int(np.count_nonzero(self.room[near] == 0))
+            distances = np.abs(self.points[near] - point).max(axis=1).round(_DECIMALS)
+            fits = (self.room[near] > 0) & (distances <= radius)
+            fits &= cases.merit[near] <= cases.merit[row]
+            fits &= cases.outcome[near] > cases.outcome[row]
+            for used in taken:
+                fits &= near != used
+            if fits.any():
+                near, distances = near[fits], distances[fits]
+                order = np.lexsort((near, distances))[:_BATCH][::-1]
+                return [Pair(float(distances[place]), row, int(near[place])) for place in order]
+        return []
+
+    def _index(self) -> None:
+        from scipy.spatial import KDTree
+
+        self.rows, self.passed_over = self.rows[self.room[self.rows] > 0], 0
+        self.tree = KDTree(self.points[self.rows])

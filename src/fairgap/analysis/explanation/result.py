@@ -36,7 +36,9 @@ SCHEMAS = {
     "influential": _PAIR | counts("row") | figures("gap", "gap_without"),
     "column_types": COLUMN_TYPES,
 }
-PAIRS = _PAIR | counts("people", "paired", "pairs", "reverse_paired", "reverse_pairs")
+PAIRS = _PAIR | counts(
+    "people", "paired", "unmatched", "pairs", "partners", "reverse_paired", "reverse_pairs"
+)
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)

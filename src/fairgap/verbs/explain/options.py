@@ -1,11 +1,13 @@
 """The settings of `explain`."""
 
+import math
 from dataclasses import dataclass
 
 from fairgap.analysis.explanation.options import SHARED_ROLES, WAYS
 from fairgap.analysis.groups.options import LeadOptions
 from fairgap.analysis.imputation.options import TIPPING_HELP
 from fairgap.analysis.verdict.options import VerdictOptions
+from fairgap.core.arguments import as_number, as_pairs
 from fairgap.core.errors import InputError
 from fairgap.core.options import (
     ChanceOptions,
@@ -40,10 +42,19 @@ class ExplainOptions(Options):
     blanks: str = text("The way with blank controls that leads the report.", "indicator", WAYS)
     shift: Values = repeated(f"For filled blanks. {TIPPING_HELP}")
     pairs: str | None = output("Write comparable pairs of rows with unlike outcomes to this file.")
+    within: Values = repeated(
+        "With --pairs: COL=AMOUNT, the most that a pair may differ in a numeric control. "
+        "The default is half its standard deviation."
+    )
     groups: LeadOptions = group(LeadOptions, without=("share",))
     asked: VerdictOptions = group(VerdictOptions, only=("measure",))
     chance: ChanceOptions = group(ChanceOptions)
     reading: ReadOptions = group(ReadOptions)
+
+    @property
+    def tolerances(self) -> dict[str, float]:
+        stated = as_pairs(self.within, "--within", "COL=AMOUNT")
+        return {name: as_number(amount, "--within", 0, math.inf) for name, amount in stated.items()}
 
     def check(self) -> None:
         roles = self.roles
@@ -55,7 +66,7 @@ class ExplainOptions(Options):
             roles.refuse_counts("Filling blanks" if self.pairs is None else "--pairs")
         if self.log and not roles.score:
             raise InputError("--log takes the logarithm of a --score, and not of a decision.")
-        if (roles.match or roles.id) and self.pairs is None:
-            raise InputError("--match and --id are for the file that --pairs writes.")
+        if (self.tolerances or roles.match or roles.id) and self.pairs is None:
+            raise InputError("--match, --within and --id are for the file that --pairs writes.")
         if self.pairs is not None and not roles.sensitive:
             raise InputError("--pairs needs known groups, from --sensitive.")

@@ -57,16 +57,24 @@ def _shifts(result: ExplainResult, page: RegressionPage) -> Iterator[Exhibit]:
 def _pairs(result: ExplainResult) -> Iterator[Exhibit]:
     if result.pairs.is_empty():
         return
-    counted = result.pairs.select(
-        "group", "reference", "people", "paired", "pairs", "reverse_pairs"
-    )
+    columns = {
+        "group": "Group",
+        "reference": "Against",
+        "people": "People",
+        "paired": "In a pair",
+        "unmatched": "No match",
+        "pairs": "Pairs",
+        "partners": "Different partners",
+        "reverse_pairs": "Pairs the other way",
+    }
+    counted = result.pairs.select(list(columns))
     yield Exhibit(
         "pairs",
-        "People who fared worse than someone who looks no better",
+        "People who fared worse than someone similar who looks no better",
         "Pairs also arise by chance, and from what the table does not record, in both directions. "
-        "Each is a file to read, and not proof.",
+        "Each is a file to read, and their number is no test.",
         DisplayTable(
-            ["Group", "Against", "People", "In a pair", "Pairs", "Pairs the other way"],
+            list(columns.values()),
             [[*row[:2], *map(numbers.whole, row[2:])] for row in counted.rows()],
             labels=2,
         ),

@@ -1,7 +1,6 @@
 """Comparable pairs of rows with unlike outcomes."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 import polars as pl
@@ -12,86 +11,69 @@ from fairgap.analysis.explanation.influence import table_rows
 from fairgap.analysis.explanation.result import PAIRS
 from fairgap.analysis.reading.reading import Reading
 from fairgap.core.errors import InputError
+from fairgap.core.progress import track
 from fairgap.core.records import tidy
-from fairgap.regression.adjusted import Adjustment
-from fairgap.regression.pairs import Pairs, find_pairs
+from fairgap.regression.controls import Control
+from fairgap.regression.fit import Fit
+from fairgap.regression.pairs import Cases, Pair
 from fairgap.table.columns.labels import Levels
 from fairgap.table.output import write_table
 
-MOST_PARTNERS = 5
+# In standard deviations.
+TOLERANCE = 0.5
+_PAIR = {"distance": pl.Float64, "row": pl.Int64, "partner_row": pl.Int64}
 
 
-@dataclass(frozen=True)
-class _Cases:
-    """One attribute's rows of known group, scored by the controls alone."""
-
-    adjustment: Adjustment
-    # 1 where more of the outcome is good for the person, and else −1.
-    direction: int
-    match: np.ndarray
-
-    @property
-    def expected(self) -> np.ndarray:
-        """The chance, the score or its logarithm that a row would have in the reference group."""
-        fit = self.adjustment.fit
-        # Rounded, so that rows with the same controls tie.
-        step = 1e-11 * (np.ptp(fit.sample.outcome) or 1)
-        merit = np.rint(fit.design.predict_as_reference(fit.coefficients) / step) * step
-        return expit(merit) if fit.sample.binary else merit + fit.centre
-
-    def pairs(self, worse: int, better: int, most: int) -> tuple[np.ndarray, Pairs]:
-        sample = self.adjustment.sample
-        rows, others = (np.flatnonzero(sample.likeliest == code) for code in (worse, better))
-        merit, outcome = self.direction * self.expected, self.direction * sample.outcome
-        return rows, find_pairs(merit, outcome, self.match[sample.places], rows, others, most)
-
-    def listed(self, code: int, rows: np.ndarray, pairs: Pairs) -> pl.DataFrame:
-        """A row for each pair. `strength` is the partner's lead in outcome and lag in merit."""
-        sample, expected = self.adjustment.sample, self.expected
-        member, place = np.nonzero(pairs.partners >= 0)
-        worse, better = rows[member], pairs.partners[member, place]
-        ahead = 0 if sample.binary else sample.outcome[better] - sample.outcome[worse]
-        return pl.DataFrame(
-            {
-                "strength": self.direction * (ahead + expected[worse] - expected[better]),
-                "partners": pairs.number[member],
-                "expected": expected[worse],
-                "partner_expected": expected[better],
-                "row": sample.places[worse],
-                "partner_row": sample.places[better],
-            }
-        ).select(
-            pl.lit(sample.attribute).alias("attribute"),
-            pl.lit(sample.labels[code]).alias("group"),
-            pl.lit(sample.labels[0]).alias("reference"),
-            pl.all(),
-        )
-
-
-def write_pairs(data: Reading, questions: Sequence[Specification], path: str) -> pl.DataFrame:
-    """Write each person's strongest pairs, and return the counts of all pairs for each group."""
+def write_pairs(
+    data: Reading, questions: Sequence[Specification], path: str, within: Mapping[str, float]
+) -> pl.DataFrame:
+    """Write the pairs, and return their counts for each group. `within` holds stated tolerances."""
     roles, counts, frames = data.roles, [], []
+    within = {data.table.find(name): amount for name, amount in within.items()}
+    numeric = [cells.name for cells in questions[0].controls.columns if cells.dtype.is_numeric()]
+    if others := [name for name in within if name not in numeric]:
+        raise InputError(f"--within is for a --control of numbers, and {others[0]!r} is none.")
     names = [*roles.columns("id"), roles.decision or roles.score, *roles.controls]
     names = list(dict.fromkeys([*filter(None, names), *roles.columns("match")]))
     rows = table_rows(data)
     stored = data.table.collect(names)[rows]
     matched = [Levels.of(data.table.labels(stored[name])).codes for name in roles.columns("match")]
-    match = np.unique([*matched, np.zeros(len(rows), int)], axis=1, return_inverse=True)[1].ravel()
     for question in questions:
         if not (adjustment := question.known()):
             continue
-        sample = adjustment.sample
-        cases = _Cases(adjustment, 1 if question.measure.higher_is_better else -1, match)
-        for code, group in enumerate(sample.labels[1:], 1):
-            members, pairs = cases.pairs(code, 0, MOST_PARTNERS)
-            reverse = cases.pairs(0, code, 0)[1].number
-            frames.append(cases.listed(code, members, pairs))
-            sides = sample.attribute, group, sample.labels[0], len(members)
-            totals = [total for n in (pairs.number, reverse) for total in (np.sum(n > 0), n.sum())]
-            counts.append(dict(zip(PAIRS, [*sides, *totals], strict=True)))
+        sample, expected = adjustment.sample, _expected(adjustment.fit)
+        direction = 1 if question.measure.higher_is_better else -1
+        agreed = [codes[sample.places] for codes in matched]
+        cases = Cases(
+            direction * expected,
+            direction * sample.outcome,
+            *_neighbourhoods(adjustment.controls, agreed, within, len(expected)),
+        )
+        reference = np.flatnonzero(sample.likeliest == 0)
+        for code in track(range(1, len(sample.labels)), "Pairing"):
+            members = np.flatnonzero(sample.likeliest == code)
+            pairs, reverse = cases.pairs(members, reference), cases.pairs(reference, members)
+            sides = sample.attribute, sample.labels[code], sample.labels[0]
+            keys = dict(zip(("attribute", "group", "reference"), sides, strict=True))
+            listed = _listed(pairs, cases, expected, adjustment.fit)
+            named = (pl.lit(label).alias(key) for key, label in keys.items())
+            frames.append(listed.select(*named, pl.all()))
+            paired = len({pair.row for pair in pairs})
+            counts.append(
+                keys
+                | {
+                    "people": len(members),
+                    "paired": paired,
+                    "unmatched": len(cases.outdone(members, reference)) - paired,
+                    "pairs": len(pairs),
+                    "partners": len({pair.partner for pair in pairs}),
+                    "reverse_paired": len({pair.row for pair in reverse}),
+                    "reverse_pairs": len(reverse),
+                }
+            )
     if not frames:
         raise InputError("--pairs needs rows of the reference group and of another, with outcomes.")
-    listed = pl.concat(frames).sort("strength", descending=True, maintain_order=True)
+    listed = pl.concat(frames).sort("distance", -pl.col("strength"), maintain_order=True)
     places = {"member": listed["row"].to_numpy(), "reference": listed["partner_row"].to_numpy()}
     listed = listed.with_columns(
         *(
@@ -104,3 +86,50 @@ def write_pairs(data: Reading, questions: Sequence[Specification], path: str) ->
     )
     write_table([listed], path, composed=listed.columns)
     return tidy(counts, PAIRS)
+
+
+def _expected(fit: Fit) -> np.ndarray:
+    """The chance, the score or its logarithm that a row would have in the reference group."""
+    # Rounded, so that rows with the same controls tie.
+    step = 1e-11 * (np.ptp(fit.sample.outcome) or 1)
+    merit = np.rint(fit.design.predict_as_reference(fit.coefficients) / step) * step
+    return expit(merit) if fit.sample.binary else merit + fit.centre
+
+
+def _neighbourhoods(
+    controls: Sequence[Control], agreed: list[np.ndarray], within: Mapping[str, float], size: int
+) -> tuple[np.ndarray, list[np.ndarray]]:
+    """The positions and the matches of `Cases`. Partners alike in every label are tried first."""
+    positions, agreed, labels = [], [np.zeros(size), *agreed], []
+    for control in controls:
+        if control.numbers is None:
+            labels.append(control.factor.codes)
+            continue
+        values, blank = control.numbers * control.scale, control.factor.codes > 0
+        # Only another blank is near a blank.
+        agreed.append(blank)
+        spread = values[~blank].std()
+        tolerance = within.get(control.name, TOLERANCE * spread)
+        if tolerance > 1e-12 * spread:
+            positions.append(values / tolerance)
+        else:
+            agreed.append(values)
+    keys = [[*agreed, *labels], agreed] if labels else [agreed]
+    matches = [np.unique(key, axis=1, return_inverse=True)[1].ravel() for key in keys]
+    return np.reshape(positions, (-1, size)).T, matches
+
+
+def _listed(pairs: Sequence[Pair], cases: Cases, expected: np.ndarray, fit: Fit) -> pl.DataFrame:
+    """A row for each pair. `strength` is the partner's lead in outcome and lag in merit."""
+    listed = pl.DataFrame(pairs, _PAIR, orient="row")
+    worse, better = listed["row"].to_numpy(), listed["partner_row"].to_numpy()
+    ahead = 0 if fit.sample.binary else cases.outcome[better] - cases.outcome[worse]
+    return listed.select(
+        "distance",
+        strength=ahead + cases.merit[worse] - cases.merit[better],
+        partners=pl.len().over("row"),
+        expected=expected[worse],
+        partner_expected=expected[better],
+        row=fit.sample.places[worse],
+        partner_row=fit.sample.places[better],
+    )

@@ -18,8 +18,9 @@ class ExplainResult(RegressionResult, Report):
     Attributes
     ----------
     pairs
-        For each group: its people, those with a comparable partner who fared better, and their
-        pairs; then the same with the group and the reference exchanged.
+        For each group: its `people`, those `paired` with a near neighbour who fared better, those
+        who fared worse than some reference row and are `unmatched`, the `pairs`, and the different
+        `partners` in them; then `paired` and `pairs` with the two sides exchanged.
     shifts
         For each `shift`: the amount at which the leading finding changes, and the gap there.
     """

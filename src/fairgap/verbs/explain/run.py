@@ -153,7 +153,9 @@ def _explain(data: Reading, options: ExplainOptions, provenance: Provenance) -> 
         conclusions=conclusion_frame(conclusions),
         comparisons=gap_frame([*raw, *adjusted], SCHEMAS["comparisons"]),
         influential=influential_rows(data, wholes),
-        pairs=write_pairs(data, wholes, options.pairs) if options.pairs else tidy([], PAIRS),
+        pairs=write_pairs(data, wholes, options.pairs, options.tolerances)
+        if options.pairs
+        else tidy([], PAIRS),
         shifts=tidy((each.record for each in tipped), SHIFTS),
         column_types=data.column_types,
         provenance=provenance,
@@ -210,12 +212,14 @@ def _pairs_to_read(
         group, reference = (
             shared.terms.group(record["attribute"], record[side]) for side in ("group", "reference")
         )
-        text = (
-            f"Pull the files listed in {path}: {shared.terms.people(record['paired'])} in {group} "
-            f"fared worse than someone in {reference} who looks no better. There are "
-            f"{record['pairs']:,} such pairs, and {record['reverse_pairs']:,} the other way round, "
-            "so each is a lead and not proof."
-        )
+        if record["paired"]:
+            text = (
+                f"Pull the files listed in {path}: {shared.terms.people(record['paired'])} in "
+                f"{group} fared worse than someone similar in {reference} who looks no better, and "
+                f"{record['unmatched']:,} found no such match. Each pair is a lead and not proof."
+            )
+        else:
+            text = f"Nobody in {group} fared worse than a close match in {reference}."
         yield note("comparable_pairs", text, **record).at(None if place else "next")
     is_clear = any(each.is_clear and each.comparison.method == "known" for each in shared.adjusted)
     if is_clear and not (path or shared.scope.undirected):
