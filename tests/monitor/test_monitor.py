@@ -66,7 +66,7 @@ def test_adding_months_changes_no_earlier_evidence(seed, clustered):
     earlier = after.evidence.filter(pl.col("period") <= "2020-03")
     assert earlier.drop("progress").equals(before.evidence.drop("progress"))
     assert earlier["progress"].to_list() == approx(before.evidence["progress"].to_list(), rel=1e-9)
-    assert after.finding("groups_unwatched").facts["groups"] == ["c"]
+    assert after.evidence.filter(group="c")["period"].min() == "2020-04"
 
 
 @pytest.mark.parametrize(

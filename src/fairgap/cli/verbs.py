@@ -95,13 +95,14 @@ def scan(table: str, options: ScanOptions, outputs: Outputs) -> None:
 def monitor(table: str, options: MonitorOptions, outputs: Outputs) -> int:
     """Follow a gap over calendar periods.
 
-    The exit status is 1 once a requirement has raised an alert. No alert is no proof of compliance.
+    The exit status is 1 once a requirement has raised an alert, and 3 if it could not be judged.
+    No alert is no proof of compliance.
     """
     from fairgap.verbs.monitor.run import run_monitor
 
     result = run_monitor(table, options)
     outputs.deliver(result)
-    return 1 if result.alerts.height else 0
+    return 1 if result.alerts.height else 3 if result.undecided else 0
 
 
 @dataclass(frozen=True, kw_only=True)

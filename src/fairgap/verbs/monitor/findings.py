@@ -91,22 +91,41 @@ def _alerts(result: MonitorResult, data: Reading, terms: Terms) -> Iterator[Find
         limit = limit_in_words(wanted, data.measure(wanted.measure.name), terms)
         text = (
             f"Alert: by {record['period']}, it was clear that the limit had been breached for "
-            f"{pair_in_words(record, terms)} ({limit})."
+            f"{pair_in_words(record, terms)} ({limit}). It seems to date from {record['since']}"
+            f"{', the first ' + result.every + ' judged' if record['from_start'] else ''}."
         )
         yield alert("breach", text, **record).at("verdict")
     if result.alerts.height:
+        yield note("alert_certainty", false_alerts_in_words(result)).at("sure")
+    elif result.undecided:
+        left = result.unjudged.sort("people", descending=True, maintain_order=True)
+        groups = left.select("attribute", "group").unique(maintain_order=True).rows()
+        named = f" for {listed(terms.group(*group) for group in groups)}" if groups else ""
         text = (
-            "However often this is run, the chance of ever raising a false alert is at most "
-            f"{numbers.level(1 - result.examined.confidence)}."
+            f"Undecided: the limit could not be judged{named}. Too few people could be compared "
+            f"within complete {result.every}s."
         )
-        yield note("alert_certainty", text).at("sure")
+        yield caution("undecided", text, groups=left.to_dicts()).at("verdict")
     elif result.required:
         judged = result.evidence["period"].n_unique()
         text = (
             f"No alert after {count(judged, f'complete {result.every}')}, which is no proof that "
             "the limit is kept: a small breach, or one in a small group, takes long to show."
         )
-        yield (note if judged else caution)("no_alert", text, periods=judged).at("verdict")
+        yield note("no_alert", text, periods=judged).at("verdict")
+
+
+def false_alerts_in_words(result: MonitorResult) -> str:
+    level = numbers.level(1 - result.examined.confidence)
+    if result.examined.cluster:
+        return (
+            f"Alerts allow for related rows in several {result.every}s, but only approximately: "
+            f"a chance of at most {level} of ever raising a false one is an aim, not a guarantee."
+        )
+    return (
+        f"However often this is run, the chance of ever raising a false alert is at most {level}, "
+        "if each row is a different person."
+    )
 
 
 def _changes(
@@ -194,28 +213,36 @@ def _coverage(
             level = caution if status == EMPTY else note
             yield level(f"{status}_periods", f"{words}: {listed(periods)}.", periods=periods)
     for timeline in timelines:
-        if result.required and timeline.unjudged:
-            titles = (terms.group(timeline.whole.name, name) for name in timeline.unjudged)
+        whole = timeline.whole
+        unjudged = {*whole.set_aside, *result.unjudged.filter(attribute=whole.name)["group"]}
+        groups = [name for name in whole.main.names if name in unjudged]
+        if result.required and groups:
             text = (
-                f"No alert can be raised for {listed(titles)}: they were set aside, or "
-                f"too few in the first complete {result.every}."
+                f"Not judged: {listed(terms.group(whole.name, name) for name in groups)}. They "
+                f"were set aside, or too few could be compared within complete {result.every}s."
             )
-            yield caution(
-                "groups_unwatched", text, attribute=timeline.whole.name, groups=timeline.unjudged
-            )
+            yield caution("groups_unwatched", text, attribute=whole.name, groups=groups)
 
 
 def _next_steps(
     result: MonitorResult, measure: Measure, leading: Sequence[Conclusion]
 ) -> Iterator[Finding]:
     if result.alerts.height:
-        period = result.alerts["period"][0]
-        end = result.periods.filter(period=period)["end"][0]
-        text = (
-            f"Find what changed up to {period}. The alert stands until you start afresh, from the "
-            "day of a remedy."
+        first = result.alerts.row(0, named=True)
+        end = result.periods.filter(period=first["period"])["end"][0]
+        search = (
+            "Look for a standing cause, since no earlier rows show the limit being kept"
+            if first["from_start"]
+            else f"Find what changed around {first['since']}"
         )
+        text = f"{search}. The alert stands until you start afresh, from the day of a remedy."
         yield next_step("restart", text, flags=["--where", f"{result.date}>{end}"])
+    elif result.undecided:
+        text = (
+            f"Run this again when more {result.every}s are complete, or with longer periods. An "
+            "audit can judge the rows so far."
+        )
+        yield next_step("repeat", text)
     elif result.required:
         text = f"Run this again after each {result.every}, on all the rows from the same first day."
         yield next_step("repeat", text)

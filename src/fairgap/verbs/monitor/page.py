@@ -34,12 +34,12 @@ from fairgap.document.exhibits.wording import Wording, gap_scale
 from fairgap.measures.measure import Measure
 from fairgap.table.groups import REST
 from fairgap.verbs.monitor.calendar import COMPLETE
-from fairgap.verbs.monitor.findings import limit_in_words, pair_in_words
+from fairgap.verbs.monitor.findings import false_alerts_in_words, limit_in_words, pair_in_words
 from fairgap.verbs.monitor.result import MonitorResult
 
 MOST_GROUPS = 12
 _ASSUMPTIONS = (
-    "Periods are taken as independent of each other, also where the same people return.",
+    "Changes take the periods as independent. So do alerts, unless a cluster says who returns.",
     "An alert needs the limit, and the first day, to have been chosen before the figures "
     "were seen.",
     "No alert is no proof of compliance.",
@@ -128,7 +128,7 @@ class _Page:
                 rows.append(
                     [
                         pair_in_words(now, terms),
-                        numbers.whole(pair.height),
+                        numbers.whole(pair["judged_from"].count()),
                         numbers.percent(min(now["progress"], 1)),
                         Cell(raised["period"][0], tone="bad") if raised.height else "none",
                     ]
@@ -138,16 +138,25 @@ class _Page:
             limit = limit_in_words(
                 wanted, self.wording.measure(wanted.measure.name, outcome), terms
             )
-            caption = (
-                f"{capital(limit)}. The chance of any false alert is at most "
-                f"{numbers.level(1 - scope.confidence)}."
-            )
-            header = ["Groups", "Periods judged", "Evidence now, of that needed", "Alert"]
+            caption = f"{capital(limit)}. {false_alerts_in_words(self.result)}"
+            header = ["Groups", "Times judged", "Evidence now, of that needed", "Alert"]
             yield Exhibit(
                 f"evidence:{requirement}",
                 requirement,
-                "Periods beyond the limit add to the evidence, and those within it take some away.",
+                "Periods beyond the limit add to the evidence, and those within it take some away. "
+                "A period with too few people is judged together with the next.",
                 DisplayTable(header, rows, caption=caption),
+            )
+        if unjudged := self.result.unjudged.rows():
+            rows = [
+                [terms.group(attribute, group), required, numbers.whole(people)]
+                for attribute, group, required, people in unjudged
+            ]
+            yield Exhibit(
+                "unjudged",
+                "Groups that could not be judged",
+                "Too few of them could be compared with another group within complete periods.",
+                DisplayTable(["Group", "Requirement", self.wording.people], rows, labels=2),
             )
 
     def changes(self) -> Iterator[Exhibit]:

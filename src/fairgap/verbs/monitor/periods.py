@@ -1,6 +1,6 @@
 """An attribute period by period. No estimate for a period depends on a later one."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -21,19 +21,25 @@ from fairgap.verbs.monitor.calendar import COMPLETE, Calendar
 FITTED_PEOPLE = 5_000
 # Counted rows become a row for each person, or for a few alike if that would make more than this.
 _MOST_EXPANDED = 100_000
-# Alerts start once two groups have this many people in a period.
+# Alerts start once two groups have had this many people.
 FEWEST_TO_START = 10
+# The share of the chance of a false alert that is kept for groups that join later.
+LATE_SHARE = 0.2
 
 
 @dataclass(frozen=True)
 class Timeline:
-    """An attribute in each period. The `first` period fixes the reference and the `judged`."""
+    """An attribute in each period."""
 
     whole: Attribute
-    first: int
-    judged: Sequence[int]
+    # The period from which each group is watched, in the order of their joining.
+    joined: Mapping[int, int]
     # None where no row of the period has a group.
     periods: Sequence[Attribute | None]
+    # Those of the complete periods.
+    ended: Mapping[int, Attribute]
+    # Each period's clusters, as the whole table numbers them. Empty if there are none.
+    clusters: Sequence[np.ndarray]
 
     @classmethod
     def of(
@@ -45,51 +51,72 @@ class Timeline:
         seed: int,
     ) -> "Timeline":
         """Without `features`, unknown groups are not estimated."""
-        whole, first, judged = _fixed_at_first(attribute, calendar, options)
+        whole, joined = _watched(attribute, calendar, options)
         parts = {part.slice: _by_itself(part) for part in whole.split(calendar.slices)}
         periods = [parts.get(name) for name in calendar.names]
         if features is not None and whole.known and whole.unknown_rows:
             periods = list(_with_robust(whole, periods, calendar, features, seed))
-        return cls(whole, first, judged, periods)
+        ended = {
+            index: part
+            for index, part in enumerate(periods)
+            if part and calendar.statuses[index] == COMPLETE
+        }
+        tally = whole.main.tally
+        cluster = tally.cluster
+        clusters = [] if cluster is None else [cluster[c] for c in calendar.slices.cells(tally)]
+        return cls(whole, joined, periods, ended, clusters)
 
-    def pairs(self, wanted: Requirement) -> list[tuple[int, int]]:
-        whole = self.whole
-        return judged_pairs(self.judged, whole.main.reference, whole.reference_named, wanted)
+    def pairs(self, wanted: Requirement) -> dict[tuple[int, int], float]:
+        """Each pair's share of the chance of a false alert. No later group changes it."""
+        groups, starts = list(self.joined), list(self.joined.values())
+        founders = starts.count(starts[0]) if starts else 0
+        shares: dict[tuple[int, int], float] = {}
+        for late, size in enumerate(range(founders, len(groups) + 1)):
+            pairs = judged_pairs(
+                groups[:size], self.whole.main.reference, self.whole.reference_named, wanted
+            )
+            new = [pair for pair in pairs if pair not in shares]
+            share = LATE_SHARE / (late * (late + 1)) if late else 1 - LATE_SHARE
+            shares |= {pair: share / len(new) for pair in new}
+        return shares
 
-    @property
-    def unjudged(self) -> list[str]:
-        return [name for at, name in enumerate(self.whole.main.names) if at not in self.judged]
 
-
-def _fixed_at_first(
+def _watched(
     attribute: Attribute, calendar: Calendar, options: GroupOptions
-) -> tuple[Attribute, int, list[int]]:
-    """The reference and the groups of the first complete period that has two to compare."""
-    main = attribute.main
-    for first, cells in enumerate(calendar.slices.cells(main.tally)):
-        sizes = (main.tally.assessed_rows[cells] @ main.matrix[cells])[:-1]
+) -> tuple[Attribute, dict[int, int]]:
+    """The attribute with its reference fixed, and the period in which each group joins."""
+    main, reference = attribute.main, attribute.main.reference
+    sizes, joined = np.zeros(len(main.names)), dict[int, int]()
+    for index, cells in enumerate(calendar.slices.cells(main.tally)):
+        if calendar.statuses[index] != COMPLETE:
+            continue
+        sizes += (main.tally.assessed_rows[cells] @ main.matrix[cells])[:-1]
         aside = attribute.set_aside | too_small(main.names, sizes, options)
         # In the order of their names, which later rows cannot change.
         present = sorted(np.flatnonzero(sizes > 0).tolist(), key=main.names.__getitem__)
-        judged = [at for at in present if main.names[at] not in aside]
-        large = [at for at in judged if sizes[at] >= FEWEST_TO_START]
-        has_reference = main.reference in large or not attribute.reference_named
-        if calendar.statuses[first] == COMPLETE and len(large) > 1 and has_reference:
-            largest = max(large, key=sizes.__getitem__)
-            reference = main.names[main.reference if attribute.reference_named else largest]
-            memberships = {name: m.against(reference) for name, m in attribute.memberships.items()}
-            fixed = replace(attribute, memberships=memberships, set_aside=frozenset(aside))
-            return fixed, first, judged
-    return attribute, len(calendar.names), []
+        groups = [group for group in present if main.names[group] not in aside]
+        if not joined:
+            large = [group for group in groups if sizes[group] >= FEWEST_TO_START]
+            if len(large) < 2 or (attribute.reference_named and reference not in large):
+                continue
+            if not attribute.reference_named:
+                reference = max(large, key=sizes.__getitem__)
+        joined |= {group: index for group in groups if group not in joined}
+    if not joined:
+        return attribute, joined
+    name = main.names[reference]
+    memberships = {method: m.against(name) for method, m in attribute.memberships.items()}
+    aside -= {main.names[group] for group in joined}
+    return replace(attribute, memberships=memberships, set_aside=frozenset(aside)), joined
 
 
 def _by_itself(part: Attribute) -> Attribute:
     """A period's errors must not count the whole table's rows."""
-    tally = _alone(part.main.tally)
+    tally = alone(part.main.tally)
     return replace(part, memberships={name: m.over(tally) for name, m in part.memberships.items()})
 
 
-def _alone(tally: Tally) -> Tally:
+def alone(tally: Tally) -> Tally:
     if tally.cluster is None:
         return replace(tally, units=round(tally.rows.sum()))
     distinct, clusters = np.unique(tally.cluster, return_inverse=True)
@@ -135,7 +162,7 @@ def _robust(
     copies = np.ceil(people * min(1, _MOST_EXPANDED / people.sum())).clip(1).astype(int)
     source = np.repeat(np.arange(len(cells)), copies)
     rows, is_now = cells[source], source < current
-    tally = _alone(whole.main.tally.take(rows).scaled(1 / copies[source]))
+    tally = alone(whole.main.tally.take(rows).scaled(1 / copies[source]))
     codes = whole.known.codes[rows]
     seen = sorted(np.unique(codes[codes >= 0]).tolist(), key=names.__getitem__)
     places = np.full(len(names) + 1, -1)

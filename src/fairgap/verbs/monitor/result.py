@@ -10,7 +10,7 @@ from fairgap.analysis.groups.bounds import SENSITIVITY
 from fairgap.analysis.scope import Scope
 from fairgap.core.findings import Finding
 from fairgap.core.provenance import Provenance
-from fairgap.core.records import counts, figures, texts
+from fairgap.core.records import booleans, counts, figures, texts
 from fairgap.document.report import Report
 from fairgap.measures.comparison import COMPARISONS
 from fairgap.table.roles import COLUMN_TYPES
@@ -31,8 +31,9 @@ SCHEMAS = {
     | _ESTIMATE
     | figures("mix", "mix_low", "mix_high"),
     "blanks": texts("column", "period") | counts("rows") | figures("share"),
-    "evidence": _WATCH | figures("progress"),
-    "alerts": _WATCH,
+    "evidence": _WATCH | figures("progress") | texts("judged_from"),
+    "alerts": _WATCH | texts("since") | booleans("from_start"),
+    "unjudged": texts("attribute", "group", "requirement") | counts("people"),
     "column_types": COLUMN_TYPES,
 }
 
@@ -58,8 +59,14 @@ class MonitorResult(Report):
         Each period's share of blanks, in each group column, outcome and feature that has any.
     evidence
         After each period that is not partial: the evidence, as a share of what raises an alert.
+        The rows since `judged_from` were judged together. It is null while they are too few.
     alerts
-        The first period in which a requirement was shown to be breached for a group.
+        The first period in which a requirement was shown to be breached for a group. `since`
+        estimates when the breach began, and `from_start` is whether that is the first one judged.
+    unjudged
+        The groups that a requirement could not be judged for, and their people in complete periods.
+    undecided
+        Whether there is no alert, but a requirement or a group of 30 or more could not be judged.
     """
 
     SCHEMAS = SCHEMAS
@@ -69,6 +76,7 @@ class MonitorResult(Report):
     date: str
     every: str
     required: tuple[str, ...]
+    undecided: bool
     findings: tuple[Finding, ...]
     conclusions: pl.DataFrame
     periods: pl.DataFrame
@@ -79,5 +87,6 @@ class MonitorResult(Report):
     blanks: pl.DataFrame
     evidence: pl.DataFrame
     alerts: pl.DataFrame
+    unjudged: pl.DataFrame
     column_types: pl.DataFrame
     provenance: Provenance

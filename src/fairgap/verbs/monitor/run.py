@@ -24,7 +24,13 @@ from fairgap.core.threads import one_thread
 from fairgap.measures.comparison import Comparison, gap_frame, rate_frame
 from fairgap.narrative.rows import about_the_table
 from fairgap.table.proposals.proposing import proposing
-from fairgap.verbs.monitor.alerts import alert_frame, evidence_frame
+from fairgap.verbs.monitor.alerts import (
+    alert_frame,
+    evidence_frame,
+    is_undecided,
+    unjudged_frame,
+    watch_all,
+)
 from fairgap.verbs.monitor.calendar import Calendar
 from fairgap.verbs.monitor.changes import blank_records, changes
 from fairgap.verbs.monitor.findings import monitor_findings
@@ -76,7 +82,7 @@ def _monitor(data: Reading, options: MonitorOptions, provenance: Provenance) -> 
     days = data.table.dates(data.stored([column])[column]).to_numpy()
     calendar = Calendar.of(column, days, options.every, options.until)
     # The whole table is read as an audit reads it. A period must not learn from later rows, so it
-    # gets models of its own, and the first period settles --min-group.
+    # gets models of its own, and --min-group counts only the rows so far.
     wholes = read_attributes(data, options.groups, seed)
     unfitted = read_attributes(data, replace(options.groups, min_group=None), seed, robust=False)
     features = (
@@ -97,7 +103,8 @@ def _monitor(data: Reading, options: MonitorOptions, provenance: Provenance) -> 
         replace(requirement, measure=data.measure(requirement.measure.name))
         for requirement in options.verdict.requirements
     ]
-    evidence = evidence_frame(timelines, calendar, wanted, method, confidence)
+    watches = list(watch_all(timelines, wanted, method, confidence))
+    alerts, unjudged = alert_frame(watches, calendar), unjudged_frame(watches, timelines, wanted)
     sizes = np.bincount(
         np.asarray(calendar.slices.codes) + 1, data.tally.rows, len(calendar.names) + 1
     )
@@ -111,6 +118,7 @@ def _monitor(data: Reading, options: MonitorOptions, provenance: Provenance) -> 
         date=column,
         every=options.every,
         required=tuple(map(str, wanted)),
+        undecided=alerts.is_empty() and is_undecided(watches, unjudged, len(wanted) * len(wholes)),
         findings=(),
         conclusions=conclusion_frame(conclusions),
         periods=_period_frame(calendar, sizes[1:]),
@@ -121,8 +129,9 @@ def _monitor(data: Reading, options: MonitorOptions, provenance: Provenance) -> 
         blanks=tidy(
             blank_records(_blanks(data, wholes), calendar, data.tally.rows), SCHEMAS["blanks"]
         ),
-        evidence=evidence,
-        alerts=alert_frame(evidence),
+        evidence=evidence_frame(watches, calendar),
+        alerts=alerts,
+        unjudged=unjudged,
         column_types=data.column_types,
         provenance=provenance,
     )
