@@ -12,6 +12,7 @@ import numpy as np
 from scipy.special import ndtr
 
 from fairgap.measures.intervals import contrast_intervals
+from fairgap.measures.life_table import moving_terms, needs_life_table
 from fairgap.measures.measure import Measure
 from fairgap.measures.ranking import ROUNDING, median
 from fairgap.measures.rates import Rates, estimate_rates
@@ -222,6 +223,9 @@ class PartlyKnown:
             return Bounds()
         if not ratio_is_meaningful(self.tally, measure, contrast):
             return Bounds()
+        if self.quotas and needs_life_table(self.tally, measure):
+            # Which rows best fill a quota then depends on their stages. Without it, bounds widen.
+            return replace(self, quotas={}).bounds(measure, contrast, group, reference, confidence)
         lowest = self._extreme(measure, contrast, reference, group)
         highest = self._extreme(measure, contrast, group, reference)
         return with_margins(lowest, highest, contrast, confidence)
@@ -230,7 +234,7 @@ class PartlyKnown:
         self, measure: Measure, contrast: str, upper: Collection[int], lower: Collection[int]
     ) -> Rates:
         """The two sides' rates under the assignment that lifts `upper` furthest above `lower`."""
-        tally, (u, v) = self.tally, measure.terms(self.tally)
+        tally, (u, v) = self.tally, moving_terms(self.tally, measure)
         shares = np.array([np.isin(self.codes, list(side)) for side in (upper, lower)], float)
         unknown = (self.codes < 0) & (v > 0) & (tally.weight > 0)
         free = np.flatnonzero(unknown)
@@ -253,7 +257,10 @@ class PartlyKnown:
         both = self._capacity([*upper, *lower], filler)
         quotas = np.array(list(self.quotas.values()))
         whole_rows = not tally.is_weighted and np.allclose(quotas, quotas.round(), 0, 1e-6)
-        shares[:, free] = best_allocation(pool, top, bottom, both, contrast, whole_rows)
+        if needs_life_table(tally, measure):
+            shares[:, free] = u[free], 1 - u[free]
+        else:
+            shares[:, free] = best_allocation(pool, top, bottom, both, contrast, whole_rows)
         sides = [tally.take(share > 0).scaled(share[share > 0]) for share in shares]
         membership = np.repeat(np.eye(2), [len(side.rows) for side in sides], axis=0)
         return estimate_rates(Tally.stack(sides), membership, measure)

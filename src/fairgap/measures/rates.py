@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from fairgap.measures.life_table import linearise_life_table, needs_life_table
 from fairgap.measures.measure import Measure
 from fairgap.measures.tally import ClusterShares, Matrix, Tally, dense, scaled, side_by_side
 
@@ -47,6 +48,8 @@ def estimate_rates(tally: Tally, matrix: Matrix, measure: Measure, subset: str =
 
 
 def linearise(tally: Tally, matrix: Matrix, measure: Measure, subset: str = "all") -> Linearised:
+    if needs_life_table(tally, measure):
+        return linearise_life_table(tally, matrix, measure, subset)
     u, v = measure.terms(tally, subset)
     counted = scaled(matrix, v[:, None])
     if measure.estimator:

@@ -11,7 +11,7 @@ SUBSETS = ("all", "complete", "incomplete")
 # What subsets are sliced by.
 BLANKS = "(blanks)"
 _SUMS = ("rows", "weight", "weight_squared")
-_TRAITS = ("decision", "truth", "score", "complete", "cluster", "place", "true_amount")
+_TRAITS = ("decision", "truth", "score", "complete", "cluster", "place", "true_amount", "stages")
 _DENSE_ENTRIES = 200_000
 
 # Cells × groups: a NumPy array, or a SciPy sparse array where that would be large.
@@ -63,6 +63,8 @@ class Tally:
     spread: ClusterShares | None = None
     # Whether a lower score stands for a favourable truth, as a risk does.
     low_scores_win: bool = False
+    # Where people leave a funnel before its `decision`: cells × stages, blank where not judged.
+    stages: np.ndarray | None = None
 
     @classmethod
     def of_rows(
@@ -103,7 +105,15 @@ class Tally:
 
     def blank_rows(self, role: str) -> np.ndarray:
         """How many rows of each cell lack the decision, the truth or the score."""
-        return np.where(np.isnan(self.outcomes.get(role, 0)), self.rows, 0)
+        is_blank = np.isnan(self.outcomes.get(role, 0))
+        return np.where(is_blank & ~self.has_left if role == "decision" else is_blank, self.rows, 0)
+
+    @property
+    def has_left(self) -> np.ndarray:
+        """Which cells passed a stage of a funnel, and then got no decision."""
+        if self.stages is None or self.decision is None:
+            return np.zeros(len(self.rows), bool)
+        return np.isnan(self.decision) & (self.stages[:, 0] == 1)
 
     def in_subset(self, subset: str) -> np.ndarray:
         if subset == "all" or self.complete is None:
@@ -116,7 +126,7 @@ class Tally:
 
     def deciding(self, decision: np.ndarray) -> "Tally":
         """A copy with other decisions. It keeps the scores' ranks, which are slow to find."""
-        tally = replace(self, decision=decision)
+        tally = replace(self, decision=decision, stages=None)
         if "score_ranks" in vars(self):
             vars(tally)["score_ranks"] = self.score_ranks
         return tally

@@ -8,6 +8,7 @@ from itertools import product
 import numpy as np
 
 from fairgap.measures.intervals import Estimates, contrast_intervals
+from fairgap.measures.life_table import life_table_rates, moving_terms, needs_life_table
 from fairgap.measures.measure import Measure
 from fairgap.measures.membership import Membership
 from fairgap.measures.rates import Rates, linearise
@@ -49,7 +50,7 @@ class UnknownRows:
         self, robust: Membership, measure: Measure, group: int, reference: int
     ) -> "OddsShift":
         """Prepare to shift one pair of the columns of `robust`. The group may be the rest."""
-        u, v = measure.terms(self._sample.tally)
+        u, v = moving_terms(self._sample.tally, measure)
         rows = self._sample if v.all() else self._sample.take(np.flatnonzero(v))
         outcome = u[v != 0]
         of_reference = rows.probabilities[:, reference]
@@ -60,8 +61,9 @@ class UnknownRows:
         if measure.estimator and measure.judges_errors and len(outcome):
             # Whether a row raises such a measure depends on the others.
             favourable = measure.estimator(rows.tally, np.ones((len(outcome), 1)))[1][:, 0] > 0
-        if measure.estimator:
-            counted = robust.matrix[:, [group, reference]] * measure.terms(robust.tally)[1][:, None]
+        if measure.estimator or needs_life_table(robust.tally, measure):
+            counts = moving_terms(robust.tally, measure)[1]
+            counted = robust.matrix[:, [group, reference]] * counts[:, None]
             everyone = Tally.stack([robust.tally, rows.tally]), counted
         chances = np.array([of_group, of_reference])
         return OddsShift(pair, measure, rows, chances, outcome, favourable, everyone)
@@ -93,7 +95,7 @@ class OddsShift:
         Upward, favourable outcomes move toward the group and the others away. The intervals keep
         the effective sizes of the unshifted estimate.
         """
-        if self.measure.estimator and self.everyone:
+        if self.everyone:
             change = self._moved(odds, upward, worst_case_floor) - self.chances
             estimate = self._estimated(change) + self._offset
         else:
@@ -132,9 +134,11 @@ class OddsShift:
         )
 
     def _estimated(self, change: np.ndarray) -> np.ndarray:
-        assert self.measure.estimator and self.everyone
-        tally, counted = self.everyone
-        return self.measure.estimator(tally, np.vstack([counted, change.T]))[0]
+        assert self.everyone
+        tally, counted = self.everyone[0], np.vstack([self.everyone[1], change.T])
+        if self.measure.estimator:
+            return self.measure.estimator(tally, counted)[0]
+        return life_table_rates(tally, counted, self.measure)
 
     @cached_property
     def _offset(self) -> np.ndarray:

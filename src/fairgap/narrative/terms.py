@@ -84,6 +84,9 @@ class Terms:
         """' where job is driver', or nothing for the whole table."""
         return "" if by is None else " " + self.place.format(column=self.column(by), value=value)
 
+    def at_stage(self, stage: str | None) -> str:
+        return "" if stage is None else f" at {self.column(stage)}"
+
     def people(self, number: float) -> str:
         if not self.counts_people:
             return count(number, "row")

@@ -60,7 +60,7 @@ def _decisive(
     alike = [each for each in verdicts if each.status == status and each is not verdict]
     alike.sort(key=lambda each: float(wanted.margins(*np.array([each.low, each.high]))[1]))
     others = [
-        terms.group(each.attribute, each.group) + terms.where(each.by, each.slice)
+        terms.group(each.attribute, each.group) + _where(each, terms)
         for each in alike
         if each.group and status != PASS
     ]
@@ -68,8 +68,8 @@ def _decisive(
     if verdict.reason:
         undecided = " ".join(filter(None, ["Undecided", setting]))
         text = (
-            f"{undecided}: the {terms.figure(wanted.measure)} cannot be judged, because "
-            f"{verdict.reason}."
+            f"{undecided}: the {terms.figure(wanted.measure)}{terms.at_stage(verdict.stage)} "
+            f"cannot be judged, because {verdict.reason}."
         )
     else:
         nearest = "nearest the limit, " if status == PASS and alike else ""
@@ -77,6 +77,7 @@ def _decisive(
         text = f"{opening}: {nearest}{_against_limit(verdict, *figures, terms)}."
     facts = {name: getattr(verdict, name) for name in (*_FACTS, "by", "slice")}
     facts |= {"requirement": str(wanted), "measure": wanted.measure.name, "others": others}
+    facts |= {"stage": verdict.stage} if verdict.stage else {}
     yield _LEVELS[status]("verdict", text, verdict=status, **facts).at("verdict")
     details = (
         [_doubt(verdict, is_estimated, terms)] if status == UNDECIDED and not verdict.reason else []
@@ -85,6 +86,10 @@ def _decisive(
         details.append(f"Also {'failing' if status == FAIL else 'undecided'}: {listed(others, 3)}.")
     if details:
         yield note("verdict_detail", " ".join(details), **facts).at("verdict")
+
+
+def _where(verdict: Verdict, terms: Terms) -> str:
+    return terms.at_stage(verdict.stage) + terms.where(verdict.by, verdict.slice)
 
 
 def _figures(
@@ -118,7 +123,7 @@ def _against_limit(verdict: Verdict, figure: str, second: str, terms: Terms) -> 
     )
     subject = (
         f"the {terms.figure(wanted.measure)} of {group} ({terms.column(verdict.attribute)})"
-        f"{terms.where(verdict.by, verdict.slice)}"
+        f"{_where(verdict, terms)}"
     )
     limit = _written(wanted, wanted.limit)
     if wanted.contrast == "ratio":
@@ -178,11 +183,11 @@ def _tipping(
 
 
 def _judged(verdict: Verdict, attributes: Sequence[Attribute]) -> Attribute:
-    place = verdict.attribute, verdict.by, verdict.slice
+    place = verdict.attribute, verdict.by, verdict.slice, verdict.stage
     return next(
         attribute
         for attribute in attributes
-        if (attribute.name, attribute.by, attribute.slice) == place
+        if (attribute.name, attribute.by, attribute.slice, attribute.stage) == place
     )
 
 
@@ -240,7 +245,8 @@ def _rows_needed(verdict: Verdict, growth: float, rows: int, terms: Terms) -> Fi
     step = 10 ** max(math.floor(math.log10(more)) - 1, 0)
     more = math.ceil(more / step) * step
     text = (
-        f"If the figures for {verdict.group} and {verdict.reference} hold, about another "
+        f"If the figures for {verdict.group} and {verdict.reference}"
+        f"{terms.at_stage(verdict.stage)} hold, about another "
         f"{terms.people(more)}, in today's mix, would settle it as a "
         f"{'failure' if outcome == FAIL else 'pass'}."
     )

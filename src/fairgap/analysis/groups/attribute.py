@@ -58,6 +58,8 @@ class Attribute:
     slice: str | None = None
     # The groups that have no row in the slice.
     absent: frozenset[int] = frozenset()
+    # The step of a funnel whose decisions it holds, if not the whole.
+    stage: str | None = None
 
     @property
     def main(self) -> Membership:
@@ -154,6 +156,7 @@ class Attribute:
             rows = robust.unknown.tally
             moved = {role: values[rows.place] for role, values in tally.outcomes.items()}
             outcomes: dict[str, Any] = dict.fromkeys(rows.outcomes) | moved
+            outcomes["stages"] = None if tally.stages is None else tally.stages[rows.place]
             unknown = replace(robust.unknown, tally=replace(rows, **outcomes))
             pair = robust.membership.over(tally), robust.known.over(tally)
             robust = replace(robust, membership=pair[0], known=pair[1], unknown=unknown)

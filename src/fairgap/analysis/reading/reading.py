@@ -59,6 +59,8 @@ class Reading(Selection):
     cut_off: float | None = None
     # Whether clusters are the only reason why the scan kept the rows apart.
     only_clusters: bool = False
+    # Where people leave a funnel: `Tally.stages`, for each of `row_cells`.
+    stages: np.ndarray | None = None
 
     @classmethod
     def read(
@@ -330,6 +332,7 @@ class Reading(Selection):
             is_by_row=rows is not None,
             true_amount=cells.true_amount,
             low_scores_win=self.roles.options.lower_is_better,
+            stages=None if rows is None else self.stages,
         )
 
     def _strata(self, by: str) -> tuple[list[str], np.ndarray]:

@@ -52,6 +52,7 @@ class Verdict:
     reason: str | None = None
     by: str | None = None
     slice: str | None = None
+    stage: str | None = None
 
     @property
     def status(self) -> str:
@@ -77,7 +78,7 @@ def judge(
     The search for `tipping` points takes most of the time, and changes no verdict.
     """
     return [
-        replace(verdict, by=attribute.by, slice=attribute.slice)
+        replace(verdict, by=attribute.by, slice=attribute.slice, stage=attribute.stage)
         for requirement in options.requirements
         for attribute in attributes
         for verdict in _verdicts(attribute, requirement, options, confidence, tries, tipping)

@@ -30,6 +30,7 @@ from fairgap.narrative.terms import Terms
 from fairgap.narrative.unknown_groups import methods_disagree, unknown_groups
 from fairgap.narrative.verdict import settling, verdict_findings
 from fairgap.verbs.audit.conclusions import Conclusions, small_groups
+from fairgap.verbs.audit.leaving import who_left
 from fairgap.verbs.audit.options import LL144
 from fairgap.verbs.audit.publishing import absent_tables
 from fairgap.verbs.audit.result import AuditResult
@@ -48,12 +49,14 @@ class AuditFindings:
     strata: Sequence[Attribute]
     conclusions: Conclusions
     controls: ControlColumns
+    # Each attribute at each stage of a funnel, in the whole table and in the strata.
+    stages: Sequence[Attribute]
 
     def all(self, verdicts: Sequence[Verdict]) -> tuple[Finding, ...]:
         data, terms, conclusions = self.data, self.terms, self.conclusions
         verdicts = [v.in_units_of(data.measure(v.requirement.measure.name)) for v in verdicts]
         findings = [
-            *verdict_findings(verdicts, [*self.attributes, *self.strata], terms),
+            *verdict_findings(verdicts, [*self.attributes, *self.strata, *self.stages], terms),
             self._headline(),
             *self._who(),
             *self._how_sure(),
@@ -164,6 +167,7 @@ class AuditFindings:
         yield from comparable.paradoxes(known, result.stratified, terms)
         yield from blanks.deletion(known, self._compared("complete"), result)
         yield from certainty(conclusions.raw, terms)
+        yield from who_left(self.attributes, terms)
         yield from unknown_groups(self.attributes, conclusions.raw, terms)
         yield from self._among_comparable()
         yield from methods_disagree(conclusions.reported, terms)
@@ -234,6 +238,11 @@ class AuditFindings:
                 "The two-standard-deviation, Fisher and Mantel–Haenszel tests are withheld: they "
                 "assume independent, unweighted rows. The intervals allow for weights and clusters."
             )
+            if data.tally.stages is not None:
+                text = (
+                    "The two-standard-deviation, Fisher and Mantel–Haenszel tests are withheld "
+                    "from first to last: they cannot allow for those who left, as the intervals do."
+                )
             yield note("tests_withheld", text, weight=data.roles.weight, cluster=data.roles.cluster)
         has_consistency = "consistency" in result.indices["index"]
         yield from blanks.sampled(

@@ -74,7 +74,7 @@ SCHEMAS: dict[str, dict[str, Any]] = {
     | figures("difference", "difference_low", "difference_high")
     | counts("strata"),
     "tests": _PAIR | figures("z", "fisher_p", "shortfall"),
-    "requirements": REQUIREMENTS | _SLICE,
+    "requirements": REQUIREMENTS | _SLICE | texts("stage"),
     "ll144": _LL144,
     "ll144_strata": _LL144,
     "impact": _PAIR
@@ -84,7 +84,8 @@ SCHEMAS: dict[str, dict[str, Any]] = {
     | figures("rate", "ratio")
     | booleans("below_four_fifths")
     | figures("z", "fisher_p", "shortfall")
-    | booleans("flips", "set_aside"),
+    | booleans("flips", "set_aside")
+    | figures("left"),
     "sensitivity": SENSITIVITY,
     "people": _WHO
     | counts("people", "rows", "most_rows")
@@ -211,8 +212,10 @@ class AuditResult(Report):
     requirements
         Each group that a requirement applies to, against the `reference` that is hardest for it.
         The interval spans every estimate that `method` demands. One record is `decisive`.
+        `stage` names a step of a funnel, and is null from first to last.
     impact
         Each known group against the one with the highest rate that is not set aside.
+        `left` is the share who left a funnel between stages, which its `rate` allows for.
     sensitivity
         Bounds and tipping points in strata and subsets, and among comparable rows.
     people

@@ -30,12 +30,13 @@ from fairgap.table.roles import Roles
 from fairgap.table.table import Table
 from fairgap.verbs.audit.conclusions import Conclusions
 from fairgap.verbs.audit.findings import AuditFindings
+from fairgap.verbs.audit.leaving import check_leaving
 from fairgap.verbs.audit.options import AuditOptions
 from fairgap.verbs.audit.page import describe
 from fairgap.verbs.audit.page.publish import publish
 from fairgap.verbs.audit.publishing import Disclosure
 from fairgap.verbs.audit.result import ALL_STAGES, SCHEMAS, AuditResult, RowCounts
-from fairgap.verbs.audit.stages import each_stage, with_funnel
+from fairgap.verbs.audit.stages import each_stage, judge_stages, with_funnel, with_leavers
 from fairgap.verbs.audit.tables import bounds, compliance, groups, ll144, scoring
 from fairgap.verbs.audit.tables.compliance import impact_table
 from fairgap.verbs.audit.tables.indices import index_table
@@ -102,7 +103,7 @@ def _read(source: Any, options: AuditOptions) -> Reading:
     data = read_settled(source, options, "audit", read, named, preset)
     if preset and data.decision:
         check_actions(data.decision.outcome)
-    return data
+    return with_leavers(data) if named.stage else data
 
 
 @one_thread()
@@ -121,6 +122,7 @@ def _measure(data: Reading, options: AuditOptions, provenance: Provenance) -> Au
     )
     categories = ll144.ll144_table(data, attributes if is_ll144 else [], median, confidence)
     ll144.check_exclusions(categories)
+    check_leaving(data, attributes)
     measures, reported = data.measures, data.reported_measure
     design = Scope.of(
         data,
@@ -139,9 +141,10 @@ def _measure(data: Reading, options: AuditOptions, provenance: Provenance) -> Au
     adjusted, adjusted_notes = _adjusted(data, attributes, controls, confidence)
     strata = stratify(data, attributes, controls, confidence)
     stages = list(each_stage(data, attributes))
+    staged = [each for stage in stages for each in (*stage.attributes, *stage.parts)]
     whole_verdicts = judge(attributes, options.verdict, confidence)
     verdicts, unjudged = judge_each(strata.parts if options.each else [], options)
-    verdicts = [*whole_verdicts, *verdicts]
+    verdicts = [*whole_verdicts, *judge_stages(stages, options), *verdicts]
     explained, explained_notes = compliance.explained_table(data, attributes)
     missingness, mcar_notes = profile(data, attributes, options.chance)
     leads = list(map(data.measure, dict.fromkeys([data.measures[0].name, design.measure])))
@@ -177,7 +180,7 @@ def _measure(data: Reading, options: AuditOptions, provenance: Provenance) -> Au
         comparisons=gap_frame(comparisons),
         column_types=data.column_types.filter(pl.col("column") != ALL_STAGES),
         impact=impact_table(
-            [(stage.column, each) for stage in stages for each in (*stage.attributes, *stage.parts)]
+            [(each.stage, each) for each in staged]
             + [(reported.outcome, each) for each in (*attributes, *strata.parts)],
             reported,
         ),
@@ -191,7 +194,7 @@ def _measure(data: Reading, options: AuditOptions, provenance: Provenance) -> Au
         provenance=provenance,
         **scoring.score_tables(attributes, confidence),
     )
-    findings = AuditFindings(result, data, attributes, strata.parts, conclusions, controls)
+    findings = AuditFindings(result, data, attributes, strata.parts, conclusions, controls, staged)
     return replace(result, findings=findings.all(verdicts))
 
 

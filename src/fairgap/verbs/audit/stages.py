@@ -8,6 +8,7 @@ import polars as pl
 
 from fairgap.analysis.groups.attribute import Attribute
 from fairgap.analysis.reading.reading import Reading
+from fairgap.analysis.verdict.judging import Verdict, judge
 from fairgap.core.errors import InputError
 from fairgap.core.findings import Finding, count, note
 from fairgap.measures.comparison import Comparison
@@ -15,8 +16,9 @@ from fairgap.measures.measure import Measure
 from fairgap.table.columns.conditions import Filter
 from fairgap.table.roles import Roles
 from fairgap.table.table import Table
+from fairgap.verbs.audit.options import AuditOptions
 from fairgap.verbs.audit.result import ALL_STAGES
-from fairgap.verbs.audit.tables.strata import split_all
+from fairgap.verbs.audit.tables.strata import judge_each, split_all
 
 
 @dataclass(frozen=True)
@@ -70,11 +72,30 @@ def with_funnel(table: Table, roles: Roles, are_counts: bool) -> tuple[Table, Ro
     )
 
 
+def with_leavers(data: Reading) -> Reading:
+    """If anyone left between stages, keep each stage's decisions for the life table."""
+    names = list(map(_reached, data.roles.columns("stage")))
+    stages = np.column_stack([cells.cast(pl.Float64).to_numpy() for cells in data.columns(names)])
+    # Whoever skipped a stage got past it.
+    stages[:, :-1][np.logical_or.accumulate(~np.isnan(stages[:, :0:-1]), axis=1)[:, ::-1]] = 1
+    has_left = (stages[:, 0] == 1) & np.isnan(stages[:, -1]) & ~(stages == 0).any(axis=1)
+    return replace(data, stages=stages) if has_left.any() else data
+
+
+def judge_stages(stages: Sequence[Stage], options: AuditOptions) -> list[Verdict]:
+    """Requirements on decisions hold at every stage, or one stage could make up for another."""
+    whole = [attribute for stage in stages for attribute in stage.attributes]
+    verdicts = judge(whole, options.verdict, options.chance.confidence, len(stages))
+    if options.each:
+        verdicts += judge_each([part for stage in stages for part in stage.parts], options)[0]
+    return [verdict for verdict in verdicts if "decision" in verdict.requirement.measure.needs]
+
+
 def each_stage(data: Reading, attributes: Sequence[Attribute]) -> Iterator[Stage]:
     stages = data.roles.columns("stage")
     for name, cells in zip(stages, data.columns(list(map(_reached, stages))), strict=True):
-        tally = replace(data.tally, decision=cells.cast(pl.Float64).to_numpy())
-        whole = [attribute.over(tally) for attribute in attributes]
+        tally = data.tally.deciding(cells.cast(pl.Float64).to_numpy())
+        whole = [replace(attribute.over(tally), stage=name) for attribute in attributes]
         yield Stage(name, whole, [part for *_, parts in split_all(data, whole) for part in parts])
 
 

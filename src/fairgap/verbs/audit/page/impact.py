@@ -43,6 +43,15 @@ def funnel(attribute: AttributeView) -> Iterator[Exhibit]:
         [group, numbers.whole(people), *(_stage(found.get((group, stage))) for stage in steps)]
         for group, people in entered.items()
     ]
+    header = [capital(attribute.label), "Entered", *steps.values()]
+    caption = "A flagged rate is below four-fifths of the highest group's at that stage."
+    if attribute.result.impact["left"].count():
+        header.append("Left")
+        caption += " First to last allows for those who left between stages."
+        table = [
+            [*cells, numbers.percent(found.get((group, ALL_STAGES), {}).get("left"))]
+            for group, cells in zip(entered, table, strict=True)
+        ]
 
     def fates(group: str) -> list[float]:
         records = [found.get((group, stage), {"n": 0, "selected": 0}) for stage in stages]
@@ -64,11 +73,7 @@ def funnel(attribute: AttributeView) -> Iterator[Exhibit]:
         f"Where each group is lost, by {attribute.label}",
         "The table gives the share who passed each stage, of those who reached it. The chart "
         "shares out everyone who entered; any gap at a bar's end is people with no decision.",
-        DisplayTable(
-            [capital(attribute.label), "Entered", *steps.values()],
-            table,
-            caption="A flagged rate is below four-fifths of the highest group's at that stage.",
-        ),
+        DisplayTable(header, table, caption=caption),
         partial(funnel_plot, {group: fates(group) for group in shown}, names) if shown else None,
         notes,
         main=True,
@@ -95,6 +100,8 @@ def impact(attribute: AttributeView) -> Iterator[Exhibit]:
         words = (
             "first stage to last" if outcome == ALL_STAGES else attribute.wording.column(outcome)
         )
+        if records["left"].count():
+            proviso = "The rate allows for those who left, and so is not selected over people. "
         at_stage = f": {words}" if attribute.result.design.stages else ""
         for key, where, found in _slices(attribute, records, "below_four_fifths"):
             yield Exhibit(
@@ -209,6 +216,11 @@ def ll144_words(attribute: AttributeView, measure: str) -> tuple[str, str, str]:
     """What the law's rate is called, who counts towards it, and how to read its table."""
     guide = "An impact ratio is a category's rate divided by the highest category's."
     if measure != "scoring_rate":
+        if attribute.result.impact["left"].count():
+            guide += (
+                " Some people left between stages, so the rate from first to last is the product "
+                "of the stages' rates, and not the number selected over the people."
+            )
         return "Selection rate", "Selected", f"The rate is the share who were selected. {guide}"
     score = attribute.measure("mean_score")
     side = "above" if score.higher_is_better else "below"

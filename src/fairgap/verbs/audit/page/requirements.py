@@ -91,7 +91,8 @@ def what_would_settle(result: AuditResult, wording: Wording) -> Iterator[Exhibit
 
 
 def _label(record: Record, attribute: AttributeView) -> str:
-    where = attribute.wording.terms.where(record["by"], record["slice"])
+    terms = attribute.wording.terms
+    where = terms.at_stage(record["stage"]) + terms.where(record["by"], record["slice"])
     return group_name(record["group"]) + where
 
 

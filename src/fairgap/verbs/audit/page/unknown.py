@@ -3,6 +3,8 @@
 from collections.abc import Iterator, Sequence
 from functools import partial
 
+import polars as pl
+
 from fairgap.analysis.scope import ASSUMPTIONS
 from fairgap.core import numbers
 from fairgap.core.findings import count
@@ -89,7 +91,8 @@ def tipping(attribute: AttributeView) -> Iterator[Exhibit]:
     result, names = attribute.result, ("group", "reference", "measure", "contrast")
     if not (curves := dict(split(attribute.of(result.tipping).drop_nulls("lowest"), *names))):
         return
-    required = indexed(result.requirements.filter(attribute=attribute.name), *names)
+    whole = result.requirements.filter(pl.col("stage").is_null(), attribute=attribute.name)
+    required = indexed(whole, *names)
     leading, cited = (result.design.measure, lead_contrast(result)), attribute.cited[:1]
 
     def importance(pair: tuple[str, ...]) -> tuple[object, ...]:

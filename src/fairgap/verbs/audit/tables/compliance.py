@@ -32,6 +32,7 @@ from fairgap.measures.significance import (
     two_by_two,
 )
 from fairgap.table.columns.association import variance_explained
+from fairgap.verbs.audit.leaving import leaving_moves_a_gap, shares_who_left
 from fairgap.verbs.audit.result import SCHEMAS
 
 # A column that accounts for this share of the variance in the outcome's ranks is the outcome again.
@@ -44,7 +45,9 @@ _SCREENED_ROWS = 20_000
 
 def has_plain_decisions(data: Reading) -> bool:
     """Whether the rows are the independent, unweighted decisions that classical tests assume."""
-    return data.tally.decision is not None and not (data.roles.cluster or data.tally.is_weighted)
+    tally = data.tally
+    is_survey = data.roles.cluster or tally.is_weighted
+    return tally.decision is not None and tally.stages is None and not is_survey
 
 
 def with_known_groups(
@@ -107,6 +110,8 @@ def largest_feature(
 ) -> str | None:
     """The feature that, by itself, accounts for the most of a gap in the sample, if any does."""
     assert attribute.groups is not None
+    if leaving_moves_a_gap(attribute):
+        return None
     step = math.ceil(len(data.sample.key) / _SCREENED_ROWS)
     tally, codes = (
         data.sample.tally.take(slice(None, None, step)),
@@ -163,17 +168,20 @@ def _records(attribute: Attribute, reported: Measure) -> Iterator[dict[str, Any]
     rates = main.rates(_SELECTION).estimate[:-1]
     # A score's decisions are whether it beats the median.
     reported = reported if reported.needs == _SELECTION.needs else _SELECTION
-    counts, reported_counts = _counts(main, _SELECTION), _counts(main, reported)
+    counts, reported_counts = head_counts(main, _SELECTION), head_counts(main, reported)
     defined = np.flatnonzero(~np.isnan(rates))
     eligible = [at in defined and at in attribute.judged for at in range(len(rates))]
     # With every group set aside, one must still be the highest.
     best = highest_group(rates, eligible if any(eligible) else [True] * len(rates))
     keys = {"attribute": attribute.name, "by": attribute.by, "slice": attribute.slice}
+    left = shares_who_left(main)
     for at in defined:
         pair = (*counts[at], *counts[best])
         ratio = rates[at] / rates[best] if rates[best] else np.nan
         figures = {"n": pair[1], "selected": pair[0], "rate": rates[at], "ratio": ratio}
-        if tally.is_weighted:
+        figures["left"] = np.nan if tally.stages is None else left[at]
+        # The tests of counts need each rate to be the share of a count.
+        if tally.is_weighted or tally.has_left.any():
             figures["below_four_fifths"] = round(ratio, 12) < FOUR_FIFTHS
         else:
             test = significance(reported_counts[at], reported_counts[best], reported)
@@ -188,7 +196,8 @@ def _records(attribute: Attribute, reported: Measure) -> Iterator[dict[str, Any]
         yield keys | names | figures | {"set_aside": main.names[at] in attribute.set_aside}
 
 
-def _counts(known: Membership, measure: Measure) -> np.ndarray:
-    """Groups × (those whom the measure counts, total)."""
-    sums = (known.tally.rows * np.array(measure.terms(known.tally))) @ known.matrix
+def head_counts(known: Membership, measure: Measure) -> np.ndarray:
+    """Groups × (those whom the measure counts, total). The total includes those who left."""
+    tally, (counted, total) = known.tally, measure.terms(known.tally)
+    sums = (tally.rows * np.array([counted, total + tally.has_left])) @ known.matrix
     return np.rint(sums).astype(int).T

@@ -35,7 +35,7 @@ def unknown_assessed(attribute: Attribute) -> int:
     """The people of unknown group who have a decision or a score."""
     tally = attribute.main.tally
     outcomes = [values for values in (tally.decision, tally.score) if values is not None]
-    counted = ~np.isnan(outcomes).all(axis=0)
+    counted = ~np.isnan(outcomes).all(axis=0) | tally.has_left
     if attribute.known:
         counted &= attribute.known.codes < 0
     return round(tally.rows @ counted)

@@ -1,7 +1,6 @@
 """The tables of a New York City Local Law 144 bias audit. They use known groups only."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 
 import numpy as np
 import polars as pl
@@ -16,8 +15,8 @@ from fairgap.measures.definitions import MEASURES
 from fairgap.measures.explained import counted_quantiles
 from fairgap.measures.intervals import contrast_intervals
 from fairgap.measures.membership import Membership
-from fairgap.measures.significance import selections
 from fairgap.verbs.audit.result import SCHEMAS
+from fairgap.verbs.audit.tables.compliance import head_counts
 
 SMALL_SHARE = 0.02
 
@@ -50,7 +49,8 @@ def ll144_table(
         aside = np.array([name in attribute.set_aside for name in names])
         for measure, membership in _rated(data, attribute.main, median):
             rates = membership.rates(MEASURES["selection_rate"])
-            rate, (selected, people) = rates.estimate[groups], selections(rates)[:, groups]
+            counts = head_counts(membership, MEASURES["selection_rate"])
+            rate, (selected, people) = rates.estimate[groups], counts[groups].T
             highest = groups[highest_group(rate, list(~aside | aside.all()))]
             impact = contrast_intervals(rates, "ratio", groups, highest, confidence)
             share, is_highest = people / max(people.sum(), 1), groups == highest
@@ -80,8 +80,7 @@ def _unknown(attribute: Attribute, membership: Membership) -> int:
     """The people who would be in this table if their category were known."""
     tally = membership.tally
     assert attribute.known is not None
-    assert tally.decision is not None
-    return round(tally.rows @ ((attribute.known.codes < 0) & ~np.isnan(tally.decision)))
+    return round(tally.assessed_rows @ (attribute.known.codes < 0))
 
 
 def _rated(
@@ -91,5 +90,5 @@ def _rated(
         yield "selection_rate", known
     if median is not None and (score := known.tally.score) is not None:
         beats = score < median if data.outcomes["score"].lower_is_better else score > median
-        tally = replace(known.tally, decision=np.where(np.isnan(score), np.nan, beats))
+        tally = known.tally.deciding(np.where(np.isnan(score), np.nan, beats))
         yield "scoring_rate", known.over(tally)

@@ -20,6 +20,7 @@ from fairgap.core.words import listed
 from fairgap.measures.comparison import Comparison
 from fairgap.measures.significance import pool_strata, selections
 from fairgap.measures.tally import Slices
+from fairgap.verbs.audit.leaving import leaving_moves_a_gap
 from fairgap.verbs.audit.options import AuditOptions
 from fairgap.verbs.audit.result import SCHEMAS
 from fairgap.verbs.audit.tables.compliance import has_plain_decisions
@@ -56,6 +57,10 @@ def stratify(
                     f"Controls were applied within only the {MOST_ADJUSTED_STRATA} largest strata."
                 )
                 notes.append(caution("strata_not_adjusted", text, adjusted=MOST_ADJUSTED_STRATA))
+        if any(map(leaving_moves_a_gap, [attribute, *parts])):
+            text = f"The strata of {slices.by!r} are not pooled: that would ignore those who left."
+            notes.append(caution("strata_not_pooled", text, by=slices.by))
+            continue
         try:
             pooled += _pooled(data, attribute, slices, parts, confidence) if attribute.known else []
         except InputError:
@@ -85,7 +90,7 @@ def judge_each(
     judged, skipped = list[Attribute](), list[Attribute]()
     for part in (_without_small_groups(part, options) for part in parts):
         (judged if len(part.judged) > 1 else skipped).append(part)
-    strata = len({(part.by, part.slice) for part in judged})
+    strata = len({(part.by, part.slice, part.stage) for part in judged})
     verdicts = judge(judged, options.verdict, options.chance.confidence, strata)
     if not skipped:
         return verdicts, []
