@@ -7,6 +7,7 @@ no better. The nearest pairs are taken first, and no row is in more than a few.
 import heapq
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -78,26 +79,32 @@ class _Search:
         """The row's next few possible pairs, with the nearest last."""
         if self.passed_over > len(self.rows):
             self._index()
-        cases, point, reach, radius = self.cases, self.points[row], _BATCH, 0.0
+        cases, point, reach, radius = self.cases, tuple(self.points[row]), _BATCH, 0.0
         while radius < 1:
-            radius = min(self.tree.query(point, [reach], p=np.inf)[0][0].round(_DECIMALS), 1)
-            near = self.rows[self.tree.query_ball_point(point, radius + 10**-_DECIMALS, p=np.inf)]
-            reach = 4 * max(reach, len(near))
-            self.passed_over += int(np.count_nonzero(self.room[near] == 0))
-            distances = np.abs(self.points[near] - point).max(axis=1).round(_DECIMALS)
-            fits = (self.room[near] > 0) & (distances <= radius)
+            radius, near, distances = self.ball(point, reach)
+            fits = self.room[near] > 0
+            self.passed_over += len(near) - int(np.count_nonzero(fits))
             fits &= cases.merit[near] <= cases.merit[row]
             fits &= cases.outcome[near] > cases.outcome[row]
             for used in taken:
                 fits &= near != used
-            if fits.any():
-                near, distances = near[fits], distances[fits]
-                order = np.lexsort((near, distances))[:_BATCH][::-1]
-                return [Pair(float(distances[place]), row, int(near[place])) for place in order]
+            if len(places := np.flatnonzero(fits)[:_BATCH][::-1]):
+                return [Pair(float(distances[place]), row, int(near[place])) for place in places]
+            reach = 4 * max(reach, len(near))
         return []
+
+    def _ball(self, point: tuple[float, ...], reach: int) -> tuple[float, np.ndarray, np.ndarray]:
+        """The radius that holds `reach` rows, or 1; those rows in order; and their distances."""
+        radius = min(self.tree.query(point, [reach], p=np.inf)[0][0].round(_DECIMALS), 1)
+        near = self.rows[self.tree.query_ball_point(point, radius + 10**-_DECIMALS, p=np.inf)]
+        distances = np.abs(self.points[near] - point).max(axis=1).round(_DECIMALS)
+        order = np.lexsort((near, distances))[: np.count_nonzero(distances <= radius)]
+        return radius, near[order], distances[order]
 
     def _index(self) -> None:
         from scipy.spatial import KDTree
 
         self.rows, self.passed_over = self.rows[self.room[self.rows] > 0], 0
         self.tree = KDTree(self.points[self.rows])
+        # Where the controls take few values, many rows ask about the same large ball.
+        self.ball = lru_cache(256)(self._ball)
