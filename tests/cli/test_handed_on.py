@@ -99,3 +99,44 @@ def test_the_terminal_s_next_command_finds_a_file_in_another_folder(cli, tmp_pat
     run = succeeds(cli, "scan ../people.csv --score pay --higher-is-better --sensitive sex --full")
     named = re.search(r"fairgap audit (\S+)", run.out)[1]
     assert Path(named).samefile(tmp_path / "people.csv")
+
+
+@pytest.mark.parametrize("draws", [1, 2])
+def test_impute_fills_no_blank_with_a_live_formula(cli, people, draws):
+    notes = pl.Series("note", ["=1+1", "+ve", "@SUM(A1)", None] * 75)
+    people.with_columns(notes).write_csv("notes.csv")
+    for out in ("out.csv", "out.parquet"):
+        succeeds(cli, f"impute notes.csv --features note,years --draws {draws} --out {out}")
+    written = cells("out.csv")["note"].head(300)
+    assert written.filter(notes.is_not_null()).equals(notes.drop_nulls())
+    assert set(written.filter(notes.is_null())) == {"'=1+1", "+ve", "'@SUM(A1)"}
+    assert set(pl.read_parquet("out.parquet")["note"]) == set(notes.drop_nulls())
+
+
+def test_impute_writes_the_user_s_rules_and_not_a_settlement_s(cli, people):
+    sexes = pl.Series("sex", ["F", "Female", "M", "Male", None] * 60)
+    people.with_columns(sexes).write_csv("sexes.csv")
+    command = "impute sexes.csv --sensitive sex --features sex,years,pay --out out.csv --recode"
+    succeeds(cli, command, "years= where years>15")
+    written = cells("out.csv")
+    assert written["sex"].filter(sexes.is_not_null()).equals(sexes.drop_nulls())
+    assert not written["sex"].has_nulls() and not written["years"].has_nulls()
+    assert written["years"].cast(int).max() == 15
+
+
+def test_raises_stand_beside_the_given_cells(cli, people, tmp_path):
+    command = "pay people.csv --pay pay --sensitive sex=M --control years --json o.json --recode"
+    succeeds(cli, command, "pay= where pay>4200", "--raises", tmp_path / "out.csv")
+    assert people["pay"].cast(int).max() > 4200
+    assert cells("out.csv").select(people.columns).equals(people)
+    assert tmp_path.name not in Path("o.json").read_text()
+
+
+def test_pairs_show_the_given_cells(cli, people, tmp_path):
+    command = "explain people.csv --decision hired --sensitive sex=M --control years --json o.json"
+    succeeds(cli, command, "--recode", "years=8 where years<12", "--pairs", tmp_path / "out.csv")
+    pairs = cells("out.csv")
+    assert set(pairs["member_years"]) - {"8"} & set(map(str, range(12)))
+    for row, side in (("row", "member"), ("partner_row", "reference")):
+        assert pairs[f"{side}_years"].equals(people["years"][pairs[row].cast(int) - 1])
+    assert tmp_path.name not in Path("o.json").read_text()

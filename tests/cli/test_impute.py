@@ -37,7 +37,7 @@ def test_observed_cells_come_out_as_they_went_in(cli, table, tmp_path, method):
     assert "Filled 6 cells in 5 columns" in run.out
     before, after = (zip(*read(path), strict=True) for path in (table, tmp_path / "out.csv"))
     for old, new in zip(before, after, strict=True):
-        assert set(new) == set(old) - BLANKS
+        assert {cell.replace("'=", "=") for cell in new} == set(old) - BLANKS
         assert all(was == now or was in BLANKS for was, now in zip(old, new, strict=True))
 
 

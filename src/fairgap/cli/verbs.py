@@ -249,13 +249,15 @@ def impute(table: str, options: ImputeOptions, outputs: ImputeOutputs) -> None:
     check_table_output(outputs.out)
 
     from fairgap.verbs.impute.run import Imputation
+    from fairgap.verbs.impute.written import written_tables
 
     run = Imputation(table, options)
+    tables = written_tables(run, options.reading.recode, outputs.out)
     if options.drawing.draws == 1:
-        (filled,) = run.completed()
+        (filled,) = tables
         write_table([filled], outputs.out, composed=filled.columns[run.held.stored.width :])
     else:
-        write_table(_numbered(run.completed()), outputs.out)
+        write_table(_numbered(tables), outputs.out)
     run.provenance = replace(
         run.provenance, settings={"out": outputs.out, **run.provenance.settings}
     )

@@ -53,6 +53,11 @@ def write_table(
             _write_text(batches, cast(IO[bytes], stream), ending.removesuffix(".gz"), composed)
 
 
+def is_for_spreadsheets(path: str) -> bool:
+    """Whether the table will be CSV or TSV, in which a spreadsheet runs text as a formula."""
+    return path == "-" or _ending(path) not in (".parquet", ".jsonl")
+
+
 def not_a_formula(text: str) -> str:
     """Text that a spreadsheet shows instead of running: a leading apostrophe where needed."""
     return "'" + text if re.match(_FORMULA, text) and not re.match(_NUMBER, text) else text

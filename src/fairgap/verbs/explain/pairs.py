@@ -75,12 +75,9 @@ def write_pairs(
         raise InputError("--pairs needs rows of the reference group and of another, with outcomes.")
     listed = pl.concat(frames).sort("distance", -pl.col("strength"), maintain_order=True)
     places = {"member": listed["row"].to_numpy(), "reference": listed["partner_row"].to_numpy()}
+    given = data.table.collect_as_given(names)[rows]
     listed = listed.with_columns(
-        *(
-            stored[name][at].alias(f"{side}_{name}")
-            for name in names
-            for side, at in places.items()
-        ),
+        *(given[name][at].alias(f"{side}_{name}") for name in names for side, at in places.items()),
         row=rows[places["member"]] + 1,
         partner_row=rows[places["reference"]] + 1,
     )

@@ -24,7 +24,7 @@ from fairgap.core.errors import InputError
 from fairgap.core.findings import Finding, note
 from fairgap.core.options import public
 from fairgap.core.progress import track
-from fairgap.core.provenance import Provenance
+from fairgap.core.provenance import Provenance, short_name
 from fairgap.core.records import tidy
 from fairgap.core.threads import one_thread
 from fairgap.impute.shifts import Shift, parse_shifts
@@ -177,7 +177,7 @@ def _explain(data: Reading, options: ExplainOptions, provenance: Provenance) -> 
         *blanks,
         *shared.how_sure(),
         *shared.influential(result.influential),
-        *_pairs_to_read(result.pairs, options.pairs, shared),
+        *_pairs_to_read(result.pairs, options.pairs and short_name(options.pairs), shared),
         *steps,
         *shared.next_steps(has_step=bool(steps)),
         *(

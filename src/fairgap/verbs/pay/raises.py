@@ -127,7 +127,7 @@ def _studentised(adjustment: Adjustment) -> np.ndarray:
 
 
 def _write(data: Reading, rows: np.ndarray, plan: PayGaps, raises: np.ndarray, path: str) -> None:
-    stored = data.table.collect()
+    stored = data.table.collect_as_given()
     figures = np.tile([np.nan, np.nan, 0], (stored.height, 1))
     figures[rows] = np.column_stack([plan.pay.round(plan.decimals), plan.expected, raises])
     added = pl.DataFrame(figures, ADDED, orient="row").fill_nan(None)
