@@ -162,3 +162,20 @@ def test_each_stage_is_published_in_each_job():
         ]
         assert ratios == ["0.500", "1.000", "1.000", "0.500", "1.000", "1.000"]
     assert len(left_out(audit(rows, **settings, where="job=Cook").publish())) == 1
+
+
+def test_those_who_leave_a_funnel_are_counted():
+    fates = {(1, 1): 10, (1, 0): 10, (1, None): 20, (0, None): 40, (None, None): 3}
+    rows = pl.DataFrame(
+        {"sex": sex, "race": race, "screen": screen, "hired": hired, "n": people}
+        for sex, race in (("F", "White"), ("M", "Black"), (None, "Black"))
+        for (screen, hired), people in fates.items()
+    )
+    page = published(rows, decision=None, stage=["screen", "hired"])
+    assert left_out(page) == ["60", "9"]
+    assert cells(page, "About this audit", "People in an unknown category")["Sex"] == ["80"]
+    women = [
+        cells(page, "Everyone included", f"Selection rates by sex, {step}")["Female"][:3]
+        for step in ("stage 1: screen", "stage 2: hired", "first stage to last")
+    ]
+    assert women == [["80", "40", "50.0%"], ["20", "10", "50.0%"], ["80", "10", "25.0%"]]

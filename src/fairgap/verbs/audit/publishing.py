@@ -25,6 +25,7 @@ class Disclosure:
     # Those that the user answered with --as-is. The page says so.
     waived: Sequence[Question] = ()
     where: str = ""
+    leavers: int = 0
     # Each stage's records, as in the result's `ll144` and `ll144_strata`.
     stages: Mapping[str, pl.DataFrame] = field(default_factory=dict)
 
@@ -41,6 +42,7 @@ class Disclosure:
             [question for question in questions if question.column not in as_is],
             [question for question in questions if question.column in as_is],
             str(data.where),
+            round(data.tally.rows @ data.tally.has_left),
             {
                 stage.column: ll144_table(data, [*stage.attributes, *stage.parts], None, confidence)
                 for stage in stages

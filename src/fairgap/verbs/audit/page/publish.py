@@ -78,22 +78,12 @@ def publish(result: AuditResult, disclosure: Disclosure) -> str:
         about={title: about[key] for key, title in _ABOUT.items() if about.get(key)},
         unknown=DisplayTable(
             ["Category unknown for", "People"],
-            [[capital(a.label), numbers.whole(_unknown(a, disclosure))] for a in attributes],
+            [[capital(a.label), numbers.whole(a.record["unknown_assessed"])] for a in attributes],
         ),
         left_out=DisplayTable(["Left out", "People"], left_out),
         caveats=[_CAVEATS[each.code].format(column(each.column)) for each in disclosure.waived],
         chapters=chapters,
     )
-
-
-def _unknown(attribute: AttributeView, disclosure: Disclosure) -> int:
-    """Someone who left a funnel midway has no decision in all, but was assessed at a stage."""
-    at_stages = [
-        people
-        for records in disclosure.stages.values()
-        for people in attribute.of(records).filter(pl.col("by").is_null())["unknown_assessed"]
-    ]
-    return int(max([attribute.record["unknown_assessed"], *at_stages]))
 
 
 def _left_out(result: AuditResult, disclosure: Disclosure) -> Iterator[Cells]:
@@ -104,9 +94,8 @@ def _left_out(result: AuditResult, disclosure: Disclosure) -> Iterator[Cells]:
         people = "not counted" if is_uncounted else numbers.whole(rows["filtered_rows"])
         yield [f"Outside the audit, which covers only {disclosure.where}", people]
     causes = {"Neither selected nor rejected": rows["set_aside_rows"]}
-    if design.stages:
-        causes["Left midway, and counted only where judged"] = rows["blank_decision_rows"]
-    elif design.decision:
+    causes["Left between stages, so not in the later ones"] = disclosure.leavers
+    if design.decision:
         causes["No decision recorded, so in no selection rate"] = rows["blank_decision_rows"]
     if design.score:
         causes["No score recorded, so in no scoring rate"] = rows["blank_score_rows"]
