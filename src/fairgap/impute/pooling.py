@@ -195,7 +195,11 @@ def _places(name: str, terms: Sequence[str]) -> list[int]:
 def _joint_test(estimates: np.ndarray, covariances: np.ndarray, complete_df: float) -> JointTest:
     """The statistic D₁. A small table lowers its freedom as Barnard and Rubin's rule would."""
     (draws, size), mean = estimates.shape, estimates.mean(axis=0)
-    inverse = np.linalg.pinv(covariances.mean(axis=0))
+    within = covariances.mean(axis=0)
+    # Unscaled, the pseudo-inverse would drop a term in small units as if it were redundant.
+    errors = np.sqrt(np.diag(within))
+    scale = np.outer(*[np.where(errors > 0, errors, 1)] * 2)
+    inverse = np.linalg.pinv(within / scale) / scale
     between = np.atleast_2d(np.cov(estimates, rowvar=False))
     increase = max((1 + 1 / draws) * np.trace(between @ inverse) / size, 1e-12)
     statistic, t = float(mean @ inverse @ mean / (size * (1 + increase))), size * (draws - 1)
