@@ -1,3 +1,6 @@
+from functools import partial
+from types import SimpleNamespace
+
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -112,6 +115,29 @@ def test_a_shift_moves_only_the_draws_that_it_names():
     assert (tilted["job"] == "a").mean() == approx(0.75, abs=0.04)
 
 
+@pytest.mark.parametrize(
+    "known, amount, limits, end",
+    [
+        ([5.0, 20, 300], -1_000, None, 0),
+        ([5.0, 20, 300], -1_000, {"x": (-50, None)}, -50),
+        ([0.1, 0.5, 0.9], 2, None, 1),
+        ([10.0, 50, 100], 200, None, 100),
+        ([-1.0, -5, -9], 20, None, 0),
+    ],
+)
+def test_a_shift_stops_at_the_natural_limits(known, amount, limits, end):
+    table = pl.DataFrame({"x": [*known, None] * 10, "z": np.arange(40.0)})
+    filled = ChainedImputer(shift={"x": amount}, limits=limits).fit_transform(table)
+    assert filled["x"].to_list() == [*known, end] * 10
+
+
+def test_the_summary_names_a_shift_and_its_limits():
+    table = pl.DataFrame({"x": [5.0, 20, 300, None] * 10, "z": np.arange(40.0)})
+    finding = fairgap.diagnose_imputer(table, shift="X=-50", draws=1).finding("shifted")
+    assert finding.place and finding.facts["shifts"] == ["X=-50"]
+    assert finding.facts["limits"] == {"x": {"below": 0}}
+
+
 def applicants(rows=1_500):
     random = np.random.default_rng(0)
     woman = random.random(rows) < 0.5
@@ -169,6 +195,23 @@ def test_fitted_models_pool_by_name():
     assert pooled.test("income").statistic == approx((pooled.estimate[-1] / pooled.se[-1]) ** 2)
     with pytest.raises(InputError, match="income"):
         fairgap.pool([fits[0], smf.ols("offer ~ C(job)", table).fit()])
+
+
+@pytest.mark.parametrize("unit", [1e-12, 1e12])
+def test_a_joint_test_is_the_same_in_any_unit(unit):
+    table = applicants(300).assign(job=list("abc") * 100)
+    fits = [smf.ols("offer ~ income + C(job)", t).fit() for t in ChainedImputer().draw(table, 3)]
+    scale = pd.Series([1, 1, 1, unit], fits[0].params.index)
+    rescaled = [
+        SimpleNamespace(
+            params=fit.params * scale,
+            cov_params=partial(fit.cov_params().mul, np.outer(scale, scale)),
+            df_resid=fit.df_resid,
+        )
+        for fit in fits
+    ]
+    tests = (fairgap.pool(models).test(["income", "C(job)"]) for models in (fits, rescaled))
+    assert vars(next(tests)) == approx(vars(next(tests)))
 
 
 def test_with_no_blanks_the_joint_test_is_the_models_own():

@@ -63,6 +63,7 @@ class ChainedImputer(Treatment):
     shift
         "income=-5000" moves a number's draws, and "job=clerk*2" doubles a label's odds. Add
         " where sex=F" for some rows only. A fitted imputer takes a new one through `set_params`.
+        Without `limits`, a shift stops at 0 if no known value is negative, and at a share's top.
 
     Attributes
     ----------

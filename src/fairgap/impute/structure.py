@@ -163,7 +163,10 @@ class Structure:
             if col in fills:
                 donors, values = fills[col]
                 values = training[col].values[donors] if values is None else values
-                values = values + (amounts[col][rows] if col in amounts else 0)
+                if col in amounts:
+                    moved, limits = amounts[col][rows], natural_limits(training[col])
+                    inside = (values + moved).clip(*self.limits.get(col, limits))
+                    values = np.where(moved == 0, values, inside)
                 numbers[col][rows] = values.clip(*self.limits.get(col, (None, None)))
         order = sorted(ruled, key=lambda col: col not in amounts)
         for solution in self.spec.solutions(columns, order):
@@ -178,6 +181,16 @@ class Structure:
 
     def _cells(self, frame: UserFrame, col: int) -> pl.Series:
         return frame.series(col).alias(frame.names[col])
+
+
+def natural_limits(column: CodedColumn) -> tuple[float, float]:
+    """What a shift must not cross: zero, and the top of a share or of a percentage."""
+    lowest, highest = np.nanmin(column.values), np.nanmax(column.values)
+    if lowest < 0:
+        return -np.inf, 0 if highest <= 0 else np.inf
+    if highest == 100 or (column.coding.type.unit == "%" and highest < 100):
+        return 0, 100
+    return 0, 1 if highest <= 1 else np.inf
 
 
 def tilt_of(shift: Shift, coding: Coding, levels: int, chosen: np.ndarray) -> Tilt:

@@ -5,15 +5,18 @@ from collections.abc import Iterator, Sequence
 import polars as pl
 
 from fairgap.analysis.conclusion import Conclusion
+from fairgap.analysis.imputation.rows import RowsToFill
 from fairgap.core.findings import Finding, caution, note
 from fairgap.core.numbers import is_number
 from fairgap.core.words import listed
+from fairgap.impute.shifts import Shift
+from fairgap.impute.structure import natural_limits
 from fairgap.narrative.conclusions import headline, next_step
 from fairgap.narrative.terms import Terms, apart, size
 
 
 def summary_findings(
-    columns: pl.DataFrame, conclusions: Sequence[Conclusion], terms: Terms
+    columns: pl.DataFrame, conclusions: Sequence[Conclusion], terms: Terms, is_shifted: bool
 ) -> Iterator[Finding]:
     """The sentence that concludes, the gaps that are clear, and what the draws assume."""
     # A bias is near zero, so no share of it marks a gap that matters. It counts only if clear.
@@ -29,9 +32,23 @@ def summary_findings(
     if columns["filled"].sum():
         text = (
             "Filled values are plausible, not true. They assume that blanks are like the known "
-            "values of similar people."
+            f"values of similar people{', but for the shift' * is_shifted}."
         )
         yield note("missing_at_random", text).at("sure")
+
+
+def shift_findings(rows: RowsToFill, shifts: Sequence[Shift]) -> Iterator[Finding]:
+    """One line that names every shift, and the limits at which shifted values stop."""
+    if not shifts:
+        return
+    text, limits = f"The filled values were shifted: {'; '.join(map(str, shifts))}.", {}
+    for name in dict.fromkeys(rows.table.find(s.column) for s in shifts if s.label is None):
+        ends = zip(("below", "above"), natural_limits(rows.columns[name]), strict=True)
+        if finite := {side: end for side, end in ends if is_number(end)}:
+            limits[name] = finite
+            beyond = " or ".join(f"{side} {end:g}" for side, end in finite.items())
+            text += f" No known {name} is {beyond}, so shifted values stop there."
+    yield caution("shifted", text, shifts=list(map(str, shifts)), limits=limits).at("sure")
 
 
 def next_steps(

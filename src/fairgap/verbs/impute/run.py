@@ -17,13 +17,14 @@ from fairgap.core.provenance import Provenance
 from fairgap.core.records import tidy
 from fairgap.impute import METHODS
 from fairgap.impute.chained import MAX_COLUMNS, check_width
+from fairgap.impute.shifts import parse_shifts
 from fairgap.measures.comparison import Comparison, gap_frame, rate_frame
 from fairgap.measures.multiplicity import bonferroni
 from fairgap.narrative.terms import Terms
 from fairgap.table.doubts.settling import held_settled
 from fairgap.table.roles import Opening
 from fairgap.verbs.impute.diagnostics import DrawLog, hide_and_impute
-from fairgap.verbs.impute.findings import next_steps, summary_findings
+from fairgap.verbs.impute.findings import next_steps, shift_findings, summary_findings
 from fairgap.verbs.impute.options import ImputeOptions
 from fairgap.verbs.impute.page import describe
 from fairgap.verbs.impute.result import ImputationResult
@@ -97,6 +98,7 @@ class Imputation:
             pl.when(pl.col("metric") == "bias").then(low).otherwise(low.clip(0))
         )
         columns = tidy(self._columns(), schemas["columns"])
+        shifts, terms = parse_shifts(drawing.shift), Terms(labels=self.held.roles.titles)
         return ImputationResult(
             drawing.method,
             drawing.draws,
@@ -112,7 +114,8 @@ class Imputation:
             conclusions=conclusion_frame(conclusions),
             column_types=self.held.column_types,
             findings=(
-                *summary_findings(columns, conclusions, Terms(labels=self.held.roles.titles)),
+                *summary_findings(columns, conclusions, terms, bool(shifts)),
+                *shift_findings(self.rows, shifts),
                 *self._notes(columns),
                 *next_steps(columns, conclusions, drawing.draws),
             ),
