@@ -1,6 +1,6 @@
 """AUC and paired changes: their coverage, and their speed beside Fairlearn.
 
-uv run python -m benchmarks.scores [coverage] [speed]
+uv run python -m benchmarks.scores [coverage] [choice] [speed]
 """
 
 import sys
@@ -88,6 +88,39 @@ def coverage():
     print_table([f"{RUNS} runs", "AUC gap", "change in AUC", "in the gap", "in the ratio"], lines)
 
 
+def biased(seed, rows, before, after):
+    """Two scores of equal merit, each of which adds its own amount for each group."""
+    random = np.random.default_rng(seed)
+    group, (merit, luck) = np.arange(rows) % len(before), random.normal(size=(2, rows))
+    return pl.DataFrame(
+        {
+            "old": merit + np.take(before, group),
+            "new": merit + np.take(after, group),
+            "truth": merit + luck > 0,
+            "group": np.take(list("abcdef"), group),
+        }
+    )
+
+
+def is_better(seed, **settings):
+    """With a margin of 1 accuracy stops nothing, so the spread alone decides."""
+    roles = {"score": ["old", "new"], "truth": "truth", "sensitive": "group=a"}
+    result = fairgap.alternatives(biased(seed, **settings), **roles, rate=RATE, margin=1)
+    return result.candidates["better"][1]
+
+
+def choice():
+    lines = []
+    for name, rows, before, after in (
+        ("mirrored, 2 groups of 400", 800, (0, -0.4), (-0.4, 0)),
+        ("moved to another group, 4 groups of 500", 2_000, (0, 0, 0, -0.4), (-0.4, 0, 0, 0)),
+        ("removed, 2 groups of 400", 800, (0, -0.4), (0, 0)),
+    ):
+        calls = for_seeds(partial(is_better, rows=rows, before=before, after=after), RUNS)
+        lines.append([name, f"{np.mean(calls):.1%}"])
+    print_table([f"the bias, {RUNS} runs", "called better"], lines)
+
+
 def speed():
     from fairlearn import metrics as fairlearn
 
@@ -156,5 +189,5 @@ def speed():
 
 
 if __name__ == "__main__":
-    for name in sys.argv[1:] or ("coverage", "speed"):
-        {"coverage": coverage, "speed": speed}[name]()
+    for name in sys.argv[1:] or ("coverage", "choice", "speed"):
+        {"coverage": coverage, "choice": choice, "speed": speed}[name]()

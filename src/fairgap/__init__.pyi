@@ -1038,7 +1038,7 @@ def alternatives(
     area: str | None = None,
     cutoff: float | None = None,
     rate: float | None = None,
-    margin: float | None = None,
+    margin: float = 0.01,
     require: str | Iterable[str] | None = None,
     measure: str | Iterable[str] | None = None,
     method: Literal["auto", "known", "robust", "proxy", "bounds"] = "auto",
@@ -1112,7 +1112,7 @@ def alternatives(
     rate
         In place of --cutoff: the share selected.
     margin
-        The loss of accuracy or AUC that still counts as doing as well, such as 0.01.
+        The loss of accuracy or AUC that still counts as doing as well.
     require
         A limit, such as 'selection_rate.ratio>=0.8', or one on a change from the first score, such
         as 'selection_rate.ratio.change>=-0.02' or 'auc.change>=-0.01'. Several as a list;

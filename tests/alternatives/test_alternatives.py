@@ -6,7 +6,7 @@ from sklearn.metrics import roc_auc_score
 from statsmodels.stats.proportion import confint_proportions_2indep
 
 import fairgap
-from benchmarks.scores import table
+from benchmarks.scores import biased, table
 
 ROLES = {"truth": "truth", "sensitive": "group=a", "features": []}
 FLAGS = ["--truth", "truth", "--sensitive", "group=a", "--rate", "0.4"]
@@ -75,6 +75,59 @@ def test_only_a_clear_gain_at_no_clear_cost_is_better(rows):
     ]
     lenient = fairgap.alternatives(rows, score=["old", "coin"], rate=0.4, margin=0.5, **ROLES)
     assert lenient.candidates["better"][1]
+
+
+def chosen(rows, **keywords):
+    return fairgap.alternatives(rows, **{"score": ["old", "new"], "rate": 0.4} | ROLES | keywords)
+
+
+@pytest.mark.parametrize(
+    "size, after, choice, reason",
+    [
+        (4_000, (-0.5, 0), "keep", "reverses_a_gap"),
+        (4_000, (0, -0.5), "keep", "no_clear_gain"),
+        (4_000, (0, 0), "switch", None),
+        (100, (0, -0.4), "too_few", "too_few"),
+        (20, (0, -0.5), "too_few", "too_few"),
+    ],
+)
+def test_the_first_line_says_which_score_to_use(size, after, choice, reason):
+    result = chosen(biased(0, size, (0, -0.5), after))
+    facts = result.findings[0].facts
+    assert (facts["choice"], facts["use"]) == (choice, "new" if choice == "switch" else "old")
+    assert result.candidates["reason"][1] == reason
+
+
+@pytest.mark.parametrize("reference", "abc")
+def test_the_spread_is_between_the_extremes_whatever_the_reference(reference):
+    rows = biased(0, 9_000, (0, -0.6, 0.1), (0, -0.1, -0.1))
+    result = chosen(rows, sensitive=f"group={reference}")
+    rates = rows.select("group", old=top("old"), new=top("new")).group_by("group").mean()
+    expected = [rates[name].min() / rates[name].max() for name in ("old", "new")]
+    assert result.spreads["before", "after"].row(0) == approx(expected)
+    assert result.candidates["better"][1]
+
+
+def test_a_handful_of_people_do_not_set_the_spread():
+    rows = biased(0, 4_000, (0, -0.5), (0, 0))
+    few = rows.head(3).with_columns(group=pl.lit("z"), old=-9.0, new=-9.0)
+    result = chosen(pl.concat([rows, few]))
+    assert result.candidates["better"][1]
+    assert result.finding("left_out_of_spread").facts["groups"] == ["z"]
+
+
+def test_the_fairest_of_the_better_scores_is_chosen():
+    rows = biased(0, 8_000, (0, -0.6), (0, 0)).with_columns(half=pl.mean_horizontal("old", "new"))
+    result = chosen(rows, score=["old", "half", "new"])
+    assert result.candidates["better"].to_list() == [None, True, True]
+    assert result.findings[0].facts["use"] == "new"
+
+
+def test_a_loss_beyond_the_margin_must_be_ruled_out():
+    rows = biased(0, 400, (0, -0.8), (0, 0))
+    noisy = rows.with_columns(pl.col("new") + np.random.default_rng(1).normal(0, 0.6, 400))
+    assert chosen(noisy).findings[0].facts["choice"] == "too_few"
+    assert chosen(noisy, margin=0.2).findings[0].facts["choice"] == "switch"
 
 
 def test_a_risk_score_gives_the_mirror_image(rows):

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from math import comb
 from typing import Any
 
 import numpy as np
@@ -20,6 +21,10 @@ from fairgap.measures.rates import Rates, joint_rates, linearise
 from fairgap.verbs.alternatives.candidates import Candidate
 from fairgap.verbs.alternatives.options import OVERALL
 from fairgap.verbs.alternatives.result import SCHEMAS
+from fairgap.verbs.alternatives.spread import Spread, large_groups
+
+# A smaller rise in the ratio of the lowest rate to the highest is not worth more rows.
+_GAIN_THAT_MATTERS = 0.05
 
 
 @dataclass(frozen=True)
@@ -127,38 +132,57 @@ class Assessment:
     """Whether a candidate does as well with less disparity, allowing for how many were tried."""
 
     change: Change
-    narrowed: Sequence[Move]
+    spreads: Sequence[Spread]
     widened: Sequence[Move]
-    # Those of AUC and accuracy in which it does not do as well.
+    # Those of AUC and accuracy in which a loss beyond the margin is not ruled out.
     worse_in: Sequence[str]
+    # Whether one of those losses is clear, and is estimated to be beyond the margin.
+    is_less_accurate: bool
+    # For each attribute, the groups that are too small to count in its spread.
+    too_small: Mapping[str, Sequence[str]]
 
     @classmethod
-    def of(
-        cls, change: Change, tried: int, margin: float | None, confidence: float
-    ) -> "Assessment":
-        """A gain must hold by every method, at a level corrected for the candidates and groups.
+    def of(cls, change: Change, tried: int, margin: float, confidence: float) -> "Assessment":
+        """A gain must hold by every method, allowing for the candidates and the pairs of groups.
 
-        A harm counts at the plain level, by any method.
+        A harm counts at the plain level, by any method, unless it is within a narrowed spread.
         """
-        groups = sum(max(len(attribute.judged) - 1, 1) for attribute in change.first.attributes)
-        strict = bonferroni(confidence, tried * groups)
-        narrowed, widened = list[Move](), list[Move]()
-        for attribute in change.candidate.attributes:
-            methods = change.by_method(attribute, "selection_rate")
-            gains = np.all([_toward_parity(paired, strict) > 0 for paired in methods], axis=0)
+        attributes = change.candidate.attributes
+        by_method = [change.by_method(attribute, "selection_rate") for attribute in attributes]
+        large = [large_groups(a, m[0].rates) for a, m in zip(attributes, by_method, strict=True)]
+        strict = bonferroni(confidence, tried * sum(comb(len(groups), 2) for groups in large))
+        spreads, widened, too_small = list[Spread](), list[Move](), {}
+        for attribute, methods, groups in zip(attributes, by_method, large, strict=True):
+            exposed = attribute.judged
+            small = [group for group in exposed if group not in groups]
+            too_small[attribute.name] = [attribute.main.names[group] for group in small]
+            if len(groups) > 1:
+                spreads.append(Spread.of(attribute, [paired.rates for paired in methods], strict))
+                exposed = small if spreads[-1].low > 0 else exposed
             harms = np.any([_toward_parity(paired, confidence) < 0 for paired in methods], axis=0)
-            narrowed += _moves(methods[0], [at for at in attribute.judged if gains[at]])
-            widened += _moves(methods[0], [at for at in attribute.judged if harms[at]])
-        return cls(change, narrowed, widened, list(_losses(change, tried, margin, confidence)))
+            widened += _moves(methods[0], [group for group in exposed if harms[group]])
+        level = bonferroni(confidence, tried)
+        overall = {name: change.in_everyones(name, level) for name in OVERALL}
+        worse_in = [name for name, moved in overall.items() if not moved.low[0] >= -margin]
+        is_loss = any(m.high[0] < 0 and m.estimate[0] < -margin for m in overall.values())
+        return cls(change, spreads, widened, worse_in, is_loss, too_small)
+
+    @property
+    def narrowed(self) -> list[Spread]:
+        return [spread for spread in self.spreads if spread.low > 0]
 
     @property
     def reason(self) -> str | None:
-        """Why it is not better."""
+        """Why it is not better. Only "too_few" leaves the question open."""
+        if not self.narrowed and any(spread.reverses for spread in self.spreads):
+            return "reverses_a_gap"
         if self.widened:
             return "harms_a_group"
-        if not self.narrowed:
+        if self.spreads and all(s.low <= 0 and s.high < _GAIN_THAT_MATTERS for s in self.spreads):
             return "no_clear_gain"
-        return "less_accurate" if self.worse_in else None
+        if self.is_less_accurate:
+            return "less_accurate"
+        return None if self.narrowed and not self.worse_in else "too_few"
 
 
 def _ratios(paired: Paired) -> np.ndarray:
@@ -183,16 +207,3 @@ def _moves(paired: Paired, groups: Sequence[int]) -> Iterator[Move]:
         yield Move(
             membership.attribute, membership.names[group], reference, before[group], after[group]
         )
-
-
-def _losses(change: Change, tried: int, margin: float | None, confidence: float) -> Iterator[str]:
-    """With a margin, a loss beyond it must be ruled out. Without one, only a clear loss counts."""
-    for name in OVERALL:
-        if margin is None:
-            is_worse = change.in_everyones(name, confidence).high[0] < 0
-        else:
-            is_worse = (
-                not change.in_everyones(name, bonferroni(confidence, tried)).low[0] >= -margin
-            )
-        if is_worse:
-            yield name

@@ -7,7 +7,7 @@ from itertools import chain
 
 import polars as pl
 
-from fairgap.analysis.conclusion import Conclusion
+from fairgap.analysis.conclusion import TOO_FEW, Conclusion
 from fairgap.analysis.reading.reading import Reading
 from fairgap.analysis.verdict.judging import Verdict, deciding, requirement_table
 from fairgap.analysis.verdict.requirements import FAIL, PASS, UNDECIDED
@@ -30,10 +30,17 @@ from fairgap.verbs.alternatives.candidates import Candidate
 from fairgap.verbs.alternatives.changes import Assessment, Move
 from fairgap.verbs.alternatives.gate import ChangeLimit
 from fairgap.verbs.alternatives.result import AlternativesResult
+from fairgap.verbs.alternatives.spread import Spread
 
 FOUR_FIFTHS = "selection_rate.ratio>=0.8"
 _MOST_PLACED = 2
 _WORDS = {"auc": "ordering people", "accuracy": "accuracy"}
+_DRAWBACKS = {
+    "reverses_a_gap": "turns the gap around, and does not clearly narrow it",
+    "harms_a_group": "widens a gap",
+    "no_clear_gain": "narrows no gap by enough to matter",
+    "less_accurate": "is less accurate",
+}
 # From the worst down.
 _VERDICTS = {
     FAIL: ("Not met", alert),
@@ -51,21 +58,22 @@ class AlternativesFindings:
     assessments: Sequence[Assessment]
     verdicts: Mapping[str, Sequence[Verdict]]
 
-    def all(self, data: Reading, has_margin: bool) -> Iterator[Finding]:
+    def all(self, data: Reading, margin: float) -> Iterator[Finding]:
         terms, first, today = self.terms, self.scores[0], self._today
         setting = f"with {terms.column(first.name)}"
         yield from self._verdicts()
-        yield headline(today, terms, setting, self._rider(), self.result.verdict in (None, PASS))
+        opening = headline(today, terms, setting, can_clear=self.result.verdict in (None, PASS))
+        yield self._choice(opening.facts) if self.assessments else opening
         gaps = list(who_fares_worse(today, terms, setting))
         yield from chain(gaps[:1], self._candidates(), self._cutoffs(), gaps[1:])
         yield from certainty(today, terms)
         yield from unknown_groups(first.attributes, today, terms)
         yield from methods_disagree(today, terms)
-        yield from self._caveats(data)
+        yield from self._caveats(data, margin)
         every = chain(*self.verdicts.values())
         plain = [verdict for verdict in every if not isinstance(verdict.requirement, ChangeLimit)]
         yield from settling(plain if self.result.verdict == UNDECIDED else [], data.rows, terms)
-        yield from self._next_steps(has_margin)
+        yield from self._next_steps()
 
     @cached_property
     def terms(self) -> Terms:
@@ -80,14 +88,42 @@ class AlternativesFindings:
 
     @cached_property
     def _better(self) -> list[str]:
-        better = self.result.candidates.filter("better")["candidate"]
-        return [self.terms.column(name) for name in better]
+        """Those that fail no requirement first, and then by their widest remaining spread."""
+        widest = {
+            judged.change.candidate.name: min(spread.after for spread in judged.spreads)
+            for judged in self.assessments
+            if judged.reason is None
+        }
+        return sorted(widest, key=lambda name: (self._fails(name), -widest[name]))
 
-    def _rider(self) -> str:
+    def _fails(self, name: str) -> bool:
+        return any(verdict.status == FAIL for verdict in self.verdicts.get(name, ()))
+
+    @cached_property
+    def _open(self) -> list[str]:
+        names = self.result.candidates.filter(reason="too_few")["candidate"]
+        return [self.terms.column(name) for name in names]
+
+    def _choice(self, facts: Mapping[str, object]) -> Finding:
+        """Which score to use. Its other `facts` are those of today's leading gap."""
+        score, title = self.scores[0].name, self.terms.column
         if self._better:
-            verb = "does" if len(self._better) == 1 else "do"
-            return f"but {listed(self._better, 3)} {verb} as well with less disparity"
-        return "and no other score tried is clearly better" if self.assessments else ""
+            choice, level, score = "switch", alert, self._better[0]
+            text = f"Switch to {title(score)}: it does as well with less disparity"
+            text += ", though it fails a requirement" * self._fails(score)
+        elif self._open:
+            choice, level = "too_few", caution
+            text = (
+                f"There are too few people to tell whether {listed(self._open, 3)} would do as "
+                f"well as {title(score)} with less disparity"
+            )
+        else:
+            choice, level = "keep", caution if any(c.stands_out for c in self._today) else note
+            only, *others = self.assessments
+            drawback = f"{title(only.change.candidate.name)} {_DRAWBACKS[str(only.reason)]}"
+            why = "no other score tried does as well with less disparity" if others else drawback
+            text = f"Keep {title(score)}: {why}"
+        return level("conclusion", f"{text}.", **facts, choice=choice, use=score).at("conclusion")
 
     def _verdicts(self) -> Iterator[Finding]:
         """For each score and requirement, the worst first."""
@@ -132,28 +168,44 @@ class AlternativesFindings:
                 judged.change.in_everyones("accuracy", 0.95),
             )
             cost = f"Accuracy changes by {SHARE.gap(float(accuracy.estimate[0]))}."
-            gains, harms = self._moves(judged.narrowed), self._moves(judged.widened)
-            claim = {
-                None: f"{gains}. {cost}",
-                "harms_a_group": f"a gap widens: {harms}." + (f" But {gains}." if gains else ""),
-                "no_clear_gain": "no gap narrows by more than chance explains.",
-                "less_accurate": f"{gains}. But that score may cost too much in "
-                f"{listed(map(_WORDS.__getitem__, judged.worse_in))}. {cost}",
-            }[judged.reason]
+            reversals = [spread for spread in judged.spreads if spread.reverses]
+            claim = self._spread(judged.narrowed or reversals or judged.spreads)
+            if judged.reason == "harms_a_group":
+                gains = f" But {claim}." if judged.narrowed else ""
+                claim = f"a gap widens: {self._moves(judged.widened)}.{gains}"
+            elif not judged.narrowed:
+                claim += f", which is no clear gain. {cost}"
+            elif judged.worse_in:
+                losses = listed(map(_WORDS.__getitem__, judged.worse_in))
+                claim += f". But that score may cost too much in {losses}. {cost}"
+            else:
+                claim += f". {cost}"
             yield (note if judged.reason else alert)(
                 "candidate_not_better" if judged.reason else "better_candidate",
                 f"With {self.terms.column(name)}, {claim}",
                 candidate=name,
                 reason=judged.reason,
-                narrowed=[vars(move) for move in judged.narrowed],
+                narrowed=[vars(spread) for spread in judged.narrowed],
                 widened=[vars(move) for move in judged.widened],
                 worse_in=judged.worse_in,
             ).at("who" if place < _MOST_PLACED else None)
 
+    def _spread(self, spreads: Sequence[Spread]) -> str:
+        """The one that was widest."""
+        if not spreads:
+            return "no two groups are large enough to compare"
+        spread = min(spreads, key=lambda spread: spread.before)
+        lowest, highest = (
+            self.terms.group(spread.attribute, name) for name in (spread.group, spread.reference)
+        )
+        return (
+            f"the lowest group ({lowest}) is favoured at {numbers.percent(spread.after)} of the "
+            f"rate of the highest ({highest}), against {numbers.percent(spread.before)} for "
+            "today's lowest"
+        )
+
     def _moves(self, moves: Sequence[Move]) -> str:
         """The move of the group that is furthest behind."""
-        if not moves:
-            return ""
         move = min(moves, key=lambda move: min(move.after, move.before))
         group, reference = (
             self.terms.group(move.attribute, g) for g in (move.group, move.reference)
@@ -182,6 +234,12 @@ class AlternativesFindings:
             if own["verdict"] == PASS:
                 text = f"At this cut-off, {title} {rule}."
                 facts = {figure: own[figure] for figure in figures}
+                # A ratio to the reference says nothing of the reference falling behind.
+                wide = result.spreads.filter(pl.col("after") < 0.8, candidate=name)
+                for spread in wide.sort("after").head(1).to_dicts():
+                    lowest = self.terms.group(spread["attribute"], spread["group"])
+                    share = numbers.percent(spread["after"])
+                    text += f" But {lowest} is favoured at only {share} of the highest rate."
             elif cutoff is None:
                 text, facts = f"No cut-off of {title} clearly {rule}.", {"cutoff": None}
             else:
@@ -198,7 +256,7 @@ class AlternativesFindings:
             finding = note("cutoff_that_holds", text, candidate=name, **facts)
             yield finding.at("who" if is_placed and not place else None)
 
-    def _caveats(self, data: Reading) -> Iterator[Finding]:
+    def _caveats(self, data: Reading, margin: float) -> Iterator[Finding]:
         terms, lacking = self.terms, self.result.table["blank_score_rows"]
         if lacking > data.row_counts["blank_score_rows"]:
             text = (
@@ -207,12 +265,20 @@ class AlternativesFindings:
             )
             yield caution("unscored_rows", text, rows=lacking).at("sure")
         if tried := len(self.assessments):
+            points = f"{margin * 100:g} point{'s' * (margin != 0.01)}"
             text = (
-                "The scores were compared on the same people, selecting the same share. A gain "
-                "counts only if it is too large to come from chance"
-                + (f", or from trying {count(tried, 'candidate')}." if tried > 1 else ".")
+                "Each score selects the same share of the same people. A gain must be beyond chance"
+                + (f", allowing for {count(tried, 'candidate')}" if tried > 1 else "")
+                + f". A loss of accuracy or AUC beyond {points} must be ruled out."
             )
-            yield note("candidates_tried", text, tried=tried).at("sure")
+            yield note("candidates_tried", text, tried=tried, margin=margin).at("sure")
+            small = self.assessments[0].too_small.items()
+            if groups := [terms.group(column, name) for column, names in small for name in names]:
+                text = (
+                    f"Groups of fewer than {TOO_FEW} do not count as the highest or the lowest: "
+                    f"{listed(groups, 3)}."
+                )
+                yield caution("left_out_of_spread", text, groups=groups).at("sure")
         tied = self.result.candidates.filter(pl.col("tied_rows") > 1)
         for name, rows in tied["candidate", "tied_rows"].rows():
             text = (
@@ -221,16 +287,17 @@ class AlternativesFindings:
             )
             yield note("tied_at_cutoff", text, candidate=name, rows=rows)
 
-    def _next_steps(self, has_margin: bool) -> Iterator[Finding]:
-        reasons, verdict = {judged.reason for judged in self.assessments}, self.result.verdict
+    def _next_steps(self) -> Iterator[Finding]:
+        verdict = self.result.verdict
         if self._better:
-            text = f"Try {listed(self._better, 3)} on new people before adopting a new score."
+            text = f"Confirm it by trying {self.terms.column(self._better[0])} on new people."
             yield next_step("confirm", text)
-        if not has_margin and reasons & {None, "less_accurate"}:
-            text = "Say how much accuracy you would give up. So far only a clear loss counts."
-            yield next_step("margin", text, flags=["--margin", "0.01"])
-        elif self._better:
-            return
+        elif self._open:
+            text = f"Keep {self.terms.column(self.scores[0].name)} for now, and score more people."
+            yield next_step("more_rows", text)
+            if any(judged.reason == "too_few" and judged.narrowed for judged in self.assessments):
+                text = "If you would give up more accuracy for less disparity, raise the margin."
+                yield next_step("margin", text)
         elif verdict == FAIL or any(conclusion.stands_out for conclusion in self._today):
             text = "Train other models, or a fair rule on this score, and add their scores."
             yield next_step("more_candidates", text)

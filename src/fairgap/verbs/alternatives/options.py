@@ -54,8 +54,9 @@ class AlternativesOptions(Options):
     rate: float | None = number(
         "In place of --cutoff: the share selected.", least=0.001, most=0.999
     )
-    margin: float | None = number(
-        "The loss of accuracy or AUC that still counts as doing as well, such as 0.01.",
+    margin: float = number(
+        "The loss of accuracy or AUC that still counts as doing as well.",
+        default=0.01,
         least=0,
         most=1,
     )

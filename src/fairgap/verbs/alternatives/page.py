@@ -34,6 +34,8 @@ from fairgap.verbs.alternatives.result import AlternativesResult
 _REASONS = {
     None: Cell("better", tone="good"),
     "no_clear_gain": Cell("no clear gain"),
+    "too_few": Cell("too few to tell", tone="unsure"),
+    "reverses_a_gap": Cell("reverses a gap", tone="bad"),
     "harms_a_group": Cell("widens a gap", tone="bad"),
     "less_accurate": Cell("less accurate", tone="unsure"),
 }
@@ -64,7 +66,7 @@ def describe(result: AlternativesResult) -> Document:
                 "tried",
                 "Everything that was tried",
                 "",
-                [_tried(result, wording), *_ratios(result, wording)],
+                [_tried(result, wording), *_spreads(result, wording), *_ratios(result, wording)],
             ),
             ("conclusions", "Conclusions", "", _conclusions(result, wording)),
             ("unknown", "Unknown groups", "", _unknown(result, wording)),
@@ -133,6 +135,28 @@ def _tried(result: AlternativesResult, wording: Wording) -> Exhibit:
         DisplayTable(["Score", "Cut-off", "AUC", "Accuracy", "Change, points", "Result"], rows),
         main=True,
     )
+
+
+def _spreads(result: AlternativesResult, wording: Wording) -> Iterator[Exhibit]:
+    rows: list[Cells] = [
+        [
+            wording.column(spread["candidate"]),
+            wording.column(spread["attribute"]),
+            numbers.percent(spread["before"]),
+            numbers.percent(spread["after"]),
+            numbers.span(spread["low"], spread["high"], numbers.points),
+        ]
+        for spread in result.spreads.to_dicts()
+    ]
+    if rows:
+        yield Exhibit(
+            "spreads",
+            "The lowest group's selection rate, as a share of the highest group's",
+            "A rise is less disparity, whichever group is ahead. Its range allows for the number "
+            "of scores and groups.",
+            DisplayTable(["Score", "By", "Today", "With it", "Rise, points"], rows, labels=2),
+            main=True,
+        )
 
 
 def _ratios(result: AlternativesResult, wording: Wording) -> Iterator[Exhibit]:

@@ -38,6 +38,10 @@ SCHEMAS = {
     "rates": _WHO | texts("measure", "method") | counts("n") | _ESTIMATE | texts("reason"),
     "comparisons": COMPARISONS | texts("candidate"),
     "changes": _WHO | texts("reference", "measure", "contrast", "method") | _ESTIMATE,
+    "spreads": _WHO
+    | texts("reference")
+    | figures("before", "after", "low", "high")
+    | booleans("reverses"),
     "movers": _WHO | counts("n", "gained", "lost"),
     "curves": texts("candidate")
     | figures("cutoff", "selection_rate", "accuracy")
@@ -59,12 +63,16 @@ class AlternativesResult(Report):
     ----------
     candidates
         Each score, today's first. `better` is null for that one. `reason` is why another is not
-        better: "no_clear_gain", "harms_a_group" or "less_accurate". `verdict` is on the
-        requirements in `marked`, and `passing_cutoff` is the nearest at which they clearly hold.
+        better: "no_clear_gain", "reverses_a_gap", "harms_a_group", "less_accurate" or "too_few".
+        `verdict` is on the requirements in `marked`, and `passing_cutoff` is the nearest at which
+        they clearly hold.
     conclusions, rates, comparisons
         Each group's status, figures and gaps under each score.
     changes
         A candidate less the first score. Everyone's `auc` and `accuracy` have no group.
+    spreads
+        The lowest selection rate as a ratio to the highest, `before` and `after` a change to the
+        candidate, under which `group` is lowest. `low` and `high` bound the rise.
     movers
         The people whom a candidate selects anew (`gained`) and no longer (`lost`).
     curves
@@ -87,6 +95,7 @@ class AlternativesResult(Report):
     rates: pl.DataFrame
     comparisons: pl.DataFrame
     changes: pl.DataFrame
+    spreads: pl.DataFrame
     movers: pl.DataFrame
     curves: pl.DataFrame
     requirements: pl.DataFrame

@@ -130,6 +130,14 @@ def _compare(
         rates=rate_frame(comparisons, SCHEMAS["rates"]),
         comparisons=gap_frame(comparisons, SCHEMAS["comparisons"]),
         changes=change_frame(changes, confidence),
+        spreads=tidy(
+            (
+                {"candidate": assessment.change.candidate.name, **vars(spread)}
+                for assessment in assessments
+                for spread in assessment.spreads
+            ),
+            SCHEMAS["spreads"],
+        ),
         movers=tidy(chain(*map(movers, changes)), SCHEMAS["movers"]),
         curves=curves,
         requirements=_requirements(verdicts),
@@ -138,7 +146,7 @@ def _compare(
     )
     own = AlternativesFindings(result, everyone, conclusions, assessments, verdicts)
     findings = [
-        *own.all(data, has_margin=options.margin is not None),
+        *own.all(data, options.margin),
         *undefined(
             c for c in comparisons if c.keys["candidate"] == first.name and c.method == "known"
         ),
