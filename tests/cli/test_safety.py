@@ -137,7 +137,7 @@ def test_an_interrupt_while_starting_is_no_traceback():
     assert (run.returncode, len(run.stderr.splitlines())) == (130, 1)
 
 
-@pytest.mark.parametrize("fault", [ZeroDivisionError, MemoryError, BaseException])
+@pytest.mark.parametrize("fault", [ZeroDivisionError, BaseException])
 def test_a_fault_is_one_line_and_no_verdict(cli, monkeypatch, fault):
     def fail(*arguments, **keywords):
         raise fault("first\nsecond")

@@ -80,6 +80,12 @@ def run(arguments: Sequence[str]) -> int:
             return READER_LEFT
         _print_error(str(error))
         return BAD_INPUT
+    except MemoryError:
+        _print_error(
+            "ran out of memory, so there is no result. Use fewer rows, columns or levels, or a "
+            "machine with more memory."
+        )
+        return BAD_INPUT
     except KeyboardInterrupt:
         _print_error("interrupted")
         return INTERRUPTED

@@ -12,6 +12,7 @@ from fairgap.measures.explained import counted_quantiles
 from fairgap.regression.design import Design, Factor
 from fairgap.regression.sample import Sample, counted_median
 from fairgap.table.columns.labels import Levels
+from fairgap.table.table import LARGEST_NUMBER
 
 MOST_TERMS = 3_000
 # Text with more levels than this, and fewer than two rows to a level, is an identifier.
@@ -73,6 +74,11 @@ class Control:
         if not (varied := centred != 0).any():
             return cls(name, flag, count, labels)
         scale = counted_median(np.abs(centred[varied]), count[varied])
+        if not np.abs(centred).max() / LARGEST_NUMBER < scale:
+            raise InputError(
+                f"Control {name!r} reaches {values[np.abs(centred).argmax()]:g}, which is too far "
+                "from its other values to fit. Correct it, or declare it blank with --missing."
+            )
         return cls(name, flag, count, labels, centred / scale, centre, scale, kind)
 
     @property
