@@ -216,3 +216,8 @@ def test_hmda_s_codes_for_no_answer_are_no_sex():
     table = hiring("applicant_sex", 1, 2, 3, 4)
     assert groups(table | {"action_taken": table["hired"]}, "applicant_sex") == {"1", "2"}
     assert len(groups(table, "applicant_sex")) == 4
+
+
+def test_the_user_s_own_rule_outlasts_the_joining_of_spellings():
+    table = hiring("sex", "M", "Male", "F", "Female") | {"form": [*"ab"] * 80}
+    assert groups(table, "sex", recode="sex=X where sex=F and form=a") == {"Male", "Female", "X"}

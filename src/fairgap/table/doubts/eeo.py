@@ -9,7 +9,7 @@ from fairgap.core.words import listed
 from fairgap.table.columns.blanks import is_non_answer
 from fairgap.table.columns.labels import label_key
 from fairgap.table.doubts.doubt import Doubt, Ending
-from fairgap.table.doubts.groups import RACE_NAME, SEX_NAME
+from fairgap.table.doubts.groups import RACE_NAME, SEX_NAME, merging_flags
 from fairgap.table.doubts.look import Look
 from fairgap.table.doubts.numeric import flag_each
 from fairgap.table.table import Table
@@ -122,7 +122,7 @@ def race_and_ethnicity(look: Look) -> Iterator[Ending]:
         if name and label_key(other) != label_key(label)
     }
     if merged:
-        flags = flag_each("--recode", race, _merging_rules(table, race, merged))
+        flags = merging_flags(table, race, merged)
         changes = listed((f"{other!r} as {label!r}" for other, label in merged.items()), 6)
         yield SAME_CATEGORY.settle(race, flags, changes=changes)
     label = spellings.get(HISPANIC, [HISPANIC])[0]
@@ -226,16 +226,6 @@ def _read_ethnicity(table: Table, column: str) -> tuple[list[str], list[str]]:
         [label for label in labels if category(RACE, label) == HISPANIC],
         [label for label in labels if category(RACE, label) is None],
     )
-
-
-def _merging_rules(table: Table, race: str, merged: Mapping[str, str]) -> Iterator[str]:
-    """The user's own rules are repeated last, so that they still win."""
-    if race not in table.sources:
-        yield from (f"{label} where {race}={other}" for other, label in merged.items())
-    for rule in table.rules:
-        if rule.startswith(f"{race}="):
-            label, _, conditions = rule.removeprefix(f"{race}=").partition(" where ")
-            yield f"{merged.get(label, label)} where {conditions}"
 
 
 def _stored_as(table: Table, column: str, labels: Sequence[str]) -> Iterator[str]:

@@ -25,7 +25,7 @@ MAYBE_NON_ANSWER = Doubt(
     "In {column!r}, {label} ({people}) may mean that no answer was given. Is it an answer?",
     {"no": "No, these people's group is unknown", "yes": "Yes, take it as it stands"},
 )
-SAME_SEX = Doubt("one_sex_spelt_twice", "In {column!r}, {others} was read as {label!r}.")
+SAME_SEX = Doubt("one_sex_spelt_twice", "In {column!r}, spellings were joined: {changes}.")
 MANY_NUMBERS = Doubt(
     "groups_need_range",
     "{column!r} holds {values:,} different numbers, from {least:g} to {most:g}. With a group for "
@@ -108,7 +108,7 @@ def non_answers(look: Look) -> Iterator[Ending]:
 def spellings_of_sex(look: Look) -> Iterator[Ending]:
     for named in (named for named in look.roles.sensitive if SEX_NAME.search(named.column)):
         column, people, meant = named.column, _people(look, named.column), _meant(look, named)
-        keys = set(map(label_key, people))
+        keys, merged = set(map(label_key, people)), dict[str, str]()
         # In Spanish and Portuguese, M is a woman.
         for spellings in _SEXES if "h" not in keys else ():
             same = [label for label in people if label_key(label) in spellings]
@@ -116,9 +116,12 @@ def spellings_of_sex(look: Look) -> Iterator[Ending]:
             if len(keys & spellings) > 1 and len(meant & spellings) < 2:
                 label = (stated or sorted(same, key=lambda text: (-len(text), text)))[0]
                 others = sorted(text for text in same if label_key(text) != label_key(label))
-                rules = (f"{label} where {column}={other}" for other in others)
-                flags = flag_each("--recode", column, rules)
-                yield SAME_SEX.settle(column, flags, label=label, others=preview(others))
+                merged |= dict.fromkeys(others, label)
+        if merged:
+            changes = listed(f"{other!r} as {label!r}" for other, label in merged.items())
+            yield SAME_SEX.settle(
+                column, merging_flags(look.table, column, merged), changes=changes
+            )
 
 
 def many_numbers(look: Look) -> Iterator[Ending]:
@@ -188,6 +191,17 @@ DETECTORS = (
 def proxy_scale(table: Table) -> int:
     """What the columns of probabilities hold for a certainty. No flag says this."""
     return 100 if any(note.code == PERCENTAGES.code for note in table.notes) else 1
+
+
+def merging_flags(table: Table, column: str, merged: Mapping[str, str]) -> list[str]:
+    """Rules that respell labels. The user's own rules are repeated last, so that they still win."""
+    stored = {} if column in table.sources else merged
+    rules = [f"{label} where {column}={other}" for other, label in stored.items()]
+    for rule in table.rules:
+        if rule.startswith(f"{column}="):
+            label, _, conditions = rule.removeprefix(f"{column}=").partition(" where ")
+            rules.append(f"{merged.get(label, label)} where {conditions}")
+    return flag_each("--recode", column, rules)
 
 
 def _people(look: Look, column: str) -> dict[str, int]:
