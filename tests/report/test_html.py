@@ -36,7 +36,10 @@ def test_the_bytes_do_not_depend_on_the_users_matplotlib_settings(report):
         assert {name: matplotlib.rcParams[name] for name in theirs} == theirs
 
 
-def test_the_report_gives_the_digest_and_a_command_that_repeats_it(report, applicants_file, cli):
+def test_the_report_gives_the_digest_and_a_command_that_repeats_it(
+    report, applicants_file, cli, monkeypatch
+):
+    monkeypatch.chdir(applicants_file.parent)
     pay = report("salaries")
     assert hashlib.sha256(applicants_file.read_bytes()).hexdigest() in pay.html
     command = text_of(re.search(r'<code id="command">(.*?)</code>', pay.html)[1])
