@@ -7,6 +7,7 @@ from pathlib import Path
 import polars as pl
 import pytest
 
+import fairgap
 from fairgap import OpenQuestions, audit
 from fairgap.table.doubts import eeo
 from tests.audit.test_impact import ABOUT
@@ -179,3 +180,15 @@ def test_those_who_leave_a_funnel_are_counted():
         for step in ("stage 1: screen", "stage 2: hired", "first stage to last")
     ]
     assert women == [["80", "40", "50.0%"], ["20", "10", "50.0%"], ["80", "10", "25.0%"]]
+
+
+def test_a_category_with_no_ratio_is_not_said_to_reach_four_fifths():
+    table = {
+        "sex": list("MMMFF"),
+        "screened": [1, 1, 0, 1, 0],
+        "hired": [1, 0, None, None, None],
+        "n": [100, 100, 200, 20, 380],
+    }
+    roles = {"stage": ["screened", "hired"], "sensitive": "sex", "count": "n"}
+    result = fairgap.audit(table, **roles, preset="ll144")
+    assert result.finding("ll144_impact").facts["undefined"] == ["F"]

@@ -11,6 +11,9 @@ from fairgap.measures.derived import change_in_gap
 from fairgap.measures.intervals import contrast_intervals
 from fairgap.measures.rates import Rates
 
+# The confidence with which a small group must lie below every large one.
+SURE = 0.999
+
 
 @dataclass(frozen=True)
 class Spread:
@@ -56,11 +59,21 @@ class Spread:
 
 
 def large_groups(attribute: Attribute, rates: Rates) -> list[int]:
-    """A handful of people would be the highest or lowest by chance, under any score."""
+    """A handful of people would be the highest or lowest by chance, under any score.
+
+    They do count if the first score all but shuts them out, which chance cannot explain.
+    """
+    groups = [group for group in attribute.judged if not np.isnan(rates.estimate[group])]
+    large = [group for group in groups if rates.rows[group] >= TOO_FEW]
+    if not large:
+        return []
+    first = len(rates.estimate) // 2
+    lowest = _extremes(rates, np.array(large) + first)[0]
+    ratios = contrast_intervals(
+        rates, "ratio", np.array(groups) + first, [lowest] * len(groups), SURE
+    )
     return [
-        group
-        for group in attribute.judged
-        if rates.rows[group] >= TOO_FEW and not np.isnan(rates.estimate[group])
+        group for group, high in zip(groups, ratios.high, strict=True) if group in large or high < 1
     ]
 
 

@@ -140,7 +140,8 @@ class AuditFindings:
         large = [replace(a, set_aside=a.set_aside | small_groups(a)) for a in self.attributes]
         among_large = impact_table(((decision, a) for a in large), self.data.reported_measure)
         displaced = list(impact.small_highest(whole, among_large, self._four_fifths_leads))
-        yield from impact.impact_ratios(result.ll144, result.ll144_strata, self.terms)
+        is_funnel = bool(self.data.roles.columns("stage"))
+        yield from impact.impact_ratios(result.ll144, result.ll144_strata, self.terms, is_funnel)
         if displaced or not result.ll144.height:
             yield from impact.adverse_impact(
                 whole, among_large, self.terms, self._four_fifths_leads

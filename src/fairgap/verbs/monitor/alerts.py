@@ -14,7 +14,7 @@ from fairgap.measures.intervals import Estimates, critical_value, difference, ra
 from fairgap.measures.rates import Rates
 from fairgap.verbs.monitor.calendar import PARTIAL, Calendar
 from fairgap.verbs.monitor.periods import Timeline
-from fairgap.verbs.monitor.pools import Pool, pools
+from fairgap.verbs.monitor.pools import ENOUGH, Pool, pools
 from fairgap.verbs.monitor.result import SCHEMAS
 
 STAKES = np.array([0.5, 1, 2, 4])
@@ -171,6 +171,10 @@ def unjudged_frame(
                     and not any(present[index][list(watch.pair)].all() for watch in pairs)
                 ]
             people = round(sum(sizes[index][group] for index in periods))
+            # With this many, the group waits only because its reference has thinned out.
+            later = (size[group] for index, size in sizes.items() if last is None or index > last)
+            if group != main.reference and (waiting := round(sum(later))) >= ENOUGH:
+                people = waiting
             if last is None or people >= MOST_UNJUDGED:
                 keys = {"attribute": timeline.whole.name, "group": main.names[group]}
                 records.append(keys | {"requirement": str(requirement), "people": people})

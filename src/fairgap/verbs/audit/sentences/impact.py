@@ -85,7 +85,9 @@ def stage_losses(conclusions: Sequence[Conclusion], terms: Terms) -> Iterator[Fi
         yield alert("stage_loss", text, losses=clear, **clear[0]).at("who")
 
 
-def impact_ratios(ll144: pl.DataFrame, strata: pl.DataFrame, terms: Terms) -> Iterator[Finding]:
+def impact_ratios(
+    ll144: pl.DataFrame, strata: pl.DataFrame, terms: Terms, is_funnel: bool
+) -> Iterator[Finding]:
     judged = pl.concat([ll144, strata]).filter(set_aside=False)
     order = ("under_2_percent", _ORDER[0], pl.col("by").is_not_null(), "impact_ratio")
     for (measure,), records in judged.group_by("measure", maintain_order=True):
@@ -102,12 +104,23 @@ def impact_ratios(ll144: pl.DataFrame, strata: pl.DataFrame, terms: Terms) -> It
             if below
             else "0.8 or more in every category"
         )
+        undefined = records.filter(pl.col("impact_ratio").is_null(), pl.col("by").is_null())[
+            "group"
+        ].to_list()
+        if undefined and not below:
+            found = f"undefined for {listed(undefined, _MOST_NAMED)}, and otherwise 0.8 or more"
+        is_staged = is_funnel and measure == "selection_rate"
         text = (
-            f"The impact ratio of the {measure.replace('_', ' ')} is "
-            f"{found if ratios.height else 'undefined'}. Local Law 144 sets no pass mark."
+            f"The impact ratio of the {measure.replace('_', ' ')}"
+            f"{' from first to last' if is_staged else ''} is "
+            f"{found if ratios.height else 'undefined'}. "
+            f"{'A single stage can have a lower one. ' if is_staged else ''}"
+            "Local Law 144 sets no pass mark."
         )
         level = alert if below else note
-        yield level("ll144_impact", text, measure=measure, below=below).at("who")
+        yield level("ll144_impact", text, measure=measure, below=below, undefined=undefined).at(
+            "who"
+        )
     highest = ll144.filter(highest=True, under_2_percent=True, set_aside=False)["group"]
     if small := highest.unique(maintain_order=True).to_list():
         text = f"The law allows a category under 2% to be left out, such as {listed(small)}."
