@@ -1,6 +1,6 @@
 """What only the owner of a table can say about it, and the error that asks."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -60,6 +60,15 @@ class OpenQuestions(InputError):
             for answer in question.answers:
                 lines += [f"   {answer.text}:", f"       {spell(answer)}"]
         return lines
+
+
+def repeat_flag(flag: str, values: Iterable[str]) -> list[str]:
+    return [word for value in values for word in (flag, value)]
+
+
+def flag_each(flag: str, column: str, labels: Iterable[str]) -> list[str]:
+    """The flag with COLUMN=LABEL, once for each label."""
+    return repeat_flag(flag, (f"{column}={label}" for label in labels))
 
 
 def values_by_keyword(flags: Sequence[str]) -> dict[str, list[str]]:

@@ -1,5 +1,6 @@
 """Names as they stand in a sentence."""
 
+import re
 from collections.abc import Iterable
 
 
@@ -18,3 +19,8 @@ def capital(text: str) -> str:
 def clipped(text: str, most: int) -> str:
     """At most this many characters. The middle goes, since labels often differ at the end."""
     return text if len(text) <= most else f"{text[: most // 2]}…{text[1 - (most + 1) // 2 :]}"
+
+
+def split_camel_case(name: str) -> str:
+    """'FriskFlag' as 'Frisk Flag'."""
+    return re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name)

@@ -9,6 +9,8 @@
 import re
 from typing import Literal
 
+from fairgap.core.words import split_camel_case
+
 Sense = Literal["good", "bad", "either"]
 
 _HARMS = (
@@ -99,4 +101,4 @@ def _mention(name: str, pattern: str) -> re.Match[str] | None:
 
 
 def _as_words(name: str) -> str:
-    return " ".join(re.findall(r"[a-z]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower()))
+    return " ".join(re.findall(r"[a-z]+", split_camel_case(name).lower()))

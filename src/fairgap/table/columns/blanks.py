@@ -12,6 +12,7 @@ import polars as pl
 
 from fairgap.core.arguments import as_list, as_texts
 from fairgap.core.errors import InputError
+from fairgap.core.words import split_camel_case
 from fairgap.table.columns.labels import as_text, is_number, label_key
 from fairgap.table.options import ReadOptions
 
@@ -194,7 +195,7 @@ def is_only_non_answer(label: str) -> bool:
 
 
 def _as_words(label: str) -> str:
-    return re.sub(r"(?<=[a-z])(?=[A-Z])|[-_\s]+", " ", label).casefold().replace("’", "'")
+    return re.sub(r"[-_\s]+", " ", split_camel_case(label)).casefold().replace("’", "'")
 
 
 def not_missing_keys(not_missing: Any) -> set[str]:

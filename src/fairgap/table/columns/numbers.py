@@ -9,6 +9,7 @@ import polars as pl
 from fairgap.core.errors import InputError
 from fairgap.core.findings import Finding, note
 from fairgap.core.units import CURRENCIES
+from fairgap.core.words import split_camel_case
 
 _SPACES = " \u00a0\u202f'’"
 _ASCII = dict(zip("０１２３４５６７８９．，＋－−", "0123456789.,+--", strict=True))
@@ -198,7 +199,7 @@ def names_an_age(column: str) -> bool:
     >>> [names_an_age(name) for name in ("SubjectAgeGroup", "AGE_2020", "wage", "agency")]
     [True, True, False, False]
     """
-    words = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", column).casefold()
+    words = split_camel_case(column).casefold()
     return bool(re.search(r"(?<![a-z])(agep?|âge|alter|edad|idade|leeftijd)(?![a-z])", words))
 
 

@@ -10,12 +10,13 @@ import polars as pl
 
 from fairgap.core.errors import preview
 from fairgap.core.findings import count
+from fairgap.core.questions import flag_each
 from fairgap.core.words import listed
 from fairgap.table.columns.suspects import SLIP_GAP, blank_codes, is_code, slips, stray_words
 from fairgap.table.doubts import markers, scales
 from fairgap.table.doubts.doubt import Doubt, Ending
 from fairgap.table.doubts.look import Look
-from fairgap.table.doubts.numeric import amounts, flag_each, predictors, unvouched
+from fairgap.table.doubts.numeric import amounts, predictors, unvouched
 from fairgap.table.table import LABEL, NUMBER
 
 BLANK_CODE = Doubt(

@@ -7,7 +7,7 @@ import polars as pl
 
 from fairgap.core.errors import preview
 from fairgap.core.findings import count
-from fairgap.core.questions import Question
+from fairgap.core.questions import Question, flag_each
 from fairgap.core.words import listed
 from fairgap.table.columns.dates import could_be_dates, parse_dates
 from fairgap.table.doubts.doubt import Doubt
@@ -120,7 +120,7 @@ def _stray_days(days: np.ndarray, sizes: np.ndarray, least_gap: int) -> int:
 def _blanking(column: str, labels: pl.Series, strays: np.ndarray, first: float) -> list[str]:
     """Flags that blank the strays, and not the periods that a scheduled run will meet later."""
     if len(labels) <= _MOST_NAMED:
-        return [word for label in labels for word in ("--missing", f"{column}={label}")]
+        return flag_each("--missing", column, labels)
     early, late = strays[strays < first], strays[strays > first]
     limits = [f"<={_iso(early.max())}"] if len(early) else []
     limits += [f">={_iso(late.min())}"] if len(late) else []

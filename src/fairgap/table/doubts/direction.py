@@ -12,7 +12,7 @@ import polars as pl
 
 from fairgap.core.arguments import as_list
 from fairgap.core.errors import preview
-from fairgap.core.questions import Question
+from fairgap.core.questions import Question, repeat_flag
 from fairgap.table.columns.labels import label_key
 from fairgap.table.directions import is_placeholder
 from fairgap.table.doubts.doubt import Doubt, Ending
@@ -155,7 +155,7 @@ class _YesNo:
     def swapped(self) -> list[str]:
         sides = ((self.yes, self.no), (self.no, self.yes))
         rules = (f"{self.column}={new} where {self.column}={old}" for old, new in sides)
-        return [word for rule in rules for word in ("--recode", rule)]
+        return repeat_flag("--recode", rules)
 
 
 @dataclass(frozen=True)

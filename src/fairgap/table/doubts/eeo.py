@@ -4,14 +4,13 @@ import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
 
 from fairgap.core.errors import preview
-from fairgap.core.questions import Question
+from fairgap.core.questions import Question, flag_each
 from fairgap.core.words import listed
 from fairgap.table.columns.blanks import is_non_answer
 from fairgap.table.columns.labels import label_key
 from fairgap.table.doubts.doubt import Doubt, Ending
 from fairgap.table.doubts.groups import RACE_NAME, SEX_NAME, merging_flags
 from fairgap.table.doubts.look import Look
-from fairgap.table.doubts.numeric import flag_each
 from fairgap.table.table import Table
 
 SAME_CATEGORY = Doubt("one_race_spelt_twice", "In {column!r}, spellings were joined: {changes}.")

@@ -6,7 +6,7 @@ from fairgap.core.arguments import as_list
 from fairgap.core.errors import preview
 from fairgap.core.findings import Finding, alert
 from fairgap.core.numbers import percent
-from fairgap.core.questions import Question
+from fairgap.core.questions import Question, repeat_flag
 from fairgap.core.words import listed
 from fairgap.table.doubts.doubt import Doubt, Settlement
 from fairgap.table.doubts.identifiers import (
@@ -95,7 +95,7 @@ def doubtful_factors(look: Look) -> Iterator[Question]:
     is_all = sum(len(evidence) for _, evidence in suspects) == len(_factors(look))
     for doubt, evidence in suspects:
         names, is_only = list(evidence), needs_one and is_all and doubt is suspects[-1][0]
-        keep = [word for name in names for word in ("--as-is", name)]
+        keep = repeat_flag("--as-is", names)
         # --as-is would also undo the reading of codes as levels.
         if coded := [name for name in names if name in look.table.categorical]:
             keep += ["--categorical", ",".join(coded)]

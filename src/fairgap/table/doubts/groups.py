@@ -8,6 +8,7 @@ import numpy as np
 from fairgap.core.arguments import as_texts
 from fairgap.core.errors import preview
 from fairgap.core.findings import count
+from fairgap.core.questions import flag_each
 from fairgap.core.words import listed
 from fairgap.table import hmda
 from fairgap.table.columns.blanks import is_non_answer, is_only_non_answer
@@ -15,7 +16,6 @@ from fairgap.table.columns.labels import is_number, label_key
 from fairgap.table.columns.numbers import names_an_age
 from fairgap.table.doubts.doubt import Doubt, Ending
 from fairgap.table.doubts.look import Look
-from fairgap.table.doubts.numeric import flag_each
 from fairgap.table.groups import MAX_GROUPS, Sensitive
 from fairgap.table.table import Table
 
@@ -95,7 +95,7 @@ def non_answers(look: Look) -> Iterator[Ending]:
             # A blank would be filled, and only the owner may overwrite a refusal.
             sure, unsure = [], [*sure, *unsure]
         if sure:
-            flags = [word for label in sure for word in ("--missing", f"{column}={label}")]
+            flags = flag_each("--missing", column, sure)
             yield NON_ANSWER.settle(
                 column, flags, labels=listed([preview([one]) for one in sure], 6, "or")
             )

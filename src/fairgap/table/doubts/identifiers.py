@@ -5,6 +5,7 @@ import re
 import numpy as np
 import polars as pl
 
+from fairgap.core.words import split_camel_case
 from fairgap.table.columns.suspects import stray_words
 from fairgap.table.doubts.look import Look
 from fairgap.table.table import LABEL, NUMBER
@@ -54,7 +55,7 @@ def spaced(name: str) -> str:
     >>> spaced("OfficerID"), spaced("job_code")
     ('officer id', 'job code')
     """
-    return " ".join(re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name))).casefold()
+    return " ".join(re.findall(r"[^\W_]+", split_camel_case(name))).casefold()
 
 
 def is_identifier(look: Look, name: str) -> bool:

@@ -7,13 +7,14 @@ import polars as pl
 
 from fairgap.core.errors import preview
 from fairgap.core.findings import count
+from fairgap.core.questions import flag_each
 from fairgap.table.columns.blanks import is_only_non_answer
 from fairgap.table.columns.numbers import SPELLINGS
 from fairgap.table.columns.suspects import FEWEST_NUMBERS, stray_words
 from fairgap.table.directions import sense_of_amount
 from fairgap.table.doubts.doubt import Doubt, Ending
 from fairgap.table.doubts.look import Look
-from fairgap.table.doubts.numeric import amounts, flag_each, predictors, unvouched
+from fairgap.table.doubts.numeric import amounts, predictors, unvouched
 from fairgap.table.table import LABEL
 
 BLANK_WORDS = Doubt("blank_words", "In {column!r}, {words} was read as blank.")

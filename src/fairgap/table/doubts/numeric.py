@@ -30,7 +30,3 @@ def unvouched(look: Look, column: str, labels: Iterable[str]) -> list[str]:
     kept = [*as_texts(look.table.not_missing), *look.table.blanks.kept.get(column, ())]
     keys = set(map(label_key, kept))
     return [label for label in labels if label_key(label) not in keys]
-
-
-def flag_each(flag: str, column: str, labels: Iterable[str]) -> list[str]:
-    return [word for label in labels for word in (flag, f"{column}={label}")]

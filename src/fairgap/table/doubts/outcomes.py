@@ -9,8 +9,8 @@ from functools import cached_property
 from fairgap.core.arguments import as_list
 from fairgap.core.errors import InputError, preview
 from fairgap.core.findings import count
-from fairgap.core.questions import Answer, Question
-from fairgap.core.words import listed
+from fairgap.core.questions import Answer, Question, flag_each, repeat_flag
+from fairgap.core.words import listed, split_camel_case
 from fairgap.table import hmda
 from fairgap.table.columns.blanks import not_missing_keys
 from fairgap.table.columns.labels import is_number, label_key
@@ -18,7 +18,7 @@ from fairgap.table.directions import names_only_a_benefit, sense_of_event
 from fairgap.table.doubts.direction import truth_and_score_direction
 from fairgap.table.doubts.doubt import Doubt, Ending
 from fairgap.table.doubts.look import MOST_ROWS, Look
-from fairgap.table.doubts.numeric import flag_each, unvouched
+from fairgap.table.doubts.numeric import unvouched
 from fairgap.table.outcomes import Outcome, read_outcome, yes_no_pair
 
 NOT_RECORDED = Doubt("outcome_not_recorded", "In {column!r}, {value!r} was read as a blank.")
@@ -118,7 +118,7 @@ class OutcomeColumn:
 
     @cached_property
     def undecided(self) -> list[str]:
-        words = (re.sub(r"(?<=[a-z])(?=[A-Z])|[-_]", " ", value) for value in self.unnamed)
+        words = (re.sub(r"[-_]", " ", split_camel_case(value)) for value in self.unnamed)
         values = [v for v, text in zip(self.unnamed, words, strict=True) if _UNDECIDED.search(text)]
         values += [value for value in self.unclear if value not in values]
         return values if self.has_both_sides(values) else []
@@ -162,7 +162,7 @@ class OutcomeColumn:
         return listed([f"{preview([v])} ({self.people[v]:,})" for v in values], MOST_ANSWERS)
 
     def for_each(self, flag: str, values: Iterable[str]) -> list[str]:
-        return _repeat(flag, (f"{self.name}={value}" for value in values))
+        return flag_each(flag, self.name, values)
 
     @property
     def counted(self) -> str:
@@ -213,7 +213,9 @@ def ticked(column: OutcomeColumn) -> Iterator[Question]:
         return
     other = _other_outcome(column, values)
     spellings = [*([""] if column.blanks else []), *column.markers]
-    flags = {"other": _repeat("--recode", (f"{name}={other} where {name}={v}" for v in spellings))}
+    flags = {
+        "other": repeat_flag("--recode", (f"{name}={other} where {name}={v}" for v in spellings))
+    }
     # The other verbs have nothing to say about one outcome.
     if column.look.purpose.verb in ("audit", "monitor", "audit_model"):
         flags["unknown"] = [*column.for_each("--missing", column.markers), "--as-is", name]
@@ -233,7 +235,7 @@ def uncounted(column: OutcomeColumn, doubt: Doubt, values: list[str]) -> Iterato
     if column.role in ("decision", "target") and column.sides[0] and is_alone:
         outcome = column.read(column.people)
         rest = [value for value in rest if outcome and value in outcome.unfavorable]
-        aside = _repeat("--unfavorable", rest) if 0 < len(rest) <= MOST_ANSWERS else aside
+        aside = repeat_flag("--unfavorable", rest) if 0 < len(rest) <= MOST_ANSWERS else aside
     flags = {"aside": aside, "counted": column.for_each("--not-missing", values)}
     counted = column.counted if any(column.sides) else "counted against the value that you name"
     yield doubt.ask(column.name, flags, values=column.describe(values), counted=counted)
@@ -256,8 +258,8 @@ def mortgage_actions(column: OutcomeColumn) -> Iterator[Question]:
         flags["preset"] = ["--preset", hmda.HMDA]
     # An absent side is named too, or the rest would not be set aside.
     flags["codes"] = [
-        *_repeat("--favorable", approvals or ([] if good else hmda.FAVORABLE[:1])),
-        *_repeat("--unfavorable", denials or ([] if bad else hmda.UNFAVORABLE[:1])),
+        *repeat_flag("--favorable", approvals or ([] if good else hmda.FAVORABLE[:1])),
+        *repeat_flag("--unfavorable", denials or ([] if bad else hmda.UNFAVORABLE[:1])),
     ]
     if good or bad:
         flags["counted"] = ["--as-is", column.name]
@@ -441,7 +443,3 @@ def _codes_apart(keys: Collection[str]) -> set[str]:
         if number == max(scale) + 1:
             scale.append(number)
     return {str(number) for number in numbers if not 0 <= number <= max(scale)}
-
-
-def _repeat(flag: str, values: Iterable[str]) -> list[str]:
-    return [word for value in values for word in (flag, value)]

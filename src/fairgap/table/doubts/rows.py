@@ -8,10 +8,10 @@ import numpy as np
 import polars as pl
 
 from fairgap.core.errors import preview
+from fairgap.core.questions import flag_each
 from fairgap.table.columns.labels import Levels
 from fairgap.table.doubts.doubt import Doubt, Ending
 from fairgap.table.doubts.look import Look
-from fairgap.table.doubts.numeric import flag_each
 from fairgap.table.groups import read_groups
 from fairgap.table.table import PEEK_ROWS, ColumnType
 

@@ -10,12 +10,11 @@ import polars as pl
 from fairgap.core.errors import preview
 from fairgap.core.findings import count
 from fairgap.core.numbers import amount
-from fairgap.core.questions import Answer
+from fairgap.core.questions import Answer, flag_each
 from fairgap.core.words import listed
 from fairgap.table.columns.numbers import UNIT
 from fairgap.table.doubts.doubt import Doubt, Ending
 from fairgap.table.doubts.look import Look
-from fairgap.table.doubts.numeric import flag_each
 
 MIXED_SCALES = Doubt(
     "mixed_scales",

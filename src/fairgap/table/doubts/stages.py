@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from fairgap.core.findings import count
-from fairgap.core.questions import Question
+from fairgap.core.questions import Question, flag_each, repeat_flag
 from fairgap.table.doubts.doubt import Doubt
 from fairgap.table.doubts.look import Look
 from fairgap.table.doubts.outcomes import SOUNDS_GOOD
@@ -40,11 +40,11 @@ def stage_order(look: Look) -> Iterator[Question]:
     if not fits and rows <= allowed:
         return
     names, column = [stages[place] for place in order], stages[(returned @ people).argmax()]
-    flags = {"reordered": [word for name in names for word in ("--stage", name)]}
+    flags = {"reordered": repeat_flag("--stage", names)}
     flags = flags if fits else {"waived": _waivers(labels, passed)}
     # A dash that was settled as a blank must stay one.
     markers = look.table.blanks.by_column.get(column, ())
-    blanks = [word for marker in markers for word in ("--missing", f"{column}={marker}")]
+    blanks = flag_each("--missing", column, markers)
     yield ORDER.ask(
         column,
         flags | {"lost": ["--as-is", column, *blanks]},

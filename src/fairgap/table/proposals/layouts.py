@@ -5,6 +5,7 @@ from itertools import pairwise
 
 import numpy as np
 
+from fairgap.core.questions import repeat_flag
 from fairgap.table import hmda
 from fairgap.table.columns.labels import label_key
 from fairgap.table.directions import names_applicants, sense_of_event
@@ -29,7 +30,7 @@ def mortgages(look: Look) -> list[str]:
 def funnel(look: Look, names: list[str]) -> list[str]:
     """Two steps of hiring or more, each as yes or no."""
     stages = [name for name in _stages(names) if _is_yes_no(look, name)]
-    return [word for name in stages for word in ("--stage", name)] if len(stages) > 1 else []
+    return repeat_flag("--stage", stages) if len(stages) > 1 else []
 
 
 def totals(look: Look, names: list[str], takes_stages: bool) -> list[str]:
@@ -42,7 +43,7 @@ def totals(look: Look, names: list[str], takes_stages: bool) -> list[str]:
         counted = [name for name in counted if _never_rises(look, [whole, name])]
         stages = _stages(counted)
         if takes_stages and len(stages) > 1 and _never_rises(look, stages):
-            return [*(word for name in stages for word in ("--stage", name)), "--out-of", whole]
+            return [*repeat_flag("--stage", stages), "--out-of", whole]
         if counted:
             return ["--decision", (stages[-1:] or counted)[0], "--out-of", whole]
     return []
