@@ -50,3 +50,12 @@ def test_an_answer_narrows_the_users_own_choice(ask, saved):
 )
 def test_converted_amounts_and_unequal_jobs_raise_no_question(cli, saved, column, factors):
     assert cli("pay", saved(payroll(column, factors)), *PAY).status == 0
+
+
+def test_amounts_with_a_currency_sign_can_have_mixed_bases(ask, saved):
+    table = {
+        "sex": ["F", "M"] * 40,
+        "pay_basis": ["Hourly"] * 40 + ["Annual"] * 40,
+        "pay": [f"${base + row:,}" for base in (20, 50_000) for row in range(40)],
+    }
+    assert "mixed_scales" in ask("pay", saved(table), "--pay", "pay", "--sensitive", "sex=M")

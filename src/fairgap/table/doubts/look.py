@@ -72,9 +72,10 @@ class Look:
         """Floats or text, as the column's type has it, with null for blanks."""
         return self.table.values(self.cells[column], self.type_of(column))
 
-    def numbers(self, column: str) -> np.ndarray:
-        """Floats, with NaN for blanks and for whatever is no number."""
-        return self.table.values(self.cells[column], NUMBER).to_numpy()
+    def numbers(self, column: str, cells: pl.Series | None = None) -> np.ndarray:
+        """Floats, with NaN for blanks and for whatever is no number. `cells` may be other rows."""
+        read_as = self.type_of(column) if self.type_of(column).kind == "number" else NUMBER
+        return self.table.values(self.cells[column] if cells is None else cells, read_as).to_numpy()
 
     def labels(self, column: str) -> pl.Series:
         """Stripped text, with null for blanks."""

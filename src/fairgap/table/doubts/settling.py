@@ -14,6 +14,7 @@ from fairgap.table.doubts import (
     eeo,
     factors,
     groups,
+    hours,
     names,
     outcomes,
     rows,
@@ -37,6 +38,7 @@ DETECTORS: tuple[Detector, ...] = (
     *dates.DETECTORS,
     *names.DETECTORS,
     *amounts.DETECTORS,
+    *hours.DETECTORS,
     *factors.DETECTORS,
 )
 
