@@ -48,6 +48,7 @@ _KIND_TYPES = {
     "path": "_Path",
     "output": "_Path",
     "number": "float",
+    "money": "float | str",
     "whole": "int",
     "switch": "bool",
     "listed": "str | Iterable[str]",

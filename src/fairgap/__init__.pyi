@@ -477,7 +477,7 @@ def pay(
     id: str | None = None,
     raises: _Path | None = None,
     cap: float = 0.2,
-    budget: float | None = None,
+    budget: float | str | None = None,
     intersect: bool = False,
     set_aside: Label | Iterable[Label] | Mapping[str, Any] | None = None,
     min_group: float | None = None,

@@ -94,3 +94,47 @@ def test_the_file_leads_with_the_identifier_and_gives_the_pay_as_read(tmp_path):
     assert written["expected_pay", "raise"].dtypes == [pl.Int64, pl.Int64]
     with pytest.raises(fairgap.InputError, match="expected_pay"):
         planned(table.with_columns(expected_pay=1), tmp_path)
+
+
+def three_groups():
+    """In each job, B is paid 30% less than A, and H 10% less."""
+    rows = [
+        (group, job, f"${round(pay * share) + 10 * person:,}")
+        for group, share in (("A", 1), ("B", 0.7), ("H", 0.9))
+        for job, pay in (("clerk", 40_000), ("nurse", 60_000))
+        for person in range(20)
+    ]
+    return pl.DataFrame(rows, ["race", "job", "pay"], orient="row")
+
+
+def remedied(folder, **keywords):
+    roles = {"pay": "pay", "sensitive": "race=A", "control": "job"}
+    return fairgap.pay(three_groups(), **roles, raises=folder / "raises.csv", **keywords)
+
+
+def test_the_summary_gives_the_gap_that_the_cap_leaves(tmp_path):
+    result = remedied(tmp_path)
+    finding = result.finding("remedy")
+    assert finding.facts["limit"] == "cap"
+    left = {"B": np.log(0.7 * 1.2), "H": 0}
+    assert finding.facts["gaps_left"] == pytest.approx(left, abs=0.002)
+    assert "15.9%" in finding.text and finding.place
+
+
+@pytest.mark.parametrize("budget", ["$5,000", "5,000", "5000", "5e3", 5000.0])
+def test_a_budget_is_read_as_the_pay_is_and_every_group_s_gap_is_told(tmp_path, budget):
+    result = remedied(tmp_path, budget=budget)
+    assert result.remedy.budget == 5_000 and 4_950 < result.remedy.cost <= 5_000
+    assert [(group.group, group.raised > 0) for group in result.remedy.groups] == [
+        ("B", True),
+        ("H", False),
+    ]
+    text = result.finding("remedy").text
+    assert "H" not in text.partition("listed")[0] and "10.0%" in text
+
+
+@pytest.mark.parametrize("budget", ["€5,000", "5%", "plenty", "-$5", "-5", "inf", ""])
+def test_a_budget_that_is_no_amount_of_the_pay_is_refused(tmp_path, budget):
+    with pytest.raises(fairgap.InputError, match="budget"):
+        remedied(tmp_path, budget=budget)
+    assert not list(tmp_path.iterdir())

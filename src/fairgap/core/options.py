@@ -22,8 +22,9 @@ from fairgap.core.questions import values_by_keyword
 # Names as a list or as one text; and one value, a list, or a mapping for NAME=VALUE.
 Names = str | Sequence[str] | None
 Values = Any
-Kind = Literal["text", "path", "output", "number", "whole", "switch", "listed", "repeated"]
+Kind = Literal["text", "path", "output", "number", "money", "whole", "switch", "listed", "repeated"]
 Returned = TypeVar("Returned")
+_PLAIN = re.compile(r"-?[0-9]*\.?[0-9]*")
 
 
 @dataclass(frozen=True)
@@ -53,7 +54,9 @@ class Flag:
             if not isinstance(value, Integral) or value not in (True, False):
                 raise InputError(f"{flag} is true or false, not {value!r:.60}.")
             return bool(value)
-        if self.kind in ("number", "whole"):
+        if self.kind == "money" and isinstance(value, str) and not _PLAIN.fullmatch(value):
+            return value
+        if self.kind in ("number", "money", "whole"):
             amount = as_number(value, flag, *self.limits)
             if self.kind == "whole" and amount % 1:
                 raise InputError(f"{flag} takes a whole number, not {value!r}.")
@@ -161,6 +164,11 @@ def number(
     help: str, default: float | None = None, least: float = -math.inf, most: float = math.inf
 ) -> Any:
     return _field(Flag("number", help, default, limits=(least, most)))
+
+
+def money(help: str) -> Any:
+    """A number, or text such as '$50,000' that the verb reads as it does the table's cells."""
+    return _field(Flag("money", help, limits=(0, math.inf)))
 
 
 def whole(help: str, default: int | None = None, least: int = 0, most: int = 2**32 - 1) -> Any:

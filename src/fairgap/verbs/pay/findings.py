@@ -17,7 +17,8 @@ from fairgap.narrative.conclusions import certainty, next_step
 from fairgap.narrative.regression import RegressionFindings
 from fairgap.narrative.terms import Terms, apart
 from fairgap.narrative.unknown_groups import unknown_groups
-from fairgap.verbs.pay.result import PayResult, Remedy
+from fairgap.regression.raises import CLOSED
+from fairgap.verbs.pay.result import GroupRemedy, PayResult, Remedy
 
 _DOUBTS = {
     "unclear": ", which could be chance",
@@ -175,6 +176,14 @@ def _references(attributes: Sequence[Attribute], terms: Terms) -> Iterator[Findi
             yield note("default_reference", text, attribute=attribute.name, reference=reference)
 
 
+def _gap_left(group: GroupRemedy) -> str:
+    if group.gap_after > -CLOSED:
+        return f"{group.group} is no longer behind"
+    logs = Logarithm()
+    before, after = (logs.gap(logs.size(gap), "") for gap in (group.gap_before, group.gap_after))
+    return f"{group.group} is still {after} behind" + (f" (from {before})" * (before != after))
+
+
 def _remedy(remedy: Remedy, unit: Unit, path: str, terms: Terms) -> Iterator[Finding]:
     facts = {name: value for name, value in vars(remedy).items() if not isinstance(value, list)}
     if not remedy.groups:
@@ -183,24 +192,28 @@ def _remedy(remedy: Remedy, unit: Unit, path: str, terms: Terms) -> Iterator[Fin
         )
         yield note("remedy", text, **facts).at("next")
         return
-    groups, logs = listed(group.group for group in remedy.groups), Logarithm()
-    raised, cost = terms.people(remedy.raised), unit.value(remedy.cost)
-    text = f"Raises for {raised} in {groups}, listed in {path}, cost {cost}"
+    groups = listed(group.group for group in remedy.groups)
+    getting = [f"{terms.people(g.raised)} in {g.group}" for g in remedy.groups if g.raised]
+    text = (
+        f"Raises for {listed(getting, len(getting))}, listed in {path}, cost "
+        f"{unit.value(remedy.cost)}"
+        if getting
+        else "Nobody is raised"
+    )
     if remedy.closed:
         text += " and close the gap among comparable people."
     else:
-        before, after = (
-            logs.gap(logs.size(gap), "") for gap in (remedy.gap_before, remedy.gap_after)
-        )
         limit = {
-            "budget": "the budget",
-            "cap": f"a cap of {100 * remedy.cap:g}% on each raise",
-            "expected_pay": "each person's expected pay",
+            "budget": "the budget allows no more",
+            "cap": f"no raise may pass the cap of {100 * remedy.cap:g}%",
+            "expected_pay": "nobody is raised past their expected pay",
         }[str(remedy.limit)]
+        left = [_gap_left(group) for group in remedy.groups]
         text += (
-            f". They take the shortfall for {remedy.group} from {before} to {after}, as far as "
-            f"{limit} allows."
+            f". The gap among comparable people stays open, because {limit}: "
+            f"{listed(left, len(left))}."
         )
+        facts["gaps_left"] = {group.group: group.gap_after for group in remedy.groups}
     among = "their group" if len(remedy.groups) > 1 else groups
     text += (
         f" The same percentage for each person in {among} "

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from fairgap.analysis.explanation.options import SHARED_ROLES
 from fairgap.analysis.groups.options import LeadOptions
 from fairgap.core.errors import InputError
-from fairgap.core.options import ChanceOptions, Options, group, number, output, text
+from fairgap.core.options import ChanceOptions, Options, group, money, number, output, text
 from fairgap.table.options import ReadOptions, RoleOptions
 
 CAP = 0.2
@@ -28,7 +28,7 @@ class PayOptions(Options):
     roles: PayRoles = group(PayRoles, only=("pay", "bonus", *SHARED_ROLES, "id"))
     raises: str | None = output("Write the table with raises for the underpaid that close the gap.")
     cap: float = number("The largest raise, as a share of a person's pay.", CAP, 0, 1e6)
-    budget: float | None = number("The most that the raises may cost, in the pay's unit.", least=0)
+    budget: float | str | None = money("The most that the raises may cost, in the pay's unit.")
     groups: LeadOptions = group(LeadOptions, without=("share",))
     chance: ChanceOptions = group(ChanceOptions)
     reading: ReadOptions = group(ReadOptions)

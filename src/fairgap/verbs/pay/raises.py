@@ -10,10 +10,12 @@ from fairgap.analysis.explanation.explanation import Specification
 from fairgap.analysis.explanation.influence import table_rows
 from fairgap.analysis.reading.reading import Reading
 from fairgap.core.errors import InputError
+from fairgap.core.units import Unit
 from fairgap.regression.adjusted import Adjustment
 from fairgap.regression.design import Factor
 from fairgap.regression.fit import regress
 from fairgap.regression.raises import CLOSED, PayGaps, decimals_of, expected_pay
+from fairgap.table.columns.numbers import parse_amounts
 from fairgap.table.groups import parse_sensitive
 from fairgap.table.output import write_table
 from fairgap.verbs.pay.options import PayOptions
@@ -58,7 +60,8 @@ def write_raises(data: Reading, question: Specification, options: PayOptions) ->
         pulls=np.array(pulls).reshape(-1, len(pay)),
         members=codes[:, None] == sample.likeliest,
     )
-    raises, equal = plan.raises(options.budget), plan.equal_raises()
+    budget = _budget(data, options.budget)
+    raises, equal = plan.raises(budget), plan.equal_raises()
     refitted = replace(adjustment, sample=replace(sample, outcome=np.log(pay + raises)))
     after, rows = refitted.contrasts["difference"].estimate, table_rows(data)[sample.places]
     _write(data, rows, plan, raises, str(options.raises))
@@ -76,7 +79,7 @@ def write_raises(data: Reading, question: Specification, options: PayOptions) ->
         limit=_limit(plan, raises, is_open) if is_open.any() else None,
         without_peer=int(np.isnan(expected[plan.members.any(axis=0)]).sum()),
         cap=options.cap,
-        budget=options.budget,
+        budget=budget,
         payroll=float(np.nansum(data.tally.outcomes["score"])),
         largest_share=float(np.max(raises / pay)),
         equal_cost=float(equal.sum()),
@@ -93,6 +96,20 @@ def write_raises(data: Reading, question: Specification, options: PayOptions) ->
         categories=list(_categories(data, sample.places, raises, equal)),
         underpaid_rows=(rows[_studentised(adjustment) < -2] + 1).tolist(),
     )
+
+
+def _budget(data: Reading, given: float | str | None) -> float | None:
+    if not isinstance(given, str):
+        return given
+    amounts, units = parse_amounts(pl.Series([given.strip()]), data.table.decimal or ".")
+    amount, unit, own = amounts[0], units[0], data.reported_measure.unit.symbol
+    is_foreign = unit in ("%", "hours") or (unit and own and unit != own)
+    if amount is None or not 0 <= amount < np.inf or is_foreign:
+        example = Unit(own).value(50_000)
+        raise InputError(
+            f"--budget takes an amount in the pay's unit, such as {example}, not {given!r:.60}."
+        )
+    return amount
 
 
 def _limit(plan: PayGaps, raises: np.ndarray, is_open: np.ndarray) -> str:
