@@ -1,5 +1,6 @@
 """Funnels: a requirement covers each stage, and first to last allows for those who leave."""
 
+import re
 from itertools import product
 
 import numpy as np
@@ -9,7 +10,8 @@ from pytest import approx
 from statsmodels.duration.survfunc import SurvfuncRight
 
 from fairgap import InputError, audit
-from tests.audit.lookup import counted, facts, one
+from fairgap.verbs.audit.page import describe
+from tests.audit.lookup import counted, facts, one, said
 
 ROLES = {"stage": ["screened", "hired"], "sensitive": "sex=M"}
 FOUR_FIFTHS = "selection_rate.ratio>=0.8"
@@ -141,14 +143,103 @@ def test_estimates_for_unknown_groups_allow_for_leaving():
     assert set(result.requirements["stage"]) == {None, "screened", "hired"}
 
 
-def test_controls_are_refused_only_where_leaving_moves_the_gap():
-    def adjusted(**groups):
-        table = funnel(**groups).with_columns(years=pl.int_range(pl.len()) % 7 + 0.5)
-        return audit(table, **ROLES, control="years").adjusted
+def summary(result):
+    return " ".join(finding.text for finding in result.findings if finding.place)
 
-    assert adjusted(M=EVEN["M"], F=(600, 2, 299, 299)).height
-    with pytest.raises(InputError, match="control"):
-        adjusted(**EVEN)
+
+def exhibits(result):
+    return [exhibit for section in describe(result).sections for exhibit in section.exhibits]
+
+
+USUAL = (300, 0, 150, 150)
+
+
+@pytest.mark.parametrize("failed", [100, 0])
+@pytest.mark.parametrize(("gone", "other"), ["MF", "FM"])
+def test_a_group_whose_passers_all_left_is_named_as_that(gone, other, failed):
+    result = audit(funnel(**{gone: (failed, 100, 0, 0), other: USUAL}), **ROLES)
+    record = one(result.impact, group=gone, outcome=WHOLE)
+    assert (record["n"], record["left"]) == (100 + failed, approx(100 / (100 + failed)))
+    assert record["rate"] is record["below_four_fifths"] is None
+    assert facts(result, "few_stayed")[0]["groups"] == {gone: 0}
+    assert "left" in one(result.rates, group=gone)["reason"]
+    if failed:
+        assert re.findall(r"\b[MF]\b", said(result, "next_step")) == [gone]
+    [table] = (each.table for each in exhibits(result) if each.name == "funnel:sex")
+    assert {row[0]: row[-1] for row in table.rows}[gone] == ("50.0%" if failed else "100.0%")
+
+
+@pytest.mark.parametrize("preset", [None, "ll144"])
+@pytest.mark.parametrize("few", [(100, 99, 0, 1), (500, 499, 0, 1)])
+def test_one_who_stayed_sets_no_standard(few, preset):
+    table = funnel(M=USUAL, F=USUAL, X=few, unknown=(3, 1, 1, 1))
+    result = audit(table, stage=ROLES["stage"], sensitive="sex", preset=preset)
+    assert not result.impact["below_four_fifths"].any()
+    assert "X" not in {*result.conclusions["reference"], *result.ll144.filter("highest")["group"]}
+    whole = result.conclusions.filter(pl.col("by").is_null(), outcome=WHOLE)
+    assert one(whole, group="X")["status"] == "too_few"
+    assert one(result.impact, group="X", outcome=WHOLE)["stayers"] == 1
+    assert one(result.impact, group="X", outcome="screened")["stayers"] is None
+    assert not facts(result, "adverse_impact")
+    assert not any(each["below"] for each in facts(result, "ll144_impact"))
+    assert result.finding("few_stayed").facts["groups"] == {"X": 1}
+    assert result.finding("few_stayed") in describe(result).summary.certainty
+
+
+def test_a_group_that_few_pass_is_not_one_that_few_stay_in():
+    result = audit(funnel(M=(990, 1, 3, 6), F=(990, 1, 7, 2)), **ROLES)
+    assert not facts(result, "few_stayed")
+    assert one(result.impact, group="F", outcome=WHOLE)["reference"] == "M"
+
+
+def test_each_stage_s_conclusions_have_their_own_title():
+    result = audit(funnel(**EVEN, unknown=(30, 10, 10, 10)), **ROLES)
+    tables = {e.title: e.table for e in exhibits(result) if e.name.startswith("conclusions")}
+    assert [("screened" in title) + 2 * ("hired" in title) for title in sorted(tables)] == [2, 1, 0]
+    # All 60 of unknown sex entered, and only 20 were judged at hiring.
+    assert [len(tables[title].rows) for title in sorted(tables)] == [2, 2, 3]
+
+
+def test_where_leaving_moves_the_gap_each_stage_is_adjusted():
+    def with_jobs(**jobs):
+        return pl.concat(funnel(**g).with_columns(job=pl.lit(job)) for job, g in jobs.items())
+
+    # Within each job, 20 points fewer women are hired, and screening is even.
+    table = with_jobs(
+        cook={"M": (100, 0, 20, 80), "F": (400, 300, 40, 60)},
+        clerk={"M": (400, 0, 240, 160), "F": (100, 50, 40, 10)},
+    )
+    result = audit(table, **ROLES, control="job")
+    adjusted = result.conclusions.filter("adjusted")
+    assert dict(adjusted.select("outcome", "status").rows()) == {
+        "hired": "worse",
+        "screened": "unclear",
+    }
+    alone = audit(table.drop_nulls("hired"), decision="hired", sensitive="sex=M", control="job")
+    hired = one(adjusted, outcome="hired")["estimate"]
+    assert hired == approx(one(alone.adjusted, group="F")["estimate"]) == approx(-0.2, abs=0.02)
+    assert result.adjusted.is_empty()
+    assert result.finding("adjusted_stage_gaps").text in summary(result)
+    assert result._repr_html_()
+
+
+@pytest.mark.parametrize(
+    ("women", "whole"), [((600, 2, 299, 299), True), ((600, 600, 0, 0), False)]
+)
+def test_first_to_last_is_adjusted_only_where_leaving_does_not_matter(women, whole):
+    table = funnel(M=EVEN["M"], F=women).with_columns(
+        years=pl.int_range(pl.len()) % 7 + 0.5, site=pl.int_range(pl.len()) % 2
+    )
+    result = audit(table, **ROLES, control="years", by="site")
+    assert (WHOLE in result.comparisons.filter("adjusted")["outcome"]) == whole
+
+
+def test_a_refusal_gives_the_audit_of_each_stage():
+    table = funnel(**EVEN).with_columns(years=pl.int_range(pl.len()) % 7)
+    with pytest.raises(InputError, match=r"decision` screened.*decision` hired `where` screened="):
+        audit(table, **ROLES, explain="years")
+    hiring = audit(table, decision="hired", where="screened=1", sensitive="sex=M", explain="years")
+    assert one(hiring.rates, group="F")["n"] == 200
 
 
 def test_the_tables_of_local_law_144_count_real_people():

@@ -288,10 +288,17 @@ def test_ranges_and_codes_are_named_in_words(values, reference, names):
     assert all(name in text for name in names) and ".." not in text
 
 
-@pytest.mark.parametrize("column", ["approve", "survived", "y"])
+@pytest.mark.parametrize("column", ["approve", "survival", "y"])
 def test_no_columns_name_is_bent_into_a_verb(column):
     result = audit(selected(a=(80, 100), b=(40, 100)).rename({"d": column}), decision=column)
     assert not re.search(rf"\b{column}\b", summary(result))
+
+
+@pytest.mark.parametrize(("column", "side"), [("survived", "favorable"), ("died", "unfavorable")])
+def test_what_people_did_themselves_needs_no_was(column, side):
+    rows = selected(a=(80, 100), b=(40, 100)).rename({"d": column})
+    text = summary(audit(rows, decision=column, **{side: 1}))
+    assert re.search(rf"group {column} \w+ often.*% of [ab] {column},", text, re.DOTALL)
 
 
 def test_an_amounts_interval_has_the_same_places_at_both_ends():

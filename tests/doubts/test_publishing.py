@@ -180,6 +180,8 @@ def test_those_who_leave_a_funnel_are_counted():
         for step in ("stage 1: screen", "stage 2: hired", "first stage to last")
     ]
     assert women == [["80", "40", "50.0%"], ["20", "10", "50.0%"], ["80", "10", "25.0%"]]
+    titles = re.findall(r"<h3>([^<]*)</h3>\s*<p[^>]*>[^<]*left between stages", page)
+    assert len(titles) == 3 and all(title.endswith("first stage to last") for title in titles)
 
 
 def test_a_category_with_no_ratio_is_not_said_to_reach_four_fifths():

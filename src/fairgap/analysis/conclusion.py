@@ -111,7 +111,8 @@ class Conclusion:
         is_better = self.stands_out and not self.strongest.is_adverse
         is_better &= self.comparison.measure.has_direction
         in_logs = isinstance(self.comparison.measure.unit, Logarithm)
-        if is_standard or in_logs or self.gap.rows < FEWEST_TO_SET_STANDARD or not is_better:
+        is_handful = self.comparison.rests_on[self.gap.at] < FEWEST_TO_SET_STANDARD
+        if is_standard or in_logs or is_handful or not is_better:
             return self
         turned = {method: gap.from_other_side() for method, gap in self.by_method.items()}
         return replace(
@@ -273,7 +274,7 @@ def _status(gaps: Sequence[Gap]) -> Status:
 
 
 def _smaller_side(gap: Gap) -> float:
-    return min(gap.rows, gap.comparison.sizes[gap.comparison.reference])
+    return float(gap.comparison.rests_on[[gap.at, gap.comparison.reference]].min())
 
 
 def _baseline(gap: Gap) -> float:

@@ -88,6 +88,10 @@ class Comparison:
         """How many rows each group's figure counts."""
         return (self.raw or self.rates).rows
 
+    @property
+    def rests_on(self) -> np.ndarray:
+        return (self.raw or self.rates).rests_on
+
     def title(self, group: int) -> str:
         name = self.labels[group]
         return self.titles.get(name) or group_title(self.attribute, name)
@@ -163,6 +167,8 @@ class Comparison:
         among = f" where {self.by} is {self.slice}" if self.by else ""
         if self.by == BLANKS:
             among = f" among the {self.slice} rows"
+        if self.rates.fewer_stayed_than(1)[at]:
+            return f"all of {label}{among} who were still in the running left before the last stage"
         if self.method == "proxy_linear" and self.measure.estimator:
             return f"a regression on the probabilities gives no {self.measure.label}"
         if self.method.startswith("proxy_") and self.rates.weight[at] > 0:

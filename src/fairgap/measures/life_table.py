@@ -2,6 +2,8 @@
 among those who were judged at it (Kaplan and Meier 1958).
 """
 
+from dataclasses import replace
+
 import numpy as np
 
 from fairgap.measures.measure import Measure
@@ -45,6 +47,16 @@ def linearise_life_table(
     counted = scaled(counted, _share(tally.assessed_rows @ matrix, tally.rows @ counted))
     direction = _oriented(measure, np.ones(1)) - _oriented(measure, np.zeros(1))
     return _oriented(measure, _through(passed, judged)), influence * direction[0], counted
+
+
+def stayers(tally: Tally, matrix: Matrix, subset: str) -> np.ndarray:
+    """The fewest of each group who were judged at a stage that half or more had left before.
+
+    Infinite where most stayed, since the group's own size then says what its rate rests on.
+    """
+    passed, judged = _sums(replace(tally, weight=tally.rows * tally.in_subset(subset)), matrix)
+    stayed = np.cumprod(_share(judged[1:], passed[:-1]), axis=0)
+    return np.where((passed[:-1] > 0) & (stayed <= 0.5), judged[1:], np.inf).min(axis=0)
 
 
 def _sums(tally: Tally, matrix: Matrix) -> tuple[np.ndarray, np.ndarray]:

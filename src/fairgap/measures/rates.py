@@ -30,6 +30,16 @@ class Rates:
     # Degrees of freedom: infinite for a proportion over independent rows.
     freedom: np.ndarray
     is_proportion: bool
+    # In a funnel that people leave, as `life_table.stayers` counts them.
+    stayers: np.ndarray | None = None
+
+    @property
+    def rests_on(self) -> np.ndarray:
+        """The rows, or only those who stayed if most left."""
+        return self.rows if self.stayers is None else np.fmin(self.rows, self.stayers)
+
+    def fewer_stayed_than(self, least: int) -> np.ndarray:
+        return np.zeros(len(self.rows), bool) if self.stayers is None else self.stayers < least
 
     @property
     def se(self) -> np.ndarray:
@@ -39,7 +49,8 @@ class Rates:
         index = np.asarray(columns)
         covariance = self.covariance[np.ix_(index, index)]
         sizes = (self.rows[index], self.weight[index], self.size[index], self.freedom[index])
-        return Rates(self.estimate[index], covariance, *sizes, self.is_proportion)
+        stayers = None if self.stayers is None else self.stayers[index]
+        return Rates(self.estimate[index], covariance, *sizes, self.is_proportion, stayers)
 
 
 def estimate_rates(tally: Tally, matrix: Matrix, measure: Measure, subset: str = "all") -> Rates:

@@ -17,7 +17,7 @@ Each function takes conclusions in their ranked order.
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
-from fairgap.analysis.conclusion import Conclusion, any_can_lead, first_of_each
+from fairgap.analysis.conclusion import TOO_FEW, Conclusion, any_can_lead, first_of_each
 from fairgap.core import numbers
 from fairgap.core.findings import Finding, alert, caution, count, note
 from fairgap.core.words import capital, listed
@@ -199,8 +199,9 @@ def when_nothing_stands_out(
         text = "By the limit that you set, nothing calls" if passes else "Nothing here calls"
         return next_step("repeat", f"{text} for action. Look again when there are new rows.")
     places = (
-        each.gap.title + Terms().where(each.comparison.by, each.comparison.slice)
+        title + Terms().where(each.comparison.by, each.comparison.slice)
         for each in still_open
+        for title in _short_of_rows(each)
     )
     groups = listed(dict.fromkeys([*places, *aside]), 3)
     text = "Gather more rows, such as another period's, before you rely on this"
@@ -257,6 +258,13 @@ def gap_facts(conclusion: Conclusion) -> dict[str, Any]:
     }
 
 
+def _short_of_rows(conclusion: Conclusion) -> list[str]:
+    """The side that has too few, which may be the reference; or else the group."""
+    gap, comparison = conclusion.gap, conclusion.comparison
+    short = [side for side in (gap.at, comparison.reference) if comparison.rests_on[side] < TOO_FEW]
+    return list(map(comparison.title, short or [gap.at]))
+
+
 def _claim(conclusion: Conclusion, terms: Terms, rider: str) -> str:
     gap, is_sure = conclusion.strongest, conclusion.is_clear
     comparison, attribute = gap.comparison, terms.column(gap.comparison.attribute)
@@ -271,9 +279,10 @@ def _claim(conclusion: Conclusion, terms: Terms, rider: str) -> str:
     often = "less" if gap.estimate < 0 else "more"
     if fact := terms.fact(comparison.measure, "is" if is_sure else "may be"):
         claim = f"{fact} {often} often for {group} than for {reference}{where}"
-    elif event := terms.event(comparison.measure):
+    elif terms.event(comparison.measure):
         verb = "may have been" if not is_sure else "were" if terms.noun else "was"
-        claim = f"{group} {verb} {event} {often} often than {reference}{where}"
+        happened = terms.happened(comparison.measure, verb)
+        claim = f"{group} {happened} {often} often than {reference}{where}"
     else:
         claim = (
             f"{terms.quantity(comparison)} {'is' if is_sure else 'may be'} "
@@ -316,9 +325,10 @@ def _gap_in_words(conclusion: Conclusion, terms: Terms, setting: str = "") -> st
             f"{opening}, {fact} for {measure.unit.value(gap.rate)} of {gap.title}, against "
             f"{measure.unit.value(gap.reference_rate)} of {gap.reference_title}"
         )
-    elif event := terms.event(measure):
+    elif terms.event(measure):
+        happened = terms.happened(measure, "were")
         text = (
-            f"{opening}, {measure.unit.value(gap.rate)} of {gap.title} were {event}, against "
+            f"{opening}, {measure.unit.value(gap.rate)} of {gap.title} {happened}, against "
             f"{measure.unit.value(gap.reference_rate)} of {gap.reference_title}"
         )
         if not measure.higher_is_better and min(gap.rate, gap.reference_rate) > 0:

@@ -1,6 +1,6 @@
 """What happened to the people whom a decision counts, if its name or its value says so.
 
-Only a word that fits "they were ..." is used. No other name is bent into a verb.
+Only a word that fits "they were ..." or "they ..." is used. No other name is bent into a verb.
 
 >>> event_of("FRISKED_FLAG", ["Y"]), event_of("status", ["Laid off"]), event_of("approve", ["1"])
 ('frisked', 'laid off', None)
@@ -23,6 +23,7 @@ _EVENT = re.compile(f"(?:is |was |got |loan |application )?({_AT_WORK}|{_ELSEWHE
 _EMPLOYMENT = re.compile(
     rf"\b({_AT_WORK}|hire|hiring|interview|promotion|lay ?offs?|rif|job offer)\b"
 )
+_DEEDS = {"survived", "died", "recovered", "graduated", "dropped out", "defaulted", "reoffended"}
 _YES = {"1", "1 0", "true", "yes", "y"}
 
 
@@ -34,6 +35,13 @@ def event_of(column: str, values: Sequence[str], label: str = "") -> str | None:
             return label if _EVENT.fullmatch(label.lower().split()[0]) else _event(label)
         return _event(label or column)
     return _event(keys.pop()) if len(keys) == 1 else None
+
+
+def deed_of(column: str, values: Sequence[str], label: str = "") -> str | None:
+    """What the people did themselves, as in 'they survived'."""
+    keys = set(map(_words, values))
+    names = {_words(label or column)} if keys and keys <= _YES else keys
+    return names.pop() if len(names) == 1 and names <= _DEEDS else None
 
 
 def is_about_work(*names: str) -> bool:

@@ -1,6 +1,6 @@
 """The user's words for what is compared, and gaps in words that need no sign."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -10,7 +10,7 @@ from fairgap.core.numbers import is_number
 from fairgap.core.units import Logarithm
 from fairgap.measures.comparison import Comparison, Gap
 from fairgap.measures.measure import Measure
-from fairgap.narrative.events import event_of
+from fairgap.narrative.events import deed_of, event_of
 from fairgap.table.groups import group_title
 from fairgap.table.hmda import HMDA, is_approval
 
@@ -38,6 +38,8 @@ class Terms:
     benefit: str = "given the good outcome"
     harm: str = "given the bad outcome"
     is_harm: bool = False
+    # What follows "they" instead, for the benefit and the harm: 'survived', 'died'.
+    deeds: Sequence[str | None] = (None, None)
     # For a decision that could go either way, with no word on which: its column and its yes.
     undirected: tuple[str, str] | None = None
     # How a slice is named.
@@ -65,6 +67,10 @@ class Terms:
             benefit=benefit or cls.benefit,
             harm=harm or cls.harm,
             is_harm=scope.adverse,
+            deeds=tuple(
+                None if scope.stages else deed_of(column, values, scope.labels.get(column, ""))
+                for values in (scope.favorable, scope.unfavorable)
+            ),
             undirected=undirected,
         )
 
@@ -118,6 +124,12 @@ class Terms:
             return None
         return self.benefit if measure.higher_is_better else self.harm
 
+    def happened(self, measure: Measure, verb: str) -> str:
+        """The event after a `verb` such as 'was' or 'may have been', which a deed does without."""
+        if deed := self.deeds[not measure.higher_is_better]:
+            return " ".join([*verb.split()[:-1], deed])
+        return f"{verb} {self.event(measure)}"
+
     def quantity(self, comparison: Comparison) -> str:
         """'median pay', or just 'pay' for a gap that is no difference between plain averages."""
         measure = comparison.measure
@@ -136,8 +148,8 @@ class Terms:
         often = f"{size(measure, gap.estimate)} {'less' if gap.estimate < 0 else 'more'} often"
         if fact := self.fact(measure):
             return f"{fact} {often} for {gap.title} than for {gap.reference_title}"
-        if event := self.event(measure):
-            return f"{gap.title} was {event} {often} than {gap.reference_title}"
+        if self.event(measure):
+            return f"{gap.title} {self.happened(measure, 'was')} {often} than {gap.reference_title}"
         if measure.is_proportion:
             return standing(gap)
         return (

@@ -6,6 +6,7 @@ from itertools import combinations, compress
 
 import numpy as np
 
+from fairgap.analysis.conclusion import FEWEST_TO_SET_STANDARD
 from fairgap.analysis.groups.attribute import Attribute
 from fairgap.analysis.groups.options import GroupOptions
 from fairgap.analysis.reading.reading import Reading
@@ -13,6 +14,7 @@ from fairgap.core.errors import InputError, suggest
 from fairgap.measures.bounds import Candidates, PartlyKnown
 from fairgap.measures.definitions import MEASURES
 from fairgap.measures.membership import Membership
+from fairgap.measures.rates import Rates
 from fairgap.measures.tally import merge_cells
 from fairgap.table.columns.labels import label_key
 from fairgap.table.groups import Groups, intersect
@@ -93,10 +95,16 @@ def _attribute(
             f"{names[groups.reference]!r} is the reference of {name!r}, so it cannot be set aside."
         )
     membership = Membership.of_codes(name, names, groups.reference, known.tally, known.codes)
-    if highest_reference and not groups.reference_named:
-        rates = membership.rates(MEASURES["selection_rate"]).estimate[:-1]
-        highest = highest_group(rates, [group not in aside for group in names])
-        membership = Membership.of_codes(name, names, highest, known.tally, known.codes)
+    if not groups.reference_named and (highest_reference or known.tally.stages is not None):
+        rates = membership.rates(MEASURES["selection_rate"])
+        eligible = may_set_standard([group not in aside for group in names], rates)
+        reference = groups.reference
+        if highest_reference:
+            reference = highest_group(rates.estimate[:-1], eligible)
+        elif not eligible[reference] and any(eligible):
+            # Names come largest first.
+            reference = eligible.index(True)
+        membership = Membership.of_codes(name, names, reference, known.tally, known.codes)
     return Attribute(
         name,
         {"known": membership},
@@ -108,6 +116,13 @@ def _attribute(
         set_aside=frozenset(aside),
         notes=groups.notes,
     )
+
+
+def may_set_standard(eligible: Sequence[bool], rates: Rates) -> list[bool]:
+    """Less the groups whose rate rests on a handful who stayed in a funnel, unless all do."""
+    is_handful = rates.fewer_stayed_than(FEWEST_TO_SET_STANDARD)[: len(eligible)]
+    others = np.logical_and(eligible, ~is_handful)
+    return others.tolist() if others.any() else list(eligible)
 
 
 def highest_group(rates: np.ndarray, eligible: Sequence[bool]) -> int:

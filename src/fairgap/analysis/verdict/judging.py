@@ -189,8 +189,8 @@ def _verdict(evidence: Evidence, odds: float) -> Verdict:
     low, high = _against_hardest(ends, wanted)
     # A failure that a larger group shows by itself is not quoted against a handful of people.
     fails = zip(evidence.references, wanted.judge(*ends) == FAIL, strict=True)
-    large = [at for at, fail in fails if fail and rates.rows[at] >= TOO_FEW]
-    if large and rates.rows[reference] < TOO_FEW:
+    large = [at for at, fail in fails if fail and rates.rests_on[at] >= TOO_FEW]
+    if large and rates.rests_on[reference] < TOO_FEW:
         reference = _hardest(rates.estimate, large, wanted)
         low, high = ends[:, evidence.references.index(reference)]
     estimate = plain.estimate[evidence.references.index(reference)]

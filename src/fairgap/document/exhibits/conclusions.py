@@ -56,7 +56,8 @@ def conclusion_exhibits(
         table = _Table(
             wording, records, differences.filter(*asked), key or ("slice" if by else None), unit
         )
-        setting = " among comparable people" if adjusted else ""
+        setting = wording.terms.at_stage(table.stage)
+        setting += " among comparable people" if adjusted else ""
         setting += f", in each {wording.column(by)}" if by else ""
         yield Exhibit(
             ":".join(
@@ -86,6 +87,8 @@ class _Table:
             first[n] for n in ("attribute", "adjusted", "by")
         )
         self.measure: Measure = wording.measure(first["measure"], first["outcome"], unit)
+        is_stage = wording.scope and first["outcome"] in wording.scope.stages
+        self.stage = first["outcome"] if is_stage else None
         self.form = gap_scale(self.measure).form
         # By the value of the key, the method and the group: its gap; and its size and rate.
         self.gaps: dict[tuple[object, ...], Record] = {}
@@ -142,9 +145,10 @@ class _Table:
             yield opening | level | self._gap(value, record)
         scope = self.wording.scope
         unknown = scope.unknown_rows.get(self.attribute) if scope else None
+        # The count is of the whole table, and not all of them reach a stage.
         if (
             unknown
-            and not (self.key or self.is_adjusted)
+            and not (self.key or self.is_adjusted or self.stage)
             and "known" in (first["method"], *self.methods)
         ):
             size = Cell(numbers.whole(unknown), numbers.percent(unknown / self.wording.rows))

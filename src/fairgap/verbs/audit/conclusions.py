@@ -21,6 +21,7 @@ class Conclusions:
     raw: list[Conclusion]
     adjusted: list[Conclusion]
     at_stages: list[Conclusion]
+    adjusted_at_stages: list[Conclusion]
     in_strata: list[Conclusion]
     # By other measures, and for complete and incomplete rows.
     further: list[Conclusion]
@@ -33,7 +34,7 @@ class Conclusions:
         comparisons: Sequence[Comparison],
         options: AuditOptions,
     ) -> "Conclusions":
-        reported, sorted_out = data.reported_measure, cls([], [], [], [], [])
+        reported, sorted_out = data.reported_measure, cls([], [], [], [], [], [])
         is_split = not data.merged.complete.all()
         wanted = [
             each
@@ -51,7 +52,8 @@ class Conclusions:
             if comparison.measure.name != reported.name or comparison.by == BLANKS:
                 sorted_out.further.append(conclusion)
             elif comparison.measure.outcome != reported.outcome:
-                sorted_out.at_stages.append(conclusion)
+                alike, raw = sorted_out.adjusted_at_stages, sorted_out.at_stages
+                (alike if comparison.adjusted else raw).append(conclusion)
             elif comparison.by is not None:
                 sorted_out.in_strata.append(conclusion)
             else:
@@ -60,7 +62,8 @@ class Conclusions:
 
     @property
     def reported(self) -> list[Conclusion]:
-        return [*self.raw, *self.adjusted, *self.at_stages, *self.in_strata]
+        staged = *self.at_stages, *self.adjusted_at_stages
+        return [*self.raw, *self.adjusted, *staged, *self.in_strata]
 
     @property
     def by_other_measures(self) -> list[Conclusion]:
@@ -78,6 +81,8 @@ def small_groups(attribute: Attribute) -> frozenset[str]:
     main = attribute.main
     sizes = (main.tally.rows @ main.matrix)[:-1]
     is_small = sizes < max(TOO_FEW, SMALL_SHARE * sizes.sum())
+    if main.tally.stages is not None:
+        is_small |= main.rates(MEASURES["selection_rate"]).fewer_stayed_than(TOO_FEW)[:-1]
     if is_small[attribute.judged].all():
         return frozenset()
     return frozenset(name for name, small in zip(main.names, is_small, strict=True) if small)

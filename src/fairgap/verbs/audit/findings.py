@@ -30,7 +30,7 @@ from fairgap.narrative.terms import Terms
 from fairgap.narrative.unknown_groups import methods_disagree, unknown_groups
 from fairgap.narrative.verdict import settling, verdict_findings
 from fairgap.verbs.audit.conclusions import Conclusions, small_groups
-from fairgap.verbs.audit.leaving import who_left
+from fairgap.verbs.audit.leaving import adjusted_at_stages, few_stayed, who_left
 from fairgap.verbs.audit.options import LL144
 from fairgap.verbs.audit.publishing import absent_tables
 from fairgap.verbs.audit.result import AuditResult
@@ -102,6 +102,7 @@ class AuditFindings:
             raw,
             adjusted,
             conclusions.at_stages,
+            conclusions.adjusted_at_stages,
             conclusions.in_strata,
             conclusions.by_other_measures,
         )
@@ -110,7 +111,7 @@ class AuditFindings:
                 raw[0], self.result.stratified, self._raw_in_strata, terms
             )
             return headline(raw, terms, rider=rider(raw[0], adjusted) or pooled)
-        if question is conclusions.at_stages:
+        if question is conclusions.at_stages or question is conclusions.adjusted_at_stages:
             return headline(
                 question, terms, f"at {terms.column(str(question[0].comparison.measure.outcome))}"
             )
@@ -165,6 +166,8 @@ class AuditFindings:
         result, terms, conclusions = self.result, self.terms, self.conclusions
         known = [each for each in conclusions.raw if each.comparison.method == "known"]
         in_strata = self._raw_in_strata
+        yield from few_stayed(self.attributes, terms)
+        yield from adjusted_at_stages(conclusions.adjusted_at_stages, self.controls.names, terms)
         yield from comparable.paradoxes(known, result.stratified, terms)
         yield from blanks.deletion(known, self._compared("complete"), result)
         yield from certainty(conclusions.raw, terms)

@@ -85,7 +85,8 @@ SCHEMAS: dict[str, dict[str, Any]] = {
     | booleans("below_four_fifths")
     | figures("z", "fisher_p", "shortfall")
     | booleans("flips", "set_aside")
-    | figures("left"),
+    | figures("left")
+    | counts("stayers"),
     "sensitivity": SENSITIVITY,
     "people": _WHO
     | counts("people", "rows", "most_rows")

@@ -30,7 +30,7 @@ from fairgap.table.roles import Roles
 from fairgap.table.table import Table
 from fairgap.verbs.audit.conclusions import Conclusions
 from fairgap.verbs.audit.findings import AuditFindings
-from fairgap.verbs.audit.leaving import check_leaving
+from fairgap.verbs.audit.leaving import check_leaving, leaving_moves_a_gap
 from fairgap.verbs.audit.options import AuditOptions
 from fairgap.verbs.audit.page import describe
 from fairgap.verbs.audit.page.publish import publish
@@ -138,9 +138,16 @@ def _measure(data: Reading, options: AuditOptions, provenance: Provenance) -> Au
     ]
     of_scores = scoring.unasked_comparisons(data, attributes, confidence)
     controls = ControlColumns.of(data)
-    adjusted, adjusted_notes = _adjusted(data, attributes, controls, confidence)
-    strata = stratify(data, attributes, controls, confidence)
     stages = list(each_stage(data, attributes))
+    # A regression from first to last would see only those with a final decision.
+    by_stage = bool(controls.columns) and any(map(leaving_moves_a_gap, attributes))
+    adjusted, adjusted_notes = _adjusted(
+        data,
+        [a for s in stages for a in s.attributes] if by_stage else attributes,
+        controls,
+        confidence,
+    )
+    strata = stratify(data, attributes, ControlColumns([]) if by_stage else controls, confidence)
     staged = [each for stage in stages for each in (*stage.attributes, *stage.parts)]
     whole_verdicts = judge(attributes, options.verdict, confidence)
     verdicts, unjudged = judge_each(strata.parts if options.each else [], options)
@@ -150,6 +157,7 @@ def _measure(data: Reading, options: AuditOptions, provenance: Provenance) -> Au
     leads = list(map(data.measure, dict.fromkeys([data.measures[0].name, design.measure])))
     at_stages = [c for stage in stages for c in stage.comparisons(reported, confidence)]
     comparisons = [*raw, *adjusted, *strata.comparisons, *strata.adjusted, *of_scores, *at_stages]
+    whole_adjusted = [] if by_stage else adjusted
     conclusions = Conclusions.of(data, attributes, comparisons, options)
     disclosure = Disclosure.of(data, attributes, stages, confidence) if is_ll144 else Disclosure()
     result = AuditResult(
@@ -170,7 +178,7 @@ def _measure(data: Reading, options: AuditOptions, provenance: Provenance) -> Au
         bounds=bounds.bounds_table(attributes, measures, whole_verdicts, confidence),
         tipping=bounds.tipping_table(attributes, whole_verdicts, leads, options),
         explained=explained,
-        adjusted=gap_frame(_of_known_groups(adjusted), SCHEMAS["adjusted"]),
+        adjusted=gap_frame(_of_known_groups(whole_adjusted), SCHEMAS["adjusted"]),
         strata=gap_frame(_of_known_groups(strata.comparisons), SCHEMAS["strata"]),
         stratified=strata.pooled,
         tests=compliance.significance_table(data, attributes),
@@ -189,7 +197,7 @@ def _measure(data: Reading, options: AuditOptions, provenance: Provenance) -> Au
             [*_subsets(data, attributes), *strata.parts],
             list(map(data.measure, dict.fromkeys([*(each.name for each in leads), *data.asked]))),
             confidence,
-            [*adjusted, *strata.adjusted],
+            [*whole_adjusted, *strata.adjusted],
         ),
         provenance=provenance,
         **scoring.score_tables(attributes, confidence),
@@ -205,9 +213,9 @@ def _adjusted(
         return [], []
     comparisons, notes = [], list(many_blank_controls(data, controls))
     for attribute in attributes:
-        found, cautions = adjusted_comparisons(
-            attribute, data.reported_measure, controls, confidence
-        )
+        measure = data.reported_measure
+        measure = measure.of(attribute.stage) if attribute.stage else measure
+        found, cautions = adjusted_comparisons(attribute, measure, controls, confidence)
         comparisons += found
         notes += cautions
     return comparisons, notes

@@ -1,10 +1,12 @@
 """Adverse impact: for the whole table, each stratum and each stage, and under Local Law 144."""
 
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from functools import partial
 
 import polars as pl
 
+from fairgap.analysis.conclusion import FEWEST_TO_SET_STANDARD
 from fairgap.core import numbers
 from fairgap.core.findings import count
 from fairgap.core.words import capital
@@ -81,10 +83,13 @@ def funnel(attribute: AttributeView) -> Iterator[Exhibit]:
 
 
 def _stage(record: Record | None) -> Cell:
-    if record is None:
+    if record is None or record["rate"] is None:
         return Cell(numbers.UNDEFINED)
-    rate = numbers.percent(record["rate"])
-    return Cell(rate, "flagged", "bad") if record["below_four_fifths"] else Cell(rate)
+    is_flagged, stayers = record["below_four_fifths"], record["stayers"]
+    marks = ["flagged"] if is_flagged else []
+    marks += [] if stayers is None else [f"{stayers:,} stayed"]
+    cell = Cell(numbers.percent(record["rate"]), ", ".join(marks))
+    return replace(cell, tone="bad") if is_flagged else cell
 
 
 def impact(attribute: AttributeView) -> Iterator[Exhibit]:
@@ -144,7 +149,7 @@ def _harmed(record: Record) -> Record:
     return {
         "n": record["n"],
         "selected": record["n"] - record["selected"],
-        "rate": 1 - record["rate"],
+        "rate": None if record["rate"] is None else 1 - record["rate"],
     }
 
 
@@ -216,17 +221,32 @@ def ll144_words(attribute: AttributeView, measure: str) -> tuple[str, str, str]:
     """What the law's rate is called, who counts towards it, and how to read its table."""
     guide = "An impact ratio is a category's rate divided by the highest category's."
     if measure != "scoring_rate":
-        if attribute.result.impact["left"].count():
-            guide += (
-                " Some people left between stages, so the rate from first to last is the product "
-                "of the stages' rates, and not the number selected over the people."
-            )
         return "Selection rate", "Selected", f"The rate is the share who were selected. {guide}"
     score = attribute.measure("mean_score")
     side = "above" if score.higher_is_better else "below"
     median = score.unit.value(attribute.result.design.median_score)
     guide = f"The rate is the share who scored {side} the median of everyone, {median}. {guide}"
     return "Scoring rate", f"{capital(side)} median", guide
+
+
+def about_leavers(attribute: AttributeView, records: pl.DataFrame) -> str:
+    """What to add under a table of the law's `records` from first to last, if any of them left."""
+    rated = records.filter(measure="selection_rate")
+    keys = set(rated.select("by", "slice", "group").rows())
+    impact = attribute.of(attribute.result.impact).filter(pl.col("left") > 0).to_dicts()
+    left = [record for record in impact if (record["by"], record["slice"], record["group"]) in keys]
+    if not left:
+        return ""
+    text = (
+        " Some people left between stages, so the rate from first to last is the product of the "
+        "stages' rates, and not the number selected over the people."
+    )
+    if any(record["stayers"] is not None for record in left):
+        text += (
+            " Where most of a category left, its rate rests on the few who stayed. With under "
+            f"{FEWEST_TO_SET_STANDARD} of them it is not taken as the highest, unless all are so."
+        )
+    return text
 
 
 def ll144_records(result: AuditResult) -> pl.DataFrame:
@@ -252,7 +272,7 @@ def ll144(attribute: AttributeView) -> Iterator[Exhibit]:
             yield Exhibit(
                 f"ll144:{measure}:{attribute.name}{key}",
                 f"{rate}s and impact ratios by {attribute.label}{where}",
-                guide,
+                guide + about_leavers(attribute, found),
                 _table(attribute, found, header, _ll144_cells, caption),
                 partial(interval_plot, rows, _AXIS) if rows else None,
                 notes,

@@ -11,7 +11,7 @@ from fairgap.document.document import Cell, Cells, DisplayTable, Exhibit
 from fairgap.document.exhibits.shared import Record, split
 from fairgap.table.doubts import eeo
 from fairgap.verbs.audit.page.attributes import AttributeView, attribute_views
-from fairgap.verbs.audit.page.impact import ll144_records, ll144_words
+from fairgap.verbs.audit.page.impact import about_leavers, ll144_records, ll144_words
 from fairgap.verbs.audit.publishing import (
     Disclosure,
     category_columns,
@@ -31,6 +31,7 @@ _ABOUT = {
     "data_explanation": "Explanation of the data",
     "exclusions": "Why categories are excluded",
 }
+_FIRST_TO_LAST = ", first stage to last"
 _CAVEATS = {
     eeo.OTHER_CATEGORIES.code: (
         "The categories of {} are the data's own. They are not the EEO-1 categories that Local "
@@ -62,7 +63,7 @@ def publish(result: AuditResult, disclosure: Disclosure) -> str:
     # A score belongs to no stage.
     whole = ll144_records(result)
     is_funnel = (pl.col("measure") == "selection_rate") & bool(steps)
-    steps |= {", first stage to last": whole.filter(is_funnel), "": whole.filter(~is_funnel)}
+    steps |= {_FIRST_TO_LAST: whole.filter(is_funnel), "": whole.filter(~is_funnel)}
     chapters: dict[str, list[Exhibit]] = {}
     for step, records in steps.items():
         for attribute in attributes:
@@ -109,6 +110,8 @@ def _tables(
 ) -> Iterator[Exhibit]:
     for (measure,), rated in split(records, "measure"):
         rate, chosen, guide = ll144_words(attribute, measure)
+        if step == _FIRST_TO_LAST:
+            guide += about_leavers(attribute, rated)
         table = DisplayTable(
             ["Category", "People", chosen, rate, "Impact ratio"],
             [_cells(_name(attribute, row["group"], kinds), row) for row in rated.to_dicts()],

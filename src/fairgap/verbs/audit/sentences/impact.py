@@ -138,7 +138,9 @@ def absent_tables(absent: Sequence[str]) -> Iterator[Finding]:
 
 def _flagged(record: Mapping[str, Any], terms: Terms) -> str:
     weight = "more than chance explains" if record["significant"] else "possibly by chance"
-    if record["z"] is None:
+    if record["stayers"] is not None:
+        weight = f"from the {record['stayers']:,} who stayed"
+    elif record["z"] is None:
         weight = ""
     elif record["flips"]:
         weight = "which one person would reverse"

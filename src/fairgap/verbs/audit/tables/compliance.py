@@ -9,9 +9,9 @@ import numpy as np
 import polars as pl
 
 from fairgap.analysis.adjusted import SLIGHT_PART
-from fairgap.analysis.conclusion import FOUR_FIFTHS
+from fairgap.analysis.conclusion import FOUR_FIFTHS, TOO_FEW
 from fairgap.analysis.groups.attribute import Attribute
-from fairgap.analysis.groups.known import highest_group
+from fairgap.analysis.groups.known import highest_group, may_set_standard
 from fairgap.analysis.reading.reading import Reading
 from fairgap.core.findings import Finding, caution
 from fairgap.core.records import Stack, tidy
@@ -24,6 +24,7 @@ from fairgap.measures.explained import (
 )
 from fairgap.measures.measure import Measure
 from fairgap.measures.membership import Membership
+from fairgap.measures.rates import Rates
 from fairgap.measures.significance import (
     Significance,
     is_below_four_fifths,
@@ -154,35 +155,54 @@ def impact_table(
 
     The four-fifths rule is about the share favoured, even of a harm. `z` follows `reported`.
     """
-    records = [
-        record | {"outcome": outcome}
+    decided = [
+        (outcome, attribute)
         for outcome, attribute in outcomes
         if attribute.known and attribute.main.tally.decision is not None
-        for record in _records(attribute, reported)
+    ]
+    first_to_last = {
+        (attribute.name, attribute.by, attribute.slice): attribute.main.rates(_SELECTION)
+        for _, attribute in decided
+        if attribute.stage is None
+    }
+    records = [
+        record | {"outcome": outcome}
+        for outcome, attribute in decided
+        for record in _records(
+            attribute, reported, first_to_last[attribute.name, attribute.by, attribute.slice]
+        )
     ]
     return tidy(records, SCHEMAS["impact"])
 
 
-def _records(attribute: Attribute, reported: Measure) -> Iterator[dict[str, Any]]:
+def _records(
+    attribute: Attribute, reported: Measure, first_to_last: Rates
+) -> Iterator[dict[str, Any]]:
     main, tally = attribute.main, attribute.main.tally
     rates = main.rates(_SELECTION).estimate[:-1]
     # A score's decisions are whether it beats the median.
     reported = reported if reported.needs == _SELECTION.needs else _SELECTION
     counts, reported_counts = head_counts(main, _SELECTION), head_counts(main, reported)
-    defined = np.flatnonzero(~np.isnan(rates))
-    eligible = [at in defined and at in attribute.judged for at in range(len(rates))]
+    defined = ~np.isnan(rates)
+    eligible = [defined[at] and at in attribute.judged for at in range(len(rates))]
+    stayed = first_to_last
+    if attribute.stage and stayed.stayers is not None:
+        # A stage that judged many of a group before they left rests on all of those.
+        stayed = replace(stayed, stayers=np.fmax(stayed.stayers, counts[:, 1]))
     # With every group set aside, one must still be the highest.
-    best = highest_group(rates, eligible if any(eligible) else [True] * len(rates))
+    eligible = may_set_standard(eligible if any(eligible) else defined.tolist(), stayed)
+    best = highest_group(rates, eligible)
     keys = {"attribute": attribute.name, "by": attribute.by, "slice": attribute.slice}
-    left = shares_who_left(main)
-    for at in defined:
+    left, few_stayed = shares_who_left(main), stayed.fewer_stayed_than(TOO_FEW)
+    for at in np.flatnonzero(defined | (left[:-1] > 0)):
         pair = (*counts[at], *counts[best])
         ratio = rates[at] / rates[best] if rates[best] else np.nan
         figures = {"n": pair[1], "selected": pair[0], "rate": rates[at], "ratio": ratio}
         figures["left"] = np.nan if tally.stages is None else left[at]
+        figures["stayers"] = round(stayed.rests_on[at]) if few_stayed[at] else None
         # The tests of counts need each rate to be the share of a count.
         if tally.is_weighted or tally.has_left.any():
-            figures["below_four_fifths"] = round(ratio, 12) < FOUR_FIFTHS
+            figures["below_four_fifths"] = round(ratio, 12) < FOUR_FIFTHS if defined[at] else None
         else:
             test = significance(reported_counts[at], reported_counts[best], reported)
             figures["below_four_fifths"] = is_below_four_fifths(*pair)

@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from fairgap.analysis.groups.attribute import Attribute
-from fairgap.analysis.groups.known import highest_group
+from fairgap.analysis.groups.known import highest_group, may_set_standard
 from fairgap.analysis.reading.reading import Reading
 from fairgap.core.errors import InputError
 from fairgap.core.numbers import percent
@@ -51,7 +51,8 @@ def ll144_table(
             rates = membership.rates(MEASURES["selection_rate"])
             counts = head_counts(membership, MEASURES["selection_rate"])
             rate, (selected, people) = rates.estimate[groups], counts[groups].T
-            highest = groups[highest_group(rate, list(~aside | aside.all()))]
+            eligible = may_set_standard(list(~aside | aside.all()), rates.take(groups.tolist()))
+            highest = groups[highest_group(rate, eligible)]
             impact = contrast_intervals(rates, "ratio", groups, highest, confidence)
             share, is_highest = people / max(people.sum(), 1), groups == highest
             table.add(
