@@ -3,6 +3,7 @@
 import errno
 import gzip
 import io
+import re
 import sys
 from pathlib import Path
 from types import SimpleNamespace
@@ -10,7 +11,8 @@ from types import SimpleNamespace
 import polars as pl
 import pytest
 
-from fairgap.core.provenance import command_line
+import fairgap
+from fairgap.core.provenance import command_line, requoted
 from fairgap.table.options import ReadOptions
 from fairgap.table.source import open_table
 
@@ -38,6 +40,41 @@ def on_windows(monkeypatch, module):
 def test_commands_have_double_quotes(monkeypatch, word, quoted):
     on_windows(monkeypatch, "core.provenance")
     assert command_line(["fairgap", word]) == f"fairgap {quoted}"
+
+
+@pytest.mark.parametrize(
+    ("flags", "hint"),
+    [
+        (["--decision=hired", "--require=selection_rate"], '--require "selection_rate.ratio>=0.8"'),
+        (["--decision=hired", "--count=the n"], '--where "the n!="'),
+        (["--decision=hired", "--recode=sex"], '"sex=F where code=2"'),
+        (["--decision=hired", "--label=sex"], '"COL=Words for readers"'),
+        (["--decision=hired", "--preset=ll144", "--publish=p.html"], '--about "tool=TEXT"'),
+    ],
+)
+def test_hints_have_double_quotes(cli, monkeypatch, tmp_path, flags, hint):
+    monkeypatch.chdir(tmp_path)
+    Path("t.csv").write_text("sex,hired,the n\nF,1,5\nF,0,\nM,1,4\nM,0,7\n")
+    on_windows(monkeypatch, "core.provenance")
+    assert hint in cli("audit", "t.csv", "--sensitive=sex", *flags).err
+
+
+def test_help_has_double_quotes_and_keeps_its_apostrophes(monkeypatch):
+    on_windows(monkeypatch, "core.provenance")
+    assert requoted("A group's limit: 'a>=1' or 'b c'.") == 'A group\'s limit: "a>=1" or "b c".'
+
+
+def test_no_hint_is_quoted_by_hand():
+    by_hand = re.compile(
+        r"(as in|as with|pass|with) --[a-z-]+ ('|\{[^}]*!r\})|install '|shlex\.quote"
+    )
+    lines = [
+        f"{path.name}: {line.strip()}"
+        for path in Path(fairgap.__file__).parent.rglob("*.py")
+        for line in path.read_text(encoding="utf-8").splitlines()
+        if by_hand.search(line) and "requoted(" not in line and path.name != "provenance.py"
+    ]
+    assert lines == []
 
 
 @pytest.mark.parametrize(

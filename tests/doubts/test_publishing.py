@@ -73,7 +73,7 @@ def folder(tmp_path, monkeypatch):
 def test_hispanic_people_of_any_race_are_one_category(column, yes, no, settings):
     groups = {("White", no): (30, 60), ("White", yes): (4, 20), ("Black", no): (10, 30)}
     groups |= {("African American", no): (6, 10), ("Black", yes): (2, 10)}
-    groups |= {("Declined to answer", yes): (2, 10), ("Declined to answer", None): (9, 11)}
+    groups |= {("Declined to answer", yes): (2, 10), ("Decline to self-identify", None): (9, 11)}
     page = published(applicants(f"race {column}", groups), **settings)
     assert by_race(page) == {
         "White": ["120", "60", "50.0%", "1.000"],
@@ -136,6 +136,23 @@ def test_gaps_that_cancel_over_jobs_are_published_for_each(ask):
     assert left_out(one_job) == ["160"]
     assert "job=Cook" in one_job
     assert "Everyone assessed" not in one_job
+
+
+@pytest.mark.parametrize("times", [1, 150])
+def test_every_question_is_asked_in_one_round(ask, times):
+    groups = {
+        (job, race, code): (5 * times, 12 * times)
+        for job in ("Cook", "Porter")
+        for race, code in (("White", "E1"), ("White", "E2"), ("Korean", "E2"))
+    }
+    rows = applicants("job race ethnicity", groups)
+    rows = rows.with_columns(pl.col("hired").replace({"yes": "K", "no": "Q"}))
+    rows.select(pl.exclude("n").repeat_by("n").explode()).write_csv("people.csv")
+    first, *others = ask(*(word for word in COMMAND if word != "--count=n"))
+    assert others == ["not_eeo_categories", "ethnicity_not_joined", "jobs_pooled"]
+    with pytest.raises(OpenQuestions) as internal:
+        audit("people.csv", decision="hired", sensitive=["sex", "race"], preset="ll144")
+    assert [question.code for question in internal.value.questions] == [first]
 
 
 def test_those_with_no_decision_are_counted():

@@ -1,6 +1,7 @@
 """What Parquet, Arrow, ARFF and workbooks store beside plain cells."""
 
 import datetime as dt
+import shlex
 
 import numpy as np
 import openpyxl
@@ -148,5 +149,5 @@ def test_a_dict_of_columns_is_a_table():
 @pytest.mark.parametrize("mark", [" ", ":", "~"])
 def test_a_rare_separator_is_named(read, refusal, mark):
     text = "sex good\nF 1\nM 0\n".replace(" ", mark)
-    assert f"--separator {mark!r}" in refusal(text, ["good", "sex"])
+    assert f"--separator {shlex.quote(mark)}" in refusal(text, ["good", "sex"])
     assert read(text, ["good", "sex"], separator=mark).columns == ["sex", "good"]

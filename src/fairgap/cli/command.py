@@ -11,6 +11,7 @@ from fairgap.core.arguments import as_words
 from fairgap.core.errors import InputError
 from fairgap.core.options import Flag, flag_name
 from fairgap.core.progress import working
+from fairgap.core.provenance import requoted
 from fairgap.core.questions import OpenQuestions
 
 _TYPES: dict[str, Any] = {
@@ -72,7 +73,7 @@ def command(essential: Sequence[str] = (), example: str = "") -> Callable[[Verb]
         signature = _signature(inputs, [*declared, ("config", _CONFIG, "Output")], essential)
         vars(run)["__signature__"] = signature
         run.__annotations__ = {name: p.annotation for name, p in signature.parameters.items()}
-        run.__doc__ = f"{inspect.getdoc(verb)}\n\n```\n{example}\n```"
+        run.__doc__ = f"{inspect.getdoc(verb)}\n\n```\n{requoted(example)}\n```"
         return run
 
     return decorate
@@ -122,7 +123,7 @@ def _signature(
 def _parameter(keyword: str, flag: Flag, heading: Group, positional: bool) -> inspect.Parameter:
     """A flag for Cyclopts. It defaults to None, so that an absent one keeps the config's value."""
     kind: Any = Literal[flag.choices] if flag.choices else _TYPES.get(flag.kind, str)
-    help = flag.help + _HINTS.get(flag.kind, "")
+    help = requoted(flag.help) + _HINTS.get(flag.kind, "")
     if flag.default not in (None, "") and flag.kind != "switch":
         help += f" The default is {flag.default}."
     # Values such as -999, and the - that means standard input or output, begin with a hyphen.

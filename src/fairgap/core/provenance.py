@@ -124,6 +124,13 @@ def command_line(words: Iterable[str]) -> str:
     return " ".join(shlex.quote(word) if word.isprintable() else _escaped(word) for word in words)
 
 
+def requoted(text: str) -> str:
+    """A fixed text whose examples stand in single quotes, with the quotes of this system."""
+    if sys.platform != "win32":
+        return text
+    return re.sub(r"(?<!\w)'([^']*)'(?!\w)", r'"\1"', text)
+
+
 def _double_quoted(word: str) -> str:
     """For Windows, whose Command Prompt takes a single quote as a part of the word."""
     if re.fullmatch(r"[\w+=:./\\-]+", word):

@@ -10,6 +10,7 @@ import polars as pl
 from fairgap.core.arguments import as_list, as_texts
 from fairgap.core.errors import InputError, closest
 from fairgap.core.findings import Finding
+from fairgap.core.provenance import command_line
 from fairgap.table.columns.blanks import Blanks
 from fairgap.table.columns.conditions import spelled
 from fairgap.table.columns.labels import label_key
@@ -110,5 +111,6 @@ def _titles(table: Table, labels: object) -> Iterator[tuple[str, str]]:
     for text in as_texts(labels):
         name, words = table.split_pair(text, whole=False)
         if not words:
-            raise InputError(f"--label takes 'COL=Words for readers', not {text!r}.")
+            form = command_line(["COL=Words for readers"])
+            raise InputError(f"--label takes {form}, not {text!r}.")
         yield table.find(name), words

@@ -1,6 +1,5 @@
 """An opened table, and the one way to read its cells as values."""
 
-import shlex
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -14,6 +13,7 @@ from fairgap.core.arguments import as_names
 from fairgap.core.errors import InputError, preview, suggest
 from fairgap.core.findings import Finding
 from fairgap.core.options import Names, Values
+from fairgap.core.provenance import command_line
 from fairgap.table.columns.blanks import Blanks, column_named, is_non_answer
 from fairgap.table.columns.dates import as_days, best_orders, could_be_dates, parse_dates
 from fairgap.table.columns.labels import as_text, label_key
@@ -411,7 +411,7 @@ class Table:
         if np.isnan(amounts).any():
             raise InputError(
                 f"The {role} {cells.name!r} is blank in some rows. Fill them, or leave those rows "
-                f"out with --where '{cells.name}!='."
+                f"out with --where {command_line([f'{cells.name}!='])}."
             )
         return amounts
 
@@ -509,12 +509,12 @@ def _no_number(column: str, cell: str, among_numbers: bool) -> str:
     if any(days.count() for days in best_orders(cells).values()):
         return f"{text} the date {cell!r}. Write a limit on dates as 2010-12-31."
     if not np.isnan(band_ends(cells)[0][0]):
-        rule = f"{column}=NUMBER where {column}={cell}"
-        return f"{text} the band {cell!r}. Give each band a number with --recode {rule!r}."
+        rule = command_line([f"{column}=NUMBER where {column}={cell}"])
+        return f"{text} the band {cell!r}. Give each band a number with --recode {rule}."
     if is_non_answer(cell) or (among_numbers and not any(map(str.isdigit, cell))):
         return f"{text} {preview([cell])}.{_marker_advice(column, cell)}"
     return f"{text} {preview([cell])}. Correct it, or give it a number with --recode."
 
 
 def _marker_advice(column: str, cell: str) -> str:
-    return f" If that means blank, pass --missing {shlex.quote(f'{column}={cell[:200]}')}."
+    return f" If that means blank, pass --missing {command_line([f'{column}={cell[:200]}'])}."

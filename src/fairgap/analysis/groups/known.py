@@ -11,6 +11,7 @@ from fairgap.analysis.groups.attribute import Attribute
 from fairgap.analysis.groups.options import GroupOptions
 from fairgap.analysis.reading.reading import Reading
 from fairgap.core.errors import InputError, suggest
+from fairgap.core.provenance import command_line
 from fairgap.measures.bounds import Candidates, PartlyKnown
 from fairgap.measures.definitions import MEASURES
 from fairgap.measures.membership import Membership
@@ -164,7 +165,7 @@ def _match_shares(
         if others:
             raise InputError(
                 f"Both {attribute!r} and {others[0][0]!r} have a group {group!r}. "
-                f"Say which, as in --share '{attribute}:{group}={share:g}'."
+                f"Say which, as in --share {command_line([f'{attribute}:{group}={share:g}'])}."
             )
         matched[attribute][group] = share
     return matched

@@ -10,6 +10,7 @@ import polars as pl
 from fairgap.analysis.reading.selection import Selection
 from fairgap.core.errors import InputError, preview
 from fairgap.core.findings import Finding, alert, caution, count
+from fairgap.core.provenance import command_line
 from fairgap.table.columns.conditions import Filter
 from fairgap.table.columns.labels import cluster_codes
 from fairgap.table.doubts.dates import is_order_in_doubt
@@ -61,8 +62,8 @@ class HeldRows(Selection):
         used = ~np.isnan(coded) & ~weightless
         if len(np.unique(coded[used])) < 2:
             held = preview(self.labels(outcome.column).filter(used).unique().sort())
-            rule = f"{outcome.column}=no where {outcome.column}="
-            advice = f" If a blank means no, pass --recode {rule!r}." if blank.any() else ""
+            rule = command_line([f"{outcome.column}=no where {outcome.column}="])
+            advice = f" If a blank means no, pass --recode {rule}." if blank.any() else ""
             raise InputError(
                 f"Column {outcome.column!r} holds only {held or 'blanks'}, which is one outcome "
                 f"only. A model needs both favourable and unfavourable rows.{advice}"

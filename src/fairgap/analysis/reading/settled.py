@@ -1,6 +1,6 @@
 """Stream a table into counts only once nothing about it is in doubt."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any
@@ -12,6 +12,7 @@ from fairgap.analysis.reading.cells import key_columns
 from fairgap.analysis.reading.reading import Reading
 from fairgap.analysis.reading.scan import key_column
 from fairgap.core.errors import InputError
+from fairgap.core.questions import OpenQuestions, Question
 from fairgap.table.doubts.look import Look, Purpose
 from fairgap.table.doubts.settling import examine, settle
 from fairgap.table.options import RoleOptions
@@ -28,26 +29,36 @@ def read_settled(
     read: Callable[[Table, Roles], Reading],
     named: RoleOptions | None = None,
     preset: Preset | None = None,
+    later: Callable[[Look], Sequence[Question]] | None = None,
 ) -> Reading:
     """`read` the table with its doubts settled, or ask. `named` stands in for `options.roles`.
 
     A long table's first rows may be unlike the rest. They settle what they can, and the rest is
     judged on what the one pass has counted and sampled. Only a late settlement costs another pass.
+    If anything is asked, so is what a `later` step would ask, to save the user a round.
     """
+
+    def ask(questions: Sequence[Question], look: Look) -> None:
+        if questions:
+            with suppress(InputError):
+                questions = [*questions, *(later(look) if later else ())]
+            raise OpenQuestions(questions)
+
     opening = Opening.of(source, named or options.roles, options.reading, preset=preset)
     purpose = Purpose(verb, options.given())
     settled = settle(opening, purpose, FIRST_ROWS)
     while True:
         first = settled.look
         if first.is_whole:
-            return read(*settled.answered())
+            ask(settled.questions, first)
+            return read(first.table, first.roles)
         try:
             data = read(first.table, first.roles)
         except InputError:
             # A value that comes late may be what made an outcome unreadable.
             new, questions = examine(_with_outcomes_counted(first), settled.settlements)
             if not new:
-                replace(settled, questions=questions).raise_questions()
+                ask(questions, first)
                 raise
             settled = settle(opening, purpose, FIRST_ROWS, [*settled.settlements, *new])
             continue
@@ -55,7 +66,7 @@ def read_settled(
         new, questions = examine(look, settled.settlements)
         if not new:
             unread = [asked for asked in settled.questions if asked.column not in look.columns]
-            replace(settled, questions=[*questions, *unread]).raise_questions()
+            ask([*questions, *unread], first)
             return data
         settled = settle(opening, purpose, FIRST_ROWS, [*settled.settlements, *new])
 

@@ -10,6 +10,7 @@ import numpy as np
 
 from fairgap.core.arguments import check_choice
 from fairgap.core.errors import InputError
+from fairgap.core.provenance import command_line
 from fairgap.measures.definitions import CONTRASTS, MEASURES
 from fairgap.measures.measure import Measure
 
@@ -59,7 +60,7 @@ def parse_requirement(text: str) -> list[Requirement]:
     if not match:
         raise InputError(
             f"--require takes MEASURE.CONTRAST>=LIMIT or <=LIMIT, not {text!r:.80}. "
-            "Quote it for the shell: --require 'selection_rate.ratio>=0.8'."
+            f"Quote it for the shell: --require {command_line(['selection_rate.ratio>=0.8'])}."
         )
     name, contrast, operator, limit = match[1], match[2], match[3], float(match[4])
     check_choice(name, [*MEASURES, *_COMBINED], "The measure in --require")

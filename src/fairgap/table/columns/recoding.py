@@ -13,6 +13,7 @@ import polars as pl
 from fairgap.core.arguments import as_list
 from fairgap.core.errors import InputError, closest, preview
 from fairgap.core.findings import Finding, caution, note
+from fairgap.core.provenance import requoted
 from fairgap.table.columns.blanks import column_named, is_pattern
 from fairgap.table.columns.conditions import (
     Condition,
@@ -122,9 +123,8 @@ def _split_rule(text: str, table: Table) -> tuple[str, str, str]:
     change, *conditions = _WHERE.split(text, maxsplit=1)
     name, new = table.split_pair(change, whole=False)
     if not (conditions and name) or new is None or is_pattern(name):
-        raise InputError(
-            f"--recode takes 'COL=NEW where CONDITION', such as 'sex=F where code=2', not {text!r}."
-        )
+        form = requoted("'COL=NEW where CONDITION', such as 'sex=F where code=2'")
+        raise InputError(f"--recode takes {form}, not {text!r}.")
     return table.find(name) if table.has(name) else name, new, conditions[0]
 
 

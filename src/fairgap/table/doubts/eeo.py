@@ -4,6 +4,7 @@ import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
 
 from fairgap.core.errors import preview
+from fairgap.core.provenance import command_line
 from fairgap.core.questions import Question, flag_each
 from fairgap.core.words import listed
 from fairgap.table.columns.blanks import is_non_answer
@@ -21,14 +22,13 @@ JOINED = Doubt(
 NOT_JOINED = Doubt(
     "ethnicity_not_joined",
     "In the EEO-1 report, Hispanic or Latino people of any race are one category, and {column!r} "
-    "holds {labels}. Say who they are, as in --recode '{race}=Hispanic or Latino where "
-    "{column}=VALUE'. Or is it to be left out?",
+    "holds {labels}. Say who they are, as in --recode {rule}. Or is it to be left out?",
     {"as_is": "Publish race without it, under a line that says so"},
 )
 OTHER_CATEGORIES = Doubt(
     "not_eeo_categories",
     "A published summary uses the EEO-1 categories, each once: {categories}. {column!r} holds "
-    "{labels}. Give each its category, as in --recode '{column}=CATEGORY where {column}={first}'. "
+    "{labels}. Give each its category, as in --recode {rule}. "
     "Or how else are they to be published?",
     {
         "unknown": "As people of unknown category",
@@ -160,7 +160,7 @@ def other_categories(
         answers | {"as_is": ["--as-is", column, *settled]},
         categories="; ".join(CATEGORIES[kind]),
         labels=listed(map(repr, others), 8),
-        first=others[0],
+        rule=command_line([f"{column}=CATEGORY where {column}={others[0]}"]),
     )
 
 
@@ -173,7 +173,8 @@ def ethnicity_apart(table: Table, race: str) -> Iterator[Question]:
             continue
         if labels := [*hispanic, *unread] if column in table.as_is else unread:
             answers = {"as_is": ["--as-is", column]}
-            yield NOT_JOINED.ask(column, answers, race=race, labels=preview(labels))
+            example = command_line([f"{race}={HISPANIC} where {column}=VALUE"])
+            yield NOT_JOINED.ask(column, answers, rule=example, labels=preview(labels))
 
 
 def pooled_jobs(column: str, jobs: int) -> Iterator[Question]:

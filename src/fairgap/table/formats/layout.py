@@ -10,6 +10,7 @@ from itertools import islice
 from fairgap.core.arguments import as_names
 from fairgap.core.errors import InputError, preview
 from fairgap.core.findings import Finding, count, note
+from fairgap.core.provenance import command_line
 from fairgap.table.columns.blanks import DEFAULT_MARKERS
 from fairgap.table.columns.labels import label_key
 from fairgap.table.formats.blocks import BadQuote, Row, parse_rows
@@ -147,7 +148,7 @@ def _refuse_other_separator(head: str, name: str, expect: Sequence[str], tried: 
         for mark in filter(line.__contains__, SEPARATORS + _RARE_SEPARATORS):
             named = names_found(line.replace('"', "").split(mark, MAX_COLUMNS), expect)
             if mark != tried and named > (tried in line):
-                flag = "--separator tab" if mark == "\t" else f"--separator {mark!r}"
+                flag = command_line(["--separator", "tab" if mark == "\t" else mark])
                 raise InputError(
                     f"The columns of {name} seem to be separated by {mark!r}. If so, pass {flag}."
                 )

@@ -14,6 +14,7 @@ from fairgap.core.arguments import as_list
 from fairgap.core.errors import InputError, preview
 from fairgap.core.findings import count
 from fairgap.core.proposals import Candidate, MissingRole, Proposals, RolesProposed, Section
+from fairgap.core.provenance import command_line
 from fairgap.core.words import listed
 from fairgap.table import hmda
 from fairgap.table.doubts import rows
@@ -48,7 +49,7 @@ ASSUMED = {
     "--score": "A higher {column} will count as better. If it is worse, add --lower-is-better. ",
 }
 NOT_FOUND = "No column looks like the {parts}. Choose from {columns}."
-ONE_COLUMN = "If it has several, say what separates them, as with --separator ' '."
+ONE_COLUMN = "If it has several, say what separates them, as with {flag}."
 
 MOST_ROWS, MOST_CELLS = 100_000, 2_000_000
 _MOST_CANDIDATES, _MOST_COLUMNS = 6, 40
@@ -109,7 +110,7 @@ class _Draft:
         columns = preview(self.free, _MOST_COLUMNS) or "no other column"
         advice = NOT_FOUND.format(parts=listed(lacking, joined="or the"), columns=columns)
         if lacking and self.look.cells.width == 1:
-            advice = ONE_COLUMN
+            advice = ONE_COLUMN.format(flag=command_line(["--separator", " "]))
         return Proposals(
             layout,
             self.text(layout),

@@ -11,6 +11,7 @@ from fairgap.analysis.verdict.judging import Verdict
 from fairgap.analysis.verdict.requirements import FAIL, Requirement
 from fairgap.core.arguments import as_number, check_choice
 from fairgap.core.errors import InputError
+from fairgap.core.provenance import command_line
 from fairgap.measures.definitions import CONTRASTS, MEASURES
 from fairgap.measures.multiplicity import bonferroni
 from fairgap.verbs.alternatives.changes import Change, Paired
@@ -34,10 +35,8 @@ class ChangeLimit(Requirement):
 
 def parse_change_limit(text: str) -> ChangeLimit:
     if not (match := _FORM.fullmatch(str(text).lower())):
-        raise InputError(
-            "A limit on a change reads like 'selection_rate.ratio.change>=-0.02', not "
-            f"{text!r:.80}."
-        )
+        example = command_line(["selection_rate.ratio.change>=-0.02"])
+        raise InputError(f"A limit on a change reads like {example}, not {text!r:.80}.")
     measure, contrast, operator, typed = match.groups("")
     check_choice(measure, MEASURES if contrast else OVERALL, "The measure in --require")
     check_choice(contrast or CONTRASTS[0], CONTRASTS, "The contrast in --require")

@@ -1,6 +1,6 @@
 """What Local Law 144 requires of a published summary (6 RCNY 5-301 and 5-303)."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 import polars as pl
@@ -8,9 +8,14 @@ import polars as pl
 from fairgap.analysis.groups.attribute import Attribute
 from fairgap.analysis.reading.reading import Reading
 from fairgap.core.errors import InputError
+from fairgap.core.provenance import requoted
 from fairgap.core.questions import OpenQuestions, Question
 from fairgap.core.words import listed
 from fairgap.table.doubts import eeo
+from fairgap.table.doubts.look import Look
+from fairgap.table.groups import read_groups
+from fairgap.table.roles import Roles
+from fairgap.table.table import Table
 from fairgap.verbs.audit.options import ABOUT_REQUIRED, LL144
 from fairgap.verbs.audit.result import AuditResult
 from fairgap.verbs.audit.stages import Stage
@@ -37,7 +42,13 @@ class Disclosure:
         stages: Sequence[Stage],
         confidence: float,
     ) -> "Disclosure":
-        questions, as_is = list(_questions(data, attributes)), data.table.as_is
+        labels = {each.name: each.main.names for each in attributes if len(each.parts) == 1}
+
+        def selected(name: str) -> pl.Series:
+            return data.select(data.table.collect([name, *data.selecting_columns]))[0][name]
+
+        questions = list(_questions(data.table, data.roles, labels, selected))
+        as_is = data.table.as_is
         return cls(
             [question for question in questions if question.column not in as_is],
             [question for question in questions if question.column in as_is],
@@ -57,7 +68,7 @@ def check_request(preset: str | None, about: Mapping[str, str]) -> None:
     if absent := [key for key in ABOUT_REQUIRED if key not in about]:
         raise InputError(
             f"A published summary must state {listed(absent, len(absent))}. Give each as in "
-            f"--about '{absent[0]}=TEXT'."
+            + requoted(f"--about '{absent[0]}=TEXT'.")
         )
 
 
@@ -66,7 +77,7 @@ def check_publishable(result: AuditResult, disclosure: Disclosure) -> None:
     if absent := absent_tables(result):
         raise InputError(
             f"A published summary needs tables by {listed(absent)}. Name those columns with "
-            "--sensitive; if they are named, say which is which, as in --label 'COL=sex'."
+            "--sensitive; if they are named, say which is which, as in --label COL=sex."
         )
     if disclosure.questions:
         raise OpenQuestions(disclosure.questions)
@@ -75,7 +86,7 @@ def check_publishable(result: AuditResult, disclosure: Disclosure) -> None:
     if len(excluded) and "exclusions" not in result.design.about:
         raise InputError(
             f"A published summary must say why it leaves out {listed(excluded, 3)}. Give the "
-            "reason with --about 'exclusions=TEXT'."
+            + requoted("reason with --about 'exclusions=TEXT'.")
         )
 
 
@@ -98,17 +109,35 @@ def published_attributes(result: AuditResult) -> list[str]:
     return [name for name, parts in attributes if columns.issuperset(parts)]
 
 
-def _questions(data: Reading, attributes: Sequence[Attribute]) -> Iterator[Question]:
-    table = data.table
-    labels = {each.name: each.main.names for each in attributes if len(each.parts) == 1}
+def early_questions(look: Look) -> list[Question]:
+    """What publishing would ask, to be listed with the table's other questions."""
+
+    def selected(name: str) -> pl.Series:
+        return look.whole(name)[0]
+
+    table = look.table
+    labels = {
+        named.column: read_groups(table, selected(named.column), named.reference).names
+        for named in look.roles.sensitive
+    }
+    questions = _questions(table, look.roles, labels, selected)
+    return [question for question in questions if question.column not in table.as_is]
+
+
+def _questions(
+    table: Table,
+    roles: Roles,
+    labels: Mapping[str, Sequence[str]],
+    selected: Callable[[str], pl.Series],
+) -> Iterator[Question]:
+    """`labels` are the sensitive columns' groups, and `selected` gives a column's cells."""
     for kind, column in eeo.category_columns(labels, table.titles).items():
         yield from eeo.other_categories(table, kind, column, labels[column])
         if kind == eeo.RACE:
             yield from eeo.ethnicity_apart(table, column)
     jobs = [name for name in table.columns if eeo.names_a_job(name)]
-    if not set(jobs) & set(data.roles.columns("by")):
-        for name in [name for name in jobs if name not in data.roles.taken]:
-            selected, _ = data.select(table.collect([name, *data.selecting_columns]))
-            if pooled := list(eeo.pooled_jobs(name, table.labels(selected[name]).n_unique())):
+    if not set(jobs) & set(roles.columns("by")):
+        for name in [name for name in jobs if name not in roles.taken]:
+            if pooled := list(eeo.pooled_jobs(name, table.labels(selected(name)).n_unique())):
                 yield from pooled
                 break

@@ -31,10 +31,10 @@ from fairgap.table.table import Table
 from fairgap.verbs.audit.conclusions import Conclusions
 from fairgap.verbs.audit.findings import AuditFindings
 from fairgap.verbs.audit.leaving import check_leaving, leaving_moves_a_gap
-from fairgap.verbs.audit.options import AuditOptions
+from fairgap.verbs.audit.options import ABOUT_REQUIRED, AuditOptions
 from fairgap.verbs.audit.page import describe
 from fairgap.verbs.audit.page.publish import publish
-from fairgap.verbs.audit.publishing import Disclosure
+from fairgap.verbs.audit.publishing import Disclosure, early_questions
 from fairgap.verbs.audit.result import ALL_STAGES, SCHEMAS, AuditResult, RowCounts
 from fairgap.verbs.audit.stages import each_stage, judge_stages, with_funnel, with_leavers
 from fairgap.verbs.audit.tables import bounds, compliance, groups, ll144, scoring
@@ -100,7 +100,10 @@ def _read(source: Any, options: AuditOptions) -> Reading:
         )
 
     preset = hmda_settings if options.preset == HMDA and not named.stage else None
-    data = read_settled(source, options, "audit", read, named, preset)
+    # Whoever states all that the public summary needs is about to publish it.
+    will_publish = options.is_ll144 and set(ABOUT_REQUIRED) <= set(options.described())
+    later = early_questions if will_publish else None
+    data = read_settled(source, options, "audit", read, named, preset, later)
     if preset and data.decision:
         check_actions(data.decision.outcome)
     return with_leavers(data) if named.stage else data

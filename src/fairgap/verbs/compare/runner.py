@@ -23,6 +23,7 @@ from sklearn import config_context
 
 from fairgap.core.errors import InputError
 from fairgap.core.progress import track
+from fairgap.core.provenance import command_line
 from fairgap.core.threads import one_thread
 from fairgap.table.destinations import atomic_path
 from fairgap.verbs.compare.rows import StudyRows
@@ -195,7 +196,8 @@ def connect(scheduler: str | None) -> Iterator[Any]:
     try:
         from distributed import Client
     except ImportError:
-        raise InputError("--scheduler needs Dask: pip install 'fairgap[dask]'.") from None
+        install = command_line(["pip", "install", "fairgap[dask]"])
+        raise InputError(f"--scheduler needs Dask: {install}.") from None
     try:
         client = Client(scheduler, timeout=CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError):
