@@ -59,7 +59,7 @@ def test_matched_pairs_that_rarely_differ_are_covered(chances):
 
 @pytest.mark.filterwarnings("error")
 def test_a_ratio_of_huge_uncertain_means_is_open_and_quiet():
-    tally = Tally.of_rows(score=np.array([1e9, 9e9, 2e9, 8e9]))
+    tally = Tally.of_rows(score=np.array([1e9, 9e9, -2e9, 12e9]))
     rates = estimate_rates(tally, np.repeat(np.eye(2), 2, axis=0), MEASURES["mean_score"])
     found = contrast_intervals(rates, "ratio", 0, 1)
     assert [found.low, found.estimate, found.high] == [-np.inf, 1, np.inf]

@@ -152,3 +152,29 @@ def test_any_text_is_a_requirement_with_a_finite_limit_or_is_refused():
         assert np.isfinite(found[0].limit)
         assert parse_requirement(str(found[0])) == found[:1]
     assert accepted > 30
+
+
+@pytest.mark.parametrize("name", ["mean_score", "median_score"])
+@pytest.mark.parametrize("least", [1.0, -1.0])
+def test_an_average_reaches_below_zero_only_if_some_score_does(name, least):
+    tally = Tally.of_rows(score=np.array([900, 1000, 1100, 1200, least, 20, 900]))
+    groups = Membership.of_codes("g", ("a", "b"), 0, tally, np.repeat([0, 1], [4, 3]))
+    comparison = groups.compare(MEASURES[name])
+    lows = comparison.levels.low[1], comparison.gap("b", "ratio").low
+    assert lows == (0, 0) if least > 0 else max(lows) < 0
+
+
+@pytest.mark.parametrize("highest", [1500, 1e9])
+def test_a_median_within_a_long_tie_has_some_width_and_a_plain_gap_stays_clear(highest):
+    scores = np.repeat([500, 1000, highest, 100, 500, 1000], [60, 280, 60, 60, 280, 60])
+    gap = medians(scores, np.repeat([0, 1], 400)).gap(1)
+    assert -700 < gap.low < -510 and -490 < gap.high < -300
+
+
+@pytest.mark.parametrize("name", ["mean_score", "median_score"])
+@pytest.mark.parametrize(("people", "ends"), [(3, (0, np.inf)), (40, (0.5, 0.5))])
+def test_only_many_people_on_one_amount_leave_no_doubt(name, people, ends):
+    tally = Tally.of_rows(score=np.repeat([20.2, 10.1], people))
+    groups = Membership.of_codes("g", ("a", "b"), 0, tally, np.repeat([0, 1], people))
+    gap = groups.compare(MEASURES[name]).gap("b", "ratio")
+    assert (gap.low, gap.high) == approx(ends)

@@ -1,6 +1,6 @@
 """Intervals that hold in small groups: Wilson's for a rate, and MOVER for two of them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -8,6 +8,9 @@ from numpy.typing import ArrayLike
 from scipy.special import ndtri, stdtrit
 
 from fairgap.measures.rates import Rates
+
+# Fewer people than this can all have the same amount by accident.
+_FEWEST_TO_AGREE = 30
 
 
 @dataclass(frozen=True)
@@ -46,7 +49,8 @@ def rate_intervals(rates: Rates, confidence: float = 0.95) -> Estimates:
             # The survey variance divides by n; a small group's t interval needs n − 1.
             margin = z * rates.se * np.sqrt(1 + 1 / rates.freedom)
             margin = np.where(np.isinf(z), np.inf, margin)
-            return Estimates(rate, rates.se, rate - margin, rate + margin)
+            low = np.minimum(np.maximum(rate - margin, rates.floor), rate)
+            return Estimates(rate, rates.se, low, rate + margin)
         correction = z**2 / rates.size
         low, high = wilson_limits(rate, 1 - rate, correction)
     vague = np.isinf(correction)
@@ -68,7 +72,21 @@ def pair_of(
 ) -> tuple[Estimates, Estimates, np.ndarray, ArrayLike]:
     """The arguments of `difference` and `ratio` for two columns, given the rates' intervals."""
     a, b = np.broadcast_arrays(group, reference)
-    return intervals.take(a), intervals.take(b), rates.covariance[a, b], _one_discord(rates, a, b)
+    first, second = intervals.take(a), intervals.take(b)
+    if not rates.is_proportion:
+        # A few people who happen to agree show no spread, which is not certainty.
+        agree = rates.se <= 1e-13 * abs(rates.estimate)
+        are_few = np.minimum(rates.rows[a], rates.rows[b]) < _FEWEST_TO_AGREE
+        is_open = agree[a] & agree[b] & are_few & (a != b)
+        first, second = (
+            replace(
+                side,
+                low=np.where(is_open, rates.floor, side.low),
+                high=np.where(is_open, np.inf, side.high),
+            )
+            for side in (first, second)
+        )
+    return first, second, rates.covariance[a, b], _one_discord(rates, a, b)
 
 
 def _one_discord(rates: Rates, a: np.ndarray, b: np.ndarray) -> np.ndarray | float:

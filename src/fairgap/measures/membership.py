@@ -7,7 +7,13 @@ import numpy as np
 from fairgap.measures.comparison import BLANKS, Comparison
 from fairgap.measures.life_table import needs_life_table, stayers
 from fairgap.measures.measure import Measure
-from fairgap.measures.rates import Linearised, Rates, linearise, linearise_regression, summarise
+from fairgap.measures.rates import (
+    Linearised,
+    Rates,
+    linearise,
+    linearise_regression,
+    measured_rates,
+)
 from fairgap.measures.tally import Matrix, Tally, known_membership, with_rest
 from fairgap.table.groups import REST, Groups
 
@@ -113,7 +119,7 @@ class Membership:
         return linearise_regression(self.tally, self.matrix[:, :-1], pools, measure, subset)
 
     def _estimate(self, measure: Measure, subset: str) -> Rates:
-        rates = summarise(self.tally, *self.linearised(measure, subset), measure.is_proportion)
+        rates = measured_rates(self.tally, self.linearised(measure, subset), measure)
         if needs_life_table(self.tally, measure):
             return replace(rates, stayers=stayers(self.tally, self.matrix, subset))
         return rates

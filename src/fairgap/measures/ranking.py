@@ -180,7 +180,18 @@ def _slope(scores: np.ndarray, shares: np.ndarray, middle: float, error: float) 
     reach = _REACH * error
     below = middle - _quantile(scores, shares, 0.5 - reach)
     above = _quantile(scores, shares, 0.5 + reach) - middle
+    if below == above == 0:
+        return _slope_across_tie(scores, shares, middle)
     # Among tied scores, as on a scale of ten, the median moves a whole step or not at all. Half
     # a step each way would call two equal medians clearly different.
     steps = np.count_nonzero(abs(shares - 0.5) <= reach)
     return (max(below, above) if steps <= _FEW_STEPS else (below + above) / 2) / reach
+
+
+def _slope_across_tie(scores: np.ndarray, shares: np.ndarray, middle: float) -> float:
+    """From the middle of a long tie to the next score, which a wider interval would reach."""
+    place = int(np.searchsorted(scores, middle))
+    steps, runs = np.diff(scores), abs(shares[:-1] - 0.5)
+    # The next score may be a wild one.
+    slopes = np.minimum(steps, abs(middle) or np.inf) / np.maximum(runs, ROUNDING)
+    return float(slopes[max(place - 1, 0) : place + 1].max(initial=0))

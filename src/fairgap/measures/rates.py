@@ -1,7 +1,7 @@
 """Each group's rate, with the covariance that its interval needs (Taylor linearisation)."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -32,6 +32,8 @@ class Rates:
     is_proportion: bool
     # In a funnel that people leave, as `life_table.stayers` counts them.
     stayers: np.ndarray | None = None
+    # The least that an amount can be.
+    floor: np.ndarray | float = -np.inf
 
     @property
     def rests_on(self) -> np.ndarray:
@@ -50,12 +52,21 @@ class Rates:
         covariance = self.covariance[np.ix_(index, index)]
         sizes = (self.rows[index], self.weight[index], self.size[index], self.freedom[index])
         stayers = None if self.stayers is None else self.stayers[index]
-        return Rates(self.estimate[index], covariance, *sizes, self.is_proportion, stayers)
+        return Rates(
+            self.estimate[index], covariance, *sizes, self.is_proportion, stayers, self.floor
+        )
 
 
 def estimate_rates(tally: Tally, matrix: Matrix, measure: Measure, subset: str = "all") -> Rates:
     """The measure in each group of `matrix`, which is cells × groups."""
-    return summarise(tally, *linearise(tally, matrix, measure, subset), measure.is_proportion)
+    return measured_rates(tally, linearise(tally, matrix, measure, subset), measure)
+
+
+def measured_rates(tally: Tally, linearised: Linearised, measure: Measure) -> Rates:
+    """An average of a score that is never negative, such as a bonus, cannot be negative either."""
+    rates = summarise(tally, *linearised, measure.is_proportion)
+    has_floor = measure.needs == ("score",) and not np.any(tally.outcomes["score"] < 0)
+    return replace(rates, floor=0.0) if has_floor else rates
 
 
 def linearise(tally: Tally, matrix: Matrix, measure: Measure, subset: str = "all") -> Linearised:
