@@ -1,4 +1,5 @@
 from collections import Counter
+from unittest.mock import patch
 
 import numpy as np
 from hypothesis import given
@@ -13,8 +14,9 @@ from fairgap.regression.pairs import Cases
     outcomes=st.sampled_from([2, 5, 1000]),
     controls=st.integers(0, 3),
     tolerance=st.sampled_from([1, 3, 70]),
+    most=st.sampled_from([-1, 30, 300, 10**6]),
 )
-def test_pairs_equal_a_search_of_every_two_rows(seed, rows, outcomes, controls, tolerance):
+def test_pairs_equal_a_search_of_every_two_rows(seed, rows, outcomes, controls, tolerance, most):
     rng = np.random.default_rng(seed)
     merit, outcome = rng.integers(8, size=rows) / 7, rng.integers(outcomes, size=rows) * 1.0
     values = rng.integers(2 * tolerance + 1, size=(rows, controls))
@@ -35,4 +37,5 @@ def test_pairs_equal_a_search_of_every_two_rows(seed, rows, outcomes, controls, 
             uses.update([row, other])
             taken.append((row, other))
     cases = Cases(merit, outcome, values / tolerance, [2 * match + label, match])
-    assert [(pair.row, pair.partner) for pair in cases.pairs(worse, better)] == taken
+    with patch("fairgap.regression.pairs._MOST_LISTED", most):
+        assert [(pair.row, pair.partner) for pair in cases.pairs(worse, better)] == taken
