@@ -163,6 +163,23 @@ def test_explain_finds_the_shift_at_which_its_finding_changes():
         assert (gap["high"].item() < 0) == is_clear
 
 
+@pytest.mark.parametrize("verb", ["explain", "audit_model"])
+@pytest.mark.parametrize(("top", "limits"), [(1, {"below": 0, "above": 1}), (9, {"below": 0})])
+def test_a_tipping_point_names_the_shift_and_where_it_stops(verb, top, limits):
+    table = applicants(300).assign(income=lambda rows: top * rows["income"].rank(pct=True))
+    keywords = {"sensitive": "sex=M", "shift": "income=-0.25"}
+    if verb == "explain":
+        result = fairgap.explain(
+            table, score="offer", control="income", blanks="impute", **keywords
+        )
+    else:
+        keywords |= {"features": "income", "draws": 2}
+        result = fairgap.audit_model(lambda rows: rows["income"] > top / 2, table, **keywords)
+    finding = result.finding("blank_tipping_point")
+    assert finding.place and finding.facts["limits"] == limits
+    assert "income=-0.25" in finding.text and "below 0" in finding.text
+
+
 def test_audit_model_finds_the_shift_that_would_open_a_gap():
     def audited(shift):
         keywords = {"sensitive": "sex=M", "features": "income", "draws": 4, "shift": shift}

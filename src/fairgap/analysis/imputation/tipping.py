@@ -11,7 +11,7 @@ from fairgap.core.progress import working
 from fairgap.core.records import figures, texts
 from fairgap.impute.shifts import Shift, tipping_point
 from fairgap.measures.comparison import Gap
-from fairgap.table.table import Table
+from fairgap.table.table import NUMBER, Table
 
 SHIFTS = texts("attribute", "group", "reference", "method", "column", "label", "where") | figures(
     "amount", "furthest", "estimate", "low", "high"
@@ -29,6 +29,9 @@ class Tipping:
     furthest: float
     before: Gap
     after: Gap
+    # The shift as it was asked for, and the ends at which its values stop.
+    stated: Shift
+    limits: Mapping[str, float]
 
     @classmethod
     def of(
@@ -37,6 +40,7 @@ class Tipping:
         table: Table,
         columns: Mapping[str, np.ndarray | None],
         gap_at: Callable[[Shift], Gap],
+        units: Mapping[str, str | None] | None = None,
     ) -> "Tipping":
         """`columns` holds those with blanks: a number's values, or None for labels."""
         shift = replace(shift, column=table.find(shift.column))
@@ -52,10 +56,21 @@ class Tipping:
             before = gap_at(moved(0))
             size = tipping_point(lambda size: gap_at(moved(size)).side != before.side, STEPS)
         furthest = float(moved(STEPS[-1]).amount or 0)
+        limits = {} if values is None else shift_limits(values, (units or {}).get(shift.column))
         if size is None:
-            return cls(replace(shift, amount=None), furthest, before, before)
-        return cls(moved(size), furthest, before, gap_at(moved(size)))
+            return cls(replace(shift, amount=None), furthest, before, before, shift, limits)
+        return cls(moved(size), furthest, before, gap_at(moved(size)), shift, limits)
 
     @property
     def record(self) -> dict[str, Any]:
         return self.after.facts | vars(self.shift) | {"furthest": self.furthest}
+
+
+def shift_limits(values: np.ndarray, unit: str | None) -> dict[str, float]:
+    """The ends that shifted numbers may not go `below` or `above`, where they have any."""
+    from fairgap.impute.encoded import CodedColumn, Coding
+    from fairgap.impute.structure import natural_limits
+
+    column = CodedColumn(Coding("", replace(NUMBER, unit=unit)), values, np.isnan(values))
+    ends = zip(("below", "above"), natural_limits(column), strict=True)
+    return {side: end for side, end in ends if np.isfinite(end)}

@@ -133,7 +133,8 @@ def run_audit_model(model: Any, table: Any, options: AuditModelOptions) -> Poole
         return replace(first, source=pool.comparison.source).gap(leading[0].at)
 
     columns = {name: None if c.is_label else c.values for name, c in rows.incomplete.items()}
-    tipped = [Tipping.of(shift, held.table, columns, gap_at) for shift in shifts if leading]
+    units = {name: column.coding.type.unit for name, column in rows.incomplete.items()}
+    tipped = [Tipping.of(shift, held.table, columns, gap_at, units) for shift in shifts if leading]
     notes = [*map(blank_tipping_point, tipped), *notes]
     return PooledAudit(
         draws=drawing.draws,

@@ -6,11 +6,12 @@ import polars as pl
 
 from fairgap.analysis.conclusion import Conclusion
 from fairgap.analysis.imputation.rows import RowsToFill
+from fairgap.analysis.imputation.tipping import shift_limits
 from fairgap.core.findings import Finding, caution, note
 from fairgap.core.numbers import is_number
 from fairgap.core.words import listed
 from fairgap.impute.shifts import Shift
-from fairgap.impute.structure import natural_limits
+from fairgap.narrative.blanks import where_shifts_stop
 from fairgap.narrative.conclusions import headline, next_step
 from fairgap.narrative.terms import Terms, apart, size
 
@@ -43,11 +44,10 @@ def shift_findings(rows: RowsToFill, shifts: Sequence[Shift]) -> Iterator[Findin
         return
     text, limits = f"The filled values were shifted: {'; '.join(map(str, shifts))}.", {}
     for name in dict.fromkeys(rows.table.find(s.column) for s in shifts if s.label is None):
-        ends = zip(("below", "above"), natural_limits(rows.columns[name]), strict=True)
-        if finite := {side: end for side, end in ends if is_number(end)}:
+        column = rows.columns[name]
+        if finite := shift_limits(column.values, column.coding.type.unit):
             limits[name] = finite
-            beyond = " or ".join(f"{side} {end:g}" for side, end in finite.items())
-            text += f" No known {name} is {beyond}, so shifted values stop there."
+            text += where_shifts_stop(name, finite)
     yield caution("shifted", text, shifts=list(map(str, shifts)), limits=limits).at("sure")
 
 
