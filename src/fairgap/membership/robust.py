@@ -15,7 +15,7 @@ from fairgap.core.findings import Finding, caution, count, note
 from fairgap.core.threads import one_thread
 from fairgap.membership.encoding import EncodedFeature, encode_columns
 from fairgap.membership.group_model import FEATURE_ROWS, GROUP_ROWS, GroupModel, fit_group_model
-from fairgap.membership.twins import find_twins
+from fairgap.membership.twins import doubtful_twins, find_twins
 
 FEWEST_KNOWN_ROWS = 20
 
@@ -86,6 +86,7 @@ def estimate_groups(
     auc = _auc(probabilities[known], codes[known], model.class_of)
     notes = (
         *_twins_note(attribute, left_out),
+        *_doubtful_twin_note(attribute, dict(doubtful_twins(twins, codes, attribute, names))),
         *_predictability_note(attribute, auc),
         *_overlap_note(attribute, below, known, floor, usable),
         *_rare_groups_note(attribute, names, codes, model.class_of),
@@ -135,6 +136,17 @@ def _twins_note(attribute: str, left_out: Sequence[str]) -> Iterator[Finding]:
             f"that {verbs} withheld together with it: {preview(left_out, 24)}."
         )
         yield note("twins_left_out", text, attribute=attribute, columns=list(left_out))
+
+
+def _doubtful_twin_note(attribute: str, groups: Mapping[str, str]) -> Iterator[Finding]:
+    for column, group in list(groups.items())[:1]:
+        text = (
+            f"By {column!r}, everyone of unknown {attribute!r} would be {group}. It was left out, "
+            f"as a column worked out from {attribute!r} with a default for blanks. If it was "
+            "recorded separately, the estimate for the unknown is wrong: fill in their group."
+        )
+        facts = {"attribute": attribute, "column": column, "group": group}
+        yield caution("twin_in_doubt", text, **facts).at("sure")
 
 
 def _predictability_note(attribute: str, auc: float | None) -> Iterator[Finding]:

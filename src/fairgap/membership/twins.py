@@ -6,7 +6,7 @@ channel, stays in: that lack of overlap is real, and the verdict has to face it.
 """
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
@@ -21,6 +21,7 @@ _NO_ANSWER = re.compile(
 _DEMOGRAPHIC = re.compile(
     r"\b(rac(e|ial)|eth(nic\w*)?|hispanic|sex\w*|gender|religio\w*|disab\w*|veteran|nationality)\b"
 )
+_GROUP = re.compile(r"\b((fe)?male|(wo)?m[ae]n|(non)?white|black|asian|minority)\b")
 _PERSONAL = re.compile(r"\b(age|birth\w*|dob|marital)\b")
 
 
@@ -37,6 +38,27 @@ def find_twins(
         for column in columns
         if column.name in names or any(_recodes(column, other) for other in twins)
     ]
+
+
+def doubtful_twins(
+    twins: Sequence[EncodedFeature], codes: np.ndarray, attribute: str, names: Sequence[str]
+) -> Iterator[tuple[str, str]]:
+    """The twins that may be honest records instead, each with the group that it gives the unknown.
+
+    A column that was computed from the group, with a default, looks just like a perfect predictor
+    where all the unknown are of one group. Only a name such as is_female tells them apart.
+    """
+    related = _words(" ".join([attribute, *names])).split()
+    for column in twins:
+        words = _words(column.name)
+        # As hisp is short for Hispanic.
+        shared = (w for w in words.split() for r in related if w == r or (len(w) > 3 and w in r))
+        if _DEMOGRAPHIC.search(words) or _GROUP.search(words) or any(shared):
+            continue
+        counts = column.crosstab(codes + 1, int(codes.max()) + 2)
+        alike = counts[counts[:, 0].argmax(), 1:]
+        if _is_dummy(counts[:, 0], counts[:, 1:]) and alike.max() > 0.98 * alike.sum():
+            yield column.name, names[int(alike.argmax())]
 
 
 def _is_twin(column: EncodedFeature, codes: np.ndarray, attribute: str) -> bool:
