@@ -138,3 +138,17 @@ def test_a_budget_that_is_no_amount_of_the_pay_is_refused(tmp_path, budget):
     with pytest.raises(fairgap.InputError, match="budget"):
         remedied(tmp_path, budget=budget)
     assert not list(tmp_path.iterdir())
+
+
+def test_the_underpaid_managers_get_the_money_and_not_the_clerks(tmp_path):
+    rows = [
+        (sex, job, round(pay * (0.9 if (sex, job) == ("F", "manager") else 1)) + 5 * person)
+        for sex in "MF"
+        for job, pay in (("clerk", 30_000), ("manager", 120_000))
+        for person in range(50)
+    ]
+    table = pl.DataFrame(rows, ["sex", "job", "pay"], orient="row")
+    result, written = planned(table, tmp_path, control="job")
+    assert result.remedy.cost == pytest.approx(50 * 12_000, rel=0.01)
+    assert written.filter(sex="F", job="manager")["raise"].sum() > 0.99 * result.remedy.cost
+    assert written["raise"].dtype.is_integer()
