@@ -1,6 +1,8 @@
 """Late groups, thin periods, returning people, and runs that cannot judge."""
 
+import re
 from datetime import date, timedelta
+from functools import partial
 
 import numpy as np
 import polars as pl
@@ -9,8 +11,8 @@ from pytest import approx
 from scipy import stats
 
 import fairgap
-from benchmarks.alerts import RATIO, returning, table
-from fairgap.verbs.monitor.alerts import log_evidence
+from benchmarks.alerts import RATIO, alerts_of_the_verb, late_groups, returning, table, watches
+from fairgap.verbs.monitor.alerts import alert_frame, log_evidence
 
 ROLES = {"decision": "hired", "sensitive": "group=a", "date": "day", "require": RATIO}
 FLAGS = [word for name, value in ROLES.items() for word in (f"--{name}", value)]
@@ -146,3 +148,38 @@ def test_a_pool_of_scores_has_the_error_of_all_its_rows():
     welch = stats.ttest_ind(pay[:, 0].ravel() - 1, pay[:, 1].ravel(), equal_var=False).statistic
     z = welch * stats.norm.ppf(0.975) / stats.t.ppf(0.975, 9)
     assert evidence["progress"][-1] == approx(0.04 * np.exp(log_evidence([z])[0]), rel=0.1)
+
+
+def test_a_report_has_one_count_of_complete_months(cli, tmp_path):
+    """Eight months, of which the third is empty and the last unfinished. b joins in the second."""
+    months = [{"a": FAIR["a"]}, FAIR, {}, *[FAIR] * 5]
+    rows = counted(months)
+    pl.concat([rows, rows.with_columns(pl.col("day").dt.offset_by("-27d"))]).write_csv(
+        path := tmp_path / "months.csv"
+    )
+    run = cli("monitor", path, *FLAGS, "--count", "people")
+    assert re.findall(r"(\d+)\s+(?:complete\s+)?months", run.out) == ["6", "6"]
+
+
+@pytest.mark.parametrize("make", [table, late_groups, partial(returning, repeat=0.2)])
+def test_the_benchmark_raises_the_alerts_of_the_verb(make):
+    rows = make([0.1] * 4 + [0.45] * 10, seed=0)
+    alerts = alerts_of_the_verb(rows, RATIO)
+    assert alerts.height and alerts.equals(alert_frame(*watches(rows, RATIO)))
+
+
+@pytest.mark.parametrize(
+    ("column", "hidden", "is_told"),
+    [("branch", "ab", False), ("branch", "b", True), ("is_b", "b", False)],
+)
+def test_a_column_that_gives_the_group_is_used_or_its_loss_is_told(column, hidden, is_told):
+    rows = table([0] * 3, 1_000).with_columns((pl.col("group") == "b").alias(column))
+    is_hidden = pl.col("group").is_in([*hidden]) & pl.col("hired") & (pl.int_range(3_000) % 5 < 2)
+    result = fairgap.monitor(rows.with_columns(group=pl.when(~is_hidden).then("group")), **ROLES)
+    told = [finding for finding in result.findings if finding.code == "twin_in_doubt"]
+    assert [(bool(f.place), f.facts["group"]) for f in told] == [(True, "b")] * is_told
+    if hidden == "ab":
+        estimate = result.rates.filter(pl.col("by").is_null(), method="robust", group="b")
+        assert estimate["estimate"].item() == approx(
+            rows.filter(group="b")["hired"].mean(), abs=0.01
+        )

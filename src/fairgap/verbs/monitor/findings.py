@@ -107,12 +107,12 @@ def _alerts(result: MonitorResult, data: Reading, terms: Terms) -> Iterator[Find
         )
         yield caution("undecided", text, groups=left.to_dicts()).at("verdict")
     elif result.required:
-        judged = result.evidence["period"].n_unique()
+        complete = result.periods.filter(status=COMPLETE).height
         text = (
-            f"No alert after {count(judged, f'complete {result.every}')}, which is no proof that "
+            f"No alert after {count(complete, f'complete {result.every}')}, which is no proof that "
             "the limit is kept: a small breach, or one in a small group, takes long to show."
         )
-        yield note("no_alert", text, periods=judged).at("verdict")
+        yield note("no_alert", text, periods=complete).at("verdict")
 
 
 def false_alerts_in_words(result: MonitorResult) -> str:

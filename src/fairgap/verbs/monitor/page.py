@@ -1,5 +1,6 @@
 """The page of `fairgap monitor`."""
 
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
@@ -11,7 +12,7 @@ from fairgap.analysis.scope import ASSUMPTIONS
 from fairgap.analysis.verdict.requirements import Requirement, parse_requirement
 from fairgap.core import numbers
 from fairgap.core.findings import count
-from fairgap.core.words import capital
+from fairgap.core.words import capital, listed
 from fairgap.document.charts.canvas import SERIES
 from fairgap.document.charts.curves import Curve, curve_plot
 from fairgap.document.charts.intervals import Axis
@@ -33,7 +34,7 @@ from fairgap.document.exhibits.summary import summarise
 from fairgap.document.exhibits.wording import Wording, gap_scale
 from fairgap.measures.measure import Measure
 from fairgap.table.groups import REST
-from fairgap.verbs.monitor.calendar import COMPLETE
+from fairgap.verbs.monitor.calendar import COMPLETE, EMPTY, PARTIAL
 from fairgap.verbs.monitor.findings import false_alerts_in_words, limit_in_words, pair_in_words
 from fairgap.verbs.monitor.result import MonitorResult
 
@@ -46,10 +47,17 @@ _ASSUMPTIONS = (
 )
 
 
+def _periods_in_words(result: MonitorResult) -> str:
+    """'10 complete months, 1 partial and 1 empty'. The first is the count that alerts give."""
+    sizes = Counter(result.periods["status"])
+    others = (f"{sizes[status]:,} {status}" for status in (PARTIAL, EMPTY) if sizes[status])
+    return listed([count(sizes[COMPLETE], f"complete {result.every}"), *others])
+
+
 def describe(result: MonitorResult) -> Document:
     page, scope, names = _Page(result), result.examined, result.periods["period"]
     opening = examined.scope(scope, result.table, page.wording, result.provenance.source)
-    opening += f" {capital(count(len(names), result.every))}, from {names[0]} to {names[-1]}."
+    opening += f" From {names[0]} to {names[-1]}: {_periods_in_words(result)}."
     trends = list(page.trends())
     chart = next((Chart(each.title, each.draw) for each in trends if each.draw), None)
     reported = result.conclusions.filter(measure=scope.measure)
