@@ -168,7 +168,7 @@ def test_an_average_reaches_below_zero_only_if_some_score_does(name, least):
 def test_a_median_within_a_long_tie_has_some_width_and_a_plain_gap_stays_clear(highest):
     scores = np.repeat([500, 1000, highest, 100, 500, 1000], [60, 280, 60, 60, 280, 60])
     gap = medians(scores, np.repeat([0, 1], 400)).gap(1)
-    assert -700 < gap.low < -510 and -490 < gap.high < -300
+    assert -600 < gap.low < -510 and -490 < gap.high < -400
 
 
 @pytest.mark.parametrize("name", ["mean_score", "median_score"])

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.special import ndtr
 
 from fairgap.measures.rates import cross_products
 from fairgap.measures.tally import Matrix, Tally, dense, side_by_side
@@ -181,17 +182,18 @@ def _slope(scores: np.ndarray, shares: np.ndarray, middle: float, error: float) 
     below = middle - _quantile(scores, shares, 0.5 - reach)
     above = _quantile(scores, shares, 0.5 + reach) - middle
     if below == above == 0:
-        return _slope_across_tie(scores, shares, middle)
+        return _spread_in_tie(scores, shares, middle, error) / error
     # Among tied scores, as on a scale of ten, the median moves a whole step or not at all. Half
     # a step each way would call two equal medians clearly different.
     steps = np.count_nonzero(abs(shares - 0.5) <= reach)
     return (max(below, above) if steps <= _FEW_STEPS else (below + above) / 2) / reach
 
 
-def _slope_across_tie(scores: np.ndarray, shares: np.ndarray, middle: float) -> float:
-    """From the middle of a long tie to the next score, which a wider interval would reach."""
+def _spread_in_tie(scores: np.ndarray, shares: np.ndarray, middle: float, error: float) -> float:
+    """The standard error of a median that only an unusual sample would move to the next score."""
     place = int(np.searchsorted(scores, middle))
-    steps, runs = np.diff(scores), abs(shares[:-1] - 0.5)
+    near = slice(max(place - 1, 0), place + 1)
     # The next score may be a wild one.
-    slopes = np.minimum(steps, abs(middle) or np.inf) / np.maximum(runs, ROUNDING)
-    return float(slopes[max(place - 1, 0) : place + 1].max(initial=0))
+    steps = np.minimum(np.diff(scores)[near], abs(middle) or np.inf)
+    chances = ndtr(-abs(shares[:-1][near] - 0.5) / error)
+    return float(np.max(steps * np.maximum(np.sqrt(chances), error), initial=0))
