@@ -135,6 +135,7 @@ def audit(
     header_row: int | None = None,
     ragged: bool = False,
     sheet: str | int | None = None,
+    min_cell: int = 5,
 ) -> AuditResult:
     """Measure the disparities between groups in a table of decisions, keeping every row.
 
@@ -263,6 +264,8 @@ def audit(
         Accept rows that end early. Their absent cells are blank.
     sheet
         The name or number of the sheet to read from a workbook.
+    min_cell
+        Reports withhold the outcomes of fewer people than this. 1 shows everything.
 
     Raises
     ------
@@ -327,6 +330,7 @@ def explain(
     header_row: int | None = None,
     ragged: bool = False,
     sheet: str | int | None = None,
+    min_cell: int = 5,
 ) -> ExplainResult:
     """Regress a decision or a number on groups and controls, and split its gap into parts.
 
@@ -443,6 +447,8 @@ def explain(
         Accept rows that end early. Their absent cells are blank.
     sheet
         The name or number of the sheet to read from a workbook.
+    min_cell
+        Reports withhold the outcomes of fewer people than this. 1 shows everything.
 
     Raises
     ------
@@ -498,6 +504,7 @@ def pay(
     header_row: int | None = None,
     ragged: bool = False,
     sheet: str | int | None = None,
+    min_cell: int = 5,
 ) -> PayResult:
     """Measure pay gaps as UK and EU rules ask, explain them, and price their remedy.
 
@@ -589,6 +596,8 @@ def pay(
         Accept rows that end early. Their absent cells are blank.
     sheet
         The name or number of the sheet to read from a workbook.
+    min_cell
+        Reports withhold the outcomes of fewer people than this. 1 shows everything.
 
     Raises
     ------
@@ -644,6 +653,7 @@ def scan(
     header_row: int | None = None,
     ragged: bool = False,
     sheet: str | int | None = None,
+    min_cell: int = 5,
 ) -> ScanResult:
     """Search for pockets: rules within which a gap between groups differs from elsewhere.
 
@@ -741,6 +751,8 @@ def scan(
         Accept rows that end early. Their absent cells are blank.
     sheet
         The name or number of the sheet to read from a workbook.
+    min_cell
+        Reports withhold the outcomes of fewer people than this. 1 shows everything.
 
     Raises
     ------
@@ -803,6 +815,7 @@ def monitor(
     header_row: int | None = None,
     ragged: bool = False,
     sheet: str | int | None = None,
+    min_cell: int = 5,
 ) -> MonitorResult:
     """Follow a gap over calendar periods, and raise an alert once a breach is clear.
 
@@ -913,6 +926,8 @@ def monitor(
         Accept rows that end early. Their absent cells are blank.
     sheet
         The name or number of the sheet to read from a workbook.
+    min_cell
+        Reports withhold the outcomes of fewer people than this. 1 shows everything.
 
     Raises
     ------
@@ -953,6 +968,7 @@ def proxy(
     header_row: int | None = None,
     ragged: bool = False,
     sheet: str | int | None = None,
+    min_cell: int = 5,
 ) -> ProxyResult:
     """Add group probabilities from surnames, and from first names and areas if you give them.
 
@@ -1015,6 +1031,8 @@ def proxy(
         Accept rows that end early. Their absent cells are blank.
     sheet
         The name or number of the sheet to read from a workbook.
+    min_cell
+        Reports withhold the outcomes of fewer people than this. 1 shows everything.
     """
 
 def alternatives(
@@ -1062,6 +1080,7 @@ def alternatives(
     header_row: int | None = None,
     ragged: bool = False,
     sheet: str | int | None = None,
+    min_cell: int = 5,
 ) -> AlternativesResult:
     """Find whether another score, or another cut-off, does as well with less disparity.
 
@@ -1168,6 +1187,8 @@ def alternatives(
         Accept rows that end early. Their absent cells are blank.
     sheet
         The name or number of the sheet to read from a workbook.
+    min_cell
+        Reports withhold the outcomes of fewer people than this. 1 shows everything.
 
     Raises
     ------
@@ -1224,6 +1245,7 @@ def compare(
     header_row: int | None = None,
     ragged: bool = False,
     sheet: str | int | None = None,
+    min_cell: int = 5,
 ) -> CompareResult:
     """Cross treatments of blanks with models, and score each pair on shared, repeated splits.
 
@@ -1326,6 +1348,8 @@ def compare(
         Accept rows that end early. Their absent cells are blank.
     sheet
         The name or number of the sheet to read from a workbook.
+    min_cell
+        Reports withhold the outcomes of fewer people than this. 1 shows everything.
     """
 
 def audit_model(
@@ -1361,6 +1385,7 @@ def audit_model(
     header_row: int | None = None,
     ragged: bool = False,
     sheet: str | int | None = None,
+    min_cell: int = 5,
 ) -> PooledAudit:
     """Audit the decisions that `model` would make if `table` had no blanks.
 
@@ -1444,6 +1469,8 @@ def audit_model(
         Accept rows that end early. Their absent cells are blank.
     sheet
         The name or number of the sheet to read from a workbook.
+    min_cell
+        Reports withhold the outcomes of fewer people than this. 1 shows everything.
     """
 
 def diagnose_imputer(
@@ -1475,6 +1502,7 @@ def diagnose_imputer(
     header_row: int | None = None,
     ragged: bool = False,
     sheet: str | int | None = None,
+    min_cell: int = 5,
 ) -> ImputationResult:
     """Check the imputation that `fairgap impute` makes with the same settings.
 
@@ -1547,6 +1575,8 @@ def diagnose_imputer(
         Accept rows that end early. Their absent cells are blank.
     sheet
         The name or number of the sheet to read from a workbook.
+    min_cell
+        Reports withhold the outcomes of fewer people than this. 1 shows everything.
     """
 
 @overload

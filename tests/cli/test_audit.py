@@ -37,7 +37,7 @@ def test_the_exit_status_is_the_verdict(cli, saved, a, status):
 
 def test_python_the_terminal_json_and_html_count_the_same_rows(cli, saved, tmp_path):
     path = saved(table(g="a a b b ·", d="1 0 1 1 0", x="1 · 3 4 5"))
-    shown = cli("audit", path, *ROLES, "--html", tmp_path / "a.html")
+    shown = cli("audit", path, *ROLES, "--html", tmp_path / "a.html", "--min-cell", "1")
     result = audit(path, decision="d", sensitive="g")
     assert cli("audit", path, *ROLES, "--json", "-").json == result.to_dict()
     assert (result.table["complete_rows"], result.table["incomplete_rows"]) == (4, 1)

@@ -99,12 +99,19 @@ _RECIPES = {
         control="skill",
         by="job",
         explain="all",
+        min_cell=1,
     ),
     "ll144": lambda path: fairgap.audit(
-        path, **_HIRING, score="pay", sensitive=["sex", "race"], preset="ll144"
+        path, **_HIRING, score="pay", sensitive=["sex", "race"], preset="ll144", min_cell=1
     ),
     "salaries": lambda path: fairgap.audit(
-        path, score="pay", sensitive="race", features=_FEATURES, control="skill", by="job"
+        path,
+        score="pay",
+        sensitive="race",
+        features=_FEATURES,
+        control="skill",
+        by="job",
+        min_cell=1,
     ),
     "scripts": lambda _: fairgap.audit(
         in_other_scripts(), decision="합격", sensitive="קבוצה", require="selection_rate.ratio>=0.8"

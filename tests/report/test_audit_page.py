@@ -101,7 +101,7 @@ def test_the_full_terminal_has_every_table_and_finding_of_the_page(report, kind,
     show(report(kind).document, full=True, file=(file := io.StringIO()))
     printed = "".join(file.getvalue().split())
     titles = [exhibit.title for exhibit in report(kind).document.exhibits]
-    for text in (*titles, *(finding.text for finding in report(kind).result.findings)):
+    for text in (*titles, *(finding.text for finding in report(kind).document.result.findings)):
         assert "".join(text.split()) in printed
 
 

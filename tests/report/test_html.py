@@ -20,7 +20,7 @@ def text_of(html):
 
 def test_a_report_tells_every_finding_and_names_nobody(report, kind):
     text = text_of(report(kind).html)
-    for finding in report(kind).result.findings:
+    for finding in report(kind).document.result.findings:
         assert finding.text in text
     assert "Person-" not in text
     assert "compliant" not in text.lower()

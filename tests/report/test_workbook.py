@@ -37,7 +37,7 @@ def test_every_verb_has_a_summary_and_a_frozen_sheet_for_each_table(report, kind
     frozen = [part.find(".//{*}pane") is not None for part in parts(path, "xl/worksheets/sheet")]
     assert frozen == [False, *[True] * (len(names) - 2), False]
     summary = sheet(path, "Summary")[0].to_series(1).to_list()
-    assert {finding.text for finding in report(kind).result.findings} <= set(summary)
+    assert {finding.text for finding in report(kind).document.result.findings} <= set(summary)
 
 
 def test_figures_are_unrounded_numbers_with_their_formats(report, tmp_path):

@@ -9,7 +9,7 @@ from fairgap.table.options import OUTCOME_ROLES, PEOPLE_ROLES, ReadOptions
 _SHARED = (
     *OUTCOME_ROLES,
     *PEOPLE_ROLES,
-    *("control", "intersect", "set_aside", "min_group", "measure", "confidence"),
+    *("control", "intersect", "set_aside", "min_group", "measure", "confidence", "min_cell"),
     *(keyword for keyword, *_ in ReadOptions.flags()),
 )
 

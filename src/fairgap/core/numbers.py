@@ -1,10 +1,15 @@
 """How figures are written: in sentences, on a terminal, on a page and in a workbook."""
 
 import math
+import struct
 from collections.abc import Callable, Mapping
 from typing import Any, TypeGuard
 
 UNDEFINED = "n/a"
+# A figure that a report withholds. It is a NaN with a mark, as R's NA is, so that whatever is
+# worked out from it is withheld too, and no chart can draw it.
+_MARK = b"HELD"
+[WITHHELD] = struct.unpack(">d", b"\x7f\xf8\0\0" + _MARK)
 Form = Callable[[float | None], str]
 
 
@@ -25,10 +30,19 @@ def is_number(value: float | None) -> TypeGuard[float]:
     return value is not None and math.isfinite(value)
 
 
+def is_withheld(value: float | None) -> bool:
+    return value is not None and math.isnan(value) and struct.pack(">d", value).endswith(_MARK)
+
+
+def absent(value: float | None) -> str:
+    """What stands in place of a figure that is no number."""
+    return "withheld" if is_withheld(value) else UNDEFINED
+
+
 def fixed(value: float | None, places: int, sign: str = "") -> str:
     """A figure to fixed places. With a `sign`, only rounding error loses its minus."""
     if not is_number(value):
-        return UNDEFINED
+        return absent(value)
     pattern = f"#,##0.{'0' * places}".rstrip(".")
     if sign:
         shown = value if abs(value) > 10 ** -(places + 8) else 0
@@ -51,7 +65,7 @@ def whole(value: float | None) -> str:
 def percent(value: float | None) -> str:
     """A share as a percentage. One that is not quite none or all is never rounded to it."""
     if not is_number(value):
-        return UNDEFINED
+        return absent(value)
     text = "<0.1%" if 0 < value < 0.0005 else ">99.9%" if 0.9995 <= value < 1 else f"{value:z.1%}"
     return written(text, value, "0.0%")
 

@@ -91,7 +91,7 @@ class Relative(Unit):
 
     def bare_gap(self, value: float | None, sign: str = "+") -> str:
         if not numbers.is_number(value):
-            return numbers.UNDEFINED
+            return numbers.absent(value)
         pattern = "+0.0%;-0.0%" if sign else "0.0%"
         return numbers.written(f"{numbers.points(value, sign)}%", value, pattern)
 

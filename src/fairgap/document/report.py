@@ -2,11 +2,18 @@
 
 import os
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
+from fairgap.analysis.explanation.result import RegressionResult
+from fairgap.analysis.withholding.coefficients import without_rare_terms
+from fairgap.analysis.withholding.options import MIN_CELL
+from fairgap.analysis.withholding.withheld import Withheld
+from fairgap.core.numbers import WITHHELD, absent
 from fairgap.core.result import Result
 from fairgap.document.document import Document
+from fairgap.document.exhibits.wording import Wording
+from fairgap.narrative.withheld import why_withheld, without_withheld
 from fairgap.table.destinations import check_output, opened_for_writing
 
 if TYPE_CHECKING:
@@ -17,12 +24,32 @@ if TYPE_CHECKING:
 class Report(Result):
     """Each renderer loads only when it is asked for."""
 
+    # Whether its reports cannot do without everyone's figure, so that groups go in its place.
+    SHOWS_TOTAL: ClassVar[bool] = False
     # The verb's page, which reads the result and so cannot be imported by it.
     _describe: Callable[[Any], Document]
 
     def document(self) -> Document:
-        """What the report holds, in no medium."""
-        return self._describe(self)
+        """What the report holds, in no medium. Its page never sees a figure that is withheld."""
+        least = int(self.provenance.settings.get("min_cell", MIN_CELL))
+        if least <= 1:
+            return self._describe(self)
+        shown = self._without(Withheld(self, least, self.SHOWS_TOTAL))
+        document = self._describe(shown)
+        cells = (cell for each in document.exhibits for row in each.table.cells() for cell in row)
+        if shown.findings == self.findings and all(c.text != absent(WITHHELD) for c in cells):
+            return document
+        findings = (*document.result.findings, why_withheld(least))
+        return replace(document, result=replace(document.result, findings=findings))
+
+    def _without(self, withheld: Withheld) -> Self:
+        """A verb extends this for any figure whose record does not say which group it is of."""
+        terms = Wording(self, withheld.scope).terms
+        findings = without_withheld(self.findings, withheld.hides, terms)
+        changes: dict[str, Any] = {**withheld.frames(), "findings": findings}
+        if isinstance(self, RegressionResult):
+            changes["coefficients"] = without_rare_terms(self.coefficients, withheld)
+        return replace(self, **changes)
 
     def to_html(self, path: str | os.PathLike[str] | None = None) -> str:
         """The report as one self-contained page, also written to `path` if one is given."""

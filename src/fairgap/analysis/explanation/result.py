@@ -28,6 +28,7 @@ SCHEMAS = {
     | _ESTIMATE
     | figures("p_value")
     | texts("baseline")
+    | counts("n", "baseline_n")
     | _SLICE,
     "fits": texts("attribute", "method", "blanks")
     | counts("rows", "terms")
@@ -59,6 +60,7 @@ class RegressionResult(Result):
         Each control's `part` of the raw gap, and what is `(unexplained)`. They sum to that gap.
     coefficients
         Every term with its HC1 error, in log-odds for a decision. Dates count in years.
+        `n` counts a level's people, or those whom a number sets apart from its median.
     fits
         Each regression's rows, terms and R², which is McFadden's for a decision.
     influential

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 from typing import TYPE_CHECKING, Any
 
-from fairgap.core.numbers import UNDEFINED
+from fairgap.core.numbers import absent, is_number, is_withheld
 from fairgap.document.charts.canvas import (
     LIMIT,
     MUTED,
@@ -77,13 +77,15 @@ def interval_plot(rows: Sequence[IntervalRow], axis: Axis, band: str = "") -> Fi
     axes.set_xlim(view)
     scale(axes.xaxis, axis.label, axis.ticks)
     for row, middle in zip(rows, middles, strict=True):
-        if row.band:
-            start, end = _clipped(*row.band, view)
+        shaded = None if any(map(is_withheld, row.band or ())) else row.band
+        if shaded:
+            start, end = _clipped(*shaded, view)
             thickness = _STEP * deepest + 5
             axes.barh(middle, end - start, thickness, start, color=_BAND, ec=_BAND, zorder=1)
-        if not row.band and all(ends[0] is None for ends in row.intervals.values()):
+        if not shaded and not any(is_number(ends[0]) for ends in row.intervals.values()):
             where = axes.get_yaxis_transform()
-            axes.text(0.02, middle, UNDEFINED, va="center", color=MUTED, transform=where)
+            text = absent(next((ends[0] for ends in row.intervals.values()), None))
+            axes.text(0.02, middle, text, va="center", color=MUTED, transform=where)
     if deepest > 1:
         between = [(above + below) / 2 for above, below in pairwise(middles)]
         axes.hlines(between, *view, color=WASH, linewidth=0.8, zorder=0)
@@ -95,7 +97,7 @@ def interval_plot(rows: Sequence[IntervalRow], axis: Axis, band: str = "") -> Fi
         placed = {
             middle + _shift(row, name): row.intervals[name]
             for row, middle in zip(rows, middles, strict=True)
-            if name in row.intervals
+            if name in row.intervals and not any(map(is_withheld, row.intervals[name]))
         }
         _draw_series(axes, placed, view, *SERIES[index % len(SERIES)])
     return figure
@@ -129,7 +131,7 @@ def _axis_limits(rows: Sequence[IntervalRow], axis: Axis) -> tuple[float, float]
     """The axis limits: all estimates and lines, but not the whole of a vast interval."""
 
     def placed(values: Sequence[float | None]) -> list[float]:
-        return [value for value in values if value is not None]
+        return [value for value in values if value is not None and not is_withheld(value)]
 
     intervals = [interval for row in rows for interval in row.intervals.values()]
     core = placed([axis.parity, *axis.limits, *(value for value, *_ in intervals)])

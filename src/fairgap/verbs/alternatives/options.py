@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from fairgap.analysis.groups.options import GroupOptions
 from fairgap.analysis.verdict.options import VerdictOptions
+from fairgap.analysis.withholding.options import ReportOptions
 from fairgap.core.arguments import as_list
 from fairgap.core.errors import InputError
 from fairgap.core.options import ChanceOptions, Names, Options, group, number, repeated
@@ -68,6 +69,7 @@ class AlternativesOptions(Options):
     groups: GroupOptions = group(GroupOptions, without=("share",))
     chance: ChanceOptions = group(ChanceOptions)
     reading: ReadOptions = group(ReadOptions)
+    report: ReportOptions = group(ReportOptions)
 
     @cached_property
     def verdict(self) -> VerdictOptions:

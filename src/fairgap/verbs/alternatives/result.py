@@ -83,6 +83,8 @@ class AlternativesResult(Report):
     """
 
     SCHEMAS = SCHEMAS
+    # The user chose the share to select.
+    SHOWS_TOTAL = True
 
     table: Mapping[str, int]
     examined: Scope

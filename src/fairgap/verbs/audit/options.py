@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from fairgap.analysis.groups.options import GroupOptions
 from fairgap.analysis.verdict.options import VerdictOptions
+from fairgap.analysis.withholding.options import ReportOptions
 from fairgap.core.arguments import as_pairs, check_choice
 from fairgap.core.errors import InputError
 from fairgap.core.options import (
@@ -58,6 +59,7 @@ class AuditOptions(Options):
     verdict: VerdictOptions = group(VerdictOptions)
     chance: ChanceOptions = group(ChanceOptions)
     reading: ReadOptions = group(ReadOptions)
+    report: ReportOptions = group(ReportOptions)
 
     def check(self) -> None:
         roles = self.roles

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from fairgap.analysis.imputation.options import TIPPING_HELP, DrawOptions
+from fairgap.analysis.withholding.options import ReportOptions
 from fairgap.core.options import ChanceOptions, Options, Values, group, repeated, text, whole
 from fairgap.impute import MAX_DRAWS, METHODS
 from fairgap.table.options import ReadOptions, RoleOptions
@@ -25,3 +26,4 @@ class AuditModelOptions(Options):
     drawing: PooledDraws = group(PooledDraws, without=("point_estimate",))
     chance: ChanceOptions = group(ChanceOptions)
     reading: ReadOptions = group(ReadOptions)
+    report: ReportOptions = group(ReportOptions)

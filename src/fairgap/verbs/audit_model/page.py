@@ -79,7 +79,7 @@ def describe(result: PooledAudit) -> Document:
 
 
 def _blanks(result: PooledAudit, wording: Wording) -> Iterator[Exhibit]:
-    gaps = result.disparities.filter(pl.col("fmi") > 0, subset="all")
+    gaps = result.disparities.filter(pl.col("fmi").fill_nan(0) > 0, subset="all")
     rows: list[Cells] = [
         [
             f"{capital(gap['contrast'])} in {wording.measure(gap['measure']).label}",

@@ -13,6 +13,7 @@ from fairgap.analysis.groups.attribute import Attribute
 from fairgap.analysis.groups.bounds import sensitivity_frame
 from fairgap.analysis.groups.rows import row_attribute
 from fairgap.analysis.reading.reading import BLANK_STRATUM
+from fairgap.analysis.withholding.options import MIN_CELL, ReportOptions
 from fairgap.core.arguments import ColumnLike, Label, as_list, as_number, check_choice
 from fairgap.core.errors import InputError
 from fairgap.core.findings import Finding, caution, count
@@ -60,6 +61,7 @@ def by_group(
     confidence: float = 0.95,
     resamples: int = 200,
     seed: int = 0,
+    min_cell: int = MIN_CELL,
 ) -> GroupMetrics:
     """Each metric in each group, and each group against the reference, with intervals.
 
@@ -89,6 +91,8 @@ def by_group(
         The level of the intervals.
     resamples, seed
         For the bootstrap of a function. The seed also serves the estimates of blank groups.
+    min_cell
+        The result's page withholds the figures of fewer people than this. Its frames are whole.
 
     Returns
     -------
@@ -106,6 +110,8 @@ def by_group(
     inputs = MetricInputs.of(*arguments, features).favouring(pos_label)
     rounds = int(as_number(resamples, "resamples", 2, 1e6))
     result = _measure(inputs, *_metrics(metrics), reference, chance, rounds)
+    settings = {**result.provenance.settings, **ReportOptions(min_cell=min_cell).given()}
+    result = replace(result, provenance=replace(result.provenance, settings=settings))
     is_pandas = any(hasattr(argument, "iloc") for argument in (*arguments, features))
     return cast(GroupMetrics, PandasView(result)) if is_pandas else result
 

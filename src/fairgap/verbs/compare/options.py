@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
+from fairgap.analysis.withholding.options import ReportOptions
 from fairgap.core.errors import InputError
 from fairgap.core.options import (
     ChanceOptions,
@@ -76,3 +77,4 @@ class CompareOptions(Options):
     chance: ChanceOptions = group(ChanceOptions)
     running: RunningOptions = group(RunningOptions)
     reading: ReadOptions = group(ReadOptions)
+    report: ReportOptions = group(ReportOptions)

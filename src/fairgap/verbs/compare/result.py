@@ -1,12 +1,13 @@
 """What `compare` returns. A cell is one treatment, model and encoding."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
-from typing import Any, ClassVar, TypedDict
+from dataclasses import dataclass, replace
+from typing import Any, ClassVar, Self, TypedDict
 
 import polars as pl
 
 from fairgap.analysis.conclusion import CONCLUSIONS
+from fairgap.analysis.withholding.withheld import Withheld, withhold
 from fairgap.core.findings import Finding
 from fairgap.core.provenance import Provenance
 from fairgap.core.records import booleans, counts, figures, texts
@@ -139,3 +140,9 @@ class CompareResult(Report):
     column_types: pl.DataFrame
     findings: tuple[Finding, ...]
     provenance: Provenance
+
+    def _without(self, withheld: Withheld) -> Self:
+        """A node's parent and sibling would give a small one away."""
+        is_small = (pl.col("rows") < withheld.least).any().over("parent")
+        tree = self.tree.with_columns(withhold("favorable_share", is_small))
+        return replace(super()._without(withheld), tree=tree)

@@ -7,6 +7,7 @@ from fairgap.analysis.explanation.options import SHARED_ROLES, WAYS
 from fairgap.analysis.groups.options import LeadOptions
 from fairgap.analysis.imputation.options import TIPPING_HELP
 from fairgap.analysis.verdict.options import VerdictOptions
+from fairgap.analysis.withholding.options import ReportOptions
 from fairgap.core.arguments import as_number, as_pairs
 from fairgap.core.errors import InputError
 from fairgap.core.options import (
@@ -50,6 +51,7 @@ class ExplainOptions(Options):
     asked: VerdictOptions = group(VerdictOptions, only=("measure",))
     chance: ChanceOptions = group(ChanceOptions)
     reading: ReadOptions = group(ReadOptions)
+    report: ReportOptions = group(ReportOptions)
 
     @property
     def tolerances(self) -> dict[str, float]:

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from fairgap.analysis.withholding.options import ReportOptions
 from fairgap.core.errors import InputError
 from fairgap.core.options import Names, Options, flag_name, group, listed, number, text, whole
 from fairgap.learn.choices import CONSTRAINTS, ESTIMATORS, GROUP_ESTIMATORS
@@ -112,6 +113,7 @@ class FitOptions(Options):
     seed: int = whole("Seeds the folds and the models.", 0)
     paper: PaperOptions = group(PaperOptions)
     reading: ReadOptions = group(ReadOptions)
+    report: ReportOptions = group(ReportOptions)
 
     def __post_init__(self) -> None:
         super().__post_init__()

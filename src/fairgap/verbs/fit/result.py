@@ -1,13 +1,15 @@
 """What a fit found on held-out rows."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Self
 
 import polars as pl
 
 from fairgap.analysis.conclusion import CONCLUSIONS
+from fairgap.analysis.withholding.withheld import Withheld
 from fairgap.core.errors import preview
 from fairgap.core.findings import Finding
-from fairgap.core.numbers import level
+from fairgap.core.numbers import is_withheld, level
 from fairgap.core.provenance import Provenance
 from fairgap.core.records import booleans, figures, texts
 from fairgap.document.report import Report
@@ -173,3 +175,10 @@ class FitResult(Report):
         elif self.finding("unknown_groups") and self.odds is None:
             limit += ", if the blank groups are like the known ones in similar rows"
         return f"It is {level(self.confidence)} certain that, among new people like these, {limit}."
+
+    def _without(self, withheld: Withheld) -> Self:
+        """Some findings quote several groups' rates, and name none of them in their facts."""
+        shown = super()._without(withheld)
+        quoted = {"widest_gap": shown.gaps, "gap_widened": shown.gaps, "omitted_rates": shown.rates}
+        gone = {code for code, frame in quoted.items() if any(map(is_withheld, frame["estimate"]))}
+        return replace(shown, findings=tuple(f for f in shown.findings if f.code not in gone))

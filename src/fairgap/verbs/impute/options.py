@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from fairgap.analysis.imputation.options import DrawOptions
+from fairgap.analysis.withholding.options import ReportOptions
 from fairgap.core.options import (
     ChanceOptions,
     Names,
@@ -31,3 +32,4 @@ class ImputeOptions(Options):
     drawing: DrawOptions = group(DrawOptions)
     chance: ChanceOptions = group(ChanceOptions)
     reading: ReadOptions = group(ReadOptions)
+    report: ReportOptions = group(ReportOptions)

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from fairgap.analysis.explanation.options import SHARED_ROLES
 from fairgap.analysis.groups.options import LeadOptions
+from fairgap.analysis.withholding.options import ReportOptions
 from fairgap.core.errors import InputError
 from fairgap.core.options import ChanceOptions, Options, group, money, number, output, text
 from fairgap.table.options import ReadOptions, RoleOptions
@@ -32,6 +33,7 @@ class PayOptions(Options):
     groups: LeadOptions = group(LeadOptions, without=("share",))
     chance: ChanceOptions = group(ChanceOptions)
     reading: ReadOptions = group(ReadOptions)
+    report: ReportOptions = group(ReportOptions)
 
     def check(self) -> None:
         roles = self.roles

@@ -206,10 +206,7 @@ def _categories(result: PayResult, wording: Wording) -> Iterator[Exhibit]:
             series,
             replace(_GAP, caption=f"{_sign_of_reported(group, reference)} {_flagged(result)}"),
             more=more,
-            notes=[
-                "Categories that lack either group are left out. In a small one, the gap may "
-                "reveal a person's pay."
-            ],
+            notes=["Categories that lack either group are left out."],
         )
 
 

@@ -1,15 +1,17 @@
 """What `pay` returns."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from typing import Any, ClassVar
+from dataclasses import dataclass, replace
+from typing import Any, ClassVar, Self
 
 import polars as pl
 
 from fairgap.analysis.explanation.result import SCHEMAS as REGRESSION_SCHEMAS
 from fairgap.analysis.explanation.result import RegressionResult
+from fairgap.analysis.withholding.withheld import Withheld
 from fairgap.core.records import booleans, counts, figures, texts
 from fairgap.document.report import Report
+from fairgap.verbs.pay.withheld import shown_finding, shown_quartiles, shown_remedy
 
 SCHEMAS = REGRESSION_SCHEMAS | {
     "reported": texts("attribute", "group", "reference", "outcome", "measure", "method")
@@ -95,3 +97,12 @@ class PayResult(RegressionResult, Report):
     reported: pl.DataFrame
     quartiles: pl.DataFrame
     remedy: Remedy | None
+
+    def _without(self, withheld: Withheld) -> Self:
+        whole = self
+        if self.remedy:
+            remedy = shown_remedy(self.remedy, withheld)
+            findings = tuple(shown_finding(finding, remedy) for finding in self.findings)
+            whole = replace(self, remedy=remedy, findings=findings)
+        quartiles = shown_quartiles(self.quartiles, withheld)
+        return replace(Report._without(whole, withheld), quartiles=quartiles)

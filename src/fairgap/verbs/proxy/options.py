@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
+from fairgap.analysis.withholding.options import ReportOptions
 from fairgap.core.arguments import as_list, as_pairs
 from fairgap.core.errors import InputError
 from fairgap.core.options import Options, Values, flag_name, group, path, repeated, text
@@ -33,6 +34,7 @@ class ProxyOptions(Options):
     areas: str | None = path("The number of people of each group in each area.")
     area_group: Values = repeated("GROUP=COL: a column of --areas that counts toward the group.")
     reading: ReadOptions = group(ReadOptions)
+    report: ReportOptions = group(ReportOptions)
 
     def check(self) -> None:
         roles = self.roles

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from fairgap.analysis.groups.options import LeadOptions
 from fairgap.analysis.verdict.options import VerdictOptions
+from fairgap.analysis.withholding.options import ReportOptions
 from fairgap.core.options import ChanceOptions, Names, Options, group, listed, whole
 from fairgap.table.options import OUTCOME_ROLES, PEOPLE_ROLES, ReadOptions, RoleOptions
 
@@ -25,6 +26,7 @@ class ScanOptions(Options):
     asked: VerdictOptions = group(VerdictOptions, only=("measure",))
     chance: ChanceOptions = group(ChanceOptions)
     reading: ReadOptions = group(ReadOptions)
+    report: ReportOptions = group(ReportOptions)
 
     def check(self) -> None:
         self.roles.require_one_outcome()

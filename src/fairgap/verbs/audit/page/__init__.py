@@ -20,6 +20,7 @@ from fairgap.verbs.audit.page import (
     requirements,
     scoring,
     unknown,
+    withheld,
 )
 from fairgap.verbs.audit.page.attributes import AttributeView, attribute_views
 from fairgap.verbs.audit.page.making import making
@@ -27,6 +28,7 @@ from fairgap.verbs.audit.result import AuditResult
 
 
 def describe(result: AuditResult) -> Document:
+    result = withheld.against_shown(result)
     attributes = list(attribute_views(result))
 
     summary = summarise(
@@ -71,7 +73,12 @@ def describe(result: AuditResult) -> Document:
                     *requirements.what_would_settle(result, attributes[0].wording),
                 ],
             ),
-            ("impact", "Adverse impact", impact.OPENING, each(impact.impact, impact.tests)),
+            (
+                "impact",
+                "Adverse impact",
+                impact.OPENING + withheld.OPENING * withheld.has_withheld(result.impact),
+                each(impact.impact, impact.tests),
+            ),
             (
                 "scores",
                 "The score against the truth",

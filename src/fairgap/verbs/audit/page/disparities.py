@@ -75,7 +75,7 @@ def picture(attributes: Sequence[AttributeView]) -> Chart | None:
     rates = attribute.of(attribute.result.rates, measure=measure.name, subset="all", method="known")
     ranked = (
         rates.filter(pl.col("group") != REST)
-        .drop_nulls("estimate")
+        .filter(pl.col("estimate").is_not_nan())
         .sort("estimate", descending=measure.higher_is_better, maintain_order=True)
     )
     title = partial(attribute.wording.terms.group, attribute.name)

@@ -89,7 +89,8 @@ def _group_model(attribute: Record) -> str:
 
 def tipping(attribute: AttributeView) -> Iterator[Exhibit]:
     result, names = attribute.result, ("group", "reference", "measure", "contrast")
-    if not (curves := dict(split(attribute.of(result.tipping).drop_nulls("lowest"), *names))):
+    shown = attribute.of(result.tipping).filter(pl.col("lowest").is_not_nan())
+    if not (curves := dict(split(shown, *names))):
         return
     whole = result.requirements.filter(pl.col("stage").is_null(), attribute=attribute.name)
     required = indexed(whole, *names)

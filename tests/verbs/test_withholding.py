@@ -1,0 +1,306 @@
+"""No report gives away the outcome of a few people: not outright, and not by arithmetic."""
+
+import io
+import json
+import re
+import zipfile
+from itertools import combinations, product
+
+import numpy as np
+import openpyxl
+import polars as pl
+import pytest
+
+import fairgap
+from fairgap.cli.app import run as run_command
+from fairgap.core.numbers import Written, is_withheld
+from fairgap.document.terminal import show
+from fairgap.document.workbook import workbook
+from fairgap.metrics import by_group
+from tests.verbs.listing import VERBS, people, run
+
+SALARY = 71_234.0
+
+
+def staff(sex="F", race="b", job="chief", salary=SALARY, size=240):
+    """The last person is the one to find."""
+    random = np.random.default_rng(1)
+    table = pl.DataFrame(
+        {
+            "sex": random.choice(["M", "F"], size),
+            "race": random.choice(["w", "b", "a"], size, p=[0.5, 0.3, 0.2]),
+            "job": random.choice(["clerk", "analyst", "manager", "driver"], size),
+            "day": random.choice(["2024-03-31", "2024-06-30", "2024-09-30"], size),
+        }
+    )
+    pay = random.normal(40_000, 3_000, size) - 3_000 * (table["sex"] == "F").to_numpy()
+    planted = {"sex": sex, "race": race, "job": job, "salary": salary}
+    planted["day"] = "2024-12-31" if job == "chief" else "2024-03-31"
+    return pl.concat([table.with_columns(salary=pay), pl.DataFrame([planted])], how="diagonal")
+
+
+def on_terminal(document, full=True):
+    screen = io.StringIO()
+    show(document, full, screen)
+    return screen.getvalue()
+
+
+def drawn_numbers(value):
+    """Whatever a chart is given, from which all its geometry and labels come."""
+    if isinstance(value, float):
+        yield value
+    elif isinstance(value, dict):
+        yield from drawn_numbers(list(value.values()))
+    elif isinstance(value, list | tuple | np.ndarray):
+        for item in value:
+            yield from drawn_numbers(item)
+    elif hasattr(value, "__dataclass_fields__"):
+        yield from drawn_numbers(vars(value))
+
+
+def exact_figures(document):
+    """The workbook's unrounded cells, and the charts' data."""
+    book = openpyxl.load_workbook(io.BytesIO(workbook(document)))
+    cells = [value for sheet in book for row in sheet.values for value in row]
+    charts = [each.draw for each in (*document.exhibits, document.summary.chart) if each]
+    figures = [float(cell) for cell in cells if isinstance(cell, int | float)]
+    figures += drawn_numbers([chart.args for chart in charts if chart])
+    return np.array([figure for figure in figures if np.isfinite(figure)])
+
+
+def can_be_solved(table, figures):
+    """Whether the last salary follows from the means, gaps and ratios among the `figures`."""
+    pay = table["salary"].to_numpy()
+
+    def is_shown(value):
+        return np.isclose(np.abs(figures), abs(value), rtol=1e-10, atol=0).any()
+
+    def splits(columns):
+        keys = np.array(["|".join(row) for row in table.select(columns).rows()])
+        return [keys == key for key in sorted(set(keys))]
+
+    everyone = np.ones(len(pay), bool)
+    slicings = [[everyone], splits(["job"]), splits(["day"])]
+    equations = [rows / rows.sum() for each in slicings for rows in each]
+    equations = [weights for weights in equations if is_shown(weights @ pay)]
+    for columns, slices in product((["sex"], ["race"], ["sex", "race"]), slicings):
+        groups = splits(columns)
+        for pair in [*combinations(groups, 2), *((~group, group) for group in groups)]:
+            pooled, total = np.zeros(len(pay)), 0
+            for rows in slices:
+                sides = [side & rows for side in pair if (side & rows).any()]
+                means = [side / side.sum() for side in sides]
+                equations += [mean for mean in means if is_shown(mean @ pay)]
+                if len(sides) < 2:
+                    continue
+                weight = 1 / sum(1 / side.sum() for side in sides)
+                pooled, total = pooled + weight * (means[0] - means[1]), total + weight
+                equations += [means[0] - means[1]] * bool(is_shown((means[0] - means[1]) @ pay))
+                for one, other in (means, means[::-1]):
+                    ratio = (one @ pay) / (other @ pay)
+                    if is_shown(ratio) or is_shown(1 - ratio):
+                        equations.append(one - ratio * other)
+            equations += [pooled / total] if total and is_shown(pooled @ pay / total) else []
+    known, wanted = np.array(equations).T, np.eye(len(pay))[-1]
+    return np.allclose(known @ np.linalg.lstsq(known, wanted)[0], wanted, atol=1e-7)
+
+
+def _on(verb, columns, **settings):
+    def result(table, **keywords):
+        table = table.select("salary", "sex", *columns.split())
+        return verb(table, **({"sensitive": "sex=M", "as_is": "salary"} | settings), **keywords)
+
+    return result
+
+
+_SCORE = {"score": "salary", "higher_is_better": True}
+_BOTH = {"sensitive": ["sex=M", "race=w"], "intersect": True}
+ON_SALARIES = {
+    "pay": _on(fairgap.pay, "job", pay="salary", by="job"),
+    "pay, crossed": _on(fairgap.pay, "job race", pay="salary", by="job", control="job", **_BOTH),
+    "audit": _on(fairgap.audit, "job", **_SCORE, by="job"),
+    "audit, crossed": _on(fairgap.audit, "job race", **_SCORE, by="job", **_BOTH),
+    "explain": _on(fairgap.explain, "job", **_SCORE, by="job", control="job"),
+    "monitor": _on(fairgap.monitor, "day", **_SCORE, date="day", every="quarter"),
+    "scan": _on(fairgap.scan, "job race", **_SCORE),
+    "by_group": lambda table, **keywords: by_group(
+        "mean_score",
+        None,
+        table["salary"],
+        sensitive_features=table["sex"],
+        control_features=table["job"],
+        **keywords,
+    ),
+}
+PLANTED = {"a group of one": {"sex": "X", "job": "clerk"}, "a stratum of one": {}}
+CASES = [case for case in product(ON_SALARIES, PLANTED) if case != ("scan", "a stratum of one")]
+
+
+@pytest.mark.parametrize(("verb", "planted"), CASES)
+def test_one_salary_is_in_no_report_and_follows_from_no_figures(verb, planted):
+    table = staff(**PLANTED[planted])
+    result = ON_SALARIES[verb](table)
+    document = result.document()
+    figures = exact_figures(document)
+    assert not np.isclose(figures, SALARY, atol=1).any()
+    assert not can_be_solved(table, figures)
+    texts = [on_terminal(document), on_terminal(document, full=False)]
+    texts += [] if "crossed" in verb else [result.to_html()]
+    assert all("withheld" in text and not re.search(r"71,?23\d", text) for text in texts)
+    # The same search finds it where nothing is withheld, and the analyst's data has it.
+    assert can_be_solved(table, exact_figures(result._describe(result)))
+    assert "71234" in json.dumps(result.to_dict()).replace("71233.99", "71234")
+
+
+def test_one_person_in_an_intersection_of_large_groups_cannot_be_worked_out():
+    table = staff(race="a", job="clerk")
+    is_alike = (pl.col("sex") == "F") & (pl.col("race") == "a") & (pl.col("salary") != SALARY)
+    table = table.filter(~is_alike)
+    result = ON_SALARIES["audit, crossed"](table)
+    assert not can_be_solved(table, exact_figures(result.document()))
+    assert not any(map(is_withheld, shown(result).conclusions.filter(_WHOLE_SEX)["estimate"]))
+
+
+_WHOLE_SEX = (pl.col("attribute") == "sex") & pl.col("by").is_null() & (pl.col("group") == "F")
+
+
+def shown(result):
+    return result.document().result
+
+
+@pytest.mark.parametrize("planted", PLANTED)
+@pytest.mark.parametrize("verb", ["pay, crossed", "audit, crossed", "monitor"])
+def test_the_gap_between_large_groups_and_every_count_and_status_stay(verb, planted):
+    result = ON_SALARIES[verb](staff(**PLANTED[planted]))
+    report = shown(result)
+    assert report.conclusions.filter(_WHOLE_SEX).equals(result.conclusions.filter(_WHOLE_SEX))
+    assert report.comparisons["n"].equals(result.comparisons["n"])
+    assert report.conclusions["status"].equals(result.conclusions["status"])
+
+
+@pytest.mark.parametrize("verb", ["pay", "by_group"])
+def test_a_min_cell_of_one_shows_everything_and_a_larger_one_withholds_more(verb):
+    table = staff()
+    everything = on_terminal(ON_SALARIES[verb](table, min_cell=1).document())
+    assert "71,234" in everything and "withheld" not in everything
+    gaps = shown(ON_SALARIES[verb](table, min_cell=50)).conclusions.drop_nulls("estimate")
+    assert all(map(is_withheld, gaps.drop_nulls("by")["estimate"]))
+
+
+def with_two(outcome, unknown=0.0):
+    table = people(size=600, unknown=unknown)
+    return pl.concat([table, table.head(2).with_columns(group=pl.lit("X"), action=pl.lit(outcome))])
+
+
+@pytest.mark.filterwarnings("ignore:These data cannot support")
+@pytest.mark.parametrize("verb", [name for name in VERBS if VERBS[name].compares_groups])
+def test_a_group_of_two_has_its_count_and_no_figure_in_any_verb(verb):
+    table = with_two("denied")
+    # Enough of them to be among the rows that are held out or hidden.
+    table = pl.concat([table, table.tail(2)]) if VERBS[verb].draws else table
+    result = run(verb, table.select("group", *VERBS[verb].columns.split()))
+    rows = [
+        row
+        for exhibit in result.document().exhibits
+        if not exhibit.name.startswith(("blanks", "unserved"))
+        for row in exhibit.table.cells()
+        if any(re.fullmatch(r"(group[:=] ?)?X( against A)?", cell.text) for cell in row[:2])
+    ]
+    figures = {cell.text for row in rows for cell in row if isinstance(cell.text, Written)}
+    assert rows and figures <= set("01234")
+    assert "withheld" in result.to_html()
+
+
+@pytest.mark.parametrize("outcome", [{"favorable": "approved"}, {"unfavorable": "denied"}])
+def test_an_audit_has_the_same_figures_whether_two_people_were_approved_or_not(outcome):
+    def tables(decision):
+        table = with_two(decision).select("group", "action")
+        result = fairgap.audit(table, decision="action", sensitive="group=A", **outcome)
+        return {
+            exhibit.name: sorted([cell.text for cell in row] for row in exhibit.table.cells())
+            for exhibit in result.document().exhibits
+        }
+
+    assert tables("denied") == tables("approved")
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"require": "selection_rate.ratio>=0.8"},
+        {"preset": "ll144", "by": "region"},
+        {"sensitive": "group=X", "control": "grade"},
+    ],
+)
+def test_a_verdict_still_uses_a_group_whose_figures_are_withheld(settings):
+    table = with_two("denied", unknown=0.1).select("group", "action", "region", "grade")
+    settings = {"decision": "action", "favorable": "approved", "sensitive": "group"} | settings
+    result = fairgap.audit(table, **settings)
+    report = shown(result)
+    assert report.findings[0].facts.get("verdict") == result.verdict
+    assert report.requirements["verdict"].equals(result.requirements["verdict"])
+    assert all(map(is_withheld, report.rates.filter(pl.col("n") != 0, group="X")["estimate"]))
+    assert "withheld" in result.to_html()
+
+
+def test_a_funnel_withholds_how_many_of_a_small_group_reached_a_stage():
+    passed = pl.col("action") == "approved"
+    table = with_two("approved").select(
+        "group", screen=passed, hired=pl.when(passed).then(pl.col("truth") == "approved")
+    )
+    result = fairgap.audit(table, stage=["screen", "hired"], sensitive="group")
+    reached = dict(shown(result).impact.filter(group="X").select("outcome", "n").rows())
+    assert reached["screen"] == 2 and is_withheld(reached["hired"])
+    assert "withheld" in result.to_html()
+
+
+def test_a_row_that_moves_the_gap_is_named_without_how_far():
+    result = _on(fairgap.explain, "race", **_SCORE, control="race")(staff(salary=171_234.0))
+    report = shown(result)
+    assert report.influential["row"][0] == 241
+    assert is_withheld(report.influential["gap_without"][0])
+    assert re.findall(r"\d+", report.finding("influential_row").text) == ["241"]
+
+
+def test_the_cost_of_raises_for_one_person_is_withheld(tmp_path):
+    table = staff(sex="X", job="clerk", salary=31_234.0).filter(pl.col("sex") != "F")
+    pay = _on(fairgap.pay, "job", pay="salary", control="job", by="job")
+    result = pay(table, raises=tmp_path / "raises.csv")
+    document, costs = result.document(), [result.remedy.cost, result.remedy.equal_cost]
+    assert result.remedy.raised == 1
+    for cost in costs:
+        assert not np.isclose(exact_figures(document), cost).any()
+        assert f"{cost:,.0f}" not in on_terminal(document)
+    assert "31234" in (tmp_path / "raises.csv").read_text()
+
+
+def test_an_imputation_names_neither_the_highest_value_nor_the_lowest():
+    blanked = pl.when(pl.int_range(pl.len()) % 7 > 0).then(pl.col("salary").round())
+    table = staff().select("sex", "race", salary=blanked)
+    result = fairgap.diagnose_imputer(table, sensitive="sex", as_is="salary")
+    ends = [f"{end:.0f}" for end in (table["salary"].min(), SALARY)]
+    assert all(end in str(result.distributions["bin"].to_list()) for end in ends)
+    assert not any(end in on_terminal(result.document()) for end in ends)
+    assert shown(result).distributions["observed"].sum() == pytest.approx(1)
+
+
+@pytest.mark.filterwarnings("ignore:These data cannot support")
+def test_no_report_or_model_file_quotes_a_skipped_line_or_a_full_path(tmp_path):
+    folder = tmp_path / "secret-folder"
+    folder.mkdir()
+    rows = people(size=600).select("group", "action", "grade", "salary").write_csv()
+    (folder / "t.csv").write_text(f"Kept for Zebedee Quill\n{rows}Note: Zebedee Quill is ill\n")
+    outputs = {name: str(folder / f"out.{name}") for name in ("html", "xlsx", "json")}
+    flags = [word for name, path in outputs.items() for word in (f"--{name}", path)]
+    flags += [str(folder / "t.csv"), "--sensitive", "group=A"]
+    model = ["--target", "action", "--favorable", "approved", "--out", str(folder / "m.fairgap")]
+    model += ["--estimator", "logistic", "--group-estimator", "logistic", "--bound", "0.5"]
+    raises = ["--pay", "salary", "--control", "grade", "--raises", str(folder / "raises.csv")]
+    for words in (["pay", *raises], ["fit", *model]):
+        assert run_command([*words, *flags]) == 0
+        for path in (*folder.glob("out.*"), *folder.glob("*.fairgap")):
+            content = path.read_bytes()
+            if zipfile.is_zipfile(path):
+                with zipfile.ZipFile(path) as archive:
+                    content = b"".join(map(archive.read, archive.namelist()))
+            assert b"Zebedee" not in content and b"secret-folder" not in content, path.name
