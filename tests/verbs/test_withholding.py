@@ -254,6 +254,25 @@ def test_a_funnel_withholds_how_many_of_a_small_group_reached_a_stage():
     assert "withheld" in result.to_html()
 
 
+def test_no_caution_says_that_two_people_fared_alike():
+    table = with_two("denied").select("group", "action", "grade")
+    result = fairgap.explain(
+        table, decision="action", favorable="approved", sensitive="group", control="grade"
+    )
+    assert result.finding("separation").facts["groups"] == ["X"]
+    assert shown(result).finding("separation") is None
+
+
+def test_a_study_recommends_without_quoting_a_gap_that_is_withheld():
+    table = people(size=400).select("group", "action", "grade")
+    study = {"treatments": "simple", "models": "logistic", "splits": 2, "jobs": 1, "min_cell": 999}
+    result = fairgap.compare(
+        table, target="action", favorable="approved", sensitive="group", **study
+    )
+    assert re.search(r"\d", result.findings[0].text)
+    assert not re.search(r"\d", result.document().summary.conclusion.text)
+
+
 def test_a_row_that_moves_the_gap_is_named_without_how_far():
     result = _on(fairgap.explain, "race", **_SCORE, control="race")(staff(salary=171_234.0))
     report = shown(result)

@@ -52,6 +52,11 @@ def without_withheld(
             # Why a figure is undefined, such as that nobody was selected, is an outcome.
             told += [] if hides(finding.facts) else [finding]
             continue
+        if finding.code == "separation" and "groups" in finding.facts:
+            # So is that a group's rows all fared alike.
+            pairs = ({**finding.facts, "group": group} for group in finding.facts["groups"])
+            told += [] if any(map(hides, pairs)) else [finding]
+            continue
         if finding.code == "pooled_gap":
             records = [{**finding.facts, "slices": ()}]
         elif finding.code in ("stratum_gap", "segment_gaps"):

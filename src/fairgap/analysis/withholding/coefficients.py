@@ -36,5 +36,6 @@ def without_rare_terms(terms: pl.DataFrame, withheld: Withheld) -> pl.DataFrame:
         hidden |= small | set(fitted.filter(term=INTERCEPT)["index"] if small else ())
     is_hidden = pl.int_range(pl.len()).is_in(list(hidden))
     return terms.with_columns(
-        withhold(name, is_hidden) for name in ("estimate", "se", "low", "high", "p_value")
+        withhold(name, is_hidden, is_hidden)
+        for name in ("estimate", "se", "low", "high", "p_value")
     )

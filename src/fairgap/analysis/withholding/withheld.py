@@ -38,7 +38,7 @@ _OPEN_FRAMES = {
     "column_types",
     "coefficients",
 }
-_OPEN = {"n", "reference_n", "limit", "odds", "cutoff", "score", "amount", "quartile", "row"}
+_OPEN = {"n", "reference_n", "limit", "odds", "cutoff", "amount", "quartile", "row"}
 _OPEN |= {"mcc", "mcc_low", "mcc_high", "accuracy", "selection_rate"}
 # Beside a record's other numbers, these tell of an outcome too.
 _COUNTS = {"selected", "gained", "lost", "paired", "unmatched", "pairs", "partners"}

@@ -1,14 +1,17 @@
 """What `alternatives` returns."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Self
 
 import polars as pl
 
 from fairgap.analysis.conclusion import CONCLUSIONS
 from fairgap.analysis.scope import Scope
 from fairgap.analysis.verdict.judging import REQUIREMENTS
+from fairgap.analysis.withholding.withheld import Withheld
 from fairgap.core.findings import Finding
+from fairgap.core.numbers import is_withheld
 from fairgap.core.provenance import Provenance
 from fairgap.core.records import booleans, counts, figures, texts
 from fairgap.document.report import Report
@@ -103,3 +106,11 @@ class AlternativesResult(Report):
     requirements: pl.DataFrame
     column_types: pl.DataFrame
     provenance: Provenance
+
+    def _without(self, withheld: Withheld) -> Self:
+        """Some findings quote a spread that their facts do not hold."""
+        shown = super()._without(withheld)
+        if not any(map(is_withheld, shown.spreads["after"])):
+            return shown
+        quoting = ("better_candidate", "candidate_not_better", "cutoff_that_holds")
+        return replace(shown, findings=tuple(f for f in shown.findings if f.code not in quoting))

@@ -9,6 +9,7 @@ import polars as pl
 from fairgap.analysis.conclusion import CONCLUSIONS
 from fairgap.analysis.withholding.withheld import Withheld, withhold
 from fairgap.core.findings import Finding
+from fairgap.core.numbers import is_withheld
 from fairgap.core.provenance import Provenance
 from fairgap.core.records import booleans, counts, figures, texts
 from fairgap.document.report import Report
@@ -145,4 +146,11 @@ class CompareResult(Report):
         """A node's parent and sibling would give a small one away."""
         is_small = (pl.col("rows") < withheld.least).any().over("parent")
         tree = self.tree.with_columns(withhold("favorable_share", is_small))
-        return replace(super()._without(withheld), tree=tree)
+        shown = replace(super()._without(withheld), tree=tree)
+        if not any(map(is_withheld, shown.cells["gap"])):
+            return shown
+        # The recommendation, and the step toward fairer cells, quote their gaps.
+        first, *others = (each for each in shown.findings if each.facts.get("step") != "fairer")
+        name = first.facts["recommended"]
+        text = f"The choice is {name}, and gaps are withheld." if name else "Nothing to recommend."
+        return replace(shown, findings=(replace(first, text=text), *others))
