@@ -5,7 +5,8 @@ import polars as pl
 from scipy.special import expit
 
 from benchmarks.common import print_table
-from fairgap.analysis.adjusted import ControlColumns, adjusted_comparisons
+from fairgap.analysis.controls import ControlColumns
+from fairgap.analysis.explanation.blanks import adjusted_comparisons
 from fairgap.analysis.groups.attribute import Attribute
 from fairgap.measures.definitions import MEASURES
 from fairgap.measures.membership import Membership

@@ -10,7 +10,8 @@ import polars as pl
 from scipy.special import expit
 
 from benchmarks.common import print_table
-from fairgap.analysis.adjusted import ControlColumns, adjusted_comparisons
+from fairgap.analysis.controls import ControlColumns
+from fairgap.analysis.explanation.blanks import adjusted_comparisons
 from fairgap.analysis.groups.attribute import Attribute
 from fairgap.analysis.groups.rows import row_memberships
 from fairgap.core.threads import one_thread

@@ -111,6 +111,9 @@ def audit(
     each: bool = False,
     preset: Literal["ll144", "hmda"] | None = None,
     about: str | Iterable[str] | Mapping[str, Any] | None = None,
+    linear: str | Iterable[str] | None = None,
+    blanks: Literal["impute", "indicator", "drop"] | None = None,
+    not_applicable: str | Iterable[str] | None = None,
     intersect: bool = False,
     set_aside: Label | Iterable[Label] | Mapping[str, Any] | None = None,
     min_group: float | None = None,
@@ -207,6 +210,13 @@ def audit(
         KEY=TEXT: words for the report. The keys are title, period, tool, employer, auditor,
         audit_date, distribution_date, data_source, data_explanation, exclusions. Several as a list;
         NAME=VALUE as a mapping.
+    linear
+        Controls that keep one straight slope, even where a curve matters. Also a list.
+    blanks
+        Fill blank controls in, flag them, or leave their rows out. By default they are filled in,
+        with a question if they may mean 'does not apply'. One of impute, indicator, drop.
+    not_applicable
+        Controls whose blanks mean 'does not apply', and keep a flag. Also a list.
     intersect
         Also compare the combinations of the sensitive columns.
     set_aside
@@ -305,10 +315,12 @@ def explain(
     match: str | Iterable[str] | None = None,
     id: str | None = None,
     log: bool = False,
-    blanks: Literal["indicator", "impute", "drop"] = "indicator",
     shift: str | Iterable[str] | Mapping[str, Any] | None = None,
     pairs: _Path | None = None,
     within: str | Iterable[str] | Mapping[str, Any] | None = None,
+    linear: str | Iterable[str] | None = None,
+    blanks: Literal["impute", "indicator", "drop"] | None = None,
+    not_applicable: str | Iterable[str] | None = None,
     intersect: bool = False,
     set_aside: Label | Iterable[Label] | Mapping[str, Any] | None = None,
     min_group: float | None = None,
@@ -386,8 +398,6 @@ def explain(
         With --pairs: the column that identifies a row.
     log
         Regress the logarithm of the score, and report gaps in percent.
-    blanks
-        The way with blank controls that leads the report. One of indicator, impute, drop.
     shift
         For filled blanks. COL=AMOUNT moves a number's draws, and COL=LABEL*ODDS a label's odds. Add
         ' where sex=F' for some rows only. Also finds the shift that changes the finding; then COL
@@ -397,6 +407,13 @@ def explain(
     within
         With --pairs: COL=AMOUNT, the most that a pair may differ in a numeric control. The default
         is half its standard deviation. Several as a list; NAME=VALUE as a mapping.
+    linear
+        Controls that keep one straight slope, even where a curve matters. Also a list.
+    blanks
+        Fill blank controls in, flag them, or leave their rows out. By default they are filled in,
+        with a question if they may mean 'does not apply'. One of impute, indicator, drop.
+    not_applicable
+        Controls whose blanks mean 'does not apply', and keep a flag. Also a list.
     intersect
         Also compare the combinations of the sensitive columns.
     set_aside
@@ -484,6 +501,9 @@ def pay(
     raises: _Path | None = None,
     cap: float = 0.2,
     budget: float | str | None = None,
+    linear: str | Iterable[str] | None = None,
+    blanks: Literal["impute", "indicator", "drop"] | None = None,
+    not_applicable: str | Iterable[str] | None = None,
     intersect: bool = False,
     set_aside: Label | Iterable[Label] | Mapping[str, Any] | None = None,
     min_group: float | None = None,
@@ -549,6 +569,13 @@ def pay(
         The largest raise, as a share of a person's pay.
     budget
         The most that the raises may cost, in the pay's unit.
+    linear
+        Controls that keep one straight slope, even where a curve matters. Also a list.
+    blanks
+        Fill blank controls in, flag them, or leave their rows out. By default they are filled in,
+        with a question if they may mean 'does not apply'. One of impute, indicator, drop.
+    not_applicable
+        Controls whose blanks mean 'does not apply', and keep a flag. Also a list.
     intersect
         Also compare the combinations of the sensitive columns.
     set_aside
@@ -796,6 +823,9 @@ def monitor(
     measure: str | Iterable[str] | None = None,
     require: str | Iterable[str] | None = None,
     method: Literal["auto", "known", "robust", "proxy"] = "auto",
+    linear: str | Iterable[str] | None = None,
+    blanks: Literal["impute", "indicator", "drop"] | None = None,
+    not_applicable: str | Iterable[str] | None = None,
     intersect: bool = False,
     set_aside: Label | Iterable[Label] | Mapping[str, Any] | None = None,
     min_group: float | None = None,
@@ -882,6 +912,13 @@ def monitor(
     method
         What an alert assumes about unknown groups. auto is robust. One of auto, known, robust,
         proxy.
+    linear
+        Controls that keep one straight slope, even where a curve matters. Also a list.
+    blanks
+        Fill blank controls in, flag them, or leave their rows out. By default they are filled in,
+        with a question if they may mean 'does not apply'. One of impute, indicator, drop.
+    not_applicable
+        Controls whose blanks mean 'does not apply', and keep a flag. Also a list.
     intersect
         Also compare the combinations of the sensitive columns.
     set_aside

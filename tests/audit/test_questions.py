@@ -105,7 +105,8 @@ def test_controls_keep_rows_with_blanks_and_equal_statsmodels():
     flagged = rows.assign(blank=rows.years.isna(), years=rows.years.fillna(0), F=rows.sex == "F")
     terms = " ~ F + level + years + blank"
     linear = smf.ols("salary" + terms, flagged).fit(cov_type="HC2")
-    result = audit(rows, score="salary", sensitive="sex=M", control="level,years")
+    roles = {"sensitive": "sex=M", "control": "level,years", "blanks": "indicator"}
+    result = audit(rows, score="salary", **roles, linear="years")
     found = one(result.adjusted, group="F")
     assert (found["estimate"], found["se"]) == approx(
         (linear.params["F[T.True]"], linear.bse["F[T.True]"])

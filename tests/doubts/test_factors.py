@@ -61,7 +61,8 @@ def test_codes_are_levels_so_no_gap_is_invented(name, tmp_path):
         return conclusions.filter("adjusted")["estimate"].item()
 
     assert gap() == gap(categorical=name) == pytest.approx(0, abs=0.01)
-    assert gap(as_is=name) < -0.15
+    assert gap(as_is=name) == pytest.approx(gap())
+    assert gap(linear=name) < -0.15
 
 
 @pytest.mark.parametrize("name", ["dept_id", "zip", "Precinct", "loanPurpose"])

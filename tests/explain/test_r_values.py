@@ -17,7 +17,7 @@ def case(request, r_pay, shared):
     if request.param == "logib":
         table = table.with_columns(female=(pl.col("sex") == "F").cast(int))
     amount = pl.col("ln.real.wage").exp() if "chicago" in request.param else pl.col(values["pay"])
-    keywords = {"sensitive": f"{group}=0", "control": controls, "features": []}
+    keywords = {"sensitive": f"{group}=0", "control": controls, "linear": controls, "features": []}
     keywords["categorical"] = list(values["base_levels"])
     return values, table.with_columns(amount=amount), keywords, not outcome.startswith("exp")
 

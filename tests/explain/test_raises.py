@@ -39,7 +39,8 @@ def planned(table, folder, **keywords):
 def test_nobody_passes_their_expected_pay_or_their_best_paid_peer(seed, tmp_path):
     decimals, noise = seed % 3, (0.005, 0.1)[seed % 2]
     table = payroll(seed, noise, lambda job, rng: rng.uniform(0, 0.2, len(job)), decimals)
-    result, written = planned(table, tmp_path, cap=1, budget=None if seed < 8 else 200_000)
+    budget = None if seed < 8 else 200_000
+    result, written = planned(table, tmp_path, cap=1, budget=budget, linear="years")
     men, women = table.filter(sex="M"), written.filter(pl.col("job") != "midwife", sex="F")
     model = smf.ols("np.log(pay) ~ job + years", men.to_pandas()).fit()
     best = women["job"].replace_strict(dict(men.group_by("job").agg(pl.max("pay")).rows()))

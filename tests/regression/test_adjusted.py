@@ -13,7 +13,8 @@ from scipy.special import expit
 from scipy.stats import ttest_ind
 from statsmodels.stats.proportion import confint_proportions_2indep
 
-from fairgap.analysis.adjusted import ControlColumns, adjusted_comparisons
+from fairgap.analysis.controls import ControlColumns
+from fairgap.analysis.explanation.blanks import adjusted_comparisons
 from fairgap.analysis.groups.attribute import Attribute
 from fairgap.analysis.groups.attributes import read_attributes
 from fairgap.analysis.groups.options import GroupOptions

@@ -1,30 +1,15 @@
-"""Gaps among comparable people, by every method for unknown groups.
-
->>> import polars as pl
->>> from fairgap.table.options import ReadOptions, RoleOptions
->>> from fairgap.table.roles import open_roles
->>> from fairgap.analysis.groups.attributes import read_attributes
->>> from fairgap.analysis.groups.options import GroupOptions
->>> frame = pl.DataFrame({"pay": [9, 8, 9, 5, 4, 4], "sex": list("MFMMFF"), "job": list("aaabbb")})
->>> roles = RoleOptions(score="pay", sensitive="sex=M", control="job")
->>> data = Reading.read(*open_roles(frame, roles, ReadOptions()))
->>> [sex] = read_attributes(data, GroupOptions())
->>> [known], findings = adjusted_comparisons(sex, data.reported_measure, ControlColumns.of(data))
->>> round(known.gap("F").estimate, 9)
--1.0
-"""
+"""The regression of each method for unknown groups, and its gaps as a `Comparison`."""
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 
 import numpy as np
-import polars as pl
 
+from fairgap.analysis.controls import ControlColumns
 from fairgap.analysis.groups.attribute import Attribute
 from fairgap.analysis.reading.reading import Reading
-from fairgap.core.findings import Finding, caution
+from fairgap.core.findings import Finding, caution, note
 from fairgap.core.numbers import percent
-from fairgap.core.progress import track
 from fairgap.measures.comparison import Comparison, Gap
 from fairgap.measures.intervals import Estimates
 from fairgap.measures.measure import Measure
@@ -32,67 +17,21 @@ from fairgap.membership.likelihood import FittedMembership
 from fairgap.membership.tipping import UnknownRows, shifted_odds, smallest_odds
 from fairgap.regression.adjusted import UNEXPLAINED, Adjustment, Effect, contrasts_of, decompose
 from fairgap.regression.cautions import cautions, lacking_figures
-from fairgap.regression.controls import Control, build_design, read_controls, refuse_identifiers
+from fairgap.regression.controls import Control, build_design, refuse_identifiers
 from fairgap.regression.design import Factor
 from fairgap.regression.sample import Sample
 
-# From this share of rows with a blank control, flagging the blanks may leave much in the gap.
+# From this share of rows with a blank control, the way with blanks is worth a word.
 MANY_BLANKS = 0.1
 # A column that accounts for less of a gap than this is not worth naming.
 SLIGHT_PART = 0.1
 # The likelihood of the proxies has this many terms for each group, and costs their square.
 MOST_FITTED_TERMS = 120
-
-
-@dataclass(frozen=True)
-class ControlColumns:
-    """Typed columns with a value for each audited row, and the kinds of those that are read."""
-
-    columns: Sequence[pl.Series]
-    kinds: Mapping[str, str] = field(default_factory=dict)
-
-    @classmethod
-    def of(cls, data: Reading) -> "ControlColumns":
-        kinds = dict(data.column_types.select("column", "type").rows())
-        return cls(list(data.columns(data.roles.controls)), kinds)
-
-    @property
-    def names(self) -> list[str]:
-        return [cells.name for cells in self.columns]
-
-    def against(self, attribute: Attribute) -> "ControlColumns":
-        """Less the attribute's own columns, and the one that its slice holds fixed."""
-        fixed = {*attribute.parts, attribute.by}
-        return replace(self, columns=[cells for cells in self.columns if cells.name not in fixed])
-
-    @property
-    def incomplete(self) -> np.ndarray:
-        return np.any([cells.is_null().to_numpy() for cells in self.columns], axis=0)
-
-
-def adjusted_comparisons(
-    attribute: Attribute,
-    measure: Measure,
-    controls: ControlColumns,
-    confidence: float = 0.95,
-    *,
-    linear: bool = False,
-) -> tuple[list[Comparison], list[Finding]]:
-    """One for each method, in the whole table or in the attribute's slice, with blanks flagged.
-
-    A decision gets a logistic regression, and an odds ratio too, unless `linear`.
-    """
-    comparisons, findings = [], list[Finding]()
-    fitted = adjustments(attribute, measure, controls, confidence, linear=linear)
-    for method, adjustment in track(fitted, "Comparing like with like", len(attribute.memberships)):
-        if adjustment is None:
-            contrasts = no_gaps(attribute, measure.is_proportion and not linear)
-        else:
-            contrasts = adjustment.contrasts
-            findings += adjustment_findings(attribute, method, adjustment)
-        odds = tipping_odds(attribute, method, adjustment)
-        comparisons.append(as_comparison(attribute, measure, method, contrasts, confidence, odds))
-    return comparisons, list(dict.fromkeys(findings))
+_TREATED = {
+    "impute": "Values that are only unknown were filled in from similar people.",
+    "indicator": "They were flagged, so those people are less alike than the others compared.",
+    "drop": "Those rows were left out of the gap among comparable people.",
+}
 
 
 def adjustments(
@@ -105,7 +44,7 @@ def adjustments(
     kept: np.ndarray | None = None,
 ) -> Iterator[tuple[str, Adjustment | None]]:
     """Each method's regression on the `kept` rows, or None where it has nobody to compare."""
-    columns, withheld = controls.against(attribute).columns, frozenset[int]()
+    controls, withheld = controls.against(attribute), frozenset[int]()
     for method, membership in attribute.memberships.items():
         if membership.is_regression:
             continue
@@ -115,7 +54,7 @@ def adjustments(
                 withheld = frozenset(range(membership.rest + 1))
             yield method, None
             continue
-        read = read_controls(columns, sample, controls.kinds)
+        sample, read = controls.read(sample)
         if attribute.by is None and kept is None:
             refuse_identifiers(read)
         sample = replace(sample, binary=sample.binary and not linear)
@@ -141,7 +80,8 @@ def _given_controls(
     if design.width > MOST_FITTED_TERMS:
         return sample, list(range(sample.rest + 1))
     terms = design.row_sums(np.ones(design.groups.codes.shape))[:, 1:]
-    fit = membership.prior.take(sample.cells).fit(membership.tally.take(sample.cells), terms)
+    tally = membership.tally.take(sample.cells)
+    fit = membership.prior.take(sample.cells).fit(tally.scaled(sample.count / tally.rows), terms)
     placed = fit.identified & fit.identified[membership.reference]
     unplaced = np.flatnonzero(~np.append(placed, placed.sum() > 1)).tolist()
     shares = fit.matrix.T * sample.shares.any(axis=1, keepdims=True)
@@ -197,9 +137,10 @@ def tipping_odds(
 
 def _odds_to_close(adjustment: Adjustment, group: int, unknown: UnknownRows) -> float:
     """People who fared better than their controls predict move one way, and the others opposite."""
-    sample = adjustment.sample
-    assert unknown.tally.place is not None
-    _, rows, cells = np.intersect1d(sample.places, unknown.tally.place, return_indices=True)
+    sample, places = adjustment.sample, unknown.tally.place
+    assert places is not None
+    rows, order = np.flatnonzero(np.isin(sample.places, places)), np.argsort(places)
+    cells = order[np.searchsorted(places, sample.places[rows], sorter=order)]
     gap_after, residuals = adjustment.gap_after_shift(group, rows)
     before, reference = unknown.probabilities[cells], sample.columns[0]
     start = gap_after(np.zeros(before.T.shape))
@@ -213,16 +154,17 @@ def _odds_to_close(adjustment: Adjustment, group: int, unknown: UnknownRows) -> 
 
 
 def many_blank_controls(data: Reading, controls: ControlColumns) -> Iterator[Finding]:
-    """For the verbs that only flag blanks."""
+    """For the verbs that show only one way with blanks."""
     rows = round(np.sum(data.tally.rows * controls.incomplete))
-    if rows >= MANY_BLANKS * data.rows:
-        names = [cells.name for cells in controls.columns if cells.has_nulls()]
+    if rows >= MANY_BLANKS * data.rows or (rows and controls.blanks == "drop"):
+        names = controls.with_blanks
         text = (
             f"{percent(rows / data.rows)} of the rows have a blank in a control "
-            f"({', '.join(names)}), so those people are less alike than the others compared. "
-            "`fairgap explain` shows how far the gap moves when the blanks are filled or left out."
+            f"({', '.join(names)}). {_TREATED[controls.blanks]} `fairgap explain` shows how far "
+            "the gap moves when the blanks are treated in other ways."
         )
-        yield caution("many_blank_controls", text, columns=names, rows=rows)
+        level = note if controls.blanks == "impute" else caution
+        yield level("many_blank_controls", text, columns=names, rows=rows, blanks=controls.blanks)
 
 
 def largest_part(attribute: Attribute, gap: Gap, controls: ControlColumns) -> str | None:

@@ -60,6 +60,9 @@ class Scope:
     # Of a regression: whether it is of the outcome's logarithm, and its way with blank controls.
     log: bool = False
     blanks: str | None = None
+    # Each control's form (line, curve or levels), and the way with its blanks, if it has any.
+    forms: Mapping[str, str] = field(default_factory=dict)
+    control_blanks: Mapping[str, str] = field(default_factory=dict)
 
     @classmethod
     def of(

@@ -8,7 +8,6 @@ import narwhals as nw
 import numpy as np
 import polars as pl
 from narwhals.dependencies import get_pandas, is_pandas_dataframe
-from sklearn.utils import check_array
 
 from fairgap.core.errors import InputError
 from fairgap.table.formats.frames import split_header
@@ -144,6 +143,8 @@ def wrap(table: Any) -> UserFrame:
     if isinstance(table, list | tuple) and np.array(table, dtype=object).ndim == 2:
         numbers = np.array(table)
         table = numbers if numbers.dtype.kind in "biufc" else np.array(table, dtype=object)
+    from sklearn.utils import check_array
+
     try:
         array = check_array(table, dtype=None, ensure_all_finite=False, ensure_min_samples=0)
     except ValueError as error:

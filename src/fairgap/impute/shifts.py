@@ -30,6 +30,14 @@ class Shift:
         change = "=".join(filter(None, [self.column, value]))
         return f"{change} where {self.where}" if self.where else change
 
+    def check(self, name: str, kind: str) -> None:
+        """Refuse a shift that cannot move the column `name`, which is of this `kind`."""
+        if kind in ("date", "cluster"):
+            raise InputError(f"--shift cannot move {name!r}, which holds dates or clusters.")
+        if self.amount is None or (kind == "number") != (self.label is None):
+            form = f"{name}=-5" if kind == "number" else f"{name}=LABEL*2, to double a label's odds"
+            raise InputError(f"--shift takes {form}, not {str(self)!r}.")
+
 
 def parse_shifts(given: Any) -> list[Shift]:
     """Texts such as 'income=-5000 where sex=F' and 'job=clerk*2', or a mapping of their halves."""

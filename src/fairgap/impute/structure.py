@@ -137,12 +137,7 @@ class Structure:
     ) -> tuple[int, np.ndarray]:
         """A shift's column, and the rows that it applies to."""
         col, chosen = frame.names.index(self.reader.find(shift.column)), np.ones(frame.height, bool)
-        kind, name = codings[col].type.kind, frame.names[col]
-        if kind == "date" or col == self.cluster:
-            raise InputError(f"--shift cannot move {name!r}, which holds dates or clusters.")
-        if shift.amount is None or (kind == "number") != (shift.label is None):
-            form = f"{name}=-5" if kind == "number" else f"{name}=LABEL*2, to double a label's odds"
-            raise InputError(f"--shift takes {form}, not {str(shift)!r}.")
+        shift.check(frame.names[col], "cluster" if col == self.cluster else codings[col].type.kind)
         if shift.where:
             cells = pl.DataFrame([self._cells(frame, other) for other in range(len(frame.names))])
             table = replace(self.reader, rows=cells.lazy())

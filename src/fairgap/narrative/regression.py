@@ -121,8 +121,10 @@ class RegressionFindings:
         effect = f"closes {'most' if share > 0.5 else 'some'} of"
         if abs(share) < _NEGLIGIBLE_SHARE:
             effect = "hardly changes"
-        elif not 0 <= share <= 1:
-            effect = "widens" if share < 0 else "reverses"
+        elif share < 0:
+            effect = "widens"
+        elif share > 1:
+            effect = "reverses" if self.subject.is_clear else "closes"
         text = f"Allowing for {factors} {effect} the overall gap between {pair(gap)}."
         if len(parts) > 1 and abs(share) >= _NEGLIGIBLE_SHARE:
             text += f" The largest part goes with {self.terms.column(most)}."

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import astuple, dataclass
-from functools import cached_property
+from functools import cache, cached_property
 
 import numpy as np
 from scipy.special import expit
@@ -218,8 +218,10 @@ class Adjustment:
 
     @cached_property
     def effects(self) -> dict[int, Effect]:
+        # Beside one other group, the rest is that group again.
+        effect = cache(lambda errors, code: group_effect(errors, code, self.confidence))
         return {
-            column: Effect() if column in self.withheld else group_effect(*side, self.confidence)
+            column: Effect() if column in self.withheld else effect(*side)
             for column, side in self.sides.items()
         }
 
@@ -272,8 +274,7 @@ def decompose(errors: Sandwich, group: int, confidence: float) -> dict[str, Esti
     quantile = float(critical_value(confidence, errors.freedom(inside - outside)))
     parts = {}
     for owner, control in enumerate(fit.controls):
-        coefficients = fit.coefficients * (fit.owners == owner)
-        contribution = design.predict_as_reference(coefficients)
+        contribution = fit.contribution(owner)
         means = [np.sum(side @ (sample.count * contribution)) for side in (inside, outside)]
         influence = inside * (contribution - means[0]) - outside * (contribution - means[1])
         influence += fit.sensitivity(differences * (fit.owners == owner)) * fit.residuals

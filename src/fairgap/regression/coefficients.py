@@ -33,7 +33,7 @@ class Coefficients:
         # only, no other level would have a finite coefficient.
         if not fit.sample.binary:
             fit = regress(fit.sample, [control.in_order() for control in fit.controls])
-        design, kept, rank = fit.design, fit.columns.kept, int(fit.columns.kept.sum())
+        design, kept, rank = fit.design, fit.columns.kept, fit.rank
         slopes = [control for control in fit.controls if control.numbers is not None]
         estimate = _in_units(fit.coefficients, slopes)
         estimate[0] += fit.centre
@@ -65,7 +65,11 @@ class Coefficients:
 
 def _terms(fit: Fit, slopes: Sequence[Control]) -> Iterator[tuple[str, str | None]]:
     yield INTERCEPT, None
-    yield from ((control.name, None) for control in slopes)
+    for control in slopes:
+        yield control.name, None
+        yield from (
+            (f"{control.name}: bend at {knot:g}", None) for knot in control.form.knots[1:-1]
+        )
     factors = [(control.name, control.labels) for control in fit.controls]
     for name, labels in (*factors, (fit.sample.attribute, fit.sample.labels)):
         yield from ((f"{name}={label}", labels[0] or None) for label in labels[1:])
@@ -73,10 +77,11 @@ def _terms(fit: Fit, slopes: Sequence[Control]) -> Iterator[tuple[str, str | Non
 
 def _in_units(values: np.ndarray, slopes: Sequence[Control]) -> np.ndarray:
     """Undoes the centring and scaling of the numbers, along the first axis."""
-    values = values.copy()
-    for term, control in enumerate(slopes, 1):
+    values, term = values.copy(), 1
+    for control in slopes:
         values[term] /= control.scale
         values[0] -= control.centre * values[term]
+        term += len(control.slopes)
     return values
 
 

@@ -11,6 +11,7 @@ from fairgap.core.errors import InputError
 from fairgap.measures.explained import counted_quantiles
 from fairgap.regression.design import Design, Factor
 from fairgap.regression.sample import Sample, counted_median
+from fairgap.regression.splines import bends
 from fairgap.table.columns.labels import Levels
 from fairgap.table.table import LARGEST_NUMBER
 
@@ -23,8 +24,23 @@ DAYS_IN_YEAR = 365.25
 
 
 @dataclass(frozen=True)
+class Form:
+    """How a number enters: as a line, as a spline with these `knots`, or as levels."""
+
+    knots: tuple[float, ...] = ()
+    as_levels: bool = False
+
+    @property
+    def name(self) -> str:
+        return "levels" if self.as_levels else "curve" if self.knots else "line"
+
+
+LINE, LEVELS = Form(), Form(as_levels=True)
+
+
+@dataclass(frozen=True)
 class Control:
-    """Text is a factor with blank as a level. A number is a slope, and a factor for its blanks."""
+    """Text is a factor with blank as a level. A number has slopes, and a factor for its blanks."""
 
     name: str
     factor: Factor
@@ -37,6 +53,9 @@ class Control:
     scale: float = 1.0
     # label, band, date or number.
     kind: str = "label"
+    form: Form = LINE
+    # A number's own values, with NaN for a blank. A date's are years.
+    values: np.ndarray = field(default_factory=lambda: np.empty(0), repr=False)
 
     @classmethod
     def of(cls, cells: pl.Series, count: np.ndarray, kind: str | None = None) -> "Control":
@@ -79,11 +98,35 @@ class Control:
                 f"Control {name!r} reaches {values[np.abs(centred).argmax()]:g}, which is too far "
                 "from its other values to fit. Correct it, or declare it blank with --missing."
             )
-        return cls(name, flag, count, labels, centred / scale, centre, scale, kind)
+        return cls(name, flag, count, labels, centred / scale, centre, scale, kind, LINE, values)
+
+    def shaped(self, form: Form) -> "Control":
+        if self.numbers is None or form == self.form:
+            return self
+        if form.as_levels:
+            codes = pl.Series(self.name, self.values, nan_to_null=True)
+            return Control.of(codes.cast(pl.String).str.strip_suffix(".0"), self.count)
+        return replace(self, form=form)
+
+    @property
+    def filled(self) -> tuple[np.ndarray, np.ndarray]:
+        """A number's values that are not blank, and their people."""
+        present = ~np.isnan(self.values)
+        return self.values[present], self.count[present]
+
+    @cached_property
+    def slopes(self) -> list[np.ndarray]:
+        """A number's columns: its line, and then a curve's bends."""
+        if self.numbers is None:
+            return []
+        if not self.form.knots:
+            return [self.numbers]
+        knots = (np.array(self.form.knots) - self.centre) / self.scale
+        return [self.numbers, *bends(self.numbers, knots) * (self.factor.codes == 0)]
 
     @property
     def width(self) -> int:
-        return self.factor.width + (self.numbers is not None)
+        return self.factor.width + len(self.slopes)
 
     @cached_property
     def bins(self) -> np.ndarray:
@@ -109,11 +152,14 @@ class Control:
 
 
 def read_controls(
-    columns: Iterable[pl.Series], sample: Sample, kinds: Mapping[str, str] | None = None
+    columns: Iterable[pl.Series],
+    sample: Sample,
+    kinds: Mapping[str, str],
+    forms: Mapping[str, Form],
 ) -> list[Control]:
-    """A control for each typed column, over the sample's rows."""
+    """A control for each typed column, which has a value for each of the sample's rows."""
     controls = [
-        Control.of(cells.gather(sample.places), sample.count, (kinds or {}).get(cells.name))
+        Control.of(cells, sample.count, kinds.get(cells.name)).shaped(forms.get(cells.name, LINE))
         for cells in columns
     ]
     groups = len(sample.labels)
@@ -143,13 +189,13 @@ def refuse_identifiers(controls: Sequence[Control]) -> None:
 
 def build_design(controls: Sequence[Control], groups: Factor) -> Design:
     """The intercept, the slopes, the controls' levels and last the groups."""
-    slopes = [control.numbers for control in controls if control.numbers is not None]
+    slopes = [slope for control in controls for slope in control.slopes]
     factors = tuple(control.factor for control in controls if control.factor.width)
     return Design(np.array([np.ones(groups.codes.shape[1]), *slopes]), factors, groups)
 
 
 def column_owners(controls: Sequence[Control], groups: Factor) -> np.ndarray:
     """The control that each column of the design belongs to, or −1."""
-    slopes = [owner for owner, control in enumerate(controls) if control.numbers is not None]
+    slopes = [owner for owner, control in enumerate(controls) for _ in control.slopes]
     levels = [owner for owner, control in enumerate(controls) for _ in range(control.factor.width)]
     return np.array([-1, *slopes, *levels, *[-1] * groups.width])

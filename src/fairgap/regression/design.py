@@ -17,6 +17,9 @@ import numpy as np
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
+# Rows that are multiplied at once.
+_BLOCK = 8_192
+
 
 @dataclass(frozen=True)
 class Factor:
@@ -82,15 +85,22 @@ class Design:
 
     def sums(self, weight: np.ndarray) -> np.ndarray:
         """Xᵀ·w"""
+        return np.concatenate([self.numbers @ weight.sum(axis=0), self._level_sums(weight)])
+
+    def _level_sums(self, weight: np.ndarray) -> np.ndarray:
         total = weight.sum(axis=0)
         levels = (factor.sums(total) for factor in self.factors)
-        return np.concatenate([self.numbers @ total, *levels, self.groups.sums(weight)])
+        return np.concatenate([*levels, self.groups.sums(weight)])
 
     def gram(self, weight: np.ndarray) -> np.ndarray:
         """Xᵀ·diag(w)·X"""
         gram, total = np.zeros((self.width, self.width)), weight.sum(axis=0)
+        count = len(self.numbers)
+        for start in range(0, len(total), _BLOCK):
+            block = self.numbers[:, start : start + _BLOCK]
+            gram[:count, :count] += block * total[start : start + _BLOCK] @ block.T
         for index, column in enumerate(self.numbers):
-            gram[index] = gram[:, index] = self.sums(weight * column)
+            gram[index, count:] = gram[count:, index] = self._level_sums(weight * column)
         factors = (*self.factors, self.groups)
         for index, (factor, span) in enumerate(zip(factors, self.spans, strict=True)):
             shaped = weight if factor is self.groups else total

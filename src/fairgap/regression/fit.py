@@ -42,6 +42,11 @@ class Fit:
     def ridge(self) -> float:
         return max(RIDGE_PER_ROW * self.sample.people, SMALLEST_RIDGE) if self.sample.binary else 0
 
+    @property
+    def rank(self) -> int:
+        """The number of terms that were solved for."""
+        return int(self.columns.kept.sum())
+
     @cached_property
     def owners(self) -> np.ndarray:
         return column_owners(self.controls, self.design.groups)
@@ -78,6 +83,10 @@ class Fit:
         if self.sample.binary:
             return 2 * _log_loss(self.sample, self.linear)
         return float(np.vdot(self.sample.mass, self.residuals**2))
+
+    def contribution(self, owner: int) -> np.ndarray:
+        """What one control adds to each row's prediction."""
+        return self.design.predict_as_reference(self.coefficients * (self.owners == owner))
 
     def named(self, columns: np.ndarray) -> list[str]:
         """The controls that these columns belong to."""
@@ -163,7 +172,7 @@ def _newton(start: Fit) -> Fit:
     return replace(start, coefficients=coefficients, bread=bread, converged=False)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Sandwich:
     """A fit's robust variances, with corrections for small groups."""
 

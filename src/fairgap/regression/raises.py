@@ -10,6 +10,7 @@ from functools import cached_property
 
 import numpy as np
 
+from fairgap.regression.controls import LINE
 from fairgap.regression.fit import Fit, regress
 
 # A gap in logs that is this small is closed.
@@ -26,7 +27,14 @@ def expected_pay(fit: Fit, pay: np.ndarray) -> np.ndarray:
     A peer is a reference row at the same level of the finest categorical control. NaN if none.
     """
     is_reference = fit.sample.likeliest == 0
-    own = regress(replace(fit.sample, weight=np.where(is_reference, 1, _FAINT)), fit.controls)
+    # A curve keeps the shape that everyone gives it: the reference's own would swing at its edges.
+    controls = [
+        replace(control, numbers=fit.contribution(owner), form=LINE)
+        if control.form.knots
+        else control
+        for owner, control in enumerate(fit.controls)
+    ]
+    own = regress(replace(fit.sample, weight=np.where(is_reference, 1, _FAINT)), controls)
     expected = np.exp(own.design.predict_as_reference(own.coefficients) + own.centre)
     factors = [control.factor for control in fit.controls if control.numbers is None]
     levels = max(factors, key=lambda f: f.width).codes if factors else np.zeros(len(pay), int)

@@ -80,6 +80,15 @@ class Sample:
             shares=shares,
         )
 
+    @classmethod
+    def of_rows(cls, outcome: np.ndarray, count: np.ndarray, groups: np.ndarray) -> "Sample":
+        """For a linear fit that only predicts: unweighted rows, in groups that have no names."""
+        rows, ones, others = np.arange(len(count)), np.ones(len(count)), int(groups.max())
+        codes, labels = Factor(groups[None], others), ("",) * (others + 1)
+        return cls(
+            "", labels, (), 0, rows, rows, outcome, False, ones, count, None, codes, ones[None]
+        )
+
     @property
     def people(self) -> int:
         return round(self.count.sum())
@@ -98,6 +107,29 @@ class Sample:
         """One person's weight in the group's mean, for each layer and row."""
         weights = self.shares * self.weight * (self.groups.codes == group)
         return weights / np.sum(weights @ self.count)
+
+    def split(self, places: np.ndarray) -> tuple["Sample", np.ndarray]:
+        """Share each row's people equally among its entries in `places`, which are in order.
+
+        Also returns each new row's entry.
+        """
+        first = np.searchsorted(places, self.places)
+        pieces = np.searchsorted(places, self.places, "right") - first
+        if np.all(pieces == 1):
+            return self, first
+        rows = np.repeat(np.arange(len(pieces)), pieces)
+        split = replace(
+            self,
+            cells=self.cells[rows],
+            places=self.places[rows],
+            outcome=self.outcome[rows],
+            weight=self.weight[rows],
+            count=self.count[rows] / pieces[rows],
+            clusters=None if self.clusters is None else self.clusters[rows],
+            groups=self.groups.take(rows),
+            shares=self.shares[:, rows],
+        )
+        return split, first[rows] + np.arange(len(rows)) - np.searchsorted(rows, rows)
 
     def pooled(self) -> "Sample":
         """The sample with all groups but the reference merged into one."""

@@ -1,196 +1,114 @@
-"""Three ways with blank controls: flag them, fill them many times over, or drop their rows."""
+"""Three ways with blank controls: fill them many times over, flag them, or drop their rows.
+
+>>> import polars as pl
+>>> from fairgap.analysis.groups.attributes import read_attributes
+>>> from fairgap.analysis.groups.options import GroupOptions
+>>> from fairgap.analysis.reading.reading import Reading
+>>> from fairgap.table.options import ReadOptions, RoleOptions
+>>> from fairgap.table.roles import open_roles
+>>> frame = pl.DataFrame({"pay": [9, 8, 9, 5, 4, 4], "sex": list("MFMMFF"), "job": list("aaabbb")})
+>>> roles = RoleOptions(score="pay", sensitive="sex=M", control="job")
+>>> data = Reading.read(*open_roles(frame, roles, ReadOptions()))
+>>> [sex] = read_attributes(data, GroupOptions())
+>>> [known], findings = adjusted_comparisons(sex, data.reported_measure, ControlColumns.of(data))
+>>> round(known.gap("F").estimate, 9)
+-1.0
+"""
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
-import numpy as np
-import polars as pl
-
-from fairgap.analysis.adjusted import ControlColumns
-from fairgap.analysis.explanation.explanation import Explanation, Specification
+from fairgap.analysis.controls import WAYS, ControlColumns
+from fairgap.analysis.explanation.explanation import Detail, Explanation, Specification
+from fairgap.analysis.explanation.pooling import pooled
+from fairgap.analysis.groups.attribute import Attribute
 from fairgap.analysis.imputation.tipping import Tipping
-from fairgap.core.progress import track
+from fairgap.core.findings import Finding
 from fairgap.impute.shifts import Shift
 from fairgap.measures.comparison import Comparison, Gap
-from fairgap.measures.intervals import Estimates, critical_value
-from fairgap.measures.tally import dense
-from fairgap.regression.coefficients import Coefficients
-from fairgap.table.columns.blanks import DEFAULT_MARKERS
+from fairgap.measures.measure import Measure
 from fairgap.table.table import Table
 
-if TYPE_CHECKING:
-    from fairgap.impute.chained import ChainedImputer
-
-# Large tables get fewer draws, which Rubin's degrees of freedom allow for.
-MOST_DRAWS, FEWEST_DRAWS, DRAWN_ROWS = 20, 5, 400_000
+# Under this share of people, blanks may be too few to matter.
+FEW_BLANKS = 0.02
 
 
-def explain_by(way: str, question: Specification, seed: int, in_full: bool) -> list[Explanation]:
+def treated(question: Specification) -> Iterable[Specification]:
+    """The question once its blanks are dealt with: once for each draw, if they are filled."""
+    controls = question.controls.against(question.attribute)
+    if controls.blanks == "drop" and controls.with_blanks:
+        return [replace(question, kept=~controls.incomplete)]
+    if controls.few_are_flagged and blank_share(question) < FEW_BLANKS:
+        return [question]
+    if controls.blanks == "impute" and controls.fillable.intersection(controls.with_blanks):
+        from fairgap.analysis.explanation.draws import Draws
+
+        return Draws(question).questions()
+    return [question]
+
+
+def explained(question: Specification, detail: Detail) -> list[Explanation]:
     """Each method's explanation, with the key `blanks`."""
-    if way == "indicator" or not blank_rows(question):
-        explanations = question.explain(in_full)
-    elif way == "drop":
-        explanations = replace(question, kept=~_controls(question).incomplete).explain(in_full)
-    else:
-        draws = Draws(question, seed)
-        explanations = draws.explain(draws.imputers(), question.shifts, in_full)
+    draws = [draw.explain(detail) for draw in treated(question)]
+    keys = {"blanks": question.controls.blanks}
+    explanations = map(pooled, zip(*draws, strict=True))
+    return [replace(each, gap=replace(each.gap, keys=keys)) for each in explanations]
+
+
+def adjusted_comparisons(
+    attribute: Attribute,
+    measure: Measure,
+    controls: ControlColumns,
+    confidence: float = 0.95,
+    *,
+    linear: bool = False,
+) -> tuple[list[Comparison], list[Finding]]:
+    """One for each method, in the whole table or in the attribute's slice."""
+    question = Specification(attribute, measure, controls, confidence, linear=linear)
+    explanations = explained(question, "cautions")
+    findings = (finding for each in explanations for finding in each.findings)
+    return [replace(each.gap, keys={}) for each in explanations], list(dict.fromkeys(findings))
+
+
+def other_ways(questions: Iterable[Specification]) -> list[Explanation]:
+    """The gaps by the ways that do not lead, where any control is blank."""
     return [
-        replace(explanation, gap=replace(explanation.gap, keys={"blanks": way}))
-        for explanation in explanations
+        explanation
+        for question in filter(blank_rows, questions)
+        for way in WAYS
+        if way != question.controls.blanks
+        for explanation in explained(question.having(blanks=way), "gaps")
     ]
 
 
 def blank_rows(question: Specification) -> int:
     """How many people have an outcome, and a blank control."""
-    tally, controls = question.attribute.main.tally, _controls(question)
+    tally, controls = question.attribute.main.tally, question.controls.against(question.attribute)
     if not controls.columns:
         return 0
     counted = question.measure.terms(tally)[1] > 0
     return round(tally.rows @ (counted & controls.incomplete[tally.place]))
 
 
-def _number_of_draws(question: Specification) -> int:
-    rows = len(question.attribute.main.tally.rows)
-    return int(np.clip(DRAWN_ROWS // rows, FEWEST_DRAWS, MOST_DRAWS))
-
-
-class Draws:
-    """Imputers that see the outcome and the group, lest the gap be drawn toward zero."""
-
-    def __init__(self, question: Specification, seed: int) -> None:
-        self.question, self.controls, self.seed = question, _controls(question), seed
-        main = question.attribute.main
-        outcome, counted = question.measure.terms(main.tally)
-        used = np.flatnonzero(counted)
-        assert main.tally.place is not None
-        self.places, groups = main.tally.place[used], main.matrix[used][:, :-1]
-        others = {"outcome": pl.Series(outcome[used]), "weight": pl.Series(main.tally.weight[used])}
-        if main.method == "known":
-            codes = pl.Series(groups @ np.arange(1, groups.shape[1] + 1)).replace(0, None)
-            others["group"] = "group " + codes.cast(pl.String)
-        else:
-            others |= {f"group {at}": pl.Series(each) for at, each in enumerate(dense(groups).T)}
-        if main.tally.cluster is not None:
-            others["cluster"] = pl.Series(main.tally.cluster[used])
-        named = {c.name: c.gather(self.places) for c in (*question.context, *self.controls.columns)}
-        # No column of the user's can have so long a name.
-        mark = "#" * max(map(len, named))
-        frame = pl.DataFrame(named | {mark + name: cells for name, cells in others.items()})
-        self.frame = pl.DataFrame([cells for cells in frame if cells.count()])
-        self.cluster = mark + "cluster" if "cluster" in others else None
-
-    def imputers(self) -> Iterator["ChainedImputer"]:
-        from fairgap.impute.chained import ChainedImputer
-
-        labels = [cells.name for cells in self.frame if not cells.dtype.is_numeric()]
-        settings = {"categorical": labels, "not_missing": DEFAULT_MARKERS, "cluster": self.cluster}
-        seeds = np.random.SeedSequence(self.seed).generate_state(_number_of_draws(self.question))
-        for seed in track(seeds.tolist(), "Filling blank controls"):
-            imputer = ChainedImputer(random_state=seed).set_output(transform="default")
-            yield imputer.set_params(**settings).fit(self.frame)
-
-    def explain(
-        self, imputers: Iterable["ChainedImputer"], shifts: Sequence[Shift], in_full: bool
-    ) -> list[Explanation]:
-        shifts = [shift for shift in shifts if shift.column in self.frame]
-        tables = (each.set_params(shift=shifts).transform(self.frame) for each in imputers)
-        draws = [replace(self.question, controls=self._filled(t)).explain(in_full) for t in tables]
-        return [_pooled(each) for each in zip(*draws, strict=True)]
-
-    def _filled(self, table: pl.DataFrame) -> ControlColumns:
-        columns = [
-            cells.clone().scatter(self.places, table[cells.name]) if cells.name in table else cells
-            for cells in self.controls.columns
-        ]
-        return replace(self.controls, columns=columns)
+def blank_share(question: Specification) -> float:
+    tally = question.attribute.main.tally
+    return blank_rows(question) / max(tally.rows @ (question.measure.terms(tally)[1] > 0), 1)
 
 
 def tipping_points(
-    question: Specification, gap: Gap, shifts: Sequence[Shift], table: Table, seed: int
+    question: Specification, gap: Gap, shifts: Sequence[Shift], table: Table
 ) -> Iterator[Tipping]:
     """The shifts of the filled blanks that change whether a concluded `gap` is clear."""
-    draws, method = Draws(question, seed), gap.comparison.method
-    imputers = list(draws.imputers()) if shifts else []
-    holed = (cells for cells in draws.controls.columns if cells.has_nulls() and cells.count())
+    controls, method = question.controls.against(question.attribute), gap.comparison.method
     columns = {
-        cells.name: cells.to_numpy() if cells.dtype.is_numeric() else None for cells in holed
+        cells.name: cells.to_numpy() if cells.dtype.is_numeric() else None
+        for cells in controls.columns
+        if cells.name in controls.fillable and cells.count()
     }
 
     def gap_at(shift: Shift) -> Gap:
-        shifted = (each.gap for each in draws.explain(imputers, [shift], in_full=False))
-        comparison = next(each for each in shifted if each.method == method)
+        shifted = explained(replace(question.having(blanks="impute"), shifts=[shift]), "gaps")
+        comparison = next(each.gap for each in shifted if each.gap.method == method)
         return comparison.at_confidence(gap.comparison.confidence).gap(gap.at)
 
     return (Tipping.of(shift, table, columns, gap_at) for shift in shifts)
-
-
-def _controls(question: Specification) -> ControlColumns:
-    return question.controls.against(question.attribute)
-
-
-def _pooled(draws: Sequence[Explanation]) -> Explanation:
-    """Pool the draws by Rubin's rules. What is said of the controls comes from the first."""
-    first = draws[0]
-    odds = [draw.gap.odds_to_reverse for draw in draws if draw.gap.odds_to_reverse is not None]
-    tables = [draw.coefficients for draw in draws if draw.coefficients]
-    return replace(
-        first,
-        gap=replace(
-            _pooled_comparison([draw.gap for draw in draws]),
-            odds_to_reverse=np.sort(odds, axis=0)[len(odds) // 2] if odds else None,
-        ),
-        steps=list(map(_pooled_comparison, zip(*(draw.steps for draw in draws), strict=False))),
-        parts=list(map(_pooled_comparison, zip(*(draw.parts for draw in draws), strict=False))),
-        coefficients=_pooled_coefficients(tables) if tables else None,
-    )
-
-
-def _pooled_comparison(draws: Sequence[Comparison]) -> Comparison:
-    contrasts = {}
-    for contrast in draws[0].contrasts:
-        # Figures × draws × groups
-        figures = np.stack([list(vars(draw.contrasts[contrast]).values()) for draw in draws], 1)
-        if contrast == "difference":
-            contrasts[contrast] = _pooled_estimates(*figures, confidence=draws[0].confidence)
-            continue
-        with np.errstate(divide="ignore", over="ignore"):
-            estimate, low, high = np.log(figures[[0, 2, 3]])
-            logs = _pooled_estimates(
-                estimate, figures[1], low, high, confidence=draws[0].confidence
-            )
-            estimate, low, high = np.exp([logs.estimate, logs.low, logs.high])
-        contrasts[contrast] = Estimates(estimate, logs.se, low, high)
-    return replace(draws[0], source=contrasts)
-
-
-def _pooled_estimates(*figures: np.ndarray, confidence: float) -> Estimates:
-    """Each end is pooled from its own distance, which keeps a small group's lopsided interval."""
-    from fairgap.impute.pooling import pool
-
-    estimate, se, low, high = figures
-    with np.errstate(invalid="ignore"):
-        spreads = np.array([estimate - low, high - estimate]) / critical_value(confidence)
-        below, above = (pool(estimate, spread**2, confidence=confidence) for spread in spreads)
-    return Estimates(below.estimate, pool(estimate, se**2).se, below.low, above.high)
-
-
-def _pooled_coefficients(draws: Sequence[Coefficients]) -> Coefficients:
-    from fairgap.impute.pooling import pool
-
-    first = draws[0]
-    figures = np.full((2, len(draws), len(first.terms)), np.nan)
-    for number, draw in enumerate(draws):
-        # A draw may lack a rare level, or measure its levels from another.
-        places = {term: at for at, term in enumerate(zip(draw.terms, draw.baselines, strict=True))}
-        for at, term in enumerate(zip(first.terms, first.baselines, strict=True)):
-            if term in places:
-                figures[:, number, at] = draw.estimate[places[term]], draw.variance[places[term]]
-    pooled = pool(*figures, df=first.freedom)
-    return replace(
-        first,
-        estimate=pooled.estimate,
-        variance=pooled.total,
-        freedom=pooled.df,
-        r_squared=float(np.mean([draw.r_squared for draw in draws])),
-    )

@@ -1,19 +1,19 @@
 """A regression laid open: its gap, the gap control by control, its parts and its coefficients."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal
 
 import numpy as np
-import polars as pl
 
 from fairgap.analysis.adjusted import (
-    ControlColumns,
     adjustment_findings,
     adjustments,
     as_comparison,
     no_gaps,
     tipping_odds,
 )
+from fairgap.analysis.controls import ControlColumns
 from fairgap.analysis.groups.attribute import Attribute
 from fairgap.analysis.reading.reading import Reading
 from fairgap.core.findings import Finding
@@ -24,6 +24,9 @@ from fairgap.measures.intervals import Estimates
 from fairgap.measures.measure import Measure
 from fairgap.regression.adjusted import Adjustment, decompose, stack_estimates
 from fairgap.regression.coefficients import Coefficients
+
+# The gaps alone; with their cautions and tipping points; or with the steps, parts and terms too.
+Detail = Literal["gaps", "cautions", "all"]
 
 
 @dataclass(frozen=True)
@@ -49,33 +52,43 @@ class Specification:
     confidence: float
     # Only the rows at these places are used.
     kept: np.ndarray | None = None
-    # How filled blanks are moved, and the columns that those conditions read.
+    # How filled blanks are moved, and the rows that meet each of those shifts' conditions.
     shifts: Sequence[Shift] = ()
-    context: Sequence[pl.Series] = ()
+    meeting: Mapping[str, np.ndarray] = field(default_factory=dict)
+    # A decision gets a logistic regression, and an odds ratio too, unless this is set.
+    linear: bool = False
 
     def adjustments(self) -> Iterator[tuple[str, Adjustment | None]]:
         asked = self.attribute, self.measure, self.controls, self.confidence
-        return adjustments(*asked, kept=self.kept)
+        return adjustments(*asked, linear=self.linear, kept=self.kept)
+
+    def having(self, **controls: Any) -> "Specification":
+        """With other settings of the controls."""
+        return replace(self, controls=replace(self.controls, **controls))
+
+    def by_main_method(self) -> "Specification":
+        main = self.attribute.main
+        attribute = replace(self.attribute, memberships={main.method: main})
+        return replace(self, attribute=attribute)
 
     def known(self) -> Adjustment | None:
         """The regression on the rows of known group, with no figure for the rest."""
-        memberships = self.attribute.memberships
-        if "known" not in memberships:
+        if self.attribute.main.method != "known":
             return None
-        attribute = replace(self.attribute, memberships={"known": memberships["known"]})
-        [(_, adjustment)] = replace(self, attribute=attribute).adjustments()
+        [(_, adjustment)] = self.by_main_method().adjustments()
         return adjustment and replace(adjustment, with_rest=False)
 
-    def explain(self, in_full: bool = True) -> list[Explanation]:
-        """An explanation for each method, which holds the gap alone unless `in_full`."""
-        return [self._explanation(*fitted, in_full) for fitted in self.adjustments()]
+    def explain(self, detail: Detail) -> list[Explanation]:
+        """An explanation for each method, with any blanks flagged."""
+        return [self._explanation(*fitted, detail) for fitted in self.adjustments()]
 
-    def _explanation(self, method: str, adjustment: Adjustment | None, full: bool) -> Explanation:
+    def _explanation(
+        self, method: str, adjustment: Adjustment | None, detail: Detail
+    ) -> Explanation:
         attribute, measure = self.attribute, self.measure
-        contrasts = (
-            adjustment.contrasts if adjustment else no_gaps(attribute, measure.is_proportion)
-        )
-        odds = tipping_odds(attribute, method, adjustment) if full else None
+        is_logistic = measure.is_proportion and not self.linear
+        contrasts = adjustment.contrasts if adjustment else no_gaps(attribute, is_logistic)
+        odds = None if detail == "gaps" else tipping_odds(attribute, method, adjustment)
         gap = as_comparison(attribute, measure, method, contrasts, self.confidence, odds)
         if adjustment is None:
             return Explanation(gap)
@@ -83,13 +96,13 @@ class Specification:
         if self.kept is not None and gap.raw:
             sizes = sample.count @ attribute.memberships[method].matrix[sample.cells]
             gap = replace(gap, raw=replace(gap.raw, rows=sizes))
-        explanation = Explanation(gap, sample.people)
-        if not full:
+        findings = () if detail == "gaps" else adjustment_findings(attribute, method, adjustment)
+        explanation = Explanation(gap, sample.people, list(findings))
+        if detail != "all":
             return explanation
         named = replace(gap, absent=gap.absent | {sample.rest}, odds_to_reverse=None)
         return replace(
             explanation,
-            findings=list(adjustment_findings(attribute, method, adjustment)),
             steps=[
                 replace(named, source={"difference": gaps}, keys={"control": control})
                 for control, gaps in self._steps(method, adjustment)

@@ -6,10 +6,12 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
-from fairgap.analysis.explanation.explanation import Specification
+from fairgap.analysis.explanation.blanks import treated
+from fairgap.analysis.explanation.explanation import Explanation, Specification
 from fairgap.analysis.explanation.result import SCHEMAS
 from fairgap.analysis.reading.reading import Reading
 from fairgap.core.records import tidy
+from fairgap.measures.comparison import Comparison
 from fairgap.regression.adjusted import Adjustment
 
 # A row stands out if leaving it out moves a gap by this many standard errors. In a smaller group
@@ -26,26 +28,46 @@ def table_rows(data: Reading) -> np.ndarray:
     return data.where.apply(stored.with_row_index(unused))[unused].to_numpy()[data.positions]
 
 
-def influential_rows(data: Reading, questions: Sequence[Specification]) -> pl.DataFrame:
+def influential_rows(
+    data: Reading, questions: Sequence[Specification], explanations: Sequence[Explanation]
+) -> pl.DataFrame:
     """The rows that move a gap: picked by a first-order guess, and measured by a new fit."""
-    records = [record for question in questions for record in _influential(data, question)]
+    known = {
+        each.gap.attribute: each.gap
+        for each in explanations
+        if (each.gap.method, each.gap.by) == ("known", None)
+    }
+    records = [
+        record
+        for question in questions
+        if question.attribute.name in known and np.all(data.tally.rows == 1)
+        for record in _influential(data, question, known[question.attribute.name])
+    ]
     return tidy(records, SCHEMAS["influential"])
 
 
-def _influential(data: Reading, question: Specification) -> Iterator[dict[str, object]]:
-    if np.any(data.tally.rows != 1) or not (adjustment := question.known()):
+def _influential(
+    data: Reading, question: Specification, gaps: Comparison
+) -> Iterator[dict[str, object]]:
+    """Where blanks are filled, the first draw shows how far a row moves the pooled gap."""
+    question = next(iter(treated(question)))
+    if not (adjustment := question.known()):
         return
     sample = adjustment.sample
     for move, row, group in sorted(_moves(adjustment), reverse=True)[:MOST_NAMED]:
         kept = np.isin(np.arange(data.rows), np.delete(sample.places, row))
         if move >= LEAST_MOVE and (without := replace(question, kept=kept).known()):
-            gaps = (each.contrasts["difference"].estimate[group] for each in (adjustment, without))
+            before, after = (
+                each.contrasts["difference"].estimate[group] for each in (adjustment, without)
+            )
+            gap = gaps.gap(group).estimate
             yield {
                 "attribute": sample.attribute,
                 "group": question.attribute.main.names[group],
                 "reference": sample.labels[0],
                 "row": table_rows(data)[sample.places[row]] + 1,
-                **dict(zip(("gap", "gap_without"), gaps, strict=True)),
+                "gap": gap,
+                "gap_without": gap + after - before,
             }
 
 

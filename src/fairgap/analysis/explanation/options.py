@@ -2,5 +2,4 @@
 
 from fairgap.table.options import PEOPLE_ROLES
 
-WAYS = ("indicator", "impute", "drop")
 SHARED_ROLES = (*PEOPLE_ROLES, "control", "by")

@@ -10,6 +10,17 @@ from fairgap.core.words import capital, listed
 from fairgap.document.document import Methodology
 from fairgap.document.exhibits.wording import Wording
 
+_FORMS = {
+    "line": "Allowed for by a straight line: {}.",
+    "curve": "Allowed for by a curve (a natural cubic spline): {}.",
+    "levels": "Allowed for by a level for each value: {}.",
+}
+_BLANKS = {
+    "impute": "Blanks were filled in from similar people, by multiple imputation: {}.",
+    "indicator": "Blanks were kept, and marked as blank: {}.",
+    "drop": "Rows with a blank were left out of the gap among comparable people: {}.",
+}
+
 
 def subject(examined: Scope, wording: Wording) -> str:
     """'Hired by sex and race'."""
@@ -76,6 +87,8 @@ def _assumptions(examined: Scope) -> Iterator[str]:
     )
     if examined.weight:
         yield f"Figures are weighted by {examined.weight!r}. Counts of rows are not."
+    yield from _about_controls(examined.forms, _FORMS)
+    yield from _about_controls(examined.control_blanks, _BLANKS)
     for name, method in examined.methods.items():
         if examined.unknown_rows[name]:
             yield (
@@ -83,3 +96,9 @@ def _assumptions(examined: Scope) -> Iterator[str]:
                 "assumes "
                 f"that, {ASSUMPTIONS[method]}."
             )
+
+
+def _about_controls(treatments: Mapping[str, str], sentences: Mapping[str, str]) -> Iterator[str]:
+    for treatment, sentence in sentences.items():
+        if names := [name for name in treatments if treatments[name] == treatment]:
+            yield sentence.format(listed(names, 50))

@@ -48,6 +48,17 @@ MOSTLY_BLANK = Doubt(
     "{evidence} Does a blank there mean 'does not apply'?{only}",
     {"ignore": "Yes, copy {columns} unfilled", "keep": "No, the values are unknown: fill them"},
 )
+# Its evidence is a regression's, so it is asked once the groups have been read.
+BLANK_CONTROL = Doubt(
+    "blank_control_may_not_apply",
+    "{column!r} is blank for {share} of the people, whose {outcome!r} is unlike that of others "
+    "who are otherwise alike. The gap depends on what those blanks mean. Is there no value to "
+    "give, as with the years since a promotion that never came?",
+    {
+        "flag": "Yes, a blank means 'does not apply'",
+        "fill": "No, the values are unknown: fill them",
+    },
+)
 MANY_VALUES = "{column!r} has {values:,} different values in {rows:,} rows."
 MANY_BLANKS = "{column!r} is blank in {share} of the rows."
 LIKEWISE = " The same doubt holds for {columns}."
@@ -65,8 +76,9 @@ Finder = Callable[[Look, Sequence[str]], Evidence]
 
 def codes(look: Look) -> Iterator[Settlement]:
     controls, given = look.roles.controls, look.purpose.given
-    # A direction, a formula or a shift says that the column is an amount.
-    stated = str([given.get(key) for key in ("increasing", "decreasing", "derive", "shift")])
+    # A direction, a formula, a shift or a slope says that the column is an amount.
+    keys = ("increasing", "decreasing", "derive", "shift", "linear")
+    stated = str([given.get(key) for key in keys])
     scanned = look.roles.features if look.purpose.verb == "scan" else ()
     for name in dict.fromkeys([*_factors(look), *look.roles.explain, *scanned]):
         may_be = names_a_code(name) or (name in controls and not names_an_order(name))

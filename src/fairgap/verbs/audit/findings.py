@@ -6,8 +6,9 @@ from functools import cached_property
 
 import polars as pl
 
-from fairgap.analysis.adjusted import ControlColumns, largest_part
+from fairgap.analysis.adjusted import largest_part
 from fairgap.analysis.conclusion import Conclusion, any_can_lead, first_of_each, ranked
+from fairgap.analysis.controls import ControlColumns
 from fairgap.analysis.groups.attribute import Attribute
 from fairgap.analysis.reading.reading import Reading
 from fairgap.analysis.verdict.judging import Verdict

@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass
 
+from fairgap.analysis.controls import ControlOptions
 from fairgap.analysis.groups.options import GroupOptions
 from fairgap.analysis.verdict.options import VerdictOptions
 from fairgap.analysis.withholding.options import ReportOptions
@@ -55,6 +56,7 @@ class AuditOptions(Options):
         choices=(LL144, HMDA),
     )
     about: Values = repeated(f"KEY=TEXT: words for the report. The keys are {', '.join(ABOUT)}.")
+    controls: ControlOptions = group(ControlOptions)
     groups: GroupOptions = group(GroupOptions)
     verdict: VerdictOptions = group(VerdictOptions)
     chance: ChanceOptions = group(ChanceOptions)

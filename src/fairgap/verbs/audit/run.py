@@ -7,8 +7,11 @@ from typing import Any, cast
 
 import polars as pl
 
-from fairgap.analysis.adjusted import ControlColumns, adjusted_comparisons, many_blank_controls
+from fairgap.analysis.adjusted import many_blank_controls
 from fairgap.analysis.conclusion import conclusion_frame
+from fairgap.analysis.controls import ControlColumns
+from fairgap.analysis.explanation.blanks import adjusted_comparisons
+from fairgap.analysis.explanation.choices import choose_controls
 from fairgap.analysis.groups.attribute import Attribute
 from fairgap.analysis.groups.attributes import read_attributes
 from fairgap.analysis.groups.bounds import sensitivity_frame
@@ -127,6 +130,18 @@ def _measure(data: Reading, options: AuditOptions, provenance: Provenance) -> Au
     ll144.check_exclusions(categories)
     check_leaving(data, attributes)
     measures, reported = data.measures, data.reported_measure
+    stages = list(each_stage(data, attributes))
+    # A regression from first to last would see only those with a final decision.
+    by_stage = bool(data.roles.controls) and any(map(leaving_moves_a_gap, attributes))
+    regressed = [each for stage in stages for each in stage.attributes] if by_stage else attributes
+    controls = choose_controls(
+        data,
+        regressed,
+        reported,
+        options.controls,
+        options.chance,
+        preset_controls=options.roles.control is None,
+    )
     design = Scope.of(
         data,
         attributes,
@@ -135,21 +150,13 @@ def _measure(data: Reading, options: AuditOptions, provenance: Provenance) -> Au
         about=options.described(),
         odds=options.verdict.odds,
         median_score=median,
+        **controls.scope,
     )
     raw = [
         c for attribute in attributes for c in attribute.comparisons(measures, confidence, SUBSETS)
     ]
     of_scores = scoring.unasked_comparisons(data, attributes, confidence)
-    controls = ControlColumns.of(data)
-    stages = list(each_stage(data, attributes))
-    # A regression from first to last would see only those with a final decision.
-    by_stage = bool(controls.columns) and any(map(leaving_moves_a_gap, attributes))
-    adjusted, adjusted_notes = _adjusted(
-        data,
-        [a for s in stages for a in s.attributes] if by_stage else attributes,
-        controls,
-        confidence,
-    )
+    adjusted, adjusted_notes = _adjusted(data, regressed, controls, confidence)
     strata = stratify(data, attributes, ControlColumns([]) if by_stage else controls, confidence)
     staged = [each for stage in stages for each in (*stage.attributes, *stage.parts)]
     whole_verdicts = judge(attributes, options.verdict, confidence)

@@ -3,7 +3,8 @@
 import math
 from dataclasses import dataclass
 
-from fairgap.analysis.explanation.options import SHARED_ROLES, WAYS
+from fairgap.analysis.controls import ControlOptions
+from fairgap.analysis.explanation.options import SHARED_ROLES
 from fairgap.analysis.groups.options import LeadOptions
 from fairgap.analysis.imputation.options import TIPPING_HELP
 from fairgap.analysis.verdict.options import VerdictOptions
@@ -40,13 +41,13 @@ class ExplainOptions(Options):
 
     roles: ExplainRoles = group(ExplainRoles, only=(*OUTCOME_ROLES, *SHARED_ROLES, "match", "id"))
     log: bool = switch("Regress the logarithm of the score, and report gaps in percent.")
-    blanks: str = text("The way with blank controls that leads the report.", "indicator", WAYS)
     shift: Values = repeated(f"For filled blanks. {TIPPING_HELP}")
     pairs: str | None = output("Write comparable pairs of rows with unlike outcomes to this file.")
     within: Values = repeated(
         "With --pairs: COL=AMOUNT, the most that a pair may differ in a numeric control. "
         "The default is half its standard deviation."
     )
+    controls: ControlOptions = group(ControlOptions)
     groups: LeadOptions = group(LeadOptions, without=("share",))
     asked: VerdictOptions = group(VerdictOptions, only=("measure",))
     chance: ChanceOptions = group(ChanceOptions)
@@ -64,8 +65,8 @@ class ExplainOptions(Options):
         self.asked.check(roles.given_roles)
         if not roles.control:
             raise InputError("Name the factors that may explain the gap with --control.")
-        if self.pairs is not None or self.blanks == "impute" or self.shift:
-            roles.refuse_counts("Filling blanks" if self.pairs is None else "--pairs")
+        if self.pairs is not None:
+            roles.refuse_counts("--pairs")
         if self.log and not roles.score:
             raise InputError("--log takes the logarithm of a --score, and not of a decision.")
         if (self.tolerances or roles.match or roles.id) and self.pairs is None:

@@ -1,11 +1,13 @@
 """Comparable pairs of rows with unlike outcomes."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 import numpy as np
 import polars as pl
 from scipy.special import expit
 
+from fairgap.analysis.explanation.blanks import treated
 from fairgap.analysis.explanation.explanation import Specification
 from fairgap.analysis.explanation.influence import table_rows
 from fairgap.analysis.explanation.result import PAIRS
@@ -39,15 +41,19 @@ def write_pairs(
     stored = data.table.collect(names)[rows]
     matched = [Levels.of(data.table.labels(stored[name])).codes for name in roles.columns("match")]
     for question in questions:
-        if not (adjustment := question.known()):
+        # Nobody's file is matched on a value that was drawn.
+        way = "drop" if question.controls.blanks == "drop" else "indicator"
+        [unfilled] = treated(question.having(blanks=way))
+        if not (adjustment := unfilled.known()):
             continue
+        unshaped = replace(question.controls.against(question.attribute), forms={})
         sample, expected = adjustment.sample, _expected(adjustment.fit)
         direction = 1 if question.measure.higher_is_better else -1
         agreed = [codes[sample.places] for codes in matched]
         cases = Cases(
             direction * expected,
             direction * sample.outcome,
-            *_neighbourhoods(adjustment.controls, agreed, within, len(expected)),
+            *_neighbourhoods(unshaped.read(sample)[1], agreed, within, len(expected)),
         )
         reference = np.flatnonzero(sample.likeliest == 0)
         for code in track(range(1, len(sample.labels)), "Pairing"):

@@ -5,15 +5,15 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
+import numpy as np
 import polars as pl
 
-from fairgap.analysis.adjusted import ControlColumns
 from fairgap.analysis.conclusion import conclude, conclusion_frame
 from fairgap.analysis.explanation import outcome
-from fairgap.analysis.explanation.blanks import blank_rows, explain_by, tipping_points
+from fairgap.analysis.explanation.blanks import blank_rows, explained, other_ways, tipping_points
+from fairgap.analysis.explanation.choices import choose_controls
 from fairgap.analysis.explanation.explanation import Specification, whole_and_sliced
 from fairgap.analysis.explanation.influence import influential_rows
-from fairgap.analysis.explanation.options import WAYS
 from fairgap.analysis.explanation.result import PAIRS, SCHEMAS, regression_frames
 from fairgap.analysis.groups.attributes import read_attributes
 from fairgap.analysis.imputation.tipping import SHIFTS
@@ -32,7 +32,7 @@ from fairgap.measures.comparison import gap_frame
 from fairgap.narrative.blanks import blank_tipping_point
 from fairgap.narrative.conclusions import next_step
 from fairgap.narrative.regression import RegressionFindings
-from fairgap.table.columns.conditions import parse_condition
+from fairgap.table.columns.conditions import Filter, parse_condition
 from fairgap.table.destinations import check_outputs
 from fairgap.table.output import check_table_output
 from fairgap.table.proposals.proposing import proposing
@@ -81,41 +81,40 @@ explain = public(run_explain, ExplainOptions)
 
 @one_thread()
 def _explain(data: Reading, options: ExplainOptions, provenance: Provenance) -> ExplainResult:
-    confidence, seed, way = options.chance.confidence, options.chance.seed, options.blanks
+    confidence, seed = options.chance.confidence, options.chance.seed
     attributes, measure = read_attributes(data, options.groups, seed), data.reported_measure
     if options.log:
         logs, measure = outcome.logarithms(data), outcome.in_logs(measure)
         attributes = [outcome.with_outcome(attribute, "score", logs) for attribute in attributes]
-    controls = ControlColumns.of(data)
-    shifts, context = _shifts(data, options)
+    shifts, meeting = _shifts(data, options)
     stated = [shift for shift in shifts if shift.amount is not None]
     if data.roles.by and (segments := len(data.slices(data.roles.by).names)) > MOST_SEGMENTS:
         raise InputError(
             f"--by {data.roles.by!r} has {segments:,} values, and each needs a regression. "
             f"The limit is {MOST_SEGMENTS}: merge some, or make it a --control."
         )
+    controls = choose_controls(
+        data,
+        attributes,
+        measure,
+        options.controls,
+        options.chance,
+        shifted=[shift.column for shift in shifts],
+    )
     questions = [
-        Specification(part, measure, controls, confidence, shifts=stated, context=context)
+        Specification(part, measure, controls, confidence, shifts=stated, meeting=meeting)
         for part in whole_and_sliced(data, attributes)
     ]
     wholes = questions[: len(attributes)]
     incomplete = {question.attribute.name: blank_rows(question) for question in wholes}
-    others = [
-        explanation
-        for question in wholes
-        for other in WAYS
-        if other != way and incomplete[question.attribute.name]
-        # One draw for a counted row would give all of its people the same value.
-        if not (other == "impute" and data.roles.count)
-        for explanation in explain_by(other, question, seed, in_full=False)
-    ]
+    others = other_ways(wholes)
     leading = [
         explanation
         for question in track(questions, "Regressing")
-        for explanation in explain_by(way, question, seed, in_full=True)
+        for explanation in explained(question, "all")
     ]
     subject = Scope.of(
-        data, attributes, options.chance, options.groups.method, log=options.log, blanks=way
+        data, attributes, options.chance, options.groups.method, log=options.log, **controls.scope
     )
     measures = [measure] if options.log else data.measures
     raw = [each for q in questions for each in q.attribute.comparisons(measures, confidence)]
@@ -136,12 +135,8 @@ def _explain(data: Reading, options: ExplainOptions, provenance: Provenance) -> 
         tipping
         for whole in wholes
         if shifts and shared.subject and whole.attribute.name == shared.subject.comparison.attribute
-        for tipping in tipping_points(whole, shared.subject.gap, shifts, data.table, seed)
+        for tipping in tipping_points(whole, shared.subject.gap, shifts, data.table)
     ]
-    if way == "drop":
-        wholes = [
-            replace(whole, kept=~controls.against(whole.attribute).incomplete) for whole in wholes
-        ]
     adjusted = [explanation.gap for explanation in (*leading, *others)]
     result = ExplainResult(
         _describe=describe,
@@ -152,7 +147,7 @@ def _explain(data: Reading, options: ExplainOptions, provenance: Provenance) -> 
         findings=(),
         conclusions=conclusion_frame(conclusions),
         comparisons=gap_frame([*raw, *adjusted], SCHEMAS["comparisons"]),
-        influential=influential_rows(data, wholes),
+        influential=influential_rows(data, wholes, leading),
         pairs=write_pairs(data, wholes, options.pairs, options.tolerances)
         if options.pairs
         else tidy([], PAIRS),
@@ -190,19 +185,18 @@ def _explain(data: Reading, options: ExplainOptions, provenance: Provenance) -> 
     return replace(result, findings=tuple(dict.fromkeys(findings)))
 
 
-def _shifts(data: Reading, options: ExplainOptions) -> tuple[list[Shift], list[pl.Series]]:
-    """The shifts that were asked for, and the columns that their conditions read."""
+def _shifts(data: Reading, options: ExplainOptions) -> tuple[list[Shift], dict[str, np.ndarray]]:
+    """The shifts that were asked for, and the rows that meet each of their conditions."""
     shifts = [
         replace(each, column=data.table.find(each.column)) for each in parse_shifts(options.shift)
     ]
     if others := [shift.column for shift in shifts if shift.column not in data.roles.controls]:
         raise InputError(f"--shift moves the blanks of a --control, and {others[0]!r} is none.")
-    read = (
-        parse_condition(shift.where, data.table, "--shift").column
-        for shift in shifts
-        if shift.where
-    )
-    return shifts, list(data.columns(list(dict.fromkeys(read))))
+    meeting = {}
+    for where in filter(None, (shift.where for shift in shifts)):
+        condition = parse_condition(where, data.table, "--shift")
+        meeting[where] = Filter(data.table, [condition]).passes(data.stored([condition.column]))
+    return shifts, meeting
 
 
 def _pairs_to_read(

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from scipy.linalg import block_diag
 
-from fairgap.analysis.adjusted import ControlColumns
+from fairgap.analysis.controls import ControlColumns
 from fairgap.measures.comparison import Comparison
 from fairgap.measures.definitions import MEASURES
 from fairgap.measures.derived import change_in_gap
@@ -15,7 +15,7 @@ from fairgap.measures.intervals import Estimates
 from fairgap.measures.measure import Measure
 from fairgap.measures.membership import Membership
 from fairgap.measures.rates import Rates
-from fairgap.regression.controls import Control, read_controls
+from fairgap.regression.controls import Control
 from fairgap.regression.fit import regress
 from fairgap.regression.sample import Sample
 from fairgap.verbs.monitor.calendar import Calendar
@@ -66,8 +66,8 @@ def _worth_of_controls(
 ) -> np.ndarray | None:
     """What each row's controls predict, by one linear fit that holds the group and period fixed."""
     whole = timeline.whole
-    main, columns = whole.main, controls.against(whole).columns
-    if not columns:
+    main, controls = whole.main, controls.against(whole)
+    if not controls.columns:
         return None
     # Rows of unknown group need a prediction too, so they enter as one more group.
     codes = whole.known.codes if whole.known else np.argmax(main.matrix[:, :-1], axis=1)
@@ -78,12 +78,10 @@ def _worth_of_controls(
         return None
     periods = calendar.slices.of_cells(main.tally)[sample.cells] + 1
     time = Control.of_codes("", periods, sample.count)
-    fit = regress(
-        replace(sample, binary=False), [*read_controls(columns, sample, controls.kinds), time]
-    )
+    fit = regress(replace(sample, binary=False), [*controls.read(sample)[1], time])
     worth = np.full(len(codes), np.nan)
     worth[sample.places] = fit.design.predict_as_reference(
-        fit.coefficients * (fit.owners < len(columns))
+        fit.coefficients * (fit.owners < len(controls.columns))
     )
     return worth
 

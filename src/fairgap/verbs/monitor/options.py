@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from fairgap.analysis.controls import ControlOptions
 from fairgap.analysis.groups.options import GroupOptions
 from fairgap.analysis.verdict.options import VerdictOptions
 from fairgap.analysis.withholding.options import ReportOptions
@@ -41,6 +42,7 @@ class MonitorOptions(Options):
     every: str = text("The length of a period.", "month", LENGTHS)
     until: str | None = text("The last day that the table covers, if that is after its last date.")
     verdict: AlertOptions = group(AlertOptions, without=("odds",))
+    controls: ControlOptions = group(ControlOptions)
     groups: GroupOptions = group(GroupOptions, without=("share",))
     chance: ChanceOptions = group(ChanceOptions)
     reading: ReadOptions = group(ReadOptions)

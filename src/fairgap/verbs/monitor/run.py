@@ -8,8 +8,10 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from fairgap.analysis.adjusted import ControlColumns, adjusted_comparisons
 from fairgap.analysis.conclusion import conclude, conclusion_frame
+from fairgap.analysis.controls import ControlColumns
+from fairgap.analysis.explanation.blanks import adjusted_comparisons
+from fairgap.analysis.explanation.choices import choose_controls
 from fairgap.analysis.groups.attribute import Attribute
 from fairgap.analysis.groups.attributes import read_attributes
 from fairgap.analysis.groups.bounds import sensitivity_frame
@@ -90,7 +92,7 @@ def _monitor(data: Reading, options: MonitorOptions, provenance: Provenance) -> 
     )
     timelines = [Timeline.of(each, calendar, features, options.groups, seed) for each in unfitted]
     parts = [part for timeline in timelines for part in timeline.periods if part]
-    controls = ControlColumns.of(data)
+    controls = choose_controls(data, wholes, measure, options.controls, options.chance)
     raw = [c for part in (*wholes, *parts) for c in part.comparisons(data.measures, confidence)]
     comparisons = [*raw, *_adjusted(data, parts, controls, confidence)]
     conclusions = conclude(data.to_conclude(comparisons), method)
@@ -114,7 +116,7 @@ def _monitor(data: Reading, options: MonitorOptions, provenance: Provenance) -> 
     result = MonitorResult(
         _describe=describe,
         table=data.row_counts | {"undated_rows": round(sizes[0])},
-        examined=Scope.of(data, wholes, options.chance, methods=quoted),
+        examined=Scope.of(data, wholes, options.chance, methods=quoted, **controls.scope),
         date=column,
         every=options.every,
         required=tuple(map(str, wanted)),

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from fairgap.analysis.controls import ControlOptions
 from fairgap.analysis.explanation.options import SHARED_ROLES
 from fairgap.analysis.groups.options import LeadOptions
 from fairgap.analysis.withholding.options import ReportOptions
@@ -30,6 +31,7 @@ class PayOptions(Options):
     raises: str | None = output("Write the table with raises for the underpaid that close the gap.")
     cap: float = number("The largest raise, as a share of a person's pay.", CAP, 0, 1e6)
     budget: float | str | None = money("The most that the raises may cost, in the pay's unit.")
+    controls: ControlOptions = group(ControlOptions)
     groups: LeadOptions = group(LeadOptions, without=("share",))
     chance: ChanceOptions = group(ChanceOptions)
     reading: ReadOptions = group(ReadOptions)

@@ -1,11 +1,12 @@
 """Who is raised by how much, what that costs, and the gap that a new regression then finds."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
 import polars as pl
 
+from fairgap.analysis.explanation.blanks import treated
 from fairgap.analysis.explanation.explanation import Specification
 from fairgap.analysis.explanation.influence import table_rows
 from fairgap.analysis.reading.reading import Reading
@@ -25,11 +26,14 @@ ADDED = ("actual_pay", "expected_pay", "raise")
 
 
 def write_raises(data: Reading, question: Specification, options: PayOptions) -> Remedy:
-    """`question` is about the logarithm of pay. Everyone else's raise is 0."""
-    adjustment, attribute = question.known(), question.attribute
-    gaps = adjustment.contrasts["difference"].estimate if adjustment else np.array([np.nan])
-    defined = [at for at in attribute.judged if adjustment and not np.isnan(gaps[at])]
-    if not (adjustment and defined):
+    """`question` is about the logarithm of pay. Everyone else's raise is 0.
+
+    Where blanks are filled, the gaps and the expected pay are means over the draws.
+    """
+    draws = [fitted for draw in treated(question) if (fitted := draw.known())]
+    attribute, gaps = question.attribute, _mean_gaps(draws) if draws else np.empty(0)
+    defined = [at for at in attribute.judged if draws and not np.isnan(gaps[at])]
+    if not defined:
         raise InputError(
             f"--raises has no gap to close: no {attribute.name!r} group can be compared with the "
             "reference among people alike in the controls."
@@ -43,14 +47,17 @@ def write_raises(data: Reading, question: Specification, options: PayOptions) ->
         known = replace(attribute.main, reference=defined[0])
         turned = replace(attribute, memberships={"known": known}, reference_named=True)
         return write_raises(data, replace(question, attribute=turned), options)
-    sample, fit = adjustment.sample, adjustment.fit
+    sample, fits = draws[0].sample, [draw.fit for draw in draws]
     defined.sort(key=gaps.__getitem__)
     behind = [at for at in defined if gaps[at] < -CLOSED]
     codes = np.array([sample.columns.index(at) for at in behind], int)
-    pulls = [fit.sensitivity(fit.unit(fit.design.column_of(code)))[0] for code in codes]
+    pulls = [
+        np.mean([fit.sensitivity(fit.unit(fit.design.column_of(code)))[0] for fit in fits], axis=0)
+        for code in codes
+    ]
     pay = data.tally.outcomes["score"][sample.places]
     decimals = decimals_of(pay)
-    expected = expected_pay(fit, pay).round(decimals)
+    expected = _mean_of_logs([expected_pay(fit, pay) for fit in fits]).round(decimals)
     plan = PayGaps(
         pay=pay,
         expected=expected,
@@ -62,8 +69,9 @@ def write_raises(data: Reading, question: Specification, options: PayOptions) ->
     )
     budget = _budget(data, options.budget)
     raises, equal = plan.raises(budget), plan.equal_raises()
-    refitted = replace(adjustment, sample=replace(sample, outcome=np.log(pay + raises)))
-    after, rows = refitted.contrasts["difference"].estimate, table_rows(data)[sample.places]
+    raised = replace(sample, outcome=np.log(pay + raises))
+    after = _mean_gaps([replace(draw, sample=raised) for draw in draws])
+    rows, residuals = table_rows(data)[sample.places], np.mean(list(map(_studentised, draws)), 0)
     _write(data, rows, plan, raises, str(options.raises))
     is_open = after[behind] <= -CLOSED
     names = attribute.main.names
@@ -94,8 +102,17 @@ def write_raises(data: Reading, question: Specification, options: PayOptions) ->
             for at, members in zip(behind, plan.members, strict=True)
         ],
         categories=list(_categories(data, sample.places, raises, equal)),
-        underpaid_rows=(rows[_studentised(adjustment) < -2] + 1).tolist(),
+        underpaid_rows=(rows[residuals < -2] + 1).tolist(),
     )
+
+
+def _mean_gaps(draws: Sequence[Adjustment]) -> np.ndarray:
+    return np.mean([draw.contrasts["difference"].estimate for draw in draws], axis=0)
+
+
+def _mean_of_logs(amounts: Sequence[np.ndarray]) -> np.ndarray:
+    """The geometric mean of the draws that give an amount."""
+    return np.exp(np.ma.masked_invalid(np.log(amounts)).mean(axis=0).filled(np.nan))
 
 
 def _budget(data: Reading, given: float | str | None) -> float | None:
@@ -139,7 +156,7 @@ def _studentised(adjustment: Adjustment) -> np.ndarray:
     fit = regress(replace(sample, groups=Factor(0 * sample.groups.codes, 0)), adjustment.controls)
     residuals, room = fit.residuals[0], np.where(fit.leverage < 1 - 1e-9, 1 - fit.leverage, np.nan)
     with np.errstate(divide="ignore", invalid="ignore"):
-        noise = (fit.deviance - residuals**2 / room) / (sample.people - fit.columns.kept.sum() - 1)
+        noise = (fit.deviance - residuals**2 / room) / (sample.people - fit.rank - 1)
         return np.where(np.abs(residuals) > CLOSED, residuals / np.sqrt(noise * room), 0)
 
 

@@ -7,10 +7,11 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from fairgap.analysis.adjusted import ControlColumns, many_blank_controls
 from fairgap.analysis.conclusion import conclude, conclusion_frame
+from fairgap.analysis.controls import ControlColumns
 from fairgap.analysis.explanation import outcome
-from fairgap.analysis.explanation.blanks import blank_rows, explain_by
+from fairgap.analysis.explanation.blanks import blank_rows, explained, other_ways
+from fairgap.analysis.explanation.choices import choose_controls
 from fairgap.analysis.explanation.explanation import Specification, whole_and_sliced
 from fairgap.analysis.explanation.influence import influential_rows
 from fairgap.analysis.explanation.result import regression_frames
@@ -96,10 +97,11 @@ def _pay(data: Reading, options: PayOptions, provenance: Provenance) -> PayResul
     attributes = read_attributes(data, options.groups, seed)
     raw = _compared(data, attributes, list(map(data.measure, _AVERAGES)), confidence)
     bonus_comparisons, bonus_notes = _bonuses(data, attributes, confidence)
-    controls, questions = ControlColumns.of(data), []
+    controls, questions = ControlColumns([]), []
     if roles.controls:
         logs, measure = outcome.logarithms(data), outcome.in_logs(data.reported_measure)
         logged = [outcome.with_outcome(attribute, "score", logs) for attribute in attributes]
+        controls = choose_controls(data, logged, measure, options.controls, options.chance)
         questions = [
             Specification(part, measure, controls, confidence)
             for part in whole_and_sliced(data, logged)
@@ -108,29 +110,33 @@ def _pay(data: Reading, options: PayOptions, provenance: Provenance) -> PayResul
     explanations = [
         explanation
         for question in track(questions, "Regressing")
-        for explanation in explain_by("indicator", question, seed, question.attribute.by is None)
+        for explanation in explained(question, "all" if question.attribute.by is None else "gaps")
     ]
+    others = other_ways(wholes)
+    incomplete = {question.attribute.name: blank_rows(question) for question in wholes}
     comparisons = [*raw, *bonus_comparisons, *(explanation.gap for explanation in explanations)]
     conclusions = conclude(comparisons, options.groups.method)
     result = PayResult(
         _describe=describe,
         table=data.row_counts
         | {"not_positive_rows": outcome.nonpositive_rows(data)}
-        | {"blank_control_rows": max(map(blank_rows, wholes), default=0)},
+        | {"blank_control_rows": max(incomplete.values(), default=0)},
         subject=Scope.of(
-            data, attributes, options.chance, options.groups.method, log=True, blanks="indicator"
+            data, attributes, options.chance, options.groups.method, log=True, **controls.scope
         ),
         bonus=roles.column("bonus"),
         findings=(),
         conclusions=conclusion_frame(conclusions),
-        comparisons=gap_frame(comparisons, SCHEMAS["comparisons"]),
+        comparisons=gap_frame(
+            [*comparisons, *(each.gap for each in others)], SCHEMAS["comparisons"]
+        ),
         reported=reported_frame([*raw, *bonus_comparisons], str(roles.score)),
         quartiles=quartile_frame(attributes, confidence),
-        influential=influential_rows(data, wholes),
+        influential=influential_rows(data, wholes, explanations),
         remedy=write_raises(data, wholes[0], options) if options.raises else None,
         column_types=data.column_types.with_columns(pl.col("role").replace("score", "pay")),
         provenance=provenance,
-        **regression_frames(explanations),
+        **regression_frames([*explanations, *others]),
     )
     shared = RegressionFindings(
         scope=result.subject,
@@ -150,7 +156,7 @@ def _pay(data: Reading, options: PayOptions, provenance: Provenance) -> PayResul
     findings = [
         *pay_findings(result, shared, bonuses, options.raises and short_name(options.raises)),
         *outcome.nonpositive(data, "They count in the reported gaps, but in no adjusted gap."),
-        *many_blank_controls(data, controls),
+        *shared.blanks(others, incomplete),
         *bonus_notes,
         *shared.about_the_rows(data),
     ]

@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from fairgap.analysis.adjusted import ControlColumns, adjusted_comparisons
+from fairgap.analysis.controls import ControlColumns
+from fairgap.analysis.explanation.blanks import adjusted_comparisons
 from fairgap.analysis.groups.attribute import Attribute
 from fairgap.analysis.groups.known import too_small
 from fairgap.analysis.reading.reading import Reading

@@ -1,0 +1,94 @@
+"""A run's controls: their columns, the forms that they take, and the way with their blanks."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from fairgap.analysis.groups.attribute import Attribute
+from fairgap.analysis.reading.reading import Reading
+from fairgap.core.options import Names, Options, listed, text
+from fairgap.regression.controls import LINE, Control, Form, read_controls
+from fairgap.regression.sample import Sample
+
+WAYS = ("impute", "indicator", "drop")
+
+
+@dataclass(frozen=True, kw_only=True)
+class ControlOptions(Options):
+    """Controls."""
+
+    linear: Names = listed("Controls that keep one straight slope, even where a curve matters.")
+    blanks: str | None = text(
+        "Fill blank controls in, flag them, or leave their rows out. By default they are filled "
+        "in, with a question if they may mean 'does not apply'.",
+        choices=WAYS,
+    )
+    not_applicable: Names = listed("Controls whose blanks mean 'does not apply', and keep a flag.")
+
+
+@dataclass(frozen=True)
+class ControlColumns:
+    """Typed columns with a value for each audited row, and how they enter a regression."""
+
+    columns: Sequence[pl.Series]
+    kinds: Mapping[str, str] = field(default_factory=dict)
+    forms: Mapping[str, Form] = field(default_factory=dict)
+    # One of `WAYS`. With "impute", the blanks of `fillable` are drawn, and the others flagged.
+    blanks: str = "indicator"
+    fillable: frozenset[str] = frozenset()
+    # Whether the whole table's blanks are too few to move a gap. A slice's may still not be.
+    few_are_flagged: bool = False
+    seed: int = 0
+    most_draws: int = 20
+    # Of drawn columns: each entry's audited row. A counted row has several entries.
+    places: np.ndarray | None = None
+
+    @classmethod
+    def of(cls, data: Reading) -> "ControlColumns":
+        """With straight slopes, and flags for blanks."""
+        kinds = dict(data.column_types.select("column", "type").rows())
+        return cls(list(data.columns(data.roles.controls)), kinds)
+
+    @property
+    def names(self) -> list[str]:
+        return [cells.name for cells in self.columns]
+
+    @property
+    def with_blanks(self) -> list[str]:
+        return [cells.name for cells in self.columns if cells.has_nulls()]
+
+    @property
+    def incomplete(self) -> np.ndarray:
+        return np.any([cells.is_null().to_numpy() for cells in self.columns], axis=0)
+
+    def against(self, attribute: Attribute) -> "ControlColumns":
+        """Less the attribute's own columns, and the one that its slice holds fixed."""
+        fixed = {*attribute.parts, attribute.by}
+        return replace(self, columns=[cells for cells in self.columns if cells.name not in fixed])
+
+    def read(self, sample: Sample) -> tuple[Sample, list[Control]]:
+        """The sample, with its counted rows split as the draws split them, and its controls."""
+        entries = sample.places
+        if self.places is not None:
+            sample, entries = sample.split(self.places)
+        columns = (cells.gather(entries) for cells in self.columns)
+        return sample, read_controls(columns, sample, self.kinds, self.forms)
+
+    @property
+    def scope(self) -> dict[str, Any]:
+        """What a result's `Scope` says of the controls."""
+        forms = {
+            cells.name: self.forms.get(cells.name, LINE).name
+            if cells.dtype.is_numeric()
+            else "levels"
+            for cells in self.columns
+        }
+        ways = dict.fromkeys(
+            self.with_blanks, "indicator" if self.blanks == "impute" else self.blanks
+        )
+        if self.blanks == "impute" and not self.few_are_flagged:
+            ways |= {name: "impute" for name in ways if name in self.fillable}
+        return {"forms": forms, "blanks": self.blanks, "control_blanks": ways} if forms else {}
