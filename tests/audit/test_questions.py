@@ -115,7 +115,7 @@ def test_controls_keep_rows_with_blanks_and_equal_statsmodels():
     assert (raw["group"], raw["outcome"]) == ("F", "salary")
     assert (alike["estimate"], alike["raw"]) == (found["estimate"], raw["estimate"])
     logistic = smf.logit("d" + terms, flagged).fit(disp=0)
-    result = audit(rows, decision="d", sensitive="sex=M", control=["level", "years"])
+    result = audit(rows, decision="d", **roles, linear="years")
     odds = one(result.adjusted, group="F", contrast="odds_ratio")["estimate"]
     assert odds == approx(np.exp(logistic.params["F[T.True]"]), rel=1e-6)
 

@@ -296,7 +296,12 @@ class TestRealTables:
         path = shared / "data" / "county-salaries-2016.csv.gz"
         controls = ["Employee Position Title", "Assignment Category", "Date First Hired"]
         result = fairgap.audit(
-            path, score="Current Annual Salary", sensitive="Gender=M", control=controls, linear=controls[2], features=[]
+            path,
+            score="Current Annual Salary",
+            sensitive="Gender=M",
+            control=controls,
+            linear=controls[2],
+            features=[],
         )
         raw = pd.read_csv(path).dropna(subset="Gender")
         pay = raw["Current Annual Salary"].str.lstrip("$").astype(float)

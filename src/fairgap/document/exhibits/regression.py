@@ -1,6 +1,6 @@
 """The exhibits of a regression, which the pages of `explain` and `pay` share."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 
@@ -24,7 +24,9 @@ from fairgap.measures.measure import Measure
 from fairgap.regression.adjusted import UNEXPLAINED
 from fairgap.table.groups import REST
 
-WAYS = {"indicator": "Marked as blank", "impute": "Filled in", "drop": "Rows left out"}
+WAYS = {"impute": "Filled in", "indicator": "Marked as blank", "drop": "Rows left out"}
+# A control with more levels takes one line among the coefficients.
+MOST_LISTED_LEVELS = 20
 _WHOLE = pl.col("by").is_null()
 _LEGITIMATE = (
     "Each factor is taken to be legitimate, and to count alike in all groups. One that reflects "
@@ -58,7 +60,8 @@ class RegressionPage:
     ) -> Iterator[Exhibit]:
         """The raw or the adjusted conclusions, in the whole table and in each slice."""
         conclusions = self.result.conclusions.filter(adjusted=adjusted)
-        is_leading = pl.col("blanks").is_null() | (pl.col("blanks") == self.result.subject.blanks)
+        way = pl.col("blanks")
+        is_leading = way.is_null() | way.eq_missing(self.result.subject.blanks)
         comparisons, unit = self.result.comparisons.filter(is_leading), None
         if self.result.subject.log and (adjusted or raw_in_logs):
             # A mean of logarithms would tell a reader nothing.
@@ -224,15 +227,7 @@ class RegressionPage:
                 method=method,
                 blanks=subject.blanks,
             )
-            rows: list[Cells] = [
-                [
-                    Cell(term["term"], f"against {term['baseline']}" if term["baseline"] else ""),
-                    estimate(term, numbers.signed_amount),
-                    numbers.amount(term["se"]),
-                    numbers.p_value(term["p_value"]),
-                ]
-                for term in terms.iter_rows(named=True)
-            ]
+            rows = list(_term_rows(terms, subject.controls))
             fitted = "McFadden's R²" if self.measure.is_proportion else "R²"
             yield Exhibit(
                 f"coefficients:{attribute}:{method}",
@@ -240,7 +235,8 @@ class RegressionPage:
                 + (f": {METHODS[method].lower()}" if subject.unknown_rows[attribute] else ""),
                 f"{'Logistic' if self.measure.is_proportion else 'Linear'} regression, in "
                 f"{unit}, with robust (HC1) errors. A date counts in "
-                "years. A term with no figure repeats others, or goes with one outcome only.",
+                "years. A bend is a curve's height above its line. A term with no figure repeats "
+                "others, or goes with one outcome only.",
                 DisplayTable(["Term", "Coefficient", "Standard error", "p"], rows),
                 notes=[
                     f"{count(fit['rows'], 'row')}, {count(fit['terms'], 'term')}; {fitted} is "
@@ -314,3 +310,20 @@ class RegressionPage:
         for attribute, group in dict.fromkeys([*order, *groups]):
             if (attribute, group) in groups:
                 yield attribute, group, groups[attribute, group]
+
+
+def _term_rows(terms: pl.DataFrame, controls: Sequence[str]) -> Iterator[Cells]:
+    folded: list[Cells] = []
+    for name in controls:
+        is_level = pl.col("term").str.starts_with(f"{name}=")
+        if (levels := terms.filter(is_level).height + 1) > MOST_LISTED_LEVELS:
+            folded.append([Cell(name, f"{levels:,} levels, each in the JSON"), "", "", ""])
+            terms = terms.filter(~is_level)
+    for term in terms.iter_rows(named=True):
+        yield [
+            Cell(term["term"], f"against {term['baseline']}" if term["baseline"] else ""),
+            estimate(term, numbers.signed_amount),
+            numbers.amount(term["se"]),
+            numbers.p_value(term["p_value"]),
+        ]
+    yield from folded

@@ -59,6 +59,7 @@ def describe(result: PayResult) -> Document:
     reported = [*_reported(result, page.wording), *_quartiles(result, page.wording)]
     parts = (replace(exhibit, main=False) for exhibit in page.parts())
     adjusted = [*page.conclusions(adjusted=True), *page.overview(), *parts, *page.steps()]
+    adjusted += page.blanks()
     signs = _SIGNS + (" A selection rate is the share who get a bonus." if result.bonus else "")
     assumptions = ["Bonus gaps cover only those who get a bonus."] if result.bonus else []
     return Document(
