@@ -60,9 +60,7 @@ class RegressionPage:
     ) -> Iterator[Exhibit]:
         """The raw or the adjusted conclusions, in the whole table and in each slice."""
         conclusions = self.result.conclusions.filter(adjusted=adjusted)
-        way = pl.col("blanks")
-        is_leading = way.is_null() | way.eq_missing(self.result.subject.blanks)
-        comparisons, unit = self.result.comparisons.filter(is_leading), None
+        comparisons, unit = self.result.comparisons.filter(self._is_leading), None
         if self.result.subject.log and (adjusted or raw_in_logs):
             # A mean of logarithms would tell a reader nothing.
             comparisons = comparisons.with_columns(rate=None, reference_rate=None)
@@ -73,7 +71,7 @@ class RegressionPage:
         """Each group's gap among comparable people, beside its raw gap."""
         result, terms = self.result, self.wording.terms
         alike = listed(map(terms.column, result.subject.controls), 8)
-        gaps = self._quoted(self._adjusted).filter(_WHOLE, blanks=result.subject.blanks)
+        gaps = self._quoted(self._adjusted).filter(_WHOLE, self._is_leading)
         for (attribute, reference), records in split(gaps, "attribute", "reference"):
             raw = self._quoted(result.steps).filter(_WHOLE, pl.col("control").is_null())
             concluded = result.conclusions.filter(
@@ -257,6 +255,11 @@ class RegressionPage:
             (f"with {subject.outcome} of zero or less", table["not_positive_rows"]),
         ]
         return replace(making, overlapping_rows=[each for each in overlapping if each[1]])
+
+    @property
+    def _is_leading(self) -> pl.Expr:
+        """Raw gaps, and the adjusted ones of the way with blanks that leads."""
+        return pl.col("blanks").is_null() | pl.col("blanks").eq_missing(self.result.subject.blanks)
 
     @cached_property
     def _concluded(self) -> pl.DataFrame:
