@@ -498,6 +498,8 @@ def pay(
     pay: str | None = None,
     bonus: str | None = None,
     id: str | None = None,
+    preset: Literal["uk", "eu"] | None = None,
+    without: str | Iterable[str] | None = None,
     raises: _Path | None = None,
     cap: float = 0.2,
     budget: float | str | None = None,
@@ -526,7 +528,7 @@ def pay(
     sheet: str | int | None = None,
     min_cell: int = 5,
 ) -> PayResult:
-    """Measure pay gaps as UK and EU rules ask, explain them, and price their remedy.
+    """Measure pay gaps, explain them, and price their remedy.
 
     Parameters
     ----------
@@ -563,6 +565,11 @@ def pay(
         The column of bonuses. Zero or blank is none.
     id
         With --raises: the column that identifies a person. It comes first.
+    preset
+        uk: the figures of the UK's SI 2017/172. eu: those of Directive (EU) 2023/970. One of uk,
+        eu.
+    without
+        With --preset: bonus or categories, if the table lacks them. Also a list.
     raises
         Write the table with raises for the underpaid that close the gap.
     cap

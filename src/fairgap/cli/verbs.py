@@ -65,15 +65,31 @@ def explain(table: str, options: ExplainOptions, outputs: Outputs) -> None:
     outputs.deliver(run_explain(table, options))
 
 
+@dataclass(frozen=True, kw_only=True)
+class PayOutputs(Outputs):
+    """Output."""
+
+    publish: str | None = output("With --preset: write the rule's public figures, as one page.")
+    for_workers: str | None = output("With --preset eu: write the gaps by category, as one page.")
+
+
 @command(
-    essential=("pay", "sensitive", "bonus", "by", "control", "raises", "html"),
+    essential=("pay", "sensitive", "bonus", "by", "preset", "control", "raises", "html"),
     example="fairgap pay staff.csv --pay hourly_pay --sensitive sex=M --control job,hired",
 )
-def pay(table: str, options: PayOptions, outputs: Outputs) -> None:
-    """Report pay gaps as UK and EU rules ask, and price the raises that would close them."""
+def pay(table: str, options: PayOptions, outputs: PayOutputs) -> None:
+    """Report pay gaps, and price the raises that would close them."""
+    from fairgap.verbs.pay.publish import check_request
     from fairgap.verbs.pay.run import run_pay
 
-    outputs.deliver(run_pay(table, options))
+    if outputs.publish or outputs.for_workers:
+        check_request(options.preset, options.roles.by, bool(outputs.for_workers))
+    result = run_pay(table, options)
+    if outputs.publish:
+        result.publish(outputs.publish)
+    if outputs.for_workers:
+        result.publish(outputs.for_workers, for_workers=True)
+    outputs.deliver(result)
 
 
 @command(

@@ -65,7 +65,9 @@ def read_settled(
         look = _look_at_scan(first, data)
         new, questions = examine(look, settled.settlements)
         if not new:
-            unread = [asked for asked in settled.questions if asked.column not in look.columns]
+            # A question about no column is asked again of every look.
+            seen = ("", *look.columns)
+            unread = [asked for asked in settled.questions if asked.column not in seen]
             ask([*questions, *unread], first)
             return data
         settled = settle(opening, purpose, FIRST_ROWS, [*settled.settlements, *new])

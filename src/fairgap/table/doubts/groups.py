@@ -1,7 +1,7 @@
 """Doubts about the groups."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 
 import numpy as np
 
@@ -39,7 +39,7 @@ MANY_NUMBERS = Doubt(
 )
 FROM_MEN = Doubt(
     "measured_from_men",
-    "Gaps by {column!r} are measured from men ({reference!r}), as the rules on pay reports ask.",
+    "Gaps by {column!r} are measured from men ({reference!r}), as is usual in pay reports.",
 )
 WHICH_ARE_MEN = Doubt(
     "men_not_named",
@@ -143,7 +143,7 @@ def many_numbers(look: Look) -> Iterator[Ending]:
 def pay_reference(look: Look) -> Iterator[Ending]:
     for column in _without_reference(look) if look.purpose.verb == "pay" else ():
         people = _people(look, column)
-        if men := _men(column, people):
+        if men := label_of_men(column, people):
             yield FROM_MEN.settle(column, ["--sensitive", f"{column}={men}"], reference=men)
         elif SEX_NAME.search(column):
             _, unsure = _suspects(look, Sensitive(column), people)
@@ -288,7 +288,7 @@ def _age_ranges(column: str, ages: np.ndarray) -> dict[str, str]:
     return {str(limit): f"..{limit - 1}{decimals}" for limit in limits}
 
 
-def _men(column: str, people: Mapping[str, int]) -> str | None:
+def label_of_men(column: str, people: Collection[str]) -> str | None:
     labels = {label_key(label): label for label in reversed(list(people))}
     if words := [label for label in people if _MEN.fullmatch(label_key(label))]:
         return words[0]

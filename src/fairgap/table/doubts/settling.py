@@ -17,6 +17,7 @@ from fairgap.table.doubts import (
     hours,
     names,
     outcomes,
+    pay_rules,
     rows,
     stages,
 )
@@ -37,6 +38,7 @@ DETECTORS: tuple[Detector, ...] = (
     *eeo.DETECTORS,
     *dates.DETECTORS,
     *names.DETECTORS,
+    *pay_rules.DETECTORS,
     *amounts.DETECTORS,
     *hours.DETECTORS,
     *factors.DETECTORS,

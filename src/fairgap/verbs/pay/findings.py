@@ -13,11 +13,17 @@ from fairgap.core.findings import Finding, alert, caution, note
 from fairgap.core.units import Logarithm, Relative, Unit
 from fairgap.core.words import capital, listed
 from fairgap.measures.comparison import Gap
-from fairgap.narrative.conclusions import certainty, next_step
+from fairgap.narrative.conclusions import (
+    certainty,
+    first_that_stands_out,
+    gaps_in_slices,
+    next_step,
+)
 from fairgap.narrative.regression import RegressionFindings
 from fairgap.narrative.terms import Terms, apart
 from fairgap.narrative.unknown_groups import unknown_groups
 from fairgap.regression.raises import CLOSED
+from fairgap.table.doubts.pay_rules import EU
 from fairgap.verbs.pay.result import GroupRemedy, PayResult, Remedy
 
 _DOUBTS = {
@@ -28,27 +34,39 @@ _DOUBTS = {
 
 
 def pay_findings(
-    result: PayResult, shared: RegressionFindings, bonuses: Sequence[Conclusion], path: str | None
+    result: PayResult, shared: RegressionFindings, others: Sequence[Conclusion], path: str | None
 ) -> Iterator[Finding]:
-    """`bonuses` are the conclusions about the bonus, and `path` is the file of raises."""
+    """`others` are the conclusions about bonuses and total pay. `path` is the file of raises."""
     terms, raw = shared.terms, shared.raw
+    bonuses = [each for each in others if each.comparison.measure.outcome == result.bonus]
+    totals = [each for each in others if each.comparison.measure.outcome == result.pay_outcome]
+    whole_totals = [each for each in totals if each.comparison.by is None]
+    total_leads = any(each.stands_out for each in whole_totals)
     # A gap in the whole payroll takes the summary's room before any closer look.
-    leads = any(each.stands_out for each in raw)
+    leads = total_leads or any(each.stands_out for each in raw)
     whole_bonuses = [each for each in bonuses if each.comparison.by is None]
-    questions = raw, shared.adjusted, whole_bonuses, shared.in_slices, bonuses
-    yield shared.headline(*questions, terms=replace(terms, benefit="paid a bonus"))
-    gaps, flags = list(_pay_gaps(raw, terms)), list(_categories(result, terms))
+    questions = whole_totals, raw, shared.adjusted, whole_bonuses, shared.in_slices, others
+    bonus_terms = replace(terms, benefit="paid a bonus")
+    yield shared.headline(*questions, terms=bonus_terms)
+    averages = (whole_totals, raw) if total_leads or not leads else (raw, whole_totals)
+    gaps = [finding for conclusions in averages for finding in _pay_gaps(conclusions, terms)]
+    flags = list(_categories(result, terms))
     bonus = list(_bonus_gap(whole_bonuses, terms))
     if not leads and any(each.stands_out for each in whole_bonuses):
         gaps, bonus = [*bonus, *gaps], []
     yield from gaps[:1]
+    yield from _reversal([*whole_totals, *raw], [*totals, *shared.in_slices], terms)
     yield from shared.adjusted_gaps(lines=1)
     yield from flags
     yield from bonus
-    yield from gaps[1:]
-    yield from (finding.at(None) if leads else finding for finding in shared.segments())
-    yield from certainty(raw, terms)
-    yield from unknown_groups(shared.attributes, raw, terms)
+    for finding in gaps[1:]:
+        # Beside total pay, a gap in basic pay takes a line only if it stands out.
+        yield finding.at(None) if totals and finding.level == "note" else finding
+    segments = _segments(shared, [*totals, *bonuses], bonus_terms)
+    yield from (finding.at(None) if leads else finding for finding in segments)
+    yield from certainty(whole_totals if total_leads else raw, terms)
+    for finding in unknown_groups(shared.attributes, raw, terms):
+        yield finding.at(None) if total_leads else finding
     yield from shared.parts()
     yield from shared.how_sure(is_placed=not leads)
     yield from shared.influential(result.influential)
@@ -86,6 +104,42 @@ def _pay_gaps(conclusions: Sequence[Conclusion], terms: Terms) -> Iterator[Findi
         }
         level = alert if first.is_clear else caution if first.stands_out else note
         yield level("pay_gap", text, **first.facts, **shares).at("who")
+
+
+def _segments(
+    shared: RegressionFindings, others: Sequence[Conclusion], terms: Terms
+) -> Iterator[Finding]:
+    """The slices with a gap in pay, or else those with one in total pay or bonuses."""
+    sliced = [each for each in others if each.comparison.by is not None]
+    if first_that_stands_out(shared.in_slices, sliced) is not sliced:
+        return shared.segments()
+    return gaps_in_slices("segment_gaps", sliced, terms, by=shared.scope.by, compared=len(sliced))
+
+
+def _reversal(
+    wholes: Sequence[Conclusion], in_slices: Sequence[Conclusion], terms: Terms
+) -> Iterator[Finding]:
+    """The slices in which the first clear gap in mean pay clearly runs the other way."""
+    means = [each for each in wholes if each.comparison.measure.name == "mean_score"]
+    for whole in [each for each in means if each.is_clear][:1]:
+        opposite = [
+            each
+            for each in in_slices
+            if each.is_clear and each.twin_among([whole]) and each.gap.side != whole.gap.side
+            if each.comparison.measure == whole.comparison.measure
+        ]
+        if not opposite:
+            return
+        largest = max(opposite, key=lambda conclusion: conclusion.gap.rows)
+        gap, comparison = largest.gap, largest.comparison
+        text = (
+            f"The gap reverses{terms.where(comparison.by, comparison.slice)}: "
+            f"{terms.figure(comparison.measure)} is {_relative(gap)} there for {gap.title} "
+            f"({terms.people(gap.rows)})."
+        )
+        text += f" It also does in {len(opposite) - 1:,} more." if opposite[1:] else ""
+        facts = {"slices": [each.comparison.slice for each in opposite], "gap": _reported_gap(gap)}
+        yield caution("gap_reverses", text, **largest.facts, **facts).at("who")
 
 
 def _bonus_gap(conclusions: Sequence[Conclusion], terms: Terms) -> Iterator[Finding]:
@@ -128,7 +182,7 @@ def _average(conclusion: Conclusion, terms: Terms, sides: str = "") -> str:
 
 
 def _reported_gap(gap: Gap) -> float | None:
-    """The gap as the rules define it: a share of the reference's figure, positive if paid less."""
+    """The gap as a share of the reference's figure, positive if paid less."""
     is_defined = gap.reference_rate > 0 and gap.rate >= 0
     return 1 - gap.rate / gap.reference_rate if is_defined else None
 
@@ -148,10 +202,13 @@ def _categories(result: PayResult, terms: Terms) -> Iterator[Finding]:
         return
     quoted = pl.col("method") == pl.col("attribute").replace_strict(dict(result.subject.methods))
     judged = result.reported.filter(quoted).drop_nulls("flagged")
+    if result.statute:
+        judged = judged.filter(group=result.statute.women)
     flagged = judged.filter("flagged").sort(pl.col("n") * pl.col("gap"), descending=True)
     names, number = flagged["slice"].unique(maintain_order=True), judged["slice"].n_unique()
     text = (
-        f"Average pay differs by 5% or more in {len(names):,} of the {number:,} values of "
+        f"Mean {terms.column(result.pay_outcome)} differs by 5% or more in {len(names):,} of the "
+        f"{number:,} values of "
         f"{terms.column(by)} that have people to compare"
     )
     text += f": {listed(names, 3)}." if len(names) else "."
@@ -160,7 +217,12 @@ def _categories(result: PayResult, terms: Terms) -> Iterator[Finding]:
         "who" if number else None
     )
     if len(names):
-        text = "Under EU rules, each such gap needs an objective reason, or a remedy."
+        text = "Find the reason for each such gap, or close it."
+        if result.subject.preset == EU:
+            text = (
+                "Justify each such gap by objective, gender-neutral criteria, or remedy it within "
+                "six months of reporting. Otherwise Article 10 requires a joint pay assessment."
+            )
         yield note("justify_categories", text, **facts).at("next")
 
 

@@ -6,8 +6,19 @@ from fairgap.analysis.controls import ControlOptions
 from fairgap.analysis.explanation.options import SHARED_ROLES
 from fairgap.analysis.groups.options import LeadOptions
 from fairgap.analysis.withholding.options import ReportOptions
+from fairgap.core.arguments import as_list, as_names, check_choice
 from fairgap.core.errors import InputError
-from fairgap.core.options import ChanceOptions, Options, group, money, number, output, text
+from fairgap.core.options import (
+    ChanceOptions,
+    Names,
+    Options,
+    group,
+    listed,
+    money,
+    number,
+    output,
+    text,
+)
 from fairgap.table.options import ReadOptions, RoleOptions
 
 CAP = 0.2
@@ -25,9 +36,14 @@ class PayRoles(RoleOptions):
 
 @dataclass(frozen=True, kw_only=True)
 class PayOptions(Options):
-    """Raises."""
+    """Reporting and raises."""
 
     roles: PayRoles = group(PayRoles, only=("pay", "bonus", *SHARED_ROLES, "id"))
+    preset: str | None = text(
+        "uk: the figures of the UK's SI 2017/172. eu: those of Directive (EU) 2023/970.",
+        choices=("uk", "eu"),
+    )
+    without: Names = listed("With --preset: bonus or categories, if the table lacks them.")
     raises: str | None = output("Write the table with raises for the underpaid that close the gap.")
     cap: float = number("The largest raise, as a share of a person's pay.", CAP, 0, 1e6)
     budget: float | str | None = money("The most that the raises may cost, in the pay's unit.")
@@ -41,6 +57,7 @@ class PayOptions(Options):
         roles = self.roles
         roles.require("pay")
         roles.require("sensitive", "proxy")
+        self._check_preset()
         if self.raises is None:
             if self.budget is not None or self.cap != CAP:
                 raise InputError("--cap and --budget limit the raises that --raises writes.")
@@ -54,3 +71,14 @@ class PayOptions(Options):
             raise InputError("--raises needs the whole payroll, a row to a person: no --weight.")
         else:
             roles.refuse_counts("--raises")
+
+    def _check_preset(self) -> None:
+        for name in as_names(self.without):
+            check_choice(name, ("bonus", "categories"), "--without")
+        if self.preset is None:
+            if self.without:
+                raise InputError("--without says what a table lacks for --preset.")
+        elif self.roles.proxy or self.groups.method not in ("auto", "known"):
+            raise InputError("--preset goes by recorded sex, so it takes no --proxy or --method.")
+        elif len(as_list(self.roles.sensitive)) > 1:
+            raise InputError("--preset compares women with men: give --sensitive only for sex.")

@@ -8,7 +8,7 @@ import polars as pl
 
 from fairgap.core import numbers
 from fairgap.core.findings import count
-from fairgap.core.units import Logarithm, Relative
+from fairgap.core.units import SHARE, Logarithm, Relative
 from fairgap.core.words import capital
 from fairgap.document.charts.bars import bar_plot
 from fairgap.document.charts.intervals import Axis
@@ -27,27 +27,14 @@ from fairgap.document.exhibits.regression import RegressionPage
 from fairgap.document.exhibits.shared import Record, indexed, split
 from fairgap.document.exhibits.summary import summarise
 from fairgap.document.exhibits.wording import Scale, Wording
+from fairgap.table.doubts.pay_rules import EU
 from fairgap.verbs.pay.result import PayResult
+from fairgap.verbs.pay.rules import RULES
 
-# Each figure's words, its regulation in the UK's SI 2017/172, and its item of EU Article 9(1).
-_FIGURES = {
-    ("pay", "mean_score"): ("Mean pay", 8, "a"),
-    ("pay", "median_score"): ("Median pay", 9, "c"),
-    ("bonus", "mean_score"): ("Mean bonus", 10, "b"),
-    ("bonus", "median_score"): ("Median bonus", 11, "d"),
-    ("bonus", "selection_rate"): ("Get a bonus", 12, "e"),
-}
 _QUARTERS = ("Lowest paid", "Lower middle", "Upper middle", "Highest paid")
-_RULES = (
-    "UK rules are the regulations of SI 2017/172, and EU rules the items of Article 9(1) of "
-    "Directive 2023/970. The figures follow them only if the table was prepared as they ask. For "
-    "the UK: gross hourly pay on the snapshot date, blank for anyone on reduced pay for leave; and "
-    "bonuses for the twelve months before. For the EU: gross pay for the calendar year, put on an "
-    "hourly or full-time basis, with every variable part; and categories of work of equal value."
-)
 _SIGNS = (
-    "Here a figure below zero means less pay than the reference. The figures to report have the "
-    "opposite sign, as the rules ask."
+    "Here a figure below zero means less pay than the reference. The pay gaps in the first section "
+    "have the opposite sign, as is usual in pay reports."
 )
 _GAP = Scale(
     Relative().bare_gap, Axis("pay gap", 0, (-0.05, 0.05), "percent", "5%", worse="higher")
@@ -62,13 +49,20 @@ def describe(result: PayResult) -> Document:
     adjusted += page.blanks()
     signs = _SIGNS + (" A selection rate is the share who get a bonus." if result.bonus else "")
     assumptions = ["Bonus gaps cover only those who get a bonus."] if result.bonus else []
+    title, opening = "Pay gaps", ""
+    if rule := RULES.get(str(result.subject.preset)):
+        title, assumptions = "The figures to report", [rule.basis]
+        opening = (
+            f"The figures that name a rule are those of {rule.title}, by recorded sex. They "
+            f"follow it only if the table holds {rule.preparation}."
+        )
     return Document(
         result=result,
         kind="Pay gaps",
         title=examined.subject(result.subject, page.wording),
         summary=summarise(result, page.examined, "Who is paid less?"),
         sections=sections(
-            ("reported", "The figures to report", _RULES, reported),
+            ("reported", title, opening, reported),
             ("categories", "Each category of workers", "", _categories(result, page.wording)),
             ("conclusions", "Which gaps are clear", signs, page.conclusions(raw_in_logs=False)),
             ("adjusted", "Among comparable people", _SIGNS, [*adjusted, *page.segments()]),
@@ -81,31 +75,49 @@ def describe(result: PayResult) -> Document:
 
 
 def _sign_of_reported(group: str, reference: str) -> str:
-    return f"As the rules define it, a gap is positive where {group} gets less than {reference}."
+    return f"A gap is positive where {group} gets less than {reference}."
+
+
+def _nouns(result: PayResult) -> dict[str | None, str]:
+    """What the tables call each outcome."""
+    if not result.statute or result.pay_outcome == result.subject.outcome:
+        return {result.subject.outcome: "pay", result.bonus: "bonus"}
+    return {
+        result.subject.outcome: "basic pay",
+        result.bonus: "bonus if paid",
+        result.statute.pay: "total pay",
+        result.statute.bonus: "variable pay",
+    }
 
 
 def _reported(result: PayResult, wording: Wording) -> Iterator[Exhibit]:
     whole = result.reported.filter(pl.col("by").is_null())
     groups = dict(split(whole, "attribute", "group", "reference"))
     order = result.conclusions.filter(pl.col("by").is_null())["attribute", "group", "reference"]
+    statute, nouns = result.statute, _nouns(result)
+    figures_asked = statute.figures if statute else ()
+    provisions = {(figure.outcome, figure.measure): figure.provision for figure in figures_asked}
     for attribute, *names in dict.fromkeys([*order.rows(), *groups]):
         figures = groups[attribute, *names]
         group, reference = (wording.terms.group(attribute, name) for name in names)
+        is_statutory = bool(statute and statute.women == names[0])
         quoted = result.subject.methods[attribute]
         methods = list(dict.fromkeys([quoted, *figures["method"]]))
         records, rows = indexed(figures, "method", "outcome", "measure"), list[Cells]()
         for (_, outcome, name), record in (
             item for item in records.items() if item[0][0] == quoted
         ):
-            words, uk, eu = _FIGURES["bonus" if outcome == result.bonus else "pay", name]
-            unit = wording.measure(name, outcome).unit
+            words = f"{capital(name.removesuffix('_score'))} {nouns[outcome]}"
+            column = result.bonus if outcome == result.bonus else result.subject.outcome
+            unit = wording.measure(name, column).unit
             form = unit.bare_gap if unit.is_share else Relative().bare_gap
             gaps = [
                 estimate(records.get((method, outcome, name), {}), form, "gap")
                 for method in methods
             ]
             rates = unit.value(record["rate"]), unit.value(record["reference_rate"])
-            rows.append([words, f"UK {uk}, EU ({eu})", *rates, *gaps])
+            rule = [provisions.get((outcome, name), "")] * is_statutory
+            rows.append(["Get a bonus" if unit.is_share else words, *rule, *rates, *gaps])
         titles = [f"Gap: {METHODS[each].lower()}" for each in methods] if methods[1:] else ["Gap"]
         caption = _sign_of_reported(group, reference)
         caption += " The gap in who gets a bonus is in percentage points." if result.bonus else ""
@@ -114,7 +126,10 @@ def _reported(result: PayResult, wording: Wording) -> Iterator[Exhibit]:
             f"{group} against {reference}, by {wording.column(attribute)}",
             f"A gap is a share of the figure for {reference}. Each range is for its gap alone.",
             DisplayTable(
-                ["Figure", "Rule", group, reference, *titles], rows, labels=2, caption=caption
+                ["Figure", *["Rule"] * is_statutory, group, reference, *titles],
+                rows,
+                labels=1 + is_statutory,
+                caption=caption,
             ),
             main=True,
         )
@@ -122,6 +137,12 @@ def _reported(result: PayResult, wording: Wording) -> Iterator[Exhibit]:
 
 def _quartiles(result: PayResult, wording: Wording) -> Iterator[Exhibit]:
     """The people of known group and the whole workforce are ranked in separate tables."""
+    guide = "People with the same pay are shared across a boundary in proportion."
+    if rule := RULES.get(str(result.subject.preset)):
+        guide = (
+            f"{rule.quartiles}. Women and men are ranked by {rule.pay}. Those with the same pay "
+            "are shared across a boundary as evenly as whole people allow."
+        )
     for (attribute,), quartiles in split(result.quartiles, "attribute"):
         column, has_unknown = wording.column(attribute), bool(quartiles["unknown_share"].sum())
         groups = {
@@ -143,7 +164,7 @@ def _quartiles(result: PayResult, wording: Wording) -> Iterator[Exhibit]:
         yield Exhibit(
             f"quartiles:{attribute}",
             f"Each quarter of {people}",
-            "UK 13, EU (f). People with the same pay are shared across a boundary in proportion.",
+            guide,
             DisplayTable(header, rows),
             draw if len(series) <= 3 else None,
             main=True,
@@ -168,7 +189,8 @@ def _quartiles(result: PayResult, wording: Wording) -> Iterator[Exhibit]:
 
 
 def _categories(result: PayResult, wording: Wording) -> Iterator[Exhibit]:
-    means = result.reported.filter(pl.col("by").is_not_null(), measure="mean_score")
+    sliced, nouns = result.reported.filter(pl.col("by").is_not_null()), _nouns(result)
+    means = sliced.filter(pl.col("measure") != "median_score")
     means = means.with_columns(estimate="gap").sort(
         "flagged", descending=True, nulls_last=True, maintain_order=True
     )
@@ -177,12 +199,12 @@ def _categories(result: PayResult, wording: Wording) -> Iterator[Exhibit]:
     ):
         quoted, pay = (
             pl.col("method") == result.subject.methods[attribute],
-            pl.col("outcome") == result.subject.outcome,
+            pl.col("outcome") == result.pay_outcome,
         )
         records = indexed(figures.filter(quoted, pay).drop_nulls("gap"), "slice")
         if not records:
             continue
-        series = {"Mean pay gap": records}
+        series = {f"Mean {nouns[result.pay_outcome]} gap": records}
         if (robust := figures.filter(~quoted, pay, method="robust")).height:
             series[METHODS["robust"]] = indexed(
                 robust.filter(pl.col("slice").is_in(list(records))), "slice"
@@ -194,15 +216,19 @@ def _categories(result: PayResult, wording: Wording) -> Iterator[Exhibit]:
                 name: numbers.whole(each["reference_n"]) for name, each in records.items()
             },
         }
-        if bonuses := indexed(figures.filter(quoted, ~pay), "slice"):
-            more["Mean bonus gap"] = {
-                name: estimate(each, _GAP.form) for name, each in bonuses.items()
-            }
+        for (outcome, measure), part in split(figures.filter(quoted, ~pay), "outcome", "measure"):
+            is_share = measure == "selection_rate"
+            title = "Get a bonus, points" if is_share else f"Mean {nouns[outcome]} gap"
+            form = SHARE.bare_gap if is_share else _GAP.form
+            cells = indexed(part, "slice").items()
+            more[title] = {name: estimate(record, form) for name, record in cells}
+        guide = "A mean gap of 5% or more either way is flagged, whether or not it could be chance."
+        if result.subject.preset == EU and result.statute and result.statute.women == group:
+            guide = f"Art. 9(1)(g). {guide} Article 10 asks for a reason or a remedy for it."
         yield interval_exhibit(
             f"categories:{attribute}:{group}",
             f"{group} against {reference}, by {wording.column(by)}",
-            "EU (g). Article 10 asks for a reason or a remedy where the gap in mean pay is 5% or "
-            "more either way, whether or not chance could explain it.",
+            guide,
             wording.column(by),
             series,
             replace(_GAP, caption=f"{_sign_of_reported(group, reference)} {_flagged(result)}"),

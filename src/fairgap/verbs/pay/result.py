@@ -1,6 +1,7 @@
 """What `pay` returns."""
 
-from collections.abc import Mapping, Sequence
+import os
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Self
 
@@ -74,6 +75,33 @@ class Remedy:
     underpaid_rows: Sequence[int]
 
 
+@dataclass(frozen=True)
+class StatutoryFigure:
+    """`outcome` and `measure` find it in `reported`. With no column for it, it has no outcome."""
+
+    provision: str
+    title: str
+    outcome: str | None
+    measure: str
+
+
+@dataclass(frozen=True)
+class Statute:
+    """The groups and the outcomes that a preset's rule compares, and what this run lacks."""
+
+    women: str
+    men: str
+    pay: str
+    bonus: str | None
+    figures: Sequence[StatutoryFigure]
+    absent: Sequence[str]
+    left_out: Sequence[str]
+
+    @property
+    def sexes(self) -> tuple[str, str]:
+        return self.women, self.men
+
+
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class PayResult(RegressionResult, Report):
     """Pay gaps, with the frames of `RegressionResult` for the logarithm of pay.
@@ -81,12 +109,14 @@ class PayResult(RegressionResult, Report):
     Attributes
     ----------
     reported
-        The figures that the law asks for. `gap` is (reference − group) / reference, so it is
+        The gaps in pay and bonuses. `gap` is (reference − group) / reference, so it is
         positive where the group is paid less. For the share who get a bonus it is reference −
         group. `flagged` marks a category's gap of 5% or more in mean pay, either way.
     quartiles
         Each group's `share` of each quarter of the people of known group, from the lowest paid.
         `robust_share` and `unknown_share` are of the quarters of everyone.
+    statute
+        With a preset, which of these figures its rule asks for, and which are absent.
     remedy
         What the raises cost and achieve, if they were asked for.
     """
@@ -96,7 +126,25 @@ class PayResult(RegressionResult, Report):
     bonus: str | None
     reported: pl.DataFrame
     quartiles: pl.DataFrame
+    statute: Statute | None
     remedy: Remedy | None
+    _publish: Callable[["PayResult", bool], str]
+
+    @property
+    def pay_outcome(self) -> str:
+        """The outcome that is ranked in `quartiles`, and `flagged` in `reported`."""
+        return self.statute.pay if self.statute else self.subject.outcome
+
+    def publish(
+        self, path: str | os.PathLike[str] | None = None, *, for_workers: bool = False
+    ) -> str:
+        """The preset's public figures, as a page, also written to `path` if given.
+
+        With `for_workers`, the page has the gaps by category instead, which are not for the public.
+        """
+        text = self._publish(self, for_workers)
+        self._write(text.encode(), path)
+        return text
 
     def _without(self, withheld: Withheld) -> Self:
         whole = self

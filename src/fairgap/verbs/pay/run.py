@@ -26,6 +26,7 @@ from fairgap.core.options import public
 from fairgap.core.progress import track
 from fairgap.core.provenance import Provenance, short_name
 from fairgap.core.threads import one_thread
+from fairgap.core.units import Unit
 from fairgap.measures.comparison import Comparison, gap_frame
 from fairgap.measures.definitions import MEASURES
 from fairgap.measures.measure import Measure
@@ -38,15 +39,17 @@ from fairgap.table.table import Table
 from fairgap.verbs.pay.findings import pay_findings
 from fairgap.verbs.pay.options import PayOptions
 from fairgap.verbs.pay.page import describe
+from fairgap.verbs.pay.publish import publish
 from fairgap.verbs.pay.raises import ADDED, write_raises
 from fairgap.verbs.pay.reported import quartile_frame, reported_frame
 from fairgap.verbs.pay.result import SCHEMAS, PayResult
+from fairgap.verbs.pay.rules import outcomes_of, statute_findings, statute_of, women_and_men
 
 _AVERAGES = ("mean_score", "median_score")
 
 
 def run_pay(table: Any, options: PayOptions) -> PayResult:
-    """Measure pay gaps as UK and EU rules ask, explain them, and price their remedy.
+    """Measure pay gaps, explain them, and price their remedy.
 
     Parameters
     ----------
@@ -95,8 +98,22 @@ pay = public(run_pay, PayOptions)
 def _pay(data: Reading, options: PayOptions, provenance: Provenance) -> PayResult:
     confidence, seed, roles = options.chance.confidence, options.chance.seed, data.roles
     attributes = read_attributes(data, options.groups, seed)
+    sexes = women_and_men(data, attributes[0]) if options.preset else None
     raw = _compared(data, attributes, list(map(data.measure, _AVERAGES)), confidence)
     bonus_comparisons, bonus_notes = _bonuses(data, attributes, confidence)
+    ranked, labels = attributes, {}
+    total, variable = outcomes_of(options.preset, str(roles.score), roles.column("bonus"))
+    if total != roles.score:
+        amounts, unit = np.fmax(_bonus_amounts(data)[0], 0), data.reported_measure.unit
+        ranked = _scored(attributes, data.tally.outcomes["score"] + amounts)
+        raw[:0] = _compared(data, ranked, _averages(total, unit), confidence)
+        per_worker = _scored(attributes, amounts), _averages(str(variable), unit)
+        bonus_comparisons[:0] = _compared(data, *per_worker, confidence)
+        labels = {total: "total pay", str(variable): "variable pay per worker"}
+    reported, statute = reported_frame([*raw, *bonus_comparisons], total), None
+    if options.preset and sexes:
+        categories = [comparison.slice for comparison in raw if comparison.slice is not None]
+        statute = statute_of(options.preset, data, sexes, reported, categories)
     controls, questions = ControlColumns([]), []
     if roles.controls:
         logs, measure = outcome.logarithms(data), outcome.in_logs(data.reported_measure)
@@ -116,22 +133,25 @@ def _pay(data: Reading, options: PayOptions, provenance: Provenance) -> PayResul
     incomplete = {question.attribute.name: blank_rows(question) for question in wholes}
     comparisons = [*raw, *bonus_comparisons, *(explanation.gap for explanation in explanations)]
     conclusions = conclude(comparisons, options.groups.method)
+    scope = Scope.of(
+        data, attributes, options.chance, options.groups.method, log=True, **controls.scope
+    )
     result = PayResult(
+        _publish=publish,
         _describe=describe,
         table=data.row_counts
         | {"not_positive_rows": outcome.nonpositive_rows(data)}
         | {"blank_control_rows": max(incomplete.values(), default=0)},
-        subject=Scope.of(
-            data, attributes, options.chance, options.groups.method, log=True, **controls.scope
-        ),
+        subject=replace(scope, preset=options.preset, labels={**scope.labels, **labels}),
         bonus=roles.column("bonus"),
         findings=(),
         conclusions=conclusion_frame(conclusions),
         comparisons=gap_frame(
             [*comparisons, *(each.gap for each in others)], SCHEMAS["comparisons"]
         ),
-        reported=reported_frame([*raw, *bonus_comparisons], str(roles.score)),
-        quartiles=quartile_frame(attributes, confidence),
+        reported=reported,
+        quartiles=quartile_frame(ranked, confidence, sexes),
+        statute=statute,
         influential=influential_rows(data, wholes, explanations),
         remedy=write_raises(data, wholes[0], options) if options.raises else None,
         column_types=data.column_types.with_columns(pl.col("role").replace("score", "pay")),
@@ -148,18 +168,20 @@ def _pay(data: Reading, options: PayOptions, provenance: Provenance) -> PayResul
         ],
         explanations=explanations,
     )
-    bonuses = [
+    beside_pay = [
         conclusion
         for conclusion in conclusions
         if conclusion.comparison.measure.outcome != roles.score
     ]
     findings = [
-        *pay_findings(result, shared, bonuses, options.raises and short_name(options.raises)),
+        *pay_findings(result, shared, beside_pay, options.raises and short_name(options.raises)),
         *outcome.nonpositive(data, "They count in the reported gaps, but in no adjusted gap."),
         *shared.blanks(others, incomplete),
         *bonus_notes,
         *shared.about_the_rows(data),
     ]
+    if options.preset and statute:
+        findings[1:1] = statute_findings(options.preset, statute, data, reported)
     return replace(result, findings=tuple(dict.fromkeys(findings)))
 
 
@@ -170,23 +192,32 @@ def _compared(
     return [comparison for part in parts for comparison in part.comparisons(measures, confidence)]
 
 
+def _scored(attributes: Sequence[Attribute], amounts: np.ndarray) -> list[Attribute]:
+    return [outcome.with_outcome(attribute, "score", amounts) for attribute in attributes]
+
+
+def _averages(name: str, unit: Unit) -> list[Measure]:
+    return [MEASURES[average].of(name, unit) for average in _AVERAGES]
+
+
+def _bonus_amounts(data: Reading) -> tuple[np.ndarray, Unit]:
+    [stored] = data.stored(list(data.roles.columns("bonus")))
+    return data.table.amounts(stored), data.roles.amount(data.table, stored).unit
+
+
 def _bonuses(
     data: Reading, attributes: Sequence[Attribute], confidence: float
 ) -> tuple[list[Comparison], list[Finding]]:
     """The gaps among those who get a bonus, and each group's share that does."""
     if (name := data.roles.column("bonus")) is None:
         return [], []
-    stored = data.stored([name])[name]
-    amounts, unit = data.table.amounts(stored), data.roles.amount(data.table, stored).unit
-    paid = [
-        outcome.with_outcome(attribute, "score", np.where(amounts > 0, amounts, np.nan))
-        for attribute in attributes
-    ]
+    amounts, unit = _bonus_amounts(data)
+    paid = _scored(attributes, np.where(amounts > 0, amounts, np.nan))
     getting = [
         outcome.with_outcome(attribute, "decision", 1.0 * (amounts > 0)) for attribute in attributes
     ]
     comparisons = [
-        *_compared(data, paid, [MEASURES[each].of(name, unit) for each in _AVERAGES], confidence),
+        *_compared(data, paid, _averages(name, unit), confidence),
         *_compared(data, getting, [MEASURES["selection_rate"].of(name)], confidence),
     ]
     blank, negative = (round(data.tally.rows @ rows) for rows in (np.isnan(amounts), amounts < 0))
