@@ -162,3 +162,25 @@ def test_a_reversal_by_hours_is_told_in_the_summary():
 def test_what_the_rule_does_not_cover_gets_no_legal_label(staff, keywords, cause):
     with pytest.raises(fairgap.InputError, match=cause):
         fairgap.pay(staff, **UK | keywords)
+
+
+def test_one_persons_bonus_shows_in_no_sum_of_the_report_but_the_disclosure_is_whole(sales):
+    def run(bonus):
+        extra = pl.DataFrame([("F", "stores", 41_000, bonus)], sales.schema, orient="row")
+        return fairgap.pay(pl.concat([sales, extra]), **EU)
+
+    def stores(result):
+        rows = (row for each in result.document().exhibits for row in each.table.cells())
+        return [[cell.text for cell in row] for row in rows if row[0].text == "stores"]
+
+    low, high = run(9_000), run(12_000)
+    assert stores(low) == stores(high) != []
+    assert low.publish(for_workers=True) != high.publish(for_workers=True)
+
+
+def test_a_small_third_group_hides_no_quartile_of_women_or_men(staff):
+    table = staff.with_columns(
+        sex=pl.when(pl.int_range(400) < 2).then(pl.lit("X")).otherwise("sex")
+    )
+    exhibits = {each.name: each for each in fairgap.pay(table, **UK).document().exhibits}
+    assert all("%" in row[1].text for row in exhibits["quartiles:sex"].table.cells())

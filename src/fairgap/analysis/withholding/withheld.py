@@ -63,6 +63,8 @@ class Withheld:
     least: int
     # Whether the report cannot do without everyone's figure, so that groups must go in its place.
     has_total: bool = False
+    # Outcomes that give another away, as everyone's mean bonus does that of the few who get one.
+    made_from: Mapping[str | None, str] = field(default_factory=dict)
     _decided: dict[object, set[GroupCell]] = field(default_factory=dict)
 
     @cached_property
@@ -99,6 +101,7 @@ class Withheld:
                     cells
                     for figure, cells in self._cells.items()
                     if figure == self._main
+                    or (outcome in self.made_from and figure[0] == self.made_from[outcome])
                     or (is_joint and _needs_truth(figure[1]))
                     or (figure[1] == measure and outcome in (None, figure[0]))
                     or (figure[0] == outcome and measure is None and not _needs_truth(figure[1]))

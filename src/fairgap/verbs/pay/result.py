@@ -148,6 +148,9 @@ class PayResult(RegressionResult, Report):
 
     def _without(self, withheld: Withheld) -> Self:
         whole = self
+        if self.statute and self.bonus and self.statute.bonus != self.bonus:
+            sums = dict.fromkeys([self.statute.pay, self.statute.bonus], self.bonus)
+            withheld = replace(withheld, made_from=sums)
         if self.remedy:
             remedy = shown_remedy(self.remedy, withheld)
             findings = tuple(shown_finding(finding, remedy) for finding in self.findings)

@@ -23,6 +23,8 @@ def shown_quartiles(quartiles: pl.DataFrame, withheld: Withheld) -> pl.DataFrame
             cell: size
             for cell, size in withheld.people.items()
             if cell.attribute == attribute and cell.by is None
+            # A preset ranks only women and men.
+            if cell.group in quartiles["group"]
         }
         small = withheld.cells() & cells.keys()
         hidden |= {cell[:2] for cell in suppress_parts(cells, small, withheld.least)}
