@@ -187,6 +187,23 @@ def test_a_min_cell_of_one_shows_everything_and_a_larger_one_withholds_more(verb
     assert all(map(is_withheld, gaps.drop_nulls("by")["estimate"]))
 
 
+def test_the_command_withholds_in_every_report_and_not_in_the_json(cli, tmp_path):
+    staff(sex="X", job="clerk").write_csv(path := tmp_path / "staff.csv")
+    flags = ["--pay", "salary", "--sensitive", "sex=M", "--by", "job", "--as-is", "salary"]
+    page, book, data = (tmp_path / f"pay.{ending}" for ending in ("html", "xlsx", "json"))
+
+    def has_salary(*more):
+        run = cli("pay", path, *flags, "--html", page, "--xlsx", book, "--json", data, *more)
+        cells = [
+            cell for sheet in openpyxl.load_workbook(book) for row in sheet.values for cell in row
+        ]
+        texts = run.out, page.read_text(encoding="utf-8"), str(cells), data.read_text()
+        return [bool(re.search(r"71,?234", text)) for text in texts]
+
+    assert has_salary("--full") == [False, False, False, True]
+    assert has_salary("--full", "--min-cell", "1") == [True] * 4
+
+
 def with_two(outcome, unknown=0.0):
     table = people(size=600, unknown=unknown)
     return pl.concat([table, table.head(2).with_columns(group=pl.lit("X"), action=pl.lit(outcome))])
@@ -252,6 +269,16 @@ def test_a_funnel_withholds_how_many_of_a_small_group_reached_a_stage():
     reached = dict(shown(result).impact.filter(group="X").select("outcome", "n").rows())
     assert reached["screen"] == 2 and is_withheld(reached["hired"])
     assert "withheld" in result.to_html()
+
+
+@pytest.mark.parametrize("job", ["chief", "actuary"])
+def test_a_level_of_one_person_has_no_coefficient_and_is_no_baseline(job):
+    result = _on(fairgap.explain, "job", **_SCORE, control="job")(staff(job=job))
+    terms = dict(shown(result).coefficients.select("term", "estimate").rows())
+    hidden = {term for term, estimate in terms.items() if is_withheld(estimate)}
+    jobs = {term for term in terms if term.startswith("job=")}
+    assert "Intercept" in hidden and "sex=F" not in hidden
+    assert hidden >= jobs if job == "actuary" else "job=chief" in hidden and len(hidden & jobs) == 2
 
 
 def test_no_caution_says_that_two_people_fared_alike():

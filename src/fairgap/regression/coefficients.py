@@ -20,6 +20,9 @@ class Coefficients:
     terms: Sequence[str]
     # The level that each term is measured from, if it is a level.
     baselines: Sequence[str | None]
+    # The people whom each term sets apart, and those of its baseline.
+    people: np.ndarray
+    baseline_people: np.ndarray
     estimate: np.ndarray
     variance: np.ndarray
     freedom: np.ndarray
@@ -42,9 +45,12 @@ class Coefficients:
         undefined[design.spans[-1]] |= fit.columns.aliased[design.spans[-1]]
         estimate[undefined] = variance[undefined] = np.nan
         order, named = np.argsort(fit.owners, kind="stable"), list(_terms(fit, slopes))
+        people = np.rint(list(_people(fit, slopes))).astype(int)
         return cls(
             [named[term][0] for term in order],
             [named[term][1] for term in order],
+            people[order, 0],
+            people[order, 1],
             estimate[order],
             np.maximum(variance[order], 0),
             np.full(design.width, freedom),
@@ -73,6 +79,19 @@ def _terms(fit: Fit, slopes: Sequence[Control]) -> Iterator[tuple[str, str | Non
     factors = [(control.name, control.labels) for control in fit.controls]
     for name, labels in (*factors, (fit.sample.attribute, fit.sample.labels)):
         yield from ((f"{name}={label}", labels[0] or None) for label in labels[1:])
+
+
+def _people(fit: Fit, slopes: Sequence[Control]) -> Iterator[tuple[float, float]]:
+    """In the order of `_terms`. A slope rests on those who are not at its number's median."""
+    sample = fit.sample
+    yield sample.people, sample.people
+    for control in slopes:
+        apart = sample.count @ (control.numbers != 0)
+        yield from [(apart, sample.people)] * len(control.slopes)
+    factors = [(control.factor.codes, control.labels) for control in fit.controls]
+    for codes, labels in (*factors, (sample.likeliest, sample.labels)):
+        sizes = np.bincount(codes, sample.count, len(labels))
+        yield from ((size, sizes[0]) for size in sizes[1 : len(labels)])
 
 
 def _in_units(values: np.ndarray, slopes: Sequence[Control]) -> np.ndarray:

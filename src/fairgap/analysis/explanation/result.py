@@ -102,6 +102,8 @@ def _coefficient_frame(explanations: Iterable[Explanation]) -> pl.DataFrame:
                 len(fitted.terms),
                 term=list(fitted.terms),
                 baseline=list(fitted.baselines),
+                n=fitted.people,
+                baseline_n=fitted.baseline_people,
                 p_value=fitted.p_values,
                 **vars(fitted.intervals(each.gap.confidence)),
                 **_keys(each),

@@ -22,14 +22,12 @@ def without_rare_terms(terms: pl.DataFrame, withheld: Withheld) -> pl.DataFrame:
     for (attribute, _), fitted in whole.group_by("attribute", "method"):
         factors: dict[str, dict[int, float]] = {}
         small: set[int] = set()
-        for term in fitted.with_columns(pl.col("n").fill_null(withheld.least)).iter_rows(
-            named=True
-        ):
-            name = term["term"].partition("=")[0]
-            if name != attribute:
+        for term in fitted.iter_rows(named=True):
+            name, is_level, _ = term["term"].partition("=")
+            if is_level and name != attribute:
                 factors.setdefault(name, {})[term["index"]] = term["n"]
             names = {(attribute, term["term"]), (attribute, f"{name}={term['baseline']}")}
-            if min(term["n"], term["baseline_n"] or term["n"]) < withheld.least or names & levels:
+            if min(term["n"], term["baseline_n"]) < withheld.least or names & levels:
                 small.add(term["index"])
         for people in factors.values():
             small |= suppress_parts(people, small & people.keys(), withheld.least)
