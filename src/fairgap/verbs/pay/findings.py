@@ -65,9 +65,9 @@ def pay_findings(
     segments = _segments(shared, [*totals, *bonuses], bonus_terms)
     yield from (finding.at(None) if leads else finding for finding in segments)
     yield from certainty(whole_totals if total_leads else raw, terms)
-    for finding in unknown_groups(shared.attributes, raw, terms):
+    # These speak of basic pay without naming it.
+    for finding in (*unknown_groups(shared.attributes, raw, terms), *shared.parts()):
         yield finding.at(None) if total_leads else finding
-    yield from shared.parts()
     yield from shared.how_sure(is_placed=not leads)
     yield from shared.influential(result.influential)
     yield from _references(shared.attributes, terms)
