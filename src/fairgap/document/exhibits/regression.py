@@ -123,7 +123,7 @@ class RegressionPage:
                 "it leaves unexplained differs a little from the gap among comparable people."
             )
         for attribute, group, gaps in self._by_group(self.result.decomposition):
-            quoted = self._quoted(gaps).drop_nulls("estimate")
+            quoted = self._quoted(gaps).filter(pl.col("estimate").is_not_nan())
             if quoted.is_empty():
                 continue
             methods = [indexed(records, "part") for _, records in split(gaps, "method")]

@@ -166,7 +166,7 @@ def _quartiles(result: PayResult, wording: Wording) -> Iterator[Exhibit]:
             f"Each quarter of {people}",
             guide,
             DisplayTable(header, rows),
-            draw if len(series) <= 3 else None,
+            draw if len(series) <= 3 and not quartiles["share"].is_nan().any() else None,
             main=True,
         )
         if not has_unknown:

@@ -88,7 +88,8 @@ def picture(attributes: Sequence[AttributeView]) -> Chart | None:
     shown, _ = drawn(
         bars, lambda bar: (bar.label in map(title, attribute.cited), bar.people), "", "", 8
     )
-    among = f": {len(shown)} of {len(bars):,} groups" if len(shown) < len(bars) else ""
+    groups = rates.filter(pl.col("group") != REST)["estimate"].count()
+    among = f": {len(shown)} of {groups:,} groups" if len(shown) < groups else ""
     heading = f"{capital(measure.label)} by {attribute.label}{among}"
     return (
         Chart(heading, partial(labelled_bars, shown, attribute.wording.terms.people))
