@@ -168,6 +168,9 @@ def _newton(start: Fit) -> Fit:
         ceiling = current + 1e-11 * abs(current)
         while (current := loss(linear + change, coefficients + step)) > ceiling:
             step, change = step / 2, change / 2
+        # Under separation a step gains one unit of log-odds, of about twenty that are to come.
+        while (far := loss(linear + 2 * change, coefficients + 2 * step)) < current * (1 - 1e-11):
+            step, change, current = 2 * step, 2 * change, far
         coefficients, linear = coefficients + step, linear + change
     return replace(start, coefficients=coefficients, bread=bread, converged=False)
 

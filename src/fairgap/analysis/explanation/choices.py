@@ -116,19 +116,26 @@ def _has_too_few_blanks(whole: Specification) -> bool:
 
 def _questions(whole: Specification, names: Sequence[str]) -> Iterator[Question]:
     """About each control whose blanks may mean 'does not apply', where that would matter."""
-    if not (read := _read(whole)):
+    if not (names and (read := _read(whole))):
         return
     sample, controls = read
-    columns = {cells.name: cells for cells in whole.controls.columns}
-    for control in (each for each in controls if each.name in names):
-        blank = columns[control.name].is_null().to_numpy()
-        others = [each for each in controls if each is not control]
-        if _go_with_outcome(blank[sample.places], sample, others) and _flag_matters(
-            whole, control.name, blank
-        ):
-            flags = {"flag": ["--not-applicable", control.name], "fill": ["--blanks", "impute"]}
-            share = percent(sample.count @ blank[sample.places] / sample.people)
-            yield BLANK_CONTROL.ask(control.name, flags, share=share, outcome=whole.measure.outcome)
+    blanks = {cells.name: cells.is_null().to_numpy() for cells in whole.controls.columns}
+    suspects = [
+        control.name
+        for control in controls
+        if control.name in names
+        and _go_with_outcome(
+            blanks[control.name][sample.places],
+            sample,
+            [other for other in controls if other is not control],
+        )
+    ]
+    filled = _gaps(whole) if suspects else None
+    for name in suspects:
+        if filled and _flag_matters(whole, name, blanks[name], filled):
+            flags = {"flag": ["--not-applicable", name], "fill": ["--blanks", "impute"]}
+            share = percent(sample.count @ blanks[name][sample.places] / sample.people)
+            yield BLANK_CONTROL.ask(name, flags, share=share, outcome=whole.measure.outcome)
 
 
 def _go_with_outcome(blank: np.ndarray, sample: Sample, others: Sequence[Control]) -> bool:
@@ -138,16 +145,18 @@ def _go_with_outcome(blank: np.ndarray, sample: Sample, others: Sequence[Control
     return fits_better(regress(sample, others), regress(sample, [*others, flag]), CLEAR_BLANKS)
 
 
-def _flag_matters(whole: Specification, name: str, blank: np.ndarray) -> bool:
+def _flag_matters(whole: Specification, name: str, blank: np.ndarray, filled: Estimates) -> bool:
     """Whether flagging the blanks gives another gap than filling them, and could be right.
 
     If they do not apply, the rows that have a value show the same gap as the flag does. So the flag
     is wrong if those two lie clearly further apart than either does from the filled gap.
     """
-    filled = _gaps(whole)
     flagging = whole.having(fillable=whole.controls.fillable - {name})
-    flagged, dropped = _gaps(flagging), _gaps(replace(flagging, kept=~blank))
+    flagged = _gaps(flagging)
     move = np.abs(flagged.estimate - filled.estimate)
+    if not (is_telling := move > TELLING_MOVE * flagged.se).any():
+        return False
+    dropped = _gaps(replace(flagging, kept=~blank))
     nearer = np.minimum(move, np.abs(dropped.estimate - filled.estimate))
     is_refuted = np.abs(flagged.estimate - dropped.estimate) > nearer + 2 * dropped.se
-    return bool(np.any((move > TELLING_MOVE * flagged.se) & ~is_refuted))
+    return bool(np.any(is_telling & ~is_refuted))
