@@ -112,3 +112,18 @@ def test_linear_names_a_control():
 def test_the_shared_curved_case_has_no_gap(shared):
     keywords = {"score": "pay", "sensitive": "sex=M", "control": "sales"}
     assert adjusted(fairgap.audit(shared / "cases/curved.csv", **keywords))["status"] == "unclear"
+
+
+def test_years_that_pay_more_in_one_job_get_a_slope_in_each():
+    rng = np.random.default_rng(0)
+    member = rng.random(3_000) < 0.5
+    clerk, years = rng.random(3_000) < 0.2 + 0.6 * member, rng.gamma(4, 3 - member)
+    y = np.where(clerk, 0.03, 0.003) * years - 0.5 * clerk + 0.1 * rng.normal(size=3_000)
+    columns = {"group": np.where(member, "B", "A"), "job": np.where(clerk, "clerk", "admin")}
+    frame = pl.DataFrame(columns | {"y": y, "years": years})
+    result = explain(frame, "score", control="job,years")
+    design = np.column_stack([member, years * clerk, years, clerk, np.ones(3_000)])
+    expected = sm.OLS(y, design).fit().params
+    assert result.subject.slopes_within == {"years": "job"}
+    assert adjusted(result)["estimate"] == pytest.approx(expected[0])
+    assert result.coefficients["estimate"][-1] == pytest.approx(expected[1])

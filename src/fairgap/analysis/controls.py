@@ -91,4 +91,6 @@ class ControlColumns:
         )
         if self.blanks == "impute" and not self.few_are_flagged:
             ways |= {name: "impute" for name in ways if name in self.fillable}
-        return {"forms": forms, "blanks": self.blanks, "control_blanks": ways} if forms else {}
+        within = {name: form.within for name, form in self.forms.items() if form.within}
+        said = {"forms": forms, "slopes_within": within, "control_blanks": ways}
+        return said | {"blanks": self.blanks} if forms else {}

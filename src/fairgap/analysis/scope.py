@@ -60,8 +60,11 @@ class Scope:
     # Of a regression: whether it is of the outcome's logarithm, and its way with blank controls.
     log: bool = False
     blanks: str | None = None
-    # Each control's form (line, curve or levels), and the way with its blanks, if it has any.
+    # Each control's form (line, curve or levels).
     forms: Mapping[str, str] = field(default_factory=dict)
+    # For a number whose slope differs by the levels of another control: that control.
+    slopes_within: Mapping[str, str] = field(default_factory=dict)
+    # The way with each control's blanks, if it has any.
     control_blanks: Mapping[str, str] = field(default_factory=dict)
 
     @classmethod

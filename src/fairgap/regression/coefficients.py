@@ -76,6 +76,9 @@ def _terms(fit: Fit, slopes: Sequence[Control]) -> Iterator[tuple[str, str | Non
         yield from (
             (f"{control.name}: bend at {knot:g}", None) for knot in control.form.knots[1:-1]
         )
+        if within := control.within:
+            for level in control.own_slopes:
+                yield f"{control.name}: more where {within.name} is {level}", within.labels[0]
     factors = [(control.name, control.labels) for control in fit.controls]
     for name, labels in (*factors, (fit.sample.attribute, fit.sample.labels)):
         yield from ((f"{name}={label}", labels[0] or None) for label in labels[1:])
@@ -87,7 +90,8 @@ def _people(fit: Fit, slopes: Sequence[Control]) -> Iterator[tuple[float, float]
     yield sample.people, sample.people
     for control in slopes:
         apart = sample.count @ (control.numbers != 0)
-        yield from [(apart, sample.people)] * len(control.slopes)
+        yield from [(apart, sample.people)] * (len(control.slopes) - len(control.own_slopes))
+        yield from ((sample.count @ rows, sample.people) for rows in control.own_slopes.values())
     factors = [(control.factor.codes, control.labels) for control in fit.controls]
     for codes, labels in (*factors, (sample.likeliest, sample.labels)):
         sizes = np.bincount(codes, sample.count, len(labels))
@@ -101,6 +105,7 @@ def _in_units(values: np.ndarray, slopes: Sequence[Control]) -> np.ndarray:
         values[term] /= control.scale
         values[0] -= control.centre * values[term]
         term += len(control.slopes)
+        values[term - len(control.own_slopes) : term] /= control.scale
     return values
 
 

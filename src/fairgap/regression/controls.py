@@ -29,6 +29,8 @@ class Form:
 
     knots: tuple[float, ...] = ()
     as_levels: bool = False
+    # The control at each of whose levels the line has a slope of its own.
+    within: str | None = None
 
     @property
     def name(self) -> str:
@@ -56,6 +58,8 @@ class Control:
     form: Form = LINE
     # A number's own values, with NaN for a blank. A date's are years.
     values: np.ndarray = field(default_factory=lambda: np.empty(0), repr=False)
+    # The control that `form.within` names, if the regression has it.
+    within: "Control | None" = field(default=None, repr=False)
 
     @classmethod
     def of(cls, cells: pl.Series, count: np.ndarray, kind: str | None = None) -> "Control":
@@ -100,13 +104,14 @@ class Control:
             )
         return cls(name, flag, count, labels, centred / scale, centre, scale, kind, LINE, values)
 
-    def shaped(self, form: Form) -> "Control":
+    def shaped(self, form: Form, others: Sequence["Control"]) -> "Control":
         if self.numbers is None or form == self.form:
             return self
         if form.as_levels:
             codes = pl.Series(self.name, self.values, nan_to_null=True)
             return Control.of(codes.cast(pl.String).str.strip_suffix(".0"), self.count)
-        return replace(self, form=form)
+        within = next((other.in_order() for other in others if other.name == form.within), None)
+        return replace(self, form=form, within=within)
 
     @property
     def filled(self) -> tuple[np.ndarray, np.ndarray]:
@@ -116,13 +121,22 @@ class Control:
 
     @cached_property
     def slopes(self) -> list[np.ndarray]:
-        """A number's columns: its line, and then a curve's bends."""
+        """A number's columns: its line, a curve's bends, and the line at each of `own_slopes`."""
         if self.numbers is None:
             return []
-        if not self.form.knots:
-            return [self.numbers]
-        knots = (np.array(self.form.knots) - self.centre) / self.scale
-        return [self.numbers, *bends(self.numbers, knots) * (self.factor.codes == 0)]
+        slopes = [self.numbers]
+        if self.form.knots:
+            knots = (np.array(self.form.knots) - self.centre) / self.scale
+            slopes += list(bends(self.numbers, knots) * (self.factor.codes == 0))
+        return slopes + [self.numbers * rows for rows in self.own_slopes.values()]
+
+    @property
+    def own_slopes(self) -> dict[str, np.ndarray]:
+        """The rows of each level, but the baseline, at which the slope differs."""
+        if not (self.form.within and self.within):
+            return {}
+        codes, (_, *labels) = self.within.factor.codes, self.within.labels or [""]
+        return {label: codes == code for code, label in enumerate(labels, 1)}
 
     @property
     def width(self) -> int:
@@ -158,10 +172,8 @@ def read_controls(
     forms: Mapping[str, Form],
 ) -> list[Control]:
     """A control for each typed column, which has a value for each of the sample's rows."""
-    controls = [
-        Control.of(cells, sample.count, kinds.get(cells.name)).shaped(forms.get(cells.name, LINE))
-        for cells in columns
-    ]
+    plain = [Control.of(cells, sample.count, kinds.get(cells.name)) for cells in columns]
+    controls = shape(plain, forms)
     groups = len(sample.labels)
     terms = groups + sum(control.width for control in controls)
     if terms > MOST_TERMS:
@@ -173,6 +185,10 @@ def read_controls(
             f"Merge the levels of {cause}, or use --by in place of --control."
         )
     return controls
+
+
+def shape(controls: Sequence[Control], forms: Mapping[str, Form]) -> list[Control]:
+    return [control.shaped(forms.get(control.name, LINE), controls) for control in controls]
 
 
 def refuse_identifiers(controls: Sequence[Control]) -> None:

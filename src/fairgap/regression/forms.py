@@ -1,6 +1,7 @@
 """The form that each numeric control needs: a line, a curve, or a level for each value.
 
-One straight slope invents a gap when the outcome follows a curve, and so does a slope on codes.
+One straight slope invents a gap when the outcome follows a curve, and so does a slope on codes,
+or one slope for jobs that reward the same years differently.
 """
 
 from collections.abc import Collection, Mapping, Sequence
@@ -9,13 +10,13 @@ from dataclasses import replace
 import numpy as np
 from scipy.special import chdtrc, expit
 
-from fairgap.regression.controls import LEVELS, LINE, Control, Form
+from fairgap.regression.controls import LEVELS, LINE, Control, Form, shape
 from fairgap.regression.fit import Fit, regress
 from fairgap.regression.sample import Sample
 from fairgap.regression.splines import choose_knots
 
-MOST_KNOTS, MOST_BENDS, MOST_LEVELS = 10, 300, 200
-PEOPLE_PER_BEND, PEOPLE_PER_LEVEL = 15, 5
+MOST_KNOTS, MOST_BENDS, MOST_LEVELS, MOST_SLOPES = 10, 300, 200, 20
+PEOPLE_PER_BEND, PEOPLE_PER_LEVEL, PEOPLE_PER_SLOPE = 15, 5, 30
 # A richer form matters if it moves a gap by this many standard errors.
 LEAST_MOVE = 0.25
 CLEAR_FIT = 0.001
@@ -42,31 +43,32 @@ def needed_forms(
     curves: Mapping[str, Form],
     amounts: Collection[str] = (),
 ) -> dict[str, Form]:
-    """Of the `curves`, those that move a gap or fit clearly better; and levels, if they do both.
+    """Of the `curves`, those that move a gap or fit clearly better.
 
     A curve can cancel in the whole table's gap, and still matter in a slice or for one person.
-    `amounts` never take levels.
+    Levels, and a slope for each level of a label, must do both. `amounts` never take levels.
     """
-    forms = {name: form for name, form in curves.items() if form.knots}
-    if not forms:
+    if not curves:
         return {}
     is_decision = sample.binary
     if is_decision:
         sample = _linearised(regress(sample, controls))
-
-    def fitted(forms: Mapping[str, Form]) -> Fit:
-        return regress(sample, [each.shaped(forms.get(each.name, LINE)) for each in controls])
-
-    rich = fitted(forms)
-    for control in controls:
-        if control.name in forms and control.name not in amounts and _may_be_codes(control):
-            coded = fitted(forms | {control.name: LEVELS})
-            noise, added = _noise(coded, is_decision), coded.rank - rich.rank
-            is_better = _is_clear((rich.deviance - coded.deviance) / noise, added)
-            if is_better and _moves(coded, _gaps(coded) - _gaps(rich), noise):
-                forms[control.name], rich = LEVELS, coded
-    needless = _needless_curves(rich, _noise(rich, is_decision))
-    return {name: form for name, form in forms.items() if name not in needless}
+    forms = dict(curves)
+    rich = regress(sample, shape(controls, forms))
+    for control in (control for control in controls if control.name in curves):
+        candidates = [LEVELS] if control.name not in amounts and _may_be_codes(control) else []
+        if label := _changes_slope(control, controls, rich, _noise(rich, is_decision)):
+            candidates.append(replace(curves[control.name], within=label))
+        for form in candidates:
+            richer = regress(sample, shape(controls, forms | {control.name: form}))
+            noise, added = _noise(richer, is_decision), richer.rank - rich.rank
+            is_better = _is_clear((rich.deviance - richer.deviance) / noise, added)
+            if is_better and _moves(richer, _gaps(richer) - _gaps(rich), noise):
+                forms[control.name], rich = form, richer
+                break
+    for name in _needless_curves(rich, _noise(rich, is_decision)):
+        forms[name] = replace(forms[name], knots=())
+    return {name: form for name, form in forms.items() if form != LINE}
 
 
 def fits_better(plain: Fit, rich: Fit, level: float) -> bool:
@@ -93,7 +95,9 @@ def _needless_curves(fit: Fit, noise: float) -> list[str]:
     groups, kept = fit.design.spans[-1], fit.columns.kept
     bent = {
         control.name: [
-            c for c in np.flatnonzero(fit.owners == owner)[1 : len(control.slopes)] if kept[c]
+            c
+            for c in np.flatnonzero(fit.owners == owner)[1 : len(control.form.knots) - 1]
+            if kept[c]
         ]
         for owner, control in enumerate(fit.controls)
         if control.form.knots
@@ -115,11 +119,32 @@ def _needless_curves(fit: Fit, noise: float) -> list[str]:
     return needless
 
 
+def _changes_slope(
+    number: Control, controls: Sequence[Control], fit: Fit, noise: float
+) -> str | None:
+    """The label at whose levels the residuals most clearly slope with `number`, if any."""
+    assert number.numbers is not None
+    weight, residuals = fit.sample.mass.sum(axis=0), (fit.sample.mass * fit.residuals).sum(axis=0)
+    most = min(MOST_SLOPES, fit.sample.people / PEOPLE_PER_SLOPE)
+    statistics = {}
+    for label in controls:
+        if label.numbers is None and 1 < label.width + 1 <= most:
+            codes = label.factor.codes
+            means = np.bincount(codes, weight * number.numbers) / np.bincount(codes, weight)
+            centred = number.numbers - means[codes]
+            spreads = np.bincount(codes, weight * centred**2)
+            scores = np.bincount(codes, residuals * centred)[spreads > 1e-9]
+            statistic = np.sum(scores**2 / spreads[spreads > 1e-9]) / noise
+            if _is_clear(statistic, label.width):
+                statistics[label.name] = statistic - 2 * label.width
+    return max(sorted(statistics), key=statistics.__getitem__, default=None)
+
+
 def _may_be_codes(control: Control) -> bool:
     values, count = control.filled
     most = min(MOST_LEVELS, count.sum() / PEOPLE_PER_LEVEL)
     is_whole = control.kind == "number" and not np.any(values % 1) and abs(values).max() < 1e15
-    return is_whole and len(np.unique(values)) <= most
+    return is_whole and 2 < len(np.unique(values)) <= most
 
 
 def _gaps(fit: Fit) -> np.ndarray:

@@ -16,7 +16,7 @@ from fairgap.core.options import ChanceOptions, Names
 from fairgap.core.questions import OpenQuestions, Question
 from fairgap.measures.intervals import Estimates
 from fairgap.measures.measure import Measure
-from fairgap.regression.controls import Control, Form
+from fairgap.regression.controls import LINE, Control, Form
 from fairgap.regression.fit import regress
 from fairgap.regression.forms import LEAST_MOVE, curves_to_try, fits_better, needed_forms
 from fairgap.regression.sample import Sample
@@ -98,8 +98,12 @@ def _forms(
         if read := (has_enough and _read(whole, complete)) or _read(whole):
             curves = curves_to_try(*read, straight)
             for name, form in needed_forms(*read, curves, amounts).items():
-                if name not in forms or form.as_levels:
-                    forms[name] = form
+                earlier = forms.get(name, LINE)
+                forms[name] = Form(
+                    earlier.knots or form.knots,
+                    earlier.as_levels or form.as_levels,
+                    earlier.within or form.within,
+                )
     return forms
 
 

@@ -17,7 +17,7 @@ from fairgap.impute.encoded import CodedColumn, Coding
 from fairgap.impute.structure import natural_limits
 from fairgap.impute.within_groups import DonorSearch, as_numbers
 from fairgap.measures.tally import dense
-from fairgap.regression.controls import BLANK, Control, read_controls
+from fairgap.regression.controls import BLANK, LINE, Control, read_controls
 from fairgap.regression.fit import regress
 from fairgap.regression.sample import Sample
 from fairgap.table.columns.labels import Levels
@@ -128,7 +128,9 @@ class Draws:
         """
         everyone = Sample.of_rows(self.outcome, self.people, self._chances.argmax(axis=1))
         drawn = self.controls
-        controls = read_controls(drawn.columns, everyone, drawn.kinds, drawn.forms)
+        # A donor's value must mean the same at any level of another control.
+        forms = {name: replace(form, within=None) for name, form in drawn.forms.items()}
+        controls = read_controls(drawn.columns, everyone, drawn.kinds, forms)
         tilted = {shift.column for shift in self.question.shifts if shift.label}
         wanted = [
             owner
@@ -141,7 +143,8 @@ class Draws:
         return {controls[owner].name: fit.contribution(owner) for owner in wanted}
 
     def _is_indirect(self, control: Control) -> bool:
-        return control.name in self.controls.forms or control.factor.width > MOST_DRAWN_LEVELS
+        form = self.controls.forms.get(control.name, LINE)
+        return form.name != LINE.name or control.factor.width > MOST_DRAWN_LEVELS
 
     @cached_property
     def _search(self) -> DonorSearch:

@@ -88,6 +88,8 @@ def _assumptions(examined: Scope) -> Iterator[str]:
     if examined.weight:
         yield f"Figures are weighted by {examined.weight!r}. Counts of rows are not."
     yield from _about_controls(examined.forms, _FORMS)
+    for name, label in examined.slopes_within.items():
+        yield f"The slope of {name} differs for each {label}."
     yield from _about_controls(examined.control_blanks, _BLANKS)
     for name, method in examined.methods.items():
         if examined.unknown_rows[name]:
