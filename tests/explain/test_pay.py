@@ -33,6 +33,29 @@ def test_the_six_figures_equal_plain_arithmetic(staff):
     assert (result.remedy, result.coefficients.height) == (None, 0)
 
 
+@pytest.mark.parametrize("keywords", [{"count": "n"}, {"count": "n", "where": "site=a"}])
+def test_bonuses_are_read_beside_counts_and_conditions(keywords):
+    columns = {"sex": list("FFMM"), "wage": [10, 20, 12, 25], "bonus": [0, 100, 50, 200]}
+    table = pl.DataFrame(columns | {"n": [30, 20, 20, 30], "site": ["a"] * 4})
+    reported = fairgap.pay(table, **WAGE, bonus="bonus", **keywords).reported
+    gaps = dict(reported.filter(outcome="bonus")["measure", "gap"].rows())
+    assert (gaps["mean_score"], gaps["selection_rate"]) == pytest.approx((1 - 100 / 140, 0.6))
+
+
+def test_the_scope_names_the_conditions_that_left_rows_out(staff):
+    summary = fairgap.pay(staff, **WAGE, where="site=north").document().summary
+    assert "site=north" in summary.examined
+
+
+def test_a_gap_that_reverses_among_comparable_people_opens_with_both_sides():
+    job = np.repeat([0, 1, 0, 1], [80, 20, 20, 80])
+    wage = (20 + 20 * job) * np.repeat([1, 0.9], 100) + np.arange(200) % 5 / 10
+    table = pl.DataFrame({"sex": ["M"] * 100 + ["F"] * 100, "senior": job, "wage": wage})
+    opening = fairgap.pay(table, **WAGE, control="senior").findings[0].text
+    overall, comparable = opening.split("comparable")
+    assert "lower for the M" in overall and "lower for F" in comparable
+
+
 def test_people_tied_across_a_boundary_are_shared_and_the_unknown_are_shown():
     wages, sexes = [1, 2, 2, 2, 2, 3, 4, 4, 9, 9], [*"FFMMMFMM", None, None]
     quartiles = fairgap.pay(pl.DataFrame({"wage": wages, "sex": sexes}), **WAGE).quartiles

@@ -42,6 +42,8 @@ class Scope:
     controls: tuple[str, ...]
     by: str | None
     stages: tuple[str, ...]
+    # The conditions that a row had to meet.
+    where: str | None
     # For each attribute: the method that is quoted first, and the rows of unknown group.
     methods: Mapping[str, str]
     unknown_rows: Mapping[str, int]
@@ -112,6 +114,7 @@ class Scope:
             "controls": roles.controls,
             "by": by or None,
             "stages": roles.columns("stage"),
+            "where": str(data.where) or None,
             "methods": {
                 attribute.name: attribute.quoted_method(method) for attribute in attributes
             },

@@ -22,7 +22,7 @@ from fairgap.core import numbers
 from fairgap.core.findings import Finding, alert, caution, count, note
 from fairgap.core.words import capital, listed
 from fairgap.measures.comparison import Comparison, Gap
-from fairgap.narrative.terms import Terms, between, fares_worse, likely, size, standing
+from fairgap.narrative.terms import Terms, between, fares_worse, likely, pair, size, standing
 from fairgap.table.groups import REST
 
 _MOST_GROUPS_TOLD, _MOST_SLICES_TOLD = 3, 2
@@ -104,7 +104,11 @@ def rider(raw: Conclusion, adjusted: Iterable[Conclusion]) -> str:
         return ""
     if alike.status == "depends_on_unknown":
         return "though among comparable people the missing groups leave it open"
-    return fate(alike.gap.side * raw.gap.side, "among comparable people")
+    agreement, told = alike.gap.side * raw.gap.side, raw.from_worse_side().gap
+    if agreement < 0 and not told.comparison.measure.is_proportion:
+        side = "lower" if told.estimate < 0 else "higher"
+        return f"but among comparable people it is clearly {side} for {told.reference_title}"
+    return fate(agreement, "among comparable people")
 
 
 def fate(agreement: int, where: str) -> str:
@@ -146,6 +150,8 @@ def certainty(conclusions: Sequence[Conclusion], terms: Terms) -> Iterator[Findi
             f"{between(measure, gap.low, gap.high)} than "
             f"{'for ' * bool(quantity)}{gap.reference_title}"
         )
+        if not (numbers.is_number(gap.low) and numbers.is_number(gap.high)):
+            text = f"There is too little to go on to put a range on the gap between {pair(gap)}"
         text += " among comparable people" * comparison.adjusted
         text += terms.where(comparison.by, comparison.slice)
         if conclusion.other and comparison.method == "known":

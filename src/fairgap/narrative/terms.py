@@ -175,7 +175,7 @@ def apart(measure: Measure, difference: float) -> str:
 def between(measure: Measure, low: float | None, high: float | None) -> str:
     """'4.0 to 9.0 points worse off', 'from $20 lower to $70 higher'."""
     if not (is_number(low) and is_number(high)):
-        return "any distance either way"
+        return "any amount lower or higher"
     measure = replace(measure, unit=measure.unit.for_range(low, high))
     if low * high <= 0:
         return f"from {apart(measure, low)} to {apart(measure, high)}"
@@ -194,6 +194,8 @@ def standing(gap: Gap) -> str:
 
 def likely(gap: Gap) -> str:
     """'probably 1.0 to 7.0 points worse off'."""
+    if not (is_number(gap.low) and is_number(gap.high)):
+        return "no range can be put on that"
     return f"probably {between(gap.comparison.measure, gap.low, gap.high)}"
 
 

@@ -34,6 +34,8 @@ def scope(examined: Scope, table: Mapping[str, Any], wording: Wording, source: s
     rows = f"{used:,} of the {rows}" if used < table["rows"] else rows
     period = f", for {examined.about['period']}" if "period" in examined.about else ""
     sentences, outcome = [f"{rows} in {source}{period}."], wording.column(examined.outcome)
+    if examined.where and table["filtered_rows"]:
+        sentences.append(f"Only rows with {examined.where} are used.")
     if examined.stages:
         sentences.append(f"The stages are {listed(map(wording.column, examined.stages), 8)}.")
     elif examined.outcome in examined.undirected:

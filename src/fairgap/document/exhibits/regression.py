@@ -238,7 +238,10 @@ class RegressionPage:
                 DisplayTable(["Term", "Coefficient", "Standard error", "p"], rows),
                 notes=[
                     f"{count(fit['rows'], 'row')}, {count(fit['terms'], 'term')}; {fitted} is "
-                    f"{numbers.decimal(fit['r_squared'])}."
+                    f"{numbers.decimal(fit['r_squared'])}.",
+                    "These errors and p-values are the ones that R and Stata print, and are too "
+                    "small where few people can be compared. For a group's gap, quote the range "
+                    "and the conclusion above, which allow for that.",
                 ],
             )
 

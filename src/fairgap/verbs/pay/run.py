@@ -201,7 +201,8 @@ def _averages(name: str, unit: Unit) -> list[Measure]:
 
 
 def _bonus_amounts(data: Reading) -> tuple[np.ndarray, Unit]:
-    [stored] = data.stored(list(data.roles.columns("bonus")))
+    name = str(data.roles.column("bonus"))
+    stored = data.stored([name])[name]
     return data.table.amounts(stored), data.roles.amount(data.table, stored).unit
 
 
