@@ -9,6 +9,7 @@ from fairgap.core.errors import InputError
 from fairgap.core.questions import OpenQuestions, Question
 from fairgap.table.doubts import (
     amounts,
+    categories,
     dates,
     direction,
     eeo,
@@ -41,6 +42,7 @@ DETECTORS: tuple[Detector, ...] = (
     *pay_rules.DETECTORS,
     *amounts.DETECTORS,
     *hours.DETECTORS,
+    *categories.DETECTORS,
     *factors.DETECTORS,
 )
 
