@@ -26,6 +26,7 @@ PEOPLE = [
 ]
 LIMITS = ["--require selection_rate.ratio>=0.8", "--require mean_score.difference<=1"]
 CONTROLS = ["--control x", "--control x,t,day", "--control n"]
+WAYS = ["--blanks impute", "--blanks drop", "--linear x", "--not-applicable x"]
 # For each verb: lists of which it gets one each, and last a list of which it gets a few.
 VERBS = {
     "audit": [
@@ -37,13 +38,13 @@ VERBS = {
         OUTCOMES,
         GROUPS,
         CONTROLS,
-        [*PEOPLE, "--log", "--by t", "--blanks impute", "--pairs out.csv", "--shift x"],
+        [*PEOPLE, "--log", "--by t", *WAYS, "--pairs out.csv", "--shift x"],
     ],
     "pay": [
         ["--pay s", "--pay w --bonus x"],
         GROUPS,
         ["--control x --raises out.csv", "--control t,day", "--by t"],
-        [*PEOPLE, "--by t", "--budget 1"],
+        [*PEOPLE, *WAYS, "--by t", "--budget 1"],
     ],
     "scan": [OUTCOMES, GROUPS, [*PEOPLE, "--depth 1"]],
     "monitor": [
@@ -126,6 +127,7 @@ def test_a_random_command_ends_well(cli, tmp_path, monkeypatch, verb, seed):
     if answers := re.findall(r"(?m)^\d+\. .*\n.*\n {7}(.*)", run.err):
         assert [path.name for path in tmp_path.glob("out.*")] == []
         run = cli(*command.split(), *shlex.split(" ".join(answers)))
+        assert run.status in (0, 1, 2, 3), f"{command} {answers}\n{run.err}"
     if run.status == 2:
         run.refusal()
         assert [path.name for path in tmp_path.glob("out.*")] == []

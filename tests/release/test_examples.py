@@ -49,7 +49,8 @@ def test_the_hiring_audit_tells_the_planted_gap_from_the_apparent_one(cli, tmp_p
 def test_the_county_s_salaries_go_to_a_page_and_a_workbook(cli, shared, tmp_path):
     config = shutil.copy(EXAMPLES / "pay" / "county.toml", tmp_path)
     table = shared / "data" / "county-salaries-2016.csv.gz"
-    result = cli("pay", table, "--config", config, "--json", "-").json
+    straight = "--linear", "Date First Hired"
+    result = cli("pay", table, "--config", config, *straight, "--json", "-").json
     # The figures are those of the data's manifest, from pandas and statsmodels.
     mean = only(result["reported"], measure="mean_score", method="known", by=None)
     assert [mean["rate"], mean["reference_rate"]] == pytest.approx([71_028.44, 75_070.80])

@@ -10,6 +10,7 @@ from fairgap.analysis.reading.reading import Reading
 from fairgap.core.errors import InputError, preview
 from fairgap.core.findings import Finding, caution, count, note
 from fairgap.core.numbers import amount
+from fairgap.core.provenance import command_line
 from fairgap.core.words import listed
 from fairgap.table.doubts import eeo
 from fairgap.table.doubts.groups import SEX_NAME, label_of_men
@@ -67,7 +68,7 @@ def women_and_men(data: Reading, attribute: Attribute) -> tuple[str, str]:
     if not (men or SEX_NAME.search(f"{column} {data.roles.titles.get(column, '')}")):
         raise InputError(
             f"--preset compares women with men, and {column!r} holds {preview(names)}. If it is "
-            f"their sex, say so with --label '{column}=sex'."
+            f"their sex, say so with {command_line(['--label', f'{column}=sex'])}."
         )
     if (men and men != reference) or not attribute.reference_named:
         raise InputError(
