@@ -6,7 +6,8 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from fairgap.core.errors import InputError
-from fairgap.core.questions import OpenQuestions, Question
+from fairgap.core.questions import OpenQuestions, Question, values_by_keyword
+from fairgap.table.columns.conditions import Filter, parse_where
 from fairgap.table.doubts import (
     amounts,
     categories,
@@ -128,7 +129,33 @@ def examine(look: Look, applied: Sequence[Settlement]) -> tuple[list[Settlement]
 
 
 def _endings(look: Look) -> Iterator[Ending]:
+    questions: list[Question] = []
     for detect in DETECTORS if look.cells.height else ():
         # What cannot be read at all is refused when the rows are read, and with all of them seen.
         with suppress(InputError):
-            yield from detect(look)
+            is_about_leaks = detect is factors.doubtful_factors
+            for ending in detect(_remaining(look, questions) if is_about_leaks else look):
+                if isinstance(ending, Question) and ending.column not in look.table.as_is:
+                    questions.append(ending)
+                yield ending
+
+
+def _remaining(look: Look, questions: Sequence[Question]) -> Look:
+    """The look without the rows that the first answers set aside: they are no sign of a leak."""
+    outcome = look.roles.decision or look.roles.target
+    undecided = outcomes.MORTGAGE_ACTIONS, outcomes.UNDECIDED, outcomes.SURVEY_CODES
+    for question in questions:
+        # A preset reads the outcome as the answer after it does.
+        answers = (answer.flags for answer in question.answers if "--preset" not in answer.flags)
+        flags, roles, cells = next(answers, []), look.roles, look.cells
+        given = values_by_keyword(flags)
+        if question.column == outcome and question.code in (doubt.code for doubt in undecided):
+            roles = replace(roles, options=roles.options.with_flags(flags))
+            aside = [value.removeprefix(f"{outcome}=") for value in given.get("missing", ())]
+            cells = cells.filter(~look.labels(question.column).is_in(aside).fill_null(False))
+        where = parse_where(given.get("where"), look.table)
+        if where and {condition.column for condition in where} <= {*look.columns}:
+            cells = cells.filter(Filter(look.table, where).passes(cells))
+        if cells.height:
+            look = replace(look, roles=roles, cells=cells)
+    return look
