@@ -97,9 +97,14 @@ def first_that_stands_out(*questions: Sequence[Conclusion]) -> Sequence[Conclusi
     return next(filter(any_can_lead, questions), [])
 
 
-def rider(raw: Conclusion, adjusted: Iterable[Conclusion]) -> str:
-    """What becomes of a clear raw gap among comparable people, to end the first sentence."""
-    alike = raw.twin_among(adjusted)
+def rider(raw: Conclusion, adjusted: Sequence[Conclusion]) -> str:
+    """What becomes of a clear raw gap among comparable people of its slice, to end a sentence."""
+    if raw.comparison.adjusted:
+        return ""
+    place = raw.comparison.by, raw.comparison.slice
+    alike = raw.twin_among(
+        each for each in adjusted if (each.comparison.by, each.comparison.slice) == place
+    )
     if alike is None or not numbers.is_number(alike.gap.estimate):
         return ""
     if alike.status == "depends_on_unknown":
@@ -119,20 +124,31 @@ def fate(agreement: int, where: str) -> str:
 
 
 def gaps_in_slices(
-    code: str, conclusions: Sequence[Conclusion], terms: Terms, **facts: Any
+    code: str,
+    conclusions: Sequence[Conclusion],
+    terms: Terms,
+    adjusted: Sequence[Conclusion] = (),
+    **facts: Any,
 ) -> Iterator[Finding]:
-    """Those that stand out, even allowing for the number of slices."""
-    if standing_out := [
-        conclusion.from_worse_side() for conclusion in conclusions if conclusion.stands_out
-    ]:
-        clauses = (
-            terms.standing(each.gap)
-            + terms.where(each.comparison.by, each.comparison.slice)
-            + ("" if each.is_clear else ", though the unknown groups leave it open")
-            for each in standing_out[:_MOST_SLICES_TOLD]
-        )
+    """Those that stand out, even allowing for the number of slices.
+
+    The `adjusted` conclusions say what becomes of a raw gap among comparable people.
+    """
+
+    def clause(conclusion: Conclusion) -> str:
+        gap, comparison = conclusion.from_worse_side().gap, conclusion.comparison
+        ending = "though the unknown groups leave it open"
+        if conclusion.is_clear:
+            ending = rider(conclusion, adjusted)
+        words = terms.standing(gap) + terms.where(comparison.by, comparison.slice)
+        return f"{words}, {ending}" if ending else words
+
+    if told := [conclusion for conclusion in conclusions if conclusion.stands_out]:
+        standing_out = [conclusion.from_worse_side() for conclusion in told]
+        clauses = map(clause, told[:_MOST_SLICES_TOLD])
         first, more = standing_out[0], len(standing_out) - _MOST_SLICES_TOLD
-        opening = "Among comparable people" if first.comparison.adjusted else "Looking closer"
+        opening = "Before allowing for any factor" if adjusted else "Looking closer"
+        opening = "Among comparable people" if first.comparison.adjusted else opening
         text = f"{opening}, {'; '.join(clauses)}{f'; and so on in {more:,} more' * (more > 0)}."
         facts = gap_facts(first) | {"gaps": list(map(gap_facts, standing_out))} | facts
         yield (alert if first.is_clear else caution)(code, text, **facts).at("who")

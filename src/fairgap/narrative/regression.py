@@ -75,7 +75,8 @@ class RegressionFindings:
     def headline(self, *questions: Sequence[Conclusion], terms: Terms | None = None) -> Finding:
         """About the first of the `questions` in which a gap stands out."""
         question = first_that_stands_out(*questions) or ranked(self._whole)
-        ending = rider(question[0], self.adjusted) if question is self.raw else ""
+        is_regressed = question is self.raw or question is self.in_slices
+        ending = rider(question[0], self._every_adjusted) if is_regressed else ""
         can_clear = all(conclusion.rules_out_harm for conclusion in self.conclusions)
         return headline(question, terms or self.terms, rider=ending, can_clear=can_clear)
 
@@ -139,7 +140,9 @@ class RegressionFindings:
         compared = sum(not np.isnan(each.gap.estimate) for each in adjusted or self.in_slices)
         facts: dict[str, Any] = {"by": self.scope.by, "compared": compared}
         if sliced := first_that_stands_out(adjusted, self.in_slices):
-            yield from gaps_in_slices("segment_gaps", sliced, self.terms, **facts)
+            yield from gaps_in_slices(
+                "segment_gaps", sliced, self.terms, self._every_adjusted, **facts
+            )
         elif self.in_slices:
             text = f"Within no single {self.terms.column(str(self.scope.by))} is a gap clear."
             yield note("segment_gaps", text, gaps=[], **facts).at("who")
@@ -154,8 +157,7 @@ class RegressionFindings:
             if finding.code in ("unknown_groups", "tipping_point"):
                 finding = replace(finding, code=f"adjusted_{finding.code}")
             yield finding if is_placed else finding.at(None)
-        adjusted = [conclusion for conclusion in self.conclusions if conclusion.comparison.adjusted]
-        yield from methods_disagree(adjusted, self.terms)
+        yield from methods_disagree(self._every_adjusted, self.terms)
 
     def blanks(self, others: Sequence[Explanation], rows: Mapping[str, int]) -> Iterator[Finding]:
         """`others` took the other ways, and `rows` counts each attribute's incomplete rows."""
@@ -222,6 +224,10 @@ class RegressionFindings:
         for explanation in self.explanations:
             yield from explanation.findings if explanation.gap.by is None else ()
         yield from rows.about_the_table(data, self.attributes)
+
+    @cached_property
+    def _every_adjusted(self) -> list[Conclusion]:
+        return [conclusion for conclusion in self.conclusions if conclusion.comparison.adjusted]
 
     @cached_property
     def _whole(self) -> list[Conclusion]:

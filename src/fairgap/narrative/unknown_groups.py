@@ -1,6 +1,6 @@
 """What the people of unknown group could do to a conclusion."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 
@@ -21,11 +21,15 @@ _FITTED = "proxy_likelihood"
 
 
 def unknown_groups(
-    attributes: Sequence[Attribute], conclusions: Sequence[Conclusion], terms: Terms
+    attributes: Sequence[Attribute],
+    conclusions: Sequence[Conclusion],
+    terms: Terms,
+    assessed: Mapping[str, int] | None = None,
 ) -> Iterator[Finding]:
     """For each attribute, about its first conclusion. Only the first attribute's is placed.
 
     The conclusions are those of the same slice as the attributes, raw or adjusted.
+    `assessed` is each attribute's count of the unknown in the tables of Local Law 144.
     """
     firsts = first_of_each(conclusions)
     order = {name: place for place, name in enumerate(firsts)}
@@ -33,7 +37,7 @@ def unknown_groups(
         first = firsts.get(attribute.name)
         leads = first is None or first is conclusions[0] or first.other is not None
         if attribute.known is not None and attribute.unknown_rows:
-            summary, *tipping = _partly_known(attribute, first, terms)
+            summary, *tipping = _partly_known(attribute, first, terms, assessed or {})
             yield from (summary.at("sure" if leads else None), *tipping)
         if first and "proxy" in attribute.memberships:
             yield from _unidentified(attribute, conclusions)
@@ -101,13 +105,16 @@ def fared_at_shift(
 
 
 def _partly_known(
-    attribute: Attribute, conclusion: Conclusion | None, terms: Terms
+    attribute: Attribute, conclusion: Conclusion | None, terms: Terms, assessed: Mapping[str, int]
 ) -> Iterator[Finding]:
     """How many are unknown and what they change; and then the tipping point, if there is one."""
     name, rows = terms.column(attribute.name), attribute.unknown_rows
     share = rows / attribute.main.tally.rows.sum()
     text = f"{capital(name)} is unknown for {terms.people(rows)} ({numbers.percent(share)})."
     facts = {"attribute": attribute.name, "rows": rows, "share": share}
+    if (counted := assessed.get(attribute.name, rows)) != rows:
+        text += f" The law's tables give {counted:,}, since the rest were not assessed."
+        facts["assessed"] = counted
     if conclusion is None or np.isnan(conclusion.gap.estimate):
         yield note("unknown_groups", text, **facts)
         return

@@ -1,17 +1,18 @@
 """A score at every cut-off: the share selected, the accuracy, and each group's ratio."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 import polars as pl
 
+from fairgap.analysis.conclusion import TOO_FEW
 from fairgap.analysis.groups.attribute import Attribute
 from fairgap.analysis.verdict.evidence import method_for
 from fairgap.analysis.verdict.judging import Verdict, deciding, judge, overall_status
 from fairgap.analysis.verdict.options import VerdictOptions
-from fairgap.analysis.verdict.requirements import PASS
+from fairgap.analysis.verdict.requirements import FAIL, PASS
 from fairgap.core.progress import track
 from fairgap.core.records import Stack
 from fairgap.measures.definitions import MEASURES
@@ -70,6 +71,16 @@ class _Stepped:
         return summed
 
 
+@dataclass(frozen=True)
+class Obstacle:
+    """The groups for which a cut-off `fails`, or else is left open."""
+
+    cutoff: float
+    fails: bool
+    # By attribute and group.
+    people: Mapping[tuple[str, str], int]
+
+
 class CutoffSearch:
     """One score's cut-offs, each judged on the `marked` requirements as its own cut-off is."""
 
@@ -112,6 +123,45 @@ class CutoffSearch:
                 if overall_status(judge(attributes, self.marked, strict, tipping=False)) == PASS:
                     return float(self.cutoffs[step])
         return None
+
+    def obstacle(self, curves: pl.DataFrame) -> Obstacle | None:
+        """What stands in the way at the cut-off that comes closest to passing."""
+        points = curves.filter(candidate=self.candidate.name).group_by(
+            "cutoff", maintain_order=True
+        )
+        closest = points.agg((pl.col("verdict") == FAIL).any(), pl.col("low").min()).sort(
+            "verdict", "low", descending=[False, True], nulls_last=True, maintain_order=True
+        )
+        if closest.is_empty():
+            return None
+        cutoff, strict = closest["cutoff"][0], bonferroni(self.confidence, len(self.tried))
+        step = int(np.flatnonzero(self.cutoffs == cutoff)[0])
+        attributes = [stepped.at(step) for stepped in self._stepped]
+        verdicts = judge(attributes, self.marked, strict, tipping=False)
+        if (status := overall_status(verdicts)) == PASS:
+            return None
+        sizes = {
+            (each.name, each.main.names[at]): round(
+                each.main.tally.assessed_rows @ each.main.matrix[:, at]
+            )
+            for each in attributes
+            for at in each.judged
+        }
+        unmet = {(each.attribute, each.group) for each in verdicts if each.status == status}
+        small = {group for group, size in sizes.items() if size < TOO_FEW}
+        if small and status != FAIL:
+            # Any group may be the highest, so a few people can leave a large group open too.
+            large = [
+                replace(
+                    each, set_aside=each.set_aside | {g for name, g in small if name == each.name}
+                )
+                for each in attributes
+            ]
+            verdicts = judge(large, self.marked, strict, tipping=False)
+            still = {(each.attribute, each.group) for each in verdicts if each.status != PASS}
+            unmet = (still | (unmet & small)) or set(small)
+        people = {group: size for group, size in sizes.items() if group in unmet}
+        return Obstacle(cutoff, status == FAIL, people) if people else None
 
 
 def curve_frame(searches: Sequence[CutoffSearch]) -> pl.DataFrame:

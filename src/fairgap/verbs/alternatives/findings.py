@@ -28,6 +28,7 @@ from fairgap.narrative.unknown_groups import methods_disagree, unknown_groups
 from fairgap.narrative.verdict import settling, verdict_findings
 from fairgap.verbs.alternatives.candidates import Candidate
 from fairgap.verbs.alternatives.changes import Assessment, Move
+from fairgap.verbs.alternatives.curves import Obstacle
 from fairgap.verbs.alternatives.gate import ChangeLimit
 from fairgap.verbs.alternatives.result import AlternativesResult
 from fairgap.verbs.alternatives.spread import Spread
@@ -57,6 +58,8 @@ class AlternativesFindings:
     conclusions: Sequence[Conclusion]
     assessments: Sequence[Assessment]
     verdicts: Mapping[str, Sequence[Verdict]]
+    # For the scores with no cut-off that passes.
+    obstacles: Mapping[str, Obstacle | None]
 
     def all(self, data: Reading, margin: float) -> Iterator[Finding]:
         terms, first, today = self.terms, self.scores[0], self._today
@@ -242,6 +245,13 @@ class AlternativesFindings:
                     text += f" But {lowest} is favoured at only {share} of the highest rate."
             elif cutoff is None:
                 text, facts = f"No cut-off of {title} clearly {rule}.", {"cutoff": None}
+                if obstacle := self.obstacles[name]:
+                    text += f" {self._in_the_way(obstacle)}"
+                    facts["closest_cutoff"] = obstacle.cutoff
+                    facts["groups"] = [group for _, group in obstacle.people]
+                    if not obstacle.fails and max(obstacle.people.values()) < TOO_FEW:
+                        text += " So few people count here, unless you set them aside."
+                        facts["flags"] = ["--min-group", str(TOO_FEW)]
             else:
                 point = result.curves.filter(candidate=name, cutoff=cutoff)
                 facts = point.select(figures).row(0, named=True)
@@ -251,10 +261,24 @@ class AlternativesFindings:
                 )
                 text = (
                     f"The nearest cut-off at which {title} clearly {rule} is "
-                    f"{numbers.amount(cutoff)}. It selects {share}, and its accuracy is {right}."
+                    f"{self._favoured(cutoff)}. It selects {share}, and its accuracy is {right}."
                 )
             finding = note("cutoff_that_holds", text, candidate=name, **facts)
             yield finding.at("who" if is_placed and not place else None)
+
+    def _favoured(self, cutoff: float) -> str:
+        side = "less" if self.scores[0].tally.low_scores_win else "more"
+        return f"{numbers.amount(cutoff)} or {side}"
+
+    def _in_the_way(self, obstacle: Obstacle) -> str:
+        groups = (
+            f"{self.terms.group(*group)} ({self.terms.people(people)})"
+            for group, people in obstacle.people.items()
+        )
+        return (
+            f"The closest, {self._favoured(obstacle.cutoff)}, "
+            f"{'fails' if obstacle.fails else 'is left open'} for {listed(groups, 3)}."
+        )
 
     def _caveats(self, data: Reading, margin: float) -> Iterator[Finding]:
         terms, lacking = self.terms, self.result.table["blank_score_rows"]
@@ -275,8 +299,8 @@ class AlternativesFindings:
             small = self.assessments[0].too_small.items()
             if groups := [terms.group(column, name) for column, names in small for name in names]:
                 text = (
-                    f"Groups of fewer than {TOO_FEW} do not count as the highest or the lowest: "
-                    f"{listed(groups, 3)}."
+                    f"In comparing scores, groups of fewer than {TOO_FEW} do not count as the "
+                    f"highest or the lowest: {listed(groups, 3)}."
                 )
                 yield caution("left_out_of_spread", text, groups=groups).at("sure")
         tied = self.result.candidates.filter(pl.col("tied_rows") > 1)

@@ -50,10 +50,11 @@ _ASSUMPTIONS = (
 def describe(result: AlternativesResult) -> Document:
     wording, first = Wording(result, result.examined), result.candidates.row(0, named=True)
     scope = examined.scope(result.examined, result.table, wording, result.provenance.source)
-    scope += (
-        f" The score selects {numbers.percent(first['selection_rate'])} at "
-        f"{numbers.amount(first['cutoff'])}."
-    )
+    cutoff, is_lower = numbers.amount(first["cutoff"]), result.examined.direction == "lower"
+    favoured = f"at {cutoff} or {'less' if is_lower else 'more'}"
+    if first["tied_rows"]:
+        favoured = f"{'below' if is_lower else 'above'} {cutoff}, and some of those at it"
+    scope += f" The score selects {numbers.percent(first['selection_rate'])}: those {favoured}."
     curves = list(_curves(result, wording))
     chart = next((Chart(each.title, each.draw) for each in curves if each.draw), None)
     return Document(

@@ -144,7 +144,12 @@ def _compare(
         column_types=data.column_types,
         provenance=provenance,
     )
-    own = AlternativesFindings(result, everyone, conclusions, assessments, verdicts)
+    obstacles = {
+        search.candidate.name: search.obstacle(curves)
+        for search, record in zip(searches, records, strict=True)
+        if record["passing_cutoff"] is None
+    }
+    own = AlternativesFindings(result, everyone, conclusions, assessments, verdicts, obstacles)
     findings = [
         *own.all(data, options.margin),
         *undefined(

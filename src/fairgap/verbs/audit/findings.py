@@ -82,6 +82,15 @@ class AuditFindings:
         return [each for each in self.conclusions.in_strata if not each.comparison.adjusted]
 
     @cached_property
+    def _adjusted_in_strata(self) -> list[Conclusion]:
+        return [each for each in self.conclusions.in_strata if each.comparison.adjusted]
+
+    @cached_property
+    def _first_to_last(self) -> str:
+        """What sets a funnel's whole from its stages."""
+        return "from first to last" if self.data.roles.columns("stage") else ""
+
+    @cached_property
     def _leaks(self) -> list[Finding]:
         columns = self.result.missingness.columns.filter(pl.col("missing") > 0)["column"]
         return list(blanks.leaks(self.data, columns.to_list()))
@@ -113,9 +122,15 @@ class AuditFindings:
             )
             return headline(raw, terms, rider=rider(raw[0], adjusted) or pooled)
         if question is conclusions.at_stages or question is conclusions.adjusted_at_stages:
+            stage = question[0].comparison.measure.outcome
+            alike = [
+                c for c in conclusions.adjusted_at_stages if c.comparison.measure.outcome == stage
+            ]
             return headline(
-                question, terms, f"at {terms.column(str(question[0].comparison.measure.outcome))}"
+                question, terms, terms.at_stage(stage).strip(), rider(question[0], alike)
             )
+        if question is conclusions.in_strata:
+            return headline(question, terms, rider=rider(question[0], self._adjusted_in_strata))
         can_clear = self.result.verdict in (None, "pass") and all(
             each.rules_out_harm for each in conclusions.reported
         )
@@ -123,11 +138,11 @@ class AuditFindings:
 
     def _who(self) -> Iterator[Finding]:
         conclusions, terms = self.conclusions, self.terms
-        lines = list(who_fares_worse(conclusions.raw, terms))
+        lines = list(who_fares_worse(conclusions.raw, terms, self._first_to_last))
         yield from (finding for finding in lines if finding.code != "no_clear_gap")
         yield from impact.stage_losses(conclusions.at_stages, terms)
         sliced = first_that_stands_out(self._raw_in_strata, conclusions.in_strata)
-        yield from gaps_in_slices("stratum_gap", sliced, terms)
+        yield from gaps_in_slices("stratum_gap", sliced, terms, self._adjusted_in_strata)
         yield from self._impact()
         yield from rows.groups_set_aside(self._compared())
         yield from (finding for finding in lines if finding.code == "no_clear_gap")
@@ -142,11 +157,12 @@ class AuditFindings:
         large = [replace(a, set_aside=a.set_aside | small_groups(a)) for a in self.attributes]
         among_large = impact_table(((decision, a) for a in large), self.data.reported_measure)
         displaced = list(impact.small_highest(whole, among_large, self._four_fifths_leads))
-        is_funnel = bool(self.data.roles.columns("stage"))
-        yield from impact.impact_ratios(result.ll144, result.ll144_strata, self.terms, is_funnel)
+        yield from impact.impact_ratios(
+            result.ll144, result.ll144_strata, self.terms, self._first_to_last
+        )
         if displaced or not result.ll144.height:
             yield from impact.adverse_impact(
-                whole, among_large, self.terms, self._four_fifths_leads
+                whole, among_large, self.terms, self._four_fifths_leads, self._first_to_last
             )
         yield from displaced
 
@@ -172,8 +188,9 @@ class AuditFindings:
         yield from comparable.paradoxes(known, result.stratified, terms)
         yield from blanks.deletion(known, self._compared("complete"), result)
         yield from certainty(conclusions.raw, terms)
-        yield from who_left(self.attributes, terms)
-        yield from unknown_groups(self.attributes, conclusions.raw, terms)
+        yield from who_left(self.attributes, terms) if self._first_to_last else ()
+        assessed = result.ll144.unique("attribute", keep="first")["attribute", "unknown_assessed"]
+        yield from unknown_groups(self.attributes, conclusions.raw, terms, dict(assessed.rows()))
         yield from self._among_comparable()
         yield from methods_disagree(conclusions.reported, terms)
         restating = [

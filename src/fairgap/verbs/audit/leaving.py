@@ -114,19 +114,46 @@ def adjusted_at_stages(
 
 
 def who_left(attributes: Sequence[Attribute], terms: Terms) -> Iterator[Finding]:
-    for attribute in attributes:
-        main = attribute.main
-        if main.tally.stages is None or len(attribute.parts) > 1:
+    """Of a funnel: those who left between stages, and those with no decision even at the first."""
+    for attribute in (each for each in attributes if len(each.parts) == 1):
+        main, tally = attribute.main, attribute.main.tally
+        unassessed = tally.assessed_rows == 0
+        masks = np.array([unassessed, unassessed | tally.has_left, np.ones_like(unassessed)])
+        never, ever, everyone = (tally.weight * masks) @ main.matrix
+        if tally.stages is None and not unassessed.any():
             continue
-        shares = dict(zip(main.names, shares_who_left(main).tolist(), strict=False))
-        shares = {group: share for group, share in shares.items() if not np.isnan(share)}
-        named = (
-            f"{percent(shares[group])} of {terms.group(attribute.name, group)}"
-            for group in sorted(shares, key=lambda group: -shares[group])
+        with np.errstate(divide="ignore", invalid="ignore"):
+            between, at_first, in_all = (
+                {
+                    group: share
+                    for group, share in zip(main.names, shares.tolist(), strict=False)
+                    if not np.isnan(share)
+                }
+                for shares in (shares_who_left(main), never / everyone, ever / everyone)
+            )
+        named = listed(
+            (
+                f"{percent(in_all[group])} of {terms.group(attribute.name, group)}"
+                for group in sorted(in_all, key=lambda group: -in_all[group])
+            ),
+            4,
         )
-        text = (
-            f"Some left between stages with no decision: {listed(named, 4)}. Rates from first to "
-            "last assume that they would have fared like those of their group who stayed."
-        )
-        finding = caution("left_between_stages", text, attribute=attribute.name, groups=shares)
+        if not unassessed.any():
+            text = f"Some left between stages with no decision: {named}."
+        elif tally.stages is None:
+            text = f"Some have no decision at the first stage, and are in no rate: {named}."
+        else:
+            most = max(in_all, key=in_all.__getitem__)
+            text = (
+                f"Some left with no decision: {named}. That includes those with none at the first "
+                f"stage ({percent(at_first[most])} of {terms.group(attribute.name, most)}), who "
+                "are in no rate."
+            )
+        if tally.stages is not None:
+            text += (
+                " Rates from first to last assume that those who left between stages would have "
+                "fared like those of their group who stayed."
+            )
+        facts = {"groups": between, "at_first_stage": at_first, "in_all": in_all}
+        finding = caution("left_between_stages", text, attribute=attribute.name, **facts)
         yield finding.at("sure" if attribute is attributes[0] else None)

@@ -14,7 +14,8 @@ from fairgap.analysis.verdict.requirements import Requirement, parse_requirement
 from fairgap.core import numbers
 from fairgap.core.arguments import as_list
 from fairgap.core.findings import Finding, alert, caution, count, note
-from fairgap.core.words import listed
+from fairgap.core.words import capital, listed
+from fairgap.measures.comparison import Gap
 from fairgap.measures.intervals import critical_value
 from fairgap.measures.measure import Measure
 from fairgap.measures.multiplicity import bonferroni
@@ -22,8 +23,10 @@ from fairgap.narrative.conclusions import (
     beside,
     certainty,
     first_that_stands_out,
+    gap_facts,
     headline,
     next_step,
+    rider,
     sureness,
     who_fares_worse,
 )
@@ -36,7 +39,7 @@ from fairgap.verbs.monitor.result import MonitorResult
 # A smaller move in the share of blanks is no jump, however sure.
 LEAST_JUMP = 0.05
 _JUMP_CONFIDENCE = 0.999
-_MOST_JUMPS_IN_SUMMARY = 2
+_MOST_JUMPS_IN_SUMMARY, _MOST_OTHERS_NAMED = 2, 4
 
 
 def monitor_findings(
@@ -54,6 +57,7 @@ def monitor_findings(
         for conclusion in conclusions
         if conclusion.comparison.measure.name == measure.name and not conclusion.comparison.adjusted
     ]
+    adjusted = [conclusion for conclusion in conclusions if conclusion.comparison.adjusted]
     whole = [each for each in raw if each.comparison.by is None]
     # A lone period repeats the whole table.
     has_several = (result.periods["rows"] > 0).sum() > 1
@@ -69,19 +73,81 @@ def monitor_findings(
         leading,
         terms,
         overall if leading is whole else "",
+        rider(leading[0], adjusted) if leading else "",
         can_clear=all(each.rules_out_harm for each in raw),
     )
     yield from _blank_jumps(result, terms)
     if leading is in_periods:
         yield from who_fares_worse(in_periods[:1], terms, code="period_gap")
     yield from who_fares_worse(whole[:1], terms, overall, "overall_gap" if latest else "gap")
-    yield from who_fares_worse(latest[:1], terms)
-    yield from _changes(result, shifts, latest[0] if latest else None)
+    others = list(_others_worse_off(whole, terms, overall))
+    recent = list(who_fares_worse(latest[:1], terms))
+    changes = list(_changes(result, shifts, latest[0] if latest else None))
+    # Where room is short, the latest gap yields, since the first table gives it too.
+    yield from [*others, *changes, *recent] if others else [*recent, *changes]
+    yield from _twins_in_periods(timelines, wholes, data.table.columns, terms)
     yield from certainty(leading, terms)
     yield from unknown_groups(wholes, whole, terms)
     yield from methods_disagree(whole, terms)
     yield from _next_steps(result, measure, leading)
     yield from _coverage(timelines, result, terms)
+
+
+def _others_worse_off(whole: Sequence[Conclusion], terms: Terms, overall: str) -> Iterator[Finding]:
+    """The groups that clearly fare worse, besides that of the first conclusion."""
+    turned = [each.from_worse_side() for each in whole if each.can_lead]
+    others = [each for each in turned[1:] if each.status in ("worse", "differs")]
+    if not others:
+        return
+
+    def in_words(gap: Gap) -> str:
+        if terms.event(gap.comparison.measure) and min(gap.rate, gap.reference_rate) > 0:
+            ratio = numbers.fixed(gap.rate / gap.reference_rate, 2)
+            return f"{gap.title} ({ratio} times the rate of {gap.reference_title})"
+        size = apart(gap.comparison.measure, gap.estimate)
+        return f"{gap.title} ({size} than {gap.reference_title})"
+
+    named = listed((in_words(each.gap) for each in others), _MOST_OTHERS_NAMED)
+    text = capital(f"{overall}{', ' * bool(overall)}the gap is also clear for {named}.")
+    yield alert("more_gaps", text, gaps=list(map(gap_facts, others))).at("who")
+
+
+def _twins_in_periods(
+    timelines: Sequence[Timeline], wholes: Sequence[Attribute], columns: Sequence[str], terms: Terms
+) -> Iterator[Finding]:
+    """The columns that a period's own models left out, unless the whole table's tell of them."""
+    for timeline, whole in zip(timelines, wholes, strict=True):
+        told, name = dict(_twins(whole.notes)), terms.column(whole.name)
+        periods: dict[tuple[str, str | None], list[str]] = {}
+        for part in filter(None, timeline.periods):
+            for column, group in dict(_twins(part.notes)).items():
+                # The marker of a period's own rows is no column of the table.
+                if column in columns and (column not in told or (group and not told[column])):
+                    periods.setdefault((column, group), []).append(str(part.slice))
+        for (column, group), names in periods.items():
+            facts = {"attribute": whole.name, "periods": names}
+            text = (
+                f"In {listed(names, 3)}, the estimate for people of unknown {name} leaves out "
+                f"{column!r}"
+            )
+            if group is None:
+                text += f", which restates {name} or is withheld together with it."
+                yield note("twins_left_out", text, columns=[column], **facts)
+            else:
+                text += (
+                    f", by which they would all be {group}. If it was recorded separately, and not "
+                    f"worked out from {name}, that estimate is wrong: fill in their group."
+                )
+                yield caution("twin_in_doubt", text, column=column, group=group, **facts).at("sure")
+
+
+def _twins(notes: Sequence[Finding]) -> Iterator[tuple[str, str | None]]:
+    """Each column that was left out, and then each doubtful one with the group that it gives."""
+    for finding in notes:
+        if finding.code == "twins_left_out":
+            yield from ((column, None) for column in finding.facts["columns"])
+        elif finding.code == "twin_in_doubt":
+            yield finding.facts["column"], finding.facts["group"]
 
 
 def _alerts(result: MonitorResult, data: Reading, terms: Terms) -> Iterator[Finding]:

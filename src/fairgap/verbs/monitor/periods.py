@@ -11,6 +11,7 @@ from fairgap.analysis.groups.known import too_small
 from fairgap.analysis.groups.options import GroupOptions
 from fairgap.analysis.groups.rows import row_memberships
 from fairgap.analysis.verdict.requirements import Requirement, judged_pairs
+from fairgap.core.findings import Finding
 from fairgap.core.progress import track
 from fairgap.measures.membership import Membership
 from fairgap.measures.tally import Tally
@@ -138,13 +139,13 @@ def _with_robust(
             yield None
             continue
         robust: Membership | None = replace(part.main, method="robust")
+        notes: tuple[Finding, ...] = ()
         if part.unknown_rows:
             reached = np.cumsum(people[at::-1])
             window = cells[at::-1][: 1 + int(np.searchsorted(reached, FITTED_PEOPLE))]
-            robust = _robust(whole, part, window, features, seed)
-        yield replace(
-            part, memberships={**part.memberships, **({"robust": robust} if robust else {})}
-        )
+            robust, notes = _robust(whole, part, window, features, seed)
+        memberships = {**part.memberships, **({"robust": robust} if robust else {})}
+        yield replace(part, memberships=memberships, notes=notes)
 
 
 def _robust(
@@ -153,8 +154,11 @@ def _robust(
     window: Sequence[np.ndarray],
     features: pl.DataFrame,
     seed: int,
-) -> Membership | None:
-    """A period's robust memberships. `window` holds its rows, and then each earlier period's."""
+) -> tuple[Membership | None, tuple[Finding, ...]]:
+    """A period's robust memberships, and what to know about their models.
+
+    `window` holds its rows, and then each earlier period's.
+    """
     assert whole.known is not None
     cells, names, current = np.concatenate(window), whole.main.names, len(window[0])
     # The models learn from people, and so a counted row is repeated.
@@ -172,12 +176,14 @@ def _robust(
     inputs = pl.DataFrame(
         [*(column[rows] for column in features), pl.Series(unused_name, is_now * 1.0)]
     )
-    (_, *fitted), _ = row_memberships(groups, inputs, tally, seed)
+    (_, *fitted), notes = row_memberships(groups, inputs, tally, seed)
     if not fitted:
-        return None
+        return None, notes
     matrix = np.zeros((current, len(names)))
     sums = np.add.reduceat(fitted[0].matrix[:, :-1], np.cumsum(copies) - copies)
     matrix[:, seen] = (sums / copies[:, None])[:current]
     # A rate for a group with no known row in the period would come from the model alone.
     matrix[:, list(part.absent)] = 0
-    return Membership.of("robust", names, part.main.reference, part.main.tally, matrix, whole.name)
+    return Membership.of(
+        "robust", names, part.main.reference, part.main.tally, matrix, whole.name
+    ), notes

@@ -78,7 +78,7 @@ def publish(result: AuditResult, disclosure: Disclosure) -> str:
         scope=f"{about['employer']}. Audited on {about['audit_date']}.",
         about={title: about[key] for key, title in _ABOUT.items() if about.get(key)},
         unknown=DisplayTable(
-            ["Category unknown for", "People"],
+            ["Category unknown for", "People assessed"],
             [[capital(a.label), numbers.whole(a.record["unknown_assessed"])] for a in attributes],
         ),
         left_out=DisplayTable(["Left out", "People"], left_out),

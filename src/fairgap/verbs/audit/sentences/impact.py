@@ -20,7 +20,7 @@ _ORDER = (pl.col("attribute").str.contains(" & "), -pl.col("shortfall"), pl.col(
 
 
 def adverse_impact(
-    impact: pl.DataFrame, among_large: pl.DataFrame, terms: Terms, leads: bool
+    impact: pl.DataFrame, among_large: pl.DataFrame, terms: Terms, leads: bool, setting: str
 ) -> Iterator[Finding]:
     """The observed ratios, which stand beside a verdict that also weighs chance.
 
@@ -43,9 +43,14 @@ def adverse_impact(
     if flagged:
         rate = terms.figure(MEASURES["selection_rate"]) if terms.is_harm else "rate"
         named = listed((_flagged(record, terms) for record in flagged), _MOST_NAMED)
-        text = f"Below four-fifths of the highest group's {rate}: {named}."
+        text = (
+            f"Below four-fifths of the highest group's {rate}{f' {setting}' if setting else ''}: "
+            f"{named}."
+        )
         level = alert if any(record["significant"] for record in flagged) else caution
-        finding = (level if leads else note)("adverse_impact", text, flagged=flagged, **flagged[0])
+        finding = (level if leads else note)(
+            "adverse_impact", text, flagged=flagged, setting=setting, **flagged[0]
+        )
         yield finding.at("who" if leads else None)
 
 
@@ -86,17 +91,20 @@ def stage_losses(conclusions: Sequence[Conclusion], terms: Terms) -> Iterator[Fi
 
 
 def impact_ratios(
-    ll144: pl.DataFrame, strata: pl.DataFrame, terms: Terms, is_funnel: bool
+    ll144: pl.DataFrame, strata: pl.DataFrame, terms: Terms, first_to_last: str
 ) -> Iterator[Finding]:
     judged = pl.concat([ll144, strata]).filter(set_aside=False)
     order = ("under_2_percent", _ORDER[0], pl.col("by").is_not_null(), "impact_ratio")
     for (measure,), records in judged.group_by("measure", maintain_order=True):
-        ratios = records.drop_nulls("impact_ratio").sort(order)
+        benchmark = (
+            pl.col("group").filter(pl.col("highest")).first().over("attribute", "by", "slice")
+        )
+        ratios = records.with_columns(benchmark=benchmark).drop_nulls("impact_ratio").sort(order)
         # Rounding keeps 60% against 75% on the line, where it belongs.
         below = ratios.filter(pl.col("impact_ratio").round(12) < FOUR_FIFTHS).to_dicts()
         named = (
             f"{each['group']}{terms.where(each['by'], each['slice'])} "
-            f"({_under(each['impact_ratio'])})"
+            f"({_under(each['impact_ratio'])} of that of {each['benchmark']})"
             for each in below
         )
         found = (
@@ -109,22 +117,34 @@ def impact_ratios(
         ].to_list()
         if undefined and not below:
             found = f"undefined for {listed(undefined, _MOST_NAMED)}, and otherwise 0.8 or more"
-        is_staged = is_funnel and measure == "selection_rate"
+        setting = first_to_last if measure == "selection_rate" else ""
         text = (
             f"The impact ratio of the {measure.replace('_', ' ')}"
-            f"{' from first to last' if is_staged else ''} is "
+            f"{f' {setting}' if setting else ''} is "
             f"{found if ratios.height else 'undefined'}. "
-            f"{'A single stage can have a lower one. ' if is_staged else ''}"
+            f"{'A single stage can have a lower one. ' if setting else ''}"
             "Local Law 144 sets no pass mark."
         )
         level = alert if below else note
-        yield level("ll144_impact", text, measure=measure, below=below, undefined=undefined).at(
-            "who"
+        facts = {"measure": measure, "below": below, "undefined": undefined, "setting": setting}
+        yield level("ll144_impact", text, **facts).at("who")
+    highest = ll144.filter(highest=True, under_2_percent=True, set_aside=False)
+    if (
+        small := highest.sort(_ORDER[0], maintain_order=True)
+        .unique("group", keep="first", maintain_order=True)
+        .to_dicts()
+    ):
+        named = (
+            f"by {terms.column(each['attribute'])} against {each['group']} "
+            f"({terms.people(each['n'])})"
+            for each in small
         )
-    highest = ll144.filter(highest=True, under_2_percent=True, set_aside=False)["group"]
-    if small := highest.unique(maintain_order=True).to_list():
-        text = f"The law allows a category under 2% to be left out, such as {listed(small)}."
-        yield caution("ll144_small_highest", text, groups=small, flags=["--min-group", "0.02"])
+        text = (
+            f"A category under 2% has the highest rate, so the law's ratios are set "
+            f"{listed(named, _MOST_NAMED)}. The law allows such a category to be left out."
+        )
+        groups, flags = [each["group"] for each in small], ["--min-group", "0.02"]
+        yield caution("ll144_small_highest", text, groups=groups, flags=flags).at("sure")
 
 
 def absent_tables(absent: Sequence[str]) -> Iterator[Finding]:
