@@ -14,9 +14,12 @@ import pytest
 import fairgap
 from fairgap.cli.app import run as run_command
 from fairgap.core.numbers import Written, is_withheld
+from fairgap.document.html import page
 from fairgap.document.terminal import show
 from fairgap.document.workbook import workbook
 from fairgap.metrics import by_group
+from fairgap.verbs.fit.options import FitOptions
+from fairgap.verbs.fit.run import run_fit
 from tests.verbs.listing import VERBS, people, run
 
 SALARY = 71_234.0
@@ -350,3 +353,135 @@ def test_no_report_or_model_file_quotes_a_skipped_line_or_a_full_path(tmp_path):
                 with zipfile.ZipFile(path) as archive:
                     content = b"".join(map(archive.read, archive.namelist()))
             assert b"Zebedee" not in content and b"secret-folder" not in content, path.name
+
+
+def _last(column, value):
+    return pl.when(pl.col("salary") == SALARY).then(pl.lit(value)).otherwise(column).alias(column)
+
+
+def _has(figures, value):
+    return np.isclose(np.abs(figures), abs(value), rtol=1e-9, atol=0).any()
+
+
+@pytest.mark.parametrize("verb", ["pay", "audit", "explain"])
+@pytest.mark.parametrize("sensitive", [["sex=M", "race=w"], ["race=w"]])
+def test_one_person_of_unknown_group_cannot_be_worked_out(verb, sensitive):
+    table = staff(job="clerk").with_columns(_last("race", None))
+    outcome = {"pay": "salary"} if verb == "pay" else _SCORE
+    settings = {"sensitive": sensitive, "control": "job", **outcome}
+    result = _on(getattr(fairgap, verb), "race job", **settings)(table)
+    document = result.document()
+    figures, report = exact_figures(document), document.result
+    assert not can_be_solved(table.fill_null("unknown"), figures)
+    robust = result.comparisons.filter(attribute="race", method="robust")
+    moved = [*robust["estimate"], *robust["rate"].drop_nulls()]
+    moved += [*result.bounds["lowest"].drop_nulls()] if verb == "audit" else []
+    known = result.comparisons.filter(method="known").select("estimate", "rate").to_numpy()
+    assert moved and not any(_has(figures, value) and not _has(known, value) for value in moved)
+    assert "Allowing for them" not in on_terminal(document)
+    # Only the smallest race's mean goes, and only where the sexes give the total.
+    gone = {
+        (gap["group"], gap["measure"], gap["adjusted"])
+        for gap in report.conclusions.to_dicts()
+        if is_withheld(gap["estimate"])
+    }
+    assert gone == ({("a", "mean_score", False)} if len(sensitive) > 1 else set())
+
+
+@pytest.mark.parametrize("verb", ["pay", "audit"])
+@pytest.mark.parametrize("drivers", [1, 4, 5])
+def test_an_adjusted_gap_that_rests_on_a_few_peers_is_withheld(verb, drivers, tmp_path):
+    is_woman = pl.col("sex") == "F"
+    job = pl.when(is_woman & (is_woman.cum_sum() > drivers)).then(pl.lit("carer"))
+    table = staff().with_columns(job=job.otherwise(pl.lit("driver")))
+    settings = {"pay": "salary", "raises": tmp_path / "r.csv"} if verb == "pay" else _SCORE
+    result = _on(getattr(fairgap, verb), "job", control="job", **settings)(table)
+    assert result.finding("few_peers").facts["people"] == drivers
+    figures = [*shown(result).comparisons.filter("adjusted")["estimate"]]
+    if verb == "pay":
+        report = shown(result)
+        figures += [*report.coefficients["estimate"], *report.decomposition["estimate"]]
+        figures += [group.equal_share for group in report.remedy.groups]
+    assert set(map(is_withheld, figures)) == {drivers < 5}
+    assert not any(map(is_withheld, shown(result).comparisons.filter(adjusted=False)["estimate"]))
+
+
+def test_the_bonus_of_one_person_with_no_salary_does_not_follow_from_total_pay():
+    table = staff().with_columns(_last("salary", None), bonus=pl.col("salary") % 977)
+    pay = _on(fairgap.pay, "bonus", pay="salary", bonus="bonus", preset="eu", without="categories")
+    figures, women = exact_figures(pay(table).document()), table.filter(sex="F")
+    assert _has(figures, women["bonus"].mean()) and _has(figures, women["salary"].median())
+    assert _has(figures, (women["salary"] + women["bonus"]).mean())
+    basic, men = women["salary"].mean(), table.filter(sex="M")["salary"].mean()
+    assert not any(_has(figures, value) for value in (basic, basic - men, 1 - basic / men))
+
+
+@pytest.mark.parametrize("verb", ["explain", "audit"])
+def test_no_gap_is_shown_both_with_and_without_one_row_that_has_a_blank(verb):
+    table = staff(job="clerk").with_columns(years=pl.int_range(pl.len()) % 9)
+    table = table.with_columns(_last("years", None))
+    settings = {"control": "years", "blanks": "impute"} if verb == "explain" else {}
+    run_verb = _on(getattr(fairgap, verb), "years", **_SCORE, **settings)
+    result = run_verb(table)
+    dropped = run_verb(table.drop_nulls()).conclusions.filter(adjusted=verb == "explain")
+    gap, document = dropped["estimate"][0], result.document()
+    assert f"{abs(gap):,.0f}" in on_terminal(result._describe(result))
+    assert not _has(exact_figures(document), gap)
+    assert f"{abs(gap):,.0f}" not in on_terminal(document)
+
+
+def test_a_category_keeps_its_gap_if_another_can_go_and_a_withheld_flag_is_not_told():
+    sizes = {"sales": (5, 6), "support": (7, 2), "engineer": (1, 11), "manager": (1, 4)}
+    rows = [
+        {"job": job, "sex": sex, "salary": 40_000.0 + 9_000 * (sex == "M") + 130 * number}
+        for job, both in sizes.items()
+        for sex, size in zip("FM", both, strict=True)
+        for number in range(size)
+    ]
+    result = ON_SALARIES["pay"](pl.DataFrame(rows))
+    document = result.document()
+    [table] = (each.table for each in document.exhibits if each.name.startswith("categories"))
+    flags = {row[0].text: row[2].text for row in table.cells()}
+    assert flags == dict.fromkeys(sizes, "withheld") | {"sales": "flagged"}
+    told = document.result.finding("categories_flagged")
+    assert told.facts["slices"] == ["sales"] and "engineer" not in told.text
+    assert "subtraction" in document.result.finding("withheld").text
+
+
+_STUDY = {"treatments": "simple", "models": "logistic", "splits": 2, "jobs": 1}
+_TARGET = {"target": "action", "favorable": "approved", "sensitive": "sex=M"}
+_LOGISTIC = {"estimator": "logistic", "group_estimator": "logistic", "bound": 0.5}
+WITH_A_SALARY_COLUMN = {
+    "impute": lambda table: fairgap.diagnose_imputer(table, sensitive="sex=M", as_is="salary"),
+    "compare": lambda table: fairgap.compare(table, **_TARGET, **_STUDY, as_is="salary"),
+    "fit": lambda table: (
+        run_fit(table, FitOptions.from_keywords(_TARGET | _LOGISTIC | {"as_is": "salary"})).result_
+    ),
+    "alternatives": lambda table: fairgap.alternatives(
+        table.drop_nulls("salary").with_columns(other=pl.col("salary") % 977),
+        **{"score": ["salary", "other"], "truth": "action", "favorable": "approved"},
+        **{"rate": 0.5, "sensitive": "sex=M", "as_is": "salary"},
+    ),
+    "audit_model": lambda table: fairgap.audit_model(
+        lambda rows: np.nan_to_num(np.asarray(rows["salary"], float), nan=30_000) > 38_000,
+        table,
+        **{"features": ["salary"], "draws": 20, "sensitive": "sex=M", "as_is": "salary"},
+    ),
+    "proxy": lambda table: VERBS["proxy"].run(table.with_columns(region=pl.lit("north"))),
+}
+
+
+@pytest.mark.filterwarnings("ignore:These data cannot support")
+@pytest.mark.parametrize("sex", ["X", "F", None])
+@pytest.mark.parametrize("verb", WITH_A_SALARY_COLUMN)
+def test_one_salary_among_the_other_columns_is_in_no_report(verb, sex):
+    number = pl.int_range(pl.len())
+    table = staff(job="clerk").select(
+        _last("sex", sex),
+        "job",
+        salary=pl.when(number % 7 > 0).then(pl.col("salary").round()),
+        action=pl.when(number % 3 > 0).then(pl.lit("approved")).otherwise(pl.lit("denied")),
+    )
+    document = WITH_A_SALARY_COLUMN[verb](table).document()
+    assert not np.isclose(exact_figures(document), SALARY, atol=1).any()
+    assert not re.search(r"\b71,?23\d\b|7\.123e", on_terminal(document) + page(document))

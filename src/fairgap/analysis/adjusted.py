@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
+from itertools import chain
 
 import numpy as np
 
@@ -19,6 +20,7 @@ from fairgap.regression.adjusted import UNEXPLAINED, Adjustment, Effect, contras
 from fairgap.regression.cautions import cautions, lacking_figures
 from fairgap.regression.controls import Control, build_design, refuse_identifiers
 from fairgap.regression.design import Factor
+from fairgap.regression.peers import few_peers
 from fairgap.regression.sample import Sample
 
 # From this share of rows with a blank control, the way with blanks is worth a word.
@@ -93,7 +95,7 @@ def adjustment_findings(
 ) -> Iterator[Finding]:
     """What holds of the controls is said once, for the main method."""
     if method == attribute.main.method:
-        return cautions(adjustment)
+        return chain(cautions(adjustment), few_peers(adjustment))
     return lacking_figures(adjustment, method)
 
 

@@ -34,13 +34,17 @@ class Report(Result):
         least = int(self.provenance.settings.get("min_cell", MIN_CELL))
         if least <= 1:
             return self._describe(self)
-        shown = self._without(Withheld(self, least, self.SHOWS_TOTAL))
+        withheld = self._withheld(least)
+        shown = self._without(withheld)
         document = self._describe(shown)
         cells = (cell for each in document.exhibits for row in each.table.cells() for cell in row)
         if shown.findings == self.findings and all(c.text != absent(WITHHELD) for c in cells):
             return document
-        findings = (*document.result.findings, why_withheld(least))
+        findings = (*document.result.findings, why_withheld(least, withheld.has_complements))
         return replace(document, result=replace(document.result, findings=findings))
+
+    def _withheld(self, least: int) -> Withheld:
+        return Withheld(self, least, self.SHOWS_TOTAL)
 
     def _without(self, withheld: Withheld) -> Self:
         """A verb extends this for any figure whose record does not say which group it is of."""

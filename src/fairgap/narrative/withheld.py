@@ -29,14 +29,17 @@ _LISTS = {
     "groups_set_aside": "Set aside, and so not judged",
     "small_groups": "Too few to judge, but faring worse",
 }
+_UNKNOWN = re.compile(r".*? is unknown for .*?%\)\.")
 _WITHHELD = "Some figures are withheld."
 
 
-def why_withheld(least: int) -> Finding:
+def why_withheld(least: int, has_complements: bool) -> Finding:
     text = (
         f"Figures are withheld where they could give away the outcome of fewer than {least:,} "
         "people, unless you ask for them."
     )
+    if has_complements:
+        text += " A larger group's go too, where subtraction would reveal the few."
     return note("withheld", text, min_cell=least, flags=["--min-cell", "1"]).at("reading")
 
 
@@ -105,6 +108,11 @@ def _retold(
     facts = finding.facts
     if finding.code == "influential_row":
         return f"Row {facts['row']:,} alone moves the gap. Check that it was recorded rightly."
+    if finding.code.endswith("unknown_groups") and (opening := _UNKNOWN.match(finding.text)):
+        return f"{opening[0]} What they change is withheld."
+    if finding.code == "blank_controls":
+        effect = "matters" if facts["matters"] else "changes little"
+        return f"A factor is blank for {terms.people(facts['rows'])}, which {effect}."
     if finding.code == "verdict" and "requirement" in facts:
         return (
             f"{_VERDICTS[facts['verdict']]}: {facts['requirement']} for "

@@ -1,7 +1,7 @@
 """The cells of one figure, the sums that tie them together, and so the ones to withhold."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Set
 from dataclasses import dataclass
 from itertools import combinations
 from typing import NamedTuple
@@ -36,11 +36,19 @@ class CellTable:
     # Whether a reader has everyone's figure, and gaps that are pooled over the slices.
     has_total: bool
     has_pooled: bool
+    # The groups of the report's first sentence, which go last.
+    leading: Set[GroupCell]
 
-    def withheld(self, least: int) -> set[GroupCell]:
-        """A complement comes from the slices if it can, and from a whole group only if it must."""
+    def withheld(
+        self, least: int, also: Set[GroupCell] = frozenset(), *, with_unknown: bool = False
+    ) -> set[GroupCell]:
+        """A complement comes from the slices if it can, and from a whole group only if it must.
+
+        The cells in `also` go whatever their size. `with_unknown` protects a few of unknown group.
+        """
         unseen: dict[object, float] = {}
         small: set[object] = {cell for cell, size in self.people.items() if size < least}
+        small |= also & self.people.keys()
         lines = []
         for total, parts in self._sums():
             held = sum(self.people[part] for part in parts)
@@ -56,19 +64,32 @@ class CellTable:
                 rest = max(rest, self.unknown_rows.get(first.attribute, 0))
             if rest:
                 line[number], unseen[number] = 1.0, abs(rest)
-                small |= {number} if 0 < rest < least and total in self.people else set()
+                if 0 < rest < least and (with_unknown or total in self.people):
+                    small.add(number)
         if not small:
             return set()
         people |= unseen
+        last = self._compared(least) | self.leading
         for gap, line in self._pooled() if self.has_pooled else ():
             people[gap] = self.people[GroupCell(gap.attribute, gap.group)]
             lines.append(line | {gap: -1.0})
+            last.add(gap)
         if self.has_total and frozenset() in unseen:
             del unseen[frozenset()]
             lines.append({frozenset(): 1.0})
-        ranked = {cell: people[cell] for cell in sorted(people, key=lambda c: _cost(c, people[c]))}
+        order = sorted(people, key=lambda cell: (_cost(cell), cell in last, people[cell]))
+        ranked = {cell: people[cell] for cell in order}
         hidden = suppress(ranked, lines, small, unseen.keys(), least)
         return {cell for cell in hidden if isinstance(cell, GroupCell)}
+
+    def _compared(self, least: int) -> set[GroupCell]:
+        """The cells of slices that would take a gap with them, since both its sides are large."""
+        large = {cell for cell, size in self.people.items() if cell.by and size >= least}
+        pairs = (
+            {cell, cell._replace(group=self.references.get(cell.attribute, cell.group))}
+            for cell in large
+        )
+        return {cell for pair in pairs if len(pair & large) == 2 for cell in pair}
 
     def _sums(self) -> Iterator[tuple[object, list[GroupCell]]]:
         """Each total with its parts. One over all the groups is no cell, but its conditions."""
@@ -112,13 +133,13 @@ class CellTable:
         return (each for each in lines.items() if GroupCell(*each[0][:2]) in self.people)
 
 
-def _cost(cell: object, people: float) -> tuple[int, float]:
+def _cost(cell: object) -> int:
     """From an intersection's pooled gap, through its cells and a group's slices, to the group."""
     if not isinstance(cell, GroupCell):
-        return 4, people
+        return 4
     if _AND in cell.attribute:
-        return int(cell.by is None or cell.slice is not None), people
-    return 2 + (cell.by is None), people
+        return int(cell.by is None or cell.slice is not None)
+    return 2 + (cell.by is None)
 
 
 def _columns(conditions: _Conditions) -> frozenset[tuple[str, bool]]:

@@ -17,9 +17,17 @@ def without_rare_terms(terms: pl.DataFrame, withheld: Withheld) -> pl.DataFrame:
     cells = withheld.cells(scope.outcome)
     levels = {(cell.attribute, f"{cell.attribute}={cell.group}") for cell in cells if not cell.by}
     if withheld.is_sliced_by_control:
-        levels |= {(cell.attribute, f"{cell.by}={cell.slice}") for cell in cells}
+        levels |= {
+            (attribute, f"{by}={value}" if value else f"{attribute}={group}")
+            for attribute, group, by, value in cells
+        }
     whole = terms.with_row_index().filter(pl.col("by").is_null())
-    for (attribute, _), fitted in whole.group_by("attribute", "method"):
+    thin = {cell.attribute for cell in withheld.with_few_peers if cell.by is None}
+    for (attribute, method), fitted in whole.group_by("attribute", "method"):
+        has_few_unknown = withheld.has_few_unknown(attribute)
+        if attribute in thin or (has_few_unknown and method != scope.methods[attribute]):
+            hidden |= set(fitted["index"])
+            continue
         factors: dict[str, dict[int, float]] = {}
         small: set[int] = set()
         for term in fitted.iter_rows(named=True):
@@ -31,7 +39,9 @@ def without_rare_terms(terms: pl.DataFrame, withheld: Withheld) -> pl.DataFrame:
                 small.add(term["index"])
         for people in factors.values():
             small |= suppress_parts(people, small & people.keys(), withheld.least)
-        hidden |= small | set(fitted.filter(term=INTERCEPT)["index"] if small else ())
+        hidden |= small | set(
+            fitted.filter(term=INTERCEPT)["index"] if small or has_few_unknown else ()
+        )
     is_hidden = pl.int_range(pl.len()).is_in(list(hidden))
     return terms.with_columns(
         withhold(name, is_hidden, is_hidden)

@@ -15,7 +15,7 @@ import polars as pl
 
 from fairgap.analysis.scope import Scope
 from fairgap.analysis.withholding.cells import CellTable, GroupCell
-from fairgap.core.numbers import WITHHELD
+from fairgap.core.numbers import WITHHELD, is_number
 from fairgap.core.result import Result
 from fairgap.measures.definitions import MEASURES
 from fairgap.measures.tally import BLANKS
@@ -27,6 +27,7 @@ Figure = tuple[str | None, str | None]
 _KEYS = (
     *("attribute", "group", "reference", "by", "slice", "outcome", "measure", "adjusted"),
     *("subset", "stratum", "period", "against", "stage", "highest", "lowest", "column"),
+    *("method", "blanks"),
 )
 # Frames and columns that say nothing of anyone's outcome.
 _OPEN_FRAMES = {
@@ -52,6 +53,7 @@ _IMPLIED: dict[str, dict[str, Any]] = {
     **{name: {"measure": "auc"} for name in ("roc", "ranking", "calibration", "indices")},
     **{name: {"impact_ratio": None} for name in ("ll144", "ll144_strata")},
     **{name: {"adjusted": True} for name in ("steps", "decomposition")},
+    **{name: {"method": "robust"} for name in ("bounds", "tipping", "sensitivity")},
     "deletion_bias": {"complete": None},
 }
 _NEVER = pl.lit(False)
@@ -65,6 +67,8 @@ class Withheld:
     has_total: bool = False
     # Outcomes that give another away, as everyone's mean bonus does that of the few who get one.
     made_from: Mapping[str | None, str] = field(default_factory=dict)
+    # Two outcomes whose sum is shown too. The first goes where their people differ by a few.
+    addends: tuple[str, str] | None = None
     _decided: dict[object, set[GroupCell]] = field(default_factory=dict)
 
     @cached_property
@@ -73,6 +77,10 @@ class Withheld:
 
     def hides(self, record: Record) -> bool:
         """Whether the figures of this record, or of these facts, give away a withheld cell."""
+        if record.keys() & {"robust", "odds"} and self.has_few_unknown(record.get("attribute")):
+            return True
+        if "matters" in record and self._has_few_blanks:
+            return True
         if "reasons" in record:
             groups = {cell.group for cell in self.cells(None, record.get("measure")) if not cell.by}
             return any(
@@ -81,6 +89,37 @@ class Withheld:
                 for group in groups
             )
         return any(self._sides(record))
+
+    def has_few_unknown(self, attribute: str | None) -> bool:
+        """Then a figure with those people, beside one without them, gives them away."""
+        return bool(self.scope and 0 < self.scope.unknown_rows.get(str(attribute), 0) < self.least)
+
+    @cached_property
+    def with_few_peers(self) -> set[GroupCell]:
+        """The groups whose adjusted gap rests on a few people, however large they are."""
+        notes = (each.facts for each in self.result.findings if each.code == "few_peers")
+        few = {
+            GroupCell(facts["attribute"], facts["group"])
+            for facts in notes
+            if facts["people"] < self.least
+        }
+        # A slice has no such note, but a gap that rests on one person has no standard error.
+        return few | {
+            GroupCell(*map(gap.__getitem__, GroupCell._fields))
+            for gap in self._records("comparisons")
+            if gap["adjusted"] and gap["by"] and is_number(gap["estimate"])
+            if gap["contrast"] == "difference" and not is_number(gap["se"])
+        }
+
+    @property
+    def has_complements(self) -> bool:
+        """Whether any cell goes that is not small itself."""
+        return any(
+            self._people[figure].get(cell, 0) >= self.least
+            for cells in (self._cells, self._in_sums)
+            for figure in cells
+            for cell in cells[figure]
+        )
 
     def frames(self) -> dict[str, pl.DataFrame]:
         """The result's frames, with `WITHHELD` in place of those figures."""
@@ -159,24 +198,89 @@ class Withheld:
         return bool(self.scope and self.scope.controls == (self.scope.by,))
 
     @cached_property
-    def _cells(self) -> dict[Figure, set[GroupCell]]:
+    def _tables(self) -> dict[Figure, CellTable]:
         has_pooled = self.is_sliced_by_control or any(self._records("stratified"))
         unknown = self.scope.unknown_rows if self.scope else {}
+        first = next((each.facts for each in self.result.findings if each.code == "conclusion"), {})
+        leading = {
+            GroupCell(first["attribute"], first[side])
+            for side in ("group", "reference")
+            if first.get("attribute") and first.get(side)
+        }
         # With clusters, many rows may be few people.
         few = {
             (record["attribute"], record["group"]): record["people"]
             for record in self._records("people")
             if record["people"] < self.least
         }
-        by_counts: dict[object, set[GroupCell]] = {}
+        return {
+            figure: CellTable(
+                {cell: min(size, few.get(cell[:2], size)) for cell, size in rows.items()},
+                *(self._references, unknown, self.has_total, has_pooled, leading),
+            )
+            for figure, rows in self._people.items()
+        }
+
+    def _suppressed(
+        self, figure: Figure, also: frozenset[GroupCell] = frozenset(), with_unknown: bool = False
+    ) -> set[GroupCell]:
+        table = self._tables[figure]
+        if (key := (frozenset(table.people.items()), also, with_unknown)) not in self._decided:
+            self._decided[key] = table.withheld(self.least, also, with_unknown=with_unknown)
+        return self._decided[key]
+
+    @cached_property
+    def _cells(self) -> dict[Figure, set[GroupCell]]:
+        return {figure: self._suppressed(figure) for figure in self._people}
+
+    @cached_property
+    def _in_sums(self) -> dict[Figure, set[GroupCell]]:
+        """Cells whose means and rates go, since another sum has the same people but for a few."""
+        has_unknown = bool(self.scope and any(self.scope.unknown_rows.values()))
         cells = {}
-        for figure, rows in self._people.items():
-            people = {cell: min(size, few.get(cell[:2], size)) for cell, size in rows.items()}
-            if (counts := frozenset(people.items())) not in by_counts:
-                table = CellTable(people, self._references, unknown, self.has_total, has_pooled)
-                by_counts[counts] = table.withheld(self.least)
-            cells[figure] = by_counts[counts]
+        for figure, people in self._people.items():
+            uneven: frozenset[GroupCell] = frozenset()
+            if self.addends and figure == (self.addends[0], "mean_score"):
+                other = self._people.get((self.addends[1], "mean_score"), {})
+                uneven = frozenset(
+                    cell
+                    for cell in people
+                    if 0 < abs(people[cell] - other.get(cell, 0)) < self.least
+                )
+            if figure[1] != "median_score" and (uneven or has_unknown):
+                cells[figure] = self._suppressed(figure, uneven, has_unknown) - self.cells(*figure)
         return cells
+
+    def _hidden(self, figure: Figure, is_sum: bool) -> set[GroupCell]:
+        if not is_sum:
+            return self.cells(*figure)
+        if ("sums", figure) not in self._decided:
+            outcome, measure = figure
+            self._decided["sums", figure] = self.cells(*figure).union(
+                *(
+                    cells
+                    for other, cells in self._in_sums.items()
+                    if outcome in (None, other[0])
+                    and (measure in (None, other[1]) or _needs_truth(measure))
+                )
+            )
+        return self._decided["sums", figure]
+
+    @cached_property
+    def _has_few_blanks(self) -> bool:
+        notes = (each for each in self.result.findings if each.code == "blank_controls")
+        return any(0 < each.facts["rows"] < self.least for each in notes)
+
+    def _is_second_figure(self, record: Record, attribute: str | None) -> bool:
+        """Whether the report has the same figure again, but for a few people."""
+        if self.scope is None:
+            return False
+        if self._has_few_blanks and record.get("blanks") not in (None, self.scope.blanks):
+            return True
+        if attribute is None:
+            return not self.has_total and any(map(self.has_few_unknown, self.scope.methods))
+        methods = {record.get("method"), self.scope.methods.get(attribute)}
+        return self.has_few_unknown(attribute) and methods == {"known", "robust"}
 
     @cached_property
     def _highest(self) -> dict[tuple[object, ...], str]:
@@ -221,26 +325,39 @@ class Withheld:
             reference = record["against"]
         outcome = record.get("stage") or record.get("outcome") or record.get("column")
         figure = outcome, record.get("measure")
-        hidden, sides = self.cells(*figure), [False, False]
+        is_adjusted = bool(record.get("adjusted"))
+        # Neither a median nor an adjusted gap is a sum. A step may be the raw gap.
+        is_sum = figure[1] != "median_score" and not (is_adjusted and figure[1])
+        hidden, sides = self._hidden(figure, is_sum), [False, False]
+        if self._is_second_figure(record, attribute):
+            return True, True
+        if is_adjusted and self._rests_on_few(attribute, group, *next(self._places(record))):
+            return True, False
         for place in self._places(record) if hidden else ():
             for side, name in enumerate((group, reference)):
                 if name == REST or (side == 0 and name is None):
-                    sides[side] |= (attribute, name, *place) in self._totals(figure)
+                    sides[side] |= (attribute, name, *place) in self._totals(figure, is_sum)
                 else:
                     sides[side] |= (attribute, name, *place) in hidden
         return sides[0], sides[1]
 
-    def _totals(self, figure: Figure) -> set[Any]:
+    def _rests_on_few(self, attribute: object, group: object, *place: str | None) -> bool:
+        return any(
+            (cell.attribute, *cell[2:]) == (attribute, *place) and group in (cell.group, REST)
+            for cell in self.with_few_peers
+        )
+
+    def _totals(self, figure: Figure, is_sum: bool) -> set[Any]:
         """The sums that hold a withheld cell: the rest, an attribute's groups, and everyone."""
-        if ("totals", figure) not in self._decided:
+        if ("totals", figure, is_sum) not in self._decided:
             totals: set[Any] = set()
-            for attribute, group, *place in self.cells(*figure):
+            for attribute, group, *place in self._hidden(figure, is_sum):
                 totals |= {(attribute, None, *place), (None, None, *place)}
                 totals |= {(attribute, REST, place[0], None)} if place[0] else set()
                 if group != self._references.get(attribute):
                     totals.add((attribute, REST, *place))
-            self._decided["totals", figure] = totals
-        return self._decided["totals", figure]
+            self._decided["totals", figure, is_sum] = totals
+        return self._decided["totals", figure, is_sum]
 
     def _frame(self, name: str, frame: pl.DataFrame) -> pl.DataFrame:
         own, other, is_chosen, is_present = self._marks(name, frame)
@@ -249,6 +366,10 @@ class Withheld:
             return frame.with_columns(
                 withhold("gap", own | other), withhold("gap_without", ~_NEVER)
             )
+        if name == "conclusions":
+            # Its `other` is the figure by the method that is not quoted.
+            few = pl.col("attribute").is_in(list(filter(self.has_few_unknown, self._references)))
+            frame = frame.with_columns(other=pl.when(~few).then("other"))
         counts = {"n": own & is_chosen, "reference_n": other & is_chosen}
         own, other = own | self._is_few(frame, "n"), other | self._is_few(frame, "reference_n")
         changes = []
@@ -270,10 +391,18 @@ class Withheld:
                 changes.append(pl.when(~hides).then(column).alias(column))
         return frame.with_columns(changes)
 
+    @cached_property
+    def _hides_any(self) -> bool:
+        return (
+            any((*self._cells.values(), *self._in_sums.values(), self.with_few_peers))
+            or self._has_few_blanks
+            or any(map(self.has_few_unknown, self._references))
+        )
+
     def _marks(self, name: str, frame: pl.DataFrame) -> list[pl.Expr]:
         """For each record: its two `_sides`, if its count is an outcome, and if it has people."""
         has_groups = "group" in frame.columns or name in ("overall", "gaps")
-        if not (frame.height and has_groups and any(self._cells.values())):
+        if not (frame.height and has_groups and self._hides_any):
             return [_NEVER] * 4
         keys = [key for key in _KEYS if frame.schema.get(key) in (pl.String, pl.Boolean)]
         rows, answers = frame.select(keys).rows(), {}

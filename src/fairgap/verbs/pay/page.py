@@ -176,6 +176,8 @@ def _quartiles(result: PayResult, wording: Wording) -> Iterator[Exhibit]:
             for group, records in groups.items()
             if quartiles["robust_share"].count()
         }
+        if any(map(numbers.is_withheld, quartiles["unknown_share"])):
+            continue
         shares["Of all, not recorded"] = [r["unknown_share"] for r in next(iter(groups.values()))]
         yield Exhibit(
             f"quartiles:{attribute}:everyone",
@@ -239,10 +241,15 @@ def _categories(result: PayResult, wording: Wording) -> Iterator[Exhibit]:
 
 def _flagged(result: PayResult) -> str:
     [facts] = (finding.facts for finding in result.findings if finding.code == "categories_flagged")
-    return f"Some group is flagged in {len(facts['slices']):,} of {facts['compared']:,} categories."
+    text = f"Some group is flagged in {len(facts['slices']):,} of {facts['compared']:,} categories"
+    if not any(map(numbers.is_withheld, result.reported.drop_nulls("by")["gap"])):
+        return f"{text}."
+    return f"{text} with a gap shown." if facts["compared"] else ""
 
 
 def _flag(record: Record) -> Cell:
+    if numbers.is_withheld(record["gap"]):
+        return Cell(numbers.absent(record["gap"]))
     return Cell("flagged", tone="bad") if record["flagged"] else Cell("")
 
 

@@ -12,7 +12,7 @@ from fairgap.analysis.explanation.result import RegressionResult
 from fairgap.analysis.withholding.withheld import Withheld
 from fairgap.core.records import booleans, counts, figures, texts
 from fairgap.document.report import Report
-from fairgap.verbs.pay.withheld import shown_finding, shown_quartiles, shown_remedy
+from fairgap.verbs.pay.withheld import shown_finding, shown_flags, shown_quartiles, shown_remedy
 
 SCHEMAS = REGRESSION_SCHEMAS | {
     "reported": texts("attribute", "group", "reference", "outcome", "measure", "method")
@@ -146,14 +146,19 @@ class PayResult(RegressionResult, Report):
         self._write(text.encode(), path)
         return text
 
+    def _withheld(self, least: int) -> Withheld:
+        if not (self.statute and self.bonus and self.statute.bonus not in (None, self.bonus)):
+            return Withheld(self, least)
+        variable = str(self.statute.bonus)
+        sums: dict[str | None, str] = dict.fromkeys([self.statute.pay, variable], self.bonus)
+        return Withheld(self, least, made_from=sums, addends=(self.subject.outcome, variable))
+
     def _without(self, withheld: Withheld) -> Self:
         whole = self
-        if self.statute and self.bonus and self.statute.bonus != self.bonus:
-            sums = dict.fromkeys([self.statute.pay, self.statute.bonus], self.bonus)
-            withheld = replace(withheld, made_from=sums)
         if self.remedy:
             remedy = shown_remedy(self.remedy, withheld)
             findings = tuple(shown_finding(finding, remedy) for finding in self.findings)
             whole = replace(self, remedy=remedy, findings=findings)
         quartiles = shown_quartiles(self.quartiles, withheld)
-        return replace(Report._without(whole, withheld), quartiles=quartiles)
+        shown = replace(Report._without(whole, withheld), quartiles=quartiles)
+        return replace(shown, findings=tuple(shown_flags(shown)))

@@ -1,6 +1,6 @@
 """What a report of pay withholds beside the gaps: shares of the quarters, and small costs."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
@@ -9,10 +9,11 @@ import polars as pl
 from fairgap.analysis.withholding.withheld import Withheld, withhold
 from fairgap.core.findings import Finding, count
 from fairgap.core.numbers import WITHHELD, is_withheld
+from fairgap.core.words import listed
 from fairgap.measures.suppression import suppress_parts
 
 if TYPE_CHECKING:
-    from fairgap.verbs.pay.result import Remedy
+    from fairgap.verbs.pay.result import PayResult, Remedy
 
 
 def shown_quartiles(quartiles: pl.DataFrame, withheld: Withheld) -> pl.DataFrame:
@@ -31,7 +32,38 @@ def shown_quartiles(quartiles: pl.DataFrame, withheld: Withheld) -> pl.DataFrame
     groups = quartiles.select("attribute", "group").rows()
     is_hidden = pl.lit(pl.Series([group in hidden for group in groups], dtype=pl.Boolean))
     figures = ("share", "low", "high", "robust_share")
-    return quartiles.with_columns(withhold(name, is_hidden) for name in figures)
+    few = pl.col("attribute").is_in(list(filter(withheld.has_few_unknown, quartiles["attribute"])))
+    return quartiles.with_columns(withhold(name, is_hidden) for name in figures).with_columns(
+        withhold(name, few) for name in ("robust_share", "unknown_share")
+    )
+
+
+def shown_flags(shown: "PayResult") -> Iterator[Finding]:
+    """The findings, which neither name nor count a category as flagged if its flag is withheld."""
+    quoted = pl.col("method") == pl.col("attribute").replace_strict(dict(shown.subject.methods))
+    gaps = shown.reported.filter(quoted, outcome=shown.pay_outcome, measure="mean_score")
+    gaps = gaps.filter(pl.col("n") > 0, pl.col("reference_n") > 0).drop_nulls("slice")
+    if shown.statute:
+        gaps = gaps.filter(group=shown.statute.women)
+    hidden = {name for name, gap in gaps.select("slice", "gap").rows() if is_withheld(gap)}
+    flagged, compared = set(gaps.filter("flagged")["slice"]), gaps.drop_nulls("flagged")["slice"]
+    for finding in shown.findings:
+        if not (hidden and finding.code == "categories_flagged"):
+            yield finding
+            continue
+        names = [name for name in finding.facts["slices"] if name in flagged]
+        number = compared.n_unique()
+        text = (
+            f"Mean pay differs by 5% or more in {len(names):,} of the "
+            f"{count(number, 'category', 'categories')} with a gap shown"
+            f"{f': {listed(names, 3)}' if names else ''}. "
+        ) * bool(number)
+        text += (
+            f"In {count(len(hidden), 'category', 'categories')} a gap is withheld, and so is "
+            "whether it reaches 5%."
+        )
+        facts = {**finding.facts, "slices": names, "compared": number}
+        yield replace(finding, text=text, facts=facts, level=finding.level if names else "note")
 
 
 def shown_remedy(remedy: "Remedy", withheld: Withheld) -> "Remedy":
@@ -40,6 +72,9 @@ def shown_remedy(remedy: "Remedy", withheld: Withheld) -> "Remedy":
     hidden = {cell.group for cell in cells if cell.by is None}
     behind = {each.group for each in remedy.groups}
     gapless = behind if remedy.reference in hidden else behind & hidden
+    gapless |= {
+        name for name in behind if (remedy.attribute, name, None, None) in withheld.with_few_peers
+    }
     unequal = {cell.slice for cell in cells if cell.group in behind}
 
     def few(raised: Mapping[str, int]) -> set[str]:

@@ -127,7 +127,8 @@ def impact(attribute: AttributeView) -> Iterator[Exhibit]:
 
 def _impact_cells(record: Record, is_harm: bool) -> Cells:
     is_highest = record["group"] == record["reference"]
-    answers = {True: Cell("yes", tone="bad"), False: Cell("no"), None: Cell(numbers.UNDEFINED)}
+    lacking = Cell(numbers.absent(record["ratio"]))
+    answers = {True: Cell("yes", tone="bad"), False: Cell("no"), None: lacking}
     against: Cells = [
         answers[record["below_four_fifths"]],
         numbers.fixed(record["z"], 2, "+"),
