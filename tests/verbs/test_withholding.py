@@ -374,7 +374,7 @@ def test_one_person_of_unknown_group_cannot_be_worked_out(verb, sensitive):
     figures, report = exact_figures(document), document.result
     assert not can_be_solved(table.fill_null("unknown"), figures)
     robust = result.comparisons.filter(attribute="race", method="robust")
-    moved = [*robust["estimate"], *robust["rate"].drop_nulls()]
+    moved = [*robust["estimate"].drop_nulls(), *robust["rate"].drop_nulls()]
     moved += [*result.bounds["lowest"].drop_nulls()] if verb == "audit" else []
     known = result.comparisons.filter(method="known").select("estimate", "rate").to_numpy()
     assert moved and not any(_has(figures, value) and not _has(known, value) for value in moved)
@@ -409,11 +409,13 @@ def test_an_adjusted_gap_that_rests_on_a_few_peers_is_withheld(verb, drivers, tm
 def test_the_bonus_of_one_person_with_no_salary_does_not_follow_from_total_pay():
     table = staff().with_columns(_last("salary", None), bonus=pl.col("salary") % 977)
     pay = _on(fairgap.pay, "bonus", pay="salary", bonus="bonus", preset="eu", without="categories")
-    figures, women = exact_figures(pay(table).document()), table.filter(sex="F")
+    document = pay(table).document()
+    figures, women = exact_figures(document), table.filter(sex="F")
     assert _has(figures, women["bonus"].mean()) and _has(figures, women["salary"].median())
     assert _has(figures, (women["salary"] + women["bonus"]).mean())
     basic, men = women["salary"].mean(), table.filter(sex="M")["salary"].mean()
     assert not any(_has(figures, value) for value in (basic, basic - men, 1 - basic / men))
+    assert "Mean salary is" not in " ".join(on_terminal(document).split())
 
 
 @pytest.mark.parametrize("verb", ["explain", "audit"])

@@ -60,6 +60,9 @@ def without_withheld(
             pairs = ({**finding.facts, "group": group} for group in finding.facts["groups"])
             told += [] if any(map(hides, pairs)) else [finding]
             continue
+        if finding.code == "pay_gap" and hides({**finding.facts, "measure": "mean_score"}):
+            # The sentence on the mean may follow one on the median, which can stay.
+            finding = replace(finding, text=finding.text.partition(" Mean ")[0])
         if finding.code == "pooled_gap":
             records = [{**finding.facts, "slices": ()}]
         elif finding.code in ("stratum_gap", "segment_gaps"):

@@ -47,22 +47,23 @@ def shown_flags(shown: "PayResult") -> Iterator[Finding]:
         gaps = gaps.filter(group=shown.statute.women)
     hidden = {name for name, gap in gaps.select("slice", "gap").rows() if is_withheld(gap)}
     flagged, compared = set(gaps.filter("flagged")["slice"]), gaps.drop_nulls("flagged")["slice"]
+    number = compared.n_unique()
     for finding in shown.findings:
-        if not (hidden and finding.code == "categories_flagged"):
+        if not (hidden and finding.code in ("categories_flagged", "justify_categories")):
             yield finding
             continue
         names = [name for name in finding.facts["slices"] if name in flagged]
-        number = compared.n_unique()
+        facts = {**finding.facts, "slices": names, "compared": number}
         text = (
-            f"Mean pay differs by 5% or more in {len(names):,} of the "
-            f"{count(number, 'category', 'categories')} with a gap shown"
-            f"{f': {listed(names, 3)}' if names else ''}. "
-        ) * bool(number)
-        text += (
             f"In {count(len(hidden), 'category', 'categories')} a gap is withheld, and so is "
             "whether it reaches 5%."
         )
-        facts = {**finding.facts, "slices": names, "compared": number}
+        if finding.code == "justify_categories":
+            text = f"Look in private for withheld gaps of 5% or more. {finding.text}"
+        elif names:
+            text = f"Mean pay differs by 5% or more in {listed(names, 3)}. {text}"
+        elif number:
+            text = f"No category's gap that is shown reaches 5%. {text}"
         yield replace(finding, text=text, facts=facts, level=finding.level if names else "note")
 
 
