@@ -19,6 +19,8 @@ CLOSED = 1e-9
 _FAINT = 1e-7
 _FREE_ROUNDS, _MOST_ROUNDS = 5, 100
 _MOST_DECIMALS = 6
+# A gap in logs below this is written as 0.0%.
+TOO_SMALL_TO_SHOW = 0.0005
 
 
 def expected_pay(fit: Fit, pay: np.ndarray) -> np.ndarray:
@@ -51,7 +53,10 @@ def decimals_of(pay: np.ndarray) -> int:
 
 @dataclass(frozen=True)
 class PayGaps:
-    """The groups' gaps in log pay, all negative. `pulls` and `members` are gaps × rows."""
+    """Gaps in log pay, all negative. `pulls` and `members` are gaps × rows.
+
+    A gap whose members are some of another's comes before it.
+    """
 
     pay: np.ndarray
     expected: np.ndarray
@@ -72,9 +77,25 @@ class PayGaps:
 
         return held(_boundary(lambda left: held(left).sum() <= budget, self._largest_shortfall, 0))
 
-    def equal_raises(self) -> np.ndarray:
-        """Raises of one percentage for each group, which close its gap and move no other."""
-        return self.pay * (np.expm1(-self.gaps) @ self.members)
+    def equal_steps(self) -> np.ndarray:
+        """For each gap in turn, the rise in all its members' log pay that closes what is left."""
+        steps, logs = np.zeros(len(self.gaps)), np.zeros(len(self.pay))
+        for gap, members in enumerate(self.members):
+            left = -self.gaps[gap] - self.pulls[gap] @ logs
+            steps[gap] = left if left > CLOSED else 0
+            logs[members] += steps[gap]
+        return steps
+
+    def are_closed(self, gaps: np.ndarray) -> np.ndarray:
+        """A gap is closed if it is too small to show, and only the rounding of raises leaves it."""
+        rounding = (self.pulls * self.members) @ (10.0**-self.decimals / self.pay)
+        return gaps > -np.clip(rounding, CLOSED, TOO_SMALL_TO_SHOW)
+
+    def are_capped(self, raises: np.ndarray) -> np.ndarray:
+        """Whose raise stops at the cap, short of their expected pay."""
+        most = self.cap * self.pay
+        is_most = (raises > 0) & (raises + 10.0**-self.decimals > most + CLOSED)
+        return is_most & (self.expected > self.pay + most)
 
     @cached_property
     def _targets(self) -> np.ndarray:
@@ -84,35 +105,42 @@ class PayGaps:
     def _largest_shortfall(self) -> float:
         return float(np.log(self._targets / self.pay).max())
 
-    def _leaving(self, shortfall: float) -> np.ndarray:
+    def _leaving(self, shortfall: float | np.ndarray) -> np.ndarray:
         """The raises that leave nobody more than `shortfall`, in logs, below their expected pay."""
         raises = np.clip(self._targets * np.exp(-shortfall) - self.pay, 0, self.cap * self.pay)
         # Rounded down, so that no limit is passed.
         return np.floor(raises * 10**self.decimals + 1e-4) / 10**self.decimals
 
     def _closing(self) -> np.ndarray:
-        """One group's raises move the others' gaps, so groups take turns."""
+        """The raises for one gap move the others, so gaps take turns.
+
+        Each sets a shortfall for its members, and someone in two gaps is left with the lesser.
+        """
+        shortfalls = np.full(len(self.gaps), np.inf)
         raises = np.zeros(len(self.pay))
         for turn in range(_MOST_ROUNDS):
             before = raises
-            for group in range(len(self.gaps)):
+            for gap in range(len(self.gaps)):
                 # Rounded raises can cycle, so later turns only go to gaps that are open.
-                if turn < _FREE_ROUNDS or not self._closes(group, raises):
-                    raises = self._closing_one(group, raises)
+                if turn < _FREE_ROUNDS or not self._closes(gap, raises):
+                    shortfalls[gap] = np.inf
+                    shortfalls[gap] = self._closing_shortfall(gap, self._raises_at(shortfalls))
+                    raises = self._raises_at(shortfalls)
             if len(self.gaps) == 1 or np.array_equal(raises, before):
                 break
         return raises
 
-    def _closing_one(self, group: int, others: np.ndarray) -> np.ndarray:
-        def plan(shortfall: float) -> np.ndarray:
-            return np.where(self.members[group], self._leaving(shortfall), others)
+    def _raises_at(self, shortfalls: np.ndarray) -> np.ndarray:
+        return self._leaving(np.where(self.members, shortfalls[:, None], np.inf).min(axis=0))
 
-        return plan(_boundary(lambda t: self._closes(group, plan(t)), 0, self._largest_shortfall))
+    def _closing_shortfall(self, gap: int, others: np.ndarray) -> float:
+        def closes(shortfall: float) -> bool:
+            return self._closes(gap, np.fmax(others, self.members[gap] * self._leaving(shortfall)))
 
-    def _closes(self, group: int, raises: np.ndarray) -> bool:
-        return bool(
-            self.gaps[group] + self.pulls[group] @ np.log1p(raises / self.pay) > -CLOSED / 2
-        )
+        return _boundary(closes, 0, self._largest_shortfall)
+
+    def _closes(self, gap: int, raises: np.ndarray) -> bool:
+        return bool(self.gaps[gap] + self.pulls[gap] @ np.log1p(raises / self.pay) > -CLOSED / 2)
 
 
 def _boundary(holds: Callable[[float], bool], inside: float, outside: float) -> float:

@@ -10,7 +10,7 @@ from fairgap.analysis.conclusion import Conclusion, first_of_each
 from fairgap.analysis.groups.attribute import Attribute
 from fairgap.core import numbers
 from fairgap.core.findings import Finding, alert, caution, note
-from fairgap.core.units import Logarithm, Relative, Unit
+from fairgap.core.units import Logarithm, Relative
 from fairgap.core.words import capital, listed
 from fairgap.measures.comparison import Gap
 from fairgap.narrative.conclusions import (
@@ -20,11 +20,11 @@ from fairgap.narrative.conclusions import (
     next_step,
 )
 from fairgap.narrative.regression import RegressionFindings
-from fairgap.narrative.terms import Terms, apart
+from fairgap.narrative.terms import Terms, apart, pair
 from fairgap.narrative.unknown_groups import unknown_groups
-from fairgap.regression.raises import CLOSED
+from fairgap.regression.raises import TOO_SMALL_TO_SHOW
 from fairgap.table.doubts.pay_rules import EU
-from fairgap.verbs.pay.result import GroupRemedy, PayResult, Remedy
+from fairgap.verbs.pay.result import CategoryGap, GroupRemedy, PayResult, Remedy
 
 _DOUBTS = {
     "unclear": ", which could be chance",
@@ -50,7 +50,9 @@ def pay_findings(
     yield shared.headline(*questions, terms=bonus_terms)
     averages = (whole_totals, raw) if total_leads or not leads else (raw, whole_totals)
     gaps = [finding for conclusions in averages for finding in _pay_gaps(conclusions, terms)]
-    flags = list(_categories(result, terms))
+    sliced = [*shared.in_slices, *(each for each in totals if each.comparison.by is not None)]
+    is_only_overall = leads and bool(sliced) and not any(each.stands_out for each in sliced)
+    flags = list(_categories(result, terms, is_only_overall))
     bonus = list(_bonus_gap(whole_bonuses, terms))
     if not leads and any(each.stands_out for each in whole_bonuses):
         gaps, bonus = [*bonus, *gaps], []
@@ -72,7 +74,13 @@ def pay_findings(
     yield from shared.influential(result.influential)
     yield from _references(shared.attributes, terms)
     if result.remedy:
-        yield from _remedy(result.remedy, raw[0].comparison.measure.unit, str(path), terms)
+        yield from _remedy(result.remedy, shared, str(path))
+    elif is_only_overall and (by := str(result.subject.by)) not in result.subject.controls:
+        text = (
+            f"The gap may come from who is in which {terms.column(by)}. If that rightly sets pay, "
+            "compare people within it."
+        )
+        yield note("add_controls", text, flags=["--control", by]).at("next")
     elif not result.subject.controls:
         text = "Name the factors that rightly set pay, such as the job, to compare like with like."
         yield note("add_controls", text, flags=["--control", "COLUMN,COLUMN"]).at("next")
@@ -197,7 +205,7 @@ def _relative(gap: Gap) -> str:
     return apart(replace(measure, unit=Relative()), -share)
 
 
-def _categories(result: PayResult, terms: Terms) -> Iterator[Finding]:
+def _categories(result: PayResult, terms: Terms, is_only_overall: bool) -> Iterator[Finding]:
     if (by := result.subject.by) is None:
         return
     quoted = pl.col("method") == pl.col("attribute").replace_strict(dict(result.subject.methods))
@@ -212,7 +220,9 @@ def _categories(result: PayResult, terms: Terms) -> Iterator[Finding]:
         f"{terms.column(by)} that have people to compare"
     )
     text += f": {listed(names, 3)}." if len(names) else "."
+    text += f" No single {terms.column(by)} shows a clear gap." * is_only_overall
     facts = {"by": by, "slices": names.to_list(), "compared": number}
+    facts["only_overall"] = is_only_overall
     yield (alert if len(names) else note)("categories_flagged", text, **facts).at(
         "who" if number else None
     )
@@ -238,21 +248,56 @@ def _references(attributes: Sequence[Attribute], terms: Terms) -> Iterator[Findi
             yield note("default_reference", text, attribute=attribute.name, reference=reference)
 
 
-def _gap_left(group: GroupRemedy) -> str:
-    if group.gap_after > -CLOSED:
-        return f"{group.group} is no longer behind"
+def _gap_left(gap: GroupRemedy | CategoryGap, where: str = "") -> str:
+    if gap.closed:
+        return f"{gap.group} is no longer behind{where}"
     logs = Logarithm()
-    before, after = (logs.gap(logs.size(gap), "") for gap in (group.gap_before, group.gap_after))
-    return f"{group.group} is still {after} behind" + (f" (from {before})" * (before != after))
+    before, after = (
+        logs.gap(logs.size(figure), "") if figure < -TOO_SMALL_TO_SHOW else "under 0.1%"
+        for figure in (gap.gap_before, gap.gap_after)
+    )
+    return f"{gap.group} is still {after} behind{where}" + f" (from {before})" * (before != after)
 
 
-def _remedy(remedy: Remedy, unit: Unit, path: str, terms: Terms) -> Iterator[Finding]:
+def _caveats(remedy: Remedy, shared: RegressionFindings) -> Iterator[str]:
+    """The gaps that are priced though not clear, and those that are clear though not priced."""
+    terms = shared.terms
+    planned: set[tuple[str | None, str]] = {(gap.slice, gap.group) for gap in remedy.category_gaps}
+    planned |= {(None, group.group) for group in remedy.groups if group.gap_before < 0}
+    clear, outside = set(), []
+    for conclusion in shared.conclusions:
+        gap, comparison = conclusion.gap, conclusion.comparison
+        if not (conclusion.is_clear and comparison.adjusted):
+            continue
+        lower, higher = (gap.group, gap.reference)[:: 1 if gap.is_adverse else -1]
+        is_own = (comparison.attribute, higher) == (remedy.attribute, remedy.reference)
+        if is_own and (comparison.slice, lower) in planned:
+            clear.add((comparison.slice, lower))
+        else:
+            outside.append(pair(gap) + terms.where(comparison.by, comparison.slice))
+    priced = (group.group for group in remedy.groups if group.equal_share > 0)
+    if unclear := [group for group in priced if (None, group) not in clear]:
+        yield (
+            f"{'Over all categories, the' if remedy.category_gaps else 'The'} gap for "
+            f"{listed(unclear)} is not clear, so this may pay for a chance difference."
+        )
+    if outside:
+        more = f", with {len(outside) - 1:,} more" if outside[1:] else ""
+        yield (
+            f"A clear gap between {outside[0]} is outside the plan{more}: it raises only those "
+            f"behind {remedy.reference}."
+        )
+
+
+def _remedy(remedy: Remedy, shared: RegressionFindings, path: str) -> Iterator[Finding]:
+    terms, unit, by = shared.terms, shared.raw[0].comparison.measure.unit, shared.scope.by
     facts = {name: value for name, value in vars(remedy).items() if not isinstance(value, list)}
+    facts["caveats"] = caveats = list(_caveats(remedy, shared))
     if not remedy.groups:
         text = (
-            f"Nobody is raised: no group is paid less than comparable people in {remedy.reference}."
+            f"The plan has no raises: no group is behind comparable people in {remedy.reference}."
         )
-        yield note("remedy", text, **facts).at("next")
+        yield note("remedy", " ".join([text, *caveats]), **facts).at("next")
         return
     groups = listed(group.group for group in remedy.groups)
     getting = [f"{terms.people(g.raised)} in {g.group}" for g in remedy.groups if g.raised]
@@ -262,25 +307,37 @@ def _remedy(remedy: Remedy, unit: Unit, path: str, terms: Terms) -> Iterator[Fin
         if getting
         else "Nobody is raised"
     )
+    overall = [group for group in remedy.groups if group.gap_before < 0]
     if remedy.closed:
-        text += " and close the gap among comparable people."
+        places = ["overall"] if overall and remedy.category_gaps else []
+        if categories := list(dict.fromkeys(gap.slice for gap in remedy.category_gaps)):
+            places.append(terms.where(by, listed(categories, 3, joined="or")).strip())
+        text += " and close the gap" if getting else ", since only rounding leaves a gap"
+        text += f" among comparable people {' and '.join(places)}".rstrip() + "."
     else:
         limit = {
             "budget": "the budget allows no more",
             "cap": f"no raise may pass the cap of {100 * remedy.cap:g}%",
             "expected_pay": "nobody is raised past their expected pay",
         }[str(remedy.limit)]
-        left = [_gap_left(group) for group in remedy.groups]
+        left = list(map(_gap_left, overall))
+        still_open = [gap for gap in remedy.category_gaps if not gap.closed]
+        if still_open:
+            left = [_gap_left(group, " overall") for group in overall if not group.closed]
+        left += [_gap_left(gap, terms.where(by, gap.slice)) for gap in still_open[:2]]
+        left += [f"so on in {len(still_open) - 2:,} more"] if still_open[2:] else []
         text += (
             f". The gap among comparable people stays open, because {limit}: "
             f"{listed(left, len(left))}."
         )
         facts["gaps_left"] = {group.group: group.gap_after for group in remedy.groups}
     among = "their group" if len(remedy.groups) > 1 else groups
-    text += (
-        f" The same percentage for each person in {among} "
+    among += f" in the same {terms.column(str(by))}" if remedy.category_gaps else ""
+    equal = (
+        f"The same percentage for each person in {among} "
         f"would close it for {unit.value(remedy.equal_cost)}."
     )
+    text = " ".join([text, *caveats, *remedy.cap_in_words, equal])
     yield (note if remedy.closed else caution)("remedy", text, **facts).at("next")
     if remedy.without_peer:
         text = (

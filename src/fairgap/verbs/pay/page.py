@@ -28,7 +28,7 @@ from fairgap.document.exhibits.shared import Record, indexed, split
 from fairgap.document.exhibits.summary import summarise
 from fairgap.document.exhibits.wording import Scale, Wording
 from fairgap.table.doubts.pay_rules import EU
-from fairgap.verbs.pay.result import PayResult
+from fairgap.verbs.pay.result import CategoryGap, GroupRemedy, PayResult
 from fairgap.verbs.pay.rules import RULES
 
 _QUARTERS = ("Lowest paid", "Lower middle", "Upper middle", "Highest paid")
@@ -257,15 +257,15 @@ def _remedy(result: PayResult, page: RegressionPage) -> Iterator[Exhibit]:
     remedy, money, gap = result.remedy, page.measure.unit.value, Logarithm().bare_gap
     if remedy is None or not remedy.groups:
         return
+
+    def figures(record: GroupRemedy | CategoryGap) -> list[str]:
+        # What rounding leaves of a closed gap would show as -0.0%.
+        after = 0.0 if record.closed and record.gap_after < 0 else record.gap_after
+        return [gap(record.gap_before), gap(after), numbers.percent(record.equal_share)]
+
+    titles = ["Gap before", "Gap after", "Or an equal raise of"]
     rows = [
-        [
-            group.group,
-            numbers.whole(group.raised),
-            money(group.cost),
-            gap(group.gap_before),
-            gap(group.gap_after),
-            numbers.percent(group.equal_share),
-        ]
+        [group.group, numbers.whole(group.raised), money(group.cost), *figures(group)]
         for group in remedy.groups
     ]
     yield Exhibit(
@@ -275,7 +275,7 @@ def _remedy(result: PayResult, page: RegressionPage) -> Iterator[Exhibit]:
         "known are raised: the furthest below their expected pay first, and nobody past it. "
         "The gap after comes from a new regression.",
         DisplayTable(
-            ["Group", "Raised", "Cost", "Gap before", "Gap after", "Or an equal raise of"],
+            ["Group", "Raised", "Cost", *titles],
             rows,
             caption=f"A gap below zero means less pay. The {count(remedy.raised, 'raise')} cost "
             f"{money(remedy.cost)}, or {numbers.percent(remedy.cost / remedy.payroll)} of the "
@@ -284,8 +284,16 @@ def _remedy(result: PayResult, page: RegressionPage) -> Iterator[Exhibit]:
         ),
         main=True,
     )
+    column = page.wording.column(result.subject.by) if result.subject.by else ""
+    if rows := [[each.slice, each.group, *figures(each)] for each in remedy.category_gaps]:
+        yield Exhibit(
+            "raises:category_gaps",
+            f"The raises in each {column} where a group is clearly behind",
+            "These equal raises come first. That of the whole group closes what they leave.",
+            DisplayTable([capital(column), "Group", *titles], rows, labels=2),
+            main=True,
+        )
     if costs := sorted(remedy.categories, key=lambda each: -each.cost):
-        column = page.wording.column(result.subject.by)
         rows = [
             [each.slice, numbers.whole(each.raised), money(each.cost), money(each.equal_cost)]
             for each in costs

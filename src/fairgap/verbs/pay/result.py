@@ -34,6 +34,19 @@ class GroupRemedy:
     gap_before: float
     gap_after: float
     equal_share: float
+    closed: bool
+
+
+@dataclass(frozen=True)
+class CategoryGap:
+    """A group's clear adjusted gap in one category, which the raises are also to close."""
+
+    slice: str
+    group: str
+    gap_before: float
+    gap_after: float
+    equal_share: float
+    closed: bool
 
 
 @dataclass(frozen=True)
@@ -48,9 +61,10 @@ class CategoryCost:
 class Remedy:
     """Costs are in the unit of the pay, and gaps in logs: those of the group furthest behind.
 
-    `limit` is what keeps a gap open: `budget`, `cap` or `expected_pay`. `without_peer` counts the
-    people in those groups who get nothing because no reference row is comparable.
-    `equal_cost` is that of closing each gap by one percentage for its whole group, with no cap.
+    `closed` covers the gaps of `groups` and `category_gaps`, and `limit` is what keeps one open:
+    `budget`, `cap` or `expected_pay`. `capped` counts the raises that stop at the cap, and
+    `without_peer` the people in those gaps who get nothing because no reference row is comparable.
+    `equal_cost` is that of closing each gap by one percentage for all its people, with no cap.
     `underpaid_rows` are paid two studentised residuals below what the controls alone predict. They
     count from 1 below the header.
     """
@@ -66,13 +80,21 @@ class Remedy:
     limit: str | None
     without_peer: int
     cap: float
+    capped: int | None
     budget: float | None
     payroll: float
     largest_share: float
     equal_cost: float
     groups: Sequence[GroupRemedy]
+    category_gaps: Sequence[CategoryGap]
     categories: Sequence[CategoryCost]
     underpaid_rows: Sequence[int]
+
+    @property
+    def cap_in_words(self) -> list[str]:
+        """A sentence, if any raise stops at the cap."""
+        text = f"The cap of {100 * self.cap:g}% (--cap) holds back {self.capped} of the raises."
+        return [text] if self.capped else []
 
 
 @dataclass(frozen=True)

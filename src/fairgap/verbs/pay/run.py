@@ -153,7 +153,7 @@ def _pay(data: Reading, options: PayOptions, provenance: Provenance) -> PayResul
         quartiles=quartile_frame(ranked, confidence, sexes),
         statute=statute,
         influential=influential_rows(data, wholes, explanations),
-        remedy=write_raises(data, wholes[0], options) if options.raises else None,
+        remedy=write_raises(data, wholes[0], conclusions, options) if options.raises else None,
         column_types=data.column_types.with_columns(pl.col("role").replace("score", "pay")),
         provenance=provenance,
         **regression_frames([*explanations, *others]),

@@ -76,7 +76,20 @@ def shown_remedy(remedy: "Remedy", withheld: Withheld) -> "Remedy":
     gapless |= {
         name for name in behind if (remedy.attribute, name, None, None) in withheld.with_few_peers
     }
-    unequal = {cell.slice for cell in cells if cell.group in behind}
+    thin = {
+        gap.slice
+        for gap in remedy.category_gaps
+        for cell in cells
+        if cell.slice in (None, gap.slice) and cell.group in (gap.group, remedy.reference)
+    }
+    thin |= {
+        gap.slice
+        for gap in remedy.category_gaps
+        for attribute, group, _, name in withheld.with_few_peers
+        if (attribute, group, name) == (remedy.attribute, gap.group, gap.slice)
+    }
+    unequal = thin | {cell.slice for cell in cells if cell.group in behind}
+    is_few = 0 < remedy.raised < withheld.least
 
     def few(raised: Mapping[str, int]) -> set[str]:
         getting = {name: people for name, people in raised.items() if people}
@@ -87,8 +100,13 @@ def shown_remedy(remedy: "Remedy", withheld: Withheld) -> "Remedy":
     few_slices = few({each.slice: each.raised for each in remedy.categories})
     return replace(
         remedy,
-        **_blank(0 < remedy.raised < withheld.least, "cost", "largest_share"),
-        **_blank(bool(gapless), "equal_cost"),
+        **_blank(is_few, "cost", "largest_share"),
+        **_blank(bool(gapless or thin), "equal_cost"),
+        capped=None if is_few else remedy.capped,
+        category_gaps=[
+            replace(gap, **_blank(gap.slice in thin, "gap_before", "gap_after", "equal_share"))
+            for gap in remedy.category_gaps
+        ],
         groups=[
             replace(
                 each,
@@ -117,6 +135,7 @@ def shown_finding(finding: Finding, remedy: "Remedy") -> Finding:
         f"The raises, for {count(remedy.raised, 'person', 'people')}, {effect} the gap among "
         "comparable people. Some of their figures are withheld."
     )
+    text = " ".join([text, *finding.facts["caveats"], *remedy.cap_in_words])
     return replace(finding, text=text, facts={"raised": remedy.raised})
 
 
