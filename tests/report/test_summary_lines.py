@@ -88,6 +88,24 @@ def test_the_laws_ratios_name_their_benchmark_and_their_unknown():
     assert (unknown.facts["rows"], unknown.facts["assessed"]) == (87, 68)
 
 
+def test_a_caution_about_one_stage_names_it():
+    table = funnel(White=(0, 600, 0, 300, 300), Black=(0, 600, 400, 100, 100))
+    # Everyone who passed the screen has a licence, so it varies only at the first stage.
+    has_licence = (pl.col("screened") == 1) | (pl.int_range(pl.len()) % 4 > 0)
+    table = table.with_columns(licence=has_licence.cast(pl.Int8))
+    result = fairgap.audit(table, **STAGES, sensitive="race", control="licence", as_is="licence")
+    constant = result.finding("collinear_controls")
+    assert constant.facts["stage"] == "hired" and "hired" in constant.text
+
+
+def test_ratios_told_without_withheld_figures_keep_their_span_and_benchmark(cli, tmp_path):
+    table = funnel(White=(0, 400, 0, 300, 300), Black=(0, 600, 0, 250, 150), Asian=(0, 3, 0, 0, 0))
+    table.write_csv(path := tmp_path / "funnel.csv")
+    flags = "--stage", "screened", "--stage", "hired", "--sensitive", "race", "--preset", "ll144"
+    told = " ".join(cli("audit", path, *flags).out.split())
+    assert "From first to last, the impact ratio" in told and "0.500 of that of White" in told
+
+
 def months(**hired):
     """Three months of 200 people a group, of whom so many are hired."""
     rows = [

@@ -95,8 +95,8 @@ def adjustment_findings(
 ) -> Iterator[Finding]:
     """What holds of the controls is said once, for the main method."""
     if method == attribute.main.method:
-        return chain(cautions(adjustment), few_peers(adjustment))
-    return lacking_figures(adjustment, method)
+        return chain(cautions(adjustment, attribute.stage), few_peers(adjustment))
+    return lacking_figures(adjustment, method, attribute.stage)
 
 
 def no_gaps(attribute: Attribute, binary: bool) -> dict[str, Estimates]:

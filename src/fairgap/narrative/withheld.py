@@ -123,7 +123,7 @@ def _retold(
             "withheld."
         )
     if finding.code in _LISTS:
-        return _listed_again(finding.code, records, hides, terms)
+        return _listed_again(finding, records, hides, terms)
     clauses = list(
         dict.fromkeys(
             _STATUSES[record["status"]].format(*_sides(record, terms))
@@ -143,18 +143,21 @@ def _retold(
 
 
 def _listed_again(
-    code: str, records: Sequence[Record], hides: Callable[[Record], bool], terms: Terms
+    finding: Finding, records: Sequence[Record], hides: Callable[[Record], bool], terms: Terms
 ) -> str:
     """To be on a list is an outcome too, unless a test or the user put the group there."""
-    names: dict[str, str] = {}
+    code, setting, names = finding.code, finding.facts.get("setting"), dict[str, str]()
     for record in records:
         name = _sides(record, terms)[0] + _where(record, terms)
         alone = {key: record[key] for key in record.keys() - {"reference", "impact_ratio"}}
         ratio = None if hides(record) else record.get("ratio", record.get("impact_ratio"))
         if code == "groups_set_aside" or record.get("significant") or not hides(alone):
-            names[name] = name if ratio is None else f"{name} ({decimal(min(ratio, 0.799))})"
+            benchmark = record.get("benchmark") or "".join(_sides(record, terms)[1:])
+            of = f" of that of {benchmark}" if benchmark else ""
+            names[name] = name if ratio is None else f"{name} ({decimal(min(ratio, 0.799))}{of})"
     ordered = sorted(names) if code == "groups_set_aside" else names.values()
-    return f"{_LISTS[code]}: {listed(ordered, 3)}." if names else ""
+    opening = f"{capital(setting)}, {_LISTS[code].lower()}" if setting else _LISTS[code]
+    return f"{opening}: {listed(ordered, 3)}." if names else ""
 
 
 def _sides(record: Record, terms: Terms) -> list[str]:
