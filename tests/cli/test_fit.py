@@ -101,7 +101,7 @@ def test_an_unsupported_bound_is_said_everywhere(cli, trained, tmp_path):
     flags = ["--target", "hired", "--sensitive", "sex", "--bound", "0.001", "--out", tmp_path / "m"]
     done = cli("fit", trained[0], *flags, REAL)
     result = fairgap.load(tmp_path / "m").result_
-    assert (done.status, result.supported, result.document().summary.tone) == (0, False, "bad")
+    assert (done.status, result.supported, result.document().summary.tone) == (3, False, "bad")
     assert result.finding("bound_unsupported").text in done.err
 
 

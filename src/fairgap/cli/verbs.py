@@ -173,10 +173,11 @@ class FitOutputs(Outputs):
     essential=("target", "sensitive", "bound", "ratio", "rate", "score", "out"),
     example="fairgap fit loans.csv --target repaid --sensitive race --out model.fairgap",
 )
-def fit(table: str, options: FitOptions, outputs: FitOutputs) -> None:
+def fit(table: str, options: FitOptions, outputs: FitOutputs) -> int:
     """Train a classifier that keeps the gap between groups within a bound.
 
     The groups are needed only in training, and may be partly blank. Several are intersected.
+    The exit status is 3 if the data cannot support the promise. The model is still saved.
     """
     if not outputs.out or outputs.out == STANDARD_OUTPUT:
         raise InputError("A model is a file. Name one with --out, such as model.fairgap.")
@@ -189,6 +190,8 @@ def fit(table: str, options: FitOptions, outputs: FitOutputs) -> None:
     made = model.result_.provenance
     made = replace(made, settings={**made.settings, "out": outputs.out})
     outputs.deliver(replace(model.result_, provenance=made))
+    is_kept = model.result_.supported and not model.result_.finding("rate_unreachable")
+    return EXIT_STATUS["pass" if is_kept else "undecided"]
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -22,6 +22,8 @@ from fairgap.membership.tipping import UnknownRows
 
 # A gap measured less well than this is mostly noise, and chasing it to zero wrecks a model.
 _NOISY_MARGINS = {"difference": 0.15, "ratio": 0.3}
+# A rule is spoiled if it loses this much accuracy, or adds this share to the plain rule's errors.
+_SPOILING_LOSS, _SPOILING_SHARE = 0.01, 0.1
 
 
 @dataclass(frozen=True)
@@ -106,6 +108,20 @@ class Check:
     @property
     def bound(self) -> float:
         return float(self.limits.max())
+
+    def inside(self, bound: float | np.ndarray) -> np.ndarray:
+        """The gaps whose estimates are within `bound`, whatever their margins."""
+        return abs(self.gaps - self.odds_shift) <= bound
+
+    def is_chance_beyond(self, bound: float | np.ndarray) -> bool:
+        """Whether each gap is inside `bound`, or cannot be told from none."""
+        spans_zero = (self.gaps <= self.below) & (-self.gaps <= self.above) & (self.odds_shift == 0)
+        return bool((self.inside(bound) | spans_zero).all())
+
+    def spoils(self, plain: "Check", bound: float | np.ndarray) -> bool:
+        """Whether this rule pays in accuracy for what may be only chance in the `plain` one."""
+        affordable = min(_SPOILING_LOSS, _SPOILING_SHARE * (1 - plain.accuracy))
+        return plain.utility - self.utility > affordable + 1e-9 and plain.is_chance_beyond(bound)
 
 
 class RuleChecker:
@@ -302,22 +318,30 @@ class Frontier:
 def useful(checks: Sequence[Check], checker: RuleChecker) -> list[int]:
     """The rules that have kept enough accuracy to be worth having."""
     floors = [min(checker.least_utility(check), checks[0].utility - 0.01) for check in checks]
-    return [index for index, check in enumerate(checks) if check.utility >= floors[index]]
+    return [
+        index
+        for index, check in enumerate(checks)
+        if check.utility >= floors[index] and not check.spoils(checks[0], check.limits)
+    ]
 
 
 def closest(checks: Sequence[Check], among: Sequence[int], bound: float) -> int:
     """The first rule that holds `bound`, or else the one that comes nearest at a fair price.
 
     Nearness counts well-measured gaps most, so that one tiny group does not free the others,
-    and a point of accuracy is worth a point of the best-measured gap.
+    and a point of accuracy is worth a point of the best-measured gap. No rule is spoiled to certify
+    what may be chance: where only its margin breaks the bound, the plain rule is kept.
     """
+    among = [index for index in among if not checks[index].spoils(checks[0], bound)] or among
     precision = checks[0].measurable * (checks[0].margins.min() / checks[0].margins) ** 2
 
     def shortfall(index: int) -> float:
         return np.maximum(checks[index].limits - bound, 0) @ precision - checks[index].utility
 
     holding = [index for index in among if checks[index].bound <= bound]
-    return holding[0] if holding else min(among, key=shortfall)
+    if holding:
+        return holding[0]
+    return 0 if 0 in among and checks[0].inside(bound).all() else min(among, key=shortfall)
 
 
 def rounded_up(bound: float) -> float:

@@ -123,6 +123,13 @@ def _unsupported(evaluation: Evaluation) -> Finding:
             f"People of unknown group could move the {gap} too far. More rows like these would "
             "help little; learning more people's groups would."
         )
+    elif evaluation.frontier.chosen == 0 and check.inside(bound).all() and margin < bound:
+        cause, facts = "chance", {"flags": [f"--{name}", f"{held:g}"]}
+        text = (
+            f"These data support a {name} of {held:g}, not {asked:g}. The plain model is kept: "
+            f"its {gap} is within the {name}, and only the margin for chance is not. Closing "
+            "that would spoil the model. More rows may settle it."
+        )
     elif margin > bound / 2:
         cause = "rows"
         text += f"There are too few rows to measure the {gap} that closely."
