@@ -151,7 +151,8 @@ class ChainedImputer(Treatment):
             fills = self._chain.complete(usable, structure.clusters(frame), tilts)
         else:
             fills = self._chain.complete(usable)
-        for col in fills.keys() - {col for rule in structure.spec.rules for col in rule.columns}:
+        solved = {col for rule in structure.spec.rules for col in {*rule.columns} - rule.one_way}
+        for col in fills.keys() - solved:
             if not frame.series(col).dtype.is_float():
                 # Any other type could not hold a Gaussian draw: it takes the nearest real value.
                 fills[col] = Fill(fills[col].donors)

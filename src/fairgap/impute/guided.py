@@ -322,4 +322,8 @@ def drawing_order(rules: Sequence[Derivation], columns: Mapping[int, CodedColumn
     """The rules' columns. Small terms are drawn first, so that a large one takes up the rest."""
     results = {rule.result for rule in rules}
     members = sorted({col for rule in rules for col in rule.columns})
-    return sorted(members, key=lambda col: (col in results, np.nanstd(columns[col].values)))
+    one_way = {col for rule in rules for col in rule.one_way}
+    return sorted(
+        members,
+        key=lambda col: (col not in one_way, col in results, np.nanstd(columns[col].values)),
+    )

@@ -1,147 +1,135 @@
 """Arithmetic that ties columns together, such as total = base + overtime.
 
-A rule is parsed, and never run as code. It can be solved for any one of its columns.
+A rule is solved for whichever of its columns is blank, unless it runs only one way for that column.
 """
 
-import ast
-import re
 from collections.abc import Collection, Iterator, Mapping, MutableMapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import product
 
 import numpy as np
 
-from fairgap.core.errors import InputError, suggest
+from fairgap.core.errors import InputError
 from fairgap.core.findings import count
+from fairgap.impute.encoded import CodedColumn
+from fairgap.table.columns.formulas import (
+    Formula,
+    Operation,
+    as_array,
+    calculate,
+    columns_in,
+    parse_equation,
+    parse_formula,
+    parts_of,
+)
 
 # Each column's numbers, by its position, with NaN for blanks.
 Numbers = Mapping[int, np.ndarray]
 Limits = Mapping[int, tuple[float, float]]
 
-LONGEST_RULE = 2_000
 _MOST_PLACES = 6
 _SEARCHED_COLUMNS, _SEARCHED_ROWS, _FEWEST_VALUES = 40, 200, 5
-# For each operator: the left term from the result and the right one, and the right from the result
-# and the left one. "Flipped" swaps those two.
-_INVERSES: dict[type, tuple[type, type, bool]] = {
-    ast.Add: (ast.Sub, ast.Sub, False),
-    ast.Sub: (ast.Add, ast.Sub, True),
-    ast.Mult: (ast.Div, ast.Div, False),
-    ast.Div: (ast.Mult, ast.Div, True),
-}
 
 
 @dataclass(frozen=True, eq=False)
 class Derivation:
-    """A rule for one column. In `formula`, a name such as c3 is the column at position 3."""
+    """A rule for the column at position `result`."""
 
     text: str
     result: int
-    formula: ast.expr
+    formula: Formula
+    # The terms that the other columns do not settle, and which are therefore always drawn.
+    one_way: frozenset[int] = frozenset()
+    # How far each column's known values may have been rounded.
+    rounding: Mapping[int, float] = field(default_factory=dict)
 
     @cached_property
     def columns(self) -> tuple[int, ...]:
-        return (self.result, *_columns_in(self.formula))
+        return tuple(dict.fromkeys([self.result, *columns_in(self.formula)]))
 
     def solve(self, column: int, numbers: Numbers) -> np.ndarray:
-        """What `column` must be, given the others. NaN where a zero leaves that open."""
-        node, wanted = self.formula, numbers[self.result]
+        """What `column` must be, given the others. NaN where that is left open, as by a zero."""
+        formula, wanted = self.formula, numbers[self.result]
         if column == self.result:
-            return _evaluate(node, numbers) + np.zeros_like(wanted)
-        while isinstance(node, ast.BinOp):
-            for_left, for_right, is_flipped = _INVERSES[type(node.op)]
-            if column in _columns_in(node.left):
-                wanted = _apply(for_left, wanted, _evaluate(node.right, numbers))
-                node = node.left
-            else:
-                other = _evaluate(node.left, numbers)
-                terms = (other, wanted) if is_flipped else (wanted, other)
-                node, wanted = node.right, _apply(for_right, *terms)
+            return as_array(formula, numbers) + np.zeros(len(wanted))
+        if column in self.one_way:
+            return np.full(len(wanted), np.nan)
+        while isinstance(formula, Operation):
+            symbol, terms = formula.symbol, formula.terms
+            side = int(column not in columns_in(terms[0]))
+            wanted = _undo(symbol, side, wanted, as_array(terms[side - 1], numbers))
+            formula = terms[side]
         return wanted
 
     def contradicted(self, numbers: Numbers) -> np.ndarray:
-        """The rows that break it. A product or a ratio may have been rounded to its last digit."""
-        result = numbers[self.result]
+        """The rows that break it by more than rounding explains."""
+        result, exact = numbers[self.result], self.solve(self.result, numbers)
         present = ~np.isnan([numbers[col] for col in self.columns]).any(axis=0)
-        places = decimal_places(result)
-        slack = abs(result) * (1e-6 if places is None else 1e-9)
-        if places is not None and not self._is_sum:
-            slack += 0.5 / 10**places
-        return present & ~(abs(self.solve(self.result, numbers) - result) <= slack)
+        slack = abs(result) * (1e-6 if decimal_places(result) is None else 1e-9)
+        if self._symbols - {"+", "-"}:
+            slack += max(_rounding(result), self.rounding.get(self.result, 0))
+        if self._symbols & {"**", "log", "years"}:
+            # A body-mass index is often worked out before the height and weight are rounded.
+            for col in self.rounding.keys() - {self.result}:
+                ends = (numbers[col] + sign * self.rounding[col] for sign in (-1, 1))
+                moves = (abs(as_array(self.formula, {**numbers, col: end}) - exact) for end in ends)
+                slack += np.nan_to_num(np.fmax(*moves))
+        holds = abs(exact - result) <= slack
+        if isinstance(self.formula, Operation) and self.formula.symbol == "years":
+            # An age counts completed years.
+            holds |= np.floor(exact) == result
+        return present & ~holds
 
-    @property
-    def _is_sum(self) -> bool:
-        return not any(isinstance(node, ast.Mult | ast.Div) for node in ast.walk(self.formula))
+    def left_open(self, numbers: Numbers) -> np.ndarray:
+        """The rows whose result is known, beside a blank term that it does not settle."""
+        blank = np.isnan([numbers[col] for col in self.one_way]).any(axis=0)
+        return ~np.isnan(numbers[self.result]) & blank
 
-
-def parse_rule(text: str, names: Sequence[str]) -> Derivation:
-    """Parse a rule. Names may hold spaces and signs, quoted or not: the longest one is taken."""
-    places = {name.casefold(): col for col, name in enumerate(names)}
-    places |= {name: col for col, name in enumerate(names)}
-    longest_first = "|".join(map(re.escape, sorted(filter(None, names), key=len, reverse=True)))
-
-    def position(match: re.Match[str]) -> str:
-        if word := match["word"]:
-            raise InputError(f"The rule {text!r} has no column {word!r}. {suggest(word, names)}")
-        return f" c{places.get(match['name'], places.get(match['name'].casefold()))} "
-
-    pattern = (
-        rf"""(?<![\w.])(?:(["'`]?)(?P<name>{longest_first})\1(?![\w.])|(?P<word>[^\W\d]\w*))"""
-    )
-    if len(text) > LONGEST_RULE:
-        raise InputError(f"A rule may have at most {LONGEST_RULE:,} characters.")
-    result, _, formula = re.sub(pattern, position, text, flags=re.IGNORECASE).partition("=")
-    try:
-        rule = Derivation(
-            text, int(result.strip()[1:]), _plain(ast.parse(formula.strip(), mode="eval").body)
-        )
-        if not result.strip().startswith("c") or len(rule.columns) < 2:
-            raise ValueError
-    except (SyntaxError, ValueError, RecursionError, MemoryError, OverflowError):
-        raise InputError(
-            f"--derive takes a rule such as total=base+overtime, made of columns, numbers, "
-            f"brackets and + - * /, not {text!r}."
-        ) from None
-    if len(set(rule.columns)) < len(rule.columns):
-        raise InputError(f"The rule {text!r} names a column twice, so it cannot be solved for it.")
-    return rule
+    @cached_property
+    def _symbols(self) -> set[str]:
+        return {part.symbol for part in parts_of(self.formula) if isinstance(part, Operation)}
 
 
-def _plain(node: ast.expr) -> ast.expr:
-    """The formula in columns, numbers and the four operations. Anything else is a ValueError."""
-    match node:
-        case ast.BinOp(left, operator, right) if type(operator) in _INVERSES:
-            return ast.BinOp(_plain(left), operator, _plain(right))
-        case ast.UnaryOp(ast.USub(), operand):
-            return ast.BinOp(ast.Constant(0.0), ast.Sub(), _plain(operand))
-        case ast.Constant(int() | float() as number):
-            return ast.Constant(float(number))
-        case ast.Name():
-            return node
-    raise ValueError
+def _undo(symbol: str, side: int, result: np.ndarray, other: np.ndarray) -> np.ndarray:
+    """An operation's left term (`side` 0) or its right one, from the result and the other term."""
+    match symbol, side:
+        case "log", _:
+            return calculate("**", np.exp(np.ones(1)), result)
+        case "**", 0:
+            return calculate("**", result, calculate("/", np.array(1.0), other))
+        case "**", 1:
+            return calculate("/", calculate("log", result), calculate("log", other))
+        case (("-" | "/"), 1):
+            return calculate(symbol, other, result)
+    return calculate({"+": "-", "-": "+", "*": "/", "/": "*"}[symbol], result, other)
 
 
-def _columns_in(node: ast.expr) -> list[int]:
-    return [int(name.id[1:]) for name in ast.walk(node) if isinstance(name, ast.Name)]
+def parse_rule(text: str, names: Sequence[str], columns: Sequence[CodedColumn]) -> Derivation:
+    """Parse a rule, and learn from the known values which way it runs and how they are rounded."""
+    dates = {col for col, column in enumerate(columns) if column.coding.type.kind == "date"}
+    left, formula = parse_equation(text, names, dates)
+    result, terms = left.position, columns_in(formula)
+    if not terms or result in terms:
+        raise InputError(f"The rule {text!r} must give {names[result]!r} from other columns.")
+    for col in (result, *(term for term in terms if term not in dates)):
+        if columns[col].coding.type.kind != "number":
+            raise InputError(f"Rules are for numbers, and {names[col]!r} is none.")
+    numbers = {col: columns[col].values for col in (result, *terms)}
+    one_way = {col for col in terms if col in dates or terms.count(col) > 1}
+    for part in parts_of(formula):
+        # A square does not tell the sign of a number that can have either.
+        match part:
+            case Operation("**", (base, _)) if (as_array(base, numbers) < 0).any():
+                one_way.update(columns_in(base))
+    # Ways of counting years differ by a day or so.
+    rounding = {col: 1.0 if col in dates else _rounding(numbers[col]) for col in numbers}
+    return Derivation(text, result, formula, frozenset(one_way), rounding)
 
 
-def _evaluate(node: ast.expr, numbers: Numbers) -> np.ndarray:
-    if isinstance(node, ast.BinOp):
-        return _apply(type(node.op), _evaluate(node.left, numbers), _evaluate(node.right, numbers))
-    if isinstance(node, ast.Name):
-        return numbers[int(node.id[1:])]
-    return np.array(ast.literal_eval(node))
-
-
-def _apply(operator: type, left: np.ndarray, right: np.ndarray) -> np.ndarray:
-    with np.errstate(all="ignore"):
-        if operator in (ast.Mult, ast.Div):
-            result = left * right if operator is ast.Mult else left / right
-            return np.where(np.isinf(result), np.nan, result)
-        result = left + right if operator is ast.Add else left - right
-        # Terms that cancel leave a trace of rounding, which could pass for a negative amount.
-        return np.where(abs(result) < 1e-14 * abs(left), 0.0, result)
+def _rounding(values: np.ndarray) -> float:
+    places = decimal_places(values)
+    return 0.0 if places is None else 0.5 / 10**places
 
 
 def decimal_places(values: np.ndarray) -> int | None:
@@ -151,9 +139,15 @@ def decimal_places(values: np.ndarray) -> int | None:
     return next(fitting, None)
 
 
-def check_rules(rules: Sequence[Derivation], numbers: Numbers, why: str) -> None:
+def check_rules(rules: Sequence[Derivation], numbers: Numbers, given: Numbers, why: str) -> None:
+    """Refuse `numbers` that break a rule, except where it left the `given` blanks open."""
     for rule in rules:
-        if len(rows := np.flatnonzero(rule.contradicted(numbers))):
+        is_bound = ~rule.left_open(given)
+        broken = is_bound & rule.contradicted(numbers)
+        has_terms = is_bound & ~np.isnan([numbers[col] for col in rule.columns[1:]]).any(axis=0)
+        if (undefined := has_terms & np.isnan(rule.solve(rule.result, numbers))).any():
+            broken, why = undefined, "divides by zero, or has no logarithm or power, in"
+        if len(rows := np.flatnonzero(broken)):
             raise InputError(
                 f"The rule {rule.text!r} {why} {count(len(rows), 'row')}, such as row "
                 f"{rows[0] + 1:,}. Mend the rule or those rows."
@@ -181,7 +175,13 @@ class Solution:
             if (crossed := inside != part[column]).any() or undefined.any():
                 eased = rule.solve(term, part | {column: inside}).clip(*limits[term])
                 part[term] = np.where(crossed & ~np.isnan(eased), eased, part[term])
-                part[term][undefined & (part[term] == 0)] = _least_size(numbers[term])
+                is_zero = part[term].clip(*limits[term]) == 0
+                part[term][undefined & is_zero] = _least_size(numbers[term].clip(*limits[term]))
+                undefined = self._solve(part)
+            if undefined.any():
+                # As in log(a-b) with b drawn above a: the term then follows the last result.
+                eased = rule.solve(term, part).clip(*limits[term])
+                part[term] = np.where(undefined & ~np.isnan(eased), eased, part[term])
                 undefined = self._solve(part)
         for col in (*self.drawn, *dict(self.solved)):
             numbers[col][self.rows] = part[col]
@@ -193,6 +193,7 @@ class Solution:
             values = rule.solve(column, part)
             part[column] = np.where(np.isnan(values), part[column], values)
             undefined |= np.isnan(values) & rule.contradicted(part)
+            undefined |= np.isnan(rule.solve(rule.result, part))
         return undefined
 
 
@@ -211,12 +212,15 @@ def solutions(rules: Sequence[Derivation], unknown: Mapping[int, np.ndarray]) ->
         drawn, solved = [], []
         while waiting:
             blanks = ((rule, [col for col in waiting if col in rule.columns]) for rule in rules)
-            if step := next(((cols[0], rule) for rule, cols in blanks if len(cols) == 1), None):
+            lone = ((cols[0], rule) for rule, cols in blanks if len(cols) == 1)
+            if step := next(((col, rule) for col, rule in lone if col not in rule.one_way), None):
                 solved.append(step)
             else:
-                drawn.append(waiting[0])
-            waiting.remove(step[0] if step else waiting[0])
-        if solved:
+                # A result waits for the terms that could not be solved from it.
+                later = {rule.result for rule in rules if rule.one_way.intersection(waiting)}
+                drawn.append(min(waiting, key=later.__contains__))
+            waiting.remove(step[0] if step else drawn[-1])
+        if drawn or solved:
             yield Solution(np.flatnonzero(index == number), tuple(drawn), tuple(solved))
 
 
@@ -226,10 +230,11 @@ def likely_rules(numbers: Numbers, names: Sequence[str]) -> Iterator[Derivation]
         return
     step = max(len(numbers[searched[0]]) // (10 * _SEARCHED_ROWS), 1)
     sample, seen = np.array([numbers[col][::step] for col in searched]), set()
+    codes = [f"c{col}" for col in range(max(searched) + 1)]
     for result, formula in (*_long_sums(sample), *_triples(sample)):
         text = formula.format(*(names[col] for col in searched))
-        coded = ast.parse(formula.format(*(f"c{col}" for col in searched)), mode="eval").body
-        rule = Derivation(f"{names[searched[result]]}={text}", searched[result], _plain(coded))
+        coded = parse_formula(formula.format(*(codes[col] for col in searched)), codes)
+        rule = Derivation(f"{names[searched[result]]}={text}", searched[result], coded)
         terms = np.array([numbers[col] for col in rule.columns])
         blank = np.isnan(terms).any(axis=0)
         distinct = [len(np.unique(term[~blank])) for term in terms]
@@ -254,9 +259,8 @@ def _long_sums(sample: np.ndarray) -> Iterator[tuple[int, str]]:
 def _triples(sample: np.ndarray) -> Iterator[tuple[int, str]]:
     sample = sample[:, :_SEARCHED_ROWS]
     slack = 1e-6 * abs(sample) + [[0.5 / 10 ** (decimal_places(row) or 0)] for row in sample]
-    operators = {"+": ast.Add, "*": ast.Mult, "/": ast.Div}
-    for (sign, operator), left in product(operators.items(), range(len(sample))):
-        misses = abs(_apply(operator, sample[left], sample)[:, None] - sample)
+    for sign, left in product("+*/", range(len(sample))):
+        misses = abs(calculate(sign, sample[left], sample)[:, None] - sample)
         fits = ~(misses > slack).any(axis=2) & ((misses <= slack).sum(axis=2) >= _FEWEST_VALUES)
         for right, result in np.argwhere(fits).tolist():
             if len({left, right, result}) == 3:

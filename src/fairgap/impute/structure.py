@@ -51,15 +51,16 @@ class Structure:
 
         key = None if cluster is None else find(cluster)
         texts = [f"{k}={v}" for k, v in derive.items()] if isinstance(derive, Mapping) else derive
-        rules = [parse_rule(str(text), frame.names) for text in as_list(texts)]
+        rules = [parse_rule(str(text), frame.names, columns) for text in as_list(texts)]
         given = {find(name): _limits(name, ends) for name, ends in (limits or {}).items()}
         ruled = {col for rule in rules for col in rule.columns}
         for col in sorted({*ruled, *given}):
-            if columns[col].coding.type.kind != "number" or col == key:
+            if (col in given and columns[col].coding.type.kind != "number") or col == key:
                 raise InputError(
                     f"Rules and limits are for numbers, and {frame.names[col]!r} is none."
                 )
-        check_rules(rules, {col: columns[col].values for col in ruled}, "does not hold in")
+        known = {col: columns[col].values for col in ruled}
+        check_rules(rules, known, known, "does not hold in")
         chosen = {
             find(name): [find(other) for other in reader.find_all(others)]
             for name, others in (predictors or {}).items()
@@ -164,10 +165,18 @@ class Structure:
                     values = np.where(moved == 0, values, inside)
                 numbers[col][rows] = values.clip(*self.limits.get(col, (None, None)))
         order = sorted(ruled, key=lambda col: col not in amounts)
+        terms = {col: numbers[col] for col in ruled}
+        natural = {col: natural_limits(training[col]) for col in ruled} | dict(self.limits)
         for solution in self.spec.solutions(columns, order):
-            movable = set(solution.drawn) - self.spec.constants - amounts.keys()
-            solution.settle({col: numbers[col] for col in ruled}, movable, self.spec.limits)
-        check_rules(self.spec.rules, numbers, "cannot be solved, one blank at a time, in")
+            movable = [col for col in solution.drawn if col not in self.spec.constants]
+            unshifted = [col for col in movable if col not in amounts]
+            solution.settle(terms, set(unshifted), self.spec.limits)
+            # If the other draws cannot keep a solved column within its limits, the shift gives way.
+            for col in (col for col in movable if col in amounts):
+                rows = solution.rows[amounts[col][solution.rows] != 0]
+                replace(solution, rows=rows).settle(terms, [*unshifted, col], natural)
+        given = {col: columns[col].values for col in ruled}
+        check_rules(self.spec.rules, numbers, given, "cannot be solved, one blank at a time, in")
         exact = {
             col: Fill(fills[col].donors, numbers[col][columns[col].unknown])
             for col in numbers.keys() & fills.keys()

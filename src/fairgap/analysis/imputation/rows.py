@@ -14,7 +14,7 @@ from fairgap.analysis.imputation.options import DrawOptions
 from fairgap.analysis.reading.held import HeldRows
 from fairgap.core.arguments import as_texts
 from fairgap.core.errors import InputError, preview
-from fairgap.core.findings import Finding, caution
+from fairgap.core.findings import Finding, caution, count
 from fairgap.impute import METHODS
 from fairgap.impute.base import Treatment
 from fairgap.impute.chained import seed_of_draw
@@ -87,7 +87,7 @@ class RowsToFill:
         return str(self.cells[name][int(np.argmax(self.columns[name].values == value))]).strip()
 
     def undeclared_structure(self, drawing: DrawOptions) -> Iterator[Finding]:
-        """Columns that look constant within a person, or derived, but were filled without that."""
+        """Columns that are or look constant or derived, but were filled without that."""
         if self.cluster is None:
             for key, names in islice(likely_constants(self.columns), 1):
                 text = (
@@ -102,7 +102,19 @@ class RowsToFill:
         numbers = {
             place: column.values for place, column in columns if column.coding.type.kind == "number"
         }
-        declared = [set(parse_rule(text, names).columns) for text in as_texts(drawing.derive)]
+        coded = list(self.columns.values())
+        rules = [parse_rule(text, names, coded) for text in as_texts(drawing.derive)]
+        for rule in rules:
+            if rows := int(rule.left_open({col: coded[col].values for col in rule.columns}).sum()):
+                terms = [names[col] for col in sorted(rule.one_way) if len(coded[col].unknown)]
+                text = (
+                    f"{rule.text} cannot be solved for {preview(terms)}, so it may not hold in "
+                    f"{count(rows, 'row')} where that was filled beside a known "
+                    f"{names[rule.result]!r}."
+                )
+                facts = {"rule": rule.text, "columns": terms}
+                yield caution("rule_one_way", text, rows=rows, **facts).at("next")
+        declared = [set(rule.columns) for rule in rules]
         for rule in likely_rules(numbers, names):
             if set(rule.columns) not in declared:
                 text = (
