@@ -159,27 +159,22 @@ def test_priors_cannot_help_on_compas(shared):
 
 @pytest.mark.filterwarnings("ignore::UserWarning")
 @pytest.mark.parametrize("kind", ["default", "prefit"])
-def test_a_reason_moves_the_score_as_stated_and_no_feature_moves_it_more(
-    kind, model, applicants, on_frames
-):
+def test_a_reason_moves_the_score_as_stated(kind, model, applicants, on_frames):
     model, X = (model, applicants[0]) if kind == "default" else on_frames
     people = pl.DataFrame(X[:24]).to_dicts()
     reasons = model.reasons(X[:24], n=3)
-    typical = dict(model.reasons(X, n=3).select("feature", "typical").unique().rows())
     refused = np.flatnonzero(model.predict(X[:24]) == "refused")
     assert set(reasons["row"]) <= set(refused) and reasons["row"].n_unique() > 5
 
-    def gain(person, feature):
-        value = typical[feature] if feature == "job" else float(typical[feature])
+    for reason in reasons.to_dicts():
+        person, feature, value = people[reason["row"]], reason["feature"], reason["typical"]
+        changed = person | {feature: value if feature == "job" else float(value)}
         # The favourable class comes first, so the decision function falls as the score rises.
-        return (
-            model.decision_function(person) - model.decision_function(person | {feature: value})
-        )[0]
-
-    for first in reasons.filter(rank=1).to_dicts():
-        gains = {feature: gain(people[first["row"]], feature) for feature in people[0]}
-        assert first["gain"] == pytest.approx(gains[first["feature"]], abs=1e-12)
-        assert first["gain"] == pytest.approx(max(gains.values()), abs=1e-12)
+        gain = model.decision_function(person) - model.decision_function(changed)
+        assert reason["gain"] == pytest.approx(gain[0], abs=1e-12)
+        assert reason["reverses"] == (model.predict(changed)[0] == "accepted")
+    ranked = reasons.sort("row", "reverses", "weight", descending=[False, True, True])
+    assert ranked.equals(reasons)
 
 
 def test_a_blank_can_be_a_reason_and_the_correction_is_told_apart():

@@ -78,8 +78,11 @@ def test_later_files_predict_as_they_always_did(name):
     # The column is positive for the favourable label, and the method for the later one.
     scores = model.decision_function(rows, **told) * (-1 if name == "v3-harm" else 1)
     assert scores == pytest.approx(expected["fair_score"], abs=1e-12)
-    reasons = model.reasons(rows, n=1, **told)["feature"].to_list()
-    assert reasons == [text.split()[0] for text in expected["reason_1"].drop_nulls()]
+    # The first reason of that time is still one, unless it blamed a score that was enough.
+    reasons, risks = model.reasons(rows, **told), model.predict_risk(rows, **told)
+    for row, text in expected.with_row_index().select("index", "reason_1").drop_nulls().rows():
+        cleared = text == "model" and risks[row] > 0.5
+        assert (text.split()[0] in reasons.filter(row=row)["feature"]) != cleared
     assert model.result_.rows == 600
 
 

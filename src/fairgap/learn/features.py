@@ -113,11 +113,12 @@ class Feature:
         low, high = (self.spread.lowest, self.spread.highest) if self.spread else (-inf, inf)
         return float(cell) if low <= cell <= high and abs(cell) < 1e300 else None
 
-    def decode(self, encoded: float | None) -> str | None:
-        """An encoded value as text that would encode to it again. None is a blank."""
+    def decode(self, encoded: np.ndarray) -> pl.Series:
+        """Encoded values as texts that would encode to them again. Null is a blank."""
         if self.levels is not None:
-            return (None, RARE, *self.levels)[int(encoded or BLANK)]
-        return self.as_text(pl.Series([encoded], dtype=pl.Float64).fill_nan(None))[0]
+            return pl.Series([None, RARE, *self.levels]).gather(encoded.astype(int))
+        values, repeats = np.unique(encoded, return_inverse=True)
+        return self.as_text(pl.Series(values).fill_nan(None)).gather(repeats)
 
     def as_text(self, values: pl.Series) -> pl.Series:
         if self.type.kind == "date":
@@ -152,6 +153,8 @@ class Schema:
     rules: tuple[str, ...] = ()
     sensitive: tuple[Sensitive, ...] = ()
     markers: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    # With a score, and a rate or costs: the cut on 2·risk − 1 of a rule with no correction.
+    plain_cut: float | None = None
 
     @property
     def names(self) -> list[str]:

@@ -31,7 +31,7 @@ from fairgap.table.source import open_table
 from fairgap.verbs.fit import findings, inputs
 from fairgap.verbs.fit.fitting import Examples, fit_fair, fit_unconstrained
 from fairgap.verbs.fit.options import DEFAULT_BOUND, FitOptions
-from fairgap.verbs.fit.predict import Batch, BatchReader, group_codes, reason_frame
+from fairgap.verbs.fit.predict import Batch, BatchReader, group_codes, index_labels, reason_frame
 from fairgap.verbs.fit.result import FitResult
 
 _WARNED = {
@@ -286,15 +286,20 @@ class FairClassifier(ClassifierMixin, BaseEstimator):
         Returns
         -------
         A Polars frame with a record for each reason: the `row` of X, counted from 0; the reason's
-        `rank`, from 1; the `feature`; the person's `value` and a `typical` favoured person's, as
-        text, with null for a blank; and the `gain` in the fair score, toward the favourable
-        decision, if the one were replaced by the other.
+        `rank`, from 1; the `feature`; the person's `value` and the `typical` one that it was set
+        against, as text, with null for a blank; the `gain` in the fair score, toward the
+        favourable decision, if the one were replaced by the other; the `weight` that ranks it;
+        whether that change alone `reverses` the decision; and whether it acts mostly
+        `through_correction` for fairness. For a pandas frame, `index` holds the row's label.
         """
         if not isinstance(n, Integral) or n < 1:
             raise InputError(f"n is a number of reasons from 1, not {n!r}.")
         batch = self._read(X)
         codes = self._true_groups(X, len(batch.features), sensitive_features)
-        return reason_frame(self._predictor, replace(batch, codes=codes), n)
+        reasons = reason_frame(self._predictor, replace(batch, codes=codes), n)
+        if not hasattr(X, "iloc"):
+            return reasons
+        return reasons.with_columns(index=index_labels(X).gather(reasons["row"]))
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model to `path` as data only, for `fairgap.load` and `fairgap predict`.

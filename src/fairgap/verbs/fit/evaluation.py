@@ -12,8 +12,9 @@ import polars as pl
 from fairgap.analysis.conclusion import Conclusion, conclude, conclusion_frame
 from fairgap.core.records import tidy
 from fairgap.learn.constraints import Check, Frontier, RuleChecker, rounded_up
-from fairgap.learn.predictor import Predictor, importances
+from fairgap.learn.predictor import Predictor
 from fairgap.learn.published import paper_measures
+from fairgap.learn.reasons import importances
 from fairgap.measures.comparison import Comparison, gap_frame, rate_frame
 from fairgap.measures.definitions import MEASURES
 from fairgap.measures.intervals import contrast_intervals

@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 import polars as pl
-from sklearn.utils import _safe_indexing
 
 from fairgap.analysis.learning import describe_features, training_rows, unit_weights
 from fairgap.analysis.reading.held import HeldRows
@@ -19,8 +18,9 @@ from fairgap.learn.constraints import Frontier, Goal, RuleChecker
 from fairgap.learn.features import Features, Schema
 from fairgap.learn.joint import JointRule, fit_joint
 from fairgap.learn.learners import fit_model
-from fairgap.learn.predictor import DecisionRule, Predictor, typical_rows
+from fairgap.learn.predictor import DecisionRule, Predictor
 from fairgap.learn.published import Procedure, fit_published
+from fairgap.learn.substitution import as_given, typical_values, usual_values
 from fairgap.learn.training import HeldOutCases
 from fairgap.table.columns.blanks import DEFAULT_MARKERS
 from fairgap.table.columns.numbers import band_middles
@@ -148,13 +148,19 @@ class Examples:
     ) -> Predictor:
         """`favoured` marks the rows from which the typical values come."""
         favoured = favoured if favoured.any() else self.truth > 0
-        rows = typical_rows(self.features, self.weight * favoured)
-        typical = self.features.matrix[rows, np.arange(len(rows))]
+        typical = typical_values(self.features, self.weight * favoured)
         # A reason states a date as a day.
         is_date = [feature.type.kind == "date" for feature in self.schema.features]
         typical = np.where(is_date, np.floor(typical), typical)
         schema = replace(self.schema, typical=tuple(typical.tolist()))
-        given = None if self.given is None else _safe_indexing(self.given, rows)
+        goal, given = self.goal, None
+        if schema.score and (goal.rate is not None or goal.cost_ratio != 1):
+            benefit = 2 * rule.apply(self.features, None)[0] - 1
+            cut = goal.offset(benefit, self.weight / self.weight.sum(), goal.rate)
+            schema = replace(schema, plain_cut=float(cut))
+        if self.given is not None:
+            names = schema.names[:-1] if self.scorer else schema.names
+            given = as_given(self.features, usual_values(schema, rule), names)
         return Predictor(schema, rule, self.classes, self.favorable, groups, self.scorer, given)
 
 

@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -12,11 +13,13 @@ from fairgap.core.errors import InputError, preview
 from fairgap.core.findings import Finding, caution, count
 from fairgap.core.progress import track
 from fairgap.learn.features import OTHER, Feature, Features
-from fairgap.learn.predictor import Predictor, find_reasons
+from fairgap.learn.predictor import Predictor
+from fairgap.learn.reasons import find_reasons
 from fairgap.table.columns.blanks import DEFAULT_MARKERS, Blanks
 from fairgap.table.columns.conditions import parse_range, within
 from fairgap.table.columns.labels import label_key, level_codes
 from fairgap.table.columns.recoding import recoded
+from fairgap.table.formats.frames import to_polars
 from fairgap.table.table import Table
 
 # A share has moved far if it differs by this much, and by this many standard errors.
@@ -33,6 +36,9 @@ _REASONS = {
     "value": pl.String,
     "typical": pl.String,
     "gain": pl.Float64,
+    "weight": pl.Float64,
+    "reverses": pl.Boolean,
+    "through_correction": pl.Boolean,
 }
 
 
@@ -232,8 +238,9 @@ class AddedColumns:
             columns += [pl.Series(risk), pl.Series(score)]
         if self.reasons:
             blank = pl.when(pl.col("value").is_null()).then(pl.lit(" (blank)")).fill_null("")
+            through = pl.when("through_correction").then(pl.lit(" (correction for fairness)"))
             reasons = reason_frame(predictor, batch, self.reasons)
-            reasons = reasons.with_columns(pl.col("feature") + blank)
+            reasons = reasons.with_columns(pl.col("feature") + blank + through.fill_null(""))
             for rank in range(1, self.reasons + 1):
                 ranked = reasons.filter(rank=rank)
                 empty = pl.repeat(None, len(score), dtype=pl.String, eager=True)
@@ -266,24 +273,36 @@ def with_predictions(
 
 def reason_frame(predictor: Predictor, batch: Batch, most: int) -> pl.DataFrame:
     """A record for each reason, as `FairClassifier.reasons` describes them."""
-    schema, parts = predictor.schema, [pl.DataFrame(schema=_REASONS)]
-    if schema.typical is None:
-        raise InputError("This model's file is of format 1, which cannot give reasons. Refit it.")
     if not len(batch.features):
-        return parts[0]
-    reasons = find_reasons(predictor, batch.features, batch.codes, most)
+        return pl.DataFrame(schema=_REASONS)
+    schema, reasons = predictor.schema, find_reasons(predictor, batch.features, batch.codes, most)
+    names = [*schema.names, " & ".join(named.column for named in schema.sensitive) or "group"]
+    values, typical = (pl.Series(dtype=pl.String).clear(len(reasons.rows)) for _ in range(2))
     for place in np.unique(reasons.features).tolist():
-        feature, cited = schema.features[place], reasons.features == place
-        part = pl.select(
-            row=reasons.rows[cited],
-            rank=reasons.ranks[cited] + 1,
-            feature=pl.lit(feature.name),
-            value=feature.as_text(batch.values[place].gather(reasons.rows[cited])),
-            typical=pl.lit(feature.decode(schema.typical[place]), pl.String),
-            gain=reasons.gains[cited],
-        )
-        parts.append(part)
-    return pl.concat(parts).sort("row", "rank")
+        cited = np.flatnonzero(reasons.features == place)
+        rows, compared = reasons.rows[cited], reasons.compared[cited]
+        if batch.codes is not None and place == len(schema.features):
+            groups = pl.Series([*predictor.group_names, None], dtype=pl.String)
+            own, other = groups.gather(batch.codes[rows]), groups.gather(compared.astype(int))
+        else:
+            feature = schema.features[place]
+            own, other = feature.as_text(batch.values[place].gather(rows)), feature.decode(compared)
+        values.scatter(cited, own)
+        typical.scatter(cited, other)
+    columns: list[Any] = [reasons.rows, reasons.ranks + 1, pl.Series(names)[reasons.features]]
+    columns += [values, typical, reasons.gains, reasons.weights]
+    columns += [reasons.reverses, reasons.through_correction]
+    return pl.DataFrame(dict(zip(_REASONS, columns, strict=True)), schema=_REASONS)
+
+
+def index_labels(X: Any) -> pl.Series:
+    """A pandas frame's index, as a struct if it has several levels."""
+    names = [str(name) for name in X.index.names]
+    if None in X.index.names or len(set(names)) < len(names):
+        names = [f"level_{place}" for place in range(len(names))]
+    levels = X.index.to_frame(index=False, name=names if len(names) > 1 else names[0])
+    labels = to_polars(levels)
+    return labels.to_struct() if labels.width > 1 else labels.to_series()
 
 
 def _at_least_one(table: Table) -> Iterator[tuple[pl.DataFrame, pl.DataFrame]]:
