@@ -2,8 +2,8 @@
 
 import os
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
-from typing import Any, ClassVar, TypedDict
+from dataclasses import dataclass, replace
+from typing import Any, ClassVar, Self, TypedDict
 
 import polars as pl
 
@@ -11,6 +11,7 @@ from fairgap.analysis.conclusion import CONCLUSIONS
 from fairgap.analysis.groups.bounds import SENSITIVITY
 from fairgap.analysis.scope import Scope
 from fairgap.analysis.verdict.judging import REQUIREMENTS
+from fairgap.analysis.withholding.withheld import Withheld, withhold
 from fairgap.core.findings import Finding
 from fairgap.core.provenance import Provenance
 from fairgap.core.records import booleans, counts, figures, texts
@@ -89,8 +90,9 @@ SCHEMAS: dict[str, dict[str, Any]] = {
     | counts("stayers"),
     "sensitivity": SENSITIVITY,
     "people": _WHO
-    | counts("people", "rows", "most_rows")
-    | figures("mean_share", "sd_share", "median_share", "never", "always"),
+    | counts("people", "rows", "most_rows", "decided", "at_lowest", "at_highest")
+    | figures("mean_share", "sd_share", "lowest_share", "lower_quartile", "median_share")
+    | figures("upper_quartile", "highest_share", "never", "always"),
     "ranking": _WHO | texts("against") | _ESTIMATE,
     "roc": _WHO | figures("false_positive_rate", "true_positive_rate"),
     "calibration": _WHO | figures("score") | counts("n") | _INTERVAL,
@@ -221,7 +223,9 @@ class AuditResult(Report):
         Bounds and tipping points in strata and subsets, and among comparable rows.
     people
         With clusters: each group's people and rows, and the spread of the share of a person's
-        decisions that are favourable. `never` and `always` are shares of the people.
+        decisions that are favourable. `never` and `always` are shares of the people who have
+        a decision, whom `decided` counts. `at_lowest` and `at_highest` count those at each end.
+        A null `group` holds the people whose group is unknown.
     ranking
         With a score and a truth: how often a favourable truth of `group` has a better score than
         an unfavourable one of `against`. Where they are one group, that is its AUC.
@@ -275,3 +279,17 @@ class AuditResult(Report):
         text = self._publish(self)
         self._write(text.encode(), path)
         return text
+
+    def _without(self, withheld: Withheld) -> Self:
+        """A quantile is some person's own share, so enough people must stand on each side of it."""
+        decided = pl.col("decided")
+        backing = dict.fromkeys(("mean_share", "sd_share", "never", "always"), decided) | {
+            "lowest_share": pl.col("at_lowest"),
+            "lower_quartile": decided / 4,
+            "median_share": decided / 2,
+            "upper_quartile": decided / 4,
+            "highest_share": pl.col("at_highest"),
+        }
+        shown = super()._without(withheld)
+        changes = (withhold(name, people < withheld.least) for name, people in backing.items())
+        return replace(shown, people=shown.people.with_columns(changes))

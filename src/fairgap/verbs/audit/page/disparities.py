@@ -12,7 +12,7 @@ from fairgap.core.words import capital, listed
 from fairgap.document.charts.bars import Bar, labelled_bars
 from fairgap.document.document import Cell, Cells, Chart, DisplayTable, Exhibit, estimate
 from fairgap.document.exhibits.gaps import CLEAR_OF_PARITY, interval_exhibit
-from fairgap.document.exhibits.shared import drawn, indexed, one, split
+from fairgap.document.exhibits.shared import Record, drawn, indexed, one, split
 from fairgap.document.exhibits.wording import gap_scale, group_name
 from fairgap.measures.definitions import CONTRASTS, MEASURES
 from fairgap.measures.measure import Measure
@@ -44,6 +44,15 @@ _INDICES: dict[str, tuple[str, str, numbers.Form]] = {
         "The distance is how far apart the two groups' scores lie, over their whole range.",
         numbers.amount,
     ),
+}
+_SPREAD = {
+    "mean_share": "Average",
+    "sd_share": "Spread",
+    "lowest_share": "Lowest",
+    "lower_quartile": "Q1",
+    "median_share": "Median",
+    "upper_quartile": "Q3",
+    "highest_share": "Highest",
 }
 _WHOLE_INDICES = {
     "prejudice_index": "Mutual information of decision and group: {}, where 0 is none.",
@@ -208,7 +217,8 @@ def indices(attribute: AttributeView) -> Iterator[Exhibit]:
 
 
 def people(attribute: AttributeView) -> Iterator[Exhibit]:
-    records = attribute.of(attribute.result.people).to_dicts()
+    own = attribute.result.people.filter(attribute=attribute.name)
+    records = own.with_columns(pl.col("group").fill_null("not recorded")).to_dicts()
     shares = {
         "mean_share": "Their average share",
         "sd_share": "Its spread",
@@ -238,3 +248,23 @@ def people(attribute: AttributeView) -> Iterator[Exhibit]:
                 [capital(attribute.label), "People", "Rows", "Rows each", *shares.values()], rows
             ),
         )
+    if rows and shares:
+        yield _quartiles(attribute, records)
+
+
+def _quartiles(attribute: AttributeView, records: Sequence[Record]) -> Exhibit:
+    rows: list[Cells] = [
+        [
+            record["group"],
+            numbers.whole(record["decided"]),
+            *(numbers.percent(record[name]) for name in _SPREAD),
+        ]
+        for record in records
+    ]
+    return Exhibit(
+        f"quartiles:{attribute.name}",
+        f"Each person's share of favourable decisions, by {attribute.label}",
+        "A quarter of the people with a decision lie below Q1, and a quarter above Q3. A figure "
+        "that would be the share of only a few people is withheld.",
+        DisplayTable([capital(attribute.label), "People", *_SPREAD.values()], rows),
+    )

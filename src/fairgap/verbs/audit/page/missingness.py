@@ -11,7 +11,7 @@ from fairgap.core.findings import count
 from fairgap.core.words import listed
 from fairgap.document.charts.grids import dendrogram, heat_map, pattern_plot
 from fairgap.document.charts.intervals import Axis
-from fairgap.document.document import Cells, DisplayTable, Exhibit, estimate
+from fairgap.document.document import Cell, Cells, DisplayTable, Exhibit, estimate
 from fairgap.document.exhibits.blanks import blanks_by_column
 from fairgap.document.exhibits.gaps import interval_exhibit
 from fairgap.document.exhibits.shared import clearance, drawn, indexed, split
@@ -53,12 +53,22 @@ def subsets(attribute: AttributeView) -> Iterator[Exhibit]:
                 for name in ("all", "complete", "incomplete")
             },
             scale,
+            first={"With blanks": _incomplete_rows(attribute)},
             more={
                 "Deletion bias": {group: estimate(biases[group], scale.form) for group in biases}
             },
             weight=lambda group: clearance(biases.get(group, {})),
             always=attribute.cited,
         )
+
+
+def _incomplete_rows(attribute: AttributeView) -> dict[str, Cell]:
+    incomplete, cells = attribute.gaps(by=BLANKS, slice="incomplete"), {}
+    for group, gap in attribute.gaps().items():
+        if gap["n"]:
+            rows = incomplete.get(group, {}).get("n") or 0
+            cells[group] = Cell(numbers.whole(rows), numbers.percent(rows / gap["n"]))
+    return cells
 
 
 def exhibits(result: AuditResult, wording: Wording) -> Iterator[Exhibit]:

@@ -72,8 +72,9 @@ def people_table(data: Reading, attributes: Sequence[Attribute]) -> pl.DataFrame
         if attribute.groups is None:
             continue
         codes = attribute.groups.codes[data.row_cells.key]
-        for at, name in enumerate(attribute.main.names):
-            cells = np.flatnonzero(codes == at)
+        unknown = [(-1, None)] if (codes < 0).any() else []
+        for code, name in [*enumerate(attribute.main.names), *unknown]:
+            cells = np.flatnonzero(codes == code)
             clusters, counts, outcomes = tally.cluster[cells], tally.rows[cells], decision[cells]
             rows, decided, favoured = (
                 np.bincount(clusters, counts * each)
@@ -89,7 +90,14 @@ def people_table(data: Reading, attributes: Sequence[Attribute]) -> pl.DataFrame
                 most_rows=round(rows.max(initial=0)),
                 mean_share=shares.mean(),
                 sd_share=shares.std(),
+                decided=len(shares),
+                at_lowest=shares.eq_missing(shares.min()).sum(),
+                at_highest=shares.eq_missing(shares.max()).sum(),
+                lowest_share=shares.min(),
+                lower_quartile=shares.quantile(0.25, "linear"),
                 median_share=shares.median(),
+                upper_quartile=shares.quantile(0.75, "linear"),
+                highest_share=shares.max(),
                 never=(shares == 0).mean(),
                 always=(shares == 1).mean(),
             )
