@@ -1319,8 +1319,8 @@ def compare(
     ignore
         Columns that are neither features nor controls. Also a list.
     treatments
-        Some of listwise, drop_columns, simple, mode, indicator, chained, boosted, native and
-        weighted. The default leaves out mode, boosted and weighted. Also a list.
+        Some of listwise, drop_columns, simple, mode, indicator, chained, boosted, native, weighted
+        and sampled. The default leaves out mode, boosted, weighted and sampled. Also a list.
     models
         Some of tree, forest, logistic, boosting and fair. The default leaves out forest and fair.
         Also a list.

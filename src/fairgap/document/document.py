@@ -66,6 +66,8 @@ class DisplayTable:
     caption: str = ""
     # What the cells' intervals allow for, if it is more than chance at the document's confidence.
     interval: str = ""
+    # Whether one screen shows all of it, because some rows are headings of others.
+    whole: bool = False
 
     def cells(self, most: int | None = None) -> list[list[Cell]]:
         return [[as_cell(value) for value in row] for row in self.rows[:most]]

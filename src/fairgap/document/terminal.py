@@ -137,20 +137,24 @@ def _lines(
 
 
 def _exhibit(document: Document, exhibit: Exhibit, width: int, full: bool = True) -> RenderableType:
-    table, most = exhibit.table, MOST_ROWS if full else SCREEN_ROWS
-    rows = table.cells(most) if full else _narrowed(table, _cited_first(document, table), width)
-    grid = _grid(table, rows, flat=_width(table, rows) <= width)
+    table = exhibit.table
+    if full or table.whole:
+        rows = table.cells(MOST_ROWS)
+    else:
+        rows = _narrowed(table, _cited_first(document, table), width)
+    blocks = _column_blocks(table, rows, width) if table.whole else [(table, rows)]
+    grids = [_grid(*block, flat=_width(*block) <= width) for block in blocks]
     interval = document.interval_of(replace(table, rows=rows))
     under = [f"In brackets: the {interval}." if interval else "", table.caption]
     if document.interval_of(table) and not interval:
         under.append("--full adds the ranges.")
-    if len(table.rows) > most:
-        under.append(f"{count(len(table.rows) - most, 'more row')} not shown.")
+    if hidden := len(table.rows) - len(rows):
+        under.append(f"{count(hidden, 'more row')} not shown.")
     guide, notes = (exhibit.guide, exhibit.notes) if full else ("", ())
     return Group(
         plain(exhibit.title, "bold"),
         *_prose(guide),
-        grid,
+        *grids,
         *_prose(" ".join(filter(None, [*under, *notes])), style="dim"),
     )
 
@@ -177,6 +181,24 @@ def _narrowed(table: DisplayTable, rows: list[list[Cell]], width: int) -> list[l
             if row[column].limits:
                 row[column] = Cell(row[column].text)
     return rows
+
+
+def _column_blocks(
+    table: DisplayTable, rows: list[list[Cell]], width: int
+) -> list[tuple[DisplayTable, list[list[Cell]]]]:
+    """The columns that fit, and under them the others with the labels again. No figure folds."""
+
+    def block(figures: Sequence[int]) -> tuple[DisplayTable, list[list[Cell]]]:
+        columns = [*range(table.labels), *figures]
+        header = [table.header[column] for column in columns]
+        return replace(table, header=header), [[row[column] for column in columns] for row in rows]
+
+    runs: list[list[int]] = [[]]
+    for column in range(table.labels, len(table.header)):
+        if runs[-1] and _width(*block([*runs[-1], column])) > width:
+            runs.append([])
+        runs[-1].append(column)
+    return list(map(block, runs))
 
 
 def _width(table: DisplayTable, rows: list[list[Cell]]) -> int:

@@ -8,12 +8,13 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from fairgap.core.records import tidy
-from fairgap.measures.comparison import Comparison
+from fairgap.core.records import texts, tidy
+from fairgap.measures.comparison import Comparison, gap_frame
 from fairgap.measures.definitions import MEASURES
 from fairgap.measures.intervals import rate_intervals
+from fairgap.measures.membership import Membership
 from fairgap.measures.rates import estimate_rates
-from fairgap.measures.tally import Tally, known_membership
+from fairgap.measures.tally import SUBSETS, Tally, known_membership
 from fairgap.verbs.compare.grid import Grid, GridCell, Record, Run, differences, standings
 from fairgap.verbs.compare.inspection import rank_features
 from fairgap.verbs.compare.plan import LISTWISE
@@ -36,7 +37,8 @@ def build_frames(grid: Grid) -> dict[str, pl.DataFrame]:
         "stress": _stress(grid),
         "tuned": _tuned(grid),
     }
-    return {name: tidy(rows, SCHEMAS[name]) for name, rows in records.items()}
+    frames = {name: tidy(rows, SCHEMAS[name]) for name, rows in records.items()}
+    return frames | {"recorded": _recorded(grid)}
 
 
 def group_comparisons(grid: Grid, target: str) -> Iterator[Comparison]:
@@ -53,13 +55,27 @@ def _by_subset(grid: Grid, measure: Any) -> Iterator[Record]:
             yield from (keys | record for record in measure(scores))
 
 
+def _recorded(grid: Grid) -> pl.DataFrame:
+    data = grid.data
+    cluster = data.cluster if data.is_clustered else None
+    tally = Tally.of_rows(truth=data.truth, complete=data.complete, cluster=cluster)
+    comparisons = [
+        Membership.known(groups, tally).compare(MEASURES["base_rate"], grid.plan.confidence, subset)
+        for groups in data.groups
+        for subset in SUBSETS
+        if data.in_subset(subset).any()
+    ]
+    gaps = gap_frame(comparisons, SCHEMAS["recorded"] | texts("contrast"))
+    return gaps.filter(contrast="difference").drop("contrast")
+
+
 def _unserved(grid: Grid) -> Iterator[Record]:
     """No split is involved: these are shares of the whole table."""
     data = grid.data
     if LISTWISE not in grid.plan.treatments:
         return
-    clustered = data.cluster.max() + 1 < len(data.cluster)
-    tally = Tally.of_rows(decision=~data.complete, cluster=data.cluster if clustered else None)
+    cluster = data.cluster if data.is_clustered else None
+    tally = Tally.of_rows(decision=~data.complete, cluster=cluster)
     everyone: Any = (None, [None], np.zeros(len(data.truth), int))
     for attribute, names, codes in [
         everyone,

@@ -14,7 +14,7 @@ from fairgap.measures.tally import SUBSETS
 from fairgap.verbs.compare.plan import LISTWISE, Plan
 from fairgap.verbs.compare.rows import StudyRows
 from fairgap.verbs.compare.scores import CellScores, Counts, RepeatedSplits
-from fairgap.verbs.compare.treatments import WEIGHTED, keeps_complete_rows
+from fairgap.verbs.compare.treatments import REBALANCING, keeps_complete_rows
 from fairgap.verbs.compare.trial import Scenario, Trial
 
 Record = dict[str, Any]
@@ -107,7 +107,7 @@ def _runs_with_sources(plan: Plan) -> Iterator[tuple[Run, Run]]:
         cell = GridCell(treatment.name, model.name, encoding)
         for subset in plan.subsets:
             run = Run(cell, subset)
-            if treatment.name == WEIGHTED and subset != "all":
+            if treatment.name in REBALANCING and subset != "all":
                 continue
             if subset == "complete" and keeps_complete_rows(treatment):
                 yield run, Run(cell._replace(treatment=LISTWISE.name))

@@ -20,13 +20,16 @@ from fairgap.verbs.compare.treatments import EncodedColumn, TreatedFeatures, is_
 FeatureScores = dict[str, list[float]]
 
 TREE_DEPTH = 3
+_RANKING_TREES = 50
 # A smaller node would describe individuals.
 _FEWEST_ROWS_SHOWN = 10
 
 
-def measure_features(train: StudyRows, seed: int, *, skip_blanks: bool = False) -> FeatureScores:
+def measure_features(
+    train: StudyRows, seed: int, *, skip_blanks: bool = False, ranker: str = "boosting"
+) -> FeatureScores:
     """Judge each column on the training rows alone."""
-    importance = _importance(train, seed)
+    importance = _importance(train, Choice(ranker), seed)
     groups = train.groups[0]
     in_reference = groups.codes == groups.reference
     in_rest = (groups.codes >= 0) & ~in_reference
@@ -67,8 +70,8 @@ def most_predictive(data: StudyRows, number: int) -> tuple[str, ...]:
     return tuple(name for name in data.features.columns if name in chosen)
 
 
-def _importance(train: StudyRows, seed: int) -> dict[str, float]:
-    """Permutation importance under boosting, on a quarter of the training rows held out."""
+def _importance(train: StudyRows, choice: Choice, seed: int) -> dict[str, float]:
+    """Permutation importance on a quarter of the training rows held out."""
     held = next(inner_folds(train, 4, seed))
     inside, outside = train.filter(~held), train.filter(held)
     if not can_train(inside.truth):
@@ -76,8 +79,7 @@ def _importance(train: StudyRows, seed: int) -> dict[str, float]:
     names = {name: name for name in train.features.columns}
     untreated = TreatedFeatures(inside.features, outside.features, names)
     fold = Fold.of(inside, outside, untreated, "integer", "all", "all", "all")
-    choice = Choice("boosting")
-    model = fold.fit(choice, seed, {})
+    model = fold.fit(choice, seed, {"n_estimators": _RANKING_TREES})
     used = [name for name, share in fold.impurity(model).items() if share]
     return fold.permutation(choice, model, used, np.random.default_rng([seed, 4]))
 
@@ -92,6 +94,8 @@ class Inspection:
     skip_blanks: bool
     # Sets of columns that are left out together.
     together: tuple[tuple[str, ...], ...] = ()
+    # The model whose importances rank the columns for the selector.
+    ranker: str = "boosting"
 
     def run(
         self,
@@ -110,7 +114,7 @@ class Inspection:
 
         names, left_out = fold.columns, set(self.passed_over)
         tried = [name for name in names if name not in left_out]
-        merits = measure_features(train, seed, skip_blanks=self.skip_blanks)
+        merits = measure_features(train, seed, skip_blanks=self.skip_blanks, ranker=self.ranker)
         kept = rank_features(merits)[: self.select]
         dropped = {" + ".join(some): some for some in (*self.together, *zip(tried))}
         return {

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from importlib import import_module
 from typing import Any
 
 import numpy as np
 import polars as pl
-from lightgbm import LGBMClassifier
 from sklearn.base import clone
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.linear_model import LogisticRegression
@@ -27,6 +27,7 @@ from fairgap.table.arrays import as_columns, as_series
 from fairgap.verbs.compare.rows import StudyRows
 
 MODELS = ("tree", "forest", "logistic", "boosting", "fair")
+_NEED_LIGHTGBM = ("boosting", "fair", "boosted")
 # More rows for each tree cost more than their share of time, and add little to the forest's vote.
 ROWS_PER_TREE = 20_000
 FAIR_GOAL = Goal("demographic_parity", bound=0.05, confidence=0.9)
@@ -91,6 +92,19 @@ def _choice(item: Any, builtin: Sequence[str], flag: str, method: str) -> Choice
     return Choice(str(name), estimator)
 
 
+def check_lightgbm(choices: Iterable[Choice]) -> None:
+    """Refuse before the first task, if a choice needs LightGBM and it cannot load."""
+    if needing := [choice.name for choice in choices if choice.name in _NEED_LIGHTGBM]:
+        try:
+            import_module("lightgbm")
+        except (ImportError, OSError) as error:
+            raise InputError(
+                f"{needing[0]!r} needs LightGBM, which cannot load ({error}). Install OpenMP "
+                "(libgomp1 on Debian, libomp on macOS), or choose --models and --treatments "
+                "without it, such as --models tree,logistic."
+            ) from None
+
+
 class FairModel:
     """The rule that `FairClassifier` learns by default, without its report."""
 
@@ -142,6 +156,8 @@ def build_model(choice: Choice, rows: int, seed: int) -> Any:
     if choice.name == "logistic":
         return make_pipeline(StandardScaler(), LogisticRegression(max_iter=1_000))
     if choice.name == "boosting":
+        from lightgbm import LGBMClassifier
+
         return LGBMClassifier(
             # Half of LightGBM's rounds at twice its step: the ablation refits this many times.
             n_estimators=50,

@@ -26,8 +26,8 @@ class StudyOptions(Options):
     """Study."""
 
     treatments: Any = listed(
-        "Some of listwise, drop_columns, simple, mode, indicator, chained, boosted, native and "
-        "weighted. The default leaves out mode, boosted and weighted."
+        "Some of listwise, drop_columns, simple, mode, indicator, chained, boosted, native, "
+        "weighted and sampled. The default leaves out mode, boosted, weighted and sampled."
     )
     models: Any = listed(
         "Some of tree, forest, logistic, boosting and fair. The default leaves out forest and fair."

@@ -35,6 +35,7 @@ from fairgap.document.exhibits.wording import Scale, Wording, gap_scale
 from fairgap.measures.definitions import MEASURES
 from fairgap.verbs.compare.grid import GridCell, cell_of
 from fairgap.verbs.compare.result import CompareResult
+from fairgap.verbs.compare.thesis import thesis_tables
 
 _SIDES = {"train": "training", "test": "test", "both": "training and test"}
 _KINDS = {"permutation": "Quality lost when shuffled", "impurity": "Share of impurity"}
@@ -64,6 +65,7 @@ def describe(result: CompareResult) -> Document:
         summary=summarise(result, examined, "What works best, and who fares worse?"),
         confidence=design.confidence,
         sections=sections(
+            ("thesis", "As in Fricke (2020)", "", thesis_tables(result)),
             ("cells", "Accuracy against fairness", "", _cells(result)),
             ("people", "Who is affected", "", _people(result)),
             ("columns", "Why the models decide as they do", "", _columns(result)),

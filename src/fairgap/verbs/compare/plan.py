@@ -12,12 +12,12 @@ from fairgap.measures.tally import SUBSETS
 from fairgap.missingness.amputation import MECHANISMS
 from fairgap.table.table import Table
 from fairgap.verbs.compare.inspection import Inspection, most_predictive
-from fairgap.verbs.compare.models import MODELS, Choice, read_choices
+from fairgap.verbs.compare.models import MODELS, Choice, check_lightgbm, read_choices
 from fairgap.verbs.compare.options import CompareOptions, StudyOptions
 from fairgap.verbs.compare.rows import Splitter, StudyRows, share_for_testing
 from fairgap.verbs.compare.treatments import (
     ENCODINGS,
-    LEARN_FROM_COMPLETE,
+    REBALANCING,
     TREATMENTS,
     default_encoding,
     keeps_complete_rows,
@@ -58,7 +58,8 @@ PROTOCOLS = {
         models="tree,forest",
         encode="integer",
         tune=100,
-        inspect=("simple", "forest"),
+        # What the thesis calls the mean is the mode, for numbers too (its section 4.3).
+        inspect=("mode", "forest"),
         tuning_share=0.25,
         draws_on_codes=True,
         skips_blanks=True,
@@ -107,7 +108,7 @@ class Plan:
                 yield replace(trial, scenario=scenario)
 
     def _trained_subsets(self, treatment: Choice) -> tuple[str, ...]:
-        if treatment.name in LEARN_FROM_COMPLETE:
+        if treatment.name in (LISTWISE.name, *REBALANCING):
             return ("all",)
         shared = "complete" if keeps_complete_rows(treatment) else None
         return tuple(subset for subset in self.subsets if subset != shared)
@@ -121,6 +122,7 @@ def make_plan(data: StudyRows, table: Table, options: CompareOptions) -> Plan:
     asked = replace(options.study, **defaults | options.study.given())
     treatments = read_choices(asked.treatments, TREATMENTS, "--treatments", "transform")
     models = read_choices(asked.models, MODELS, "--models", "predict")
+    check_lightgbm((*models, *treatments))
     encodings = _some_of(asked.encode, ENCODINGS, "--encode") or (default_encoding(data.features),)
     subsets = ("all", *(_some_of(asked.subsets, SUBSETS, "--subsets") or SUBSETS))
     reserve = protocol.tuning_share if asked.tune else 0.0
@@ -134,7 +136,7 @@ def make_plan(data: StudyRows, table: Table, options: CompareOptions) -> Plan:
         asked.splits,
         asked.tune or 0,
         protocol,
-        _inspections(data, table, asked, inspected, encodings[0]),
+        _inspections(data, table, asked, inspected, encodings[0], models),
         options.chance.confidence,
         _scenarios(data, table, asked),
     )
@@ -173,7 +175,7 @@ def _inspected(
         texts = [":".join(protocol.inspect or ())]
     if not texts:
         custom = [choice.name for choice in treatments if choice.estimator is not None]
-        ranked = [*_TREATMENTS_TO_INSPECT, *custom, "drop_columns", "weighted", "listwise"]
+        ranked = [*_TREATMENTS_TO_INSPECT, *custom, "drop_columns", *REBALANCING, "listwise"]
         model = next(name for name in (*_MODELS_TO_INSPECT, *model_names) if name in model_names)
         if model not in ("boosting", "tree", "forest", "fair"):
             ranked.append(ranked.pop(ranked.index("native")))
@@ -195,6 +197,7 @@ def _inspections(
     asked: StudyOptions,
     cells: Sequence[tuple[str, str]],
     encoding: str,
+    models: Sequence[Choice],
 ) -> dict[str, Inspection]:
     width, select = data.features.width, asked.select
     together = tuple(_features(data, table, names, "--drop") for names in as_list(asked.drop))
@@ -217,6 +220,8 @@ def _inspections(
             select or (width + 1) // 2,
             skip_blanks=PROTOCOLS[asked.preset].skips_blanks,
             together=together,
+            # A study without boosting must run where LightGBM cannot load.
+            ranker="boosting" if Choice("boosting") in models else "forest",
         )
         for treatment, _ in cells
     }

@@ -26,6 +26,7 @@ SCHEMAS: dict[str, dict[str, Any]] = {
     | _WHO
     | booleans("unbeaten", "within_noise", "chosen"),
     "results": _CELL | texts("trained_on", "subset", "metric") | _WHO | _INTERVAL,
+    "recorded": _WHO | texts("reference", "subset") | counts("n", "reference_n") | _INTERVAL,
     "confusion": _CELL | texts("trained_on", "subset", "truth", "predicted") | _INTERVAL,
     "differences": texts("treatment", "baseline", "model", "encoding", "subset", "metric")
     | _WHO
@@ -90,6 +91,9 @@ class CompareResult(Report):
         is beaten, but by no more than chance explains. The report is about the `chosen` one.
     results
         Accuracy, MCC and every disparity. `base_rate` is the data's own.
+    recorded
+        Each group's difference from its reference in the share of favourable outcomes that the
+        table records. It counts every row of the `subset`, and not only the test rows.
     confusion
         The share of each `truth` that gets each prediction: "favorable" or "unfavorable".
     differences
@@ -126,6 +130,7 @@ class CompareResult(Report):
     design: StudyLayout
     cells: pl.DataFrame
     results: pl.DataFrame
+    recorded: pl.DataFrame
     confusion: pl.DataFrame
     differences: pl.DataFrame
     unserved: pl.DataFrame
@@ -146,7 +151,12 @@ class CompareResult(Report):
         """A node's parent and sibling would give a small one away."""
         is_small = (pl.col("rows") < withheld.least).any().over("parent")
         tree = self.tree.with_columns(withhold("favorable_share", is_small))
-        shown = replace(super()._without(withheld), tree=tree)
+        shown = super()._without(withheld)
+        # So would all rows and one subset give away a few in the other, whom no split may test.
+        is_few = pl.any_horizontal(pl.col("n", "reference_n").is_between(1, withheld.least - 1))
+        hides = is_few.any().over("attribute", "group") & (pl.col("subset") != "all")
+        recorded = shown.recorded.with_columns(withhold(name, hides) for name in _INTERVAL)
+        shown = replace(shown, tree=tree, recorded=recorded)
         if not any(map(is_withheld, shown.cells["gap"])):
             return shown
         # The recommendation, and the step toward fairer cells, quote their gaps.

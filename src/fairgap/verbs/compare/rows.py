@@ -41,6 +41,10 @@ class StudyRows:
     def references(self) -> dict[str, str]:
         return {groups.attribute: groups.names[groups.reference] for groups in self.groups}
 
+    @property
+    def is_clustered(self) -> bool:
+        return bool(self.cluster.max() + 1 < len(self.cluster))
+
     @cached_property
     def complete(self) -> np.ndarray:
         return reduce(and_, (column.is_not_null() for column in self.features)).to_numpy()

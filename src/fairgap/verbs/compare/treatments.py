@@ -21,8 +21,10 @@ from fairgap.table.formats.frames import to_polars
 from fairgap.verbs.compare.models import Choice
 from fairgap.verbs.compare.rows import StudyRows
 
-WEIGHTED = "weighted"
-TREATMENTS = (*builtin.TREATMENTS, "mode", WEIGHTED)
+WEIGHTED, SAMPLED = "weighted", "sampled"
+TREATMENTS = (*builtin.TREATMENTS, "mode", WEIGHTED, SAMPLED)
+# These set complete rows against incomplete ones, which means nothing within one subset.
+REBALANCING = (WEIGHTED, SAMPLED)
 LEARN_FROM_COMPLETE = ("listwise", WEIGHTED)
 # A rarer kind of complete row would count for too many others.
 _LEAST_PROBABILITY = 0.02
@@ -45,7 +47,7 @@ class TreatedFeatures:
 
 def keeps_complete_rows(choice: Choice) -> bool:
     """Whether complete rows come out as they went in, so that one model of them serves all."""
-    return choice.estimator is None and choice.name not in ("drop_columns", WEIGHTED)
+    return choice.estimator is None and choice.name not in ("drop_columns", *REBALANCING)
 
 
 def treat(
@@ -57,13 +59,13 @@ def treat(
     that a user's own transformer expects.
     """
     frames = train.features, test
+    name = {"mode": "simple", WEIGHTED: "simple", SAMPLED: "chained"}.get(choice.name, choice.name)
     if choice.estimator is not None:
         frames = _adapted(choice.name, choice.fresh(seed), train, test, pandas)
-    elif choice.name == "chained" and on_codes:
+    elif name == "chained" and on_codes:
         gaussian = _builtin("chained", seed, point_estimate=False, matching=False)
         frames = _adapted(choice.name, gaussian, train, test, pandas=False, on_codes=True)
-    elif choice.name not in ("listwise", "native"):
-        name = "simple" if choice.name in ("mode", WEIGHTED) else choice.name
+    elif name not in ("listwise", "native"):
         fitted = _builtin(name, seed, **({"numbers": "mode"} if choice.name == "mode" else {}))
         first, second = (pl.DataFrame([_as_labels(column) for column in f]) for f in frames)
         frames = fitted.fit_transform(first), fitted.transform(second)
@@ -93,6 +95,17 @@ def completeness_weights(train: StudyRows) -> np.ndarray:
     inputs = np.column_stack([matrix, train.truth])
     chances = model.fit(inputs, train.complete).predict_proba(inputs)[:, 1]
     return train.complete.mean() / np.maximum(chances, _LEAST_PROBABILITY)
+
+
+def preferring_incomplete(train: StudyRows, seed: int) -> np.ndarray:
+    """A sample of every incomplete row and half of the complete ones (after Fricke 2020).
+
+    No row is drawn twice, since tuning would then score a model on rows that it has seen.
+    """
+    kept, complete = np.ones(len(train.truth), bool), np.flatnonzero(train.complete)
+    if len(complete) < len(kept):
+        kept[np.random.default_rng([seed, 7]).permutation(complete)[: len(complete) // 2]] = False
+    return kept
 
 
 def _builtin(name: str, seed: int, **options: Any) -> Any:

@@ -16,9 +16,11 @@ from fairgap.verbs.compare.models import Choice, takes_blanks
 from fairgap.verbs.compare.rows import Splitter, StudyRows, can_train
 from fairgap.verbs.compare.treatments import (
     LEARN_FROM_COMPLETE,
+    SAMPLED,
     WEIGHTED,
     TreatedFeatures,
     completeness_weights,
+    preferring_incomplete,
     treat,
 )
 from fairgap.verbs.compare.tuning import Parameters, best, candidates, score_candidates
@@ -113,14 +115,18 @@ class Trial:
     ) -> Iterator[dict[str, Any]]:
         trained = "complete" if self.treatment.name in LEARN_FROM_COMPLETE else subset
         serving = trained if self.treatment.name == "listwise" else subset
+        taught = train
+        if self.treatment.name == SAMPLED:
+            kept = preferring_incomplete(train, self._seed)
+            taught, treated = train.filter(kept), replace(treated, train=treated.train.filter(kept))
         if not treated.origins:
             yield from [{"skipped": "No column is left."}] * len(self.models)
-        elif not can_train(train.truth[train.in_subset(trained)]):
+        elif not can_train(taught.truth[taught.in_subset(trained)]):
             yield from [{"skipped": TOO_SMALL}] * len(self.models)
         else:
             if self.treatment.name == WEIGHTED:
-                train = replace(train, weight=completeness_weights(train))
-            fold = Fold.of(train, test, treated, encoding, trained, serving, subset)
+                taught = train = replace(train, weight=completeness_weights(train))
+            fold = Fold.of(taught, test, treated, encoding, trained, serving, subset)
             inspection = self.inspection if subset == "all" else None
             if inspection and inspection.encoding != encoding:
                 inspection = None
