@@ -54,6 +54,22 @@ def test_a_feature_that_alone_reverses_a_refusal_is_named(model, applicants):
     assert reverses.sum() > 200 and named(model, people)[reverses].mean() >= 0.95
 
 
+def test_a_value_that_helps_the_person_is_no_reason():
+    random = np.random.default_rng(0)
+    owner, long = random.random((2, 3000)) < [[0.7], [0.3]]
+    chance = np.where(owner, np.where(long, 0.1, 0.95), np.where(long, 0.35, 0.05))
+    X = pl.DataFrame({"home": np.where(owner, "own", "rent"), "term": np.where(long, 60, 12)})
+    model = FairClassifier().fit(X, random.random(3000) < chance)
+    assert model.reasons({"home": "own", "term": 60})["feature"].to_list() == ["term"]
+    assert model.reasons({"home": "rent", "term": 12})["feature"].to_list() == ["home"]
+    # Each value helps, given the other. The refusal must still be explained.
+    assert len(model.reasons({"home": "rent", "term": 60})) == 2
+    # Here a short term would do harm, and only the home is at fault.
+    chance = np.where(owner, np.where(long, 0.65, 0.95), np.where(long, 0.35, 0.05))
+    model = FairClassifier().fit(X, random.random(3000) < chance)
+    assert model.reasons({"home": "rent", "term": 60})["feature"].to_list() == ["home"]
+
+
 def test_reasons_do_not_depend_on_the_other_rows(lender):
     together = lender.reasons(NEW).filter(pl.col("row") < 30).drop("row")
     assert pl.concat(lender.reasons(NEW[row]) for row in range(30)).drop("row").equals(together)

@@ -16,6 +16,8 @@ _SAMPLE_CELLS, _FEWEST_SAMPLED, _MOST_SAMPLED = 10_000, 50, 400
 _CELLS_AT_ONCE = 400_000
 # A reason is negligible below this share of the person's largest, or below this weight.
 _LEAST_SHARE, _LEAST_WEIGHT = 0.05, 0.002
+# Behind another fault, a gain may fall below 0 by this share of the loss.
+_NOISE = 0.1
 _PROBE_TRIALS, _FEWEST_PROBES, _MOST_PROBES = 10_000, 16, 64
 # A value may do this many times as much for a person as it did for any probe.
 _SLACK = 1.5
@@ -101,6 +103,10 @@ class _Refusals:
             others = np.delete((weights > 1e-9) | reverses, score, axis=1).any(axis=1)
             cleared = self._correction_decided & others
             weights[cleared, score], reverses[cleared, score] = 0, False
+        # A value that costs the typical row may yet help this person, and is then no fault.
+        helps = ~reverses & (self._gains[0] < -_NOISE * self._losses[0])
+        has_other = ((weights > _LEAST_WEIGHT) & ~helps | reverses).any(axis=1, keepdims=True)
+        weights[helps & has_other] = 0
         largest = weights.max(axis=1, keepdims=True)
         least = np.maximum(_LEAST_SHARE * largest, np.clip(largest, 1e-9, _LEAST_WEIGHT))
         cited = reverses | (weights >= least)
