@@ -75,10 +75,13 @@ def test_a_frozen_model_is_kept_and_a_fitted_one_gets_a_warning(theirs):
         scores(estimator=LogisticRegression(), prefit=True)
 
 
-def test_a_prefit_rule_saves_as_data_and_then_takes_the_score(on_frames, tmp_path):
-    model, X = on_frames
-    model.save(tmp_path / "rule")
+def test_a_rule_on_a_column_of_scores_saves_and_decides_as_the_prefit_one(
+    on_frames, applicants, tmp_path
+):
+    (model, X), (_, y, z) = on_frames, applicants
     scored = X.assign(score=model.estimator.predict_proba(X)[:, 1])
+    rule = FairClassifier(score_column="score", favorable="accepted", **QUICK)
+    rule.fit(scored[500:], y[500:], sensitive_features=z[500:]).save(tmp_path / "rule")
     loaded = fairgap.load(tmp_path / "rule")
     assert np.array_equal(loaded.decision_function(scored), model.decision_function(X))
     # The second class is 'refused', so their score is a risk.

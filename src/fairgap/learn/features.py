@@ -46,6 +46,8 @@ class Spread:
     lowest: float
     highest: float
     far_share: float
+    # Training's least and greatest values, rounded outwards so as to be nobody's own.
+    extent: tuple[float, ...] = ()
 
     @classmethod
     def of(cls, values: np.ndarray) -> "Spread":
@@ -55,7 +57,10 @@ class Spread:
         reach = _FAR_RANGES * (high - low or float(np.ptp(values)))
         far = int(np.sum((values < low - reach) | (values > high + reach)))
         shares = (values.searchsorted(cuts, "right") / len(values)).tolist()
-        return cls(tuple(cuts), tuple(shares), low - reach, high + reach, (far + 1) / len(values))
+        fractions, powers = np.frexp(values[[0, -1]])
+        extent = np.ldexp([np.floor(4 * fractions[0]), np.ceil(4 * fractions[1])], powers - 2)
+        limits = low - reach, high + reach, (far + 1) / len(values)
+        return cls(tuple(cuts), tuple(shares), *limits, tuple(extent.tolist()))
 
 
 @dataclass(frozen=True)

@@ -246,7 +246,9 @@ def fit_joint(checker: RuleChecker, learner: Any, group_learner: Any) -> Frontie
     goal, moved_rate = checker.goal, None
     rule, search, chances = _prepare(checker, learner, group_learner)
     points, chosen, smallest = _choose(search, checker)
-    if goal.rate is not None and points[chosen][1].bound > goal.bound:
+    # The rate that was asked for is not given up for a margin alone.
+    is_broken = points[chosen][1].bound > goal.bound and not points[0][1].inside(goal.bound).all()
+    if goal.rate is not None and is_broken:
         moved_rate, point = _nearest_rate(search, checker, goal.rate, points[chosen])
         if moved_rate is not None:
             search = search.at_rate(moved_rate)

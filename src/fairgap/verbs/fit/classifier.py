@@ -17,20 +17,25 @@ from sklearn.utils import _safe_indexing
 from sklearn.utils.validation import check_is_fitted
 
 from fairgap.analysis.learning import hold_arrays, read_seed
+from fairgap.analysis.withholding.options import MIN_CELL
 from fairgap.core.arguments import ColumnLike, Estimator, Label, TableLike
 from fairgap.core.errors import InputError, preview
 from fairgap.core.findings import Finding, caution
 from fairgap.core.options import as_keywords
 from fairgap.core.threads import one_thread
 from fairgap.learn.features import Features
+from fairgap.learn.models import ScoreCalibration
 from fairgap.table.arrays import check_aligned, one_column
+from fairgap.table.columns.labels import label_key
 from fairgap.table.doubts.factors import alerts
 from fairgap.table.doubts.look import Look, Purpose
 from fairgap.table.outcomes import Outcome, read_outcome
 from fairgap.table.source import open_table
 from fairgap.verbs.fit import findings, inputs
 from fairgap.verbs.fit.fitting import Examples, fit_fair, fit_unconstrained
+from fairgap.verbs.fit.labels import as_values
 from fairgap.verbs.fit.options import DEFAULT_BOUND, FitOptions
+from fairgap.verbs.fit.own_model import RowForm, check_direction
 from fairgap.verbs.fit.predict import Batch, BatchReader, group_codes, index_labels, reason_frame
 from fairgap.verbs.fit.result import FitResult
 
@@ -87,6 +92,7 @@ class FairClassifier(ClassifierMixin, BaseEstimator):
     prefit
         Keep the fitted `estimator` as it is, and learn only the fair rule on its score. It gets X
         as given, and must never have seen the rows given to `fit`. A `FrozenEstimator` implies it.
+        It is tested for any directions, and refused if it breaks one.
     score_column
         A column of X that holds your own model's score. Only the fair rule on it is learnt.
     group_estimator
@@ -105,6 +111,8 @@ class FairClassifier(ClassifierMixin, BaseEstimator):
         labels equal opportunity needs it, and otherwise it is the later one in sorted order.
     random_state
         Seeds the folds and the models.
+    min_cell
+        Reports withhold the outcomes of fewer people than this. 1 shows everything.
 
     Attributes
     ----------
@@ -118,6 +126,9 @@ class FairClassifier(ClassifierMixin, BaseEstimator):
 
     # None only for a model file that holds no report. The Any spares every other user a check.
     result_: FitResult | Any
+    # Whether the labels are a file's text, which the command writes and Python reads as values.
+    _has_file_labels = False
+    _form: RowForm | None = None
 
     def __init__(
         self,
@@ -149,6 +160,7 @@ class FairClassifier(ClassifierMixin, BaseEstimator):
         prefit: bool = False,
         score_column: str | None = None,
         penalty: float | None = None,
+        min_cell: int = MIN_CELL,
     ) -> None:
         self.constraint = constraint
         self.bound = bound
@@ -170,6 +182,7 @@ class FairClassifier(ClassifierMixin, BaseEstimator):
         self.prefit = prefit
         self.score_column = score_column
         self.penalty = penalty
+        self.min_cell = min_cell
 
     def fit(
         self,
@@ -215,6 +228,8 @@ class FairClassifier(ClassifierMixin, BaseEstimator):
                 others["score"] = pl.Series("score", scorer(X))
             groups = inputs.sensitive_columns(sensitive_features)
             rows, dropped = hold_arrays(cells, groups, others, self.score_column)
+            if self.group_input == "true":
+                dropped = tuple(f for f in dropped if f.code != "sensitive_feature_dropped")
             given = X if scorer else self._given(X, list(rows.roles.features))
             given = None if given is None else _safe_indexing(given, used)
             roles = replace(rows.roles.options, favorable=outcome.favorable)
@@ -222,7 +237,9 @@ class FairClassifier(ClassifierMixin, BaseEstimator):
             purpose = Purpose("fit", options.given())
             notes += tuple(alerts(Look.at(rows.table, rows.roles, purpose)))
             notes += tuple(findings.odd_values(rows))
-            self._learn(Examples(rows, options, outcome, classes, favorable, notes, given, scorer))
+            examples = Examples(rows, options, outcome, classes, favorable, notes, given, scorer)
+            _check_directions(examples, cells.columns)
+            self._learn(examples)
         except InputError as error:
             error.args = (as_keywords(str(error), self.get_params(deep=False)),)
             raise
@@ -237,7 +254,8 @@ class FairClassifier(ClassifierMixin, BaseEstimator):
         X
             Rows as in `fit`, or one person as a dict, for whom the answer is an array of one.
         sensitive_features
-            The true groups, which are ignored unless `group_input='true'`.
+            The true groups, which are ignored unless `group_input='true'`. By default they are
+            then the columns of X that have the names of training's groups.
         """
         score = self._apply(X, sensitive_features)[1]
         return self.classes_[self._predictor.class_of(score)]
@@ -304,7 +322,7 @@ class FairClassifier(ClassifierMixin, BaseEstimator):
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model to `path` as data only, for `fairgap.load` and `fairgap predict`.
 
-        Of a `prefit` model only the fair rule is saved, which then takes a column of scores.
+        A model that holds your own estimator, `prefit` or not, is refused.
         """
         from fairgap.verbs.fit.model_file import save
 
@@ -320,7 +338,11 @@ class FairClassifier(ClassifierMixin, BaseEstimator):
 
     @property
     def classes_(self) -> np.ndarray:
-        return self._predictor.classes
+        classes = self._predictor.classes
+        if not self._has_file_labels:
+            return classes
+        values = as_values(classes.tolist())
+        return classes if isinstance(values[0], str) else np.array(values)
 
     @property
     def bound_(self) -> float | None:
@@ -400,7 +422,8 @@ class FairClassifier(ClassifierMixin, BaseEstimator):
                 warned = ["Without sensitive_features, the model is unconstrained."]
         for text in warned:
             warnings.warn(text, stacklevel=3)
-        self.result_, self._predictor = result, predictor
+        self.result_, self._predictor, self._has_file_labels = result, predictor, False
+        self._form = None if examples.given is None else RowForm.of(examples.given)
 
     def _set_inputs(self, count: int, names: list[str] | None) -> None:
         self.n_features_in_ = count
@@ -460,8 +483,8 @@ class FairClassifier(ClassifierMixin, BaseEstimator):
             if trained or is_named:
                 warnings.warn(_UNNAMED if trained else _NAMED, stacklevel=4)
             cells = inputs.by_position(cells, trained, self.n_features_in_)
-        if predictor.typical_rows is not None and inputs.is_records(X):
-            X = inputs.in_form_of(cells, predictor.typical_rows)
+        if self._form:
+            X = self._form.rows(X, cells)
         if predictor.scorer:
             scores = predictor.scorer(X) if cells.height else np.empty(0)
             cells = cells.with_columns(pl.Series(predictor.schema.score, scores, pl.Float64))
@@ -478,7 +501,7 @@ class FairClassifier(ClassifierMixin, BaseEstimator):
         if names is None:
             return None
         if sensitive_features is None:
-            raise InputError("With group_input='true', pass sensitive_features to predict too.")
+            return self._groups_in(inputs.as_frame(X))
         if not isinstance(X, Mapping):
             check_aligned(X=X, sensitive_features=sensitive_features)
         elif np.ndim(sensitive_features) == 0:
@@ -488,3 +511,29 @@ class FairClassifier(ClassifierMixin, BaseEstimator):
         columns = pl.DataFrame(inputs.sensitive_columns(sensitive_features))
         check_aligned(X=range(rows), sensitive_features=columns)
         return group_codes(self._predictor, open_table(columns), list(columns))
+
+    def _groups_in(self, cells: pl.DataFrame) -> np.ndarray:
+        schema, keys = self._predictor.schema, set(map(label_key, cells.columns))
+        named = [sensitive.column for sensitive in schema.sensitive]
+        if not (named and (schema.rules or keys.issuperset(map(label_key, named)))):
+            columns = f", or keep {preview(named)} in X" if named else ""
+            raise InputError(
+                f"With group_input='true', pass sensitive_features to predict too{columns}."
+            )
+        # The groups alone are read, with training's markers and recoding.
+        predictor = replace(self._predictor, schema=replace(schema, features=()))
+        codes = BatchReader(predictor, open_table(cells), reads_groups=True).read(cells).codes
+        assert codes is not None
+        return codes
+
+
+def _check_directions(examples: Examples, columns: list[str]) -> None:
+    """Test a prefit model, since the fair rule keeps only the directions that it has."""
+    if not ((scorer := examples.scorer) and examples.directions):
+        return
+    matrix = examples.features.matrix
+    chances = ScoreCalibration.of(matrix[:, -1], examples.truth, examples.weight).chances
+    better = 1 if chances[-1] >= chances[0] else -1
+    for name, sign in examples.directions.items():
+        values, place = matrix[:, examples.schema.names.index(name)], columns.index(name)
+        check_direction(lambda X: better * scorer(X), examples.given, place, name, values, sign)

@@ -229,6 +229,10 @@ def _kept_model(evaluation: Evaluation) -> Iterator[Finding]:
     yield note("score_direction", text, score=score, higher_is_better=is_higher)
     if options.increasing or options.decreasing:
         text = "The fair rule keeps the directions that you asked for only if your model does too."
+        if evaluation.predictor.scorer:
+            text += " It did on a sample of these rows."
+        else:
+            text += " That cannot be tested on a column of scores."
         yield caution("directions_need_model", text, score=score)
 
 

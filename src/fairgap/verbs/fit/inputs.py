@@ -81,21 +81,6 @@ def as_frame(X: Any, prefix: str = "x") -> pl.DataFrame:
     return pl.DataFrame(as_columns(array, prefix))
 
 
-def in_form_of(cells: pl.DataFrame, example: Any) -> Any:
-    """`cells` in the form of `example`, which is how a user's model was given its rows."""
-    if not is_named(example):
-        return cells.select(f"x{place}" for place in range(np.shape(example)[1])).to_numpy()
-    example = nw.from_native(example, eager_only=True)
-    if absent := [name for name in example.columns if name not in cells.columns]:
-        raise InputError(f"X lacks {preview(absent)}, which your model was given.")
-    columns = {name: cells[name].to_numpy() for name in example.columns}
-    frame = nw.from_dict(columns, backend=example.implementation)
-    categories = [
-        name for name, kind in example.schema.items() if kind in (nw.Categorical, nw.Enum)
-    ]
-    return frame.with_columns(frame[name].cast(nw.Categorical) for name in categories).to_native()
-
-
 def read_labels(y: Any) -> tuple[np.ndarray, np.ndarray]:
     """The two classes, and each row's index among them."""
     if y is None:

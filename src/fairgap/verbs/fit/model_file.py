@@ -19,13 +19,14 @@ from fairgap.core.records import strict, tidy
 from fairgap.learn.features import Schema
 from fairgap.learn.predictor import Predictor
 from fairgap.table.destinations import check_output
-from fairgap.verbs.fit.archive import damaged, read_archive, write_archive
+from fairgap.verbs.fit.archive import FORMAT, damaged, read_archive, write_archive
 from fairgap.verbs.fit.classifier import FairClassifier
 from fairgap.verbs.fit.migration import FIRST_WITH_SUMMARY, migrate
 from fairgap.verbs.fit.page import describe
 from fairgap.verbs.fit.result import METRICS, MODELS, PLAIN_WORDS, FitResult
 from fairgap.verbs.fit.stored_rule import RulePacker, RuleUnpacker, Stored, require
 from fairgap.verbs.fit.summary import with_summary
+from fairgap.version import __version__
 
 _MODEL, _REPORT = "model.json", "report.json"
 _LABEL_TYPES: dict[str, Any] = {"text": str, "boolean": bool, "integer": int, "number": float}
@@ -49,23 +50,27 @@ def save(model: FairClassifier, path: str | os.PathLike[str]) -> None:
         "names": getattr(model, "feature_names_in_", None),
     }
     if predictor.scorer:
-        # The user's model stays behind, and its score becomes a column.
-        parameters |= {"estimator": None, "prefit": False, "score_column": predictor.schema.score}
-        inputs["count"] += 1
-        if inputs["names"] is not None:
-            inputs["names"] = [*inputs["names"], predictor.schema.score]
+        raise InputError(
+            "A model file holds data only, so it cannot hold your prefit model. Store the whole "
+            "with joblib.dump; or put your model's score in a column of X and fit with "
+            "score_column, which save accepts."
+        )
     if not all(isinstance(parameters[key], str | None) for key in ("estimator", "group_estimator")):
         raise InputError(
             "A model built on your own estimator cannot be saved as data only. Store it with "
             "joblib.dump, and load only files that you trust; or fit with estimator='boosting' or "
             "'logistic', which save accepts."
         )
+    for name in ("increasing", "decreasing"):
+        # A set has no order, and the same model must give the same bytes.
+        if isinstance(parameters[name], set | frozenset):
+            parameters[name] = sorted(parameters[name])
     if not isinstance(model.random_state, int | np.integer):
         parameters["random_state"] = None
     reading = strict(predictor.schema)
     document = {
         "parameters": parameters,
-        "labels": _pack_labels(predictor),
+        "labels": _pack_labels(predictor) | {"from_file": model._has_file_labels},
         "inputs": inputs,
         "schema": reading.pop("features"),
         "reading": reading,
@@ -77,7 +82,15 @@ def save(model: FairClassifier, path: str | os.PathLike[str]) -> None:
         source = os.path.basename(result.provenance.source)  # noqa: PTH119
         made = {"source": source, "settings": strict(result.provenance.settings)}
         members[_REPORT] = _json(result.to_dict() | made)
-    write_archive(members | packer.texts, path)
+    members |= packer.texts
+    try:
+        _unpack(dict(members), FORMAT, __version__)
+    except _UNSOUND as error:
+        raise InputError(
+            f"This model cannot be saved, as its file would not load ({error!r:.80}). Store it "
+            "with joblib.dump."
+        ) from None
+    write_archive(members, path)
 
 
 def load(path: str | os.PathLike[str]) -> FairClassifier:
@@ -112,6 +125,7 @@ def _unpack(texts: dict[str, str], file_format: int, version: str) -> FairClassi
     groups = _checked(tuple[str, ...], document["groups"])
     rule = RuleUnpacker(texts, schema.widths, groups).rule(document["rule"])
     model._predictor = Predictor(schema, rule, classes, labels["favorable"], groups)
+    model._has_file_labels = kind is str and _checked(bool, labels["from_file"])
     count, names = _checked(int, document["inputs"]["count"]), document["inputs"]["names"]
     require(names is None or len(set(_checked(tuple[str, ...], names))) == count, "bad inputs")
     model._set_inputs(count, names)
@@ -228,6 +242,8 @@ def _checked(hint: Any, value: Any, **made: Any) -> Any:
 
 def _pack_labels(predictor: Predictor) -> Stored:
     classes = [c.item() if isinstance(c, np.generic) else c for c in predictor.classes]
+    if {type(label) for label in classes} == {int, float}:
+        classes = list(map(float, classes))
     kind = next((name for name, kind in _LABEL_TYPES.items() if type(classes[0]) is kind), None)
     if kind is None or predictor.classes.dtype.kind in "mM":
         raise InputError("Only labels that are text, numbers or true/false can be saved. Recode y.")

@@ -26,6 +26,8 @@ from fairgap.table.table import Table
 _FAR, _SURE = 0.1, 4.0
 # How far the share of a number's values below one of training's quantiles must move.
 _FAR_QUANTILE = 0.25
+# So few far values are no drift, if training had some as far.
+_FEW_FAR = 3
 
 # Predicting is slower than reading, so Polars always holds a full queue of batches.
 _BATCH_CELLS = 1_600_000
@@ -130,6 +132,12 @@ class _FeatureDrift:
             self._below += np.array([(present <= cut).sum() for cut in spread.cuts], int)
             far = present.filter(~present.is_between(spread.lowest, spread.highest))
             self._note("far", self.feature.as_text(far))
+            unseen = (
+                far.filter(~far.is_between(spread.extent[0], spread.extent[-1]))
+                if spread.extent
+                else far
+            )
+            self._note("unseen", self.feature.as_text(unseen))
 
     def findings(self, is_score: bool) -> Iterator[Finding]:
         name, feature, rows, blank = self.name, self.feature, self._rows, self._blank
@@ -166,7 +174,8 @@ class _FeatureDrift:
         if not (spread and present):
             return None
         (far, example), expected = self._odd.get("far", (0, "")), spread.far_share * present
-        if far > 3 * expected + _SURE * expected**0.5:
+        allowed = 0 if "unseen" in self._odd else _FEW_FAR
+        if far > max(3 * expected + _SURE * expected**0.5, allowed):
             return f"it is far outside the usual range in {count(far, 'row')}, as with {example}"
         widest = int(abs(self._below / present - spread.shares).argmax())
         if not _moved(self._below[widest], spread.shares[widest], present, _FAR_QUANTILE):

@@ -12,6 +12,7 @@ from fairgap.table.doubts.settling import open_settled
 from fairgap.table.proposals.proposing import proposing
 from fairgap.verbs.fit.classifier import FairClassifier
 from fairgap.verbs.fit.fitting import Examples
+from fairgap.verbs.fit.labels import as_values
 from fairgap.verbs.fit.options import FitOptions
 
 
@@ -24,16 +25,16 @@ def run_fit(source: Any, options: FitOptions) -> FairClassifier:
     if rows.roles.score == rows.roles.target:
         raise InputError(f"{rows.roles.score!r} cannot be both the score and the target.")
     (refused, favoured), notes = _name_classes(rows)
-    classes = np.array(sorted([refused, favoured]), dtype=object)
-    examples = Examples(
-        rows, options, rows.outcome("target"), classes, int(favoured > refused), notes
-    )
+    bad, good = as_values([refused, favoured])
+    classes = np.array([refused, favoured] if good > bad else [favoured, refused], dtype=object)
+    examples = Examples(rows, options, rows.outcome("target"), classes, int(good > bad), notes)
     parameters = FairClassifier().get_params()
     given = {name: value for name, value in options.given().items() if name in parameters}
     model = FairClassifier(**given).set_params(
-        favorable=favoured, score_column=rows.roles.score, random_state=options.seed
+        favorable=good, score_column=rows.roles.score, random_state=options.seed
     )
     model._learn(examples)
+    model._has_file_labels = True
     model._set_inputs(len(examples.schema.names), examples.schema.names)
     return model
 

@@ -1,0 +1,135 @@
+"""A user's own model: rows in the form that it knows, and a test of its directions."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import narwhals as nw
+import numpy as np
+import polars as pl
+from sklearn.utils import _safe_indexing
+
+from fairgap.core.errors import InputError, preview
+from fairgap.verbs.fit.inputs import is_named, is_records
+
+# A direction is tested on this many rows, each at up to this many of the feature's values.
+_TESTED_ROWS, _TESTED_VALUES = 300, 64
+
+
+@dataclass(frozen=True)
+class RowForm:
+    """How the model was given its rows in training."""
+
+    # A frame or an array with no row.
+    empty: Any
+    # By place, for columns of Python objects: their blank. An imputer knows None or NaN, not both.
+    blanks: Mapping[int, Any]
+
+    @classmethod
+    def of(cls, given: Any) -> "RowForm":
+        is_pandas = nw.dependencies.is_pandas_dataframe(given)
+        if nw.dependencies.is_into_dataframe(given) and not is_pandas:
+            return cls(nw.from_native(given, eager_only=True).head(0).to_native(), {})
+        given = given if is_pandas else _as_array(given)
+        blanks = {}
+        for place in range(given.shape[1]):
+            cells = given.iloc[:, place] if is_pandas else given[:, place]
+            if cells.dtype == object:
+                blanks[place] = None if any(cell is None for cell in cells) else np.nan
+        return cls(given[:0].copy(), blanks)
+
+    def rows(self, X: Any, cells: pl.DataFrame) -> Any:
+        """X, whose `cells` these are, as it is if it has this form, and otherwise converted."""
+        if not is_named(self.empty):
+            return self._array(cells) if is_records(X) else X
+        if type(X) is type(self.empty):
+            return X
+        empty = nw.from_native(self.empty, eager_only=True)
+        if absent := [name for name in empty.columns if name not in cells.columns]:
+            raise InputError(f"X lacks {preview(absent)}, which your model was given.")
+        cells = cells.select(cells[name] for name in empty.columns)
+        if empty.implementation.is_pandas():
+            columns = {c.name: self._pandas_column(place, c) for place, c in enumerate(cells)}
+            return type(self.empty)(columns)
+        kinds = empty.to_polars().dtypes
+        cells = pl.DataFrame(
+            column.cast(kind) if column.is_null().all() or kind == pl.Categorical else column
+            for column, kind in zip(cells, kinds, strict=True)
+        )
+        return cells if empty.implementation.is_polars() else cells.to_arrow()
+
+    def _objects(self, place: int, cells: pl.Series) -> np.ndarray:
+        blank = self.blanks.get(place, np.nan)
+        return np.fromiter((blank if cell is None else cell for cell in cells), object)
+
+    def _array(self, cells: pl.DataFrame) -> np.ndarray:
+        names = [f"x{place}" for place in range(self.empty.shape[1])]
+        if absent := [name for name in names if name not in cells.columns]:
+            raise InputError(f"X lacks {preview(absent)}, which your model was given.")
+        if not self.blanks:
+            return cells.select(names).to_numpy()
+        return np.column_stack([self._objects(i, cells[name]) for i, name in enumerate(names)])
+
+    def _pandas_column(self, place: int, cells: pl.Series) -> Any:
+        pd, kind = nw.get_native_namespace(self.empty), self.empty.dtypes.iloc[place]
+        column = pd.Series(self._objects(place, cells), dtype=object)
+        if place in self.blanks:
+            return column
+        if isinstance(kind, pd.CategoricalDtype):
+            unseen = column.dropna()[lambda levels: ~levels.isin(kind.categories)].unique()
+            return column.astype(pd.CategoricalDtype([*kind.categories, *unseen], kind.ordered))
+        # NumPy's whole numbers and booleans would turn a blank or a fraction into something else.
+        if isinstance(kind, np.dtype) and kind.kind in "biu":
+            return column.astype(float) if cells.has_nulls() else column.infer_objects()
+        try:
+            return column.astype(kind)
+        except (TypeError, ValueError):
+            return column.infer_objects()
+
+
+def check_direction(
+    merit: Callable[[Any], np.ndarray],
+    given: Any,
+    place: int,
+    name: str,
+    values: np.ndarray,
+    sign: int,
+) -> None:
+    """Refuse a model whose `merit` goes against `sign` as one column of the `given` rows rises.
+
+    `values` are that column's, as numbers. Each tested row gets other rows' cells, in their order.
+    """
+    present = np.flatnonzero(~np.isnan(values))
+    if not len(present):
+        return
+    ranked = present[np.argsort(values[present], kind="stable")]
+    distinct = ranked[np.unique(values[ranked], return_index=True)[1]]
+    # Evenly among the people, and among the values, which reaches into the tails.
+    spread = np.linspace(0, 1, _TESTED_VALUES // 2)
+    steps = np.concatenate(
+        [rows[(spread * (len(rows) - 1)).astype(int)] for rows in (ranked, distinct)]
+    )
+    steps = steps[np.unique(values[steps], return_index=True)[1]]
+    people = np.random.default_rng(0).permutation(len(values))[:_TESTED_ROWS]
+    rows, donors = np.repeat(people, len(steps)), np.tile(steps, len(people))
+    if nw.dependencies.is_into_dataframe(given):
+        frame, other = (nw.from_native(_safe_indexing(given, part)) for part in (rows, donors))
+        altered = frame.with_columns(other.get_column(other.columns[place])).to_native()
+    else:
+        altered = _as_array(given)[rows]
+        altered[:, place] = _as_array(given)[donors, place]
+    merits = sign * merit(altered).reshape(len(people), -1)
+    fall = np.fmax.accumulate(merits, axis=1) - merits
+    if broken := int((fall > 1e-9 * np.nanmax(abs(merits))).any(axis=1).sum()):
+        raise InputError(
+            f"Your model is not {'increasing' if sign > 0 else 'decreasing'} in {name!r}: its "
+            "score "
+            f"moves the other way for {broken} of {len(people)} rows tested. Refit it with a "
+            "monotone constraint, or leave that direction out."
+        )
+
+
+def _as_array(given: Any) -> np.ndarray:
+    """A list that mixes text with numbers must not become text throughout."""
+    array = np.asarray(given)
+    return np.array(given, object) if isinstance(given, list) and array.dtype.kind == "U" else array
