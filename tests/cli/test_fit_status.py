@@ -28,7 +28,13 @@ def clean():
 
 
 @pytest.mark.parametrize(
-    "flags", [[], ["--ratio", "0.93"], ["--method", "hinge", "--group-input", "unused"]]
+    "flags",
+    [
+        [],
+        ["--ratio", "0.93"],
+        ["--group-input", "unused"],
+        ["--method", "hinge", "--group-input", "unused"],
+    ],
 )
 def test_an_accurate_model_is_not_spoiled_for_a_margin(flags, clean, cli, tmp_path):
     clean.write_csv(tmp_path / "t.csv")

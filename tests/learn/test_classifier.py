@@ -193,7 +193,6 @@ def test_differing_indexes_are_refused_with_the_remedy(applicants):
         ({"method": "hinge", "constraint": "equalized_odds"}, {}, "use the method 'joint'"),
         ({"method": "hinge", "estimator": LinearSVC()}, {}, "changes the loss"),
         ({"method": "wasserstein", "group_input": "unused"}, {}, "does not apply"),
-        ({"group_input": "unused"}, {}, "does not apply"),
         ({}, {"sensitive_features": ["a"] * 1500}, "only 'a'"),
         ({}, {"sensitive_features": [None] * 1500}, "no value"),
         ({}, {"sensitive_features": np.arange(1500) % 40}, "at most 30"),

@@ -154,7 +154,8 @@ class RuleChecker:
         self._unselected = (unselected * self.scale).ravel()
         effects = selection_effects(goal.constraint)[:, self.truth] * weight
         slopes = effects[:, None] * cases.membership.T * self.scale[:, :, None]
-        self._slopes = slopes.reshape(totals.size, -1)
+        # Rates × cases: what selecting each case adds.
+        self.slopes = slopes.reshape(totals.size, -1)
 
     def outputs(self, scores: np.ndarray) -> np.ndarray:
         """What the constraint is about: the decisions, or the scores on a probability's scale."""
@@ -241,7 +242,7 @@ class RuleChecker:
     def _gaps_of(
         self, scores: np.ndarray, changes: np.ndarray | float
     ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        rates = self._unselected + self._slopes @ self.outputs(scores)
+        rates = self._unselected + self.slopes @ self.outputs(scores)
         rates = rates if self.on_scores else np.clip(rates, 0, 1)
         gaps = self._gaps(rates)
         return rates, gaps, self._gaps(rates + changes) - gaps

@@ -3,6 +3,7 @@
 Its multipliers are those at which the rule's held-out gaps just meet the bound.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -21,6 +22,7 @@ from fairgap.learn.constraints import (
 )
 from fairgap.learn.features import Features
 from fairgap.learn.models import Model
+from fairgap.learn.predictor import DecisionRule
 
 _STEPS = 30
 _STEPS_PER_CHECK = 8
@@ -45,6 +47,8 @@ class ConstraintTerms:
     slopes: np.ndarray | None = None
     # Whether new rows would score unlike these, as they do after a deep tree has seen them.
     may_overfit: bool = False
+    # What selecting each case adds to each rate, where the costs are too rough a guide to that.
+    effects: np.ndarray | None = None
 
     def scores(self, multipliers: np.ndarray) -> np.ndarray:
         scores = self.benefit - multipliers @ self.costs
@@ -90,6 +94,12 @@ class MultiplierSearch:
     def check(self, multipliers: np.ndarray) -> Check:
         scores, deployed, _ = self.scores(multipliers)
         return self._checker.check(scores, self._changes(scores, deployed))
+
+    def selected(self, multipliers: np.ndarray) -> float:
+        """The share of new rows that the deployed rule should select."""
+        held_out, deployed, _ = self.scores(multipliers)
+        scores = held_out if self._deployed.may_overfit else deployed
+        return float(self._checker.share @ (scores > 0))
 
     def gain(self, scores: np.ndarray) -> float:
         """What the model expects of these scores' decisions, beyond that of selecting nobody."""
@@ -143,7 +153,8 @@ class MultiplierSearch:
         stand in for them. It matters where many rows share nearly one score.
         """
         outputs = self._checker.outputs
-        return self._weighted_costs @ (outputs(deployed) - outputs(scores))
+        effects = self._weighted_costs if self._held_out.effects is None else self._held_out.effects
+        return effects @ (outputs(deployed) - outputs(scores))
 
     def _curvature(self, scores: np.ndarray) -> np.ndarray:
         """How the rates respond to the multipliers."""
@@ -243,8 +254,24 @@ class JointRule:
 
 
 def fit_joint(checker: RuleChecker, learner: Any, group_learner: Any) -> Frontier:
-    goal, moved_rate = checker.goal, None
     rule, search, chances = _prepare(checker, learner, group_learner)
+
+    def rule_at(multipliers: np.ndarray, offset: float) -> JointRule:
+        by_measure = multipliers.reshape(checker.scale.shape) * checker.scale
+        prices = selection_effects(checker.goal.constraint).T @ by_measure
+        return replace(rule, prices=prices, offset=offset)
+
+    return search_rules(search, checker, rule_at, chances)
+
+
+def search_rules(
+    search: MultiplierSearch,
+    checker: RuleChecker,
+    rule_at: Callable[[np.ndarray, float], DecisionRule],
+    chances: tuple[np.ndarray, np.ndarray],
+) -> Frontier:
+    """Trace the frontier and choose. `rule_at` makes a rule of its multipliers and its offset."""
+    goal, moved_rate = checker.goal, None
     points, chosen, smallest = _choose(search, checker)
     # The rate that was asked for is not given up for a margin alone.
     is_broken = points[chosen][1].bound > goal.bound and not points[0][1].inside(goal.bound).all()
@@ -254,11 +281,7 @@ def fit_joint(checker: RuleChecker, learner: Any, group_learner: Any) -> Frontie
             search = search.at_rate(moved_rate)
             points, chosen, smallest = _choose(search, checker, point)
     multipliers, checks = points[chosen][0], [check for _, check in points]
-    by_measure = multipliers.reshape(checker.scale.shape) * checker.scale
-    prices = selection_effects(goal.constraint).T @ by_measure
-    held_out, deployed, offset = search.scores(multipliers)
-    rate = float(checker.share @ ((deployed if isinstance(learner, str) else held_out) > 0))
-    rule = replace(rule, prices=prices, offset=offset)
+    rule, rate = rule_at(multipliers, search.scores(multipliers)[2]), search.selected(multipliers)
     return Frontier(
         rule, checks, chosen, smallest, *chances, rate=rate, is_rate_moved=moved_rate is not None
     )

@@ -41,7 +41,7 @@ class LinearFitter:
         self._ridge = np.full(self._inputs.shape[1], 1 / max(len(features), _FEW_ROWS))
         self._ridge[-1] *= 1e-3
         gram = (self._inputs.T @ (self._inputs * self._share[:, None])).toarray()
-        self._bounds = _sign_bounds(features, len(gram))
+        self._bounds = sign_bounds(features, len(gram))
         if self._bounds:
             # Coordinates that mixed the columns would lose sight of their signs.
             gram = np.diag(np.diag(gram))
@@ -98,7 +98,7 @@ class LinearFitter:
         return linalg.solve_triangular(self._root, values, trans=trans, check_finite=False)
 
 
-def _sign_bounds(features: Features, weights: int) -> Bounds | None:
+def sign_bounds(features: Features, weights: int) -> Bounds | None:
     if not features.directions:
         return None
     signs = np.zeros(weights)

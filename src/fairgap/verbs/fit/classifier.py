@@ -88,7 +88,7 @@ class FairClassifier(ClassifierMixin, BaseEstimator):
     estimator
         The model of the outcome: 'boosting' (LightGBM), 'logistic', 'svm' or any scikit-learn
         classifier. A pipeline gets X as it is given; others get it encoded. The default is
-        'boosting' for 'joint', and 'logistic' for the published methods.
+        'boosting' for 'joint' with a group, and otherwise 'logistic'.
     prefit
         Keep the fitted `estimator` as it is, and learn only the fair rule on its score. It gets X
         as given, and must never have seen the rows given to `fit`. A `FrozenEstimator` implies it.
@@ -100,7 +100,7 @@ class FairClassifier(ClassifierMixin, BaseEstimator):
         scikit-learn classifier.
     group_input
         The group that the rule is given: 'imputed' from the features, 'true', which `predict`
-        then needs, or for 'hinge' and 'prejudice', 'unused'.
+        then needs, or 'unused', for a rule with no model of the group. For 'joint' that is linear.
     tuning
         For the published methods, where the penalty is chosen: on 'held_out' rows, or on the
         'training' rows as Kim et al. do, which promises nothing.
@@ -366,6 +366,12 @@ class FairClassifier(ClassifierMixin, BaseEstimator):
         return FitOptions.from_keywords(keywords | {"score": self.score_column})
 
     def _check_learner(self, name: str, learner: Any) -> None:
+        is_own = name == "estimator" and learner is not None
+        if is_own and (self.method, self.group_input) == ("joint", "unused"):
+            raise InputError(
+                "With group_input='unused' the bound changes the model's own weights, so the "
+                "estimator is 'logistic' or 'svm', and cannot be your own."
+            )
         if learner is None or (name == "estimator" and self._is_prefit):
             return
         is_estimator = hasattr(learner, "get_params") and not isinstance(learner, type)

@@ -38,6 +38,8 @@ class Evaluation:
     predictor: Predictor
     options: FitOptions
     outcome: Outcome
+    # By `group_input`: this frontier, and any other that was fitted to compare with it.
+    frontiers: dict[str, Frontier]
 
     @property
     def checks(self) -> dict[str, Check]:
@@ -111,6 +113,7 @@ class Evaluation:
                 chain(*self.conclusions.values()), schemas["conclusions"]
             ),
             "frontier": tidy(self._rules_shown(), schemas["frontier"]),
+            "group_inputs": tidy(self._group_inputs(), schemas["group_inputs"]),
             "importance": tidy(self._importance(), schemas["importance"]),
             "group_model": tidy(self._group_model(), schemas["group_model"]),
             "indices": tidy(self._indices(), schemas["indices"]),
@@ -189,6 +192,20 @@ class Evaluation:
                 "mcc": checks[rule].mcc,
                 "penalty": penalties[rule] if penalties else None,
                 "chosen": rule == chosen,
+            }
+
+    def _group_inputs(self) -> Iterator[Record]:
+        if len(self.frontiers) < 2:
+            return
+        for group_input, frontier in self.frontiers.items():
+            evaluation = replace(self, frontier=frontier)
+            free, fair = evaluation.checks.values()
+            yield evaluation.limits() | {
+                "group_input": group_input,
+                "chosen": frontier is self.frontier,
+                "rate": frontier.rate,
+                "accuracy": fair.accuracy,
+                "unconstrained_accuracy": free.accuracy,
             }
 
     def _importance(self) -> list[Record]:

@@ -20,6 +20,7 @@ from fairgap.learn.joint import JointRule, fit_joint
 from fairgap.learn.learners import fit_model
 from fairgap.learn.predictor import DecisionRule, Predictor
 from fairgap.learn.published import Procedure, fit_published
+from fairgap.learn.scorecard import fit_scorecard
 from fairgap.learn.substitution import as_given, typical_values, usual_values
 from fairgap.learn.training import HeldOutCases
 from fairgap.table.columns.blanks import DEFAULT_MARKERS
@@ -32,6 +33,9 @@ from fairgap.verbs.fit.options import DEFAULT_BOUND, FitOptions
 from fairgap.verbs.fit.page import describe
 from fairgap.verbs.fit.result import FitResult
 from fairgap.verbs.fit.summary import with_summary
+
+# With more columns than this, a scorecard that is only for comparison would slow a fit.
+_MOST_COMPARED_COLUMNS = 1_000
 
 
 @dataclass(frozen=True)
@@ -178,10 +182,11 @@ def fit_fair(
 ) -> tuple[Predictor, FitResult]:
     rows, options, schema = examples.rows, examples.options, examples.schema
     checker, learner = examples.checker(seed), CALIBRATION if schema.score else learner
-    frontier, groups = _fit_rules(checker, options, learner, group_learner), checker.training.groups
+    frontiers = _fit_rules(checker, options, learner, group_learner)
+    frontier, groups = frontiers[options.paper.group_input], checker.training.groups
     favoured = frontier.checks[frontier.chosen].scores[checker.cases.actual] > 0
     predictor = examples.predictor(frontier.rule, favoured, groups.names)
-    evaluation = Evaluation(frontier, checker, predictor, options, examples.outcome)
+    evaluation = Evaluation(frontier, checker, predictor, options, examples.outcome, frontiers)
     provenance = Provenance.of_options("fit", rows.table.name, rows.table.paths, options)
     learners = {"estimator": learner, "group_estimator": group_learner}
     foreign = {key: type(v).__name__ for key, v in learners.items() if not isinstance(v, str)}
@@ -223,9 +228,25 @@ def fit_fair(
 
 def _fit_rules(
     checker: RuleChecker, options: FitOptions, learner: Any, group_learner: Any
-) -> Frontier:
+) -> dict[str, Frontier]:
+    """By `group_input`: the rule asked for and, for `joint`, the one to compare it with."""
     paper = options.paper
-    if paper.method == "joint":
-        return fit_joint(checker, learner, group_learner)
-    procedure = Procedure(paper.method, learner, paper.group_input, paper.tuning, paper.penalty)
-    return fit_published(checker, procedure, group_learner)
+    if paper.method != "joint":
+        procedure = Procedure(paper.method, learner, paper.group_input, paper.tuning, paper.penalty)
+        return {paper.group_input: fit_published(checker, procedure, group_learner)}
+    if paper.is_scorecard:
+        # The default rule serves only the report, which also says what the features reveal.
+        scorecard = fit_scorecard(checker, learner)
+        default = fit_joint(checker, "boosting", group_learner)
+        scorecard = replace(
+            scorecard,
+            group_chances=default.group_chances,
+            group_chances_deployed=default.group_chances_deployed,
+        )
+        return {"imputed": default, "unused": scorecard}
+    frontiers = {paper.group_input: fit_joint(checker, learner, group_learner)}
+    is_narrow = sum(w or 1 for w in checker.training.features.widths) <= _MOST_COMPARED_COLUMNS
+    is_inferred = paper.group_input == "imputed" and learner != CALIBRATION
+    if is_inferred and is_narrow and options.allows_scorecard:
+        frontiers["unused"] = fit_scorecard(checker, "logistic")
+    return frontiers

@@ -64,7 +64,7 @@ class PaperOptions(Options):
     )
     group_input: str = text(
         "The group that the rule is given: imputed from the features; the true one, which "
-        "prediction then needs; or, for hinge and prejudice, unused.",
+        "prediction then needs; or unused, for a rule with no model of the group.",
         "imputed",
         ("imputed", "unused", "true"),
     )
@@ -80,7 +80,7 @@ class PaperOptions(Options):
     def __post_init__(self) -> None:
         super().__post_init__()
         inapplicable = {
-            "--group-input unused": self.group_input == "unused",
+            "--group-input unused": self.group_input == "unused" and self.method != "joint",
             "--penalty": self.penalty is not None,
             "--tuning training": self.tuning == "training" and self.method == "joint",
         }
@@ -92,6 +92,11 @@ class PaperOptions(Options):
                 )
         if self.penalty is not None and self.tuning == "training":
             raise InputError("--penalty leaves nothing for --tuning to choose. Give only one.")
+
+    @property
+    def is_scorecard(self) -> bool:
+        """Whether the rule is one linear model, fitted under the bound."""
+        return (self.method, self.group_input) == ("joint", "unused")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -107,7 +112,9 @@ class FitOptions(Options):
     increasing: Names = listed("Features of which more may never turn a decision unfavourable.")
     decreasing: Names = listed("Features of which more may never turn a decision favourable.")
     estimator: str | None = text(
-        "The model of the outcome: boosting for joint, and otherwise logistic.", None, ESTIMATORS
+        "The model of the outcome: boosting for joint with a group, and otherwise logistic.",
+        None,
+        ESTIMATORS,
     )
     group_estimator: str = text("The model of the group.", "boosting", GROUP_ESTIMATORS)
     seed: int = whole("Seeds the folds and the models.", 0)
@@ -120,6 +127,8 @@ class FitOptions(Options):
         given, method, constraint = self.given(), self.paper.method, self.promise.constraint
         if "score" in given and "estimator" in given:
             raise InputError("With --score your own model is kept, so --estimator has no use.")
+        if self.paper.is_scorecard:
+            self._check_scorecard()
         if method == "joint":
             return
         if constraint not in ("demographic_parity", "mean_score_parity"):
@@ -134,7 +143,27 @@ class FitOptions(Options):
         if self.paper.tuning == "training" and given.keys() & {"ratio", "odds"}:
             raise InputError("The paper's --tuning knows only --bound, and not --ratio or --odds.")
 
+    def _check_scorecard(self) -> None:
+        if self.roles.score:
+            raise InputError(
+                "A correction to your own score would be a model of the group, so --group-input "
+                "unused cannot keep it. Leave out --score; the score may be a feature."
+            )
+        if self.estimator == "boosting":
+            raise InputError(
+                "With --group-input unused, the method 'joint' is linear. Leave out --estimator, "
+                "or for trees choose the method 'hinge' or 'prejudice'."
+            )
+        if not self.allows_scorecard:
+            raise InputError("With --group-input unused, mean_score_parity takes no --rate.")
+
+    @property
+    def allows_scorecard(self) -> bool:
+        """A scorecard meets a rate by its intercept, which would move the gaps in mean scores."""
+        return self.rate is None or self.promise.constraint != "mean_score_parity"
+
     @property
     def learner(self) -> str:
         """Trees can meet a penalty on scores yet decide unfairly, so only joint boosts unasked."""
-        return self.estimator or ("boosting" if self.paper.method == "joint" else "logistic")
+        boosts = self.paper.method == "joint" and not self.paper.is_scorecard
+        return self.estimator or ("boosting" if boosts else "logistic")

@@ -45,6 +45,7 @@ _GROUP_MODEL = {
     "held_out": "On held-out rows",
     "baseline": "Always guessing the largest group",
 }
+_GROUP_INPUTS = {"imputed": "Infers the group", "unused": "Infers no group"}
 _LIMITS = ("Asked for", "Held by this model", "Tightest that the data support")
 # The findings that count some of the training rows.
 _UNKNOWN_ROWS = {
@@ -77,7 +78,7 @@ def describe(result: FitResult) -> Document:
                 "cost",
                 "What the bound costs",
                 "",
-                [_accuracy(result), *_gaps(result), _frontier(result)],
+                [_accuracy(result), *_group_inputs(result), *_gaps(result), _frontier(result)],
             ),
             (
                 "features",
@@ -192,6 +193,33 @@ def _accuracy(result: FitResult) -> Exhibit:
     return Exhibit(
         "accuracy", "Accuracy", guide, DisplayTable(["Measure", *_HEADINGS.values()], rows)
     )
+
+
+def _group_inputs(result: FitResult) -> Iterator[Exhibit]:
+    limit = "ratio" if result.ratio else "bound"
+    columns = {
+        f"held_{limit}": f"{capital(limit)} held",
+        "rate": "Favoured",
+        "accuracy": "Accuracy",
+    }
+    columns["unconstrained_accuracy"] = "Without the bound"
+    rules = indexed(result.group_inputs, "group_input")
+    rows: list[Cells] = [
+        [
+            Cell(f"{label} (this model)", tone="marked") if rules[key]["chosen"] else label,
+            *(numbers.decimal(rules[key][column]) for column in columns),
+        ]
+        for key, label in _GROUP_INPUTS.items()
+        if key in rules
+    ]
+    if rows:
+        yield Exhibit(
+            "group_inputs",
+            "With and without inferring the group",
+            "Both rules were fitted to the same rows and goal. The one that infers no group is "
+            "linear: the last column shows what that alone costs.",
+            DisplayTable(["Rule", *columns.values()], rows, folded=False),
+        )
 
 
 def _gaps(result: FitResult) -> Iterator[Exhibit]:

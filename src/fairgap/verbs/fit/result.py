@@ -44,6 +44,9 @@ _SCHEMAS = {
     "frontier": figures("bound", "gap", "accuracy", "mcc")
     | booleans("chosen")
     | figures("ratio", "rate", "penalty"),
+    "group_inputs": texts("group_input")
+    | booleans("chosen", "supported")
+    | figures("held_bound", "held_ratio", "rate", "accuracy", "unconstrained_accuracy"),
     "importance": texts("feature") | figures("overall", "correction"),
     "group_model": texts("rows") | figures("accuracy"),
     "indices": texts("model", "index") | figures("estimate"),
@@ -90,6 +93,10 @@ class FitResult(Report):
         The rules that the fit tried, from the unconstrained one down: the `bound` or `ratio` that
         each holds, its estimated `gap`, the `rate` that it favours, its accuracy, its `penalty`,
         and whether it was `chosen`.
+    group_inputs
+        The rule that infers the group ('imputed') beside the one that does not ('unused'), fitted
+        to the same goal: the limit that each holds, the `rate` that it favours, and its accuracy
+        with and without the bound. This model is the one `chosen`. Empty if only one was fitted.
     importance
         How far each feature moves the fair score on average: `overall`, and through the
         `correction` for fairness alone.
@@ -123,6 +130,7 @@ class FitResult(Report):
     comparisons: pl.DataFrame
     conclusions: pl.DataFrame
     column_types: pl.DataFrame
+    group_inputs: pl.DataFrame
     importance: pl.DataFrame
     group_model: pl.DataFrame
     indices: pl.DataFrame

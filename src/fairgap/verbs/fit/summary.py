@@ -124,8 +124,31 @@ def _next_steps(result: FitResult, terms: Terms) -> Iterator[Finding]:
         use = "is told" if result.group_input == "true" else "infers"
         rule = f"a rule that {use} each person's {terms.column(result.attribute)}"
         yield next_step("law", f"Check that the law allows {rule}.")
+    yield from _other_rule(result, terms)
     text = "Decide new cases, with reasons. Then audit those decisions from time to time."
     yield next_step("predict", text, command=predict_command("MODEL"))
+
+
+def _other_rule(result: FitResult, terms: Terms) -> Iterator[Finding]:
+    """What it costs to infer no group, whichever of the two rules this is."""
+    if result.group_inputs.is_empty():
+        return
+    this, other = (one(result.group_inputs, chosen=chosen) for chosen in (True, False))
+    attribute, limit = terms.column(result.attribute), "ratio" if result.ratio else "bound"
+    opening = f"If not, use a rule that does not infer {attribute}. It"
+    if other["group_input"] == "imputed":
+        opening = f"This rule does not infer {attribute}. One that does, if the law allows it,"
+    holds = f"meets the {limit}"
+    if not other["supported"]:
+        held = level(other["held_ratio"]) if result.ratio else SHARE.gap(other["held_bound"], "")
+        holds = f"holds only a {limit} of {held}"
+    # Favouring hardly anyone, or not the share asked for, is an easy way to meet a bound.
+    text = (
+        f"{opening} {holds}, favours {percent(other['rate'])} of people and is right "
+        f"{percent(other['accuracy'])} of the time, against this model's "
+        f"{percent(this['accuracy'])}."
+    )
+    yield next_step("group_input", text, flags=["--group-input", other["group_input"]])
 
 
 def predict_command(model: str) -> list[str]:
