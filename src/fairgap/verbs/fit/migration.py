@@ -18,6 +18,8 @@ def migrate(model: Stored, report: Stored | None, file_format: int) -> None:
         _from_format_1(model, report)
     if file_format < 3 and report:
         _from_format_2(report)
+    if report:
+        report.setdefault("group_inputs", [])
     # Only the command names its table, and it alone took the labels from a file's text.
     is_named = report is not None and report["source"].lower() != "the table"
     model["labels"].setdefault("from_file", is_named)
