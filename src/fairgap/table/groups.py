@@ -11,7 +11,7 @@ import polars as pl
 from fairgap.core.arguments import as_list
 from fairgap.core.errors import InputError, preview
 from fairgap.core.findings import Finding, alert, caution, note
-from fairgap.table.columns.blanks import is_non_answer
+from fairgap.table.columns.blanks import DEFAULT_MARKERS, is_non_answer
 from fairgap.table.columns.conditions import parse_range, within
 from fairgap.table.columns.labels import check_lengths, label_key, merge_spellings
 from fairgap.table.outcomes import no_such_value, spellings_of
@@ -91,11 +91,19 @@ def parse_sensitive(sensitive: Any, table: Table | None = None) -> list[Sensitiv
 
 
 def read_groups(
-    table: Table, cells: pl.Series, reference: str | None, sizes: pl.Series | None = None
+    table: Table,
+    cells: pl.Series,
+    reference: str | None,
+    sizes: pl.Series | None = None,
+    *,
+    as_given: bool = False,
 ) -> Groups:
-    """Sort a column's stored `cells` into groups. Each cell stands for `sizes` rows, or one."""
+    """Sort a column's stored `cells` into groups. Each cell stands for `sizes` rows, or one.
+
+    `as_given` keeps every spelling apart, and takes no text for a blank but the empty one.
+    """
     column = cells.name
-    labels = table.labels(cells)
+    labels = given_labels(table, cells) if as_given else table.labels(cells)
     is_label = not reference or (labels == reference).any()
     if limits := None if is_label else parse_range(str(reference), table.decimal):
         inside = within(table, cells, limits)
@@ -105,7 +113,9 @@ def read_groups(
         labels = inside.replace_strict(names, return_dtype=pl.String)
     counts = _count(labels, sizes)
     check_lengths(column, counts)
-    merged = merge_spellings(counts) if len(counts) <= 20 * MAX_GROUPS else {}
+    merged = {label: label for label in counts} if as_given else {}
+    if not as_given and len(counts) <= 20 * MAX_GROUPS:
+        merged = merge_spellings(counts)
     check_group_count(column, len(set(merged.values())) or len(counts))
     totals = dict.fromkeys(merged.values(), 0)
     for spelling, name in merged.items():
@@ -117,6 +127,8 @@ def read_groups(
     codes = labels.replace_strict(index, default=-1, return_dtype=pl.Int32).to_numpy()
     notes = list(_merge_notes(column, merged))
     named = spellings_of(list(index), reference, table.codes.get(column)) if reference else []
+    if as_given and reference in index:
+        named = [str(reference)]
     if reference and order and not named:
         notes.append(_reference_absent(table, column, reference, order))
     chosen = index[named[0]] if named else 0
@@ -126,6 +138,13 @@ def read_groups(
     }
     titles = {name: title for name, title in titles.items() if title != name}
     return Groups(column, tuple(order), codes, chosen, bool(named), tuple(notes), titles)
+
+
+def given_labels(table: Table, cells: pl.Series) -> pl.Series:
+    """The labels of an array, in which `NA` may be North America."""
+    if cells.dtype in (pl.String, pl.Categorical, pl.Enum):
+        return cells.cast(pl.String).replace("", None)
+    return table.labels(cells)
 
 
 def _are_whole(table: Table, cells: pl.Series) -> bool:
@@ -195,9 +214,13 @@ def _reference_absent(table: Table, column: str, reference: str, order: list[str
 
 def non_answer_alerts(attributes: Iterable[Groups]) -> Iterator[Finding]:
     """For arrays, which are taken as they are. In a table, a non-answer is an unknown group."""
+    markers = {"", *map(label_key, DEFAULT_MARKERS)}
     for groups in attributes:
         column = groups.attribute
-        for marker in [name for name in groups.names if is_non_answer(name)][:_MOST_ALERTS]:
+        likely = [
+            name for name in groups.names if is_non_answer(name) or label_key(name) in markers
+        ]
+        for marker in likely[:_MOST_ALERTS]:
             text = (
                 f"In {column!r}, {marker!r} looks like no answer, but was read as a group. If the "
                 "group is unknown there, pass None in its place."

@@ -146,7 +146,8 @@ def groups_in(cells: pl.Series, reference: Any = None) -> Groups:
     distinct, codes = distinct_codes(cells)
     table = Table(CELL_READER.name, distinct.to_frame().lazy())
     sizes = pl.Series(np.bincount(codes, minlength=len(distinct)))
-    groups = read_groups(table, distinct, None if reference is None else str(reference), sizes)
+    named = None if reference is None else str(reference)
+    groups = read_groups(table, distinct, named, sizes, as_given=True)
     return replace(groups, codes=groups.codes[codes])
 
 

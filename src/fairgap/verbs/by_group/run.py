@@ -37,7 +37,7 @@ from fairgap.narrative.conclusions import (
 )
 from fairgap.narrative.terms import Terms
 from fairgap.narrative.unknown_groups import methods_disagree, unknown_groups
-from fairgap.table.groups import REST, Groups, non_answer_alerts
+from fairgap.table.groups import REST, Groups, given_labels, non_answer_alerts
 from fairgap.verbs.by_group.bootstrap import MetricFunction, bootstrap, function_measure
 from fairgap.verbs.by_group.inputs import CELL_READER, MetricInputs, crossed, groups_in
 from fairgap.verbs.by_group.page import describe
@@ -197,7 +197,7 @@ def _slices(controls: Sequence[pl.Series]) -> Slices | None:
     if not controls:
         return None
     strata = crossed(
-        [groups_in(CELL_READER.labels(cells).fill_null(BLANK_STRATUM)) for cells in controls]
+        [groups_in(given_labels(CELL_READER, cells).fill_null(BLANK_STRATUM)) for cells in controls]
     )
     return Slices(strata.attribute, strata.names, strata.codes)
 
