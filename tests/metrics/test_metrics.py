@@ -7,16 +7,12 @@ import pandas as pd
 import polars as pl
 import pytest
 import sklearn
-from hypothesis import given, settings
-from hypothesis import strategies as st
 from pytest import approx
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import accuracy_score, fbeta_score, precision_score, roc_auc_score
 from sklearn.model_selection import GridSearchCV, KFold, cross_validate
 
 from fairgap import InputError, metrics
-
-SCALARS = [name for name in metrics.__all__ if name.endswith(("_difference", "_ratio"))]
 
 
 def people(seed=0, rows=400):
@@ -33,23 +29,6 @@ def people(seed=0, rows=400):
     table["truth"] = 1 * (table.skill + random.normal(size=rows) > 0)
     table["score"] = (table.skill + 0.5 * (table.race == "a") + random.normal(size=rows)).round(1)
     return table.assign(decision=1 * (table.score > 0))
-
-
-@settings(max_examples=10)
-@given(st.integers(0, 10**6), st.sampled_from(["between_groups", "to_overall"]), st.booleans())
-def test_scalars_equal_fairlearns(seed, method, weighted):
-    table = people(seed)
-    groups = table[["race", "sex"]] if seed % 2 else table.race
-    keywords = {"sensitive_features": groups, "method": method}
-    keywords["sample_weight"] = table.weight if weighted else None
-    for name in SCALARS:
-        for more in [{}, {"agg": "mean"}] if "odds" in name else [{}]:
-            ours, theirs = (
-                getattr(module, name)(table.truth, table.decision, **keywords, **more)
-                for module in (metrics, fairlearn)
-            )
-            assert type(ours) is float
-            assert ours == approx(theirs)
 
 
 @pytest.mark.parametrize("convert", [list, np.array, pl.Series, lambda cells: np.c_[list(cells)]])

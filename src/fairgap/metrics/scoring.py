@@ -4,11 +4,19 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
 from fairgap.core.arguments import check_choice
 from fairgap.core.errors import InputError
+from fairgap.core.findings import count
 from fairgap.measures.definitions import CONTRASTS, MEASURES
-from fairgap.metrics.scalars import ODDS, disparity
+from fairgap.measures.membership import Membership
+from fairgap.metrics.columns import warn
+from fairgap.metrics.disaggregated import aggregate
+from fairgap.metrics.scalars import combined
 from fairgap.verbs.by_group.inputs import MetricInputs
+
+_ODDS = ("true_positive_rate", "false_positive_rate")
 
 
 @dataclass(frozen=True)
@@ -32,7 +40,7 @@ class _DisparityScorer:
         classes = list(getattr(estimator, "classes_", ()))
         if len(classes) == 2:
             inputs = inputs.favouring(classes[1])
-        value = disparity(inputs, self.measures, self.contrast)
+        value = _disparity(inputs, self.measures, self.contrast)
         return value if self.contrast == "ratio" else -value
 
     def get_metadata_routing(self) -> Any:
@@ -62,6 +70,25 @@ class _DisparityScorer:
         return estimator.predict(X)
 
 
+def _disparity(inputs: MetricInputs, names: tuple[str, ...], contrast: str) -> float:
+    measures = [MEASURES[name] for name in names]
+    tally, groups = inputs.tally(measures), inputs.crossed_groups()
+    if unknown := int(np.sum(groups.codes < 0)):
+        warn(f"The group is blank in {count(unknown, 'row')}. by_group allows for those.")
+    for role in {role for measure in measures for role in measure.needs} & tally.outcomes.keys():
+        if blank := int(tally.blank_rows(role).sum()):
+            warn(f"The {role} is blank in {count(blank, 'row')}, which are not counted.")
+    known, gaps = Membership.known(groups, tally), []
+    for measure in measures:
+        rates = known.linearised(measure)[0]
+        if np.isnan(rates[:-1]).any():
+            reason = next(filter(None, known.compare(measure).reasons))
+            warn(f"The {measure.label} is undefined, because {reason}.")
+            return np.nan
+        gaps.append(float(aggregate(rates, contrast)))
+    return combined(gaps, contrast, "worst_case")
+
+
 def scorer(name: str, *, column: str | int | None = None) -> Callable[..., float]:
     """A scorer for `GridSearchCV` and `cross_validate`. Higher is fairer: a difference is negated.
 
@@ -77,4 +104,4 @@ def scorer(name: str, *, column: str | int | None = None) -> Callable[..., float
     measure, _, contrast = str(name).lower().partition(".")
     check_choice(measure, [*MEASURES, "equalized_odds"], "The scorer's measure")
     check_choice(contrast, CONTRASTS, "The scorer's contrast, which follows a full stop,")
-    return _DisparityScorer(ODDS if measure == "equalized_odds" else (measure,), contrast, column)
+    return _DisparityScorer(_ODDS if measure == "equalized_odds" else (measure,), contrast, column)
