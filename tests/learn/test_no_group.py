@@ -87,7 +87,8 @@ def test_each_report_gives_what_fitting_the_other_rule_gives(lender):
         rules = result.to_dict()["group_inputs"]
         assert [rule["accuracy"] for rule in rules] == pytest.approx(accuracies)
         assert [rule["group_input"] for rule in rules if not rule["chosen"]] == [other]
-        assert ["--group-input", other] in [f.facts.get("flags") for f in result.findings]
+        [step] = [f.facts for f in result.findings if f.facts.get("step") == "group_input"]
+        assert step.get("flags") == (["--group-input", "unused"] if other == "unused" else None)
         assert "Infers no group" in result.to_html()
 
 

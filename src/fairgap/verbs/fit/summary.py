@@ -148,7 +148,9 @@ def _other_rule(result: FitResult, terms: Terms) -> Iterator[Finding]:
         f"{percent(other['accuracy'])} of the time, against this model's "
         f"{percent(this['accuracy'])}."
     )
-    yield next_step("group_input", text, flags=["--group-input", other["group_input"]])
+    # Whoever chose to infer no group is told the price, and not urged to start.
+    remedy = {"flags": ["--group-input", "unused"]} if other["group_input"] == "unused" else {}
+    yield next_step("group_input", text, **remedy)
 
 
 def predict_command(model: str) -> list[str]:
