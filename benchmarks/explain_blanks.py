@@ -27,7 +27,8 @@ def one_run(seed: int, role: str) -> list[list[float]]:
     columns = {"outcome": outcome, "member": 1 * member, "years": years}
     table = pl.DataFrame(columns | {"skill": np.where(blank, np.nan, skill)})
     keywords = {role: "outcome", "sensitive": "member=0", "control": "skill,years", "seed": seed}
-    gaps = fairgap.explain(table, **keywords).comparisons.filter(group="1", contrast="difference")
+    result = fairgap.explain(table, blanks="impute", higher_is_better=role == "score", **keywords)
+    gaps = result.comparisons.filter(group="1", contrast="difference")
     return [
         [estimate - truth, low <= truth <= high, blank.mean()]
         for way in WAYS
