@@ -384,3 +384,37 @@ def test_the_base_rates_load_neither_pandas_nor_scikit_learn():
         "assert not {'pandas', 'sklearn'} & sys.modules.keys()"
     )
     subprocess.run([sys.executable, "-c", program], check=True)
+
+
+@pytest.mark.filterwarnings("ignore:The group is blank")
+def test_a_pickled_frame_holds_every_result_and_no_row():
+    import pickle
+
+    from fairgap.metrics import MetricFrame, selection_rate
+
+    rng = np.random.default_rng(0)
+    y, groups = rng.integers(2, size=20_000), rng.choice(np.array(["a", "b", None]), 20_000)
+    frame = MetricFrame(
+        metrics={"rate": selection_rate, "mean": lambda truth, predicted: predicted.mean()},
+        y_true=y,
+        y_pred=y,
+        sensitive_features=groups,
+        n_boot=5,
+        ci_quantiles=[0.1, 0.9],
+    )
+    saved = pickle.dumps(frame)
+
+    def results(frame):
+        gaps = [frame.ratio(), *frame.difference_ci(), *frame.ratio_bounds(), frame.overall]
+        return [*gaps, frame.by_group, *frame.by_group_ci]
+
+    assert len(saved) < 10_000
+    assert pickle.loads(saved).unknown_rows == frame.unknown_rows
+    assert all(map(lambda a, b: a.equals(b), results(pickle.loads(saved)), results(frame)))
+
+
+def test_scores_that_reach_one_are_no_decisions():
+    from fairgap.metrics import selection_rate
+
+    with pytest.raises(ValueError, match="scores"):
+        selection_rate([1, 0, 1], [1.0, 0.2, 0.7])

@@ -246,9 +246,9 @@ def _positives(column: Column, pos_label: Any, *, is_binary: bool = False) -> np
     labels, codes = column.factorised
     holds = f"{column.name} holds {preview(labels[:9])}"
     is_text = any(isinstance(label, str) for label in labels)
-    if pos_label not in labels and any(
-        isinstance(v, float | np.floating) and v % 1 for v in labels
-    ):
+    is_fraction = [isinstance(label, float | np.floating) and label % 1 for label in labels]
+    # A score may well reach 1, and only a label that was named can be a fraction.
+    if any(is_fraction) and (pos_label in (None, 1) or pos_label not in labels):
         raise InputError(
             f"{column.name} holds scores, but this metric needs decisions. Apply a cut-off first."
         )
@@ -263,7 +263,11 @@ def _positives(column: Column, pos_label: Any, *, is_binary: bool = False) -> np
                 raise InputError(f"{holds}. Name the positive one with pos_label.")
             warn(f"{holds}, of which 1 counts as selected. To choose, give pos_label.")
     if labels and pos_label not in labels and is_text != isinstance(pos_label, str):
-        raise InputError(f"{holds}, and never {pos_label!r}. Name the positive one with pos_label.")
+        kinds = ("text", "a number") if is_text else ("numbers", "text")
+        raise InputError(
+            f"{holds} as {kinds[0]}, and {pos_label!r} is {kinds[1]}. Name the positive one with "
+            "pos_label."
+        )
     if len(labels) > 1 and pos_label not in labels and not is_binary:
         warn(f"{holds}, and never {pos_label!r}, so nobody counts as selected. Check pos_label.")
     return np.array([*(label == pos_label for label in labels), np.nan])[codes]

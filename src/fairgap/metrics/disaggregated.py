@@ -4,7 +4,7 @@ Figures are held as strata × (groups + 1). The last column is the whole stratum
 """
 
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import compress, product
 from numbers import Real
@@ -68,7 +68,14 @@ class Rows:
             )
         return rows
 
-    @property
+    def __getstate__(self) -> dict[str, Any]:
+        """A pickle holds the groups' labels, and nobody's row."""
+        levels = {
+            name: replace(vars(self)[name], codes=np.empty(0)) for name in ("groups", "strata")
+        }
+        return levels | {"unknown": self.unknown}
+
+    @cached_property
     def unknown(self) -> int:
         return int(np.sum(self.groups.codes < 0))
 
@@ -122,6 +129,10 @@ class Disaggregated:
             self.values = np.where(self.present, sizes.astype(object), np.nan)
         else:
             self.values = self.called(np.arange(len(rows.cells)))
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A pickle holds the figures, and neither the function nor its parameters."""
+        return {name: vars(self)[name] for name in ("rows", "values", "undefined")}
 
     def called(self, sample: np.ndarray) -> np.ndarray:
         """What the function returns for these rows, and NaN where a group has none."""

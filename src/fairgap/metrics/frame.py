@@ -81,6 +81,10 @@ class MetricFrame:
                 for metric in self._metrics.values()
             ]
 
+    def __getstate__(self) -> dict[str, Any]:
+        """A pickle has no rows, so the bounds, which need them, are found first."""
+        return vars(self) | {"_gap_bounds": self._gap_bounds}
+
     @cached_property
     def overall(self) -> Any:
         """The metrics on all the rows, or on those of each combination of the controls."""
@@ -185,8 +189,14 @@ class MetricFrame:
         ]
 
     def _bounds(self, contrast: str) -> list[Any]:
-        bounds = [gap_bounds(metric, contrast) for metric in self._metrics.values()]
-        return [self._by_stratum(ends) for ends in zip(*bounds, strict=True)]
+        return [self._by_stratum(ends) for ends in zip(*self._gap_bounds[contrast], strict=True)]
+
+    @cached_property
+    def _gap_bounds(self) -> dict[str, list[np.ndarray]]:
+        return {
+            contrast: [gap_bounds(metric, contrast) for metric in self._metrics.values()]
+            for contrast in ("difference", "ratio")
+        }
 
     def _quantiles(self) -> Sequence[float]:
         if not self._limits or self._ci_quantiles is None:

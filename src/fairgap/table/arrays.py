@@ -69,10 +69,22 @@ def check_aligned(**arguments: Any) -> None:
     indexed = [name for name, values in given.items() if hasattr(values, "iloc")]
     for name in indexed[1:]:
         if not given[name].index.equals(given[indexed[0]].index):
-            raise InputError(
-                f"{indexed[0]} and {name} have different indexes. To align them by label, pass "
-                f"{name}.loc[{indexed[0]}.index]; by position, pass {name}.to_numpy()."
-            )
+            raise InputError(_unaligned({each: given[each].index for each in (indexed[0], name)}))
+
+
+def _unaligned(indexes: Mapping[str, Any]) -> str:
+    first, second = indexes
+    # An index that only counts the rows was made afresh, as for a model's predictions.
+    if counting := [name for name, index in indexes.items() if list(index) == [*range(len(index))]]:
+        return (
+            f"{first} and {second} have different indexes, and that of {counting[0]} only counts "
+            f"its rows. If the rows are in the same order, pass {counting[0]}.to_numpy(). Align by "
+            "label, with .loc, only if both indexes come from one table."
+        )
+    return (
+        f"{first} and {second} have different indexes. To align them by label, pass "
+        f"{second}.loc[{first}.index]; by position, pass {second}.to_numpy()."
+    )
 
 
 def _length(values: Any) -> int | None:

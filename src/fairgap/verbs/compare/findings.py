@@ -67,7 +67,8 @@ def _recommendation(grid: Grid, cells: Sequence[Record], best: Record) -> Iterat
 
     fairer, predicts = _fairer(grid, cells, best), best["mcc_low"] > 0
     if not predicts:
-        text = f"Nothing to recommend: {described(best)} does little better than guessing."
+        text = f"Nothing to recommend: {described(best)} is not clearly better than guessing."
+        text += " More splits may tell." if grid.plan.splits < _FEW_SPLITS else ""
     elif len(cells) == 1:
         text = f"Only {described(best)} was tried."
     else:
