@@ -1,5 +1,6 @@
 """A refused person is told every principal reason, and no other."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -7,6 +8,7 @@ import pandas as pd
 import polars as pl
 import pytest
 from sklearn.linear_model import LogisticRegression
+from sklearn.tree import DecisionTreeClassifier
 
 import fairgap
 from benchmarks.fair_data import adult
@@ -68,6 +70,59 @@ def test_a_value_that_helps_the_person_is_no_reason():
     chance = np.where(owner, np.where(long, 0.65, 0.95), np.where(long, 0.35, 0.05))
     model = FairClassifier().fit(X, random.random(3000) < chance)
     assert model.reasons({"home": "rent", "term": 60})["feature"].to_list() == ["home"]
+
+
+@pytest.mark.parametrize("form", [np.asarray, pd.DataFrame, pl.DataFrame])
+@pytest.mark.parametrize("estimator", ["boosting", DecisionTreeClassifier()])
+def test_faults_that_suffice_are_named_though_they_help_behind_another(form, estimator):
+    random = np.random.default_rng(0)
+    X = (random.random((6000, 3)) < 0.35).astype(float)
+    # Each flag refuses alone. Behind the first, the other two raise the chance.
+    chance = np.where(X[:, 0], 0.02 + 0.15 * X[:, 1:].sum(axis=1), 0.35 + 0.6 * ~X.any(axis=1))
+    model = FairClassifier(estimator=estimator).fit(form(X), random.random(6000) < chance)
+    people = np.array([[1.0, 1, 0], [1, 0, 1], [1, 1, 1], [1, 0, 0]])
+    told = model.reasons(form(people))
+    cells = {(row, int(feature[-1])) for row, feature in told.select("row", "feature").rows()}
+    assert cells == set(zip(*np.nonzero(people), strict=True))
+
+
+def test_a_value_that_refuses_the_typical_row_but_helps_this_person_is_no_reason():
+    random = np.random.default_rng(0)
+    late, short, retired = flags = random.random((3, 8000)) < 0.3
+    # Short hours refuse most people, but are good for the retired.
+    chance = np.where(retired, 0.7 + 0.28 * short, 0.7 - 0.6 * short) * np.where(late, 0.45, 1)
+    X = pl.DataFrame(flags.T.astype(int), ["late", "short", "retired"])
+    model = FairClassifier().fit(X, random.random(8000) < chance)
+    told = model.reasons({"late": 1, "short": 1, "retired": 1})["feature"]
+    assert "late" in told and "short" not in told
+
+
+@pytest.mark.parametrize("group_input", ["unused", "imputed"])
+@pytest.mark.parametrize("cut", [{"rate": 0.9}, {"rate": 0.1}, {"cost_ratio": 9}, {}])
+def test_a_plain_cut_on_risk_has_no_correction(group_input, cut):
+    train = two_faults(3000, 0)
+    model = FairClassifier(bound=0.5, group_input=group_input, **LINEAR, **cut)
+    model.fit(train.X, train.y, sensitive_features=train.z)
+    risk, refused = model.predict_risk(NEW), model.predict(NEW) == 0
+    assert risk[refused].max() <= risk[~refused].min()
+    assert not model.reasons(NEW)["through_correction"].any()
+    assert model.result_.importance["correction"].max() < 1e-6
+
+
+@pytest.mark.parametrize(("scale", "shift"), [(1, 3), (3, 0), (0.3, -1)])
+def test_only_the_weight_that_was_moved_is_a_correction_at_any_scale_and_cut_off(scale, shift):
+    random = np.random.default_rng(0)
+    X, z = random.normal(size=(2000, 3)), random.integers(0, 2, 2000)
+    y = X[:, 0] + X[:, 1] + random.logistic(size=2000) > 0
+    model = FairClassifier(bound=0.5, group_input="unused").fit(X, y, sensitive_features=z)
+    rule = model._predictor.rule
+    weights = rule.risk.weights[0].copy()
+    weights[2] += 1
+    fair = replace(rule.risk, weights=(scale * weights,), biases=(rule.risk.biases[0] + shift,))
+    model._predictor = replace(model._predictor, rule=replace(rule, fair=fair))
+    told = model.reasons(X)
+    assert told["feature"].n_unique() == 3
+    assert (told["through_correction"] == (told["feature"] == "x2")).all()
 
 
 def test_reasons_do_not_depend_on_the_other_rows(lender):

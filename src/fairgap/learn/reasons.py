@@ -10,7 +10,8 @@ import numpy as np
 from fairgap.core.progress import track
 from fairgap.learn.features import Features
 from fairgap.learn.predictor import Predictor
-from fairgap.learn.substitution import mixed, outputs, substituted, usual_values
+from fairgap.learn.published import PublishedRule
+from fairgap.learn.substitution import made_typical, mixed, outputs, substituted, usual_values
 
 _SAMPLE_CELLS, _FEWEST_SAMPLED, _MOST_SAMPLED = 10_000, 50, 400
 _CELLS_AT_ONCE = 400_000
@@ -23,6 +24,8 @@ _PROBE_TRIALS, _FEWEST_PROBES, _MOST_PROBES = 10_000, 16, 64
 _SLACK = 1.5
 # The values tried for one feature; and for one person, by the features that are not typical.
 _ROUNDS, _FREE_TRIALS, _TRIALS_PER_FEATURE = 4, 3, 1.25
+# Nearer to ±1 than this, a score's log odds are off by more than the rounding allowed for.
+_NEARLY_ONE, _ROUNDING = 1 - 1e-9, 1e-6
 
 
 @dataclass(frozen=True)
@@ -72,7 +75,7 @@ def importances(
 
 
 class _Refusals:
-    """Refused rows, and what each feature does to them, as 2 × rows × features of `outputs`."""
+    """Refused rows, and what each feature does to them, as 2 × rows × features of `_change`."""
 
     def __init__(
         self, predictor: Predictor, people: Features, codes: np.ndarray | None, actual: np.ndarray
@@ -88,7 +91,7 @@ class _Refusals:
         self._compared = np.tile(usual.matrix[0], (len(people), 1))
         cut = predictor.schema.plain_cut
         cut = getattr(predictor.rule, "offset", 0.0) if cut is None else cut
-        self._correction_decided = actual[0] - actual[1] > cut + 1e-12
+        self._correction_decided = actual[1] > cut + 1e-12
         self._try_other_values()
         if codes is not None:
             self._try_other_groups(codes)
@@ -105,6 +108,9 @@ class _Refusals:
             weights[cleared, score], reverses[cleared, score] = 0, False
         # A value that costs the typical row may yet help this person, and is then no fault.
         helps = ~reverses & (self._gains[0] < -_NOISE * self._losses[0])
+        # Unless it only seems to, behind another. None suffices where one change would approve.
+        doubted = helps & ~reverses.any(axis=1, keepdims=True)
+        helps &= ~self._refuses_alone(doubted, weights > _LEAST_WEIGHT)
         has_other = ((weights > _LEAST_WEIGHT) & ~helps | reverses).any(axis=1, keepdims=True)
         weights[helps & has_other] = 0
         largest = weights.max(axis=1, keepdims=True)
@@ -120,6 +126,20 @@ class _Refusals:
             reverses, self._gains[1][cells] > gains / 2, corrections[cells] > weights / 2
         )
         return [rows, ranks, cells[1], self._compared[cells], gains, weights, reverses, through]
+
+    def _refuses_alone(self, doubted: np.ndarray, faults: np.ndarray) -> np.ndarray:
+        """Which doubted faults still refuse, and do harm, once the person's others are mended."""
+        rows, columns = np.nonzero(doubted & faults)
+        people, codes = self._people.take(rows), _take(self._codes, rows)
+        every = faults[rows, : len(people.widths)]
+        others = every & (np.arange(len(people.widths)) != columns[:, None])
+        kept, mended = (
+            made_typical(self._predictor, people, self._prospects.usual, changed, codes)
+            for changed in (others, every)
+        )
+        refuses = np.zeros_like(doubted)
+        refuses[rows, columns] = (kept <= 0) & (mended > kept)
+        return refuses
 
     def _find_losses(self) -> np.ndarray:
         """What each value costs the typical row. A fault shows here though another hides it."""
@@ -138,7 +158,7 @@ class _Refusals:
         )
         before = self._prospects.typical[:, [0] if codes is None else codes[donors]]
         losses = np.zeros_like(self._gains)
-        losses[:, rows, columns] = (before - after)[:, repeats]
+        losses[:, rows, columns] = _change(self._predictor, after, before)[:, repeats]
         return losses
 
     def _try_other_values(self) -> None:
@@ -160,8 +180,8 @@ class _Refusals:
             rows, columns = np.nonzero(tried)
             values, usual = prospects.order[columns, states[rows, columns], turn], prospects.usual
             codes = _take(self._codes, rows)
-            gains = substituted(self._predictor, people, rows, usual, values, columns, codes)
-            gains -= self._actual[:, rows]
+            after = substituted(self._predictor, people, rows, usual, values, columns, codes)
+            gains = _change(self._predictor, self._actual[:, rows], after)
             better = gains[0] > np.maximum(needed[rows], self._gains[0, rows, columns])
             rows, columns = rows[better], columns[better]
             self._gains[:, rows, columns] = gains[:, better]
@@ -174,7 +194,7 @@ class _Refusals:
             [outputs(self._predictor, self._people, np.full_like(codes, a)) for a in groups]
         )
         best = after[:, 0].argmax(axis=0)
-        gains = after[best, :, np.arange(len(best))].T - self._actual
+        gains = _change(self._predictor, self._actual, after[best, :, np.arange(len(best))].T)
         gains *= (gains[0] > self._shortfall) | self._correction_decided
         self._gains, self._losses = (np.dstack([x, gains]) for x in (self._gains, self._losses))
         self._compared = np.column_stack([self._compared, best])
@@ -258,12 +278,48 @@ def _gains(
     usual: Features,
     untypical: np.ndarray,
 ) -> np.ndarray:
-    """2 × rows × features: the change in the `outputs` from the typical value."""
+    """2 × rows × features: the `_change` from the typical value."""
     (rows, columns), gains = np.nonzero(untypical), np.zeros((2, *untypical.shape))
     top = np.zeros_like(rows)
     after = substituted(predictor, people, rows, usual, top, columns, _take(codes, rows))
-    gains[:, rows, columns] = after - actual[:, rows]
+    gains[:, rows, columns] = _change(predictor, actual[:, rows], after)
     return gains
+
+
+def _change(predictor: Predictor, before: np.ndarray, after: np.ndarray) -> np.ndarray:
+    """Between two `outputs`: the rise in the fair score, and the part that is not the risk's."""
+    gain, plain = after - before
+    if not isinstance(predictor.rule, PublishedRule):
+        return np.array([gain, gain - plain])
+    # This rule is a second model. In log odds its cut-off cancels, and its scale is a factor.
+    if "scale" not in predictor.memo:
+        predictor.memo["scale"] = _scale(predictor)
+    fair, plain = _log_odds(after) - _log_odds(before)
+    tangent = (1 - before[0] * after[0]) / 2
+    slope = np.divide(gain, fair, out=tangent, where=abs(fair) > _ROUNDING)
+    correction = fair - predictor.memo["scale"] * plain
+    return np.array([gain, slope * correction * (abs(correction) > _ROUNDING)])
+
+
+def _scale(predictor: Predictor) -> float:
+    """The fair log odds for each of the risk's: a median, so that a few proxies do not move it."""
+    usual = _usual(predictor)
+    values, columns = np.indices((len(usual), len(usual.widths) - bool(predictor.scorer)))
+    top = np.zeros(values.size, int)
+    codes = None if predictor.rule.true_groups is None else top
+    trials = substituted(predictor, usual, top, usual, values.ravel(), columns.ravel(), codes)
+    fair, plain = _log_odds(trials).reshape(2, *values.shape)
+    # Each feature is taken from its worst usual value to its best, by the risk.
+    best, worst = (plain.argmax(axis=0), columns[0]), (plain.argmin(axis=0), columns[0])
+    spans = plain[best] - plain[worst]
+    if not spans.any():
+        return 1.0
+    ratios = (fair[best] - fair[worst]) / np.maximum(spans, _ROUNDING)
+    return max(float(np.quantile(ratios, 0.5, weights=spans, method="inverted_cdf")), 0)
+
+
+def _log_odds(scores: np.ndarray) -> np.ndarray:
+    return 2 * np.arctanh(np.clip(scores, -_NEARLY_ONE, _NEARLY_ONE))
 
 
 def _take(codes: np.ndarray | None, rows: np.ndarray) -> np.ndarray | None:

@@ -1,4 +1,4 @@
-"""Score rows with one feature's value replaced, and choose the values to put in its place."""
+"""Score rows with some values replaced, and choose the values to put in their place."""
 
 import re
 from dataclasses import replace
@@ -102,9 +102,9 @@ def mixed(given: Any, rows: np.ndarray, names: list[str]) -> Any:
 
 
 def outputs(predictor: Predictor, features: Features, codes: np.ndarray | None) -> np.ndarray:
-    """2 × rows: the fair score, and the part of it that the risk does not account for."""
+    """2 × rows: the fair score, and the risk as 2·P(y=1 | x) − 1."""
     risk, score = predictor.rule.apply(features, codes)
-    return np.array([score, score - (2 * risk - 1)])
+    return np.array([score, 2 * risk - 1])
 
 
 def substituted(
@@ -135,6 +135,34 @@ def substituted(
             trials.matrix[:, -1] = predictor.scorer(trials.given)
         results[:, part] = outputs(predictor, trials, None if codes is None else codes[part])
     return results
+
+
+def made_typical(
+    predictor: Predictor,
+    people: Features,
+    usual: Features,
+    changed: np.ndarray,
+    codes: np.ndarray | None,
+) -> np.ndarray:
+    """The fair scores of `people`, with typical values in all the cells marked as `changed`."""
+    scores = np.empty(len(people))
+    people = replace(people, matrix=np.where(changed, usual.matrix[0], people.matrix))
+    # Rows in the user's own form change a whole column at a time.
+    kinds = np.zeros(len(people), int)
+    if people.given is not None:
+        kinds = np.unique(changed, axis=0, return_inverse=True)[1].ravel()
+    for kind in np.unique(kinds):
+        rows = np.flatnonzero(kinds == kind)
+        trials, top = people.take(rows), np.zeros_like(rows)
+        if people.given is not None:
+            for feature in np.flatnonzero(changed[rows[0]]).tolist():
+                name = predictor.schema.names[feature]
+                given = _with_cells(trials.given, usual.given, top, name, feature)
+                trials = replace(trials, given=given)
+        if predictor.scorer:
+            trials.matrix[:, -1] = predictor.scorer(trials.given)
+        scores[rows] = outputs(predictor, trials, None if codes is None else codes[rows])[0]
+    return scores
 
 
 def _with_cells(given: Any, donor: Any, rows: np.ndarray, name: str, feature: int) -> Any:
