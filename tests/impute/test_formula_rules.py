@@ -7,6 +7,7 @@ from pytest import approx
 
 import fairgap
 from fairgap import ChainedImputer, InputError
+from fairgap.cli.app import run
 
 BMI = "bmi=wgt/(hgt/100)**2"
 
@@ -117,3 +118,11 @@ def test_drawn_terms_stay_where_the_formula_has_a_value():
     table = fairgap.ampute(table, share=0.4)
     price, cost, y = ChainedImputer(derive="y=log(price-cost)").fit_transform(table).to_numpy().T
     assert y == approx(np.log(price - cost))
+
+
+def test_a_formula_on_a_wholly_blank_column_names_that_cause(tmp_path, capsys):
+    rows = "".join(f"{150 + row},{60 + row % 7 if row % 5 else ''},\n" for row in range(40))
+    (tmp_path / "t.csv").write_text("hgt,wgt,bmi\n" + rows)
+    flags = ["--derive", "bmi=wgt/(hgt/100)**2", "--out", str(tmp_path / "out.csv")]
+    assert run(["impute", str(tmp_path / "t.csv"), *flags]) == 2
+    assert "'bmi' has no value" in " ".join(capsys.readouterr().err.split())

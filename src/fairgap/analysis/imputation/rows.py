@@ -1,5 +1,6 @@
 """The part of a table that an imputation sees."""
 
+import re
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -49,6 +50,24 @@ class RowsToFill:
         cells = [blanked(held.stored[name], column.blank) for name, column in columns.items()]
         cluster = held.roles.cluster if held.roles.cluster in columns else None
         return cls(table, pl.DataFrame(cells), columns, cluster)
+
+    def check_rules(self, derive: Sequence[str], chosen: Collection[str]) -> None:
+        """Say why a formula cannot use a column that the table does have."""
+        for text in derive:
+            try:
+                parse_rule(text, list(self.columns), list(self.columns.values()))
+            except InputError:
+                for name in self.table.columns:
+                    is_named = re.search(rf"(?<!\w){re.escape(name)}(?!\w)", text, re.IGNORECASE)
+                    if is_named and name not in self.columns:
+                        cause = (
+                            "has no value to learn from. A formula fills only columns that have "
+                            "some: compute this one from the filled table"
+                            if name in chosen
+                            else "is not among the columns to impute from. Include it"
+                        )
+                        raise InputError(f"In the formula {text!r}, {name!r} {cause}.") from None
+                raise
 
     def imputer(self, drawing: DrawOptions, seed: int, draw: int) -> Treatment:
         settings: dict[str, Any] = {

@@ -9,6 +9,7 @@ import polars as pl
 from fairgap.analysis.conclusion import Conclusion, conclude, conclusion_frame
 from fairgap.analysis.imputation.rows import RowsToFill
 from fairgap.analysis.reading.held import HeldRows, require_features
+from fairgap.core.arguments import as_texts
 from fairgap.core.errors import InputError, preview
 from fairgap.core.findings import Finding, alert, caution
 from fairgap.core.options import public
@@ -69,6 +70,7 @@ class Imputation:
             )
         self.held = HeldRows.of(table, roles, every_column=True)
         self.rows, self.groups = RowsToFill.of(self.held, self.chosen), self.held.groups
+        self.rows.check_rules(as_texts(options.drawing.derive), self.chosen)
         self.drawing, self.chance, self.log = options.drawing, options.chance, DrawLog(self.rows)
         # Taken now, since the output may replace the input.
         self.provenance = Provenance.of_options("impute", table.name, table.paths, options)
