@@ -134,3 +134,18 @@ def test_a_gap_that_widens_is_named_and_no_bound_is_drawn_over_it():
     assert result.finding("gap_widened") in page.summary.results
     axes = {e.name: e.draw.args[1] for e in page.exhibits if e.name.endswith("gaps")}
     assert (list(axes["gaps"].limits), list(axes["other_gaps"].limits)) == ([0.05], [])
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+def test_the_rate_gives_way_to_the_bound_wherever_it_was_asked():
+    random = np.random.default_rng(0)
+    z = random.random(300) < 0.4
+    X = random.normal(size=(300, 2)) - np.outer(z, [0.3, 0])
+    y = X[:, 0] + 0.4 * random.normal(size=300) > 0
+    settings = {"group_input": "unused", "constraint": "equal_opportunity", "ratio": 0.9}
+    rates = []
+    for asked in (0.1, 0.4, 0.5):
+        result = FairClassifier(rate=asked, **settings).fit(X, y, sensitive_features=z).result_
+        assert result.supported
+        rates.append(result.finding("rate_unreachable").facts["rate"])
+    assert np.ptp(rates) < 0.06

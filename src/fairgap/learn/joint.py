@@ -273,13 +273,15 @@ def search_rules(
     """Trace the frontier and choose. `rule_at` makes a rule of its multipliers and its offset."""
     goal, moved_rate = checker.goal, None
     points, chosen, smallest = _choose(search, checker)
-    # The rate that was asked for is not given up for a margin alone.
-    is_broken = points[chosen][1].bound > goal.bound and not points[0][1].inside(goal.bound).all()
-    if goal.rate is not None and is_broken:
+    if goal.rate is not None and points[chosen][1].bound > goal.bound:
         moved_rate, point = _nearest_rate(search, checker, goal.rate, points[chosen])
         if moved_rate is not None:
             search = search.at_rate(moved_rate)
             points, chosen, smallest = _choose(search, checker, point)
+            # The rate was given up for the bound, so the rule must hold it.
+            if points[chosen][1].bound > goal.bound:
+                chosen = next(place for place, tried in enumerate(points) if tried is point)
+                smallest = min(smallest, point[1].bound)
     multipliers, checks = points[chosen][0], [check for _, check in points]
     rule, rate = rule_at(multipliers, search.scores(multipliers)[2]), search.selected(multipliers)
     return Frontier(
@@ -388,6 +390,8 @@ def _nearest_rate(
         return (multipliers, check) if holds else None
 
     rates = expit(logit(asked) + np.outer(_RATE_STEPS, [1, -1]).ravel())
+    tenths = np.arange(1, 10) / 10
+    rates = np.append(rates, tenths[(tenths < rates.min()) | (tenths > rates.max())])
     for rate in track(sorted(rates, key=lambda rate: abs(rate - asked)), "Trying other rates"):
         if point := holding(rate):
             failed = asked
