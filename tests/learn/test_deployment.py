@@ -86,7 +86,7 @@ def test_a_rule_on_a_column_of_scores_saves_and_decides_as_the_prefit_one(
     assert np.array_equal(loaded.decision_function(scored), model.decision_function(X))
     # The second class is 'refused', so their score is a risk.
     assert not model.result_.finding("score_direction").facts["higher_is_better"]
-    with pytest.warns(UserWarning, match="median score"):
+    with pytest.raises(InputError, match="'score' is blank"):
         loaded.predict(scored.iloc[0].to_dict() | {"score": None})
 
 

@@ -219,3 +219,94 @@ def test_min_cell_decides_what_a_report_withholds(people):
         return not any(map(is_withheld, report.rates.filter(group="X")["estimate"]))
 
     assert is_shown(1) and not is_shown(20)
+
+
+def as_older_file(path, new):
+    texts = archive.read_archive(path)[0]
+    document = json.loads(texts["model.json"])
+    del document["reading"]["needs_score"]
+    for feature in document["schema"]:
+        del feature["is_yes_no"]
+    archive.write_archive(texts | {"model.json": json.dumps(document)}, new)
+    return new
+
+
+def test_a_row_with_no_score_is_marked_and_a_new_model_leaves_it_undecided(
+    people, tmp_path, capsys
+):
+    X, y, sex = people
+    model = FairClassifier(score_column="income", **QUICK).fit(X, y, sensitive_features=sex)
+    model.save(tmp_path / "m")
+    median = str(X["income"].median())
+    rows = pl.DataFrame({"job": "new", "debts": 1, "income": ["3", median, None, "ERROR", "inf"]})
+
+    def decide(path, rows):
+        rows.write_csv(tmp_path / "new.csv")
+        flags = ["--scores", "--reasons", "1", "--out", str(tmp_path / "out.csv")]
+        assert run(["predict", str(path), str(tmp_path / "new.csv"), *flags]) == 0
+        return pl.read_csv(tmp_path / "out.csv")
+
+    new = decide(tmp_path / "m", rows)
+    assert "score_missing" in " ".join(capsys.readouterr().err.splitlines()[:2])
+    old = decide(as_older_file(tmp_path / "m", tmp_path / "old"), rows)
+    assert list(new["score_missing"]) == list(old["score_missing"]) == [False] * 2 + [True] * 3
+    at_median = new["prediction"][1]
+    assert at_median in (0, 1) and list(new["prediction"]) == [1, at_median, None, None, None]
+    assert set(new[2:].select("risk", "fair_score", "reason_1").rows()) == {(None,) * 3}
+    assert list(old["prediction"]) == [1] + [at_median] * 4
+    assert old["fair_score"][1:].n_unique() == 1
+    assert list(decide(tmp_path / "m", rows[:1])["score_missing"]) == [False]
+    for score in (None, np.nan, "ERROR"):
+        with pytest.raises(InputError, match="'income'"):
+            model.predict({"job": "a", "debts": 1, "income": score})
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+@pytest.mark.parametrize("prefit", [True, False])
+@pytest.mark.parametrize("form", ["to_pandas", "clone"])
+def test_a_pipeline_gets_text_as_blank_and_names_in_any_case(form, prefit, people):
+    X, y, sex = people
+    X, convert = X.with_columns(pl.col("job").fill_null("c")), getattr(pl.DataFrame, form)
+    theirs = pipeline(np.nan).fit(convert(X), y) if prefit else pipeline(np.nan)
+    model = FairClassifier(estimator=theirs, prefit=prefit, **QUICK)
+    score = model.fit(convert(X), y, sensitive_features=sex).decision_function
+    expected = score(convert(X[:2].with_columns(income=pl.Series([None, 2.0]))))
+    for cells in (["", "2"], ["unknown", "2"], [np.inf, 2.0]):
+        odd = X[:2].with_columns(income=pl.Series(cells))
+        for rows in (odd, odd.rename(str.upper)):
+            assert score(convert(rows)) == pytest.approx(expected)
+            assert score(rows.row(0, named=True)) == pytest.approx(expected[:1])
+    assert score(convert(X.rename(str.upper))) == pytest.approx(score(convert(X)))
+
+
+@pytest.mark.parametrize("own", [False, True])
+@pytest.mark.parametrize("pair", [("no", "yes"), ("N", "Y"), (False, True), (0, 1)])
+def test_yes_and_no_are_read_in_any_usual_spelling(pair, own, people):
+    X, y, sex = people
+    X = pl.DataFrame({"owes": [pair[debts > 4] for debts in X["debts"]]}).to_pandas()
+    theirs = make_pipeline(OneHotEncoder(), LogisticRegression()) if own else "logistic"
+    model = FairClassifier(estimator=theirs, **QUICK).fit(X, y, sensitive_features=sex)
+    expected = model.predict_risk(pd.DataFrame({"owes": pair}))
+    assert expected[0] > expected[1] + 0.1
+    for spelled in (["No", "YES"], ["n", "Y"], [False, True], [0, 1], ["FALSE", "1.0"]):
+        assert model.predict_risk(pd.DataFrame({"owes": spelled})) == pytest.approx(expected)
+        assert model.predict_risk({"owes": spelled[0]}) == pytest.approx(expected[:1])
+
+
+def test_an_older_file_still_takes_another_spelling_as_unseen(people, tmp_path):
+    X, y, sex = people
+    X = pl.DataFrame({"owes": np.where(X["debts"] > 4, "yes", "no")})
+    FairClassifier(**LINEAR).fit(X, y, sensitive_features=sex).save(tmp_path / "m")
+    new, old = map(fairgap.load, (tmp_path / "m", as_older_file(tmp_path / "m", tmp_path / "old")))
+    assert new.predict_risk({"owes": "N"}) == new.predict_risk({"owes": "no"})
+    with pytest.warns(UserWarning, match="does not know"):
+        assert old.predict_risk({"owes": "N"}) == old.predict_risk({"owes": "maybe"})
+
+
+@pytest.mark.parametrize(
+    ("dtype", "kind"), [("boolean", "b"), ("Int64", "i"), ("bool[pyarrow]", "b")]
+)
+def test_a_nullable_target_is_predicted_in_its_own_type(dtype, kind, people):
+    X, y, sex = people
+    model = FairClassifier(**LINEAR).fit(X, pd.Series(y == 1).astype(dtype), sensitive_features=sex)
+    assert model.predict(X).dtype.kind == kind

@@ -25,6 +25,8 @@ BLANK, OTHER, FIRST_LEVEL = 0, 1, 2
 RARE = "(a rare value)"
 # A number is far out if it lies this many times the usual range beyond that range.
 _FAR_RANGES = 5
+# The spellings of no and yes. A column of 0 and 1 does not take the last: its F may be a sex.
+_NO_YES = (("0", "1"), ("no", "yes"), ("n", "y"), ("false", "true"), ("f", "t"))
 _EPOCH = date(1970, 1, 1)
 _DAYS = (date.min - _EPOCH).days, (date.max - _EPOCH).days
 
@@ -78,6 +80,8 @@ class Feature:
     # What stands for a blank where training had none to learn from.
     fill: float | None = None
     spread: Spread | None = None
+    # Whether its two values are a no and a yes, which later rows may spell in another way.
+    is_yes_no: bool = False
 
     @classmethod
     def of(cls, values: pl.Series, read_as: ColumnType, markers: tuple[str, ...]) -> "Feature":
@@ -86,16 +90,22 @@ class Feature:
             present = values.drop_nulls().to_numpy()
             fill = None if blank_share else float(np.median(present))
             spread = Spread.of(present) if len(present) else None
-            return cls(values.name, read_as, None, markers, blank_share, fill=fill, spread=spread)
+            is_yes_no = read_as.kind == "number" and np.array_equal(np.unique(present), [0, 1])
+            feature = cls(values.name, read_as, None, markers, blank_share)
+            return replace(feature, fill=fill, spread=spread, is_yes_no=is_yes_no)
         seen = Levels.of(values, by_appearance=True)
         kept = min(int(np.sum(seen.counts >= MIN_LEVEL_ROWS)), MAX_LEVELS)
         other_share = float(seen.counts[kept:].sum() / len(values))
         levels = tuple(seen.labels[:kept])
-        return cls(values.name, read_as, levels, markers, blank_share, other_share)
+        is_yes_no = tuple(sorted(map(label_key, seen.labels))) in _NO_YES and kept == 2
+        feature = cls(values.name, read_as, levels, markers, blank_share, other_share)
+        return replace(feature, is_yes_no=is_yes_no)
 
     def read(self, table: Table, cells: pl.Series) -> pl.Series:
         """Stored cells as floats or text, as in training."""
         values = table.values(cells, self.type)
+        if self.is_yes_no and not (self.levels is None and cells.dtype.is_numeric()):
+            return self._respelled(table.labels(cells), values)
         return band_middles(values) if self.levels is None and self.type.kind == "band" else values
 
     def encode(self, values: pl.Series) -> np.ndarray:
@@ -133,6 +143,15 @@ class Feature:
         text = values.cast(pl.String).str.strip_suffix(".0")
         return text.str.replace(".", self.type.decimal or ".", literal=True)
 
+    def _respelled(self, labels: pl.Series, values: pl.Series) -> pl.Series:
+        """The values, with training's no and yes wherever the labels spell one."""
+        # In every spelling, no sorts before yes.
+        pair: list[Any] = sorted(self.levels, key=label_key) if self.levels else [0.0, 1.0]
+        spellings = _NO_YES if self.levels else _NO_YES[:-1]
+        codes = level_codes(labels, [word for words in spellings for word in words])
+        rows = np.flatnonzero((codes >= 0) & (codes < 2 * len(spellings)))
+        return values.clone().scatter(rows, pl.Series(pair).gather(codes[rows] % 2))
+
     @cached_property
     def _codes(self) -> dict[str, int]:
         return {level: code for code, level in enumerate(self.levels or (), FIRST_LEVEL)}
@@ -160,6 +179,8 @@ class Schema:
     markers: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     # With a score, and a rate or costs: the cut on 2·risk − 1 of a rule with no correction.
     plain_cut: float | None = None
+    # Whether a row with no usable score goes undecided, since training had none to learn from.
+    needs_score: bool = False
 
     @property
     def names(self) -> list[str]:

@@ -20,7 +20,7 @@ from fairgap.analysis.learning import hold_arrays, read_seed
 from fairgap.analysis.withholding.options import MIN_CELL
 from fairgap.core.arguments import ColumnLike, Estimator, Label, TableLike
 from fairgap.core.errors import InputError, preview
-from fairgap.core.findings import Finding, caution
+from fairgap.core.findings import Finding, caution, count
 from fairgap.core.options import as_keywords
 from fairgap.core.threads import one_thread
 from fairgap.learn.features import Features
@@ -429,7 +429,8 @@ class FairClassifier(ClassifierMixin, BaseEstimator):
         for text in warned:
             warnings.warn(text, stacklevel=3)
         self.result_, self._predictor, self._has_file_labels = result, predictor, False
-        self._form = None if examples.given is None else RowForm.of(examples.given)
+        given, stored = examples.given, examples.rows.stored
+        self._form = None if given is None else RowForm.of(given, stored, predictor.schema)
 
     def _set_inputs(self, count: int, names: list[str] | None) -> None:
         self.n_features_in_ = count
@@ -490,12 +491,18 @@ class FairClassifier(ClassifierMixin, BaseEstimator):
                 warnings.warn(_UNNAMED if trained else _NAMED, stacklevel=4)
             cells = inputs.by_position(cells, trained, self.n_features_in_)
         if self._form:
-            X = self._form.rows(X, cells)
+            cells, X = self._form.read(X, cells, predictor.schema)
         if predictor.scorer:
             scores = predictor.scorer(X) if cells.height else np.empty(0)
             cells = cells.with_columns(pl.Series(predictor.schema.score, scores, pl.Float64))
         reader = BatchReader(predictor, open_table(cells))
         batch = reader.read(cells)
+        if predictor.schema.needs_score and len(unscored := batch.lacks_score.arg_true()):
+            raise InputError(
+                f"{predictor.schema.score!r} is blank or unreadable in "
+                f"{count(len(unscored), 'row')}, first in row {unscored[0]} (from 0). Training had "
+                "no such row, so the model cannot decide one. Score those rows, or leave them out."
+            )
         for finding in reader.findings():
             warnings.warn(finding.text, stacklevel=4)
         given = X if predictor.scorer or not trained else self._given(X, reader.names)

@@ -96,9 +96,11 @@ class Examples:
                 sensitive.append(Sensitive(named.column, named.reference if is_range else None))
         others = [name for name in table.columns if name not in self.typed.columns]
         markers = {name: table.blanks.markers(name) for name in others if table.rules or sensitive}
+        features, score = describe_features(self.rows, self.typed), self.rows.roles.score
         return Schema(
-            describe_features(self.rows, self.typed),
-            self.rows.roles.score,
+            features,
+            score,
+            needs_score=score is not None and not features[-1].blank_share,
             rules=table.rules,
             sensitive=tuple(sensitive),
             markers={name: listed for name, listed in markers.items() if listed != DEFAULT_MARKERS},

@@ -95,6 +95,10 @@ def read_labels(y: Any) -> tuple[np.ndarray, np.ndarray]:
         raise InputError(f"y is blank, NaN or infinite in {blanks:,} rows. Leave those rows out.")
     if cells.dtype == pl.String and len({isinstance(label, str) for label in labels}) > 1:
         raise InputError("y mixes text with other values. Give it one type.")
+    # scikit-learn turns pandas' nullable booleans and integers into floats.
+    kind = y.dtypes.iloc[0] if nw.dependencies.is_pandas_dataframe(y) else getattr(y, "dtype", None)
+    if (plain := getattr(kind, "numpy_dtype", None)) is not None and plain.kind in "biu":
+        labels = np.asarray(y, plain).ravel()
     classes, index = np.unique(labels, return_inverse=True)
     if len(classes) > 2:
         kind = type_of_target(cells.to_numpy())

@@ -10,6 +10,9 @@ import polars as pl
 from sklearn.utils import _safe_indexing
 
 from fairgap.core.errors import InputError, preview
+from fairgap.learn.features import Schema
+from fairgap.table.columns.labels import label_key
+from fairgap.table.source import open_table
 from fairgap.verbs.fit.inputs import is_named, is_records
 
 # A direction is tested on this many rows, each at up to this many of the feature's values.
@@ -24,25 +27,73 @@ class RowForm:
     empty: Any
     # By place, for columns of Python objects: their blank. An imputer knows None or NaN, not both.
     blanks: Mapping[int, Any]
+    # The features that it was given as numbers.
+    numbers: frozenset[str]
+    # For each yes-or-no feature that it was not: the two cells, as it was given them.
+    pairs: Mapping[str, pl.Series]
 
     @classmethod
-    def of(cls, given: Any) -> "RowForm":
+    def of(cls, given: Any, stored: pl.DataFrame, schema: Schema) -> "RowForm":
+        numbers, pairs = set(), {}
+        for feature in schema.features:
+            column = stored[feature.name]
+            if column.dtype.is_numeric() and feature.type.kind == "number":
+                numbers.add(feature.name)
+            elif feature.is_yes_no and len(pair := column.drop_nulls().unique()) == 2:
+                pairs[feature.name] = pair if pair.dtype == pl.Boolean else pair.cast(pl.String)
         is_pandas = nw.dependencies.is_pandas_dataframe(given)
         if nw.dependencies.is_into_dataframe(given) and not is_pandas:
-            return cls(nw.from_native(given, eager_only=True).head(0).to_native(), {})
+            empty = nw.from_native(given, eager_only=True).head(0).to_native()
+            return cls(empty, {}, frozenset(numbers), pairs)
         given = given if is_pandas else _as_array(given)
         blanks = {}
         for place in range(given.shape[1]):
             cells = given.iloc[:, place] if is_pandas else given[:, place]
             if cells.dtype == object:
                 blanks[place] = None if any(cell is None for cell in cells) else np.nan
-        return cls(given[:0].copy(), blanks)
+        return cls(given[:0].copy(), blanks, frozenset(numbers), pairs)
 
-    def rows(self, X: Any, cells: pl.DataFrame) -> Any:
-        """X, whose `cells` these are, as it is if it has this form, and otherwise converted."""
+    def read(self, X: Any, cells: pl.DataFrame, schema: Schema) -> tuple[pl.DataFrame, Any]:
+        """X's `cells` under training's names, and X as the model knows its rows."""
+        renamed = self._renamed(cells)
+        mended = self._mended(renamed, schema)
+        is_changed = bool(mended) or renamed.columns != cells.columns
+        return renamed, self._rows(X, renamed.with_columns(mended), is_changed)
+
+    def _renamed(self, cells: pl.DataFrame) -> pl.DataFrame:
         if not is_named(self.empty):
-            return self._array(cells) if is_records(X) else X
-        if type(X) is type(self.empty):
+            return cells
+        names = nw.from_native(self.empty, eager_only=True).columns
+        others = {label_key(name) for name in cells.columns if name not in names}
+        absent = [name for name in names if name not in cells.columns and label_key(name) in others]
+        return cells.rename({open_table(cells).find(name): name for name in absent})
+
+    def _mended(self, cells: pl.DataFrame, schema: Schema) -> list[pl.Series]:
+        """The columns that hold what the model could not read, as fairgap reads them."""
+        mended = []
+        for feature in schema.features:
+            column, pair = (
+                cells.get_column(feature.name, default=None),
+                self.pairs.get(feature.name),
+            )
+            if column is None or feature.name == schema.score or column.is_null().all():
+                continue
+            if feature.name in self.numbers:
+                if not column.dtype.is_numeric() or column.cast(pl.Float64).is_infinite().any():
+                    mended.append(feature.read(open_table(cells), column))
+            elif pair is not None and not set(column.drop_nulls().unique()) <= set(pair):
+                table = open_table(cells)
+                values, known = feature.read(table, column), feature.read(table, pair)
+                # Any other level stays, unless the model takes only true and false.
+                other = None if pair.dtype == pl.Boolean else values.cast(pl.String)
+                mended.append(values.replace_strict(known, pair, default=other))
+        return mended
+
+    def _rows(self, X: Any, cells: pl.DataFrame, is_changed: bool) -> Any:
+        """X as it is, if it has this form and these `cells`, and otherwise the cells converted."""
+        if not is_named(self.empty):
+            return self._array(cells) if is_changed or is_records(X) else X
+        if type(X) is type(self.empty) and not is_changed:
             return X
         empty = nw.from_native(self.empty, eager_only=True)
         if absent := [name for name in empty.columns if name not in cells.columns]:

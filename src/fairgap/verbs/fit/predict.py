@@ -52,6 +52,11 @@ class Batch:
     # The true groups, for a rule that needs them.
     codes: np.ndarray | None
 
+    @property
+    def lacks_score(self) -> pl.Series:
+        """For a model on a score, which is its last feature: the rows with no usable one."""
+        return self.values[-1].is_null()
+
 
 class BatchReader:
     """Encodes a table's batches for a model, and keeps count of what was blank or unfamiliar."""
@@ -78,8 +83,9 @@ class BatchReader:
         return Batch(Features(matrix, schema.widths), values, codes)
 
     def findings(self) -> Iterator[Finding]:
+        schema = self._predictor.schema
         for drift in self._drifts:
-            yield from drift.findings(drift.feature.name == self._predictor.schema.score)
+            yield from drift.findings(drift.feature.name == schema.score, schema.needs_score)
 
     def _recoded(self, cells: pl.DataFrame) -> Table:
         batch = replace(self._table, rows=cells.lazy())
@@ -139,7 +145,7 @@ class _FeatureDrift:
             )
             self._note("unseen", self.feature.as_text(unseen))
 
-    def findings(self, is_score: bool) -> Iterator[Finding]:
+    def findings(self, is_score: bool, needs_score: bool) -> Iterator[Finding]:
         name, feature, rows, blank = self.name, self.feature, self._rows, self._blank
         if "unreadable" in self._odd:
             cells, example = self._odd["unreadable"]
@@ -149,7 +155,11 @@ class _FeatureDrift:
             )
             yield caution("not_a_number", text, column=name, rows=cells)
         if is_score and blank and not feature.blank_share:
-            text = f"{name!r} is blank in {count(blank, 'row')}. The median score stood in."
+            text = f"{name!r} is blank or unreadable in {count(blank, 'row')}. " + (
+                "No decision was made there."
+                if needs_score
+                else "The median score stood in, so do not act on those decisions."
+            )
             yield caution("blank_score", text, column=name, rows=blank)
         elif _moved(blank, feature.blank_share, rows):
             text = (
@@ -231,12 +241,15 @@ class AddedColumns:
     scores: bool = False
     reasons: int = 0
     prefix: str = ""
+    # Every model on a score gets the mark, whatever its rows, so that a script can rely on it.
+    marks_score: bool = False
 
     @property
     def names(self) -> list[str]:
         scores = ["risk", "fair_score"] if self.scores else []
         reasons = [f"reason_{rank + 1}" for rank in range(self.reasons)]
-        return [self.prefix + name for name in ("prediction", *scores, *reasons)]
+        mark = ["score_missing"] if self.marks_score else []
+        return [self.prefix + name for name in ("prediction", *scores, *reasons, *mark)]
 
     def columns(self, predictor: Predictor, batch: Batch) -> list[pl.Series]:
         risk, score = np.empty((2, 0))
@@ -254,6 +267,10 @@ class AddedColumns:
                 ranked = reasons.filter(rank=rank)
                 empty = pl.repeat(None, len(score), dtype=pl.String, eager=True)
                 columns.append(empty.scatter(ranked["row"], ranked["feature"]))
+        if predictor.schema.needs_score:
+            columns = [column.set(batch.lacks_score, None) for column in columns]
+        if self.marks_score:
+            columns.append(batch.lacks_score)
         return [column.alias(name) for column, name in zip(columns, self.names, strict=True)]
 
 
@@ -276,8 +293,10 @@ def with_predictions(
     reader = BatchReader(predictor, table, has_groups)
     for given, cells in track(_at_least_one(table), "Predicting"):
         yield given.hstack(added.columns(predictor, reader.read(cells)))
-    for finding in (*table.notes, *reader.findings()):
-        warnings.warn(finding.text, stacklevel=2)
+    findings = (*table.notes, *reader.findings())
+    for finding in sorted(findings, key=lambda finding: finding.code != "blank_score"):
+        where = f" See the column {added.names[-1]!r}." if finding.code == "blank_score" else ""
+        warnings.warn(finding.text + where, stacklevel=2)
 
 
 def reason_frame(predictor: Predictor, batch: Batch, most: int) -> pl.DataFrame:
