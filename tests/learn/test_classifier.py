@@ -175,7 +175,7 @@ def test_groups_are_routed_through_a_pipeline_and_cross_validation():
 def test_differing_indexes_are_refused_with_the_remedy(applicants):
     X, y, z = applicants
     shuffled = pd.Series(z).sample(frac=1, random_state=0)
-    with pytest.raises(InputError, match=r"sensitive_features\.loc\[X\.index\]"):
+    with pytest.raises(InputError, match=r"sensitive_features\.to_numpy\(\)"):
         FairClassifier().fit(X.to_pandas(), y, sensitive_features=shuffled)
 
 

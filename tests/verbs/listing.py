@@ -142,6 +142,8 @@ VERBS = {
         "action grade salary",
         takes_counts=False,
         draws=True,
+        # It is the thesis's Table 5.1, which the page has under --preset fricke.
+        not_shown="recorded",
     ),
     "impute": Verb(
         # The salary would give every grade away, and leave no error to compare.

@@ -34,10 +34,7 @@ _WITHHELD = "Some figures are withheld."
 
 
 def why_withheld(least: int, has_complements: bool) -> Finding:
-    text = (
-        f"Figures are withheld where they could give away the outcome of fewer than {least:,} "
-        "people, unless you ask for them."
-    )
+    text = f"Figures that could give away the outcome of fewer than {least:,} people are withheld."
     if has_complements:
         text += " A larger group's go too, where subtraction would reveal the few."
     return note("withheld", text, min_cell=least, flags=["--min-cell", "1"]).at("reading")

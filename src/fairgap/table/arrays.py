@@ -78,7 +78,7 @@ def _unaligned(indexes: Mapping[str, Any]) -> str:
     if counting := [name for name, index in indexes.items() if list(index) == [*range(len(index))]]:
         return (
             f"{first} and {second} have different indexes, and that of {counting[0]} only counts "
-            f"its rows. If the rows are in the same order, pass {counting[0]}.to_numpy(). Align by "
+            f"its rows. If the rows are in the same order, pass {second}.to_numpy(). Align by "
             "label, with .loc, only if both indexes come from one table."
         )
     return (

@@ -21,8 +21,10 @@ ACROSS_CATEGORIES = Doubt(
 )
 # A category matters if it moves the typical person's expected log pay by this much.
 LEAST_MOVE = 0.005
+# And if allowing for it moves some group's gap in log pay by this much.
+LEAST_GAP_MOVE = 0.01
 CHANCE = 0.05
-_ROUNDS = 30
+_ROUNDS, _GROUPS = 30, 5
 
 
 def across_categories(look: Look) -> Iterator[Question]:
@@ -34,9 +36,14 @@ def across_categories(look: Look) -> Iterator[Question]:
     if not columns or not (is_paid := look.numbers(pay) > 0).any():
         return
     logs = np.log(look.numbers(pay)[is_paid])
-    terms = [term[is_paid] for name in held for term in _terms(look.values(name))]
+    controls = [name for name in held if name in roles.controls]
+    terms = [term[is_paid] for name in controls for term in _terms(look.values(name))]
+    groups = [_codes(look.labels(name))[is_paid] for name in held if name not in controls]
     for column in columns:
-        if _adds_to(terms, _codes(look.labels(column))[is_paid], logs):
+        categories = _codes(look.labels(column))[is_paid]
+        if _adds_to([*terms, *groups], categories, logs) and _moves(
+            terms, categories, logs, groups
+        ):
             answers = {"within": ["--control", column], "across": ["--as-is", column]}
             yield ACROSS_CATEGORIES.ask(column, answers, pay=pay)
 
@@ -59,7 +66,7 @@ def _adds_to(terms: Sequence[np.ndarray], categories: np.ndarray, logs: np.ndarr
     """Whether the categories explain more of the pay than chance would, by an F test."""
     from scipy.special import fdtrc
 
-    before, after = _unexplained(logs, terms), _unexplained(logs, [*terms, categories])
+    before, after = (np.sum(_left(logs, held) ** 2) for held in (terms, [*terms, categories]))
     added = _width(categories)
     room = len(logs) - 1 - added - sum(map(_width, terms))
     if not added or room < 1 or before - after < len(logs) * LEAST_MOVE**2:
@@ -67,16 +74,35 @@ def _adds_to(terms: Sequence[np.ndarray], categories: np.ndarray, logs: np.ndarr
     return after == 0 or bool(fdtrc(added, room, (before - after) / added * room / after) < CHANCE)
 
 
+def _moves(
+    terms: Sequence[np.ndarray],
+    categories: np.ndarray,
+    logs: np.ndarray,
+    groups: Sequence[np.ndarray],
+) -> bool:
+    """Whether the categories change the gap between one of the largest groups and the rest."""
+    members = [
+        1.0 * (codes == code)
+        for codes in groups
+        for code in np.argsort(-np.bincount(codes)[1:])[:_GROUPS] + 1
+    ]
+    gaps = []
+    for held in (terms, [*terms, categories]):
+        pay, apart = _left(logs, held), [_left(member, held) for member in members]
+        gaps.append([member @ pay / max(member @ member, 1e-9) for member in apart])
+    return bool(np.any(np.abs(np.subtract(*gaps)) >= LEAST_GAP_MOVE))
+
+
 def _width(term: np.ndarray) -> int:
     return 1 if term.dtype.kind == "f" else len(np.unique(term)) - 1
 
 
-def _unexplained(logs: np.ndarray, terms: Sequence[np.ndarray]) -> float:
-    """The sum of squares that an additive fit leaves, by backfitting."""
-    left = logs - logs.mean()
+def _left(values: np.ndarray, terms: Sequence[np.ndarray]) -> np.ndarray:
+    """The residuals of an additive fit, by backfitting."""
+    left = values - values.mean()
     for term in list(terms) * _ROUNDS:
         if term.dtype.kind != "f":
             left -= (np.bincount(term, left) / np.fmax(np.bincount(term), 1))[term]
         elif term.any():
             left -= term * (term @ left) / (term @ term)
-    return float(left @ left)
+    return left
