@@ -107,6 +107,8 @@ def audit(
     proxy: str | Iterable[str] | Mapping[str, Any] | None = None,
     area: str | None = None,
     stage: str | Iterable[str] | None = None,
+    reached: str | None = None,
+    left: str | Iterable[str] | Mapping[str, Any] | None = None,
     consistency: bool = False,
     each: bool = False,
     preset: Literal["ll144", "hmda"] | None = None,
@@ -197,8 +199,13 @@ def audit(
     area
         With --proxy: the areas from which the probabilities were made.
     stage
-        In place of --decision: each step of a funnel, in order. Several as a list; NAME=VALUE as a
-        mapping.
+        In place of --decision: each step of a funnel, in order: passes or dates. Several as a list;
+        NAME=VALUE as a mapping.
+    reached
+        The column of each person's last stage. --stage names its values.
+    left
+        A condition, as for --where: who withdrew, or is still open. Several as a list; NAME=VALUE
+        as a mapping.
     consistency
         Also measure whether similar rows get the same decision.
     each

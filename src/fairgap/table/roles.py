@@ -399,6 +399,9 @@ def _typed_names(options: RoleOptions, table: Table | None) -> dict[str, list[st
         "sensitive": [attribute.column for attribute in attributes],
         "proxy": [str(column) for column in proxies.values()],
     }
+    if getattr(options, "reached", None):
+        # The stages are then values of that column.
+        paired["stage"] = []
     names = {}
     for role, flag, _ in options.flags():
         if role not in options.NOT_COLUMNS:

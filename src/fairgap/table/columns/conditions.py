@@ -210,6 +210,7 @@ class Filter:
 
     table: Table
     conditions: Sequence[Condition]
+    flag: str = "--where"
     _met: set[Condition] = field(default_factory=set)
     _seen: dict[str, set[str]] = field(default_factory=lambda: defaultdict(set))
 
@@ -237,10 +238,11 @@ class Filter:
                 named = {label_key(other.value) for other in clause}
                 text = f"Column {column!r} has no value {value!r}"
                 if near := closest(value, [x for x in seen if label_key(x) not in named]):
-                    raise InputError(f"{text} for --where. Did you mean {near!r}?")
+                    raise InputError(f"{text} for {self.flag}. Did you mean {near!r}?")
                 if condition.operator == "=" and self._met.isdisjoint(clause):
                     holds = preview(seen) or "only blanks"
-                    raise InputError(f"{text} for --where; it holds {holds}.")
+                    holds += f". Repeat {self.flag} for each value" if "," in value else ""
+                    raise InputError(f"{text} for {self.flag}; it holds {holds}.")
                 text += f", so the condition {str(condition)!r} changes nothing."
                 yield note("where_unmatched", text, column=column, value=value)
 

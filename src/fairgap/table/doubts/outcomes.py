@@ -19,6 +19,7 @@ from fairgap.table.doubts.direction import truth_and_score_direction
 from fairgap.table.doubts.doubt import Doubt, Ending
 from fairgap.table.doubts.look import MOST_ROWS, Look
 from fairgap.table.doubts.numeric import unvouched
+from fairgap.table.funnels import has_dates
 from fairgap.table.outcomes import Outcome, read_outcome, yes_no_pair
 
 NOT_RECORDED = Doubt("outcome_not_recorded", "In {column!r}, {value!r} was read as a blank.")
@@ -118,8 +119,7 @@ class OutcomeColumn:
 
     @cached_property
     def undecided(self) -> list[str]:
-        words = (re.sub(r"[-_]", " ", split_camel_case(value)) for value in self.unnamed)
-        values = [v for v, text in zip(self.unnamed, words, strict=True) if _UNDECIDED.search(text)]
+        values = list(filter(sounds_undecided, self.unnamed))
         values += [value for value in self.unclear if value not in values]
         return values if self.has_both_sides(values) else []
 
@@ -168,6 +168,10 @@ class OutcomeColumn:
     def counted(self) -> str:
         """Where the values go that nobody named."""
         return f"counted as {'good' if self.sides[1] else 'bad'} for the person"
+
+
+def sounds_undecided(value: str) -> bool:
+    return bool(_UNDECIDED.search(re.sub(r"[-_]", " ", split_camel_case(value))))
 
 
 def outcome_values(look: Look) -> Iterator[Ending]:
@@ -286,7 +290,8 @@ DETECTORS = (outcome_values, codes_in_ranges)
 
 def _outcome_columns(look: Look) -> Iterator[OutcomeColumn]:
     # With --out-of, a stage holds numbers of people.
-    stages = () if look.purpose.given.get("out_of") else ("stage",)
+    are_outcomes = not (look.purpose.given.get("out_of") or has_dates(look.table, look.roles))
+    stages = ("stage",) if are_outcomes else ()
     for role in ("decision", "target", *stages, "truth"):
         for name in look.roles.columns(role):
             if name in look.roles.were_numbers or name not in look.columns:

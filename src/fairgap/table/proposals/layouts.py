@@ -1,6 +1,7 @@
 """Layouts in which several columns make one outcome. Each gives its flags, or none."""
 
 import re
+from collections.abc import Sequence
 from itertools import pairwise
 
 import numpy as np
@@ -16,7 +17,8 @@ from fairgap.table.outcomes import yes_no_pair
 from fairgap.table.proposals.candidates import distinct
 
 # The steps of hiring, in their usual order.
-_STAGES = ("screen", "shortlist", "assess", "interview", "offer", "hire")
+_STAGES = ("screen", "shortlist", "assess", "interview", "on ?site", "offer", "hire")
+_FROM_APPLYING = ("appl", *_STAGES)
 
 
 def mortgages(look: Look) -> list[str]:
@@ -28,9 +30,20 @@ def mortgages(look: Look) -> list[str]:
 
 
 def funnel(look: Look, names: list[str]) -> list[str]:
-    """Two steps of hiring or more, each as yes or no."""
-    stages = [name for name in _stages(names) if _is_yes_no(look, name)]
-    return repeat_flag("--stage", stages) if len(stages) > 1 else []
+    """Two steps of hiring or more: each as yes or no, each as a date, or the last one reached."""
+    passes = [name for name in _stages(names) if _is_yes_no(look, name)]
+    dates = list(filter(look.table.is_dated, _stages(names, _FROM_APPLYING)))
+    for stages in (passes, dates):
+        if len(stages) > 1:
+            return repeat_flag("--stage", stages)
+    for name in (name for name in names if re.search(r"\b(stage|step)\b", spaced(name))):
+        values = sorted(look.labels(name).drop_nulls().unique())
+        stages = _stages(values, _FROM_APPLYING)
+        # The order of two interviews cannot be guessed.
+        are_apart = all(len(_stages(values, [step])) < 2 for step in _FROM_APPLYING)
+        if len(stages) == len(values) > 1 and are_apart:
+            return ["--reached", name, *repeat_flag("--stage", stages)]
+    return []
 
 
 def totals(look: Look, names: list[str], takes_stages: bool) -> list[str]:
@@ -49,9 +62,9 @@ def totals(look: Look, names: list[str], takes_stages: bool) -> list[str]:
     return []
 
 
-def _stages(names: list[str]) -> list[str]:
+def _stages(names: list[str], order: Sequence[str] = _STAGES) -> list[str]:
     names = [name for name in names if sense_of_event(name) != "bad"]
-    steps = ([name for name in names if re.search(rf"\b{step}", spaced(name))] for step in _STAGES)
+    steps = ([name for name in names if re.search(rf"\b{step}", spaced(name))] for step in order)
     return list(dict.fromkeys(name for step in steps for name in step))
 
 

@@ -27,7 +27,7 @@ from fairgap.table.roles import Opening
 LAYOUTS = {
     "hmda": "US mortgage records (HMDA)",
     "mortgages": "US mortgage records (HMDA), in another layout than the public one since 2018",
-    "funnel": "a hiring funnel, with a column for each step",
+    "funnel": "a hiring funnel",
     "totals": "a table of totals: how many people there were, and how many had the outcome",
     "counts": "a table of counts, in which a row stands for several people",
     "payroll": "a payroll",

@@ -51,14 +51,19 @@ def check_leaving(data: Reading, attributes: Sequence[Attribute]) -> None:
     given = {"--explain": roles.explain, "--proxy": roles.proxies}
     flags = [flag for flag, columns in given.items() if columns]
     if flags and any(map(leaving_moves_a_gap, attributes)):
+        refusal = (
+            f"{listed(flags)} cannot allow for people who leave between stages, and here they "
+            "change the gap."
+        )
+        if getattr(roles.options, "left", None):
+            raise InputError(f"{refusal} Without it, --control gives each stage's adjusted gap.")
         first, *later = stages = roles.columns("stage")
         runs = [["--decision", first]] + [
             ["--decision", stage, "--where", f"{before}=PASSED"]
             for before, stage in zip(stages, later, strict=False)
         ]
         raise InputError(
-            f"{listed(flags)} cannot allow for people who leave between stages, and here they "
-            "change the gap. Audit each stage by itself, with these in place of --stage: "
+            f"{refusal} Audit each stage by itself, with these in place of --stage: "
             f"{'; then '.join(map(command_line, runs))}. For PASSED, write the value that passes."
         )
 

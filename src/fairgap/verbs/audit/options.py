@@ -7,7 +7,7 @@ from fairgap.analysis.controls import ControlOptions
 from fairgap.analysis.groups.options import GroupOptions
 from fairgap.analysis.verdict.options import VerdictOptions
 from fairgap.analysis.withholding.options import ReportOptions
-from fairgap.core.arguments import as_pairs, check_choice
+from fairgap.core.arguments import as_list, as_pairs, check_choice
 from fairgap.core.errors import InputError
 from fairgap.core.options import (
     ChanceOptions,
@@ -19,6 +19,7 @@ from fairgap.core.options import (
     switch,
     text,
 )
+from fairgap.table.columns.labels import label_key
 from fairgap.table.hmda import HMDA
 from fairgap.table.options import OUTCOME_ROLES, PEOPLE_ROLES, ReadOptions, RoleOptions
 
@@ -32,7 +33,7 @@ ABOUT = ("title", "period", *ABOUT_REQUIRED, "exclusions")
 _ROLES = (
     *OUTCOME_ROLES,
     *PEOPLE_ROLES,
-    *("truth", "truth_favorable", "control", "by", "explain", "stage"),
+    *("truth", "truth_favorable", "control", "by", "explain", "stage", "reached", "left"),
 )
 
 
@@ -40,8 +41,31 @@ _ROLES = (
 class AuditRoles(RoleOptions):
     """Roles."""
 
+    NOT_COLUMNS = (*RoleOptions.NOT_COLUMNS, "left")
+
     by: Values = repeated("Compare within each value of this column. Several are also crossed.")
-    stage: Names = repeated("In place of --decision: each step of a funnel, in order.")
+    stage: Names = repeated(
+        "In place of --decision: each step of a funnel, in order: passes or dates."
+    )
+    reached: str | None = text("The column of each person's last stage. --stage names its values.")
+    left: Values = repeated("A condition, as for --where: who withdrew, or is still open.")
+
+    def check_funnel(self) -> None:
+        if self.reached and len({label_key(stage) for stage in as_list(self.stage)}) < 2:
+            raise InputError(
+                f"--reached needs a --stage for each value of {self.reached!r}, in order: two or "
+                "more."
+            )
+        if self.left and not self.stage:
+            raise InputError(
+                "--left is for a funnel, with --stage. With --decision, name both --favorable and "
+                "--unfavorable, and the rest are set aside."
+            )
+        if self.out_of and (self.reached or self.left):
+            raise InputError(
+                "--reached and --left cannot take --out-of. If a row stands for several people "
+                "who fared alike, use --count."
+            )
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -65,6 +89,7 @@ class AuditOptions(Options):
 
     def check(self) -> None:
         roles = self.roles
+        roles.check_funnel()
         if self.preset != HMDA:
             roles.require("decision", "score", "stage")
             roles.require("sensitive", "proxy")

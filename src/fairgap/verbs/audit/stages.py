@@ -14,6 +14,7 @@ from fairgap.core.findings import Finding, count, note
 from fairgap.measures.comparison import Comparison
 from fairgap.measures.measure import Measure
 from fairgap.table.columns.conditions import Filter
+from fairgap.table.funnels import left_filters, read_progress, without_leavers
 from fairgap.table.roles import Roles
 from fairgap.table.table import Table
 from fairgap.verbs.audit.options import AuditOptions
@@ -42,31 +43,42 @@ def with_funnel(table: Table, roles: Roles, are_counts: bool) -> tuple[Table, Ro
     If the stages `are_counts`, each holds how many of the row's people passed it.
     """
     stored, stages = table.collect(), roles.columns("stage")
-    if len(stages) < 2:
+    if len(stages) < 2 and not roles.column("reached"):
         raise InputError("--stage needs two columns or more, in order. For one, use --decision.")
-    if taken := [name for name in map(_reached, (ALL_STAGES, *stages)) if table.has(name)]:
-        raise InputError(f"Rename the column {taken[0]!r}: --stage needs that name.")
     used, notes = Filter(table, roles.where).passes(stored), list[Finding]()
+    made, leaving = [], left_filters(table, roles)
     if are_counts:
         stored, passed = _split_by_exit(table, roles, stored, used)
+    elif progress := read_progress(table, roles, stored, used):
+        stages, passed, notes = tuple(progress.steps), progress.passed, [*progress.notes]
+        made = [pl.Series(*step, nan_to_null=True) for step in zip(stages, passed, strict=True)]
     else:
         outcomes = [roles.outcome(table, "stage", stored[name]) for name in stages]
         passed = np.array([each.code(table.labels(stored[each.column])) for each in outcomes])
         notes += [finding for outcome in outcomes for finding in outcome.notes]
         people = table.counts(stored[roles.count].filter(used)) if roles.count else None
         notes += _lost_at_first_failure(passed[:, used], people)
+    passed = without_leavers(passed, leaving, stored)
+    notes += [finding for conditions in leaving for finding in conditions.unmet_values()]
     columns = [
         pl.Series(_reached(name), values, nan_to_null=True).cast(pl.Int8)
         for name, values in zip((*stages, ALL_STAGES), _decisions(passed), strict=True)
     ]
+    columns += made
+    if taken := [column.name for column in columns if table.has(column.name)]:
+        raise InputError(f"Rename the column {taken[0]!r}: --stage needs that name.")
     table = replace(table, rows=stored.with_columns(columns).lazy(), notes=(*table.notes, *notes))
+    # A status gives the outcome away.
+    statuses = {conditions.conditions[0].column for conditions in leaving}
     truth_favorable = roles.sides("truth")[0] if roles.truth else None
     return table, replace(
         roles,
         options=replace(
             roles.options, favorable=None, unfavorable=None, truth_favorable=truth_favorable
         ),
-        named={**roles.named, "decision": (ALL_STAGES,)},
+        named={**roles.named, "stage": stages, "decision": (ALL_STAGES,)},
+        features=tuple(name for name in roles.features if name not in statuses),
+        explain=tuple(name for name in roles.explain if name not in statuses),
         titles={**roles.titles, ALL_STAGES: "passed every stage"},
         were_numbers=roles.were_numbers | {ALL_STAGES},
     )
