@@ -126,6 +126,8 @@ def audit(
     odds: float = 2,
     confidence: float = 0.95,
     seed: int = 0,
+    join: str | Iterable[str] | Mapping[str, Any] | None = None,
+    join_rule: str | Iterable[str] | Mapping[str, Any] | None = None,
     missing: Label | Iterable[Label] | Mapping[str, Any] | None = None,
     not_missing: Label | Iterable[Label] | Mapping[str, Any] | None = None,
     as_is: str | Iterable[str] | Mapping[str, Any] | None = None,
@@ -248,6 +250,12 @@ def audit(
         The level of the intervals.
     seed
         Seeds every sample, fold and draw.
+    join
+        'FILE on KEY[,KEY]': add the columns of another table. A KEY may be OURS=THEIRS. Several as
+        a list; NAME=VALUE as a mapping.
+    join_rule
+        KEY=RULE: the answer to a question about a join. One of blank, last, first, exact, loose or
+        sparse. Several as a list; NAME=VALUE as a mapping.
     missing
         TOKEN or COL=TOKEN: another marker that means blank. Several as a list; NAME=VALUE as a
         mapping.
@@ -335,6 +343,8 @@ def explain(
     measure: str | Iterable[str] | None = None,
     confidence: float = 0.95,
     seed: int = 0,
+    join: str | Iterable[str] | Mapping[str, Any] | None = None,
+    join_rule: str | Iterable[str] | Mapping[str, Any] | None = None,
     missing: Label | Iterable[Label] | Mapping[str, Any] | None = None,
     not_missing: Label | Iterable[Label] | Mapping[str, Any] | None = None,
     as_is: str | Iterable[str] | Mapping[str, Any] | None = None,
@@ -438,6 +448,12 @@ def explain(
         The level of the intervals.
     seed
         Seeds every sample, fold and draw.
+    join
+        'FILE on KEY[,KEY]': add the columns of another table. A KEY may be OURS=THEIRS. Several as
+        a list; NAME=VALUE as a mapping.
+    join_rule
+        KEY=RULE: the answer to a question about a join. One of blank, last, first, exact, loose or
+        sparse. Several as a list; NAME=VALUE as a mapping.
     missing
         TOKEN or COL=TOKEN: another marker that means blank. Several as a list; NAME=VALUE as a
         mapping.
@@ -519,6 +535,8 @@ def pay(
     method: Literal["auto", "known", "robust", "proxy", "proxy_likelihood"] = "auto",
     confidence: float = 0.95,
     seed: int = 0,
+    join: str | Iterable[str] | Mapping[str, Any] | None = None,
+    join_rule: str | Iterable[str] | Mapping[str, Any] | None = None,
     missing: Label | Iterable[Label] | Mapping[str, Any] | None = None,
     not_missing: Label | Iterable[Label] | Mapping[str, Any] | None = None,
     as_is: str | Iterable[str] | Mapping[str, Any] | None = None,
@@ -604,6 +622,12 @@ def pay(
         The level of the intervals.
     seed
         Seeds every sample, fold and draw.
+    join
+        'FILE on KEY[,KEY]': add the columns of another table. A KEY may be OURS=THEIRS. Several as
+        a list; NAME=VALUE as a mapping.
+    join_rule
+        KEY=RULE: the answer to a question about a join. One of blank, last, first, exact, loose or
+        sparse. Several as a list; NAME=VALUE as a mapping.
     missing
         TOKEN or COL=TOKEN: another marker that means blank. Several as a list; NAME=VALUE as a
         mapping.
@@ -680,6 +704,8 @@ def scan(
     measure: str | Iterable[str] | None = None,
     confidence: float = 0.95,
     seed: int = 0,
+    join: str | Iterable[str] | Mapping[str, Any] | None = None,
+    join_rule: str | Iterable[str] | Mapping[str, Any] | None = None,
     missing: Label | Iterable[Label] | Mapping[str, Any] | None = None,
     not_missing: Label | Iterable[Label] | Mapping[str, Any] | None = None,
     as_is: str | Iterable[str] | Mapping[str, Any] | None = None,
@@ -759,6 +785,12 @@ def scan(
         The level of the intervals.
     seed
         Seeds every sample, fold and draw.
+    join
+        'FILE on KEY[,KEY]': add the columns of another table. A KEY may be OURS=THEIRS. Several as
+        a list; NAME=VALUE as a mapping.
+    join_rule
+        KEY=RULE: the answer to a question about a join. One of blank, last, first, exact, loose or
+        sparse. Several as a list; NAME=VALUE as a mapping.
     missing
         TOKEN or COL=TOKEN: another marker that means blank. Several as a list; NAME=VALUE as a
         mapping.
@@ -845,6 +877,8 @@ def monitor(
     min_group: float | None = None,
     confidence: float = 0.95,
     seed: int = 0,
+    join: str | Iterable[str] | Mapping[str, Any] | None = None,
+    join_rule: str | Iterable[str] | Mapping[str, Any] | None = None,
     missing: Label | Iterable[Label] | Mapping[str, Any] | None = None,
     not_missing: Label | Iterable[Label] | Mapping[str, Any] | None = None,
     as_is: str | Iterable[str] | Mapping[str, Any] | None = None,
@@ -944,6 +978,12 @@ def monitor(
         The level of the intervals.
     seed
         Seeds every sample, fold and draw.
+    join
+        'FILE on KEY[,KEY]': add the columns of another table. A KEY may be OURS=THEIRS. Several as
+        a list; NAME=VALUE as a mapping.
+    join_rule
+        KEY=RULE: the answer to a question about a join. One of blank, last, first, exact, loose or
+        sparse. Several as a list; NAME=VALUE as a mapping.
     missing
         TOKEN or COL=TOKEN: another marker that means blank. Several as a list; NAME=VALUE as a
         mapping.
@@ -1005,6 +1045,8 @@ def proxy(
     first_names: _Path | None = None,
     areas: _Path | None = None,
     area_group: str | Iterable[str] | Mapping[str, Any] | None = None,
+    join: str | Iterable[str] | Mapping[str, Any] | None = None,
+    join_rule: str | Iterable[str] | Mapping[str, Any] | None = None,
     missing: Label | Iterable[Label] | Mapping[str, Any] | None = None,
     not_missing: Label | Iterable[Label] | Mapping[str, Any] | None = None,
     as_is: str | Iterable[str] | Mapping[str, Any] | None = None,
@@ -1049,6 +1091,12 @@ def proxy(
     area_group
         GROUP=COL: a column of --areas that counts toward the group. Several as a list; NAME=VALUE
         as a mapping.
+    join
+        'FILE on KEY[,KEY]': add the columns of another table. A KEY may be OURS=THEIRS. Several as
+        a list; NAME=VALUE as a mapping.
+    join_rule
+        KEY=RULE: the answer to a question about a join. One of blank, last, first, exact, loose or
+        sparse. Several as a list; NAME=VALUE as a mapping.
     missing
         TOKEN or COL=TOKEN: another marker that means blank. Several as a list; NAME=VALUE as a
         mapping.
@@ -1117,6 +1165,8 @@ def alternatives(
     min_group: float | None = None,
     confidence: float = 0.95,
     seed: int = 0,
+    join: str | Iterable[str] | Mapping[str, Any] | None = None,
+    join_rule: str | Iterable[str] | Mapping[str, Any] | None = None,
     missing: Label | Iterable[Label] | Mapping[str, Any] | None = None,
     not_missing: Label | Iterable[Label] | Mapping[str, Any] | None = None,
     as_is: str | Iterable[str] | Mapping[str, Any] | None = None,
@@ -1205,6 +1255,12 @@ def alternatives(
         The level of the intervals.
     seed
         Seeds every sample, fold and draw.
+    join
+        'FILE on KEY[,KEY]': add the columns of another table. A KEY may be OURS=THEIRS. Several as
+        a list; NAME=VALUE as a mapping.
+    join_rule
+        KEY=RULE: the answer to a question about a join. One of blank, last, first, exact, loose or
+        sparse. Several as a list; NAME=VALUE as a mapping.
     missing
         TOKEN or COL=TOKEN: another marker that means blank. Several as a list; NAME=VALUE as a
         mapping.
@@ -1282,6 +1338,8 @@ def compare(
     jobs: int | None = None,
     scheduler: str | None = None,
     cache: _Path | None = None,
+    join: str | Iterable[str] | Mapping[str, Any] | None = None,
+    join_rule: str | Iterable[str] | Mapping[str, Any] | None = None,
     missing: Label | Iterable[Label] | Mapping[str, Any] | None = None,
     not_missing: Label | Iterable[Label] | Mapping[str, Any] | None = None,
     as_is: str | Iterable[str] | Mapping[str, Any] | None = None,
@@ -1366,6 +1424,12 @@ def compare(
         Run on the Dask cluster at an address such as tcp://HOST:8786.
     cache
         A folder that keeps finished tasks for later runs.
+    join
+        'FILE on KEY[,KEY]': add the columns of another table. A KEY may be OURS=THEIRS. Several as
+        a list; NAME=VALUE as a mapping.
+    join_rule
+        KEY=RULE: the answer to a question about a join. One of blank, last, first, exact, loose or
+        sparse. Several as a list; NAME=VALUE as a mapping.
     missing
         TOKEN or COL=TOKEN: another marker that means blank. Several as a list; NAME=VALUE as a
         mapping.
@@ -1422,6 +1486,8 @@ def audit_model(
     shift: str | Iterable[str] | Mapping[str, Any] | None = None,
     confidence: float = 0.95,
     seed: int = 0,
+    join: str | Iterable[str] | Mapping[str, Any] | None = None,
+    join_rule: str | Iterable[str] | Mapping[str, Any] | None = None,
     missing: Label | Iterable[Label] | Mapping[str, Any] | None = None,
     not_missing: Label | Iterable[Label] | Mapping[str, Any] | None = None,
     as_is: str | Iterable[str] | Mapping[str, Any] | None = None,
@@ -1487,6 +1553,12 @@ def audit_model(
         The level of the intervals.
     seed
         Seeds every sample, fold and draw.
+    join
+        'FILE on KEY[,KEY]': add the columns of another table. A KEY may be OURS=THEIRS. Several as
+        a list; NAME=VALUE as a mapping.
+    join_rule
+        KEY=RULE: the answer to a question about a join. One of blank, last, first, exact, loose or
+        sparse. Several as a list; NAME=VALUE as a mapping.
     missing
         TOKEN or COL=TOKEN: another marker that means blank. Several as a list; NAME=VALUE as a
         mapping.
@@ -1539,6 +1611,8 @@ def diagnose_imputer(
     shift: str | Iterable[str] | Mapping[str, Any] | None = None,
     confidence: float = 0.95,
     seed: int = 0,
+    join: str | Iterable[str] | Mapping[str, Any] | None = None,
+    join_rule: str | Iterable[str] | Mapping[str, Any] | None = None,
     missing: Label | Iterable[Label] | Mapping[str, Any] | None = None,
     not_missing: Label | Iterable[Label] | Mapping[str, Any] | None = None,
     as_is: str | Iterable[str] | Mapping[str, Any] | None = None,
@@ -1593,6 +1667,12 @@ def diagnose_imputer(
         The level of the intervals.
     seed
         Seeds every sample, fold and draw.
+    join
+        'FILE on KEY[,KEY]': add the columns of another table. A KEY may be OURS=THEIRS. Several as
+        a list; NAME=VALUE as a mapping.
+    join_rule
+        KEY=RULE: the answer to a question about a join. One of blank, last, first, exact, loose or
+        sparse. Several as a list; NAME=VALUE as a mapping.
     missing
         TOKEN or COL=TOKEN: another marker that means blank. Several as a list; NAME=VALUE as a
         mapping.

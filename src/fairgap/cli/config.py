@@ -6,7 +6,9 @@ from pathlib import Path
 from typing import Any
 
 from fairgap.cli.output import STANDARD_OUTPUT
+from fairgap.core.arguments import as_list
 from fairgap.core.errors import InputError, suggest
+from fairgap.core.joins import within
 from fairgap.core.options import Flag
 
 MOST_BYTES = 1 << 20
@@ -27,6 +29,10 @@ def read_settings(path: str, flags: Mapping[str, Flag]) -> dict[str, Any]:
             raise InputError(f"In {path}, {key} takes text in quotes, not {value!r:.60}.")
         if flag.is_file and value != STANDARD_OUTPUT:
             value = str(Path(path).parent / value)
+        if keyword == "join":
+            if not all(isinstance(text, str) for text in as_list(value)):
+                raise InputError(f"In {path}, {key} takes 'FILE on KEY', not {value!r:.60}.")
+            value = [within(Path(path).parent, text) for text in as_list(value)]
         settings[keyword] = value
     return settings
 

@@ -240,6 +240,10 @@ def predict(model: str, table: str, outputs: PredictOutputs, options: PredictOpt
     schema = predictor.schema
     # A rule of --recode may make a feature that the file does not have.
     opened = open_table(table, options.reading, schema.names if not schema.rules else [])
+    # There is no report, and a row with no match is decided on blanks.
+    for finding in opened.notes:
+        if finding.code == "joined" and finding.facts["unmatched"]:
+            warnings.warn(finding.text, stacklevel=1)
     added = AddedColumns(outputs.scores, outputs.reasons, outputs.prefix, schema.score is not None)
     batches = with_predictions(predictor, opened, added)
     write_table(batches, outputs.out, composed=added.names)

@@ -5,7 +5,7 @@ import re
 import shlex
 import sys
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +17,7 @@ from fairgap.version import __version__
 _COMMA_LISTS = ("features", "ignore", "columns")
 # These verbs do not run without a file to write.
 _OUTPUTS = {"fit": "model.fairgap", "impute": "imputed.csv", "proxy": "with-probabilities.csv"}
+_NO_FILES = ("the table", "standard input")
 _PYTHON_ONLY = ("audit_model", "by_group")
 
 
@@ -40,7 +41,7 @@ class Provenance:
         if isinstance(out := settings.get("out"), str):
             settings["out"] = short_name(out)
             names.setdefault(settings["out"], out)
-        if self.files and (full := self.inputs[0]) != Path(self.source).absolute():
+        if self._has_file and (full := self.inputs[0]) != Path(self.source).absolute():
             names[self.source] = str(full)
         object.__setattr__(self, "settings", settings)
         object.__setattr__(self, "full_names", names)
@@ -54,8 +55,13 @@ class Provenance:
         settings = options.given()
         if "seed" in flags:
             settings.setdefault("seed", flags["seed"].default)
+        joins = {}
         for keyword, value in settings.items():
-            if flags[keyword].kind == "listed":
+            if keyword == "join":
+                shown = [replace(join, source=short_name(join.file or "TABLE")) for join in value]
+                settings[keyword] = list(map(str, shown))
+                joins = dict(zip(settings[keyword], map(str, value), strict=True))
+            elif flags[keyword].kind == "listed":
                 settings[keyword] = ",".join(map(str, as_list(value)))
             elif flags[keyword].kind in ("path", "output"):
                 settings[keyword] = short_name(str(value))
@@ -65,7 +71,13 @@ class Provenance:
         files = tuple((path, *_stamp(path)) for path in paths if path.is_file())
         within = next((path for path in paths if not path.is_file()), None)
         # A frame is named by a phrase, such as "The table", which reports use mid-sentence.
-        return cls(verb, source if files else source.lower(), settings, files, within=within)
+        source = source if files and source.lower() not in _NO_FILES else source.lower()
+        return cls(verb, source, settings, files, within=within, full_names=joins)
+
+    @property
+    def _has_file(self) -> bool:
+        """Whether the table itself is one. A file may be joined to a frame."""
+        return bool(self.files) and self.source not in _NO_FILES
 
     @property
     def inputs(self) -> list[str | Path]:
@@ -95,7 +107,7 @@ class Provenance:
     @property
     def words(self) -> list[str]:
         """The command that repeats the result. TABLE stands for an input that was no file."""
-        words = ["fairgap", self.verb, self.source if self.files else "TABLE"]
+        words = ["fairgap", self.verb, self.source if self._has_file else "TABLE"]
         for name, value in self.settings.items():
             words += _flag_words(name, value)
         if self.verb in _OUTPUTS and "out" not in self.settings:

@@ -16,6 +16,7 @@ page and the workbook all render that one description::
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import pairwise
 from typing import TYPE_CHECKING, Any, Literal
 
 from fairgap.core import numbers
@@ -226,6 +227,10 @@ def remedy_of(line: Line, full_names: Mapping[str, str] | None = None) -> tuple[
             if fact == "command" and full_names:
                 # The first argument after the verb is the file.
                 words[2:3] = [full_names.get(word, word) for word in words[2:3]]
+                words[1:] = [
+                    full_names.get(word, word) if flag == "--join" else word
+                    for flag, word in pairwise(words)
+                ]
             return action, command_line(words)
     return None
 

@@ -113,6 +113,8 @@ def check_outputs(
     """
     named = [table for table in tables if isinstance(table, str | os.PathLike)]
     others = [*other_inputs, *(name for options in settings for name in options.files().values())]
+    joins = (join for options in settings for join in options.given().get("join", ()))
+    others += [join.file for join in joins if join.file]
     places = set[str]()
     for options in settings:
         for keyword, name in options.files("output").items():

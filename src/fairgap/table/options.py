@@ -5,6 +5,7 @@ from typing import ClassVar
 
 from fairgap.core.arguments import as_list
 from fairgap.core.errors import InputError
+from fairgap.core.joins import as_joins
 from fairgap.core.options import (
     Names,
     Options,
@@ -107,6 +108,13 @@ class RoleOptions(Options):
 class ReadOptions(Options):
     """Reading the file."""
 
+    join: Values = repeated(
+        "'FILE on KEY[,KEY]': add the columns of another table. A KEY may be OURS=THEIRS."
+    )
+    join_rule: Values = repeated(
+        "KEY=RULE: the answer to a question about a join. One of blank, last, first, exact, loose "
+        "or sparse."
+    )
     missing: Values = repeated("TOKEN or COL=TOKEN: another marker that means blank.")
     not_missing: Values = repeated("TOKEN or COL=TOKEN: keep a marker, such as NA, as a value.")
     as_is: Values = repeated("Take this column as it is stored: settle and ask nothing about it.")
@@ -129,6 +137,9 @@ class ReadOptions(Options):
 
     def __post_init__(self) -> None:
         super().__post_init__()
+        object.__setattr__(self, "join", as_joins(self.join) or None)
+        if self.join_rule and not self.join:
+            raise InputError("--join-rule is about a --join. Give that too.")
         if self.decimal not in (None, ".", ","):
             raise InputError(f"--decimal takes . or , and not {self.decimal!r}.")
         if self.separator in ("tab", r"\t"):

@@ -16,6 +16,7 @@ from fairgap.table.columns.conditions import spelled
 from fairgap.table.columns.labels import label_key
 from fairgap.table.columns.recoding import near_miss, recoded, written_columns
 from fairgap.table.formats.opening import open_files, open_frame
+from fairgap.table.joining import joined, key_names
 from fairgap.table.options import ReadOptions
 from fairgap.table.table import Table
 
@@ -38,8 +39,11 @@ def open_table(
 def open_stored(source: Any, options: ReadOptions, expect: Sequence[str]) -> Table:
     """The table as its file has it, before anything that the user declared about its columns."""
     if isinstance(source, str | os.PathLike):
-        return open_files(os.fspath(source), options, list(map(str, expect)))
-    return open_frame(source, options, tidy=bool(expect))
+        header = [*map(str, expect), *key_names(options.join or ())]
+        table = open_files(os.fspath(source), options, header)
+    else:
+        table = open_frame(source, options, tidy=bool(expect))
+    return joined(table, options, list(map(str, expect))) if options.join else table
 
 
 def declared(table: Table, options: ReadOptions) -> Table:

@@ -33,7 +33,9 @@ class AmputeOptions(Options):
     )
     roles: RoleOptions = group(RoleOptions, only=("sensitive", "ignore"))
     chance: ChanceOptions = group(ChanceOptions, only=("seed",))
-    reading: ReadOptions = group(ReadOptions, without=("columns", "recode", "label", "as_is"))
+    reading: ReadOptions = group(
+        ReadOptions, without=("join", "join_rule", "columns", "recode", "label", "as_is")
+    )
 
 
 def run_ampute(table: Any, options: AmputeOptions) -> Any:
