@@ -7,6 +7,7 @@ import pytest
 
 import fairgap
 from fairgap.core.errors import InputError
+from fairgap.verbs.audit.options import ABOUT_REQUIRED
 
 STAGES = ["Application Review", "Phone Screen", "Onsite", "Offer"]
 STEPS = ["Application Review to Phone Screen", "Phone Screen to Onsite", "Onsite to Offer"]
@@ -86,6 +87,20 @@ def test_counts_strata_and_requirements_follow(layout):
     assert set(summed.requirements["stage"]) == {None, *STEPS}
 
 
+def test_the_public_summary_has_each_step(tmp_path):
+    table = export(LEAVERS).with_columns(race=pl.lit("White"))
+    result = audit(
+        pl.concat([table, table.with_columns(race=pl.lit("Asian"))]),
+        sensitive=["sex", "race"],
+        reached="last",
+        left=["status=Withdrawn", "status=Active"],
+        preset="ll144",
+        about=dict.fromkeys(ABOUT_REQUIRED, "2025-06-30"),
+    )
+    result.publish(page := tmp_path / "summary.html")
+    assert all(step in page.read_text() for step in STEPS)
+
+
 def test_two_stages_are_one_step():
     result = audit(export(), stage=[STAGES[0], STAGES[3]])
     assert list(rates(result).values()) == pytest.approx([4 / 60] * 2)
@@ -127,6 +142,8 @@ def test_an_unknown_last_stage_is_counted_and_in_no_rate():
     [
         ({"reached": "last", "stage": STAGES[1:]}, "'Application Review' in 40 rows"),
         ({"reached": "last", "stage": [*STAGES[:3], "Ofer"]}, "mean 'Offer'"),
+        ({"reached": "last", "recode": "last= where sex!="}, "'last' is blank"),
+        ({"where": "sex=X"}, "'X'"),
         ({"reached": "last", "stage": None}, "`stage`"),
         ({"reached": "last", "favorable": "Offer"}, "`favorable`"),
         ({"reached": "status", "stage": ["Hired", "Rejected"]}, "'Rejected'"),

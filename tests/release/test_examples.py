@@ -38,9 +38,22 @@ def test_the_hiring_audit_tells_the_planted_gap_from_the_apparent_one(cli, tmp_p
     runpy.run_path(str(folder / "generate.py"), run_name="__main__")
     assert cli("audit", "--config", folder / "audit.toml").status == 0
     result = json.loads((folder / "audit.json").read_text())
-    assert only(result["ll144"], group="Female")["high"] < 0.8
-    women = only(result["adjusted"], group="Female", contrast="odds_ratio")
-    black = only(result["adjusted"], group="Black", contrast="odds_ratio")
+    survey = pl.read_csv(folder / "survey.csv").filter(Sex="Female")
+    women = pl.read_csv(folder / "applications.csv").join(survey, "Candidate ID")
+    stopped = dict(women.filter(Status="Rejected")["Last stage"].value_counts().rows())
+    seen, offers = (
+        women["Last stage"].is_in(on).sum() for on in (["Interview", "Offer"], ["Offer"])
+    )
+    rate = seen / (seen + stopped["Application Review"]) * offers / (offers + stopped["Interview"])
+    whole = only(result["impact"], group="Female", by=None, outcome="(all stages)")
+    assert whole["rate"] == pytest.approx(rate)
+    assert whole["below_four_fifths"]
+    assert only(result["attributes"], attribute="Sex")["unknown_rows"] > 1_200
+    screening = {"outcome": "Application Review to Interview", "by": None, "adjusted": True}
+    women, black = (
+        only(result["comparisons"], group=group, contrast="odds_ratio", **screening)
+        for group in ("Female", "Black")
+    )
     assert women["low"] < 1 < women["high"]
     assert black["low"] < 0.607 < black["high"] < 1  # exp(−0.5)
     assert "Local Law 144" in (folder / "audit.html").read_text()

@@ -137,6 +137,10 @@ def _disorder(days: np.ndarray) -> tuple[int, int]:
 
 def _from_last_stage(table: Table, roles: Roles, cells: pl.Series, used: np.ndarray) -> Progress:
     column, labels = cells.name, table.labels(cells)
+    if len(labels) and not labels.count():
+        raise InputError(
+            f"In {table.name}, {column!r} is blank in every row, so it names no stage."
+        )
     stages = [str(stage).strip() for stage in as_list(getattr(roles.options, "stage", None))]
     last, absent = np.full(len(cells), np.nan), []
     for place, stage in enumerate(stages):

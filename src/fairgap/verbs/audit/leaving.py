@@ -148,7 +148,7 @@ def who_left(attributes: Sequence[Attribute], terms: Terms) -> Iterator[Finding]
         elif tally.stages is None:
             text = f"Some have no decision at the first stage, and are in no rate: {named}."
         else:
-            most = max(in_all, key=in_all.__getitem__)
+            most = max(at_first, key=at_first.__getitem__)
             text = (
                 f"Some left with no decision: {named}. That includes those with none at the first "
                 f"stage ({percent(at_first[most])} of {terms.group(attribute.name, most)}), who "
