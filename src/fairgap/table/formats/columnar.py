@@ -12,6 +12,7 @@ from fairgap.core.errors import preview
 from fairgap.core.findings import note
 from fairgap.table.formats.files import File
 from fairgap.table.formats.limits import check_width
+from fairgap.table.formats.nested import flat_rows
 from fairgap.table.options import ReadOptions
 from fairgap.table.table import Table
 
@@ -50,12 +51,14 @@ def plainly_typed(rows: pl.LazyFrame) -> pl.LazyFrame:
 
 def _table(name: str, rows: pl.LazyFrame, declared_index: Sequence[object]) -> Table:
     """The table, with any pandas index set apart: a row's old place may tell its outcome."""
+    check_width(name, len(rows.collect_schema()))
+    rows = plainly_typed(flat_rows(rows, name))
     columns = rows.collect_schema().names()
     check_width(name, len(columns))
     index = tuple(c for c in columns if c in declared_index or c.startswith("__index_level_"))
     text = f"In {name}, {preview(index)} is a stored index, and no feature unless it is named."
     notes = (note("index_stored", text, columns=index),) if index else ()
-    return Table(name, plainly_typed(rows), notes=notes, row_names=index)
+    return Table(name, rows, notes=notes, row_names=index)
 
 
 def _plain(cells: pl.Expr, dtype: pl.DataType) -> pl.Expr | None:

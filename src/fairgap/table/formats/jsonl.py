@@ -1,6 +1,7 @@
-"""JSON Lines, and a JSON array of objects. Keys are columns, and an absent key is blank."""
+"""JSON Lines, and a JSON array of objects. Keys are columns, and nested ones have dotted names."""
 
 import json
+import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -16,6 +17,7 @@ from fairgap.table.columns.blanks import column_named
 from fairgap.table.columns.labels import label_key
 from fairgap.table.formats.files import File, is_utf8, scannable, scratch_file
 from fairgap.table.formats.limits import MAX_JSON_LINE, MAX_NESTING, check_width
+from fairgap.table.formats.nested import flat_record
 from fairgap.table.options import ReadOptions
 from fairgap.table.table import Table
 
@@ -72,24 +74,26 @@ def _scan_strict(file: File, first_keys: list[str]) -> pl.LazyFrame | None:
 
 
 def _scan_rewritten(text: IO[str], name: str) -> pl.LazyFrame:
-    """Scan a copy in which lists, objects and numbers too large for Polars are JSON text."""
+    """Scan a copy with flat objects, and lists and numbers too large for Polars as text."""
     kinds: defaultdict[str, set[type]] = defaultdict(set)
     with scratch_file() as copy:
-        for record in _records(text, name):
+        for nested in _records(text, name):
+            if _depth(nested) > MAX_NESTING + 1:
+                raise _too_deep(name)
+            record = flat_record(nested, name)
             for key, value in record.items():
                 kind = type(value)
-                if kind in (list, dict) and _depth(value) > MAX_NESTING:
-                    raise _too_deep(name)
-                if kind in (list, dict) or (kind in (int, float) and abs(value) >= 2**63):
+                if kind is list or (kind in (int, float) and abs(value) >= 2**63):
                     kind, record[key] = str, json.dumps(value, ensure_ascii=False)
                 kinds[key].add(kind)
             check_width(name, len(kinds))
             copy.write(json.dumps(record).encode() + b"\n")
         if not kinds:
             raise InputError(f"{name} is empty.")
-        return pl.scan_ndjson(
-            scannable(copy), schema={key: _dtype(types) for key, types in kinds.items()}
-        )
+        # A null in place of an object is a blank in each of its keys, and no column of its own.
+        parents = {key[: dot.start()] for key in kinds for dot in re.finditer(r"\.", key)}
+        kept = [key for key in kinds if key not in parents or kinds[key] != {NoneType}]
+        return pl.scan_ndjson(scannable(copy), schema={key: _dtype(kinds[key]) for key in kept})
 
 
 def _dtype(kinds: set[type]) -> type[pl.DataType]:
@@ -122,7 +126,7 @@ def _records(text: IO[str], name: str) -> Iterator[dict[str, Any]]:
                 raise
             raise InputError(f"Line {number:,} of {name} holds too long a value.") from None
         for record in value if is_array else [value]:
-            if not isinstance(record, dict) or (is_first and _holds_columns(record)):
+            if not isinstance(record, dict) or (is_first and _holds_columns(record, is_array)):
                 raise InputError(
                     f"Line {number:,} of {name} holds {preview([json.dumps(record)])}, where one "
                     'row, such as {"sex": "F", "age": 30}, is needed.'
@@ -135,9 +139,12 @@ def _too_deep(name: str) -> InputError:
     return InputError(f"{name} nests a value over {MAX_NESTING} levels deep, which is the limit.")
 
 
-def _holds_columns(record: dict[str, Any]) -> bool:
+def _holds_columns(record: dict[str, Any], is_array: bool) -> bool:
     """Whether an object holds whole columns, as pandas writes unless asked for records."""
-    return bool(record) and all(isinstance(value, list | dict) for value in record.values())
+    values = list(record.values())
+    if values and all(isinstance(value, dict) for value in values):
+        return not is_array and len({tuple(value) for value in values}) == 1
+    return bool(values) and not is_array and all(isinstance(v, list | dict) for v in values)
 
 
 def _merge_keys(table: Table) -> Table:

@@ -22,6 +22,7 @@ from fairgap.table.formats.jsonl import read_json_lines
 from fairgap.table.formats.labelled import READERS, read_arff, read_labelled
 from fairgap.table.formats.limits import check_width
 from fairgap.table.formats.names import with_header, without_empty_rows, without_patterns
+from fairgap.table.formats.nested import flat_rows
 from fairgap.table.formats.workbook import read_workbook
 from fairgap.table.options import ReadOptions
 from fairgap.table.table import Table
@@ -50,7 +51,10 @@ def open_frame(frame: Any, options: ReadOptions, tidy: bool) -> Table:
         table = replace(table, rows=plainly_typed(table.rows))
         if header != table.columns:
             table = with_header(table, header)
-        return without_patterns(without_empty_rows(table)) if tidy else table
+        if not tidy:
+            return table
+        table = replace(table, rows=flat_rows(table.rows, table.name))
+        return without_patterns(without_empty_rows(table))
 
 
 def open_files(name: str, options: ReadOptions, expect: Sequence[str]) -> Table:

@@ -15,6 +15,7 @@ from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d
 from fairgap.core.errors import InputError, preview
 from fairgap.table.arrays import as_columns, as_series, is_frame
 from fairgap.table.formats.frames import to_polars
+from fairgap.table.formats.nested import flat_record
 
 UNNAMED = "sensitive_features"
 
@@ -147,7 +148,7 @@ def _first_and_last(message: str) -> str:
 
 
 def _from_records(records: list[Mapping[str, Any]]) -> pl.DataFrame:
-    columns = []
+    columns, records = [], [flat_record(record, "X") for record in records]
     for name in dict.fromkeys(name for record in records for name in record):
         cells = np.fromiter((record.get(name) for record in records), object)
         if any(np.ndim(cell) for cell in cells):
