@@ -93,6 +93,8 @@ class Bisg:
             for role, listing in listings.items()
         }
         self.matches = Matches({role: Counter() for role in listings})
+        # By role, the status of each row that `probabilities` was last given.
+        self.row_statuses: dict[str, pl.Series] = {}
 
     def probabilities(self, cells: Mapping[str, pl.Series]) -> np.ndarray:
         """Rows × groups, from each role's labels. A row is NaN if none of them says anything."""
@@ -120,12 +122,16 @@ class Bisg:
         """Each cell's row in its census table, finding each distinct value once."""
         listing, statuses = self.listings[role], self.matches.statuses[role]
         distinct = cells.drop_nulls().rename("value").value_counts()
-        rows = []
+        rows, row_statuses = [], []
         for value, number in distinct.iter_rows():
             row, status = _FINDERS[role](listing, value)
             rows.append(row)
+            row_statuses.append(status)
             statuses[status] += number
         statuses["blank"] += cells.null_count()
+        self.row_statuses[role] = cells.replace_strict(
+            distinct["value"], row_statuses, default="blank", return_dtype=pl.String
+        )
         return cells.replace_strict(
             distinct["value"], rows, default=NOWHERE, return_dtype=pl.Int64
         ).to_numpy()

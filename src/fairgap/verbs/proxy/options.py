@@ -6,7 +6,17 @@ from dataclasses import dataclass, replace
 from fairgap.analysis.withholding.options import ReportOptions
 from fairgap.core.arguments import as_list, as_pairs
 from fairgap.core.errors import InputError
-from fairgap.core.options import Options, Values, flag_name, group, path, repeated, text
+from fairgap.core.options import (
+    Names,
+    Options,
+    Values,
+    flag_name,
+    group,
+    listed,
+    path,
+    repeated,
+    text,
+)
 from fairgap.table.columns.labels import label_key
 from fairgap.table.options import ReadOptions, RoleOptions
 
@@ -18,7 +28,9 @@ class ProxyRoles(RoleOptions):
     surname: str | None = text("The column of surnames.")
     full_name: str | None = text("A column of names such as 'Ana M. Lopez' or 'Lopez, Ana'.")
     first_name: str | None = text("The column of first names.")
-    area: str | None = text("The column of areas, such as ZIP codes, tracts or block groups.")
+    area: Names = listed(  # type: ignore[assignment]
+        "The column of areas, such as ZIP codes or tracts, or its parts: state,county,tract."
+    )
     sensitive: Values = text("A column with some rows' real group, to check the probabilities.")
 
 

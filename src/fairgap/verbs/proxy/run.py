@@ -32,17 +32,20 @@ from fairgap.verbs.proxy.census import read_first_names, read_surnames
 from fairgap.verbs.proxy.findings import conclusion, found_rows, group_findings, match_findings
 from fairgap.verbs.proxy.options import ProxyOptions
 from fairgap.verbs.proxy.page import describe
+from fairgap.verbs.proxy.parts import area_code
 from fairgap.verbs.proxy.result import GROUPS, MatchCounts, NameCounts, ProxyResult
 
 # With this many values and no match, the wrong column or file was named.
 ENOUGH_TO_MATCH = 20
+# The new columns that say what the census tables listed, and that join an area's parts.
+MATCHED, AREA_CODE = "proxy_matched", "proxy_area"
 
 
 def run_proxy(table: Any, options: ProxyOptions) -> ProxyResult:
     """Add group probabilities from surnames, and from first names and areas if you give them.
 
-    The result's `table` is yours with a column p_GROUP for each group, as the kind of frame that
-    you gave. A file becomes a Polars frame of its cells as stored.
+    The result's `table` is yours with a column p_GROUP for each group, and proxy_matched, as the
+    kind of frame that you gave. A file becomes a Polars frame of its cells as stored.
 
     Parameters
     ----------
@@ -53,7 +56,7 @@ def run_proxy(table: Any, options: ProxyOptions) -> ProxyResult:
     run = ProxyRun(table, options)
     extended = pl.concat(run.batches())
     if not isinstance(table, str | os.PathLike):
-        extended = _with_columns(table, extended.select(run.columns.values()))
+        extended = _with_columns(table, extended.select(run.added))
     return replace(run.result("TABLE"), _table=extended)
 
 
@@ -72,7 +75,10 @@ class ProxyRun:
         self.columns = {group: f"p_{group}" for group in groups}
         self.validation = Validation(self.roles.column("sensitive") or "", groups)
         self._products = np.zeros((len(groups), len(groups)))
-        taken = set(map(label_key, self.columns.values()))
+        parts = self.roles.columns("area")
+        self._area_code = area_code(self.table, parts) if len(parts) > 1 else None
+        self.added = [*self.columns.values(), MATCHED, *([AREA_CODE] if len(parts) > 1 else [])]
+        taken = set(map(label_key, self.added))
         if clashes := [column for column in self.table.columns if label_key(column) in taken]:
             raise InputError(
                 f"{self.table.name} already has {preview(clashes)}. Rename or remove them."
@@ -88,7 +94,10 @@ class ProxyRun:
             if self.roles.sensitive:
                 self.validation.add(chances, self._labels(batch, "sensitive"))
             added = pl.DataFrame(chances, list(self.columns.values()), orient="row")
-            yield own.hstack(added.fill_nan(None))
+            added = added.fill_nan(None).with_columns(_matched(self.bisg.row_statuses))
+            if self._area_code is not None:
+                added = added.with_columns(cells["area"].alias(AREA_CODE))
+            yield own.hstack(added)
         self._check_some_match()
 
     def result(self, written: str) -> ProxyResult:
@@ -122,12 +131,15 @@ class ProxyRun:
             calibration=self.validation.calibration(),
             column_types=self.roles.column_types(
                 {self._column(role): LABEL for role in matches.statuses}
+                | dict.fromkeys(self.roles.columns("area"), LABEL)
             ),
             provenance=replace(provenance, full_names={short_name(written): written}),
         )
 
     def _labels(self, batch: pl.DataFrame, role: str) -> pl.Series:
         """The cells of a role. A part of a name that has no column comes from the full name."""
+        if role == "area" and self._area_code is not None:
+            return batch.select(self._area_code).to_series()
         labels = self.table.labels(batch.get_column(self._column(role)))
         if self.roles.columns(role):
             return labels
@@ -158,20 +170,22 @@ class ProxyRun:
             if fates.total() >= ENOUGH_TO_MATCH and not found_rows(fates):
                 raise InputError(
                     f"None of the {fates.total():,} rows has a value in column "
-                    f"{self._column(role)!r} that the {flag_name(role)}s table lists. Check "
-                    "that the column and the table belong together."
+                    f"{preview(self.roles.columns(role) or [self._column(role)])} that the "
+                    f"{flag_name(role)}s table lists. Check that the column and the table belong "
+                    "together."
                 )
 
     def _audit_command(self, written: str) -> list[str]:
         words = ["fairgap", "audit", short_name(written), "--decision", "DECISION"]
         if area := self.roles.column("area"):
-            words += ["--area", area]
+            words += ["--area", area if self._area_code is None else AREA_CODE]
         for group, column in self.columns.items():
             words += ["--proxy", f"{group}={column}"]
         # The cells are written as they were read, so what they mean must be declared again.
         reading = self.options.reading
         words += [f"--missing={token}" for token in as_list(reading.missing)]
         words += [f"--not-missing={token}" for token in as_list(reading.not_missing)]
+        # A computed column is written, so its formula is not repeated.
         words += [f"--recode={rule}" for rule in as_list(reading.recode)]
         return words + [f"--decimal={mark}" for mark in as_list(reading.decimal)]
 
@@ -187,7 +201,8 @@ def _read_census(
         with _errors_about("--first-names"):
             listings["first_name"], notes = read_first_names(options.first_names, groups)
     if options.areas:
-        [column], named = roles.columns("area"), options.area_columns
+        (column, *parts), named = roles.columns("area"), options.area_columns
+        column = "area" if parts else column
         with _errors_about("--areas"):
             listings["area"], area_notes = read_areas(
                 options.areas, column, groups, surnames, named
@@ -220,6 +235,20 @@ def _open(source: Any, options: ProxyOptions) -> tuple[Table, Roles]:
     return replace(table, blanks=replace(table.blanks, kept={**table.blanks.kept, **kept})), roles
 
 
+def _matched(statuses: dict[str, pl.Series]) -> pl.Series:
+    """For each row, the roles that their tables list, as in 'surname+area', or 'none'."""
+    listed = [
+        status.replace_strict(
+            {"matched": role, "matched_in_part": f"{role} in part"},
+            default=None,
+            return_dtype=pl.String,
+        ).alias(role)
+        for role, status in statuses.items()
+    ]
+    joined = pl.concat_str(pl.all(), separator="+", ignore_nulls=True).replace("", "none")
+    return pl.DataFrame(listed).select(joined.alias(MATCHED)).to_series()
+
+
 def _counted(kind: type, fates: Counter[str] | None) -> Any:
     return None if fates is None else {fate: fates[fate] for fate in kind.__annotations__}
 
@@ -231,6 +260,11 @@ def _with_columns(frame: Any, added: pl.DataFrame) -> Any:
         return frame.assign(**{column.name: column.to_numpy() for column in added})
     wrapped = nw.from_native(frame, eager_only=True)
     return wrapped.with_columns(
-        nw.new_series(column.name, column.to_list(), nw.Float64, backend=wrapped.implementation)
+        nw.new_series(
+            column.name,
+            column.to_list(),
+            nw.String if column.dtype == pl.String else nw.Float64,
+            backend=wrapped.implementation,
+        )
         for column in added
     ).to_native()
