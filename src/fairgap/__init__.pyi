@@ -132,6 +132,7 @@ def audit(
     not_missing: Label | Iterable[Label] | Mapping[str, Any] | None = None,
     as_is: str | Iterable[str] | Mapping[str, Any] | None = None,
     categorical: str | Iterable[str] | None = None,
+    compute: str | Iterable[str] | Mapping[str, Any] | None = None,
     recode: str | Iterable[str] | Mapping[str, Any] | None = None,
     label: str | Iterable[str] | Mapping[str, Any] | None = None,
     date_order: Literal["dmy", "mdy", "ymd"] | None = None,
@@ -267,6 +268,9 @@ def audit(
         NAME=VALUE as a mapping.
     categorical
         Columns of numbers that are codes, and not amounts. Also a list.
+    compute
+        'NEW=FORMULA': make a column, with + - * / **, log(x) and years(from, to). Several as a
+        list; NAME=VALUE as a mapping.
     recode
         'COL=NEW where CONDITION': rewrite cells, or make a new column. Several as a list;
         NAME=VALUE as a mapping.
@@ -349,6 +353,7 @@ def explain(
     not_missing: Label | Iterable[Label] | Mapping[str, Any] | None = None,
     as_is: str | Iterable[str] | Mapping[str, Any] | None = None,
     categorical: str | Iterable[str] | None = None,
+    compute: str | Iterable[str] | Mapping[str, Any] | None = None,
     recode: str | Iterable[str] | Mapping[str, Any] | None = None,
     label: str | Iterable[str] | Mapping[str, Any] | None = None,
     date_order: Literal["dmy", "mdy", "ymd"] | None = None,
@@ -465,6 +470,9 @@ def explain(
         NAME=VALUE as a mapping.
     categorical
         Columns of numbers that are codes, and not amounts. Also a list.
+    compute
+        'NEW=FORMULA': make a column, with + - * / **, log(x) and years(from, to). Several as a
+        list; NAME=VALUE as a mapping.
     recode
         'COL=NEW where CONDITION': rewrite cells, or make a new column. Several as a list;
         NAME=VALUE as a mapping.
@@ -518,7 +526,7 @@ def pay(
     by: str | None = None,
     proxy: str | Iterable[str] | Mapping[str, Any] | None = None,
     area: str | None = None,
-    pay: str | None = None,
+    pay: str | Iterable[str] | Mapping[str, Any] | None = None,
     bonus: str | None = None,
     id: str | None = None,
     preset: Literal["uk", "eu"] | None = None,
@@ -541,6 +549,7 @@ def pay(
     not_missing: Label | Iterable[Label] | Mapping[str, Any] | None = None,
     as_is: str | Iterable[str] | Mapping[str, Any] | None = None,
     categorical: str | Iterable[str] | None = None,
+    compute: str | Iterable[str] | Mapping[str, Any] | None = None,
     recode: str | Iterable[str] | Mapping[str, Any] | None = None,
     label: str | Iterable[str] | Mapping[str, Any] | None = None,
     date_order: Literal["dmy", "mdy", "ymd"] | None = None,
@@ -585,7 +594,8 @@ def pay(
     area
         With --proxy: the areas from which the probabilities were made.
     pay
-        The column of pay, for an hour or for a year of full-time work.
+        The column of pay, for an hour or for a year of full-time work. A later one from --compute
+        replaces it. Several as a list; NAME=VALUE as a mapping.
     bonus
         The column of bonuses. Zero or blank is none.
     id
@@ -639,6 +649,9 @@ def pay(
         NAME=VALUE as a mapping.
     categorical
         Columns of numbers that are codes, and not amounts. Also a list.
+    compute
+        'NEW=FORMULA': make a column, with + - * / **, log(x) and years(from, to). Several as a
+        list; NAME=VALUE as a mapping.
     recode
         'COL=NEW where CONDITION': rewrite cells, or make a new column. Several as a list;
         NAME=VALUE as a mapping.
@@ -710,6 +723,7 @@ def scan(
     not_missing: Label | Iterable[Label] | Mapping[str, Any] | None = None,
     as_is: str | Iterable[str] | Mapping[str, Any] | None = None,
     categorical: str | Iterable[str] | None = None,
+    compute: str | Iterable[str] | Mapping[str, Any] | None = None,
     recode: str | Iterable[str] | Mapping[str, Any] | None = None,
     label: str | Iterable[str] | Mapping[str, Any] | None = None,
     date_order: Literal["dmy", "mdy", "ymd"] | None = None,
@@ -802,6 +816,9 @@ def scan(
         NAME=VALUE as a mapping.
     categorical
         Columns of numbers that are codes, and not amounts. Also a list.
+    compute
+        'NEW=FORMULA': make a column, with + - * / **, log(x) and years(from, to). Several as a
+        list; NAME=VALUE as a mapping.
     recode
         'COL=NEW where CONDITION': rewrite cells, or make a new column. Several as a list;
         NAME=VALUE as a mapping.
@@ -883,6 +900,7 @@ def monitor(
     not_missing: Label | Iterable[Label] | Mapping[str, Any] | None = None,
     as_is: str | Iterable[str] | Mapping[str, Any] | None = None,
     categorical: str | Iterable[str] | None = None,
+    compute: str | Iterable[str] | Mapping[str, Any] | None = None,
     recode: str | Iterable[str] | Mapping[str, Any] | None = None,
     label: str | Iterable[str] | Mapping[str, Any] | None = None,
     date_order: Literal["dmy", "mdy", "ymd"] | None = None,
@@ -995,6 +1013,9 @@ def monitor(
         NAME=VALUE as a mapping.
     categorical
         Columns of numbers that are codes, and not amounts. Also a list.
+    compute
+        'NEW=FORMULA': make a column, with + - * / **, log(x) and years(from, to). Several as a
+        list; NAME=VALUE as a mapping.
     recode
         'COL=NEW where CONDITION': rewrite cells, or make a new column. Several as a list;
         NAME=VALUE as a mapping.
@@ -1037,7 +1058,7 @@ def proxy(
     table: TableLike,
     *,
     sensitive: str | None = None,
-    area: str | None = None,
+    area: str | Iterable[str] | None = None,
     surname: str | None = None,
     full_name: str | None = None,
     first_name: str | None = None,
@@ -1051,6 +1072,7 @@ def proxy(
     not_missing: Label | Iterable[Label] | Mapping[str, Any] | None = None,
     as_is: str | Iterable[str] | Mapping[str, Any] | None = None,
     categorical: str | Iterable[str] | None = None,
+    compute: str | Iterable[str] | Mapping[str, Any] | None = None,
     recode: str | Iterable[str] | Mapping[str, Any] | None = None,
     label: str | Iterable[str] | Mapping[str, Any] | None = None,
     date_order: Literal["dmy", "mdy", "ymd"] | None = None,
@@ -1065,8 +1087,8 @@ def proxy(
 ) -> ProxyResult:
     """Add group probabilities from surnames, and from first names and areas if you give them.
 
-    The result's `table` is yours with a column p_GROUP for each group, as the kind of frame that
-    you gave. A file becomes a Polars frame of its cells as stored.
+    The result's `table` is yours with a column p_GROUP for each group, and proxy_matched, as the
+    kind of frame that you gave. A file becomes a Polars frame of its cells as stored.
 
     Parameters
     ----------
@@ -1075,7 +1097,8 @@ def proxy(
     sensitive
         A column with some rows' real group, to check the probabilities.
     area
-        The column of areas, such as ZIP codes, tracts or block groups.
+        The column of areas, such as ZIP codes or tracts, or its parts: state,county,tract. Also a
+        list.
     surname
         The column of surnames.
     full_name
@@ -1108,6 +1131,9 @@ def proxy(
         NAME=VALUE as a mapping.
     categorical
         Columns of numbers that are codes, and not amounts. Also a list.
+    compute
+        'NEW=FORMULA': make a column, with + - * / **, log(x) and years(from, to). Several as a
+        list; NAME=VALUE as a mapping.
     recode
         'COL=NEW where CONDITION': rewrite cells, or make a new column. Several as a list;
         NAME=VALUE as a mapping.
@@ -1171,6 +1197,7 @@ def alternatives(
     not_missing: Label | Iterable[Label] | Mapping[str, Any] | None = None,
     as_is: str | Iterable[str] | Mapping[str, Any] | None = None,
     categorical: str | Iterable[str] | None = None,
+    compute: str | Iterable[str] | Mapping[str, Any] | None = None,
     recode: str | Iterable[str] | Mapping[str, Any] | None = None,
     label: str | Iterable[str] | Mapping[str, Any] | None = None,
     date_order: Literal["dmy", "mdy", "ymd"] | None = None,
@@ -1272,6 +1299,9 @@ def alternatives(
         NAME=VALUE as a mapping.
     categorical
         Columns of numbers that are codes, and not amounts. Also a list.
+    compute
+        'NEW=FORMULA': make a column, with + - * / **, log(x) and years(from, to). Several as a
+        list; NAME=VALUE as a mapping.
     recode
         'COL=NEW where CONDITION': rewrite cells, or make a new column. Several as a list;
         NAME=VALUE as a mapping.
@@ -1344,6 +1374,7 @@ def compare(
     not_missing: Label | Iterable[Label] | Mapping[str, Any] | None = None,
     as_is: str | Iterable[str] | Mapping[str, Any] | None = None,
     categorical: str | Iterable[str] | None = None,
+    compute: str | Iterable[str] | Mapping[str, Any] | None = None,
     recode: str | Iterable[str] | Mapping[str, Any] | None = None,
     label: str | Iterable[str] | Mapping[str, Any] | None = None,
     date_order: Literal["dmy", "mdy", "ymd"] | None = None,
@@ -1441,6 +1472,9 @@ def compare(
         NAME=VALUE as a mapping.
     categorical
         Columns of numbers that are codes, and not amounts. Also a list.
+    compute
+        'NEW=FORMULA': make a column, with + - * / **, log(x) and years(from, to). Several as a
+        list; NAME=VALUE as a mapping.
     recode
         'COL=NEW where CONDITION': rewrite cells, or make a new column. Several as a list;
         NAME=VALUE as a mapping.
@@ -1492,6 +1526,7 @@ def audit_model(
     not_missing: Label | Iterable[Label] | Mapping[str, Any] | None = None,
     as_is: str | Iterable[str] | Mapping[str, Any] | None = None,
     categorical: str | Iterable[str] | None = None,
+    compute: str | Iterable[str] | Mapping[str, Any] | None = None,
     recode: str | Iterable[str] | Mapping[str, Any] | None = None,
     label: str | Iterable[str] | Mapping[str, Any] | None = None,
     date_order: Literal["dmy", "mdy", "ymd"] | None = None,
@@ -1570,6 +1605,9 @@ def audit_model(
         NAME=VALUE as a mapping.
     categorical
         Columns of numbers that are codes, and not amounts. Also a list.
+    compute
+        'NEW=FORMULA': make a column, with + - * / **, log(x) and years(from, to). Several as a
+        list; NAME=VALUE as a mapping.
     recode
         'COL=NEW where CONDITION': rewrite cells, or make a new column. Several as a list;
         NAME=VALUE as a mapping.
@@ -1617,6 +1655,7 @@ def diagnose_imputer(
     not_missing: Label | Iterable[Label] | Mapping[str, Any] | None = None,
     as_is: str | Iterable[str] | Mapping[str, Any] | None = None,
     categorical: str | Iterable[str] | None = None,
+    compute: str | Iterable[str] | Mapping[str, Any] | None = None,
     recode: str | Iterable[str] | Mapping[str, Any] | None = None,
     label: str | Iterable[str] | Mapping[str, Any] | None = None,
     date_order: Literal["dmy", "mdy", "ymd"] | None = None,
@@ -1684,6 +1723,9 @@ def diagnose_imputer(
         NAME=VALUE as a mapping.
     categorical
         Columns of numbers that are codes, and not amounts. Also a list.
+    compute
+        'NEW=FORMULA': make a column, with + - * / **, log(x) and years(from, to). Several as a
+        list; NAME=VALUE as a mapping.
     recode
         'COL=NEW where CONDITION': rewrite cells, or make a new column. Several as a list;
         NAME=VALUE as a mapping.

@@ -38,7 +38,7 @@ def test_part_timers_are_not_raised_for_their_hours(ask, saved, tmp_path, mark):
     table = saved(staff(*mark))
     question = ask("pay", table, *FLAGS)["part_time"].question
     assert question.column == mark[0]
-    (_, full_timers), (_, control), (_, as_is) = (answer.flags for answer in question.answers)
+    (_, full_timers), (_, control), (_, as_is) = (answer.flags for answer in question.answers[:3])
     answers = [{"where": full_timers}, {"control": ["job", control]}, {"as_is": as_is}]
     *allowed, plain = (
         fairgap.pay(table, **ROLES | answer, raises=tmp_path / "raises.csv").remedy

@@ -238,8 +238,10 @@ def predict(model: str, table: str, outputs: PredictOutputs, options: PredictOpt
     check_table_output(outputs.out)
     predictor = load(model)._predictor
     schema = predictor.schema
-    # A rule of --recode may make a feature that the file does not have.
-    opened = open_table(table, options.reading, schema.names if not schema.rules else [])
+    # A rule or a formula may make a feature that the file does not have.
+    opened = open_table(
+        table, options.reading, [] if schema.rules or schema.computed else schema.names
+    )
     # There is no report, and a row with no match is decided on blanks.
     for finding in opened.notes:
         if finding.code == "joined" and finding.facts["unmatched"]:

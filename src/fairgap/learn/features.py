@@ -16,7 +16,7 @@ from fairgap.core.errors import InputError
 from fairgap.table.columns.labels import Levels, label_key, level_codes
 from fairgap.table.columns.numbers import band_middles
 from fairgap.table.groups import Sensitive
-from fairgap.table.table import ColumnType, Table
+from fairgap.table.table import ColumnType, Computed, Table
 
 MAX_LEVELS = 250
 # A rarer level teaches nothing, and may be a name that should stay out of the model file.
@@ -181,6 +181,8 @@ class Schema:
     plain_cut: float | None = None
     # Whether a row with no usable score goes undecided, since training had none to learn from.
     needs_score: bool = False
+    # The columns of `--compute` that the features or the groups need, in their order.
+    computed: tuple[Computed, ...] = ()
 
     @property
     def names(self) -> list[str]:
@@ -198,7 +200,7 @@ class Schema:
 
     def encode_plain(self, row: Mapping[str, Any]) -> np.ndarray | None:
         """One row, with no table, if every cell is just as training had it."""
-        if self.rules or (self.score and row.get(self.score) is None):
+        if self.rules or self.computed or (self.score and row.get(self.score) is None):
             return None
         cells = [f.encode_plain(row[f.name]) if f.name in row else None for f in self.features]
         return None if None in cells else np.array([cells], float)

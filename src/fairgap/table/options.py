@@ -119,6 +119,9 @@ class ReadOptions(Options):
     not_missing: Values = repeated("TOKEN or COL=TOKEN: keep a marker, such as NA, as a value.")
     as_is: Values = repeated("Take this column as it is stored: settle and ask nothing about it.")
     categorical: Names = listed("Columns of numbers that are codes, and not amounts.")
+    compute: Values = repeated(
+        "'NEW=FORMULA': make a column, with + - * / **, log(x) and years(from, to)."
+    )
     recode: Values = repeated("'COL=NEW where CONDITION': rewrite cells, or make a new column.")
     label: Values = repeated("'COL=Words for readers': what reports call a column.")
     date_order: str | None = text(

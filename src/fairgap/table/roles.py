@@ -136,6 +136,8 @@ class Roles:
     uncut: Mapping[str, Table] = field(default_factory=dict)
     # Whether a preset says that the people applied, so that to be selected is good.
     are_applicants: bool = False
+    # The columns that the formulas of --compute read.
+    inputs: tuple[str, ...] = ()
 
     decision = _first("decision")
     target = _first("target")
@@ -170,11 +172,14 @@ class Roles:
             where=parse_where(options.where, table),
             offered=tuple(name for name in wanted if name not in named["ignore"]),
             titles=table.titles,
+            inputs=tuple(table.inputs),
         )
         roles._check_overlaps(table, exclusive)
         # The columns that an outcome or a group was made from would give it away.
         sources = [source for name in roles.taken for source in table.sources.get(name, ())]
-        taken = set() if named["features"] else {*roles.taken, *sources}
+        # So would those that were computed from it.
+        results = [name for name in table.computed if {*table.sources[name]} & {*roles.taken}]
+        taken = set() if named["features"] else {*roles.taken, *sources, *results}
         features = tuple(name for name in roles.offered if name not in taken)
         explain = [
             name
@@ -206,6 +211,7 @@ class Roles:
             **{role: self.columns(role) for role in ("control", "by", "match", "area")},
             "feature": (*self.features, *self.explain),
             "where": tuple(condition.column for condition in self.where),
+            "compute": self.inputs,
         }
         used: dict[str, str] = {}
         for role, names in columns.items():

@@ -12,6 +12,12 @@ from fairgap.core.errors import InputError, closest
 from fairgap.core.findings import Finding
 from fairgap.core.provenance import command_line
 from fairgap.table.columns.blanks import Blanks
+from fairgap.table.columns.computing import (
+    check_input,
+    computed,
+    computed_columns,
+    with_all_sources,
+)
 from fairgap.table.columns.conditions import spelled
 from fairgap.table.columns.labels import label_key
 from fairgap.table.columns.recoding import near_miss, recoded, written_columns
@@ -33,7 +39,10 @@ def open_table(
     frame opened with no `expect` keeps both, so that what is computed from it lines up with it.
     """
     options = options or ReadOptions()
-    return declared(open_stored(source, options, expect), options)
+    table = declared(open_stored(source, options, expect), options)
+    for name, read_as in table.inputs.items():
+        check_input(table, table.distinct(name).sort(), read_as)
+    return table
 
 
 def open_stored(source: Any, options: ReadOptions, expect: Sequence[str]) -> Table:
@@ -47,7 +56,8 @@ def open_stored(source: Any, options: ReadOptions, expect: Sequence[str]) -> Tab
 
 
 def declared(table: Table, options: ReadOptions) -> Table:
-    new = [name for name in written_columns(options.recode, table) if not table.has(name)]
+    written = [*computed_columns(options.compute), *written_columns(options.recode, table)]
+    new = [name for name in written if not table.has(name)]
     # A marker may be declared for a column that a rule is about to make.
     widened = table.rows.with_columns(**dict.fromkeys(new, pl.lit("")))
     blanks = Blanks.declared(options, replace(table, rows=widened).find if new else table.find)
@@ -60,7 +70,8 @@ def declared(table: Table, options: ReadOptions) -> Table:
         not_missing=options.not_missing,
     )
     unmatched = tuple(_unmatched_markers(table, blanks))
-    table = recoded(replace(table, notes=table.notes + unmatched), options.recode)
+    table = computed(replace(table, notes=table.notes + unmatched), options.compute, options.recode)
+    table = with_all_sources(recoded(table, options.recode))
     return replace(
         table,
         categorical=table.categorical | set(table.find_all(options.categorical)),

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, reduce
 from pathlib import Path
 from typing import Literal
 
@@ -58,6 +58,16 @@ class ColumnType:
 NUMBER, LABEL = ColumnType("number"), ColumnType("label")
 
 
+@dataclass(frozen=True)
+class Computed:
+    """A column of `--compute`, and how its inputs were read, as data that a model file can keep."""
+
+    name: str
+    formula: str
+    inputs: Mapping[str, ColumnType]
+    unit: str | None = None
+
+
 class DatesInDoubt(InputError):
     """Each of `orders` reads every date of a column. A verb turns this into a question."""
 
@@ -105,6 +115,9 @@ class Table:
     # The user's own rows, and the expressions that recoded them.
     given: pl.LazyFrame | None = None
     rewrites: tuple[pl.Expr, ...] = ()
+    # The columns of --compute, and their expressions, which apply in turn before the `rewrites`.
+    computed: Mapping[str, Computed] = field(default_factory=dict)
+    computations: tuple[pl.Expr, ...] = ()
     # Columns that the file declares as its index or its weight. They are no features unless named.
     row_names: tuple[str, ...] = ()
     weight: str | None = None
@@ -112,6 +125,11 @@ class Table:
     @cached_property
     def schema(self) -> pl.Schema:
         return self.rows.collect_schema()
+
+    @property
+    def inputs(self) -> dict[str, ColumnType]:
+        """The columns that formulas read, and as what."""
+        return {name: read for made in self.computed.values() for name, read in made.inputs.items()}
 
     @property
     def columns(self) -> list[str]:
@@ -195,7 +213,8 @@ class Table:
     ) -> Iterator[tuple[pl.DataFrame, pl.DataFrame]]:
         """Each batch as `collect_as_given` has it, and as recoded."""
         for own in self._as_given().batches(cells=cells):
-            recoded = own.with_columns(self.rewrites)
+            computed = reduce(pl.DataFrame.with_columns, self.computations, own)
+            recoded = computed.with_columns(self.rewrites)
             yield own.hstack(recoded.get_columns()[own.width :]), recoded
 
     def _as_given(self) -> "Table":
@@ -253,7 +272,7 @@ class Table:
     @cached_property
     def units(self) -> dict[str, str]:
         """The unit that `numbers` has met in each column, so that a later batch must agree."""
-        return {}
+        return {name: column.unit for name, column in self.computed.items() if column.unit}
 
     def batches(
         self, columns: Sequence[str] | None = None, cells: int | None = None
@@ -286,7 +305,7 @@ class Table:
         """Stored cells as days since 1970, null where blank. Anything else is refused."""
         if _is_date(cells):
             return self._values(cells)
-        name, text = cells.name, self._date_text(cells)
+        name, text = cells.name, self.date_text(cells)
         orders = self._orders(text)
         days = parse_dates(text, orders[0])
         if len(bad := text.filter(text.is_not_null() & days.is_null())):
@@ -350,6 +369,8 @@ class Table:
         """What stored cells hold. Every one must fit, and a leading zero marks a code."""
         if cells.name in self.categorical:
             return LABEL
+        if cells.name in self.computed and cells.dtype.is_numeric():
+            return ColumnType("number", self.computed[cells.name].unit)
         if cells.dtype.is_numeric() or cells.dtype == pl.Null:
             return NUMBER
         if cells.dtype.is_temporal():
@@ -461,7 +482,7 @@ class Table:
             return ColumnType("band", min(bands.str.extract(UNIT, 0).drop_nulls(), default=None))
         return LABEL
 
-    def _date_text(self, cells: pl.Series) -> pl.Series:
+    def date_text(self, cells: pl.Series) -> pl.Series:
         """Cells as text for a date parser: 20240131 is a date, and a year is its first day."""
         text = self.labels(cells).alias("")
         text = text.str.replace(r"^([0-9]{4})([0-9]{2})([0-9]{2})$", "${1}-${2}-${3}")
@@ -475,7 +496,7 @@ class Table:
             return [self.date_order] if self.date_order else self._orders_found[name]
         readings = best_orders(text.drop_nulls().unique())
         if len(readings) > 1 and name in self.schema:
-            readings = best_orders(self._date_text(self.distinct(name)).drop_nulls())
+            readings = best_orders(self.date_text(self.distinct(name)).drop_nulls())
         first, *others = readings.values()
         orders = list(readings)[: 1 if all(map(first.equals, others)) else None]
         if orders != ["ymd"] and name in self.schema:

@@ -34,7 +34,7 @@ class AmputeOptions(Options):
     roles: RoleOptions = group(RoleOptions, only=("sensitive", "ignore"))
     chance: ChanceOptions = group(ChanceOptions, only=("seed",))
     reading: ReadOptions = group(
-        ReadOptions, without=("join", "join_rule", "columns", "recode", "label", "as_is")
+        ReadOptions, without=("join", "join_rule", "columns", "compute", "recode", "label", "as_is")
     )
 
 

@@ -39,10 +39,11 @@ class Operation:
 Formula = Operation | Column | float
 
 
-def parse_formula(text: str, names: Sequence[str], dates: Collection[int] = ()) -> Formula:
+def parse_formula(text: str, names: Sequence[str], dates: Collection[int] | None = ()) -> Formula:
     """Parse a formula on the columns `names`, of which those at the positions `dates` hold dates.
 
-    Names may hold spaces and signs, quoted or not: the longest one is taken.
+    Names may hold spaces and signs, quoted or not: the longest one is taken. If `dates` is None,
+    any column may stand in years().
 
     >>> parse_formula("Base-Pay / 12", ["base", "base-pay"])
     Operation(symbol='/', terms=(Column(position=1), 12.0))
@@ -153,7 +154,7 @@ _OPERATIONS: dict[str, Callable[..., Any]] = {
 class _Parser:
     """Recursive descent, with Python's order of operations."""
 
-    def __init__(self, text: str, names: Sequence[str], dates: Collection[int]) -> None:
+    def __init__(self, text: str, names: Sequence[str], dates: Collection[int] | None) -> None:
         if len(text) > LONGEST_FORMULA:
             raise InputError(f"A formula may have at most {LONGEST_FORMULA:,} characters.")
         self.text, self.rest, self.names, self.dates = text, text.strip(), list(names), dates
@@ -236,7 +237,7 @@ class _Parser:
 
     def _term(self) -> Formula:
         if column := self.column():
-            if column.position in self.dates:
+            if column.position in (self.dates or ()):
                 name = self.names[column.position]
                 self.refuse(f"can use the dates of {name!r} only in years(from, to).")
             return column
@@ -256,7 +257,7 @@ class _Parser:
 
     def _date(self, closing: str) -> Formula:
         date: Formula | None = self.column()
-        if isinstance(date, Column) and date.position not in self.dates:
+        if isinstance(date, Column) and self.dates is not None and date.position not in self.dates:
             self.refuse(f"needs dates in years(), and {self.names[date.position]!r} holds none.")
         if date is None:
             match = re.match(rf"{_QUOTED}|[^,)]*", self.rest)

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import polars as pl
@@ -10,6 +10,7 @@ import polars as pl
 from fairgap.core.numbers import amount, percent
 from fairgap.core.questions import Question, flag_each
 from fairgap.table.doubts.doubt import Doubt
+from fairgap.table.doubts.hourly import hourly_answers
 from fairgap.table.doubts.identifiers import spaced
 from fairgap.table.doubts.look import Look
 
@@ -63,7 +64,7 @@ def part_time(look: Look) -> Iterator[Question]:
         return
     # Columns that the user has already thought about.
     handled = {*roles.controls, *roles.taken, *roles.columns("ignore"), *look.table.as_is}
-    handled |= {condition.column for condition in roles.where}
+    handled |= {condition.column for condition in roles.where} | {*look.table.sources.get(pay, ())}
     columns = [name for name in look.columns if name != pay and _may_mark(look, name)]
     if not columns or handled & {*columns}:
         return
@@ -84,7 +85,7 @@ def part_time(look: Look) -> Iterator[Question]:
         # Raises go to people, so they go astray even where the groups work alike.
         if "raises" in look.purpose.given or _differs(time.part, groups, people):
             answers = {"full": time.keeping, "control": ["--control", column]}
-            yield PART_TIME.ask(
+            question = PART_TIME.ask(
                 column,
                 answers | {"rate": ["--as-is", column]},
                 pay=pay,
@@ -93,10 +94,23 @@ def part_time(look: Look) -> Iterator[Question]:
                 full=amount(np.median(full)),
                 proviso="" if time.is_amount else PROVISO,
             )
+            yield offering_hourly(look, question)
             return
 
 
 DETECTORS = (part_time,)
+
+
+def offering_hourly(look: Look, question: Question) -> Question:
+    """The question with answers that divide the pay by hours, if the table has those."""
+    # The EU's figures add the bonus to the pay, so both must be for one period.
+    if look.purpose.given.get("preset") == "eu" and look.roles.column("bonus"):
+        return question
+    for name in look.columns:
+        is_hours = _amount_name(name) is _HOURS_NAME and look.type_of(name).kind == "number"
+        if is_hours and name not in (*look.roles.taken, *look.table.inputs):
+            return replace(question, answers=[*question.answers, *hourly_answers(look, name)])
+    return question
 
 
 def _amount_name(column: str) -> re.Pattern[str] | None:

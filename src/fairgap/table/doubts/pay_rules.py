@@ -10,6 +10,7 @@ from fairgap.core.arguments import as_names
 from fairgap.core.numbers import amount
 from fairgap.core.questions import Answer, Question
 from fairgap.table.doubts.doubt import Doubt, Ending
+from fairgap.table.doubts.hours import offering_hourly
 from fairgap.table.doubts.look import Look
 
 UK, EU = "uk", "eu"
@@ -70,7 +71,7 @@ def needs_of_rule(look: Look) -> Iterator[Ending]:
             "typical": amount(typical),
             "such_as": f", such as {hourly[0]!r}" if hourly else "",
         }
-        yield NOT_HOURLY.ask(pay, {"hourly": ["--as-is", pay]}, **facts)
+        yield offering_hourly(look, NOT_HOURLY.ask(pay, {"hourly": ["--as-is", pay]}, **facts))
     if bonus is None and "bonus" not in without:
         question = NO_BONUS.ask("", {"without": ["--without", "bonus"]}, bonuses=_BONUSES[preset])
         yield _offering(question, "--bonus", _named(look, _BONUS_NAME, are_numbers=True))

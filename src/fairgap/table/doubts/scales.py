@@ -105,7 +105,8 @@ def find_scales(look: Look) -> Scales | None:
     score = look.roles.score
     if score not in look.columns or score in look.table.as_is:
         return None
-    if look.purpose.verb != "pay" and not _MONEY.search(score):
+    names = (score, *look.table.sources.get(score, ()))
+    if look.purpose.verb != "pay" and not any(map(_MONEY.search, names)):
         return None
     for column in look.columns:
         kind = column != score and column not in look.table.as_is and _kind(look, column)

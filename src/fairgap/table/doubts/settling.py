@@ -7,6 +7,7 @@ from typing import Any
 
 from fairgap.core.errors import InputError
 from fairgap.core.questions import OpenQuestions, Question, values_by_keyword
+from fairgap.table.columns.computing import check_input
 from fairgap.table.columns.conditions import Filter, parse_where
 from fairgap.table.doubts import (
     amounts,
@@ -101,6 +102,11 @@ def settle(
             raise OpenQuestions(_with_date_order(doubt, opening, purpose, settlements)) from None
         new, questions = examine(look, settlements)
         if not new:
+            # An answer may yet say what the words among a formula's inputs mean.
+            asked = {question.column for question in questions}
+            for name, read_as in table.inputs.items():
+                if name not in asked:
+                    check_input(table, look.whole(name)[0], read_as)
             return Settled(tuple(settlements), look, questions)
         settlements = [*settlements, *new]
 

@@ -528,7 +528,9 @@ class FairClassifier(ClassifierMixin, BaseEstimator):
     def _groups_in(self, cells: pl.DataFrame) -> np.ndarray:
         schema, keys = self._predictor.schema, set(map(label_key, cells.columns))
         named = [sensitive.column for sensitive in schema.sensitive]
-        if not (named and (schema.rules or keys.issuperset(map(label_key, named)))):
+        if not (
+            named and (schema.rules or schema.computed or keys.issuperset(map(label_key, named)))
+        ):
             columns = f", or keep {preview(named)} in X" if named else ""
             raise InputError(
                 f"With group_input='true', pass sensitive_features to predict too{columns}."

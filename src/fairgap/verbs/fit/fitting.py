@@ -24,6 +24,7 @@ from fairgap.learn.scorecard import fit_scorecard
 from fairgap.learn.substitution import as_given, typical_values, usual_values
 from fairgap.learn.training import HeldOutCases
 from fairgap.table.columns.blanks import DEFAULT_MARKERS
+from fairgap.table.columns.computing import needed_for
 from fairgap.table.columns.numbers import band_middles
 from fairgap.table.groups import Sensitive
 from fairgap.table.outcomes import Outcome
@@ -95,13 +96,16 @@ class Examples:
                 is_range = f"outside {named.reference}" in groups.names
                 sensitive.append(Sensitive(named.column, named.reference if is_range else None))
         others = [name for name in table.columns if name not in self.typed.columns]
-        markers = {name: table.blanks.markers(name) for name in others if table.rules or sensitive}
+        computed = needed_for([*self.typed.columns, *(named.column for named in sensitive)], table)
+        reads_others = table.rules or sensitive or computed
+        markers = {name: table.blanks.markers(name) for name in others if reads_others}
         features, score = describe_features(self.rows, self.typed), self.rows.roles.score
         return Schema(
             features,
             score,
             needs_score=score is not None and not features[-1].blank_share,
             rules=table.rules,
+            computed=computed,
             sensitive=tuple(sensitive),
             markers={name: listed for name, listed in markers.items() if listed != DEFAULT_MARKERS},
         )

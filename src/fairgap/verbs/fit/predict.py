@@ -16,6 +16,7 @@ from fairgap.learn.features import OTHER, Feature, Features
 from fairgap.learn.predictor import Predictor
 from fairgap.learn.reasons import find_reasons
 from fairgap.table.columns.blanks import DEFAULT_MARKERS, Blanks
+from fairgap.table.columns.computing import recomputed
 from fairgap.table.columns.conditions import parse_range, within
 from fairgap.table.columns.labels import label_key, level_codes
 from fairgap.table.columns.recoding import recoded
@@ -66,6 +67,9 @@ class BatchReader:
         self._predictor, self._table = predictor, _marked(predictor, table)
         self._groups = [named.column for named in schema.sensitive] if reads_groups else []
         self._rules = [rule for rule in schema.rules if rule not in table.rules]
+        self._computed = [column for column in schema.computed if column.name not in table.computed]
+        # For each input of a formula, how many cells could not be read and the first.
+        self._unread: dict[str, tuple[int, str]] = {}
         made = self._recoded(table.rows.clear().collect())
         self.names = _locate(made, schema.names, "was trained on")
         self._groups = _locate(made, self._groups, "must be told")
@@ -73,7 +77,8 @@ class BatchReader:
 
     def read(self, cells: pl.DataFrame) -> Batch:
         schema, table = self._predictor.schema, self._recoded(cells)
-        cells = table.collect([*self.names, *self._groups]) if self._rules else cells
+        if self._rules or self._computed:
+            cells = table.collect([*self.names, *self._groups])
         values = [drift.read(table, cells[drift.name]) for drift in self._drifts]
         matrix = schema.encode(values)
         for drift, column, encoded in zip(self._drifts, values, matrix.T, strict=True):
@@ -84,12 +89,23 @@ class BatchReader:
 
     def findings(self) -> Iterator[Finding]:
         schema = self._predictor.schema
+        for name, (cells, example) in self._unread.items():
+            text = (
+                f"The model computes from {name!r}. {count(cells, 'cell')} unlike training's, "
+                f"such as {example}, counted as blank."
+            )
+            yield caution("not_a_number", text, column=name, rows=cells)
         for drift in self._drifts:
             yield from drift.findings(drift.feature.name == schema.score, schema.needs_score)
 
     def _recoded(self, cells: pl.DataFrame) -> Table:
-        batch = replace(self._table, rows=cells.lazy())
-        return recoded(batch, self._rules, only=[*self._predictor.schema.names, *self._groups])
+        batch = replace(self._table, rows=cells.lazy(), rewrites=())
+        wanted = [*self._predictor.schema.names, *self._groups]
+        batch, unread = recomputed(batch, self._computed, self._rules, wanted)
+        for name, odd in unread.items():
+            before, example = self._unread.get(name, (0, preview(odd[:1])))
+            self._unread[name] = before + len(odd), example
+        return recoded(batch, self._rules, only=wanted)
 
 
 def group_codes(predictor: Predictor, table: Table, columns: Sequence[pl.Series]) -> np.ndarray:

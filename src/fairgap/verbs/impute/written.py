@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import reduce
 
 import polars as pl
 
@@ -19,7 +20,8 @@ def written_tables(run: Imputation, recode: Values, path: str) -> Iterator[pl.Da
     table, incomplete = run.held.table, run.rows.incomplete
     own = pl.DataFrame()
     if table.rules and table.given is not None:
-        own = recoded(replace(table, rows=table.given), recode).collect()
+        rows = reduce(pl.LazyFrame.with_columns, table.computations, table.given)
+        own = recoded(replace(table, rows=rows), recode).collect()
     for completed in run.completed():
         columns = [cells for cells in own if cells.name not in incomplete]
         for name, column in incomplete.items():

@@ -6,17 +6,19 @@ from fairgap.analysis.controls import ControlOptions
 from fairgap.analysis.explanation.options import SHARED_ROLES
 from fairgap.analysis.groups.options import LeadOptions
 from fairgap.analysis.withholding.options import ReportOptions
-from fairgap.core.arguments import as_list, as_names, check_choice
+from fairgap.core.arguments import as_list, as_names, as_texts, check_choice
 from fairgap.core.errors import InputError
 from fairgap.core.options import (
     ChanceOptions,
     Names,
     Options,
+    Values,
     group,
     listed,
     money,
     number,
     output,
+    repeated,
     text,
 )
 from fairgap.table.options import ReadOptions, RoleOptions
@@ -28,10 +30,18 @@ CAP = 0.2
 class PayRoles(RoleOptions):
     """Roles."""
 
-    pay: str | None = text("The column of pay, for an hour or for a year of full-time work.")
+    pay: Values = repeated(
+        "The column of pay, for an hour or for a year of full-time work. A later one from "
+        "--compute replaces it."
+    )
     bonus: str | None = text("The column of bonuses. Zero or blank is none.")
     by: str | None = text("The categories of workers. Gaps of 5% or more in one are flagged.")
     id: str | None = text("With --raises: the column that identifies a person. It comes first.")
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if len(named := as_list(self.pay)) == 1:
+            object.__setattr__(self, "pay", named[0])
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -57,6 +67,10 @@ class PayOptions(Options):
         roles = self.roles
         roles.require("pay")
         roles.require("sensitive", "proxy")
+        # An answer is added to the command, so its computed pay must overrule what stands there.
+        computed = [text.partition("=")[0].strip() for text in as_texts(self.reading.compute)]
+        if any(name not in computed for name in as_list(roles.pay)[1:]):
+            raise InputError("--pay takes one column. To add up several, use --compute.")
         self._check_preset()
         if self.raises is None:
             if self.budget is not None or self.cap != CAP:

@@ -20,6 +20,7 @@ from fairgap.analysis.groups.attributes import read_attributes
 from fairgap.analysis.reading.reading import Reading
 from fairgap.analysis.reading.settled import read_settled
 from fairgap.analysis.scope import Scope
+from fairgap.core.arguments import as_list
 from fairgap.core.errors import InputError
 from fairgap.core.findings import Finding, count, note
 from fairgap.core.options import public
@@ -73,7 +74,8 @@ def run_pay(table: Any, options: PayOptions) -> PayResult:
         options.check()
     check_outputs([options], [table])
     check_table_output(options.raises)
-    scored = replace(options.roles, score=options.roles.pay, pay=None, higher_is_better=True)
+    column = as_list(options.roles.pay)[-1]
+    scored = replace(options.roles, score=column, pay=None, higher_is_better=True)
 
     def read(opened: Table, roles: Roles) -> Reading:
         if options.raises and not roles.controls:

@@ -1,0 +1,53 @@
+"""Answers that turn pay for a longer period into pay for an hour."""
+
+import re
+
+import numpy as np
+
+from fairgap.core.questions import Answer
+from fairgap.table.doubts.look import Look
+from fairgap.table.formats.names import unused_name
+
+# Each period's name, and its weeks as the UK's regulations count them. The first match counts.
+_PERIODS = {
+    "fortnight": (r"fortnight|bi.?week", 2),
+    "week": (r"week|wk", 1),
+    "month": (r"month", 30.44 / 7),
+    "year": (r"annu|year", 365.25 / 7),
+}
+# A period that no name states is offered if it puts the median in these ranges.
+_HOURS_A_WEEK, _PAY_AN_HOUR = (15, 60), (5, 100)
+
+
+def hourly_answers(look: Look, hours: str) -> list[Answer]:
+    """An answer for each pair of periods that the pay and the `hours` may be for."""
+    pay, name = str(look.roles.score), unused_name("hourly_pay", look.table.schema)
+    amounts, times = (look.numbers(column) for column in (pay, hours))
+    if not (both := (amounts > 0) & (times > 0)).any():
+        return []
+    typical, rate = np.median(times[both]), np.median(amounts[both] / times[both])
+    answers = []
+    for worked, worked_weeks in _periods(hours).items():
+        for paid, paid_weeks in _periods(pay).items():
+            ratio = paid_weeks / worked_weeks
+            if _fits(hours, typical / worked_weeks, _HOURS_A_WEEK) and _fits(
+                pay, rate / ratio, _PAY_AN_HOUR
+            ):
+                divisor = hours if ratio == 1 else f"({hours}*{ratio:.4g})"
+                text = f"By the hour: {pay!r} is for a {paid}, and {hours!r} for a {worked}"
+                answers.append(
+                    Answer(text, ["--compute", f"{name}={pay}/{divisor}", "--pay", name])
+                )
+    return answers
+
+
+def _periods(column: str) -> dict[str, float]:
+    """The period that a column is named for, or else the usual ones."""
+    for period, (words, weeks) in _PERIODS.items():
+        if re.search(words, column, re.IGNORECASE):
+            return {period: weeks}
+    return {period: _PERIODS[period][1] for period in ("week", "month", "year")}
+
+
+def _fits(column: str, median: float, limits: tuple[int, int]) -> bool:
+    return len(_periods(column)) == 1 or limits[0] <= median <= limits[1]
