@@ -90,7 +90,7 @@ def _moves(
     for held in (terms, [*terms, categories]):
         pay, apart = _left(logs, held), [_left(member, held) for member in members]
         gaps.append([member @ pay / max(member @ member, 1e-9) for member in apart])
-    return bool(np.any(np.abs(np.subtract(*gaps)) >= LEAST_GAP_MOVE))
+    return bool(np.any(np.ptp(gaps, axis=0) >= LEAST_GAP_MOVE))
 
 
 def _width(term: np.ndarray) -> int:
