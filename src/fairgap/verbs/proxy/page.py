@@ -36,7 +36,7 @@ def describe(result: ProxyResult) -> Document:
     without = result.rows_without_probabilities
     examined = (
         f"{count(result.rows, 'row')}, by their {listed(_looked_up(result))}. "
-        f"Added {listed(result.columns.values(), 8)}."
+        f"Added {listed(result.columns.values(), 8)}. The column proxy_matched says what matched."
     )
     return Document(
         result=result,
