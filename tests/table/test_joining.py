@@ -115,6 +115,11 @@ def test_keys_match_as_people_type_them(ours, theirs):
     assert values([ours], [theirs]) == [0]
 
 
+def test_numbers_find_their_rows_among_other_keys():
+    assert values([7, 8, None], ["x7", "8", "007"]) == [2, 1, None]
+    assert values([7], ["007", "7"], join_rule="id=exact") == [1]
+
+
 def test_long_keys_stay_apart():
     keys = [str(10**digits + last) for digits in (17, 25) for last in (1, 2)]
     assert values(keys[::-1], keys) == [3, 2, 1, 0]

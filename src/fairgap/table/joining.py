@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from pathlib import Path
 
+import numpy as np
 import polars as pl
 
 from fairgap.core.arguments import as_names, as_texts
@@ -14,7 +15,7 @@ from fairgap.core.findings import Finding, count, note
 from fairgap.core.joins import Join
 from fairgap.core.questions import OpenQuestions, Question
 from fairgap.table.columns.blanks import Blanks
-from fairgap.table.columns.keys import check_unrounded, plain_keys
+from fairgap.table.columns.keys import check_unrounded, plain_keys, whole_numbers
 from fairgap.table.columns.labels import label_key
 from fairgap.table.columns.numbers import UNIT
 from fairgap.table.doubts.doubt import Doubt
@@ -128,7 +129,7 @@ class _Match:
     def keyed(self) -> pl.DataFrame:
         """The key of each row of `other` that has one, and the `row` that stands for that key."""
         keys = self._keys(self.other, self.cells, self.theirs, "exact" in self.rules)
-        keyed = keys.to_frame().with_row_index("own").drop_nulls()
+        keyed = keys.cast(pl.String).to_frame().with_row_index("own").drop_nulls()
         own = pl.col("own")
         if keyed["key"].n_unique() == keyed.height:
             return keyed.with_columns(row=own)
@@ -140,16 +141,20 @@ class _Match:
     def places(self) -> pl.Series:
         """For each row of `table`: its row of `other`, or null."""
         lookup = self.keyed.filter(pl.col("own") == pl.col("row")).drop("own")
+        by_number = lookup.cast({"key": pl.Int64}, strict=False).drop_nulls()
         places = [lookup["row"].clear()]
         for batch in self.table.batches(self.ours, _BATCH_CELLS):
-            keys = self._keys(self.table, batch, self.ours, "exact" in self.rules).to_frame()
-            places.append(keys.join(lookup, on="key", how="left", maintain_order="left")["row"])
+            keys = self._keys(self.table, batch, self.ours, "exact" in self.rules)
+            known = by_number if keys.dtype == pl.Int64 else lookup
+            places.append(keys.to_frame().join(known, "key", "left", maintain_order="left")["row"])
         return pl.concat(places, rechunk=True)
 
     @cached_property
     def used(self) -> pl.DataFrame:
         """The part of `keyed` that some row of `table` matches."""
-        return self.keyed.filter(pl.col("row").is_in(self.places.unique().implode()))
+        is_used = np.zeros(self.cells.height, bool)
+        is_used[self.places.drop_nulls().to_numpy()] = True
+        return self.keyed.filter(is_used[self.keyed["row"].to_numpy()])
 
     @cached_property
     def repeats(self) -> pl.DataFrame:
@@ -223,19 +228,19 @@ class _Match:
         )
 
     def _keys(self, side: Table, cells: pl.DataFrame, names: list[str], exact: bool) -> pl.Series:
-        """One text for each row, which is null if any part of its key is blank."""
+        """Each row's key, or null if a part is blank. Whole numbers match quicker than text."""
         blanks = Blanks.declared(
             self.options, lambda name: side.find(name) if side.has(name) else name
         )
         reader, parts = replace(side, blanks=blanks), []
         for place, column in enumerate(map(cells.get_column, names)):
             check_unrounded(column, side.name)
-            if column.dtype.is_integer() and not (blanks.added or blanks.by_column):
-                text = column.cast(pl.String)
-            else:
-                text = reader.labels(column)
-                text = text if exact else plain_keys(text, side.decimal, side.name)
-            parts.append(text.alias(str(place)))
+            is_plain = not (exact or blanks.added or blanks.by_column.get(column.name))
+            keys = whole_numbers(column) if is_plain else None
+            if keys is None:
+                keys = reader.labels(column)
+                keys = keys if exact else plain_keys(keys, side.decimal, side.name)
+            parts.append(keys.alias(str(place)))
         if len(parts) > 1:
             parts = (
                 pl.DataFrame(parts).select(pl.concat_str(pl.all(), separator="\0")).get_columns()

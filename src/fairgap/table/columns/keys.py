@@ -19,6 +19,14 @@ def check_unrounded(cells: pl.Series, file: str) -> None:
             raise _rounded(cells.name, file)
 
 
+def whole_numbers(cells: pl.Series) -> pl.Series | None:
+    """The keys as integers, if every one plainly is."""
+    if not (cells.dtype.is_integer() or cells.dtype == pl.String):
+        return None
+    whole = cells.cast(pl.Int64, strict=False)
+    return whole if whole.null_count() == cells.null_count() else None
+
+
 def plain_keys(text: pl.Series, decimal: str | None, file: str) -> pl.Series:
     """Stripped text without case, spaces or the spelling of a number. No key becomes a float.
 
@@ -26,12 +34,11 @@ def plain_keys(text: pl.Series, decimal: str | None, file: str) -> pl.Series:
     >>> plain_keys(keys, None, "a.csv").to_list()
     ['123', '123', '123', 'ab1', '1234', '1.10', None]
     """
-    whole = text.cast(pl.Int64, strict=False).cast(pl.String)
-    if whole.null_count() == text.null_count():
-        return whole
+    if (whole := whole_numbers(text)) is not None:
+        return whole.cast(pl.String)
     if text.str.contains(r"[^0-9A-Za-z@_-]|^0").any():
         text = _respelled(text, decimal, file)
-        whole = text.cast(pl.Int64, strict=False).cast(pl.String)
+    whole = text.cast(pl.Int64, strict=False).cast(pl.String)
     return whole.zip_with(whole.is_not_null(), text.str.to_lowercase())
 
 
