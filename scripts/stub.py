@@ -56,6 +56,7 @@ _KIND_TYPES = {
 }
 # An option that is annotated as Any takes more in Python than it can on the command line.
 _WIDER_KIND_TYPES = {
+    "path": "TableLike",
     "listed": "_Candidate | Iterable[_Candidate]",
     "repeated": "str | Iterable[str] | Mapping[str, Any]",
 }

@@ -286,7 +286,7 @@ def _is_small(gap: Gap) -> bool:
     """With no reference named, the group must be as near to each of the others."""
     comparison, measure = gap.comparison, gap.comparison.measure
     least, most = 1 - AMOUNT_THAT_MATTERS, 1 + AMOUNT_THAT_MATTERS
-    if measure.is_proportion:
+    if measure.is_proportion or measure.is_per_head:
         least, most = FOUR_FIFTHS, 1 / FOUR_FIFTHS
     if (
         isinstance(comparison.source, Rates)

@@ -59,6 +59,12 @@ class Scope:
     odds: float | None = None
     # Under the ll144 preset, the score that a row must beat to count as selected.
     median_score: float | None = None
+    # The file of --population, whether it holds shares, and the column of --found.
+    population: str | None = None
+    population_shares: bool = False
+    found: str | None = None
+    # Whether the events that those two count are the unfavourable decisions.
+    events_are_harms: bool = False
     # Of a regression: whether it is of the outcome's logarithm, and its way with blank controls.
     log: bool = False
     blanks: str | None = None

@@ -36,6 +36,8 @@ class Flag:
     default: Any = None
     choices: tuple[str, ...] = ()
     limits: tuple[float, float] = (-math.inf, math.inf)
+    # Whether, in Python, a frame may stand in for the file.
+    takes_frame: bool = False
 
     @property
     def is_file(self) -> bool:
@@ -63,6 +65,8 @@ class Flag:
             return int(amount) if self.kind == "whole" else amount
         if self.is_file and isinstance(value, os.PathLike):
             return os.fspath(value)
+        if self.takes_frame and not isinstance(value, Integral):
+            return value
         if not isinstance(value, str | Integral) or isinstance(value, bool):
             raise InputError(f"{flag} takes one name, not a {type(value).__name__}.")
         if self.choices:
@@ -142,7 +146,8 @@ class Options:
     def files(self, kind: Literal["path", "output"] = "path") -> dict[str, str]:
         """The files that these options name, by keyword: those to read, or those to write."""
         wanted = {keyword for keyword, flag, _ in self.flags() if flag.kind == kind}
-        return {keyword: name for keyword, name in self.given().items() if keyword in wanted}
+        given = self.given().items()
+        return {key: name for key, name in given if key in wanted and isinstance(name, str)}
 
 
 def text(help: str, default: str | None = None, choices: Collection[str] = ()) -> Any:
@@ -153,6 +158,11 @@ def text(help: str, default: str | None = None, choices: Collection[str] = ()) -
 def path(help: str) -> Any:
     """A file to read. In a config file it is relative to that file."""
     return _field(Flag("path", help))
+
+
+def table_path(help: str) -> Any:
+    """A further table to read: a file or, in Python, a frame."""
+    return _field(Flag("path", help, takes_frame=True))
 
 
 def output(help: str) -> Any:

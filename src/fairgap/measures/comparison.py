@@ -169,6 +169,8 @@ class Comparison:
             among = f" among the {self.slice} rows"
         if self.rates.fewer_stayed_than(1)[at]:
             return f"all of {label}{among} who were still in the running left before the last stage"
+        if self.measure.is_per_head:
+            return f"{label} has no population{among}"
         if self.method == "proxy_linear" and self.measure.estimator:
             return f"a regression on the probabilities gives no {self.measure.label}"
         if self.method.startswith("proxy_") and self.rates.weight[at] > 0:

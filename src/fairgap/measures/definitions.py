@@ -1,9 +1,11 @@
 """The measures. One row defines a measure for the JSON, the reports and the requirements."""
 
 from collections.abc import Collection
+from dataclasses import replace
 
 import numpy as np
 
+from fairgap.core.units import Unit
 from fairgap.measures.measure import OUTCOME_UNIT, Measure
 from fairgap.measures.ranking import auc, calibration, median
 
@@ -192,9 +194,37 @@ _ROWS = (
         counted="rows with both a score and a truth",
         sides=("those with large errors", "those with small errors"),
     ),
+    Measure(
+        "rate_per_head",
+        "rate per head",
+        ("decision", "population"),
+        lambda d, y, s: d,
+        unit=Unit("per head"),
+        meaning="the number of events for each person in the population",
+        counted="population",
+        sides=("those with an event", "the others"),
+    ),
+    Measure(
+        "hit_rate",
+        "hit rate",
+        ("found", "decision", "truth"),
+        lambda d, y, s: d * y,
+        lambda d, y, s: d,
+        meaning="the share of searches that found something: where it is lower, a group may be "
+        "searched on less evidence",
+        counted="searches with a result",
+        sides=("those on whom something was found", "those searched in vain"),
+    ),
 )
 MEASURES = {measure.name: measure for measure in _ROWS}
 DEFAULT_MEASURES = tuple(measure for measure in _ROWS if measure.is_default)
+
+
+def per_head(measure: Measure, is_harm: bool, of_shares: bool) -> Measure:
+    """The rate per head of a harm or of a benefit. Shares give no heads, but expected events."""
+    measure = replace(measure, higher_is_better=not is_harm)
+    meaning = "a group's events, over those that its share of the population would give it"
+    return replace(measure, unit=Unit("× expected"), meaning=meaning) if of_shares else measure
 
 
 def default_measures(roles: Collection[str]) -> list[Measure]:

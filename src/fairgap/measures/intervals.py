@@ -5,12 +5,13 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.special import ndtri, stdtrit
+from scipy.special import gammaincinv, ndtri, stdtrit
 
 from fairgap.measures.rates import Rates
 
 # Fewer people than this can all have the same amount by accident.
 _FEWEST_TO_AGREE = 30
+_NO_CONFIDENCE = _NO_EVENTS = 1e-9
 
 
 @dataclass(frozen=True)
@@ -43,6 +44,8 @@ def wilson_limits(rate: Any, complement: Any, correction: Any) -> tuple[Any, Any
 
 def rate_intervals(rates: Rates, confidence: float = 0.95) -> Estimates:
     """Wilson's interval at the effective size, or a t interval for a mean."""
+    if rates.is_per_head:
+        return _poisson_intervals(rates, confidence)
     rate, z = rates.estimate, critical_value(confidence, rates.freedom)
     with np.errstate(divide="ignore", invalid="ignore"):
         if not rates.is_proportion:
@@ -59,6 +62,19 @@ def rate_intervals(rates: Rates, confidence: float = 0.95) -> Estimates:
     return Estimates(rate, rates.se, low, high)
 
 
+def _poisson_intervals(rates: Rates, confidence: float) -> Estimates:
+    """Garwood's exact limits, at the effective number of events."""
+    rate, tail = rates.estimate, (1 - confidence) / 2
+    # Exact limits keep a width at no confidence, where callers expect the estimate alone.
+    if confidence < _NO_CONFIDENCE:
+        return Estimates(rate, rates.se, rate, rate)
+    events = rate * rates.size
+    low = np.where(events < _NO_EVENTS, 0 * rate, gammaincinv(events, tail))
+    with np.errstate(divide="ignore", invalid="ignore"):
+        ends = np.array([low, gammaincinv(events + 1, 1 - tail)]) / rates.size
+    return Estimates(rate, rates.se, *ends)
+
+
 def contrast_intervals(
     rates: Rates, contrast: str, group: ArrayLike, reference: ArrayLike, confidence: float = 0.95
 ) -> Estimates:
@@ -73,7 +89,7 @@ def pair_of(
     """The arguments of `difference` and `ratio` for two columns, given the rates' intervals."""
     a, b = np.broadcast_arrays(group, reference)
     first, second = intervals.take(a), intervals.take(b)
-    if not rates.is_proportion:
+    if not (rates.is_proportion or rates.is_per_head):
         # A few people who happen to agree show no spread, which is not certainty.
         agree = rates.se <= 1e-13 * abs(rates.estimate)
         are_few = np.minimum(rates.rows[a], rates.rows[b]) < _FEWEST_TO_AGREE

@@ -71,7 +71,9 @@ class Measure:
             counted &= ~np.isnan(tally.decision)
         truth = tally.true_amount if self.truth_is_amount else tally.truth
         values: dict[str, Any] = {"decision": tally.decision, "truth": truth, "score": tally.score}
-        for role in self.needs:
+        if self.is_of_events and tally.events_are_harms:
+            values["decision"] = 1 - values["decision"]
+        for role in values.keys() & self.needs:
             counted = counted & ~np.isnan(values[role])
         return (
             np.where(counted, self.numerator(*values.values()), 0.0),
@@ -83,6 +85,16 @@ class Measure:
         return self.unit.is_share
 
     @property
+    def is_per_head(self) -> bool:
+        """Whether its denominator is a population outside the table."""
+        return "population" in self.needs
+
+    @property
+    def is_of_events(self) -> bool:
+        """Whether it reads the decision as 1 for an event, be that good or bad."""
+        return self.is_per_head or "found" in self.needs
+
+    @property
     def judges_errors(self) -> bool:
         """Whether it sets decisions or scores against the truth."""
-        return "truth" in self.needs and len(self.needs) > 1
+        return "truth" in self.needs and len(self.needs) > 1 and not self.is_of_events

@@ -7,6 +7,7 @@ import numpy as np
 from fairgap.measures.comparison import BLANKS, Comparison
 from fairgap.measures.life_table import needs_life_table, stayers
 from fairgap.measures.measure import Measure
+from fairgap.measures.per_head import head_rates
 from fairgap.measures.rates import (
     Linearised,
     Rates,
@@ -28,6 +29,8 @@ class Membership:
     tally: Tally
     matrix: Matrix
     attribute: str
+    # Against a population: the people in each of `names`.
+    heads: np.ndarray | None = field(default=None, kw_only=True)
     _rates: dict[tuple[str, str], Rates] = field(default_factory=dict, init=False, repr=False)
 
     @classmethod
@@ -119,6 +122,9 @@ class Membership:
         return linearise_regression(self.tally, self.matrix[:, :-1], pools, measure, subset)
 
     def _estimate(self, measure: Measure, subset: str) -> Rates:
+        if measure.is_per_head and self.heads is not None:
+            heads = with_rest(self.heads[None], self.reference)[0]
+            return head_rates(self.tally, self.matrix, measure, heads)
         rates = measured_rates(self.tally, self.linearised(measure, subset), measure)
         if needs_life_table(self.tally, measure):
             return replace(rates, stayers=stayers(self.tally, self.matrix, subset))

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from fairgap.core.errors import InputError
 from fairgap.measures.life_table import linearise_life_table, needs_life_table
 from fairgap.measures.measure import Measure
 from fairgap.measures.tally import ClusterShares, Matrix, Tally, dense, scaled, side_by_side
@@ -34,6 +35,8 @@ class Rates:
     stayers: np.ndarray | None = None
     # The least that an amount can be.
     floor: np.ndarray | float = -np.inf
+    # Whether these are counts of events over a fixed `weight` of heads.
+    is_per_head: bool = False
 
     @property
     def rests_on(self) -> np.ndarray:
@@ -52,9 +55,8 @@ class Rates:
         covariance = self.covariance[np.ix_(index, index)]
         sizes = (self.rows[index], self.weight[index], self.size[index], self.freedom[index])
         stayers = None if self.stayers is None else self.stayers[index]
-        return Rates(
-            self.estimate[index], covariance, *sizes, self.is_proportion, stayers, self.floor
-        )
+        kind = self.is_proportion, stayers, self.floor, self.is_per_head
+        return Rates(self.estimate[index], covariance, *sizes, *kind)
 
 
 def estimate_rates(tally: Tally, matrix: Matrix, measure: Measure, subset: str = "all") -> Rates:
@@ -70,6 +72,8 @@ def measured_rates(tally: Tally, linearised: Linearised, measure: Measure) -> Ra
 
 
 def linearise(tally: Tally, matrix: Matrix, measure: Measure, subset: str = "all") -> Linearised:
+    if measure.is_per_head:
+        raise InputError(f"{measure.name} needs a population, which only audit takes.")
     if needs_life_table(tally, measure):
         return linearise_life_table(tally, matrix, measure, subset)
     u, v = measure.terms(tally, subset)

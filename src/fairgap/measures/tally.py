@@ -65,6 +65,8 @@ class Tally:
     low_scores_win: bool = False
     # Where people leave a funnel before its `decision`: cells × stages, blank where not judged.
     stages: np.ndarray | None = None
+    # Whether the events, such as stops or searches, are the unfavourable decisions.
+    events_are_harms: bool = False
 
     @classmethod
     def of_rows(

@@ -56,7 +56,7 @@ class UnknownRows:
         of_reference = rows.probabilities[:, reference]
         of_group = 1 - of_reference if group == robust.rest else rows.probabilities[:, group]
         pair = robust.rates(measure).take([group, reference])
-        middle = 0.5 if measure.is_proportion else pair.estimate.mean()
+        middle = 0.5 if measure.is_proportion or measure.is_per_head else pair.estimate.mean()
         favourable, everyone = outcome > middle, None
         if measure.estimator and measure.judges_errors and len(outcome):
             # Whether a row raises such a measure depends on the others.
@@ -102,6 +102,9 @@ class OddsShift:
             change = self._sums(odds, upward, worst_case_floor) - self._unshifted
             total = self.rates.weight + change[0]
             sums = self.rates.estimate * self.rates.weight + change[1]
+            if self.rates.is_per_head:
+                # Events move between the groups, and the population stays.
+                total, sums = self.rates.weight, np.maximum(sums, 0)
             estimate = np.divide(sums, total, out=np.full(2, np.nan), where=total > 0)
         if self.rates.is_proportion:
             estimate = np.clip(estimate, 0, 1)

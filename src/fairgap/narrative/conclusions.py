@@ -22,7 +22,16 @@ from fairgap.core import numbers
 from fairgap.core.findings import Finding, alert, caution, count, note
 from fairgap.core.words import capital, listed
 from fairgap.measures.comparison import Comparison, Gap
-from fairgap.narrative.terms import Terms, between, fares_worse, likely, pair, size, standing
+from fairgap.narrative.terms import (
+    Terms,
+    as_often,
+    between,
+    fares_worse,
+    likely,
+    pair,
+    size,
+    standing,
+)
 from fairgap.table.groups import REST
 
 _MOST_GROUPS_TOLD, _MOST_SLICES_TOLD = 3, 2
@@ -160,12 +169,20 @@ def certainty(conclusions: Sequence[Conclusion], terms: Terms) -> Iterator[Findi
         gap = conclusion.from_worse_side().gap
         comparison, measure = gap.comparison, gap.comparison.measure
         tests = f" in {count(conclusion.compared, 'comparison')}" * (conclusion.compared > 1)
-        quantity = "" if measure.is_proportion else f"{terms.quantity(comparison)} for "
+        is_plain = measure.is_proportion and not measure.is_of_events
+        quantity = (
+            "" if is_plain else f"{'the ' * measure.is_of_events}{terms.quantity(comparison)} for "
+        )
         text = (
             f"Allowing for chance{tests}, {quantity}{gap.title} is "
             f"{between(measure, gap.low, gap.high)} than "
             f"{'for ' * bool(quantity)}{gap.reference_title}"
         )
+        if times := as_often(gap, likely=True):
+            text = (
+                f"Allowing for chance{tests}, {gap.title} {terms.befell(measure)} {times} per head "
+                f"as {gap.reference_title}"
+            )
         if not (numbers.is_number(gap.low) and numbers.is_number(gap.high)):
             text = f"There is too little to go on to put a range on the gap between {pair(gap)}"
         text += " among comparable people" * comparison.adjusted
@@ -191,6 +208,8 @@ def collect_groups(conclusions: Iterable[Conclusion], terms: Terms) -> Iterator[
 
 def beside(gap: Gap, quoted: Gap) -> str:
     """Another figure for a gap that was just quoted: '7.4 points, and could be chance'."""
+    if times := as_often(gap):
+        return f"{times}, and {sureness(gap)}"
     direction = " the other way" if gap.estimate * quoted.estimate < 0 else ""
     return f"{size(gap.comparison.measure, gap.estimate)}{direction}, and {sureness(gap)}"
 
@@ -299,7 +318,13 @@ def _claim(conclusion: Conclusion, terms: Terms, rider: str) -> str:
             f"{attribute}"
         )
     often = "less" if gap.estimate < 0 else "more"
-    if fact := terms.fact(comparison.measure, "is" if is_sure else "may be"):
+    if comparison.measure.is_per_head:
+        verb = "may have been" if not is_sure else "were" if terms.noun else "was"
+        claim = (
+            f"for its population, {group} {terms.befell(comparison.measure, verb)} {often} often "
+            f"than {reference}{where}"
+        )
+    elif fact := terms.fact(comparison.measure, "is" if is_sure else "may be"):
         claim = f"{fact} {often} often for {group} than for {reference}{where}"
     elif terms.event(comparison.measure):
         verb = "may have been" if not is_sure else "were" if terms.noun else "was"
@@ -307,7 +332,8 @@ def _claim(conclusion: Conclusion, terms: Terms, rider: str) -> str:
         claim = f"{group} {happened} {often} often than {reference}{where}"
     else:
         claim = (
-            f"{terms.quantity(comparison)} {'is' if is_sure else 'may be'} "
+            f"{'the ' * comparison.measure.is_of_events}{terms.quantity(comparison)} "
+            f"{'is' if is_sure else 'may be'} "
             f"{'lower' if gap.estimate < 0 else 'higher'} for {group} than for {reference}{where}"
         )
     if is_sure:
@@ -342,6 +368,9 @@ def _gap_in_words(conclusion: Conclusion, terms: Terms, setting: str = "") -> st
         return f"{opening}, {_by_proxies(conclusion)}"
     if gap.comparison.adjusted:
         text = f"{opening}, {terms.standing(gap)}"
+    elif as_often(gap):
+        rates = map(measure.unit.value, (gap.rate, gap.reference_rate))
+        text = f"{opening}, {terms.standing(gap)}: {', against '.join(rates)}"
     elif fact := terms.fact(measure):
         text = (
             f"{opening}, {fact} for {measure.unit.value(gap.rate)} of {gap.title}, against "
@@ -360,6 +389,11 @@ def _gap_in_words(conclusion: Conclusion, terms: Terms, setting: str = "") -> st
     if conclusion.people is not None and terms.event(measure):
         side = "fewer" if gap.estimate < 0 else "more"
         text += f". That is about {conclusion.people:,.0f} {side} among {terms.people(gap.rows)}"
+    elif measure.is_of_events:
+        rows = (
+            count(gap.rows, "row") if measure.is_per_head else count(gap.rows, "search", "searches")
+        )
+        text += f". That rests on {rows} of {gap.title}"
     else:
         text += f". That concerns {terms.people(gap.rows)}"
     if other is None:

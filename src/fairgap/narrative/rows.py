@@ -13,7 +13,7 @@ from fairgap.core.words import listed
 from fairgap.measures.comparison import Comparison, Gap
 from fairgap.measures.membership import Membership
 from fairgap.table.columns.labels import label_key
-from fairgap.table.outcomes import Outcome
+from fairgap.table.outcomes import EVERY_ROW, Outcome
 
 _EFFECTS = {
     "decision": "They count for no measure.",
@@ -41,7 +41,8 @@ def left_out(data: Reading, groups: Membership) -> Iterator[Finding]:
         yield note("rows_set_aside", text, rows=rows, column=column, values=list(values))
     for role, effect in _EFFECTS.items():
         rows = counts[f"blank_{role}_rows"]
-        if rows and (name := data.roles.column(role)):
+        # Blank finds are told of beside the hit rates, since most rows have no search.
+        if rows and (name := data.roles.column(role)) and name != data.roles.column("found"):
             sums = np.array([groups.tally.blank_rows(role), groups.tally.rows]) @ groups.matrix
             by_group = dict(zip(groups.names, np.rint(sums.T).astype(int), strict=False))
             shares = (f"{blank:,} of {size:,} {group}" for group, (blank, size) in by_group.items())
@@ -68,7 +69,8 @@ def outcome_values(outcome: Outcome) -> Iterator[Finding]:
 def about_the_table(data: Reading, attributes: Sequence[Attribute]) -> Iterator[Finding]:
     """How the table was read, and which rows and values a reader may want treated otherwise."""
     for coded in filter(None, (data.decision, data.truth)):
-        yield from outcome_values(coded.outcome)
+        if coded.outcome.column not in (EVERY_ROW, data.roles.column("found")):
+            yield from outcome_values(coded.outcome)
     for attribute in attributes:
         yield from attribute.notes
     yield from data.notes
@@ -109,6 +111,8 @@ def _unjudged(code: str, opening: str, gaps: Sequence[Gap]) -> Finding:
     for gap in gaps:
         value, rows = gap.comparison.measure.unit.value, gap.comparison.rates.rows[gap.at]
         words = f"{value(gap.rate)} of {rows:,.0f}"
+        if gap.comparison.measure.is_per_head:
+            words = f"{value(gap.rate)}, from {count(rows, 'row')}"
         if gap.is_adverse and against != gap.reference:
             against = gap.reference
             words += f", against {value(gap.reference_rate)} for {gap.reference_title}"

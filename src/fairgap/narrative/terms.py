@@ -6,13 +6,14 @@ from typing import Any
 
 from fairgap.analysis.scope import Scope
 from fairgap.core.findings import count
-from fairgap.core.numbers import is_number
+from fairgap.core.numbers import fixed, is_number
 from fairgap.core.units import Logarithm
 from fairgap.measures.comparison import Comparison, Gap
 from fairgap.measures.measure import Measure
 from fairgap.narrative.events import deed_of, event_of
 from fairgap.table.groups import group_title
 from fairgap.table.hmda import HMDA, is_approval
+from fairgap.table.outcomes import EVERY_ROW
 
 # A gap this small is rounding error.
 _LEVEL = 1e-12
@@ -56,13 +57,15 @@ class Terms:
             benefit, harm = "approved", "denied"
         elif scope.stages or not scope.decision:
             benefit = "selected"
+        if column == EVERY_ROW:
+            benefit = harm = "searched" if scope.found else "recorded"
         undirected = None
         if column in scope.undirected:
             undirected = scope.labels.get(column, column), next(iter(scope.favorable), "yes")
         return cls(
             labels=scope.labels,
             group_labels=scope.group_labels,
-            counts_people=not (scope.weight or scope.cluster),
+            counts_people=not (scope.weight or scope.cluster or column == EVERY_ROW),
             noun="applicant" if scope.preset == HMDA else None,
             benefit=benefit or cls.benefit,
             harm=harm or cls.harm,
@@ -130,6 +133,13 @@ class Terms:
             return " ".join([*verb.split()[:-1], deed])
         return f"{verb} {self.event(measure)}"
 
+    def befell(self, measure: Measure, verb: str = "was") -> str:
+        """The event that a rate per head counts: 'was stopped', or else 'was counted'."""
+        event = self.benefit if measure.higher_is_better else self.harm
+        if event in (Terms.benefit, Terms.harm) and not measure.has_direction:
+            event = "counted"
+        return f"{verb} {event}"
+
     def quantity(self, comparison: Comparison) -> str:
         """'median pay', or just 'pay' for a gap that is no difference between plain averages."""
         measure = comparison.measure
@@ -145,6 +155,8 @@ class Terms:
         measure = gap.comparison.measure
         if abs(gap.estimate) < _LEVEL:
             return standing(gap)
+        if times := as_often(gap):
+            return f"{gap.title} {self.befell(measure)} {times} per head as {gap.reference_title}"
         often = f"{size(measure, gap.estimate)} {'less' if gap.estimate < 0 else 'more'} often"
         if fact := self.fact(measure):
             return f"{fact} {often} for {gap.title} than for {gap.reference_title}"
@@ -160,6 +172,16 @@ class Terms:
     def sides(self, record: Mapping[str, Any]) -> list[str]:
         """The group and the reference of a record."""
         return [self.group(record["attribute"], record[side]) for side in ("group", "reference")]
+
+
+def as_often(gap: Gap, likely: bool = False) -> str | None:
+    """A gap per head as '2.1 times as often' or, with `likely`, as the range of that ratio."""
+    if not gap.comparison.measure.is_per_head:
+        return None
+    ratio = gap.comparison.gap(gap.at, "ratio")
+    figures = (ratio.low, ratio.high) if likely else (ratio.estimate,)
+    words = " to ".join(fixed(figure, 2 if figure < 1.45 else 1) for figure in figures)
+    return f"{words} times as often" if all(map(is_number, figures)) else None
 
 
 def size(measure: Measure, difference: float) -> str:
@@ -187,6 +209,13 @@ def standing(gap: Gap) -> str:
     """'F is 4.0 points worse off than M'."""
     if abs(gap.estimate) < _LEVEL:
         return f"{gap.title} is level with {gap.reference_title}"
+    if times := as_often(gap):
+        return f"{gap.title} is counted {times} per head as {gap.reference_title}"
+    if (measure := gap.comparison.measure).is_of_events:
+        return (
+            f"the {measure.label} is {apart(measure, gap.estimate)} for {gap.title} than for "
+            f"{gap.reference_title}"
+        )
     return (
         f"{gap.title} is {apart(gap.comparison.measure, gap.estimate)} than {gap.reference_title}"
     )
@@ -196,7 +225,8 @@ def likely(gap: Gap) -> str:
     """'probably 1.0 to 7.0 points worse off'."""
     if not (is_number(gap.low) and is_number(gap.high)):
         return "no range can be put on that"
-    return f"probably {between(gap.comparison.measure, gap.low, gap.high)}"
+    span = as_often(gap, likely=True) or between(gap.comparison.measure, gap.low, gap.high)
+    return f"probably {span}"
 
 
 def fares_worse(measure: Measure) -> str:
@@ -209,6 +239,6 @@ def pair(gap: Gap) -> str:
 
 
 def _side(measure: Measure, difference: float) -> str:
-    if not (measure.is_proportion and measure.has_direction):
+    if measure.is_of_events or not (measure.is_proportion and measure.has_direction):
         return "lower" if difference < 0 else "higher"
     return "worse off" if (difference < 0) == measure.higher_is_better else "better off"

@@ -14,7 +14,7 @@ from fairgap.measures.comparison import Gap
 from fairgap.measures.measure import Measure
 from fairgap.membership.likelihood import FittedMembership, Prior
 from fairgap.narrative.conclusions import beside
-from fairgap.narrative.terms import Terms, apart, fares_worse, pair, standing
+from fairgap.narrative.terms import Terms, apart, as_often, fares_worse, pair, standing
 
 _MOST_DISAGREEMENTS = 3
 _FITTED = "proxy_likelihood"
@@ -62,7 +62,7 @@ def methods_disagree(conclusions: Sequence[Conclusion], terms: Terms) -> Iterato
         text = (
             f"The people of unknown {terms.column(comparison.attribute)} change the figure{where} "
             f"by more than chance would: without them, {standing(known)}; allowing for them, "
-            f"{apart(comparison.measure, robust.estimate)}."
+            f"{as_often(robust) or apart(comparison.measure, robust.estimate)}."
         )
         facts = known.facts | {"known": known.estimate, "robust": robust.estimate}
         # In the whole table, the gap's own line gives both figures.
@@ -88,7 +88,10 @@ def fared_at_shift(
     assert attribute.robust is not None
     group, reference = (attribute.titles.get(name, name) for name in groups)
     shift = attribute.robust.shift(measure, *map(attribute.main.labels.index, groups))
-    needed, expected = (shift.unknown_rates(times, upward).tolist() for times in (odds, 1))
+    needed, expected = (
+        [] if measure.is_per_head else shift.unknown_rates(times, upward).tolist()
+        for times in (odds, 1)
+    )
     if np.allclose(needed, expected):
         # The unknown all fared alike, so only their split between the groups can move.
         return (

@@ -11,6 +11,8 @@ from fairgap.core.findings import Finding, note
 from fairgap.core.units import SHARE, Unit
 from fairgap.table.columns.labels import check_lengths, label_key
 
+# The decision of a table in which every row is an event.
+EVERY_ROW = "(every row)"
 _YES_NO = (("1", "0"), ("true", "false"), ("yes", "no"))
 
 

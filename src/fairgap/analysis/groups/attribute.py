@@ -1,7 +1,7 @@
 """A sensitive attribute, with all that is known or estimated about each row's group."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import product
 from typing import Any
@@ -10,16 +10,18 @@ import numpy as np
 
 from fairgap.core.errors import InputError
 from fairgap.core.findings import Finding
-from fairgap.measures.bounds import Bounds, PartlyKnown
+from fairgap.measures.bounds import Bounds, PartlyKnown, with_margins
 from fairgap.measures.comparison import Comparison
 from fairgap.measures.derived import change_in_gap
 from fairgap.measures.frechet import frechet_bounds
 from fairgap.measures.intervals import Estimates
 from fairgap.measures.measure import Measure
 from fairgap.measures.membership import Membership
+from fairgap.measures.per_head import head_rates
 from fairgap.measures.rates import estimate_rates
 from fairgap.measures.tally import Slices, Tally, dense
 from fairgap.membership.tipping import OddsShift, UnknownRows
+from fairgap.table.columns.labels import label_key
 from fairgap.table.groups import Groups
 
 
@@ -60,6 +62,8 @@ class Attribute:
     absent: frozenset[int] = frozenset()
     # The step of a funnel whose decisions it holds, if not the whole.
     stage: str | None = None
+    # Against a population: each group's heads, by `by` and by the `label_key` of a slice.
+    stratum_heads: Mapping[str, Mapping[str, np.ndarray]] = field(default_factory=dict)
 
     @property
     def main(self) -> Membership:
@@ -125,6 +129,19 @@ class Attribute:
     ) -> Bounds:
         """For two columns of `main`, of which the first may be the rest."""
         main = self.main
+        if self.known is not None and measure.is_per_head:
+            # At each extreme, one side has every event of unknown group.
+            lifted = np.outer(self.known.codes < 0, [1, 0])
+            lowest, highest = (
+                head_rates(
+                    main.tally,
+                    dense(main.matrix[:, pair]) + lifted,
+                    measure,
+                    main.rates(measure).weight[pair],
+                )
+                for pair in ([reference, group], [group, reference])
+            )
+            return with_margins(lowest, highest, contrast, confidence)
         if self.known is not None:
             side = self.known.rest(reference) if group == main.rest else [group]
             return self.known.bounds(measure, contrast, side, [reference], confidence)
@@ -144,10 +161,28 @@ class Attribute:
     def change_from_known(self, measure: Measure, confidence: float) -> Estimates:
         """Each robust difference less the known one. Where that is clear, the methods disagree."""
         robust, known = self.memberships["robust"], self.robust.known if self.robust else self.main
-        rates = estimate_rates(
-            robust.tally, np.hstack([robust.matrix, dense(known.matrix)]), measure
-        )
+        both = np.hstack([robust.matrix, dense(known.matrix)])
+        if measure.is_per_head:
+            # The unknown raise every rate, so that only a change in a ratio is news.
+            rates = head_rates(
+                robust.tally, both, measure, np.tile(robust.rates(measure).weight, 2)
+            )
+            rates = replace(rates, size=rates.freedom)
+            return change_in_gap(rates, robust.reference, "ratio", confidence)
+        rates = estimate_rates(robust.tally, both, measure)
         return change_in_gap(rates, robust.reference, "difference", confidence)
+
+    def with_heads(self, heads: np.ndarray) -> "Attribute":
+        """Against a population, in which a group with no row is still present."""
+        robust = self.robust and replace(
+            self.robust, membership=replace(self.robust.membership, heads=heads)
+        )
+        return replace(
+            self,
+            memberships={name: replace(m, heads=heads) for name, m in self.memberships.items()},
+            robust=robust,
+            absent=frozenset(at for at in self.absent if not heads[at]),
+        )
 
     def over(self, tally: Tally) -> "Attribute":
         """This attribute with the outcomes of `tally`, which has a cell for each row."""
@@ -192,7 +227,10 @@ class Attribute:
                 slice=name,
                 absent=frozenset(np.flatnonzero(sizes == 0).tolist()),
             )
-            yield part._with_robust(cells["robust"][at], unknown[at]) if self.robust else part
+            part = part._with_robust(cells["robust"][at], unknown[at]) if self.robust else part
+            if heads := self.stratum_heads.get(slices.by):
+                part = part.with_heads(heads.get(label_key(name), np.zeros(len(sizes))))
+            yield part
 
     def _with_robust(self, cells: np.ndarray, unknown_cells: np.ndarray) -> "Attribute":
         """Cut the whole table's robust estimates down to this slice."""

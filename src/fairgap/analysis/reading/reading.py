@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 import polars as pl
@@ -71,7 +72,7 @@ class Reading(Selection):
         *,
         each_row: bool = False,
         measures: Sequence[str] = (),
-    ) -> "Reading":
+    ) -> Self:
         """One pass. Rows alike are summed, unless `each_row` or the roles need them apart."""
         options = roles.options
         good, bad = as_list(options.favorable), as_list(options.unfavorable)
@@ -137,13 +138,18 @@ class Reading(Selection):
         This is the one place where an outcome is oriented. Every gap, regression and sentence is
         in this measure's own terms, so nothing later turns a sign.
         """
+        return self.own_measure
+
+    @property
+    def own_measure(self) -> Measure:
+        """The outcome's measure among the table's own rows, whatever else leads a report."""
         if self.decision and self.decision.outcome.is_harm:
             return self.measure("adverse_rate")
         return self.measure("mean_score" if self.tally.decision is None else "selection_rate")
 
     def to_conclude(self, comparisons: Iterable[Comparison]) -> list[Comparison]:
         """The share spared only mirrors the share harmed, and is left out unless asked for."""
-        mirrored = {"selection_rate"} - {self.reported_measure.name, *self.asked}
+        mirrored = {"selection_rate"} - {self.own_measure.name, *self.asked}
         return [comparison for comparison in comparisons if comparison.measure.name not in mirrored]
 
     @cached_property

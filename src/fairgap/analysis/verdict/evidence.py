@@ -140,7 +140,8 @@ class Evidence:
         is_infinite = (rates.estimate[list(self.references)] == 0) & (
             rates.estimate[self.group] > 0
         )
-        if contrast != "ratio" or not (rates.is_proportion and is_infinite.any()):
+        is_count = rates.is_proportion or rates.is_per_head
+        if contrast != "ratio" or not (is_count and is_infinite.any()):
             return found
         # A ratio to a rate of 0 has no estimate, but the inverse ratio gives it a lower limit.
         inverse = contrast_intervals(rates, contrast, self.references, self.group, self.confidence)

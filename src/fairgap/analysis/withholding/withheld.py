@@ -39,7 +39,7 @@ _OPEN_FRAMES = {
     "column_types",
     "coefficients",
 }
-_OPEN = {"n", "reference_n", "limit", "odds", "cutoff", "amount", "quartile", "row"}
+_OPEN = {"n", "reference_n", "limit", "odds", "cutoff", "amount", "quartile", "row", "population"}
 _OPEN |= {"mcc", "mcc_low", "mcc_high", "accuracy", "selection_rate"}
 # Beside a record's other numbers, these tell of an outcome too.
 _COUNTS = {"selected", "gained", "lost", "paired", "unmatched", "pairs", "partners"}
@@ -179,6 +179,13 @@ class Withheld:
                         rate.get("outcome", "") == outcome and not _needs_truth(measure)
                     ):
                         counts.setdefault(cell, rate["n"])
+        # Many events may be those of a few people. Shares do not say how many there are.
+        for head in (
+            () if self.scope and self.scope.population_shares else self._records("population")
+        ):
+            cell = GroupCell(*map(head.__getitem__, GroupCell._fields))
+            for counts in people.values() if 0 < head["population"] < self.least else ():
+                counts[cell] = min(head["population"], counts.get(cell, math.inf))
         return people
 
     @cached_property

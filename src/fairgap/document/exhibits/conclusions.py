@@ -124,7 +124,7 @@ class _Table:
         return {
             "key": capital(self.wording.column(self.by if self.key == "slice" else self.key)),
             "group": capital(self.wording.column(self.attribute)),
-            "people": self.wording.people,
+            "people": "Rows" if self.measure.is_of_events else self.wording.people,
             "rate": "Rate"
             if self.measure.is_proportion
             else capital(self.measure.label.split()[0]),
@@ -174,6 +174,12 @@ class _Table:
                 cells[method] = estimate(record["other"], self.form)
             elif gap := self.gaps.get((value, method, record["group"])):
                 cells[method] = self.form(gap["estimate"])
+        rate, reference_rate = (
+            self.levels.get((value, record["method"], record[side]), (0, None))[1]
+            for side in ("group", "reference")
+        )
+        if self.measure.is_per_head and rate is not None and reference_rate:
+            cells["times"] = Cell(times_as_often(rate, reference_rate))
         if record["status"] in ("unclear", "too_few") or record["people"] is None:
             return cells
         return cells | self._worse_side(value, record)

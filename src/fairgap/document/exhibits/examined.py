@@ -9,6 +9,7 @@ from fairgap.core.findings import count
 from fairgap.core.words import capital, listed
 from fairgap.document.document import Methodology
 from fairgap.document.exhibits.wording import Wording
+from fairgap.table.outcomes import EVERY_ROW
 
 _FORMS = {
     "line": "Allowed for by a straight line: {}.",
@@ -38,13 +39,20 @@ def scope(examined: Scope, table: Mapping[str, Any], wording: Wording, source: s
         sentences.append(f"Only rows with {examined.where} are used.")
     if examined.stages:
         sentences.append(f"The stages are {listed(map(wording.column, examined.stages), 8)}.")
+    elif examined.decision == EVERY_ROW:
+        event = "a bad event" if examined.adverse else "a good event"
+        event = "an event" if examined.decision in examined.undirected else event
+        sentences.append(f"Each row is {'a search' if examined.found else event}.")
     elif examined.outcome in examined.undirected:
         sentences.append(f"Which way is good in {outcome} was not said.")
     elif examined.decision:
-        side = "bad" if examined.adverse else "good"
+        is_bad = examined.events_are_harms if examined.population else examined.adverse
+        side = "bad" if is_bad else "good"
         sentences.append(f"The {side} outcome of {outcome} is {quoted(examined.values)}.")
     else:
         sentences.append(f"{capital(examined.direction)} {outcome} is better.")
+    if examined.population:
+        sentences.append(f"The population is that of {examined.population}.")
     if examined.truth_favorable:
         truth = wording.column(examined.truth)
         sentences.append(f"The truth is {truth}, where {quoted(examined.truth_favorable)} is good.")

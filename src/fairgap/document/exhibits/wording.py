@@ -8,7 +8,7 @@ from fairgap.core import numbers
 from fairgap.core.result import Result
 from fairgap.core.units import Unit
 from fairgap.document.charts.intervals import Axis
-from fairgap.measures.definitions import MEASURES
+from fairgap.measures.definitions import MEASURES, per_head
 from fairgap.measures.measure import Measure
 from fairgap.narrative.terms import Terms
 from fairgap.table.groups import REST, range_in_words
@@ -44,6 +44,8 @@ class Wording:
             bool(column.get("lower_is_better")),
         )
         measure = MEASURES[name].of(outcome, unit, lower_is_better)
+        if measure.is_per_head and self.scope:
+            measure = per_head(measure, self.scope.events_are_harms, self.scope.population_shares)
         has_direction = not (self.scope and outcome in self.scope.undirected)
         return replace(measure, label=self.terms.figure(measure), has_direction=has_direction)
 

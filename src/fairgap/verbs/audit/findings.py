@@ -30,7 +30,9 @@ from fairgap.narrative.events import is_about_work
 from fairgap.narrative.terms import Terms
 from fairgap.narrative.unknown_groups import methods_disagree, unknown_groups
 from fairgap.narrative.verdict import settling, verdict_findings
+from fairgap.table.outcomes import EVERY_ROW
 from fairgap.verbs.audit.conclusions import Conclusions, small_groups
+from fairgap.verbs.audit.events import about_population, hit_rates
 from fairgap.verbs.audit.leaving import adjusted_at_stages, few_stayed, who_left
 from fairgap.verbs.audit.options import LL144
 from fairgap.verbs.audit.publishing import absent_tables
@@ -60,6 +62,8 @@ class AuditFindings:
             *verdict_findings(verdicts, [*self.attributes, *self.strata, *self.stages], terms),
             self._headline(),
             *self._who(),
+            *hit_rates(data, conclusions.further, terms),
+            *about_population(data, terms),
             *self._how_sure(),
             *self._other_measures(),
             *self._about_the_table(),
@@ -143,7 +147,7 @@ class AuditFindings:
         yield from impact.stage_losses(conclusions.at_stages, terms)
         sliced = first_that_stands_out(self._raw_in_strata, conclusions.in_strata)
         yield from gaps_in_slices("stratum_gap", sliced, terms, self._adjusted_in_strata)
-        yield from self._impact()
+        yield from self._impact() if self.data.roles.decision != EVERY_ROW else ()
         yield from rows.groups_set_aside(self._compared())
         yield from (finding for finding in lines if finding.code == "no_clear_gap")
         yield from rows.small_groups(
@@ -155,7 +159,7 @@ class AuditFindings:
         decision = design.decision or design.score
         whole = result.impact.filter(pl.col("by").is_null(), outcome=decision)
         large = [replace(a, set_aside=a.set_aside | small_groups(a)) for a in self.attributes]
-        among_large = impact_table(((decision, a) for a in large), self.data.reported_measure)
+        among_large = impact_table(((decision, a) for a in large), self.data.own_measure)
         displaced = list(impact.small_highest(whole, among_large, self._four_fifths_leads))
         yield from impact.impact_ratios(
             result.ll144, result.ll144_strata, self.terms, self._first_to_last
@@ -186,7 +190,8 @@ class AuditFindings:
         yield from few_stayed(self.attributes, terms)
         yield from adjusted_at_stages(conclusions.adjusted_at_stages, self.controls.names, terms)
         yield from comparable.paradoxes(known, result.stratified, terms)
-        yield from blanks.deletion(known, self._compared("complete"), result)
+        if not self.data.reported_measure.is_per_head:
+            yield from blanks.deletion(known, self._compared("complete"), result)
         yield from certainty(conclusions.raw, terms)
         yield from who_left(self.attributes, terms) if self._first_to_last else ()
         assessed = result.ll144.unique("attribute", keep="first")["attribute", "unknown_assessed"]
@@ -255,7 +260,8 @@ class AuditFindings:
             yield from impact.absent_tables(absent_tables(result))
         yield from self._leaks
         yield from blanks.randomness(result.missingness, result.design.confidence)
-        if data.tally.decision is not None and not has_plain_decisions(data):
+        is_tested = data.tally.decision is not None and not data.reported_measure.is_per_head
+        if is_tested and not has_plain_decisions(data):
             text = (
                 "The two-standard-deviation, Fisher and Mantel–Haenszel tests are withheld: they "
                 "assume independent, unweighted rows. The intervals allow for weights and clusters."

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from typing import Any
 
 from fairgap.analysis.controls import ControlOptions
 from fairgap.analysis.groups.options import GroupOptions
@@ -14,9 +15,11 @@ from fairgap.core.options import (
     Names,
     Options,
     Values,
+    flag_name,
     group,
     repeated,
     switch,
+    table_path,
     text,
 )
 from fairgap.table.columns.labels import label_key
@@ -33,7 +36,7 @@ ABOUT = ("title", "period", *ABOUT_REQUIRED, "exclusions")
 _ROLES = (
     *OUTCOME_ROLES,
     *PEOPLE_ROLES,
-    *("truth", "truth_favorable", "control", "by", "explain", "stage", "reached", "left"),
+    *("truth", "truth_favorable", "control", "by", "explain", "found", "stage", "reached", "left"),
 )
 
 
@@ -43,6 +46,7 @@ class AuditRoles(RoleOptions):
 
     NOT_COLUMNS = (*RoleOptions.NOT_COLUMNS, "left")
 
+    found: str | None = text("A column that says whether a search found something, for hit rates.")
     by: Values = repeated("Compare within each value of this column. Several are also crossed.")
     stage: Names = repeated(
         "In place of --decision: each step of a funnel, in order: passes or dates."
@@ -73,6 +77,10 @@ class AuditOptions(Options):
     """Further questions."""
 
     roles: AuditRoles = group(AuditRoles, only=_ROLES)
+    population: Any = table_path(
+        "A table with the columns of --sensitive and --by, and a column population: count events "
+        "for each head. With no --decision, every row is an event."
+    )
     consistency: bool = switch("Also measure whether similar rows get the same decision.")
     each: bool = switch("Judge the requirements in every stratum of --by too.")
     preset: str | None = text(
@@ -90,8 +98,11 @@ class AuditOptions(Options):
     def check(self) -> None:
         roles = self.roles
         roles.check_funnel()
+        if self.has_events:
+            self._check_events()
         if self.preset != HMDA:
-            roles.require("decision", "score", "stage")
+            if not self.has_events:
+                roles.require("decision", "score", "stage")
             roles.require("sensitive", "proxy")
         if roles.stage and (roles.decision or self.preset == HMDA):
             raise InputError("--stage takes the place of --decision: make that the last stage.")
@@ -107,6 +118,29 @@ class AuditOptions(Options):
                 "several, use --count."
             )
         self.described()
+
+    @property
+    def has_events(self) -> bool:
+        return self.population is not None or bool(self.roles.found)
+
+    def _check_events(self) -> None:
+        """These ask about the table's own people, or read a column that is spoken for."""
+        given, unfit = self.given(), ["stage", "truth", "truth_favorable", "score"]
+        if self.population is not None:
+            unfit += ["proxy", "intersect", "share"]
+        if self.population is not None or not self.roles.decision:
+            unfit += ["control", "explain", "consistency"]
+        flag = "--found" if self.population is None else "--population"
+        for name in filter(given.__contains__, unfit):
+            remedy = "Use --by for that." if name in ("control", "explain") else "Run them apart."
+            raise InputError(f"{flag} cannot be combined with {flag_name(name)}. {remedy}")
+        if self.is_ll144:
+            raise InputError(f"{flag} is no part of --preset ll144. Run them apart.")
+        if not (self.roles.decision or self.preset) and {"favorable", "unfavorable"} & {*given}:
+            raise InputError(
+                "--favorable and --unfavorable name values of --decision. If every row is an "
+                "event, say which way is good with --lower-is-better or --higher-is-better."
+            )
 
     @property
     def is_ll144(self) -> bool:

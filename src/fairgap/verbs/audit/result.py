@@ -96,6 +96,7 @@ SCHEMAS: dict[str, dict[str, Any]] = {
     "ranking": _WHO | texts("against") | _ESTIMATE,
     "roc": _WHO | figures("false_positive_rate", "true_positive_rate"),
     "calibration": _WHO | figures("score") | counts("n") | _INTERVAL,
+    "population": _WHO | _SLICE | figures("population", "events"),
     "comparisons": COMPARISONS,
     "conclusions": CONCLUSIONS,
     "column_types": COLUMN_TYPES,
@@ -226,6 +227,9 @@ class AuditResult(Report):
         decisions that are favourable. `never` and `always` are shares of the people who have
         a decision, whom `decided` counts. `at_lowest` and `at_highest` count those at each end.
         A null `group` holds the people whose group is unknown.
+    population
+        With a population: each known group's heads and events, in all and in each stratum. Of
+        shares, `population` is the events that they would lead one to expect.
     ranking
         With a score and a truth: how often a favourable truth of `group` has a better score than
         an unfavourable one of `against`. Where they are one group, that is its AUC.
@@ -271,6 +275,7 @@ class AuditResult(Report):
     ranking: pl.DataFrame
     roc: pl.DataFrame
     calibration: pl.DataFrame
+    population: pl.DataFrame
     provenance: Provenance
     _publish: Callable[[Any], str]
 

@@ -15,6 +15,7 @@ from fairgap.analysis.explanation.choices import choose_controls
 from fairgap.analysis.groups.attribute import Attribute
 from fairgap.analysis.groups.attributes import read_attributes
 from fairgap.analysis.groups.bounds import sensitivity_frame
+from fairgap.analysis.reading.events import EventReading
 from fairgap.analysis.reading.reading import Reading
 from fairgap.analysis.reading.settled import read_settled
 from fairgap.analysis.scope import Scope
@@ -28,10 +29,17 @@ from fairgap.measures.comparison import Comparison, gap_frame, rate_frame
 from fairgap.measures.tally import BY_BLANKS, SUBSETS
 from fairgap.table.columns.labels import label_key
 from fairgap.table.hmda import HMDA, check_actions, hmda_settings
+from fairgap.table.outcomes import EVERY_ROW
 from fairgap.table.proposals.proposing import proposing
 from fairgap.table.roles import Roles
 from fairgap.table.table import Table
 from fairgap.verbs.audit.conclusions import Conclusions
+from fairgap.verbs.audit.events import (
+    against_population,
+    event_scope,
+    population_table,
+    read_events,
+)
 from fairgap.verbs.audit.findings import AuditFindings
 from fairgap.verbs.audit.leaving import check_leaving, leaving_moves_a_gap
 from fairgap.verbs.audit.options import ABOUT_REQUIRED, AuditOptions
@@ -72,7 +80,15 @@ def run_audit(table: Any, options: AuditOptions) -> AuditResult:
     with proposing(table, options, "audit"):
         options.check()
     data = _read(table, options)
-    provenance = Provenance.of_options("audit", data.table.name, data.table.paths, options)
+    population = data.given_population if isinstance(data, EventReading) else None
+    paths = (*data.table.paths, *(population.paths if population and data.table.paths else ()))
+    # A frame has no name that a command could repeat.
+    named = (
+        replace(options, population="POPULATION")
+        if population and not population.paths
+        else options
+    )
+    provenance = Provenance.of_options("audit", data.table.name, paths, named)
     return _measure(data, options, provenance)
 
 
@@ -87,11 +103,22 @@ def _read(source: Any, options: AuditOptions) -> Reading:
         named = replace(named, stage=list(last_first.values())[::-1])
     if are_counts := bool(named.stage and named.out_of and not named.count):
         named = replace(named, count=named.out_of, out_of=None)
+    is_harm = None
+    if (
+        options.has_events
+        and not (named.decision or options.preset)
+        and named.lower_is_better != named.higher_is_better
+    ):
+        # With no decision, these two speak of the rows themselves.
+        is_harm = named.lower_is_better
+        named = replace(named, lower_is_better=False, higher_is_better=False)
 
     def read(table: Table, roles: Roles) -> Reading:
         roles = replace(roles, are_applicants=options.is_ll144)
         if named.stage:
             table, roles = with_funnel(table, roles, are_counts)
+        if options.has_events:
+            return read_events(table, roles, is_harm, options)
         given = [role for role, columns in roles.named.items() if columns]
         options.verdict.check([*given, "decision"] if options.is_ll144 else given)
         return Reading.read(
@@ -126,6 +153,7 @@ def _measure(data: Reading, options: AuditOptions, provenance: Provenance) -> Au
         robust=options.verdict.needs_robust or not is_ll144,
         highest_reference=is_ll144,
     )
+    attributes = against_population(data, attributes)
     categories = ll144.ll144_table(data, attributes if is_ll144 else [], median, confidence)
     ll144.check_exclusions(categories)
     check_leaving(data, attributes)
@@ -151,9 +179,12 @@ def _measure(data: Reading, options: AuditOptions, provenance: Provenance) -> Au
         odds=options.verdict.odds,
         median_score=median,
         **controls.scope,
+        **event_scope(data),
     )
+    # A population has no complete and incomplete part.
+    subsets = SUBSETS[:1] if reported.is_per_head else SUBSETS
     raw = [
-        c for attribute in attributes for c in attribute.comparisons(measures, confidence, SUBSETS)
+        c for attribute in attributes for c in attribute.comparisons(measures, confidence, subsets)
     ]
     of_scores = scoring.unasked_comparisons(data, attributes, confidence)
     adjusted, adjusted_notes = _adjusted(data, regressed, controls, confidence)
@@ -170,6 +201,7 @@ def _measure(data: Reading, options: AuditOptions, provenance: Provenance) -> Au
     whole_adjusted = [] if by_stage else adjusted
     conclusions = Conclusions.of(data, attributes, comparisons, options)
     disclosure = Disclosure.of(data, attributes, stages, confidence) if is_ll144 else Disclosure()
+    with_decisions = [] if data.roles.decision == EVERY_ROW else [*attributes, *strata.parts]
     result = AuditResult(
         _describe=describe,
         _publish=partial(publish, disclosure=disclosure),
@@ -183,7 +215,7 @@ def _measure(data: Reading, options: AuditOptions, provenance: Provenance) -> Au
         people=groups.people_table(data, attributes),
         rates=rate_frame(raw, SCHEMAS["rates"]),
         disparities=gap_frame(raw, SCHEMAS["disparities"]),
-        deletion_bias=deletion_table(attributes, measures, confidence),
+        deletion_bias=deletion_table(attributes if len(subsets) > 1 else [], measures, confidence),
         indices=index_table(data, attributes, options),
         bounds=bounds.bounds_table(attributes, measures, whole_verdicts, confidence),
         tipping=bounds.tipping_table(attributes, whole_verdicts, leads, options),
@@ -199,9 +231,10 @@ def _measure(data: Reading, options: AuditOptions, provenance: Provenance) -> Au
         column_types=data.column_types.filter(pl.col("column") != ALL_STAGES),
         impact=impact_table(
             [(each.stage, each) for each in staged]
-            + [(reported.outcome, each) for each in (*attributes, *strata.parts)],
-            reported,
+            + [(reported.outcome, each) for each in with_decisions],
+            data.own_measure,
         ),
+        population=population_table(data, [*attributes, *strata.parts]),
         ll144_strata=ll144.ll144_table(data, strata.parts if is_ll144 else [], median, confidence),
         sensitivity=sensitivity_frame(
             [*_subsets(data, attributes), *strata.parts],
@@ -239,6 +272,6 @@ def _of_known_groups(comparisons: Sequence[Comparison]) -> list[Comparison]:
 
 def _subsets(data: Reading, attributes: Sequence[Attribute]) -> list[Attribute]:
     partly_known = [attribute for attribute in attributes if attribute.unknown_rows]
-    if data.merged.complete.all():
+    if data.merged.complete.all() or data.reported_measure.is_per_head:
         return []
     return [part for attribute in partly_known for part in attribute.split(BY_BLANKS)]

@@ -113,7 +113,8 @@ def describe(result: AuditResult) -> Document:
 
 def _conclusions(result: AuditResult, wording: Wording) -> Iterable[Exhibit]:
     design = result.design
-    reported = result.conclusions.filter(pl.col("by").ne_missing(BLANKS), measure=design.measure)
+    is_shown = pl.col("measure").is_in([design.measure, "hit_rate"])
+    reported = result.conclusions.filter(pl.col("by").ne_missing(BLANKS), is_shown)
     # The law's tables and a funnel's take the terminal's first place.
     is_main = not (len(result.ll144) or design.stages)
     return conclusion_exhibits(wording, reported, result.comparisons, main=is_main)

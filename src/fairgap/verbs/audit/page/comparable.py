@@ -64,6 +64,8 @@ def _pooled(attribute: AttributeView, pooled: list[dict]) -> Exhibit:
     ]
     header = [capital(attribute.label), "Strata", "Overall difference", "Pooled difference"]
     by, method = attribute.wording.column(pooled[0]["by"]), "(by regression)."
+    if attribute.measure().is_per_head:
+        method = "(Mantel–Haenszel)."
     if any(record[key] is not None for record in pooled for key in ("odds_ratio", "p_value")):
         header += ["Pooled odds ratio", "p for no gap", "p for agreement"]
         method = "(Mantel–Haenszel). A small p for agreement means that they differ (Breslow–Day)."

@@ -8,6 +8,7 @@ import polars as pl
 
 from fairgap.analysis.scope import ASSUMPTIONS
 from fairgap.core import numbers
+from fairgap.core.findings import count
 from fairgap.core.words import capital, listed
 from fairgap.document.charts.bars import Bar, labelled_bars
 from fairgap.document.document import Cell, Cells, Chart, DisplayTable, Exhibit, estimate
@@ -100,11 +101,8 @@ def picture(attributes: Sequence[AttributeView]) -> Chart | None:
     groups = rates.filter(pl.col("group") != REST)["estimate"].count()
     among = f": {len(shown)} of {groups:,} groups" if len(shown) < groups else ""
     heading = f"{capital(measure.label)} by {attribute.label}{among}"
-    return (
-        Chart(heading, partial(labelled_bars, shown, attribute.wording.terms.people))
-        if bars
-        else None
-    )
+    sized = partial(count, noun="row") if measure.is_of_events else attribute.wording.terms.people
+    return Chart(heading, partial(labelled_bars, shown, sized)) if bars else None
 
 
 def leading(attribute: AttributeView) -> Iterator[Exhibit]:
@@ -175,7 +173,11 @@ def _table(
     is_alone = len(measures) == 1
     if is_alone:
         counts = {group: Cell(numbers.whole(rate["n"])) for group, rate in sizes.items()}
-        add(attribute.wording.people, counts)
+        add("rows" if measures[0].is_of_events else attribute.wording.people, counts)
+    if measures[0].is_per_head:
+        whole = attribute.of(attribute.result.population).filter(pl.col("by").is_null())
+        heads = {row["group"]: Cell(numbers.whole(row["population"])) for row in whole.to_dicts()}
+        add("expected" if attribute.result.design.population_shares else "population", heads)
     for measure in measures:
         found = indexed(rates.filter(measure=measure.name), "group")
         add(measure.label, {group: estimate(found[group], measure.unit.value) for group in found})

@@ -8,6 +8,7 @@ from fairgap.core.findings import count
 from fairgap.core.words import listed
 from fairgap.document.document import Methodology
 from fairgap.document.exhibits import examined
+from fairgap.table.outcomes import EVERY_ROW
 from fairgap.verbs.audit.result import AuditResult
 
 
@@ -20,11 +21,13 @@ def making(result: AuditResult) -> Methodology:
 
 def _facts(result: AuditResult) -> Iterator[tuple[str, str]]:
     design = result.design
-    if design.decision:
+    if design.decision and design.decision != EVERY_ROW:
         side = "counted" if design.decision in design.undirected else "favourable"
         yield "Decision", f"{design.decision}; {side}: {preview(design.favorable)}"
     if design.truth:
         yield "Truth", f"{design.truth}; favourable: {preview(design.truth_favorable)}"
+    yield "Population", design.population or ""
+    yield "Found", design.found or ""
     references = result.attributes.select("attribute", "reference").rows()
     yield "Reference groups", listed([f"{name}: {group}" for name, group in references], 30)
     yield "Features", listed(design.features, 20)

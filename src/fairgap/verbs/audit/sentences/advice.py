@@ -7,11 +7,13 @@ import polars as pl
 
 from fairgap.analysis.conclusion import TOO_FEW, any_can_lead
 from fairgap.analysis.handover import command_for
+from fairgap.analysis.scope import Scope
 from fairgap.core.findings import Finding
 from fairgap.core.words import listed
-from fairgap.measures.definitions import MEASURES
+from fairgap.measures.definitions import MEASURES, per_head
 from fairgap.narrative.conclusions import collect_groups, next_step, when_nothing_stands_out
 from fairgap.narrative.terms import Terms
+from fairgap.table.outcomes import EVERY_ROW
 from fairgap.verbs.audit.conclusions import Conclusions
 from fairgap.verbs.audit.options import LL144
 from fairgap.verbs.audit.result import AuditResult
@@ -31,21 +33,23 @@ def next_steps(
     yield from steps
     if not steps and all(finding.place != "next" for finding in findings):
         passes = result.verdict == "pass" and any(
-            _limits_harm(record, result.design.measure) for record in result.requirements.to_dicts()
+            _limits_harm(record, result.design) for record in result.requirements.to_dicts()
         )
         yield when_nothing_stands_out(conclusions.reported, passes, result.verdict == "undecided")
 
 
-def _limits_harm(requirement: Mapping[str, Any], reported: str) -> bool:
+def _limits_harm(requirement: Mapping[str, Any], design: Scope) -> bool:
     """Whether it says how much worse a group may fare in the reported outcome."""
     measure = MEASURES[requirement["measure"]]
+    if measure.is_per_head:
+        measure = per_head(measure, design.events_are_harms, design.population_shares)
     is_floor = requirement["operator"] == ">="
     is_guard = (
         requirement["contrast"] == "difference"
         or measure.follows_outcome
         or is_floor == measure.higher_is_better
     )
-    return is_guard and measure.needs == MEASURES[reported].needs
+    return is_guard and measure.needs == MEASURES[design.measure].needs
 
 
 def _about_the_verdict(result: AuditResult, findings: Sequence[Finding]) -> Iterator[Finding]:
@@ -85,7 +89,7 @@ def _about_the_gaps(
     yield from collect_groups(conclusions.reported, Terms.of(design))
     if not (
         standing
-        or {"error_gap", "further_gap", "many_blank_controls"} & codes
+        or {"error_gap", "further_gap", "hit_rate_gap", "many_blank_controls"} & codes
         or result.verdict == "fail"
     ):
         flagged = next((finding for finding in findings if finding.code == "adverse_impact"), None)
@@ -103,8 +107,13 @@ def _about_the_gaps(
         text = "See how much of the gap each factor accounts for, and which files to read."
         yield next_step("explain", text, command=words)
         return
+    if design.population:
+        text = "A gap does not show its cause. See whether it holds against another population."
+        yield next_step("other_population", text)
+        return
     can_ask = (
         design.features
+        and design.decision != EVERY_ROW
         and not design.controls
         and not {"explain", "proxy"} & set(result.provenance.settings)
     )

@@ -68,7 +68,8 @@ def significance(group: np.ndarray, reference: np.ndarray, measure: Measure) -> 
 
 def significance_table(data: Reading, attributes: Sequence[Attribute]) -> pl.DataFrame:
     table = Stack(SCHEMAS["tests"])
-    for attribute, _ in with_known_groups(data, attributes) if has_plain_decisions(data) else ():
+    is_testable = has_plain_decisions(data) and not data.reported_measure.is_per_head
+    for attribute, _ in with_known_groups(data, attributes) if is_testable else ():
         main = attribute.main
         counts = selections(main.rates(data.reported_measure)).T
         for at in main.compared:

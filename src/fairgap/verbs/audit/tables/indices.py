@@ -20,6 +20,7 @@ from fairgap.measures.indices import (
 from fairgap.measures.intervals import Estimates
 from fairgap.measures.membership import Membership
 from fairgap.measures.tally import dense
+from fairgap.table.outcomes import EVERY_ROW
 from fairgap.verbs.audit.options import AuditOptions
 from fairgap.verbs.audit.result import SCHEMAS
 
@@ -32,10 +33,10 @@ def index_table(
     data: Reading, attributes: Sequence[Attribute], options: AuditOptions
 ) -> pl.DataFrame:
     table, tally = Stack(SCHEMAS["indices"]), data.tally
-    for attribute in attributes:
+    for attribute in attributes if data.roles.decision != EVERY_ROW else ():
         for membership in attribute.memberships.values():
             keys = {"attribute": attribute.name, "method": membership.method}
-            if tally.decision is not None and tally.truth is not None:
+            if tally.decision is not None and tally.truth is not None and not options.roles.found:
                 _add_error_indices(table, membership, keys, options.chance.confidence)
             if tally.decision is not None:
                 value = prejudice_index(membership.rates(_SELECTION), membership.rest)

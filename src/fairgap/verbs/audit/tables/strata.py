@@ -19,6 +19,9 @@ from fairgap.core.progress import track
 from fairgap.core.records import tidy
 from fairgap.core.words import listed
 from fairgap.measures.comparison import Comparison
+from fairgap.measures.intervals import contrast_intervals
+from fairgap.measures.per_head import pool_head_rates
+from fairgap.measures.rates import Rates
 from fairgap.measures.significance import pool_strata, selections
 from fairgap.measures.tally import Slices
 from fairgap.verbs.audit.leaving import leaving_moves_a_gap
@@ -122,6 +125,15 @@ def _crossed(ways: Sequence[Slices], rows: np.ndarray) -> Slices:
     return Slices(" & ".join(way.by for way in ways), names, np.argsort(order)[places])
 
 
+def _pooled_per_head(
+    within: Sequence[Rates], group: int, reference: int, confidence: float
+) -> dict[str, Any]:
+    rates, strata = pool_head_rates(within, group, reference)
+    gap = contrast_intervals(rates, "difference", 0, 1, confidence)
+    ends = {"difference_low": float(gap.low), "difference_high": float(gap.high)}
+    return {"difference": float(gap.estimate), **ends, "strata": strata}
+
+
 def _pooled(
     data: Reading,
     attribute: Attribute,
@@ -131,7 +143,9 @@ def _pooled(
 ) -> list[dict[str, Any]]:
     """By Mantel and Haenszel's method where it holds, and otherwise by a linear regression."""
     main, within = attribute.main, [part.main.rates(data.reported_measure) for part in parts]
-    if has_plain_decisions(data):
+    if data.reported_measure.is_per_head:
+        figures = [_pooled_per_head(within, at, main.reference, confidence) for at in main.compared]
+    elif has_plain_decisions(data):
         selected, total = np.stack([selections(rates) for rates in within], axis=-1)
         reference = selected[main.reference], total[main.reference]
         figures = [

@@ -1,0 +1,202 @@
+"""`--population`: how many people each group has, in all and in each stratum."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from fairgap.core.errors import InputError, closest, preview
+from fairgap.core.findings import Finding, caution, count, note
+from fairgap.core.provenance import command_line
+from fairgap.table.columns.conditions import Filter, parse_range
+from fairgap.table.columns.labels import label_key
+from fairgap.table.groups import read_groups
+from fairgap.table.roles import Roles
+from fairgap.table.source import open_table
+from fairgap.table.table import Table
+
+POPULATION = "population"
+_TOTALS = r"(?i)^((grand|sub) ?)?totals?( population)?:?$|^all( (races|groups|ages|people))?$"
+# Rounded shares seldom add up exactly.
+_ROUNDING = 0.015
+
+
+@dataclass(frozen=True)
+class Population:
+    """`labels` and `heads` have an entry for each row that is used."""
+
+    name: str
+    paths: tuple[Path, ...]
+    # By the table's name for each column of groups or strata.
+    labels: Mapping[str, list[str]]
+    heads: np.ndarray
+    # Where the file holds shares: the --by columns within which they add up, if any.
+    shares_within: tuple[str, ...] | None
+    notes: tuple[Finding, ...]
+
+    @classmethod
+    def read(cls, source: Any, roles: Roles) -> "Population":
+        """Rows are selected by those conditions of --where whose columns the file has."""
+        by = roles.columns("by")
+        columns = list(dict.fromkeys([*roles.columns("sensitive"), *by]))
+        table = open_table(source, expect=[*columns, POPULATION])
+        table = table if table.paths else replace(table, name="the population table")
+        if absent := [name for name in (*columns, POPULATION) if not table.has(name)]:
+            raise InputError(
+                f"--population needs a column {absent[0]!r}, but {table.name} has "
+                f"{preview(table.columns)}. Give it the columns {preview([*columns, POPULATION])}."
+            )
+        table = replace(table, decimal=table.decimal or _decimal(table))
+        where = [
+            replace(condition, column=table.find(condition.column))
+            for condition in roles.where
+            if table.has(condition.column)
+        ]
+        stored = Filter(table, where).apply(table.collect())
+        stored, notes = _without_totals(table, stored, list(map(table.find, columns)))
+        heads = _heads(table, stored[table.find(POPULATION)])
+        references = {named.column: named.reference for named in roles.sensitive}
+        labels = {
+            name: _labels(table, stored[table.find(name)], references.get(name)) for name in columns
+        }
+        if repeats := len(heads) - len(set(_keys(labels, columns, len(heads)))):
+            text = f"In {table.name}, rows with the same {' and '.join(columns)} were added up."
+            notes.append(note("population_summed", text, rows=repeats).at("reading"))
+        within = _shares_within(table, heads, labels, by)
+        return cls(table.name, table.paths, labels, heads, within, tuple(notes))
+
+    def keys(self, columns: Sequence[str]) -> list[str]:
+        """Each row's stratum, as the `label_key` of its name."""
+        return _keys(self.labels, columns, len(self.heads))
+
+    def scaled_to(self, events: Mapping[str, float]) -> "Population":
+        """Shares as the events that each group would have, given those of each `keys`."""
+        within = self.shares_within or ()
+        totals = _sums(self.heads, self.labels, within)
+        scale = [events.get(key, 0) / (totals[key] or 1) for key in self.keys(within)]
+        return replace(self, heads=self.heads * scale)
+
+    def beyond(self, column: str, names: Sequence[str]) -> list[str]:
+        """Its groups or strata that the table lacks. It must have all that the table has."""
+        own: dict[str, str] = {}
+        for label, heads in zip(self.labels[column], self.heads, strict=True):
+            if heads:
+                own.setdefault(label_key(label), label)
+        matched = set(map(label_key, names))
+        others = [label for key, label in own.items() if key not in matched]
+        for name in (name for name in names if label_key(name) not in own):
+            near = closest(name, others) or "NAME"
+            rule, without = f"{column}={near} where {column}={name}", f"{column}!={name}"
+            raise InputError(
+                f"{self.name} has nobody whose {column!r} is {name!r}; it has "
+                f"{preview(own.values())}. Add a row, match the names with --recode "
+                f"{command_line([rule])}, or leave those rows out with --where "
+                f"{command_line([without])}."
+            )
+        return others
+
+    def by_stratum(
+        self, column: str, names: Sequence[str], by: Sequence[str] = ()
+    ) -> dict[str, np.ndarray]:
+        """The heads of each of `names`, by `keys`."""
+        index = {label_key(name): at for at, name in enumerate(names)}
+        sums: dict[str, np.ndarray] = {}
+        for key, group, heads in zip(self.keys(by), self.keys([column]), self.heads, strict=True):
+            if group in index:
+                sums.setdefault(key, np.zeros(len(names)))[index[group]] += heads
+        return sums
+
+
+def _keys(labels: Mapping[str, list[str]], columns: Sequence[str], rows: int) -> list[str]:
+    return [label_key(" & ".join(labels[name][row] for name in columns)) for row in range(rows)]
+
+
+def _sums(heads: np.ndarray, labels: Mapping[str, list[str]], by: Sequence[str]) -> Counter[str]:
+    sums = Counter[str]()
+    for key, size in zip(_keys(labels, by, len(heads)), heads, strict=True):
+        sums[key] += size
+    return sums
+
+
+def _without_totals(
+    table: Table, stored: pl.DataFrame, keyed: Sequence[str]
+) -> tuple[pl.DataFrame, list[Finding]]:
+    """A total would count people twice, and people of no known group have no events to match."""
+    is_total, is_unknown = np.zeros((2, stored.height), bool)
+    for cells in (table.labels(cells) for cells in stored if not cells.dtype.is_nested()):
+        marked = cells.str.contains(_TOTALS).fill_null(False).to_numpy()
+        # Where every row says 'All', as under ages, nothing is counted twice.
+        is_total |= marked & ~marked.all()
+        if cells.name in keyed:
+            is_unknown |= cells.is_null().to_numpy()
+
+    def notes() -> Iterator[Finding]:
+        causes = {
+            "as totals": is_total,
+            f"for a blank {' or '.join(keyed)}": is_unknown & ~is_total,
+        }
+        for cause, rows in causes.items():
+            if rows.any():
+                text = f"Left out of {table.name} {cause}: {count(rows.sum(), 'row')}."
+                yield caution("population_left_out", text, rows=int(rows.sum())).at("reading")
+
+    return stored.filter(~(is_total | is_unknown)), list(notes())
+
+
+def _decimal(table: Table) -> str:
+    """In numbers of people, 10,000 has no decimals, and 10.000 may have none."""
+    cells = table.labels(table.collect([table.find(POPULATION)]).to_series()).drop_nulls()
+    dotted = cells.filter(cells.str.contains(".", literal=True))
+    is_text = table.schema[cells.name] == pl.String
+    if is_text and len(dotted) and dotted.str.contains(r"^[1-9]\d{0,2}(\.\d{3})+$").all():
+        raise InputError(
+            f"In {table.name}, {cells.name!r} holds {dotted[0]!r}, whose dot may mark thousands. "
+            "Write numbers of people without it."
+        )
+    return "."
+
+
+def _heads(table: Table, cells: pl.Series) -> np.ndarray:
+    if not len(cells):
+        raise InputError(f"{table.name} has no row of a group, or none that meets --where.")
+    heads = table.values(cells, replace(table.type_of(cells), kind="number")).to_numpy()
+    if (unfit := ~(heads >= 0)).any():
+        cell = table.labels(cells)[int(unfit.argmax())]
+        raise InputError(
+            f"In {table.name}, {cells.name!r} holds {repr(cell) if cell else 'a blank'}. Give "
+            "every row its number of people, or every row its share."
+        )
+    return heads
+
+
+def _labels(table: Table, cells: pl.Series, reference: str | None) -> list[str]:
+    """A range cuts the population's column as it does the table's."""
+    is_range = reference and parse_range(reference, table.decimal)
+    if not is_range or (table.labels(cells) == f"outside {reference}").any():
+        return table.labels(cells).to_list()
+    groups = read_groups(table, cells, reference)
+    return [groups.names[code] for code in groups.codes]
+
+
+def _shares_within(
+    table: Table, heads: np.ndarray, labels: Mapping[str, list[str]], by: tuple[str, ...]
+) -> tuple[str, ...] | None:
+    """Shares add up to 1 or to 100. Those that are marked as shares may leave some groups out."""
+    is_percent = table.type_of(table.peek(table.find(POPULATION))).unit == "%"
+    is_fraction = heads.max() < 1
+    whole = 1 if heads.max() <= 1 and (heads % 1).any() and not is_percent else 100
+    for columns in ((), *((name,) for name in by), by):
+        totals = np.array(list(_sums(heads, labels, columns).values())) / whole
+        is_partial = (is_percent or is_fraction) and columns == by
+        if (totals <= 1 + _ROUNDING).all() and (is_partial or (totals >= 1 - _ROUNDING).all()):
+            return columns
+    if is_percent or is_fraction:
+        raise InputError(
+            f"In {table.name}, {POPULATION!r} holds shares that add up to more than the whole. "
+            "Give numbers of people, or name the column that they are shares of with --by."
+        )
+    return None
