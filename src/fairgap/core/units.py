@@ -86,6 +86,14 @@ SHARE = Unit(is_share=True)
 
 
 @dataclass(frozen=True)
+class PerHead(Unit):
+    """Events for each person. A table's heading says so, and a sentence must."""
+
+    def gap(self, value: float | None, sign: str = "+") -> str:
+        return self.bare_gap(value, sign) + " per head" * numbers.is_number(value)
+
+
+@dataclass(frozen=True)
 class Relative(Unit):
     """Gaps as shares of the reference's figure."""
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from fairgap.core.units import Unit
+from fairgap.core.units import PerHead, Unit
 from fairgap.measures.measure import OUTCOME_UNIT, Measure
 from fairgap.measures.ranking import auc, calibration, median
 
@@ -199,7 +199,7 @@ _ROWS = (
         "rate per head",
         ("decision", "population"),
         lambda d, y, s: d,
-        unit=Unit("per head"),
+        unit=PerHead(),
         meaning="the number of events for each person in the population",
         counted="population",
         sides=("those with an event", "the others"),

@@ -20,6 +20,7 @@ from typing import Any
 from fairgap.analysis.conclusion import TOO_FEW, Conclusion, any_can_lead, first_of_each
 from fairgap.core import numbers
 from fairgap.core.findings import Finding, alert, caution, count, note
+from fairgap.core.units import PerHead
 from fairgap.core.words import capital, listed
 from fairgap.measures.comparison import Comparison, Gap
 from fairgap.narrative.terms import (
@@ -369,8 +370,7 @@ def _gap_in_words(conclusion: Conclusion, terms: Terms, setting: str = "") -> st
     if gap.comparison.adjusted:
         text = f"{opening}, {terms.standing(gap)}"
     elif as_often(gap):
-        rates = map(measure.unit.value, (gap.rate, gap.reference_rate))
-        text = f"{opening}, {terms.standing(gap)}: {', against '.join(rates)}"
+        text = f"{opening}, {terms.standing(gap)}: {_both_per_head(gap)}"
     elif fact := terms.fact(measure):
         text = (
             f"{opening}, {fact} for {measure.unit.value(gap.rate)} of {gap.title}, against "
@@ -442,6 +442,16 @@ def _opening(conclusion: Conclusion, terms: Terms, setting: str) -> str:
 def times_as_often(rate: float, other: float) -> str:
     ratio = rate / other
     return numbers.fixed(ratio, 2 if ratio < 1.45 else 1)
+
+
+def _both_per_head(gap: Gap) -> str:
+    """'21.0 against 10.0 for every 1,000 people'."""
+    rates, unit = (gap.rate, gap.reference_rate), gap.comparison.measure.unit
+    if not isinstance(unit, PerHead):
+        return " against ".join(map(unit.value, rates))
+    heads = 100 if max(rates) >= 0.1 else 1_000 if max(rates) >= 0.002 else 100_000
+    figures = " against ".join(numbers.fixed(rate * heads, 1) for rate in rates)
+    return f"{figures} for every {heads:,} people"
 
 
 def _both(gap: Gap) -> str:

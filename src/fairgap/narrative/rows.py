@@ -112,7 +112,7 @@ def _unjudged(code: str, opening: str, gaps: Sequence[Gap]) -> Finding:
         value, rows = gap.comparison.measure.unit.value, gap.comparison.rates.rows[gap.at]
         words = f"{value(gap.rate)} of {rows:,.0f}"
         if gap.comparison.measure.is_per_head:
-            words = f"{value(gap.rate)}, from {count(rows, 'row')}"
+            words = f"{gap.comparison.measure.unit.gap(gap.rate, '')}, from {count(rows, 'row')}"
         if gap.is_adverse and against != gap.reference:
             against = gap.reference
             words += f", against {value(gap.reference_rate)} for {gap.reference_title}"

@@ -88,12 +88,11 @@ def fared_at_shift(
     assert attribute.robust is not None
     group, reference = (attribute.titles.get(name, name) for name in groups)
     shift = attribute.robust.shift(measure, *map(attribute.main.labels.index, groups))
-    needed, expected = (
-        [] if measure.is_per_head else shift.unknown_rates(times, upward).tolist()
-        for times in (odds, 1)
-    )
+    needed, expected = list[float](), list[float]()
+    if not measure.is_per_head:
+        needed, expected = (shift.unknown_rates(times, upward).tolist() for times in (odds, 1))
     if np.allclose(needed, expected):
-        # The unknown all fared alike, so only their split between the groups can move.
+        # The unknown all fared alike, or are events, so only their split can move.
         return (
             f"the unknown would have to split between {group} and {reference} quite otherwise than "
             "their other data suggest",

@@ -52,7 +52,7 @@ class EventReading(Reading):
                 roles,
                 options=replace(roles.options, **side),  # type: ignore[arg-type]
                 named={**roles.named, "decision": (EVERY_ROW,)},
-                titles={**roles.titles, EVERY_ROW: "events"},
+                titles={**roles.titles, EVERY_ROW: "searches" if found else "events"},
                 were_numbers=roles.were_numbers | {EVERY_ROW},
             )
         data = cls.read(table, roles, **how)

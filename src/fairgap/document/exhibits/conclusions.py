@@ -6,7 +6,7 @@ from dataclasses import replace
 import polars as pl
 
 from fairgap.core import numbers
-from fairgap.core.units import Unit
+from fairgap.core.units import PerHead, Unit
 from fairgap.core.words import capital
 from fairgap.document.document import Cell, DisplayTable, Exhibit, estimate
 from fairgap.document.exhibits.gaps import METHODS
@@ -127,7 +127,8 @@ class _Table:
             "people": "Rows" if self.measure.is_of_events else self.wording.people,
             "rate": "Rate"
             if self.measure.is_proportion
-            else capital(self.measure.label.split()[0]),
+            else capital(self.measure.label.split()[0])
+            + " per head" * isinstance(self.measure.unit, PerHead),
             "times": "Ratio",
             "gap": "Difference",
             **{method: METHODS[method] for method in self.methods},

@@ -52,7 +52,7 @@ def scope(examined: Scope, table: Mapping[str, Any], wording: Wording, source: s
     else:
         sentences.append(f"{capital(examined.direction)} {outcome} is better.")
     if examined.population:
-        sentences.append(f"The population is that of {examined.population}.")
+        sentences.append(f"The rows are set against {examined.population}.")
     if examined.truth_favorable:
         truth = wording.column(examined.truth)
         sentences.append(f"The truth is {truth}, where {quoted(examined.truth_favorable)} is good.")

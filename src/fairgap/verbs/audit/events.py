@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -55,11 +56,11 @@ def against_population(data: Reading, attributes: Sequence[Attribute]) -> list[A
     return counted
 
 
-def event_scope(data: Reading) -> dict[str, object]:
+def event_scope(data: Reading) -> dict[str, Any]:
     """The fields of `Scope`."""
     if not isinstance(data, EventReading):
         return {}
-    scope: dict[str, object] = {"events_are_harms": data.events_are_harms}
+    scope: dict[str, Any] = {"events_are_harms": data.events_are_harms}
     if data.found:
         scope |= {"found": data.found, "truth": None, "truth_favorable": ()}
     if population := data.given_population:
@@ -92,16 +93,16 @@ def about_population(data: Reading, terms: Terms) -> Iterator[Finding]:
         return
     name = population.name
     text = (
-        f"The choice of population decides the answer. {name} is taken as exact, and as the people "
-        "to whom this could have happened; another, such as drivers in place of residents, or the "
-        "qualified in place of all workers, can give another gap."
+        f"The choice of population decides the answer. Those in {name} are taken to be the people "
+        "to whom this could have happened. Drivers in place of residents, or the qualified in "
+        "place of all workers, can give another gap."
     )
     yield caution("population_decides", text, population=name).at("sure")
     yield from population.notes
     if population.shares_within is not None:
         within = "".join(f", within each {terms.column(by)}" for by in population.shares_within)
         text = (
-            f"{name} holds shares{within}, and not numbers of people. So a rate is a group's "
+            f"The figures in {name} were read as shares{within}. So a rate is a group's "
             "events over those that its share would lead one to expect."
         )
         yield note("population_shares", text, within=list(population.shares_within)).at("reading")

@@ -80,19 +80,22 @@ def run_audit(table: Any, options: AuditOptions) -> AuditResult:
     with proposing(table, options, "audit"):
         options.check()
     data = _read(table, options)
-    population = data.given_population if isinstance(data, EventReading) else None
-    paths = (*data.table.paths, *(population.paths if population and data.table.paths else ()))
-    # A frame has no name that a command could repeat.
-    named = (
-        replace(options, population="POPULATION")
-        if population and not population.paths
-        else options
-    )
-    provenance = Provenance.of_options("audit", data.table.name, paths, named)
+    provenance = _provenance(data, options)
     return _measure(data, options, provenance)
 
 
 audit = public(run_audit, AuditOptions)
+
+
+def _provenance(data: Reading, options: AuditOptions) -> Provenance:
+    population = data.given_population if isinstance(data, EventReading) else None
+    if population and not population.paths:
+        # A frame has no name that a command could repeat.
+        options = replace(options, population="POPULATION")
+    paths = (*data.table.paths, *(population.paths if population else ()))
+    provenance = Provenance.of_options("audit", data.table.name, paths, options)
+    names = {provenance.settings["population"]: options.population} if population else {}
+    return replace(provenance, full_names={**provenance.full_names, **names})
 
 
 def _read(source: Any, options: AuditOptions) -> Reading:
