@@ -106,9 +106,11 @@ def audit(
     explain: str | Iterable[str] | None = None,
     proxy: str | Iterable[str] | Mapping[str, Any] | None = None,
     area: str | None = None,
+    found: str | None = None,
     stage: str | Iterable[str] | None = None,
     reached: str | None = None,
     left: str | Iterable[str] | Mapping[str, Any] | None = None,
+    population: TableLike | None = None,
     consistency: bool = False,
     each: bool = False,
     preset: Literal["ll144", "hmda"] | None = None,
@@ -201,6 +203,8 @@ def audit(
         a mapping.
     area
         With --proxy: the areas from which the probabilities were made.
+    found
+        A column that says whether a search found something, for hit rates.
     stage
         In place of --decision: each step of a funnel, in order: passes or dates. Several as a list;
         NAME=VALUE as a mapping.
@@ -209,6 +213,9 @@ def audit(
     left
         A condition, as for --where: who withdrew, or is still open. Several as a list; NAME=VALUE
         as a mapping.
+    population
+        A table with the columns of --sensitive and --by, and a column population: count events for
+        each head. With no --decision, every row is an event.
     consistency
         Also measure whether similar rows get the same decision.
     each

@@ -169,6 +169,7 @@ def test_the_events_of_a_few_people_are_withheld():
     table = pl.concat([stops(), rows(["race", "city"], ("Asian", "Avon", 37))])
     assert ratio(result := audit(table, pool), "Asian")["rate"] == approx(37 / 3)
     assert "12.33" not in printed(result) + result.to_html()
+    assert "1,233" not in printed(result)
 
 
 @pytest.mark.parametrize(

@@ -52,7 +52,7 @@ def changes(
 def _change(pair: Sequence[Membership], measure: Measure, confidence: float) -> Estimates:
     """The first period's gaps less the second's. The two are taken as independent."""
     both = [membership.rates(measure) for membership in pair]
-    joined = {
+    joined: dict[str, Any] = {
         name: np.concatenate([getattr(each, name) for each in both])
         for name in ("estimate", "rows", "weight", "size", "freedom")
     }
