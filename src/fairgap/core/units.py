@@ -92,6 +92,11 @@ class PerHead(Unit):
     def gap(self, value: float | None, sign: str = "+") -> str:
         return self.bare_gap(value, sign) + " per head" * numbers.is_number(value)
 
+    def _amount(self, value: float | None, sign: str) -> str:
+        """Rare events are common here, and their rates should need no exponent."""
+        is_tiny = numbers.is_number(value) and 1e-8 <= abs(value) < 1e-4
+        return numbers.fixed(value, 8, sign) if is_tiny else super()._amount(value, sign)
+
 
 @dataclass(frozen=True)
 class Relative(Unit):
