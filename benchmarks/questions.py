@@ -33,7 +33,7 @@ def applications() -> pl.DataFrame:
     )
 
 
-def unchecked(source, options, verb, read, named, preset):
+def unchecked(source, options, verb, read, named, later):
     """In place of `read_settled`: the same reading, with no look at the table."""
     return read(*settled.Opening.of(source, named, options.reading).assign())
 

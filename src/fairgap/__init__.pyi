@@ -106,6 +106,7 @@ def audit(
     explain: str | Iterable[str] | None = None,
     proxy: str | Iterable[str] | Mapping[str, Any] | None = None,
     area: str | None = None,
+    preset: Literal["ll144", "hmda"] | None = None,
     found: str | None = None,
     stage: str | Iterable[str] | None = None,
     reached: str | None = None,
@@ -113,7 +114,6 @@ def audit(
     population: TableLike | None = None,
     consistency: bool = False,
     each: bool = False,
-    preset: Literal["ll144", "hmda"] | None = None,
     about: str | Iterable[str] | Mapping[str, Any] | None = None,
     linear: str | Iterable[str] | None = None,
     blanks: Literal["impute", "indicator", "drop"] | None = None,
@@ -203,6 +203,9 @@ def audit(
         a mapping.
     area
         With --proxy: the areas from which the probabilities were made.
+    preset
+        ll144: the tables of New York City's Local Law 144. hmda: the settings for US mortgage
+        records, public or as filed. One of ll144, hmda.
     found
         A column that says whether a search found something, for hit rates.
     stage
@@ -220,9 +223,6 @@ def audit(
         Also measure whether similar rows get the same decision.
     each
         Judge the requirements in every stratum of --by too.
-    preset
-        ll144: the tables of New York City's Local Law 144. hmda: US mortgage records since 2018.
-        One of ll144, hmda.
     about
         KEY=TEXT: words for the report. The keys are title, period, tool, employer, auditor,
         audit_date, distribution_date, data_source, data_explanation, exclusions. Several as a list;
@@ -338,6 +338,7 @@ def explain(
     by: str | None = None,
     proxy: str | Iterable[str] | Mapping[str, Any] | None = None,
     area: str | None = None,
+    preset: Literal["hmda"] | None = None,
     match: str | Iterable[str] | None = None,
     id: str | None = None,
     log: bool = False,
@@ -421,6 +422,8 @@ def explain(
         a mapping.
     area
         With --proxy: the areas from which the probabilities were made.
+    preset
+        hmda: the settings for US mortgage records, public or as filed. One of hmda.
     match
         With --pairs: columns on which the two rows of a pair must agree. Also a list.
     id
@@ -716,6 +719,7 @@ def scan(
     where: str | Iterable[str] | Mapping[str, Any] | None = None,
     proxy: str | Iterable[str] | Mapping[str, Any] | None = None,
     area: str | None = None,
+    preset: Literal["hmda"] | None = None,
     depth: int = 3,
     intersect: bool = False,
     set_aside: Label | Iterable[Label] | Mapping[str, Any] | None = None,
@@ -787,6 +791,8 @@ def scan(
         a mapping.
     area
         With --proxy: the areas from which the probabilities were made.
+    preset
+        hmda: the settings for US mortgage records, public or as filed. One of hmda.
     depth
         The most conditions in a rule.
     intersect
@@ -887,6 +893,7 @@ def monitor(
     control: str | Iterable[str] | None = None,
     proxy: str | Iterable[str] | Mapping[str, Any] | None = None,
     area: str | None = None,
+    preset: Literal["hmda"] | None = None,
     date: str | None = None,
     every: Literal["week", "month", "quarter", "year"] = "month",
     until: str | None = None,
@@ -970,6 +977,8 @@ def monitor(
         a mapping.
     area
         With --proxy: the areas from which the probabilities were made.
+    preset
+        hmda: the settings for US mortgage records, public or as filed. One of hmda.
     date
         The column of dates.
     every
@@ -1186,6 +1195,7 @@ def alternatives(
     where: str | Iterable[str] | Mapping[str, Any] | None = None,
     proxy: str | Iterable[str] | Mapping[str, Any] | None = None,
     area: str | None = None,
+    preset: Literal["hmda"] | None = None,
     cutoff: float | None = None,
     rate: float | None = None,
     margin: float = 0.01,
@@ -1261,6 +1271,8 @@ def alternatives(
         a mapping.
     area
         With --proxy: the areas from which the probabilities were made.
+    preset
+        hmda: the settings for US mortgage records, public or as filed. One of hmda.
     cutoff
         The first score selects those at this value or a better one.
     rate
@@ -1358,13 +1370,13 @@ def compare(
     cluster: str | None = None,
     features: str | Iterable[str] | None = None,
     ignore: str | Iterable[str] | None = None,
+    preset: Literal["fricke", "hmda"] | None = None,
     treatments: _Candidate | Iterable[_Candidate] | None = None,
     models: _Candidate | Iterable[_Candidate] | None = None,
     encode: str | Iterable[str] | None = None,
     subsets: str | Iterable[str] | None = None,
     splits: int = 10,
     tune: int | None = None,
-    preset: Literal["fricke"] | None = None,
     inspect: str | Iterable[str] | None = None,
     drop: str | Iterable[str] | None = None,
     select: int | None = None,
@@ -1421,6 +1433,9 @@ def compare(
         The features. By default, all columns that have no role. Also a list.
     ignore
         Columns that are neither features nor controls. Also a list.
+    preset
+        fricke: the protocol of Fricke (2020), with tuning. hmda: the settings for US mortgage
+        records, public or as filed. One of fricke, hmda.
     treatments
         Some of listwise, drop_columns, simple, mode, indicator, chained, boosted, native, weighted
         and sampled. The default leaves out mode, boosted, weighted and sampled. Also a list.
@@ -1436,8 +1451,6 @@ def compare(
         How many times to split the rows for training and testing.
     tune
         Try this many random settings for each model.
-    preset
-        The protocol of Fricke (2020), with tuning. One of fricke.
     inspect
         TREATMENT:MODEL, to explain by shuffling and leaving out; or none. Several as a list;
         NAME=VALUE as a mapping.
@@ -1648,6 +1661,7 @@ def diagnose_imputer(
     cluster: str | None = None,
     features: str | Iterable[str] | None = None,
     ignore: str | Iterable[str] | None = None,
+    preset: Literal["hmda"] | None = None,
     method: Literal["chained", "boosted", "simple", "indicator"] = "chained",
     draws: int = 1,
     sweeps: int = 5,
@@ -1693,6 +1707,8 @@ def diagnose_imputer(
         Use and fill only these columns. The others are copied. Also a list.
     ignore
         Columns to copy, neither used nor filled. Also a list.
+    preset
+        hmda: the settings for US mortgage records, public or as filed. One of hmda.
     method
         chained uses linear models, and boosted uses trees. simple takes the mean or mode, and
         indicator adds a flag for each column with blanks. One of chained, boosted, simple,

@@ -184,7 +184,7 @@ class TestMortgages:
             assert rates(table, answer, decision="action_taken", favorable=1) == (0.75, 0.75)
 
     @pytest.mark.parametrize("side", [[], ["--unfavorable", "3"]])
-    def test_a_verb_without_the_preset_is_offered_flags(self, ask, saved, side):
+    def test_a_scan_with_none_of_the_preset_s_factors_is_offered_flags(self, ask, saved, side):
         path = saved(self.records({1: 50, 3: 20, 4: 5}, {1: 20, 3: 10, 4: 40}))
         asked = ask("scan", path, "--decision", "action_taken", *side, *MEN)
         assert first(asked, "mortgage_actions").flags[:2] == ["--favorable", "1"]

@@ -129,5 +129,6 @@ class Scope:
             "group_labels": {attribute.name: attribute.titles for attribute in attributes},
             "confidence": chance.confidence,
             "seed": chance.seed,
+            "preset": roles.options.preset,
         }
         return cls(**(scope | particulars))

@@ -9,7 +9,7 @@ from fairgap.cli.command import command
 from fairgap.cli.output import EXIT_STATUS, STANDARD_OUTPUT, Outputs
 from fairgap.core.errors import InputError
 from fairgap.core.options import Options, group, output, switch, text, whole
-from fairgap.table.options import ReadOptions
+from fairgap.table.options import HMDA, ReadOptions
 from fairgap.verbs.alternatives.options import AlternativesOptions
 from fairgap.verbs.audit.options import AuditOptions
 from fairgap.verbs.compare.options import CompareOptions
@@ -216,6 +216,9 @@ class PredictOutputs(Options):
 
 @dataclass(frozen=True, kw_only=True)
 class PredictOptions(Options):
+    preset: str | None = text(
+        "hmda: first give US mortgage records the columns that fit made of them.", choices=(HMDA,)
+    )
     # The model already knows each feature's type.
     reading: ReadOptions = group(ReadOptions, without=("categorical", "label", "as_is"))
 
@@ -230,8 +233,9 @@ def predict(model: str, table: str, outputs: PredictOutputs, options: PredictOpt
     """
     if not outputs.out:
         raise InputError("Name the file to write with --out, or - for standard output.")
+    from fairgap.table.hmda_layouts import in_public_layout
     from fairgap.table.output import check_table_output, write_table
-    from fairgap.table.source import open_table
+    from fairgap.table.source import declared, open_stored
     from fairgap.verbs.fit.model_file import load
     from fairgap.verbs.fit.predict import AddedColumns, with_predictions
 
@@ -239,9 +243,9 @@ def predict(model: str, table: str, outputs: PredictOutputs, options: PredictOpt
     predictor = load(model)._predictor
     schema = predictor.schema
     # A rule or a formula may make a feature that the file does not have.
-    opened = open_table(
-        table, options.reading, [] if schema.rules or schema.computed else schema.names
-    )
+    header = [] if schema.rules or schema.computed else schema.names
+    stored = open_stored(table, options.reading, header)
+    opened = declared(in_public_layout(stored) if options.preset else stored, options.reading)
     # There is no report, and a row with no match is decided on blanks.
     for finding in opened.notes:
         if finding.code == "joined" and finding.facts["unmatched"]:

@@ -12,7 +12,8 @@ from fairgap.measures.comparison import Comparison, Gap
 from fairgap.measures.measure import Measure
 from fairgap.narrative.events import deed_of, event_of
 from fairgap.table.groups import group_title
-from fairgap.table.hmda import HMDA, is_approval
+from fairgap.table.hmda import is_approval
+from fairgap.table.options import HMDA
 from fairgap.table.outcomes import EVERY_ROW
 
 # A gap this small is rounding error.
@@ -53,7 +54,7 @@ class Terms:
             event_of(column, values, scope.labels.get(column, ""))
             for values in (scope.favorable, scope.unfavorable)
         )
-        if scope.preset == HMDA and is_approval(scope.favorable):
+        if scope.preset == HMDA and is_approval(scope.favorable, scope.unfavorable):
             benefit, harm = "approved", "denied"
         elif scope.stages or not scope.decision:
             benefit = "selected"

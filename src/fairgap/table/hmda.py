@@ -1,18 +1,22 @@
-"""`--preset hmda`: the settings for the public US mortgage records, in their layout since 2018."""
+"""`--preset hmda`: the settings for US mortgage records, once they have the public layout."""
 
 import re
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import replace
 
 from fairgap.core.arguments import as_list, as_names, as_texts
 from fairgap.core.errors import InputError, preview
+from fairgap.core.findings import Finding, caution, note
+from fairgap.table.columns.blanks import Blanks
 from fairgap.table.columns.labels import label_key
+from fairgap.table.formats import files
 from fairgap.table.groups import parse_sensitive
-from fairgap.table.options import ReadOptions, RoleOptions
+from fairgap.table.hmda_layouts import in_public_layout
+from fairgap.table.options import HMDA, ReadOptions, RoleOptions
 from fairgap.table.outcomes import Outcome
 from fairgap.table.table import Table
 
-HMDA = "hmda"
+_VERBS = ("audit", "explain", "scan", "monitor", "fit", "compare", "alternatives", "impute")
 _ACTION, _RACE, _ETHNICITY = "action_taken", "derived_race", "derived_ethnicity"
 _LAYOUT = (_ACTION, _RACE, _ETHNICITY)
 # Any of these tells mortgage records, of any year, from other tables with an action taken.
@@ -35,7 +39,8 @@ _CODES = {
         "Preapproval approved but not accepted",
     ),
     "loan_type": ("Conventional", "FHA", "VA", "RHS or FSA"),
-    "lien_status": ("First lien", "Subordinate lien"),
+    "lien_status": ("First lien", "Subordinate lien", "No lien"),
+    "applicant_sex": ("Male", "Female"),
     "occupancy_type": ("Principal residence", "Second residence", "Investment property"),
 }
 _CATEGORICAL = (*_CODES, "loan_purpose", "construction_method", "county_code")
@@ -45,12 +50,23 @@ _JOINED = (
     f"{_RACE}=Hispanic or Latino where {_ETHNICITY}=Hispanic or Latino",
 )
 _REFERENCES = {_RACE: "White", "derived_sex": "Male", _AGE: "Under 62"}
+_OTHER_GROUPS = ("derived_sex", _AGE)
+_DATE = "action_taken_date"
+# A filer's register has the first. The second may have been joined to a public file.
+_SCORES = ("applicant_credit_score", "credit_score")
+_NO_SCORE = ("7777", "8888", "9999", _EXEMPT)
+_PRICES = (
+    *("rate_spread", "interest_rate", "total_loan_costs", "total_points_and_fees"),
+    *("origination_charges", "discount_points"),
+)
 _MARKERS = {
     _RACE: ("Race Not Available", "Free Form Text Only"),
     _ETHNICITY: ("Ethnicity Not Available", "Free Form Text Only"),
     "derived_sex": ("Sex Not Available",),
     "applicant_age": ("8888",),
-    "co-applicant_age": ("8888", "9999"),
+    "applicant_sex": ("3", "4"),
+    **dict.fromkeys(("co-applicant_age", "co_applicant_age"), ("8888", "9999")),
+    **dict.fromkeys((*_SCORES, "co_applicant_credit_score"), _NO_SCORE),
 }
 # In these, 1111 means exempt. In an income or a fee it is an amount.
 _MAY_BE_EXEMPT = re.compile(
@@ -69,23 +85,18 @@ _CONTROLS = (
     "debt_to_income_ratio",
     "loan_to_value_ratio",
     "combined_loan_to_value_ratio",
+    *_SCORES,
 )
 # Only what was known before the decision. Prices, purchasers and denial reasons follow from it.
-_FEATURES = (
-    *_CONTROLS,
-    "loan_term",
-    "property_value",
-    "construction_method",
-    "county_code",
-    "tract_minority_population_percent",
-    "tract_to_msa_income_percentage",
-)
+_FACTORS = (*_CONTROLS, "loan_term", "property_value", "construction_method")
+# These help to estimate an unknown group, and to find a gap. A model that decides must not redline.
+_PLACES = ("county_code", "tract_minority_population_percent", "tract_to_msa_income_percentage")
 _TITLES = {
     _ACTION: "action taken",
     _RACE: "race and ethnicity",
     "derived_sex": "sex",
     _AGE: "age",
-} | {name: name.replace("_", " ") for name in _FEATURES}
+} | {name: name.replace("_", " ") for name in (*_FACTORS, *_PLACES, *_PRICES)}
 
 
 def hmda_settings(
@@ -94,35 +105,123 @@ def hmda_settings(
     """The user's roles replace the preset's, and the user's markers and rules come on top."""
     if absent := [name for name in _LAYOUT if not table.has(name)]:
         raise InputError(
-            f"--preset hmda reads the public layout used since 2018, and {table.name} lacks "
-            f"{preview(absent)}."
+            f"{table.name} lacks {preview(absent)}, and the fields that --preset hmda makes them "
+            "from. Give it a whole HMDA file, or name the columns without --preset."
         )
-    if not (roles.decision or roles.score):
-        roles = replace(roles, decision=_ACTION)
-    action, sides = table.find(_ACTION), (as_list(roles.favorable), as_list(roles.unfavorable))
-    # One side alone would put withdrawals on the other, so the preset completes it.
-    is_stated = all(sides) or (any(sides) and action in map(table.find, as_list(reading.as_is)))
-    if action in table.find_all(as_list(roles.decision)) and agrees_with(*sides) and not is_stated:
-        roles = replace(roles, favorable=FAVORABLE, unfavorable=UNFAVORABLE)
+    roles = _with_outcome(roles, reading)
+    is_model = roles.PRESET_OUTCOME == "target"
     if not as_list(roles.sensitive):
-        references = {name: group for name, group in _REFERENCES.items() if table.has(name)}
-        roles = replace(roles, sensitive=references)
+        blank = _wholly_blank(table, _OTHER_GROUPS)
+        known = [name for name in filter(table.has, _OTHER_GROUPS) if table.find(name) not in blank]
+        # A model's groups would be crossed, and too small.
+        names = [_RACE] if is_model else [_RACE, *known]
+        roles = replace(roles, sensitive={name: _reference(table, name) for name in names})
+    if getattr(roles, "date", "") is None:
+        if not table.has(_DATE):
+            raise InputError(
+                f"{table.name} has no {_DATE!r}: only a filer's register has dates. For public "
+                "files of several years, give --date activity_year --every year."
+            )
+        roles = roles.with_flags(["--date", _DATE])
     named = [attribute.column for attribute in parse_sensitive(roles.sensitive, table)]
-    named += [name for name in (roles.decision, roles.score, roles.cluster) if name]
-    taken = {*table.find_all(named), *table.find_all(roles.ignore)}
+    named += [name for name in (roles.decision, roles.target, roles.truth, roles.cluster) if name]
+    named += [*as_list(roles.score), *as_list(roles.weight)]
+    # A name may be that of a column which a rule is yet to make.
+    taken = {*table.find_all([*filter(table.has, named)]), *table.find_all(roles.ignore)}
+    taken |= {*_wholly_blank(table, _FACTORS)}
 
-    def present(names: tuple[str, ...]) -> list[str]:
+    def present(*names: str) -> list[str]:
         return [name for name in names if table.has(name) and table.find(name) not in taken]
 
-    if roles.control is None:
-        roles = replace(roles, control=present(_CONTROLS))
+    price = _price(roles)
+    if roles.control is None and roles.PRESET_CONTROLS:
+        roles = replace(roles, control=present(*_CONTROLS, *(["loan_term"] if price else [])))
     if roles.features is None:
-        roles = replace(roles, features=present(_FEATURES))
+        roles = replace(roles, features=present(*_FACTORS, *(() if is_model else _PLACES)))
+    if price:
+        roles = replace(roles, lower_is_better=not roles.higher_is_better)
+        where = as_texts(roles.where)
+        if roles.decision:
+            unpriced = f"{price}= where {_ACTION}!=1"
+            reading = replace(reading, recode=[unpriced, *as_list(reading.recode)])
+        elif not any(re.match(rf"(?i)\s*{_ACTION}\s*=", condition) for condition in where):
+            roles = replace(roles, where=[f"{_ACTION}={_CODES[_ACTION][0]}", *where])
+    if label_key(roles.truth or "") == _ACTION:
+        # A truth has no third side, so what the lender did not decide is blank.
+        undecided = [f"{_ACTION}= where {_ACTION}={code}" for code in "456"]
+        reading = replace(reading, recode=[*undecided, *as_list(reading.recode)])
     return roles, _reading(table, reading)
 
 
-def has_layout(table: Table) -> bool:
-    return all(map(table.has, _LAYOUT))
+def _with_outcome(roles: RoleOptions, reading: ReadOptions) -> RoleOptions:
+    if roles.PRESET_OUTCOME == "target":
+        roles = replace(roles, target=roles.target or _ACTION)
+    elif roles.PRESET_OUTCOME == "decision" and not roles.score:
+        roles = replace(roles, decision=roles.decision or _ACTION)
+    outcome = roles.decision or roles.target or roles.truth
+    sides = as_list(roles.favorable), as_list(roles.unfavorable)
+    # One side alone would put withdrawals on the other, so the preset completes it.
+    is_stated = all(sides) or (any(sides) and _ACTION in map(label_key, as_list(reading.as_is)))
+    if outcome and label_key(outcome) == _ACTION and agrees_with(*sides) and not is_stated:
+        return replace(roles, favorable=FAVORABLE, unfavorable=UNFAVORABLE)
+    return roles
+
+
+def _reference(table: Table, name: str) -> str | None:
+    """The usual reference, unless a small lender has nobody in it. Then the largest will do."""
+    stored = "No" if name == _AGE else _REFERENCES[name]
+    holds = table.text(table.find(name)).str.to_lowercase() == stored.lower()
+    if name == _RACE:
+        ethnicity = table.text(table.find(_ETHNICITY)).fill_null("")
+        holds &= ~ethnicity.is_in(["Joint", "Hispanic or Latino"])
+    with files.reading(table.name):
+        members = table.rows.select(holds.alias("member")).filter("member").head(1)
+        return _REFERENCES[name] if members.collect(engine="streaming").height else None
+
+
+def _price(roles: RoleOptions) -> str | None:
+    is_price = roles.PRESET_OUTCOME == "decision" and label_key(roles.score or "") in _PRICES
+    return roles.score if is_price else None
+
+
+def _wholly_blank(table: Table, names: Iterable[str]) -> list[str]:
+    """An exempt filer has the columns, and only codes in them."""
+    blanks = Blanks.declared(_reading(table, ReadOptions()), table.find)
+    marked = replace(table, blanks=blanks)
+    return [
+        name for name in map(table.find, filter(table.has, names)) if marked.peek(name).is_empty()
+    ]
+
+
+def limits(table: Table, roles: RoleOptions) -> Iterator[Finding]:
+    """What the records cannot show."""
+    scores = [name for name in table.columns if re.search(r"(?i)credit.?score$|fico", name)]
+    if roles.PRESET_OUTCOME and scores == _wholly_blank(table, scores):
+        text = "The file has no credit scores, which may account for some of any gap."
+        yield note("no_credit_scores", text).at("reading")
+    blank = _wholly_blank(table, (*_OTHER_GROUPS, *_FACTORS))
+    if empty := [name for name in blank if name not in scores]:
+        text = f"Blank or exempt in every row, so the preset does not use: {preview(empty, 12)}."
+        yield note("factors_blank", text, columns=empty).at("reading")
+    if label_key(roles.score or "") == "rate_spread" and table.has("loan_amount_000s"):
+        text = (
+            "Before 2018 a rate spread was reported only for higher-priced loans, so these "
+            "figures leave out every other loan."
+        )
+        yield caution("spread_only_if_high", text).at("reading")
+
+
+def is_own_factor(roles: RoleOptions, column: str) -> bool:
+    """Whether the preset vouches that a control or a feature was known before the decision."""
+    return roles.preset == HMDA and label_key(column) in _FACTORS
+
+
+def suits(table: Table, verb: str) -> bool:
+    """Whether the preset can be offered. Only an audit can do without factors."""
+    if verb not in _VERBS:
+        return False
+    has = in_public_layout(table).has
+    return all(map(has, _LAYOUT)) and (verb == "audit" or any(map(has, _CONTROLS)))
 
 
 def is_action(table: Table, column: str, values: Iterable[str]) -> bool:
@@ -158,11 +257,10 @@ def check_actions(outcome: Outcome) -> None:
         )
 
 
-def is_approval(favorable: Collection[str]) -> bool:
-    """Whether these values of the action are several of those in which the lender said yes."""
-    return len(favorable) > 1 and set(favorable) <= {
-        _CODES[_ACTION][int(code) - 1] for code in FAVORABLE
-    }
+def is_approval(favorable: Collection[str], unfavorable: Collection[str]) -> bool:
+    """Whether these values of the action are the lender's yes and no."""
+    yes, no = ({_CODES[_ACTION][int(n) - 1] for n in side} for side in (FAVORABLE, UNFAVORABLE))
+    return bool(favorable) and set(favorable) <= yes and set(unfavorable) <= no
 
 
 def _reading(table: Table, reading: ReadOptions) -> ReadOptions:

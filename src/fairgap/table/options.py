@@ -19,6 +19,8 @@ from fairgap.core.options import (
 )
 from fairgap.core.proposals import MissingRole
 
+HMDA = "hmda"
+HMDA_HELP = "hmda: the settings for US mortgage records, public or as filed."
 # The roles that every verb which compares groups offers, and those of its one outcome.
 PEOPLE_ROLES = (
     *("sensitive", "count", "weight", "cluster", "features", "ignore", "where", "proxy", "area"),
@@ -46,7 +48,11 @@ class RoleOptions(Options):
         "explain",
         "lower_is_better",
         "higher_is_better",
+        "preset",
     )
+    # The role in which a preset puts its outcome, and whether the verb takes its controls.
+    PRESET_OUTCOME: ClassVar[str | None] = "decision"
+    PRESET_CONTROLS: ClassVar[bool] = False
 
     decision: str | None = text("The column of decisions.")
     target: str | None = text("The column of outcomes to learn.")
@@ -81,10 +87,11 @@ class RoleOptions(Options):
     explain: Names = repeated("A column, or all: the part of the gap that each explains.")
     proxy: Values = repeated("GROUP=COL: a column of probabilities of being in the group.")
     area: str | None = text("With --proxy: the areas from which the probabilities were made.")
+    preset: str | None = text(HMDA_HELP, choices=(HMDA,))
 
     def require(self, *roles: str) -> None:
         """Refuse to go on unless at least one of these `roles` is given."""
-        if not any(as_list(getattr(self, role)) for role in roles):
+        if not set(roles) & set(self.given_roles):
             flags = " or ".join(map(flag_name, roles))
             raise MissingRole(f"Name the {roles[0].replace('_', ' ')} column with {flags}.")
 
@@ -101,7 +108,12 @@ class RoleOptions(Options):
 
     @property
     def given_roles(self) -> list[str]:
-        return [role for role, *_ in self.flags() if as_list(getattr(self, role))]
+        """Those that were named, and those that a preset will name."""
+        given = [role for role, *_ in self.flags() if as_list(getattr(self, role))]
+        if self.preset != HMDA:
+            return given
+        outcome = None if self.score and self.PRESET_OUTCOME == "decision" else self.PRESET_OUTCOME
+        return [*given, *as_list(outcome), "sensitive", "control", "date"]
 
 
 @dataclass(frozen=True, kw_only=True)

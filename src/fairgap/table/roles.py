@@ -2,7 +2,7 @@
 
 import os
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -13,13 +13,15 @@ from fairgap.core.errors import InputError, preview
 from fairgap.core.findings import note
 from fairgap.core.records import booleans, texts, tidy
 from fairgap.core.units import Unit
+from fairgap.table import hmda
 from fairgap.table.columns.conditions import Condition, Filter, parse_where
 from fairgap.table.columns.labels import label_key
 from fairgap.table.columns.recoding import cut_at_ranges
 from fairgap.table.counts import split_by_outcome
 from fairgap.table.directions import Sense, names_applicants, sense_of_amount, sense_of_event
 from fairgap.table.groups import Sensitive, parse_sensitive
-from fairgap.table.options import ReadOptions, RoleOptions
+from fairgap.table.hmda_layouts import in_public_layout
+from fairgap.table.options import HMDA, ReadOptions, RoleOptions
 from fairgap.table.outcomes import Outcome, read_outcome
 from fairgap.table.source import declared, open_stored
 from fairgap.table.table import LABEL, NUMBER, ColumnType, Table
@@ -34,8 +36,6 @@ _OUTCOMES = ("decision", "target", "truth", "score", "stage")
 _READ_AS_LABELS = ("decision", "target", "truth", "stage", "sensitive", "cluster", "by", "area")
 _AMOUNTS = ("score", "candidate", "weight", "count", "proxy", "pay", "bonus")
 _UNMATCHED = ("marker_unmatched", "recode_unmatched")
-# A built-in config: the settings for a table, given the user's.
-Preset = Callable[[Table, RoleOptions, ReadOptions], tuple[RoleOptions, ReadOptions]]
 
 
 @dataclass(frozen=True)
@@ -46,7 +46,6 @@ class Opening:
     options: RoleOptions
     reading: ReadOptions
     exclusive: bool
-    preset: Preset | None
 
     @classmethod
     def of(
@@ -57,7 +56,6 @@ class Opening:
         *,
         exclusive: bool = True,
         keep_rows: bool = False,
-        preset: Preset | None = None,
     ) -> "Opening":
         """Open a path or a frame.
 
@@ -69,7 +67,10 @@ class Opening:
         header = [name for role, names in typed.items() if role not in _SHARED for name in names]
         lines_up = keep_rows and not isinstance(source, str | os.PathLike)
         stored = open_stored(source, reading, [] if lines_up else [*header, *typed["features"]])
-        return cls(stored, options, reading, exclusive, preset)
+        if options.preset == HMDA:
+            stored = in_public_layout(stored)
+            stored = replace(stored, notes=(*stored.notes, *hmda.limits(stored, options)))
+        return cls(stored, options, reading, exclusive)
 
     def held(self) -> "Opening":
         """The same with its rows in memory, so that the file is parsed once."""
@@ -78,10 +79,10 @@ class Opening:
     def assign(self, flags: Sequence[str] = ()) -> "tuple[Table, Roles]":
         """Find the columns that the user named, as if they had given these `flags` too."""
         options, reading = self.options, self.reading
-        if self.preset:
-            options, reading = self.preset(self.stored, options, reading)
+        if options.preset == HMDA:
+            options, reading = hmda.hmda_settings(self.stored, options, reading)
         options, table = options.with_flags(flags), declared(self.stored, reading.with_flags(flags))
-        if self.preset or flags:
+        if options.preset == HMDA or flags:
             # A preset provides for more than any one table has. Only the user's flags must match.
             unmatched = declared(self.stored, self.reading).notes
             notes = [note for note in table.notes if note.code not in _UNMATCHED]
@@ -258,6 +259,8 @@ class Roles:
             flag="--truth-favorable" if role == "truth" else "--favorable",
             is_real=lambda value: name in self.were_numbers or table.ever_holds(name, value),
         )
+        if self.options.preset == HMDA:
+            hmda.check_actions(outcome)
         if role == "decision" and self.open_sense(role, name) == "either":
             yes = next(iter(outcome.favorable), "yes")
             if self.options.out_of:

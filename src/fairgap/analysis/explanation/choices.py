@@ -21,6 +21,7 @@ from fairgap.regression.fit import regress
 from fairgap.regression.forms import LEAST_MOVE, curves_to_try, fits_better, needed_forms
 from fairgap.regression.sample import Sample
 from fairgap.table.doubts.factors import BLANK_CONTROL
+from fairgap.table.hmda import is_own_factor
 
 # Forms are chosen on the complete rows, if at least this share is.
 ENOUGH_COMPLETE = 0.3
@@ -38,7 +39,6 @@ def choose_controls(
     chance: ChanceOptions,
     *,
     shifted: Collection[str] = (),
-    preset_controls: bool = False,
 ) -> ControlColumns:
     """The controls with their forms and their way with blanks, or `OpenQuestions`."""
     straight = _named(data, options.linear, "--linear")
@@ -61,7 +61,8 @@ def choose_controls(
     wholes = [replace(whole, controls=controls).having(most_draws=TRIAL_DRAWS) for whole in wholes]
     if all(map(_has_too_few_blanks, wholes)):
         return replace(controls, few_are_flagged=True)
-    doubtful = () if preset_controls else sorted(controls.fillable - data.table.as_is)
+    unsettled = sorted(controls.fillable - data.table.as_is)
+    doubtful = [name for name in unsettled if not is_own_factor(data.roles.options, name)]
     asked = {each.column: each for whole in wholes for each in _questions(whole, doubtful)}
     if asked:
         raise OpenQuestions(list(asked.values()))

@@ -16,7 +16,7 @@ from fairgap.core.questions import OpenQuestions, Question
 from fairgap.table.doubts.look import Look, Purpose
 from fairgap.table.doubts.settling import examine, settle
 from fairgap.table.options import RoleOptions
-from fairgap.table.roles import Opening, Preset, Roles
+from fairgap.table.roles import Opening, Roles
 from fairgap.table.table import Table
 
 FIRST_ROWS = 20_000
@@ -28,7 +28,6 @@ def read_settled(
     verb: str,
     read: Callable[[Table, Roles], Reading],
     named: RoleOptions | None = None,
-    preset: Preset | None = None,
     later: Callable[[Look], Sequence[Question]] | None = None,
 ) -> Reading:
     """`read` the table with its doubts settled, or ask. `named` stands in for `options.roles`.
@@ -44,7 +43,7 @@ def read_settled(
                 questions = [*questions, *(later(look) if later else ())]
             raise OpenQuestions(questions)
 
-    opening = Opening.of(source, named or options.roles, options.reading, preset=preset)
+    opening = Opening.of(source, named or options.roles, options.reading)
     purpose = Purpose(verb, options.given())
     settled = settle(opening, purpose, FIRST_ROWS)
     while True:

@@ -19,6 +19,7 @@ from fairgap.table.doubts.identifiers import (
 )
 from fairgap.table.doubts.leaks import Evidence, giving_outcome_away, outcome_of, restating_group
 from fairgap.table.doubts.look import Look
+from fairgap.table.hmda import is_own_factor
 
 CODES = Doubt(
     "codes_as_levels",
@@ -151,6 +152,7 @@ def _suspects(look: Look) -> Iterator[tuple[Doubt, dict[str, str]]]:
     if verb == "fit" and given.get("group_input") != "true":
         finders.append((RESTATED_GROUP, restating_group))
     names = [name for name in _factors(look) if name not in look.table.as_is]
+    names = [name for name in names if not is_own_factor(look.roles.options, name)]
     for doubt, find in finders:
         if names and (evidence := dict(find(look, names))):
             names = [name for name in names if name not in evidence]

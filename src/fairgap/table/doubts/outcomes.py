@@ -20,6 +20,7 @@ from fairgap.table.doubts.doubt import Doubt, Ending
 from fairgap.table.doubts.look import MOST_ROWS, Look
 from fairgap.table.doubts.numeric import unvouched
 from fairgap.table.funnels import has_dates
+from fairgap.table.options import HMDA
 from fairgap.table.outcomes import Outcome, read_outcome, yes_no_pair
 
 NOT_RECORDED = Doubt("outcome_not_recorded", "In {column!r}, {value!r} was read as a blank.")
@@ -257,9 +258,9 @@ def mortgage_actions(column: OutcomeColumn) -> Iterator[Question]:
         return
     flags = {}
     look, given = column.look, column.look.purpose.given
-    fits = hmda.has_layout(look.table) and set(map(label_key, column.people)) <= hmda.VALID
-    if fits and look.purpose.verb == "audit" and not given.get("preset"):
-        flags["preset"] = ["--preset", hmda.HMDA]
+    is_valid = set(map(label_key, column.people)) <= hmda.VALID
+    if is_valid and hmda.suits(look.table, look.purpose.verb) and not given.get("preset"):
+        flags["preset"] = ["--preset", HMDA]
     # An absent side is named too, or the rest would not be set aside.
     flags["codes"] = [
         *repeat_flag("--favorable", approvals or ([] if good else hmda.FAVORABLE[:1])),

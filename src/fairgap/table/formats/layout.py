@@ -15,6 +15,7 @@ from fairgap.table.columns.blanks import DEFAULT_MARKERS
 from fairgap.table.columns.labels import label_key
 from fairgap.table.formats.blocks import BadQuote, Row, parse_rows
 from fairgap.table.formats.limits import MAX_COLUMNS, check_width
+from fairgap.table.formats.registers import find_register
 from fairgap.table.options import ReadOptions
 
 SEPARATORS = ",;\t|"
@@ -61,10 +62,13 @@ def find_layout(head: str, name: str, options: ReadOptions, expect: Sequence[str
         raise InputError(f"{name} is empty.")
     cells = [row.cells for row in rows]
     check_width(name, usual_width(cells))
-    if not given and not any(names_found(row, expect) for row in cells):
+    register = None if given or named else find_register(cells)
+    if not (given or register) and not any(names_found(row, expect) for row in cells):
         _refuse_other_separator(head, name, expect, separator)
     if named in rows:
         top, has_header = rows.index(named), True
+    elif register:
+        (given, top), has_header = register, False
     elif given:
         top, has_header = _first_of_headerless(cells, name, given, options)
     else:
@@ -77,7 +81,8 @@ def find_layout(head: str, name: str, options: ReadOptions, expect: Sequence[str
         notes.append(skipped_note("subheading_skipped", name, "under the header", skipped))
         start += under
     width = _body_width(names, cells[start:])
-    if given and cells[start:] and usual_width(cells[start:]) != width and not options.ragged:
+    is_checked = options.columns and not options.ragged
+    if is_checked and cells[start:] and usual_width(cells[start:]) != width:
         raise InputError(
             f"--columns gives {count(len(given), 'name')}, but the rows of {name} have "
             f"{count(usual_width(cells[start:]), 'cell')}."

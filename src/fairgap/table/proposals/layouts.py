@@ -13,6 +13,7 @@ from fairgap.table.directions import names_applicants, sense_of_event
 from fairgap.table.doubts.identifiers import is_whole, spaced
 from fairgap.table.doubts.look import Look
 from fairgap.table.doubts.rows import COUNT_NAME
+from fairgap.table.options import HMDA
 from fairgap.table.outcomes import yes_no_pair
 from fairgap.table.proposals.candidates import distinct
 
@@ -23,10 +24,12 @@ _FROM_APPLYING = ("appl", *_STAGES)
 
 def mortgages(look: Look) -> list[str]:
     """An extract whose actions were recoded has the layout, but not the codes."""
-    if not hmda.has_layout(look.table):
+    if not hmda.suits(look.table, look.purpose.verb):
         return []
-    actions = distinct(look, look.table.find("action_taken"))
-    return ["--preset", hmda.HMDA] if set(map(label_key, actions)) <= hmda.VALID else []
+    # A file of labels has no codes to check.
+    is_coded = look.table.has("action_taken")
+    actions = distinct(look, look.table.find("action_taken")) if is_coded else ()
+    return ["--preset", HMDA] if set(map(label_key, actions)) <= hmda.VALID else []
 
 
 def funnel(look: Look, names: list[str]) -> list[str]:

@@ -26,7 +26,7 @@ from fairgap.table.roles import Opening
 
 LAYOUTS = {
     "hmda": "US mortgage records (HMDA)",
-    "mortgages": "US mortgage records (HMDA), in another layout than the public one since 2018",
+    "mortgages": "US mortgage records (HMDA), without the columns that the preset needs",
     "funnel": "a hiring funnel",
     "totals": "a table of totals: how many people there were, and how many had the outcome",
     "counts": "a table of counts, in which a row stands for several people",
@@ -94,7 +94,7 @@ class _Draft:
         layout, outcome = self.outcome() if "outcome" in needed else (None, [])
         chosen = {"outcome": outcome, "groups": self.groups(), "date": self.first("date")}
         if layout == "hmda":
-            chosen, needed = {"outcome": outcome}, {"outcome": needed["outcome"]}
+            needed = {part: likely for part, likely in needed.items() if part != "groups"}
         lacking = [part for part in needed if not chosen[part]]
         flags = [] if lacking else [word for part in needed for word in chosen[part]]
         if flags and layout not in ("hmda", "totals") and (counting := self.counting(flags)):

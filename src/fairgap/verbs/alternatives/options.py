@@ -25,6 +25,8 @@ OVERALL = ("auc", "accuracy")
 class ScoreRoles(RoleOptions):
     """Roles."""
 
+    PRESET_OUTCOME = None
+
     score: Names = repeated(
         "A model's scores. The first is today's, and the others are candidates."
     )  # type: ignore[assignment]
@@ -49,6 +51,7 @@ class AlternativesOptions(Options):
             "favorable",
             "unfavorable",
             *PEOPLE_ROLES,
+            "preset",
         ),
     )
     cutoff: float | None = number("The first score selects those at this value or a better one.")

@@ -23,8 +23,14 @@ from fairgap.core.options import (
     text,
 )
 from fairgap.table.columns.labels import label_key
-from fairgap.table.hmda import HMDA
-from fairgap.table.options import OUTCOME_ROLES, PEOPLE_ROLES, ReadOptions, RoleOptions
+from fairgap.table.options import (
+    HMDA,
+    HMDA_HELP,
+    OUTCOME_ROLES,
+    PEOPLE_ROLES,
+    ReadOptions,
+    RoleOptions,
+)
 
 LL144 = "ll144"
 # What --about can say, and what a published summary cannot do without.
@@ -36,7 +42,8 @@ ABOUT = ("title", "period", *ABOUT_REQUIRED, "exclusions")
 _ROLES = (
     *OUTCOME_ROLES,
     *PEOPLE_ROLES,
-    *("truth", "truth_favorable", "control", "by", "explain", "found", "stage", "reached", "left"),
+    *("truth", "truth_favorable", "control", "by", "explain", "preset", "found"),
+    *("stage", "reached", "left"),
 )
 
 
@@ -47,6 +54,11 @@ class AuditRoles(RoleOptions):
     NOT_COLUMNS = (*RoleOptions.NOT_COLUMNS, "left")
 
     found: str | None = text("A column that says whether a search found something, for hit rates.")
+    PRESET_CONTROLS = True
+
+    preset: str | None = text(
+        f"ll144: the tables of New York City's Local Law 144. {HMDA_HELP}", choices=(LL144, HMDA)
+    )
     by: Values = repeated("Compare within each value of this column. Several are also crossed.")
     stage: Names = repeated(
         "In place of --decision: each step of a funnel, in order: passes or dates."
@@ -83,10 +95,6 @@ class AuditOptions(Options):
     )
     consistency: bool = switch("Also measure whether similar rows get the same decision.")
     each: bool = switch("Judge the requirements in every stratum of --by too.")
-    preset: str | None = text(
-        "ll144: the tables of New York City's Local Law 144. hmda: US mortgage records since 2018.",
-        choices=(LL144, HMDA),
-    )
     about: Values = repeated(f"KEY=TEXT: words for the report. The keys are {', '.join(ABOUT)}.")
     controls: ControlOptions = group(ControlOptions)
     groups: GroupOptions = group(GroupOptions)
@@ -100,10 +108,9 @@ class AuditOptions(Options):
         roles.check_funnel()
         if self.has_events:
             self._check_events()
-        if self.preset != HMDA:
-            if not self.has_events:
-                roles.require("decision", "score", "stage")
-            roles.require("sensitive", "proxy")
+        else:
+            roles.require("decision", "score", "stage")
+        roles.require("sensitive", "proxy")
         if roles.stage and (roles.decision or self.preset == HMDA):
             raise InputError("--stage takes the place of --decision: make that the last stage.")
         if self.each and not (roles.by and self.verdict.require):
@@ -141,6 +148,10 @@ class AuditOptions(Options):
                 "--favorable and --unfavorable name values of --decision. If every row is an "
                 "event, say which way is good with --lower-is-better or --higher-is-better."
             )
+
+    @property
+    def preset(self) -> str | None:
+        return self.roles.preset
 
     @property
     def is_ll144(self) -> bool:

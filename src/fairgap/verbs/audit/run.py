@@ -28,7 +28,6 @@ from fairgap.core.threads import one_thread
 from fairgap.measures.comparison import Comparison, gap_frame, rate_frame
 from fairgap.measures.tally import BY_BLANKS, SUBSETS
 from fairgap.table.columns.labels import label_key
-from fairgap.table.hmda import HMDA, check_actions, hmda_settings
 from fairgap.table.outcomes import EVERY_ROW
 from fairgap.table.proposals.proposing import proposing
 from fairgap.table.roles import Roles
@@ -106,6 +105,9 @@ def _read(source: Any, options: AuditOptions) -> Reading:
         named = replace(named, stage=list(last_first.values())[::-1])
     if are_counts := bool(named.stage and named.out_of and not named.count):
         named = replace(named, count=named.out_of, out_of=None)
+    if options.population is not None and named.preset:
+        # A population has no factors, so the preset must name none.
+        named = replace(named, control=[])
     is_harm = None
     if (
         options.has_events
@@ -132,13 +134,10 @@ def _read(source: Any, options: AuditOptions) -> Reading:
             measures=options.verdict.measures,
         )
 
-    preset = hmda_settings if options.preset == HMDA and not named.stage else None
     # Whoever states all that the public summary needs is about to publish it.
     will_publish = options.is_ll144 and set(ABOUT_REQUIRED) <= set(options.described())
     later = early_questions if will_publish else None
-    data = read_settled(source, options, "audit", read, named, preset, later)
-    if preset and data.decision:
-        check_actions(data.decision.outcome)
+    data = read_settled(source, options, "audit", read, named, later)
     return with_leavers(data) if named.stage else data
 
 
@@ -165,19 +164,11 @@ def _measure(data: Reading, options: AuditOptions, provenance: Provenance) -> Au
     # A regression from first to last would see only those with a final decision.
     by_stage = bool(data.roles.controls) and any(map(leaving_moves_a_gap, attributes))
     regressed = [each for stage in stages for each in stage.attributes] if by_stage else attributes
-    controls = choose_controls(
-        data,
-        regressed,
-        reported,
-        options.controls,
-        options.chance,
-        preset_controls=options.roles.control is None,
-    )
+    controls = choose_controls(data, regressed, reported, options.controls, options.chance)
     design = Scope.of(
         data,
         attributes,
         options.chance,
-        preset=options.preset,
         about=options.described(),
         odds=options.verdict.odds,
         median_score=median,

@@ -16,9 +16,20 @@ from fairgap.core.options import (
     text,
     whole,
 )
-from fairgap.table.options import ReadOptions, RoleOptions
+from fairgap.table.options import HMDA, HMDA_HELP, ReadOptions, RoleOptions
 
 _OUTCOME = ("target", "favorable", "unfavorable")
+
+
+@dataclass(frozen=True, kw_only=True)
+class CompareRoles(RoleOptions):
+    """Roles."""
+
+    PRESET_OUTCOME = "target"
+
+    preset: str | None = text(
+        f"fricke: the protocol of Fricke (2020), with tuning. {HMDA_HELP}", choices=("fricke", HMDA)
+    )
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -39,7 +50,6 @@ class StudyOptions(Options):
     subsets: Names = listed("The rows to train within: all, complete and incomplete, by default.")
     splits: int = whole("How many times to split the rows for training and testing.", 10, 2, 1_000)
     tune: int | None = whole("Try this many random settings for each model.", most=10_000)
-    preset: str | None = text("The protocol of Fricke (2020), with tuning.", choices=["fricke"])
     inspect: Names = repeated("TREATMENT:MODEL, to explain by shuffling and leaving out; or none.")
     drop: Names = repeated(
         "Features, as a,b: also refit the inspected model without them together."
@@ -71,7 +81,7 @@ class RunningOptions(Options):
 @dataclass(frozen=True, kw_only=True)
 class CompareOptions(Options):
     roles: RoleOptions = group(
-        RoleOptions, only=(*_OUTCOME, "sensitive", "cluster", "features", "ignore")
+        CompareRoles, only=(*_OUTCOME, "sensitive", "cluster", "features", "ignore", "preset")
     )
     study: StudyOptions = group(StudyOptions)
     chance: ChanceOptions = group(ChanceOptions)

@@ -10,6 +10,7 @@ from fairgap.core.errors import InputError
 from fairgap.core.options import Names
 from fairgap.measures.tally import SUBSETS
 from fairgap.missingness.amputation import MECHANISMS
+from fairgap.table.options import HMDA
 from fairgap.table.table import Table
 from fairgap.verbs.compare.inspection import Inspection, most_predictive
 from fairgap.verbs.compare.models import MODELS, Choice, check_lightgbm, read_choices
@@ -53,6 +54,7 @@ class StudyProtocol:
 
 PROTOCOLS = {
     None: StudyProtocol(),
+    HMDA: StudyProtocol(),
     "fricke": StudyProtocol(
         treatments="listwise,drop_columns,simple,mode,chained",
         models="tree,forest",
@@ -115,7 +117,7 @@ class Plan:
 
 
 def make_plan(data: StudyRows, table: Table, options: CompareOptions) -> Plan:
-    protocol = PROTOCOLS[options.study.preset]
+    protocol = PROTOCOLS[options.roles.preset]
     defaults = {
         name: getattr(protocol, name) for name in ("treatments", "models", "encode", "tune")
     }
@@ -136,7 +138,7 @@ def make_plan(data: StudyRows, table: Table, options: CompareOptions) -> Plan:
         asked.splits,
         asked.tune or 0,
         protocol,
-        _inspections(data, table, asked, inspected, encodings[0], models),
+        _inspections(data, table, asked, protocol, inspected, encodings[0], models),
         options.chance.confidence,
         _scenarios(data, table, asked),
     )
@@ -195,6 +197,7 @@ def _inspections(
     data: StudyRows,
     table: Table,
     asked: StudyOptions,
+    protocol: StudyProtocol,
     cells: Sequence[tuple[str, str]],
     encoding: str,
     models: Sequence[Choice],
@@ -218,7 +221,7 @@ def _inspections(
             encoding,
             passed_over,
             select or (width + 1) // 2,
-            skip_blanks=PROTOCOLS[asked.preset].skips_blanks,
+            skip_blanks=protocol.skips_blanks,
             together=together,
             # A study without boosting must run where LightGBM cannot load.
             ranker="boosting" if Choice("boosting") in models else "forest",

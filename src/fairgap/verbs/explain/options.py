@@ -30,6 +30,8 @@ from fairgap.table.options import OUTCOME_ROLES, ReadOptions, RoleOptions
 class ExplainRoles(RoleOptions):
     """Roles."""
 
+    PRESET_CONTROLS = True
+
     by: str | None = text("Repeat the regression within each value of this column.")
     match: Names = listed("With --pairs: columns on which the two rows of a pair must agree.")
     id: str | None = text("With --pairs: the column that identifies a row.")
@@ -39,7 +41,9 @@ class ExplainRoles(RoleOptions):
 class ExplainOptions(Options):
     """The regression."""
 
-    roles: ExplainRoles = group(ExplainRoles, only=(*OUTCOME_ROLES, *SHARED_ROLES, "match", "id"))
+    roles: ExplainRoles = group(
+        ExplainRoles, only=(*OUTCOME_ROLES, *SHARED_ROLES, "match", "id", "preset")
+    )
     log: bool = switch("Regress the logarithm of the score, and report gaps in percent.")
     shift: Values = repeated(f"For filled blanks. {TIPPING_HELP}")
     pairs: str | None = output("Write comparable pairs of rows with unlike outcomes to this file.")
@@ -63,7 +67,7 @@ class ExplainOptions(Options):
         roles = self.roles
         roles.require_one_outcome()
         self.asked.check(roles.given_roles)
-        if not roles.control:
+        if "control" not in roles.given_roles:
             raise InputError("Name the factors that may explain the gap with --control.")
         if self.pairs is not None:
             roles.refuse_counts("--pairs")
@@ -71,5 +75,5 @@ class ExplainOptions(Options):
             raise InputError("--log takes the logarithm of a --score, and not of a decision.")
         if (self.tolerances or roles.match or roles.id) and self.pairs is None:
             raise InputError("--match, --within and --id are for the file that --pairs writes.")
-        if self.pairs is not None and not roles.sensitive:
+        if self.pairs is not None and "sensitive" not in roles.given_roles:
             raise InputError("--pairs needs known groups, from --sensitive.")

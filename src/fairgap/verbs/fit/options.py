@@ -16,6 +16,8 @@ _ROLES = ("target", "favorable", "unfavorable", "sensitive", "score", "features"
 class FitRoles(RoleOptions):
     """Roles."""
 
+    PRESET_OUTCOME = "target"
+
     score: str | None = text(
         "Your model's score, on rows that it never saw. Only the fair rule on it is learnt."
     )
@@ -103,7 +105,7 @@ class PaperOptions(Options):
 class FitOptions(Options):
     """The model."""
 
-    roles: RoleOptions = group(FitRoles, only=(*_ROLES, "weight", "cluster"))
+    roles: RoleOptions = group(FitRoles, only=(*_ROLES, "weight", "cluster", "preset"))
     promise: PromiseOptions = group(PromiseOptions)
     rate: float | None = number("The share of people to favour, such as 0.4.", None, 0.001, 0.999)
     cost_ratio: float = number(

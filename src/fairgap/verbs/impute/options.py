@@ -19,6 +19,8 @@ from fairgap.table.options import ReadOptions, RoleOptions
 class FilledRoles(RoleOptions):
     """Roles."""
 
+    PRESET_OUTCOME = None
+
     features: Names = listed("Use and fill only these columns. The others are copied.")
     ignore: Names = listed("Columns to copy, neither used nor filled.")
     cluster: str | None = text(
@@ -28,7 +30,9 @@ class FilledRoles(RoleOptions):
 
 @dataclass(frozen=True, kw_only=True)
 class ImputeOptions(Options):
-    roles: FilledRoles = group(FilledRoles, only=("sensitive", "cluster", "features", "ignore"))
+    roles: FilledRoles = group(
+        FilledRoles, only=("sensitive", "cluster", "features", "ignore", "preset")
+    )
     drawing: DrawOptions = group(DrawOptions)
     chance: ChanceOptions = group(ChanceOptions)
     reading: ReadOptions = group(ReadOptions)

@@ -16,6 +16,8 @@ LENGTHS = ("week", "month", "quarter", "year")
 class MonitorRoles(RoleOptions):
     """Roles."""
 
+    PRESET_CONTROLS = True
+
     date: str | None = text("The column of dates.")
     control: Names = listed("Legitimate factors, whose changing mix may explain a change in a gap.")
 
@@ -37,7 +39,15 @@ class MonitorOptions(Options):
 
     roles: MonitorRoles = group(
         MonitorRoles,
-        only=(*OUTCOME_ROLES, *PEOPLE_ROLES, "truth", "truth_favorable", "date", "control"),
+        only=(
+            *OUTCOME_ROLES,
+            *PEOPLE_ROLES,
+            "truth",
+            "truth_favorable",
+            "date",
+            "control",
+            "preset",
+        ),
     )
     every: str = text("The length of a period.", "month", LENGTHS)
     until: str | None = text("The last day that the table covers, if that is after its last date.")

@@ -20,7 +20,7 @@ class ScanRoles(RoleOptions):
 class ScanOptions(Options):
     """The search."""
 
-    roles: ScanRoles = group(ScanRoles, only=(*OUTCOME_ROLES, *PEOPLE_ROLES))
+    roles: ScanRoles = group(ScanRoles, only=(*OUTCOME_ROLES, *PEOPLE_ROLES, "preset"))
     depth: int = whole("The most conditions in a rule.", 3, 1, 3)
     groups: LeadOptions = group(LeadOptions, without=("share",))
     asked: VerdictOptions = group(VerdictOptions, only=("measure",))

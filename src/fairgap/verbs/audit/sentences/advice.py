@@ -13,6 +13,7 @@ from fairgap.core.words import listed
 from fairgap.measures.definitions import MEASURES, per_head
 from fairgap.narrative.conclusions import collect_groups, next_step, when_nothing_stands_out
 from fairgap.narrative.terms import Terms
+from fairgap.table.options import HMDA
 from fairgap.table.outcomes import EVERY_ROW
 from fairgap.verbs.audit.conclusions import Conclusions
 from fairgap.verbs.audit.options import LL144
@@ -97,13 +98,17 @@ def _about_the_gaps(
             text = "Test the low ratio against chance, to see what would settle it."
             yield next_step("require", text, flags=["--require", "selection_rate.ratio>=0.8"])
         return
-    # A preset's rules and the stages are the audit's alone.
-    if design.controls and not design.stages and design.preset in (None, LL144):
+    # The stages are the audit's alone.
+    if design.controls and not design.stages:
         unused = [
             "measure",
             *(["score", "lower_is_better", "higher_is_better"] if design.decision else []),
         ]
-        words = command_for("explain", result.provenance, **dict.fromkeys(unused))
+        has_files = design.preset == HMDA and not {"count", "out_of"} & {
+            *result.provenance.settings
+        }
+        pairs = "pairs.csv" if has_files else None
+        words = command_for("explain", result.provenance, **dict.fromkeys(unused), pairs=pairs)
         text = "See how much of the gap each factor accounts for, and which files to read."
         yield next_step("explain", text, command=words)
         return

@@ -15,7 +15,6 @@ from fairgap.measures.comparison import Gap
 from fairgap.measures.multiplicity import holm
 from fairgap.narrative.conclusions import beside, fate, gap_facts, sureness
 from fairgap.narrative.terms import Terms, apart, between, pair, standing
-from fairgap.table.hmda import HMDA
 
 # Cramér's V beyond which a column says much about the group itself.
 PROXY_ASSOCIATION = 0.5
@@ -77,8 +76,6 @@ def adjusted(
         text += f" {other_way}, it is {beside(alike.other, gap)}."
     if largest:
         text += f" {capital(terms.column(largest))} accounts for the most."
-    if leads and scope.preset == HMDA and not any("credit_score" in name for name in controls):
-        text += " The file has no credit scores."
     facts = gap_facts(alike) | {"raw": raw.gap.estimate, "largest_part": largest}
     finding = (caution if alike.stands_out else note)("adjusted_gap", text, **facts)
     is_new = alike.stands_out and not (raw.stands_out or alike.is_incidental)
