@@ -240,6 +240,6 @@ class TestRealFiles:
 
     def test_the_filers_sample(self, shared):
         path = shared / "data/hmda-filer-test-2018.txt.gz"
-        result = fairgap.audit(path, preset="hmda", sensitive="applicant_sex")
+        result = fairgap.audit(path, preset="hmda")
         by_sex = rates(result, "applicant_sex")
         assert (by_sex["Male"], by_sex["Female"]) == pytest.approx((30 / 60, 80 / 110))

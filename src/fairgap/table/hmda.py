@@ -49,8 +49,7 @@ _JOINED = (
     f"{_RACE}=Joint where {_ETHNICITY}=Joint and {_RACE}=White",
     f"{_RACE}=Hispanic or Latino where {_ETHNICITY}=Hispanic or Latino",
 )
-_REFERENCES = {_RACE: "White", "derived_sex": "Male", _AGE: "Under 62"}
-_OTHER_GROUPS = ("derived_sex", _AGE)
+_REFERENCES = {_RACE: "White", "derived_sex": "Male", "applicant_sex": "Male", _AGE: "Under 62"}
 _DATE = "action_taken_date"
 # A filer's register has the first. The second may have been joined to a public file.
 _SCORES = ("applicant_credit_score", "credit_score")
@@ -95,6 +94,7 @@ _TITLES = {
     _ACTION: "action taken",
     _RACE: "race and ethnicity",
     "derived_sex": "sex",
+    "applicant_sex": "first applicant's sex",
     _AGE: "age",
 } | {name: name.replace("_", " ") for name in (*_FACTORS, *_PLACES, *_PRICES)}
 
@@ -111,8 +111,8 @@ def hmda_settings(
     roles = _with_outcome(roles, reading)
     is_model = roles.PRESET_OUTCOME == "target"
     if not as_list(roles.sensitive):
-        blank = _wholly_blank(table, _OTHER_GROUPS)
-        known = [name for name in filter(table.has, _OTHER_GROUPS) if table.find(name) not in blank]
+        blank = _wholly_blank(table, others := _other_groups(table))
+        known = [name for name in filter(table.has, others) if table.find(name) not in blank]
         # A model's groups would be crossed, and too small.
         names = [_RACE] if is_model else [_RACE, *known]
         roles = replace(roles, sensitive={name: _reference(table, name) for name in names})
@@ -153,6 +153,11 @@ def hmda_settings(
     return roles, _reading(table, reading)
 
 
+def _other_groups(table: Table) -> tuple[str, str]:
+    """A filer's register is compared by the sex that the lender itself reports."""
+    return "applicant_sex" if table.has(_DATE) else "derived_sex", _AGE
+
+
 def _with_outcome(roles: RoleOptions, reading: ReadOptions) -> RoleOptions:
     if roles.PRESET_OUTCOME == "target":
         roles = replace(roles, target=roles.target or _ACTION)
@@ -170,6 +175,8 @@ def _with_outcome(roles: RoleOptions, reading: ReadOptions) -> RoleOptions:
 def _reference(table: Table, name: str) -> str | None:
     """The usual reference, unless a small lender has nobody in it. Then the largest will do."""
     stored = "No" if name == _AGE else _REFERENCES[name]
+    # The first applicant's sex is stored as its code.
+    stored = "1" if name == "applicant_sex" else stored
     holds = table.text(table.find(name)).str.to_lowercase() == stored.lower()
     if name == _RACE:
         ethnicity = table.text(table.find(_ETHNICITY)).fill_null("")
@@ -199,7 +206,7 @@ def limits(table: Table, roles: RoleOptions) -> Iterator[Finding]:
     if roles.PRESET_OUTCOME and scores == _wholly_blank(table, scores):
         text = "The file has no credit scores, which may account for some of any gap."
         yield note("no_credit_scores", text).at("reading")
-    blank = _wholly_blank(table, (*_OTHER_GROUPS, *_FACTORS))
+    blank = _wholly_blank(table, (*_other_groups(table), *_FACTORS))
     if empty := [name for name in blank if name not in scores]:
         text = f"Blank or exempt in every row, so the preset does not use: {preview(empty, 12)}."
         yield note("factors_blank", text, columns=empty).at("reading")
