@@ -68,7 +68,8 @@ def test_a_division_by_zero_is_counted_and_a_result_is_no_marker():
 
 
 def test_a_birth_in_the_future_is_counted():
-    table = opened({"born": ["31/12/48", "31/12/80"]}, "age=years(born, 2020-12-31)")
+    table = opened({"born": ["31/12/2048", "31/12/1980"]}, "age=years(born, 2020-12-31)")
+    assert table.collect()["age"].to_list() == [None, 40]
     assert facts(table, "years_out_of_range")["rows"] == 1
 
 

@@ -48,3 +48,17 @@ def test_hourly_pay_is_offered(ask, saved):
 def test_only_a_computed_column_overrules_the_pay(cli, saved):
     flags = "--pay", "pay", "--pay", "hours", "--sensitive", "sex"
     assert "--compute" in cli("pay", saved(STAFF), *flags).refusal()
+
+
+def test_an_impossible_age_is_asked_about(ask, saved):
+    born = [f"{1950 + row % 50}-06-15" for row in range(197)] + ["2048-06-15"] * 3
+    table = saved({"DOB": born, "hired": [0, 1, 1, 0] * 50})
+    flags = (
+        "--compute",
+        "age=years(DOB, 2024-12-31)",
+        "--sensitive",
+        "age=40..",
+        "--decision",
+        "hired",
+    )
+    assert ask("audit", table, *flags)["impossible_age"].question.column == "DOB"

@@ -28,3 +28,11 @@ def test_blanks_of_undecided_cases_are_no_leak(outcome, leaks):
             table, decision=column, favorable=good, sensitive="sex=M", control="income,ratio"
         )
     assert [question.column for question in error.value.questions] == [column, *["ratio"] * leaks]
+
+
+def test_a_leak_question_writes_a_date_as_one(ask, saved, tmp_path):
+    sex = ["F", "M"] * 150
+    days = ["2024-01-15", "2024-02-20"] * 150
+    table = saved({"sex": sex, "day": days, "x": list(range(7, 37)) * 10, "hired": [0, 1, 1] * 100})
+    asked = ask("fit", table, "--target", "hired", "--sensitive", "sex", "--out", tmp_path / "m")
+    assert any("2024-01-15" in asked[code].question.text for code in asked)

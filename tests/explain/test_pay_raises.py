@@ -90,3 +90,15 @@ def test_a_gap_that_no_category_shows_is_said_to_be_so():
     result = fairgap.pay(table, **ROLES | {"control": "years"})
     assert result.finding("categories_flagged").facts["only_overall"]
     assert result.finding("add_controls").facts["flags"] == ["--control", "job"]
+
+
+@pytest.mark.parametrize(
+    "name, formula, period",
+    [("x", "pay/hours", "an hour"), ("monthly", "pay/12", "a month"), ("x", "pay/2", "period")],
+)
+def test_the_cost_has_its_period_and_its_share(name, formula, period, tmp_path):
+    table, roles = hospital().with_columns(hours=2_000), ROLES | {"pay": name}
+    result = fairgap.pay(table, **roles, compute={name: formula}, raises=tmp_path / "raises.csv")
+    written = pl.read_csv(tmp_path / "raises.csv")
+    [text] = (finding.text for finding in result.findings if finding.code == "remedy")
+    assert period in text and f"{written['raise'].sum() / written[name].sum():.1%}" in text

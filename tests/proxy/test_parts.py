@@ -47,3 +47,18 @@ def test_two_parts_of_one_level_are_refused(census):
     people = pl.DataFrame({"name": ["Lee"], "tract": [1], "tract_2010": [1]})
     with pytest.raises(InputError, match="tract_2010"):
         fairgap.proxy(people, area="tract,tract_2010", **census)
+
+
+def test_whole_tracts_are_read_as_the_areas_have_them(census):
+    parts = {"state": ["California", "wyoming"], "county": [1, 45], "tract": [4001, 9511]}
+    people, area = pl.DataFrame({"name": "Lee", **parts}), list(parts)
+    assert fairgap.proxy(people, area=area, **census).table["proxy_area"].to_list() == CODES[::2]
+    with pytest.raises(InputError, match="Alameda"):
+        fairgap.proxy(people.with_columns(county=pl.lit("Alameda")), area=area, **census)
+    others = ["06001004001", "56045009511"]
+    with census["areas"].open("a") as file:
+        file.writelines(f"\n{code},5,90" for code in others)
+    with pytest.raises(InputError, match="009511 or 951100"):
+        fairgap.proxy(people, area=area, **census)
+    result = fairgap.proxy(people, area=area, as_is="tract", **census)
+    assert result.table["proxy_area"].to_list() == others

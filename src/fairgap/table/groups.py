@@ -133,6 +133,7 @@ def read_groups(
         notes.append(_reference_absent(table, column, reference, order))
     chosen = index[named[0]] if named else 0
     are_whole = bool(limits and not limits.is_date and _are_whole(table, cells))
+    are_whole |= bool(limits and limits.for_column(table, column) != limits)
     titles = {
         name: group_title(table.titles.get(column, column), name, are_whole) for name in order
     }

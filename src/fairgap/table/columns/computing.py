@@ -10,6 +10,7 @@ from fairgap.core.arguments import as_texts
 from fairgap.core.errors import InputError, preview
 from fairgap.core.findings import Finding, caution, count, note
 from fairgap.core.provenance import requoted
+from fairgap.table.columns.ages import is_age
 from fairgap.table.columns.blanks import column_named, is_pattern
 from fairgap.table.columns.dates import best_orders, parse_dates
 from fairgap.table.columns.formulas import (
@@ -31,6 +32,10 @@ _DATE = ColumnType("date")
 _NOT_MONEY = (None, "%", "hours", "years")
 # No age or tenure is longer.
 _MOST_YEARS = 120
+# No career is longer, so a start just after its end is a slip, and not a century old.
+_MOST_TENURE_DAYS = 80 * 365
+# In days since 1970. A century that ends after it has one leap day more.
+_LEAP_DAY_2000 = 11_016
 
 
 def computed_columns(equations: Any) -> list[str]:
@@ -65,9 +70,10 @@ def computed(table: Table, equations: Any, rules: Any = ()) -> Table:
         }
         unit = _unit(formula, {used[column]: read.unit for column, read in inputs.items()}, text)
         column = Computed(name, text, inputs, unit)
-        values = _inputs(source, column)
+        written = _inputs(source, column)
+        values = _in_century(source, column, written)
         before, table = table, _with_column(table, column, values)
-        notes = _findings(before, column, values, is_years=unit == "years" and bool(dated))
+        notes = _findings(before, column, values, written, is_years=unit == "years" and bool(dated))
         table = replace(table, notes=(*table.notes, *notes))
     return table
 
@@ -95,7 +101,7 @@ def recomputed(
             cells = _unread(source, source.collect([source.find(name)]).to_series(), read_as)
             unread |= {name: cells} if len(cells) else {}
         column = replace(column, name=table.find(column.name)) if table.has(column.name) else column
-        table = _with_column(table, column, _inputs(source, column))
+        table = _with_column(table, column, _in_century(source, column, _inputs(source, column)))
     return table, unread
 
 
@@ -228,6 +234,28 @@ def _inputs(source: Table, column: Computed) -> list[pl.Expr]:
     return inputs
 
 
+def _in_century(source: Table, column: Computed, written: Sequence[pl.Expr]) -> list[pl.Expr]:
+    """A year of two digits that would put the start after the end is a century earlier."""
+    names, inputs = list(column.inputs), list(written)
+    rewritten = {cells.meta.output_name(): cells for cells in source.rewrites}
+    for span in parts_of(parse_formula(column.formula, names, dates=None)):
+        if not (isinstance(span, Operation) and span.symbol == "years"):
+            continue
+        first, last = span.terms
+        if not isinstance(first, Column):
+            continue
+        name = source.find(names[first.position])
+        cells = source.distinct(name)
+        if len(short := cells.filter(~source.date_text(cells).str.contains("[0-9]{4}"))):
+            start, end = written[first.position], as_expression(last, dict(enumerate(written)))
+            earlier = start - 36_524 - (start >= _LEAP_DAY_2000 + 1).cast(pl.Float64)
+            moves = rewritten.get(name, column_named(name)).is_in(short.implode()) & (start > end)
+            if not is_age(column):
+                moves &= end - earlier < _MOST_TENURE_DAYS
+            inputs[first.position] = pl.when(moves).then(earlier).otherwise(inputs[first.position])
+    return inputs
+
+
 def _expression(column: Computed, inputs: Sequence[pl.Expr]) -> pl.Expr:
     formula = parse_formula(column.formula, list(column.inputs), dates=None)
     return as_expression(formula, dict(enumerate(inputs))).alias(column.name)
@@ -235,6 +263,8 @@ def _expression(column: Computed, inputs: Sequence[pl.Expr]) -> pl.Expr:
 
 def _with_column(table: Table, column: Computed, inputs: Sequence[pl.Expr]) -> Table:
     cells, blanks = _expression(column, inputs), table.blanks
+    if is_age(column):
+        cells = pl.when(cells.is_between(0, _MOST_YEARS)).then(cells).alias(column.name)
     return replace(
         table,
         rows=table.rows.with_columns(cells),
@@ -247,22 +277,34 @@ def _with_column(table: Table, column: Computed, inputs: Sequence[pl.Expr]) -> T
 
 
 def _findings(
-    table: Table, column: Computed, inputs: Sequence[pl.Expr], is_years: bool
+    table: Table,
+    column: Computed,
+    inputs: Sequence[pl.Expr],
+    written: Sequence[pl.Expr],
+    is_years: bool,
 ) -> Iterator[Finding]:
     name, cells = column.name, pl.col("cells")
     rows = table.rows.select(
-        cells=_expression(column, inputs), known=pl.all_horizontal(x.is_not_null() for x in inputs)
+        cells=_expression(column, inputs),
+        known=pl.all_horizontal(x.is_not_null() for x in inputs),
+        moved=pl.any_horizontal(map(pl.Expr.lt, inputs, written)) if is_years else False,
     )
     counts = rows.select(
         blank=(~pl.col("known")).sum(),
         undefined=(pl.col("known") & cells.is_null()).sum(),
         odd=(~cells.is_between(0, _MOST_YEARS)).sum(),
+        moved=pl.col("moved").sum(),
     )
     with reading(table.name):
-        blank, undefined, odd = counts.collect(engine="streaming").row(0)
+        blank, undefined, odd, moved = counts.collect(engine="streaming").row(0)
     text = f"{name!r} was computed as {column.formula}."
     if blank:
         text += f" It is blank in {count(blank, 'row')} with a blank input."
+    if moved:
+        text += (
+            f" In {count(moved, 'row')}, a year of two digits would put the start after the end, "
+            "so it is read a century earlier."
+        )
     if shares := [source for source, read_as in column.inputs.items() if read_as.unit == "%"]:
         text += f" In {preview(shares)}, 10% counts as 10."
     facts = {"formula": column.formula, "unit": column.unit, "blank_inputs": blank}
@@ -274,8 +316,7 @@ def _findings(
         )
         yield caution("formula_undefined", text, column=name, rows=undefined).at("reading")
     if odd and is_years:
-        text = (
-            f"{name!r} is negative or over {_MOST_YEARS} years in {count(odd, 'row')}. Look for "
-            "dates that stand for none, and for years of two digits: 49 is read as 2049."
-        )
+        text = f"{name!r} comes out negative or over {_MOST_YEARS} years in {count(odd, 'row')}"
+        text += ", where it is left blank." if is_age(column) else "."
+        text += " Look for slips, and for dates that stand for none."
         yield caution("years_out_of_range", text, column=name, rows=odd).at("reading")

@@ -4,7 +4,7 @@ import math
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from itertools import combinations
 from typing import Any
@@ -15,6 +15,7 @@ import polars as pl
 from fairgap.core.arguments import as_texts
 from fairgap.core.errors import InputError, closest, preview
 from fairgap.core.findings import Finding, note
+from fairgap.table.columns.ages import counts_completed_years, is_age
 from fairgap.table.columns.blanks import column_named
 from fairgap.table.columns.dates import parse_dates
 from fairgap.table.columns.labels import as_text, label_key
@@ -41,6 +42,17 @@ class Range:
         shared = min(self.high, other.high) - max(self.low, other.low)
         is_open = math.inf in (self.high, other.high)
         return shared > (1 if self.is_date else 0) or (shared >= 0 and is_open)
+
+    def for_column(self, table: Table, column: str) -> "Range":
+        """On an age, a whole number is completed years: ..39 and >39 part at the 40th birthday."""
+        is_above = self.text.startswith(">") and not self.text.startswith(">=")
+        limit = math.nextafter(self.low, -math.inf) if is_above else self.high
+        is_whole = limit.is_integer() and not re.search(r"\d[.,]\d", self.text.split("..")[-1])
+        if not (is_whole and counts_completed_years(table, column, limit)):
+            return self
+        if is_above:
+            return replace(self, low=limit + 1)
+        return replace(self, high=math.nextafter(limit + 1, -math.inf))
 
     def holds(self, numbers: pl.Expr, dtype: pl.DataType) -> pl.Expr:
         """Whether numbers lie in the range. For four-byte floats, the ends are rounded too."""
@@ -83,7 +95,8 @@ def within(table: Table, cells: pl.Series, limits: Range) -> pl.Series:
     if limits.is_date:
         return table.dates(cells).alias("").is_between(limits.low, limits.high)
     numbers = table.numbers(cells, bands_blank=True).alias("")
-    inside = numbers.to_frame().select(limits.holds(pl.first(), cells.dtype)).to_series()
+    holds = limits.for_column(table, name).holds(pl.first(), cells.dtype)
+    inside = numbers.to_frame().select(holds).to_series()
     if numbers.has_nulls() and not cells.dtype.is_numeric():
         text = table.labels(cells).alias("")
         if len(bands := text.filter(numbers.is_null()).drop_nulls().unique().sort()):
@@ -269,7 +282,9 @@ class Filter:
 
 
 def _is_spelled_variously(table: Table, column: str, value: Range) -> bool:
-    """Whether a column holds dates or money, which equal a value by amount, not by label."""
+    """Whether a column holds dates, money or computed ages, which are not matched by label."""
+    if column in table.computed and is_age(table.computed[column]):
+        return True
     if table.schema[column].is_numeric():
         return False
     if value.is_date:

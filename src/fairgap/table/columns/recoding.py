@@ -181,7 +181,7 @@ def _holds(table: Table, condition: Condition, distinct: Callable[[str], pl.Seri
         matches = table.is_blank(column)
     elif limits and not (limits.is_date or limits.unit) and table.is_plain(column):
         numbers = cells.cast(pl.Float64, strict=False)
-        matches = limits.holds(numbers, dtype) & ~table.is_blank(column)
+        matches = limits.for_column(table, column).holds(numbers, dtype) & ~table.is_blank(column)
     else:
         values = distinct(column)
         matches = cells.is_in(values.filter(condition.matches(table, values)).implode())

@@ -9,6 +9,7 @@ from fairgap.core.errors import preview
 from fairgap.core.findings import count
 from fairgap.core.questions import Question, flag_each
 from fairgap.core.words import listed
+from fairgap.table.columns.ages import is_age
 from fairgap.table.columns.dates import could_be_dates, parse_dates
 from fairgap.table.doubts.doubt import Doubt
 from fairgap.table.doubts.look import Look
@@ -29,6 +30,12 @@ STRAY_DATE = Doubt(
     "The dates in {column!r} run from {first} to {last}, except for {strays} in {rows}. A date so "
     "far from the rest changes which periods count as complete. Is it real?",
     {"blank": "It is a slip, or stands for no date", "real": "It is real"},
+)
+IMPOSSIBLE_AGE = Doubt(
+    "impossible_age",
+    "{age!r}, which is {formula}, comes out negative or over 120 in {rows}. Correct the formula "
+    "or the dates in {column!r}. Or are those ages unknown?",
+    {"blank": "They are unknown, so leave them blank"},
 )
 
 MOST_PERIODS = 1_000
@@ -82,7 +89,19 @@ def stray_dates(look: Look) -> Iterator[Question]:
             yield STRAY_DATE.ask(column, answers, first=_iso(first), last=_iso(last), **evidence)
 
 
-DETECTORS = (stray_dates,)
+def impossible_ages(look: Look) -> Iterator[Question]:
+    for note in look.table.notes:
+        if note.code == "years_out_of_range":
+            age = look.table.computed[note.facts["column"]]
+            if is_age(age):
+                born, rows = next(iter(age.inputs)), count(note.facts["rows"], "row")
+                answers = {"blank": ["--as-is", born]}
+                yield IMPOSSIBLE_AGE.ask(
+                    born, answers, age=age.name, formula=age.formula, rows=rows
+                )
+
+
+DETECTORS = (stray_dates, impossible_ages)
 
 
 def is_order_in_doubt(table: Table, cells: pl.Series) -> bool:

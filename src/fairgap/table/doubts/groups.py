@@ -284,8 +284,7 @@ def _meant(look: Look, named: Sensitive) -> set[str]:
 def _age_ranges(column: str, ages: np.ndarray) -> dict[str, str]:
     """The younger side of each legal limit that has people on both sides."""
     limits = [limit for limit in (40, 62) if names_an_age(column) and ages[0] < limit <= ages[-1]]
-    decimals = ".9999" if (ages % 1).any() else ""
-    return {str(limit): f"..{limit - 1}{decimals}" for limit in limits}
+    return {str(limit): f"..{limit - 1}" for limit in limits}
 
 
 def label_of_men(column: str, people: Collection[str]) -> str | None:

@@ -7,6 +7,7 @@ import numpy as np
 from fairgap.core.questions import Answer
 from fairgap.table.doubts.look import Look
 from fairgap.table.formats.names import unused_name
+from fairgap.table.table import Table
 
 # Each period's name, and its weeks as the UK's regulations count them. The first match counts.
 _PERIODS = {
@@ -17,6 +18,8 @@ _PERIODS = {
 }
 # A period that no name states is offered if it puts the median in these ranges.
 _HOURS_A_WEEK, _PAY_AN_HOUR = (15, 60), (5, 100)
+_HOURLY = r"(?i)hour(?!s)|(?<![a-z])(per.?hr|hrly)"
+_OVER_HOURS = r"(?i)/\s*(\([^()/+]*(hours|hrs)[^()/+]*\)|[^()/*+]*(hours|hrs)[^()/*+]*)$"
 
 
 def hourly_answers(look: Look, hours: str) -> list[Answer]:
@@ -39,6 +42,17 @@ def hourly_answers(look: Look, hours: str) -> list[Answer]:
                     Answer(text, ["--compute", f"{name}={pay}/{divisor}", "--pay", name])
                 )
     return answers
+
+
+def pay_period(table: Table, pay: str) -> str:
+    """What an amount of the pay is for, such as 'an hour', if its name or its formula shows it."""
+    if re.search(_HOURLY, pay):
+        return "an hour"
+    if len(named := _periods(pay)) == 1:
+        return f"a {next(iter(named))}"
+    if pay in table.computed and re.search(_OVER_HOURS, table.computed[pay].formula):
+        return "an hour"
+    return f"per period of {pay!r}"
 
 
 def _periods(column: str) -> dict[str, float]:

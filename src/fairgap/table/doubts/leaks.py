@@ -166,8 +166,13 @@ def _levels(look: Look, name: str, *, scales: bool = True) -> tuple[np.ndarray, 
         return levels.codes + 1, ["blank", *(preview([label]) for label in levels.labels)]
     filled, codes = values.is_not_null().to_numpy(), np.zeros(len(values), int)
     numbers, places, sizes = np.unique(values.to_numpy()[filled], False, True, True)
+    is_date = look.type_of(name).kind == "date"
+
+    def spelled(number: float) -> str:
+        return str(np.datetime64(int(number // 1), "D")) if is_date else f"{number:.12g}"
+
     if len(numbers) <= (FEW_NUMBERS if scales else 2):
         codes[filled] = places + 1
-        return codes, ["blank", *(f"{number:g}" for number in numbers)]
-    codes[filled], commonest = 1 + (places != sizes.argmax()), f"{numbers[sizes.argmax()]:g}"
+        return codes, ["blank", *map(spelled, numbers)]
+    codes[filled], commonest = 1 + (places != sizes.argmax()), spelled(numbers[sizes.argmax()])
     return codes, ["blank", commonest, f"not {commonest}"]

@@ -34,9 +34,16 @@ _DOUBTS = {
 
 
 def pay_findings(
-    result: PayResult, shared: RegressionFindings, others: Sequence[Conclusion], path: str | None
+    result: PayResult,
+    shared: RegressionFindings,
+    others: Sequence[Conclusion],
+    path: str | None,
+    period: str,
 ) -> Iterator[Finding]:
-    """`others` are the conclusions about bonuses and total pay. `path` is the file of raises."""
+    """`others` are the conclusions about bonuses and total pay. `path` is the file of raises.
+
+    `period` follows a cost, as 'an hour' does.
+    """
     terms, raw = shared.terms, shared.raw
     bonuses = [each for each in others if each.comparison.measure.outcome == result.bonus]
     totals = [each for each in others if each.comparison.measure.outcome == result.pay_outcome]
@@ -74,7 +81,7 @@ def pay_findings(
     yield from shared.influential(result.influential)
     yield from _references(shared.attributes, terms)
     if result.remedy:
-        yield from _remedy(result.remedy, shared, str(path))
+        yield from _remedy(result.remedy, shared, str(path), period)
     elif is_only_overall and (by := str(result.subject.by)) not in result.subject.controls:
         text = (
             f"The gap may come from who is in which {terms.column(by)}. If that rightly sets pay, "
@@ -289,7 +296,9 @@ def _caveats(remedy: Remedy, shared: RegressionFindings) -> Iterator[str]:
         )
 
 
-def _remedy(remedy: Remedy, shared: RegressionFindings, path: str) -> Iterator[Finding]:
+def _remedy(
+    remedy: Remedy, shared: RegressionFindings, path: str, period: str
+) -> Iterator[Finding]:
     terms, unit, by = shared.terms, shared.raw[0].comparison.measure.unit, shared.scope.by
     facts = {name: value for name, value in vars(remedy).items() if not isinstance(value, list)}
     facts["caveats"] = caveats = list(_caveats(remedy, shared))
@@ -303,7 +312,8 @@ def _remedy(remedy: Remedy, shared: RegressionFindings, path: str) -> Iterator[F
     getting = [f"{terms.people(g.raised)} in {g.group}" for g in remedy.groups if g.raised]
     text = (
         f"Raises for {listed(getting, len(getting))}, listed in {path}, cost "
-        f"{unit.value(remedy.cost)}"
+        f"{unit.value(remedy.cost)} {period} "
+        f"({numbers.percent(remedy.cost / remedy.payroll)} of the payroll)"
         if getting
         else "Nobody is raised"
     )
@@ -335,7 +345,7 @@ def _remedy(remedy: Remedy, shared: RegressionFindings, path: str) -> Iterator[F
     among += f" in the same {terms.column(str(by))}" if remedy.category_gaps else ""
     equal = (
         f"The same percentage for each person in {among} "
-        f"would close it for {unit.value(remedy.equal_cost)}."
+        f"would close it for {unit.value(remedy.equal_cost)} {period}."
     )
     text = " ".join([text, *caveats, *remedy.cap_in_words, equal])
     yield (note if remedy.closed else caution)("remedy", text, **facts).at("next")

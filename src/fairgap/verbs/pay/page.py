@@ -271,7 +271,8 @@ def _remedy(result: PayResult, page: RegressionPage) -> Iterator[Exhibit]:
     yield Exhibit(
         "raises",
         f"Raises for the underpaid, against comparable people in {remedy.reference}",
-        "Costs are in the unit of the pay. Nobody's pay is cut, and only people whose group is "
+        "Costs are in the unit and the period of the pay, so an hour's if it is hourly. "
+        "Nobody's pay is cut, and only people whose group is "
         "known are raised: the furthest below their expected pay first, and nobody past it. "
         "The gap after comes from a new regression.",
         DisplayTable(

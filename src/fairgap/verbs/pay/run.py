@@ -33,6 +33,7 @@ from fairgap.measures.definitions import MEASURES
 from fairgap.measures.measure import Measure
 from fairgap.narrative.regression import RegressionFindings
 from fairgap.table.destinations import check_outputs
+from fairgap.table.doubts.hourly import pay_period
 from fairgap.table.output import check_table_output
 from fairgap.table.proposals.proposing import proposing
 from fairgap.table.roles import Roles
@@ -175,8 +176,9 @@ def _pay(data: Reading, options: PayOptions, provenance: Provenance) -> PayResul
         for conclusion in conclusions
         if conclusion.comparison.measure.outcome != roles.score
     ]
+    path = options.raises and short_name(options.raises)
     findings = [
-        *pay_findings(result, shared, beside_pay, options.raises and short_name(options.raises)),
+        *pay_findings(result, shared, beside_pay, path, pay_period(data.table, str(roles.score))),
         *outcome.nonpositive(data, "They count in the reported gaps, but in no adjusted gap."),
         *shared.blanks(others, incomplete),
         *bonus_notes,

@@ -76,7 +76,10 @@ class ProxyRun:
         self.validation = Validation(self.roles.column("sensitive") or "", groups)
         self._products = np.zeros((len(groups), len(groups)))
         parts = self.roles.columns("area")
-        self._area_code = area_code(self.table, parts) if len(parts) > 1 else None
+        self._area_code: pl.Expr | None = None
+        if len(parts) > 1:
+            self._area_code, notes = area_code(self.table, parts, listings["area"].rows)
+            self.notes += notes
         self.added = [*self.columns.values(), MATCHED, *([AREA_CODE] if len(parts) > 1 else [])]
         taken = set(map(label_key, self.added))
         if clashes := [column for column in self.table.columns if label_key(column) in taken]:

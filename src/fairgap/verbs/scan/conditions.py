@@ -1,7 +1,8 @@
 """A column as a few levels, and the conditions that a rule can put on it."""
 
+import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date, timedelta
 from functools import cached_property
 from itertools import combinations_with_replacement
@@ -12,6 +13,7 @@ import polars as pl
 from fairgap.core.units import Unit
 from fairgap.measures.explained import counted_quantiles
 from fairgap.table.columns.labels import Levels
+from fairgap.table.columns.numbers import names_an_age
 from fairgap.table.table import ColumnType
 
 # A rule needs this many people of each of the two groups, inside it and outside.
@@ -120,6 +122,12 @@ def _ranges(
         for first, last in spans
         if (ends[first][0], ends[last][1]) != (None, None)
     ]
+    if names_an_age(cells.name) and np.any(distinct % 1):
+        # In --where, a whole limit would take in the rest of that year of age.
+        conditions = [
+            replace(condition, value=re.sub(r"(\.\.\d+)$", r"\1.0", condition.value))
+            for condition in conditions
+        ]
     return np.where(known, np.searchsorted(highs, values), -1), conditions
 
 
