@@ -109,6 +109,32 @@ def test_a_frozen_report_opens_whole_and_concludes(path, tmp_path):
     assert fairgap.load(tmp_path / "again").result_.to_dict() == opened
 
 
+@pytest.mark.filterwarnings("ignore::UserWarning")
+@pytest.mark.parametrize("name", ["v4-computed", "v4-unused"])
+def test_format_4_files_predict_as_they_always_did(name):
+    model = fairgap.load(FROZEN / f"{name}.fairgap")
+    rows, expected = (pl.read_csv(FROZEN / f"{stem}.csv") for stem in ("v4-rows", name))
+    assert model.predict(rows).tolist() == expected["prediction"].to_list()
+    assert model.decision_function(rows) == pytest.approx(expected["fair_score"], abs=1e-12)
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+def test_an_earlier_model_keeps_its_exact_limit_on_an_age(tmp_path):
+    texts = archive.read_archive(FROZEN / "v4-computed.fairgap")[0]
+    model = json.loads(texts["model.json"])
+    del model["reading"]["whole_ages"]
+    write_in_format(3, texts | {"model.json": json.dumps(model)}, tmp_path / "m")
+    rows = pl.read_csv(FROZEN / "v4-rows.csv")[[0] * 3].with_columns(
+        age=pl.Series([39, 39.5, 40.0], strict=False)
+    )
+    exact, whole = (
+        fairgap.load(path).predict_risk(rows)
+        for path in (tmp_path / "m", FROZEN / "v4-computed.fairgap")
+    )
+    assert exact[0] != exact[1] == exact[2]
+    assert whole[0] == whole[1] != whole[2]
+
+
 def test_the_present_format_has_a_frozen_file():
     assert list(FROZEN.glob(f"v{archive.FORMAT}-*.fairgap"))
 
@@ -202,9 +228,9 @@ def test_a_file_cut_or_changed_anywhere_is_refused_or_unharmed(saved, tmp_path):
 
 def test_a_newer_format_asks_for_an_upgrade(saved, tmp_path):
     newer = repacked(
-        saved, tmp_path / "m", "manifest.json", lambda t: t.replace(b'"format": 3', b'"format": 4')
+        saved, tmp_path / "m", "manifest.json", lambda t: t.replace(b'"format": 4', b'"format": 5')
     )
-    with pytest.raises(InputError, match=r"newer format 4.*Upgrade"):
+    with pytest.raises(InputError, match=r"newer format 5.*Upgrade"):
         fairgap.load(newer)
 
 

@@ -183,6 +183,8 @@ class Schema:
     needs_score: bool = False
     # The columns of `--compute` that the features or the groups need, in their order.
     computed: tuple[Computed, ...] = ()
+    # Whether whole limits on an age, in its rules and groups, mean completed years.
+    whole_ages: bool = False
 
     @property
     def names(self) -> list[str]:

@@ -106,6 +106,8 @@ class Table:
     not_missing: Values = None
     # The columns about which the user wants nothing settled, and nothing asked.
     as_is: frozenset[str] = frozenset()
+    # Whether a whole limit on an age means completed years. An older model's limits are exact.
+    whole_ages: bool = True
     date_order: str | None = None
     # The words for readers that the user gave some columns.
     titles: Mapping[str, str] = field(default_factory=dict)

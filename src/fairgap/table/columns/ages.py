@@ -24,4 +24,4 @@ def counts_completed_years(table: Table, column: str, limit: float) -> bool:
     """Whether a whole `limit` on the column stands for a year of life."""
     if column in table.computed and is_age(table.computed[column]):
         return True
-    return names_an_age(column) and limit >= _LEAST_STORED_LIMIT
+    return table.whole_ages and names_an_age(column) and limit >= _LEAST_STORED_LIMIT

@@ -16,7 +16,7 @@ from fairgap.table.destinations import atomic_path
 from fairgap.version import __version__
 
 KIND = "fairgap model"
-FORMAT = 3
+FORMAT = 4
 MANIFEST = "manifest.json"
 MAX_BYTES = 512 * 2**20
 # Parsed, JSON can take twenty times the room.

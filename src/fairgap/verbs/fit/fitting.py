@@ -105,6 +105,7 @@ class Examples:
             score,
             needs_score=score is not None and not features[-1].blank_share,
             rules=table.rules,
+            whole_ages=table.whole_ages,
             computed=computed,
             sensitive=tuple(sensitive),
             markers={name: listed for name, listed in markers.items() if listed != DEFAULT_MARKERS},

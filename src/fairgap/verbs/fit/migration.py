@@ -1,4 +1,4 @@
-"""Bring the JSON of a model file of format 1 or 2 up to the present format.
+"""Bring the JSON of a model file of format 1, 2 or 3 up to the present format.
 
 What an old file never recorded stays empty: its `conclusions`, and the sizes and rates in its
 `comparisons`. The summary is then written from the frames that it does hold.
@@ -18,11 +18,16 @@ def migrate(model: Stored, report: Stored | None, file_format: int) -> None:
         _from_format_1(model, report)
     if file_format < 3 and report:
         _from_format_2(report)
+    if file_format < 4:
+        _from_format_3(model, report)
+
+
+def _from_format_3(model: Stored, report: Stored | None) -> None:
     if report:
-        report.setdefault("group_inputs", [])
+        report["group_inputs"] = []
     # Only the command names its table, and it alone took the labels from a file's text.
     is_named = report is not None and report["source"].lower() != "the table"
-    model["labels"].setdefault("from_file", is_named)
+    model["labels"]["from_file"] = is_named
 
 
 def _from_format_1(model: Stored, report: Stored | None) -> None:

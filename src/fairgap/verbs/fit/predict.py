@@ -111,6 +111,7 @@ class BatchReader:
 def group_codes(predictor: Predictor, table: Table, columns: Sequence[pl.Series]) -> np.ndarray:
     """Each row's place among the groups of training, or -1 where it is blank."""
     names, parts = predictor.group_names, []
+    table = replace(table, whole_ages=predictor.schema.whole_ages)
     ranges = [named.reference for named in predictor.schema.sensitive]
     for place, cells in enumerate(columns):
         labels = table.labels(cells)
@@ -247,7 +248,7 @@ def _marked(predictor: Predictor, table: Table) -> Table:
         added = [marker for key, marker in declared.items() if key not in defaults]
         markers[name] = (*(m for m in known if label_key(m) not in kept), *added)
     others = {name: table.blanks.markers(name) for name in table.columns}
-    return replace(table, blanks=Blanks((), others | markers))
+    return replace(table, blanks=Blanks((), others | markers), whole_ages=schema.whole_ages)
 
 
 @dataclass(frozen=True)
