@@ -1,11 +1,13 @@
 """What is measured: a column, its unit, and which of its values are good for the person."""
 
+import shlex
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
 
+from fairgap.core.arguments import as_names
 from fairgap.core.errors import InputError, closest, preview
 from fairgap.core.findings import Finding, note
 from fairgap.core.units import SHARE, Unit
@@ -87,6 +89,12 @@ def read_outcome(
             # Nobody may have been selected: the absent half of yes/no is no mistyping.
             if spellings(value) or (pair and _same_side(label_key(value), pair) in pair):
                 continue
+            parts = as_names(str(value))
+            if len(parts) > 1 and any(map(spellings, parts)) and not is_real(value):
+                raise InputError(
+                    f"Column {column!r} has no value {str(value)!r}. For several values, repeat "
+                    f"the flag: {shlex.join(word for part in parts for word in (side_flag, part))}"
+                )
             looks_mistyped = closest(str(value), unnamed) or (unnamed and not matched)
             if looks_mistyped and not is_real(value):
                 raise InputError(no_such_value(column, found, value, side_flag))

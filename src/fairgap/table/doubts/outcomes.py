@@ -175,6 +175,15 @@ def sounds_undecided(value: str) -> bool:
     return bool(_UNDECIDED.search(re.sub(r"[-_]", " ", split_camel_case(value))))
 
 
+def check_named_values(look: Look) -> None:
+    """Refuse a mistyped value before any question: some would be asked only because of it."""
+    for column in _outcome_columns(look):
+        is_borrowed = column.role == "truth" and not as_list(look.roles.options.truth_favorable)
+        # Where there is one value, an answer may yet give the blanks the other.
+        if any(column.sides) and not is_borrowed and len(column.without(column.markers)) > 1:
+            look.roles.outcome(look.table, column.role, look.whole(column.name)[0])
+
+
 def outcome_values(look: Look) -> Iterator[Ending]:
     columns = list(_outcome_columns(look))
     actions = [column for column in columns if _holds_mortgage_actions(column)]

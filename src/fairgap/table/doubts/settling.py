@@ -107,6 +107,8 @@ def settle(
             for name, read_as in table.inputs.items():
                 if name not in asked:
                     check_input(table, look.whole(name)[0], read_as)
+            if questions:
+                outcomes.check_named_values(look)
             return Settled(tuple(settlements), look, questions)
         settlements = [*settlements, *new]
 
