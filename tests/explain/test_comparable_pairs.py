@@ -80,3 +80,32 @@ def test_a_tolerance_needs_a_numeric_control_and_an_amount(staff, within, tmp_pa
     keywords = ROLES | {"control": "years,job", "score": "wage", "within": within}
     with pytest.raises(fairgap.InputError, match="`within`"):
         fairgap.explain(staff, **keywords, pairs=tmp_path / "p.csv")
+
+
+def test_pairs_that_differ_in_a_label_are_counted_and_the_offer_removes_them(staff, tmp_path):
+    path = tmp_path / "p.csv"
+    keywords = ROLES | {"control": "years,job,site", "decision": "promoted", "pairs": path}
+    result = fairgap.explain(staff, **keywords, match="site")
+    unlike = pl.read_csv(path).filter(pl.col("member_job") != pl.col("reference_job")).height
+    [facts] = (each.facts for each in result.findings if each.code == "comparable_pairs")
+    assert facts["unlike_pairs"] == unlike > 0
+    assert list(facts["flags"]) == ["--match", "site,job"]
+    assert fairgap.explain(staff, **keywords, match="site,job").pairs["unlike_pairs"].item() == 0
+
+
+def test_the_headline_group_leads_though_another_has_more_pairs(tmp_path):
+    cells = {("White", 1): 700, ("White", 0): 300, ("Asian", 1): 420, ("Asian", 0): 180}
+    cells |= {("Black", 1): 20, ("Black", 0): 60}
+    rows = [(*cell, place % 5) for cell, size in cells.items() for place in range(size)]
+    table = pl.DataFrame(rows, ["race", "approved", "years"], orient="row")
+    roles = {"decision": "approved", "sensitive": "race=White", "control": "years"}
+    result = fairgap.explain(table, **roles, pairs=tmp_path / "p.csv")
+    listed = [each.facts for each in result.findings if each.code == "comparable_pairs"]
+    assert [(facts["group"], facts["paired"]) for facts in listed] == [
+        ("Black", 60),
+        ("Asian", 180),
+    ]
+    assert pl.read_csv(tmp_path / "p.csv")["group"].rle().struct["value"].to_list() == [
+        "Black",
+        "Asian",
+    ]

@@ -170,6 +170,39 @@ def test_the_advice_lists_comparable_files(cli, filed, tmp_path, monkeypatch):
     assert set(pairs["member_action_taken"]) == {3}
 
 
+@pytest.mark.parametrize("match", [None, "loan_type"])
+def test_pairs_agree_on_the_product_unless_the_user_says_otherwise(tmp_path, match):
+    product = {"loan_type": 2, "loan_purpose": 3, "lien_status": 2, "occupancy_type": 3}
+    row = pl.int_range(pl.len())
+    table = pl.select(
+        action_taken=pl.Series([1, 3, 1, 1, 3] * 120),
+        derived_ethnicity=pl.lit("Not Hispanic or Latino"),
+    ).with_columns(
+        derived_race=pl.when(row % 2 == 0).then(pl.lit("White")).otherwise(pl.lit(BLACK)),
+        income=50 + row % 37,
+        **{name: row.shuffle(seed) % size + 1 for seed, (name, size) in enumerate(product.items())},
+    )
+    path = tmp_path / "pairs.csv"
+    fairgap.explain(table, preset="hmda", control="income", pairs=path, match=match)
+    pairs = pl.read_csv(path)
+    own, other = table[pairs["row"] - 1], table[pairs["partner_row"] - 1]
+    agreed = [name for name in product if own[name].equals(other[name])]
+    assert pairs.height
+    assert agreed == ([match] if match else list(product))
+
+
+@pytest.mark.parametrize(
+    ("flags", "remedy"),
+    [
+        ("--favorable 1,2,8", "--favorable 1 --favorable 2 --favorable 8"),
+        ("--favorable 1 --unfavorable 3 --unfavorable 4,5", "--unfavorable 4 --unfavorable 5"),
+        ("--favorable Orignated", "'Originated'?"),
+    ],
+)
+def test_a_mistyped_action_is_refused_before_any_question(cli, filed, flags, remedy):
+    assert remedy in cli("audit", filed, "--preset", "hmda", *flags.split()).refusal()
+
+
 def test_codes_are_no_credit_scores(loans, filed):
     coded = loans.filter(pl.col("score") > 850, pl.col("action_taken") <= 3)
     assert fairgap.explain(filed, preset="hmda").table["blank_control_rows"] == coded.height > 0

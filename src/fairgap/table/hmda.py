@@ -74,11 +74,10 @@ _MAY_BE_EXEMPT = re.compile(
     r"|business_or_commercial_purpose|negative_amortization|submission_of_application"
     r"|initially_payable_to_institution"
 )
+# Two applications are comparable only if they agree on these.
+PRODUCT = ("loan_type", "loan_purpose", "lien_status", "occupancy_type")
 _CONTROLS = (
-    "loan_type",
-    "loan_purpose",
-    "lien_status",
-    "occupancy_type",
+    *PRODUCT,
     "loan_amount",
     "income",
     "debt_to_income_ratio",

@@ -38,7 +38,8 @@ SCHEMAS = {
     "column_types": COLUMN_TYPES,
 }
 PAIRS = _PAIR | counts(
-    "people", "paired", "unmatched", "pairs", "partners", "reverse_paired", "reverse_pairs"
+    *("people", "paired", "unmatched", "pairs", "partners", "unlike_pairs"),
+    *("reverse_paired", "reverse_pairs"),
 )
 
 

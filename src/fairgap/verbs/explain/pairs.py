@@ -18,28 +18,40 @@ from fairgap.core.records import tidy
 from fairgap.regression.controls import Control
 from fairgap.regression.fit import Fit
 from fairgap.regression.pairs import Cases, Pair
+from fairgap.table import hmda
 from fairgap.table.columns.labels import Levels
+from fairgap.table.options import HMDA
 from fairgap.table.output import write_table
+from fairgap.verbs.explain.options import ExplainOptions
 
 # In standard deviations.
 TOLERANCE = 0.5
 _PAIR = {"distance": pl.Float64, "row": pl.Int64, "partner_row": pl.Int64}
+# An attribute, and a group of it.
+Group = tuple[str, str]
 
 
 def write_pairs(
-    data: Reading, questions: Sequence[Specification], path: str, within: Mapping[str, float]
-) -> pl.DataFrame:
-    """Write the pairs, and return their counts for each group. `within` holds stated tolerances."""
-    roles, counts, frames = data.roles, [], []
-    within = {data.table.find(name): amount for name, amount in within.items()}
+    data: Reading, questions: Sequence[Specification], options: ExplainOptions, lead: Group | None
+) -> tuple[pl.DataFrame, dict[Group, list[str]]]:
+    """Write the pairs, with those of `lead` first.
+
+    Return each group's counts, and the --match under which its pairs would agree in every label.
+    """
+    roles, counts, frames, stricter = data.roles, [], [], {}
+    within = {data.table.find(name): amount for name, amount in options.tolerances.items()}
+    match = list(roles.columns("match"))
+    if options.roles.preset == HMDA and not match:
+        product = data.table.find_all([*filter(data.table.has, hmda.PRODUCT)])
+        match = [name for name in product if name not in (*roles.taken, *roles.columns("ignore"))]
     numeric = [cells.name for cells in questions[0].controls.columns if cells.dtype.is_numeric()]
     if others := [name for name in within if name not in numeric]:
         raise InputError(f"--within is for a --control of numbers, and {others[0]!r} is none.")
     names = [*roles.columns("id"), roles.decision or roles.score, *roles.controls]
-    names = list(dict.fromkeys([*filter(None, names), *roles.columns("match")]))
+    names = list(dict.fromkeys([*filter(None, names), *match]))
     rows = table_rows(data)
     stored = data.table.collect(names)[rows]
-    matched = [Levels.of(data.table.labels(stored[name])).codes for name in roles.columns("match")]
+    matched = [Levels.of(data.table.labels(stored[name])).codes for name in match]
     for question in questions:
         # Nobody's file is matched on a value that was drawn.
         way = "drop" if question.controls.blanks == "drop" else "indicator"
@@ -50,10 +62,12 @@ def write_pairs(
         sample, expected = adjustment.sample, _expected(adjustment.fit)
         direction = 1 if question.measure.higher_is_better else -1
         agreed = [codes[sample.places] for codes in matched]
+        controls = unshaped.read(sample)[1]
+        labels = {each.name: each.factor.codes for each in controls if each.numbers is None}
         cases = Cases(
             direction * expected,
             direction * sample.outcome,
-            *_neighbourhoods(unshaped.read(sample)[1], agreed, within, len(expected)),
+            *_neighbourhoods(controls, agreed, within, len(expected)),
         )
         reference = np.flatnonzero(sample.likeliest == 0)
         for code in track(range(1, len(sample.labels)), "Pairing"):
@@ -64,15 +78,18 @@ def write_pairs(
             listed = _listed(pairs, cases, expected, adjustment.fit)
             named = (pl.lit(label).alias(key) for key, label in keys.items())
             frames.append(listed.select(*named, pl.all()))
-            paired = len({pair.row for pair in pairs})
+            worse, better = [pair.row for pair in pairs], [pair.partner for pair in pairs]
+            differs = {name: codes[worse] != codes[better] for name, codes in labels.items()}
+            stricter[sides[:2]] = [*match, *(name for name in differs if differs[name].any())]
             counts.append(
                 keys
                 | {
                     "people": len(members),
-                    "paired": paired,
-                    "unmatched": len(cases.outdone(members, reference)) - paired,
+                    "paired": len(set(worse)),
+                    "unmatched": len(cases.outdone(members, reference)) - len(set(worse)),
                     "pairs": len(pairs),
-                    "partners": len({pair.partner for pair in pairs}),
+                    "partners": len(set(better)),
+                    "unlike_pairs": int(np.any([*differs.values()], axis=0).sum()),
                     "reverse_paired": len({pair.row for pair in reverse}),
                     "reverse_pairs": len(reverse),
                 }
@@ -80,6 +97,7 @@ def write_pairs(
     if not frames:
         raise InputError("--pairs needs rows of the reference group and of another, with outcomes.")
     listed = pl.concat(frames).sort("distance", -pl.col("strength"), maintain_order=True)
+    listed = led_by(listed, lead)
     places = {"member": listed["row"].to_numpy(), "reference": listed["partner_row"].to_numpy()}
     given = data.table.collect_as_given(names)[rows]
     listed = listed.with_columns(
@@ -87,8 +105,15 @@ def write_pairs(
         row=rows[places["member"]] + 1,
         partner_row=rows[places["reference"]] + 1,
     )
-    write_table([listed], path, composed=listed.columns)
-    return tidy(counts, PAIRS)
+    write_table([listed], str(options.pairs), composed=listed.columns)
+    return tidy(counts, PAIRS), stricter
+
+
+def led_by(frame: pl.DataFrame, lead: Group | None) -> pl.DataFrame:
+    if lead is None:
+        return frame
+    follows = (pl.col("attribute") != lead[0]) | (pl.col("group") != lead[1])
+    return frame.sort(follows, maintain_order=True)
 
 
 def _expected(fit: Fit) -> np.ndarray:

@@ -21,7 +21,7 @@ from fairgap.analysis.reading.reading import Reading
 from fairgap.analysis.reading.settled import read_settled
 from fairgap.analysis.scope import Scope
 from fairgap.core.errors import InputError
-from fairgap.core.findings import Finding, note
+from fairgap.core.findings import Finding, count, note
 from fairgap.core.options import public
 from fairgap.core.progress import track
 from fairgap.core.provenance import Provenance, short_name
@@ -38,7 +38,7 @@ from fairgap.table.output import check_table_output
 from fairgap.table.proposals.proposing import proposing
 from fairgap.verbs.explain.options import ExplainOptions
 from fairgap.verbs.explain.page import describe
-from fairgap.verbs.explain.pairs import write_pairs
+from fairgap.verbs.explain.pairs import Group, led_by, write_pairs
 from fairgap.verbs.explain.result import ExplainResult
 
 MOST_SEGMENTS = 500
@@ -138,6 +138,11 @@ def _explain(data: Reading, options: ExplainOptions, provenance: Provenance) -> 
         for tipping in tipping_points(whole, shared.subject.gap, shifts, data.table)
     ]
     adjusted = [explanation.gap for explanation in (*leading, *others)]
+    headlined = shared.subject.gap if shared.subject else None
+    lead = (headlined.comparison.attribute, headlined.group) if headlined else None
+    pairs, stricter = (
+        write_pairs(data, wholes, options, lead) if options.pairs else (tidy([], PAIRS), {})
+    )
     result = ExplainResult(
         _describe=describe,
         table=data.row_counts
@@ -148,9 +153,7 @@ def _explain(data: Reading, options: ExplainOptions, provenance: Provenance) -> 
         conclusions=conclusion_frame(conclusions),
         comparisons=gap_frame([*raw, *adjusted], SCHEMAS["comparisons"]),
         influential=influential_rows(data, wholes, leading),
-        pairs=write_pairs(data, wholes, options.pairs, options.tolerances)
-        if options.pairs
-        else tidy([], PAIRS),
+        pairs=pairs,
         shifts=tidy((each.record for each in tipped), SHIFTS),
         column_types=data.column_types,
         provenance=provenance,
@@ -172,7 +175,12 @@ def _explain(data: Reading, options: ExplainOptions, provenance: Provenance) -> 
         *blanks,
         *shared.how_sure(),
         *shared.influential(result.influential),
-        *_pairs_to_read(result.pairs, options.pairs and short_name(options.pairs), shared),
+        *_pairs_to_read(
+            led_by(pairs.sort("paired", descending=True, maintain_order=True), lead),
+            stricter,
+            options.pairs and short_name(options.pairs),
+            shared,
+        ),
         *steps,
         *shared.next_steps(has_step=bool(steps)),
         *(
@@ -200,9 +208,12 @@ def _shifts(data: Reading, options: ExplainOptions) -> tuple[list[Shift], dict[s
 
 
 def _pairs_to_read(
-    pairs: pl.DataFrame, path: str | None, shared: RegressionFindings
+    pairs: pl.DataFrame,
+    stricter: dict[Group, list[str]],
+    path: str | None,
+    shared: RegressionFindings,
 ) -> Iterator[Finding]:
-    for place, record in enumerate(pairs.sort("paired", descending=True).iter_rows(named=True)):
+    for place, record in enumerate(pairs.iter_rows(named=True)):
         group, reference = (
             shared.terms.group(record["attribute"], record[side]) for side in ("group", "reference")
         )
@@ -214,6 +225,13 @@ def _pairs_to_read(
             )
         else:
             text = f"Nobody in {group} fared worse than a close match in {reference}."
+        if record["unlike_pairs"]:
+            text += (
+                f" In {record['unlike_pairs']:,} of {count(record['pairs'], 'pair')}, the two "
+                "differ "
+                "in a factor that is a category. To pair only like with like, match on those."
+            )
+            record["flags"] = ["--match", ",".join(stricter[record["attribute"], record["group"]])]
         yield note("comparable_pairs", text, **record).at(None if place else "next")
     is_clear = any(each.is_clear and each.comparison.method == "known" for each in shared.adjusted)
     if is_clear and not (path or shared.scope.undirected):
