@@ -27,6 +27,7 @@ from fairgap.membership.scores import (
 # Known rows that a group needs for a model of its own, and that features need to be used at all.
 GROUP_ROWS = 20
 FEATURE_ROWS = 100
+_FEATURE_ROWS_OF_EVENTS = 60
 MOST_CLASSES = 12
 _BOOSTING_ROWS = 3_000
 _BOOSTING_EVENTS = 100
@@ -62,6 +63,12 @@ class OutcomeCoding:
     @property
     def cells(self) -> int:
         return int(self.cell_of.max()) + 1
+
+    @property
+    def feature_rows(self) -> int:
+        """Where all rows have one outcome, as events do, only features can say who is unknown."""
+        is_constant = self.cells == 1 and not len(self.score_levels)
+        return _FEATURE_ROWS_OF_EVENTS if is_constant else FEATURE_ROWS
 
     def cell(self, outcomes: Outcomes, rows: int) -> np.ndarray:
         return self.cell_of[_combination(outcomes, rows)]
@@ -175,7 +182,7 @@ def fit_group_model(
     codes = codes[order]
     known, overlapping = codes >= 0, ~overlap.is_unsupported(sample.rows)
     fitted = []
-    if columns and known.sum() >= FEATURE_ROWS:
+    if columns and known.sum() >= coding.feature_rows:
         fitted += _fit_scores(sample, class_of[codes], known)
         fitted += _fit_scores(sample, 1 - known, overlapping)
     # Each calibration reads the other model's scores too. That removes the part of its error

@@ -14,7 +14,7 @@ from fairgap.core.errors import preview
 from fairgap.core.findings import Finding, caution, count, note
 from fairgap.core.threads import one_thread
 from fairgap.membership.encoding import EncodedFeature, encode_columns
-from fairgap.membership.group_model import FEATURE_ROWS, GROUP_ROWS, GroupModel, fit_group_model
+from fairgap.membership.group_model import GROUP_ROWS, GroupModel, fit_group_model
 from fairgap.membership.twins import doubtful_twins, find_twins
 
 FEWEST_KNOWN_ROWS = 20
@@ -90,7 +90,7 @@ def estimate_groups(
         *_predictability_note(attribute, auc),
         *_overlap_note(attribute, below, known, floor, usable),
         *_rare_groups_note(attribute, names, codes, model.class_of),
-        *_simple_model_note(attribute, known, bool(model.columns)),
+        *_simple_model_note(attribute, known, model),
     )
     return GroupEstimates(probabilities, membership, below, left_out, auc, notes, model)
 
@@ -201,11 +201,11 @@ def _rare_groups_note(
         yield note("rare_groups", text, attribute=attribute, groups=rare)
 
 
-def _simple_model_note(attribute: str, known: np.ndarray, has_features: bool) -> Iterator[Finding]:
-    unknown = int((~known).sum())
+def _simple_model_note(attribute: str, known: np.ndarray, model: GroupModel) -> Iterator[Finding]:
+    unknown, has_features = int((~known).sum()), bool(model.columns)
     if not has_features:
         reason = "no feature is usable, so it rests on the outcomes alone"
-    elif known.sum() < FEATURE_ROWS:
+    elif known.sum() < model.coding.feature_rows:
         reason = f"only {known.sum()} rows have a known group, so it rests on the outcomes alone"
     elif 0 < unknown < GROUP_ROWS:
         reason = (
