@@ -226,3 +226,71 @@ def test_finds_must_be_yes_or_no(none):
     table = SEARCHES.with_columns(pl.col("contraband").replace("N", none))
     with pytest.raises(InputError, match="recode"):
         audit(table, None, decision="searched", unfavorable="Y", found="contraband")
+
+
+def test_what_the_unknown_cannot_change_is_said_of_one_pair():
+    pool = pl.DataFrame({"race": ["White", "Black", "Asian"], "population": [1e4, 2e3, 500]})
+    finding = audit(stops(400, 400, 60), pool, lower_is_better=True).finding("unknown_groups")
+    assert not finding.facts["can_reverse"]
+    assert "Black and White" in finding.text.split("Whichever")[1]
+
+
+@pytest.mark.parametrize("name", ["City total", "Citywide", "Avon"])
+@pytest.mark.parametrize(
+    ("flags", "rate"),
+    [({}, 410 / 5_000), ({"by": "district"}, 410 / 5_000), ({"where": "district!=N"}, 0.1)],
+)
+def test_rows_that_sum_the_others_are_left_out(name, flags, rate):
+    sums = DISTRICTS.group_by("race").agg(district=pl.lit(name), population=pl.sum("population"))
+    result = audit(BY_DISTRICT, pl.concat([DISTRICTS, sums]), sensitive="race=White", **flags)
+    assert ratio(result)["rate"] == approx(rate)
+    assert result.finding("population_left_out").facts["rows"] == 2
+
+
+def test_equal_halves_and_a_group_of_half_the_people_are_no_totals():
+    pool = pl.DataFrame({"race": ["White", "Black", "Asian"], "population": [500, 300, 200]})
+    pool = pool.join(pl.DataFrame({"sex": ["F", "M"]}), how="cross")
+    gap = ratio(audit(stops(), pool))
+    assert (gap["rate"], gap["reference_rate"]) == approx((42 / 600, 100 / 1_000))
+
+
+def applications(purchased):
+    counted = [("White", 1, 100), ("White", 3, 20), ("White", 4, 30), ("Black", 1, 6)]
+    counted += [("Black", 3, 5), ("Black", 5, 4), ("Black", 6, purchased)]
+    return rows(["race", "action_taken"], *counted).with_columns(
+        derived_race="race", derived_ethnicity=pl.lit("Not Hispanic or Latino")
+    )
+
+
+@pytest.mark.parametrize("purchased", [0, 50])
+def test_against_a_market_every_application_is_an_event(purchased):
+    market = RESIDENTS.join(pl.DataFrame({"action_taken": [1, 6]}), how="cross")
+    result = audit(applications(purchased), market, preset="hmda")
+    assert (ratio(result)["rate"], ratio(result)["reference_rate"]) == approx((15 / 2e3, 150 / 1e4))
+    assert status(result) == "worse"
+    assert "fewer applications" in result.finding("conclusion").text
+
+
+@pytest.mark.parametrize("flags", [{"decision": "action_taken"}, {"favorable": "1"}])
+def test_approvals_are_told_as_events_per_head(flags):
+    result = audit(applications(50), preset="hmda", **flags)
+    assert ratio(result)["rate"] == approx(6 / 2_000)
+    assert "approvals per head" in result.finding("conclusion").text
+    assert " 6 events" in result.finding("gap").text
+
+
+@pytest.mark.parametrize(
+    ("column", "verb"), [("search_conducted", "searched"), ("CitationIssued", "cited")]
+)
+def test_a_deed_that_was_done_is_told_by_its_verb(column, verb):
+    table = SEARCHES.select("race", pl.col("searched").alias(column))
+    result = audit(table, None, decision=column, unfavorable="Y")
+    assert verb in result.finding("conclusion").text
+
+
+def test_a_small_table_of_events_allows_for_where_groups_are_unknown():
+    north = ("White", "N", 10), ("Black", "N", 20), (None, "N", 45)
+    table = rows(["race", "district"], *north, ("White", "S", 55), ("Black", "S", 5))
+    gap = ratio(audit(table, DISTRICTS, by="district", sensitive="race=White"), method="robust")
+    # Two thirds of the north's 45 are Black. Ignoring the district would give 37.5 in all.
+    assert gap["rate"] * 5_000 == approx(25 + 30, abs=5)

@@ -180,10 +180,7 @@ def certainty(conclusions: Sequence[Conclusion], terms: Terms) -> Iterator[Findi
             f"{'for ' * bool(quantity)}{gap.reference_title}"
         )
         if times := as_often(gap, likely=True):
-            text = (
-                f"Allowing for chance{tests}, {gap.title} {terms.befell(measure)} {times} per head "
-                f"as {gap.reference_title}"
-            )
+            text = f"Allowing for chance{tests}, {terms.per_head(gap, times)}"
         if not (numbers.is_number(gap.low) and numbers.is_number(gap.high)):
             text = f"There is too little to go on to put a range on the gap between {pair(gap)}"
         text += " among comparable people" * comparison.adjusted
@@ -320,10 +317,11 @@ def _claim(conclusion: Conclusion, terms: Terms, rider: str) -> str:
         )
     often = "less" if gap.estimate < 0 else "more"
     if comparison.measure.is_per_head:
-        verb = "may have been" if not is_sure else "were" if terms.noun else "was"
+        # The heads are not the table's own people, so they are not called applicants.
         claim = (
-            f"for its population, {group} {terms.befell(comparison.measure, verb)} {often} often "
-            f"than {reference}{where}"
+            f"the {gap.title} group {'had' if is_sure else 'may have had'} "
+            f"{'fewer' if gap.estimate < 0 else 'more'} {terms.events(comparison.measure)} per "
+            f"head of its population than the {gap.reference_title} group{where}"
         )
     elif fact := terms.fact(comparison.measure, "is" if is_sure else "may be"):
         claim = f"{fact} {often} often for {group} than for {reference}{where}"
@@ -389,11 +387,11 @@ def _gap_in_words(conclusion: Conclusion, terms: Terms, setting: str = "") -> st
     if conclusion.people is not None and terms.event(measure):
         side = "fewer" if gap.estimate < 0 else "more"
         text += f". That is about {conclusion.people:,.0f} {side} among {terms.people(gap.rows)}"
+    elif measure.is_per_head:
+        events = round(gap.rate * gap.comparison.rates.weight[gap.at])
+        text += f". That comes from {count(events, 'event')} for {gap.title}"
     elif measure.is_of_events:
-        rows = (
-            count(gap.rows, "row") if measure.is_per_head else count(gap.rows, "search", "searches")
-        )
-        text += f". That rests on {rows} of {gap.title}"
+        text += f". That rests on {count(gap.rows, 'search', 'searches')} of {gap.title}"
     else:
         text += f". That concerns {terms.people(gap.rows)}"
     if other is None:

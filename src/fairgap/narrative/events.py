@@ -20,6 +20,13 @@ _ELSEWHERE = (
     "|released|screened|searched|selected|stopped|suspended|ticketed|treated"
 )
 _EVENT = re.compile(f"(?:is |was |got |loan |application )?({_AT_WORK}|{_ELSEWHERE})(?: flag| yn)?")
+_DONE = re.compile(r"(\w+) (?:conducted|performed|made|issued)(?: flag| yn)?")
+# What a person was, and the event's own name.
+NOUNS = {
+    **{"searched": "search", "frisked": "frisk", "stopped": "stop", "arrested": "arrest"},
+    **{"cited": "citation", "ticketed": "ticket", "warned": "warning", "offered": "offer"},
+    **{"hired": "hire", "promoted": "promotion", "approved": "approval", "denied": "denial"},
+}
 _EMPLOYMENT = re.compile(
     rf"\b({_AT_WORK}|hire|hiring|interview|promotion|lay ?offs?|rif|job offer)\b"
 )
@@ -50,6 +57,8 @@ def is_about_work(*names: str) -> bool:
 
 
 def _event(name: str) -> str | None:
+    if done := _DONE.fullmatch(_words(name)):
+        return next((verb for verb, noun in NOUNS.items() if noun == done[1]), None)
     match = _EVENT.fullmatch(_words(name))
     return match[1] if match else None
 

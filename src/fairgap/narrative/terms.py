@@ -10,7 +10,7 @@ from fairgap.core.numbers import fixed, is_number
 from fairgap.core.units import Logarithm
 from fairgap.measures.comparison import Comparison, Gap
 from fairgap.measures.measure import Measure
-from fairgap.narrative.events import deed_of, event_of
+from fairgap.narrative.events import NOUNS, deed_of, event_of
 from fairgap.table.groups import group_title
 from fairgap.table.hmda import is_approval
 from fairgap.table.options import HMDA
@@ -36,6 +36,8 @@ class Terms:
     counts_people: bool = True
     # What the people are, where that is known: 'applicant'.
     noun: str | None = None
+    # What is counted per head, where the decision does not say.
+    row: str = "event"
     # What follows "they were" for each side of the decision, and whether the harm is reported.
     benefit: str = "given the good outcome"
     harm: str = "given the bad outcome"
@@ -68,6 +70,7 @@ class Terms:
             group_labels=scope.group_labels,
             counts_people=not (scope.weight or scope.cluster or column == EVERY_ROW),
             noun="applicant" if scope.preset == HMDA else None,
+            row="application" if scope.preset == HMDA and column == EVERY_ROW else cls.row,
             benefit=benefit or cls.benefit,
             harm=harm or cls.harm,
             is_harm=scope.adverse,
@@ -134,12 +137,15 @@ class Terms:
             return " ".join([*verb.split()[:-1], deed])
         return f"{verb} {self.event(measure)}"
 
-    def befell(self, measure: Measure, verb: str = "was") -> str:
-        """The event that a rate per head counts: 'was stopped', or else 'was counted'."""
-        event = self.benefit if measure.higher_is_better else self.harm
-        if event in (Terms.benefit, Terms.harm) and not measure.has_direction:
-            event = "counted"
-        return f"{verb} {event}"
+    def events(self, measure: Measure) -> str:
+        """What a rate per head counts: 'approvals', or else 'events'."""
+        noun = NOUNS.get(self.benefit if measure.higher_is_better else self.harm, self.row)
+        return noun + ("es" if noun.endswith("ch") else "s")
+
+    def per_head(self, gap: Gap, times: str) -> str:
+        """'Black had 2.1 times as many stops per head as White', given `as_often`."""
+        events = f"{times.removesuffix('often')}many {self.events(gap.comparison.measure)}"
+        return f"{gap.title} had {events} per head as {gap.reference_title}"
 
     def quantity(self, comparison: Comparison) -> str:
         """'median pay', or just 'pay' for a gap that is no difference between plain averages."""
@@ -157,7 +163,7 @@ class Terms:
         if abs(gap.estimate) < _LEVEL:
             return standing(gap)
         if times := as_often(gap):
-            return f"{gap.title} {self.befell(measure)} {times} per head as {gap.reference_title}"
+            return self.per_head(gap, times)
         often = f"{size(measure, gap.estimate)} {'less' if gap.estimate < 0 else 'more'} often"
         if fact := self.fact(measure):
             return f"{fact} {often} for {gap.title} than for {gap.reference_title}"

@@ -130,7 +130,7 @@ def _partly_known(
             f" Allowing for them, the gap between {pair(worse.gap)}{alike} is "
             f"{beside(worse.by_method['robust'], worse.gap)}."
         )
-    order = f"who {fares_worse(gap.comparison.measure)}"
+    order = f"which of {pair(gap)} {fares_worse(gap.comparison.measure)}"
     if not can_reverse:
         text += f" Whichever groups they are in, they cannot change {order}."
     elif not robust or conclusion.status == "depends_on_unknown":

@@ -1,5 +1,6 @@
 """`--population`: how many people each group has, in all and in each stratum."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -21,6 +22,8 @@ from fairgap.table.table import Table
 
 POPULATION = "population"
 _TOTALS = r"(?i)^((grand|sub) ?)?totals?( population)?:?$|^all( (races|groups|ages|people))?$"
+_LIKE_A_TOTAL = re.compile(r"(?i)total|wide|overall|every|whole|entire|combined|\ball\b(?! other)")
+_IS_SUM = "\0sum"
 # Rounded shares seldom add up exactly.
 _ROUNDING = 0.015
 
@@ -56,8 +59,12 @@ class Population:
             for condition in roles.where
             if table.has(condition.column)
         ]
-        stored = Filter(table, where).apply(table.collect())
-        stored, notes = _without_totals(table, stored, list(map(table.find, columns)))
+        stored, keyed = table.collect(), list(map(table.find, columns))
+        # Before --where, which may take away some of a sum's parts.
+        is_sum = _sums_of_others(table, stored, keyed, table.find_all(roles.columns("sensitive")))
+        stored = Filter(table, where).apply(stored.with_columns(pl.Series(_IS_SUM, is_sum)))
+        is_sum = stored.drop_in_place(_IS_SUM).to_numpy()
+        stored, notes = _without_totals(table, stored, keyed, is_sum & ~is_sum.all())
         heads = _heads(table, stored[table.find(POPULATION)])
         references = {named.column: named.reference for named in roles.sensitive}
         labels = {
@@ -122,21 +129,63 @@ def _sums(heads: np.ndarray, labels: Mapping[str, list[str]], by: Sequence[str])
     return sums
 
 
-def _without_totals(
-    table: Table, stored: pl.DataFrame, keyed: Sequence[str]
-) -> tuple[pl.DataFrame, list[Finding]]:
-    """A total would count people twice, and people of no known group have no events to match."""
-    is_total, is_unknown = np.zeros((2, stored.height), bool)
-    for cells in (table.labels(cells) for cells in stored if not cells.dtype.is_nested()):
+def _labelled(table: Table, stored: pl.DataFrame) -> list[pl.Series]:
+    return [table.labels(cells) for cells in stored if not cells.dtype.is_nested()]
+
+
+def _marked_totals(table: Table, stored: pl.DataFrame) -> np.ndarray:
+    is_total = np.zeros(stored.height, bool)
+    for cells in _labelled(table, stored):
         marked = cells.str.contains(_TOTALS).fill_null(False).to_numpy()
         # Where every row says 'All', as under ages, nothing is counted twice.
         is_total |= marked & ~marked.all()
-        if cells.name in keyed:
-            is_unknown |= cells.is_null().to_numpy()
+    return is_total
+
+
+def _sums_of_others(
+    table: Table, stored: pl.DataFrame, keyed: Sequence[str], sensitive: Sequence[str]
+) -> np.ndarray:
+    """The rows of a label, such as 'Citywide', that equals its column's others in every group.
+
+    One match may be chance, and a group may be half of all people, so there the name must agree.
+    """
+    people = table.find(POPULATION)
+    heads = np.nan_to_num(_numbers(table, stored[people])) * ~_marked_totals(table, stored)
+    labels = pl.DataFrame(_labelled(table, stored.drop(people))).fill_null("")
+    is_sum = np.zeros(stored.height, bool)
+    for cells in labels:
+        others = [pl.col(name) for name in keyed if name != cells.name]
+        rows = labels.select(label=cells, key=pl.concat_str(pl.lit(""), *others, separator="\0"))
+        own, rest = pl.col("heads"), pl.col("heads").sum().over("key") - pl.col("heads")
+        matches = (
+            rows.with_columns(heads=heads * ~is_sum)
+            .filter(own > 0)
+            .group_by("label", "key")
+            .agg(own.sum())
+            .with_columns(error=(rest / own - 1).abs(), parts=pl.len().over("key") - 1)
+            .group_by("label")
+            .agg(pl.max("error"), pl.max("parts"), pl.len())
+            .filter(pl.col("error") <= _ROUNDING)
+        )
+        for label, error, parts, groups in matches.rows():
+            is_plain = error < 1e-9 and min(parts, groups) > 1 and cells.name not in sensitive
+            if is_plain or _LIKE_A_TOTAL.search(label):
+                is_sum |= (cells == label).to_numpy()
+    return is_sum
+
+
+def _without_totals(
+    table: Table, stored: pl.DataFrame, keyed: Sequence[str], is_sum: np.ndarray
+) -> tuple[pl.DataFrame, list[Finding]]:
+    """A total would count people twice, and people of no known group have no events to match."""
+    is_marked = _marked_totals(table, stored)
+    is_total = is_marked | is_sum
+    is_unknown = np.any([table.labels(stored[name]).is_null().to_numpy() for name in keyed], axis=0)
 
     def notes() -> Iterator[Finding]:
         causes = {
-            "as totals": is_total,
+            "as totals": is_marked,
+            "as the sum of other rows": is_sum & ~is_marked,
             f"for a blank {' or '.join(keyed)}": is_unknown & ~is_total,
         }
         for cause, rows in causes.items():
@@ -160,10 +209,14 @@ def _decimal(table: Table) -> str:
     return "."
 
 
+def _numbers(table: Table, cells: pl.Series) -> np.ndarray:
+    return table.values(cells, replace(table.type_of(cells), kind="number")).to_numpy()
+
+
 def _heads(table: Table, cells: pl.Series) -> np.ndarray:
     if not len(cells):
         raise InputError(f"{table.name} has no row of a group, or none that meets --where.")
-    heads = table.values(cells, replace(table.type_of(cells), kind="number")).to_numpy()
+    heads = _numbers(table, cells)
     if (unfit := ~(heads >= 0)).any():
         cell = table.labels(cells)[int(unfit.argmax())]
         raise InputError(

@@ -11,6 +11,7 @@ from fairgap.analysis.conclusion import Conclusion
 from fairgap.analysis.groups.attribute import Attribute
 from fairgap.analysis.reading.events import EventReading
 from fairgap.analysis.reading.reading import BLANK_STRATUM, Reading
+from fairgap.core.arguments import as_texts
 from fairgap.core.errors import InputError
 from fairgap.core.findings import Finding, caution, count, note
 from fairgap.core.records import Stack
@@ -22,8 +23,20 @@ from fairgap.table.columns.blanks import is_non_answer
 from fairgap.table.outcomes import EVERY_ROW
 from fairgap.table.roles import Roles
 from fairgap.table.table import Table
-from fairgap.verbs.audit.options import AuditOptions
+from fairgap.verbs.audit.options import AuditOptions, AuditRoles
 from fairgap.verbs.audit.result import SCHEMAS
+
+
+class ApplicationRoles(AuditRoles):
+    """Against a market, every mortgage application is an event, whatever became of it."""
+
+    PRESET_OUTCOME = None
+
+    @classmethod
+    def of(cls, named: AuditRoles) -> "ApplicationRoles":
+        # A market's table that has the column holds the code.
+        where = ["action_taken!=Purchased loan", "action_taken!=6", *as_texts(named.where)]
+        return replace(cls(**vars(named)), where=where, higher_is_better=not named.lower_is_better)
 
 
 def read_events(table: Table, roles: Roles, is_harm: bool | None, options: AuditOptions) -> Reading:

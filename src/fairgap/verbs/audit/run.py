@@ -34,6 +34,7 @@ from fairgap.table.roles import Roles
 from fairgap.table.table import Table
 from fairgap.verbs.audit.conclusions import Conclusions
 from fairgap.verbs.audit.events import (
+    ApplicationRoles,
     against_population,
     event_scope,
     population_table,
@@ -108,10 +109,12 @@ def _read(source: Any, options: AuditOptions) -> Reading:
     if options.population is not None and named.preset:
         # A population has no factors, so the preset must name none.
         named = replace(named, control=[])
+        if not (named.decision or as_list(named.favorable) or as_list(named.unfavorable)):
+            named = ApplicationRoles.of(named)
     is_harm = None
     if (
         options.has_events
-        and not (named.decision or options.preset)
+        and not (named.decision or (named.preset and named.PRESET_OUTCOME))
         and named.lower_is_better != named.higher_is_better
     ):
         # With no decision, these two speak of the rows themselves.
