@@ -56,3 +56,20 @@ def test_dates_show_that_stages_were_named_out_of_order(ask, export):
     reordered, given = ask(*export("Source", "Web", "Web"), *swapped)["stage_date_order"].runs
     assert first_to_last(reordered) == pytest.approx(10 / 50)
     assert first_to_last(given) == pytest.approx(30 / 50)
+
+
+@pytest.mark.parametrize("stayed", ["Rejected", "Not selected", "Closed"])
+@pytest.mark.parametrize(
+    "gone", ["No longer interested", "Accepted another offer", "Rejected offer"]
+)
+def test_any_status_but_a_rejection_or_a_hire_is_asked_about(ask, export, gone, stayed):
+    left, lost = ask(*export("Status", gone, stayed), *STAGES)["who_left"].runs
+    assert first_to_last(left) == pytest.approx(30 / 50 * 10 / 20)
+    assert first_to_last(lost) == pytest.approx(10 / 50)
+
+
+@pytest.mark.parametrize(
+    "status", [("Marital status", "Widowed", "Single"), ("Status", "Not selected", "Rejected")]
+)
+def test_a_status_that_hides_no_leaver_needs_no_question(cli, export, status):
+    assert first_to_last(cli(*export(*status), *STAGES)) == pytest.approx(10 / 50)

@@ -40,7 +40,7 @@ DATED_ORDER = Doubt(
 LEAVERS = Doubt(
     "who_left",
     "{column!r} holds {values} in {rows} that stopped short of the last stage.{others} Did those "
-    "people withdraw, or are they still open?",
+    "people withdraw, or are they still open? If only some did, give --left for their values.",
     {
         "left": "Yes, count them only at the stages that judged them",
         "lost": "No, they were turned down where they stopped",
@@ -49,6 +49,17 @@ LEAVERS = Doubt(
 
 _STATUS = re.compile(r"(?i)status|state|disposition|outcome|result|reason|decision")
 _WITHDREW = r"(?i)withdr[ae]w"
+_FATE = re.compile(r"(?i)status|state|disposition|outcome|decision")
+_ONLY_FATE = re.compile(
+    r"(?i)((applica\w+|candidate|current|final|hiring)[ _.]?)?status|.*disposition.*"
+)
+# An offer is turned down by the candidate.
+_REJECTED = re.compile(
+    r"(?i)(?!.*(offer|by.(the.)?(candidate|applicant)))"
+    r".*(reject|unsuccessful|fail|denied|turned.down|(dis|un)qualified"
+    r"|not.?(selected|hired|qualified|shortlisted|successful|suitable))"
+)
+_HIRED = re.compile(r"(?i)hired?|(offer.)?accepted|selected|successful|admitted|approved|passed")
 # A real funnel has a few exceptions. Up to this share of those who failed are only counted.
 EXCEPTIONS = 0.01
 
@@ -104,6 +115,9 @@ def who_left(look: Look) -> Iterator[Question]:
             values, others, flags = held, [], ["--left", f"{name}!="]
         else:
             values = [v for v in held if sounds_undecided(v) or (is_named and SOUNDS_GOOD.match(v))]
+            if _FATE.search(name):
+                at_end = table.labels(stored[name].filter((passed == 1).all(axis=0)))
+                values = sorted({*values, *_unclear_fates(name, held, set(at_end.unique()))})
             values = values if len(held) <= MOST_VALUES else []
             others = [value for value in held if value not in values]
             flags = flag_each("--left", name, values)
@@ -118,6 +132,15 @@ def who_left(look: Look) -> Iterator[Question]:
 
 
 DETECTORS = (stage_order, who_left)
+
+
+def _unclear_fates(name: str, held: list[str], at_end: set[str]) -> list[str]:
+    """There is no end to the words for leaving, so all is in doubt but a rejection or a hire."""
+    unclear = [value for value in held if not (_REJECTED.match(value) or _HIRED.fullmatch(value))]
+    if any(map(_REJECTED.match, held)):
+        return unclear
+    # This may be a marital status. And a word that the hired share, as 'Closed', tells nothing.
+    return [value for value in unclear if value not in at_end and _ONLY_FATE.fullmatch(name)]
 
 
 def _may_tell_who_left(look: Look, name: str) -> bool:
