@@ -115,3 +115,20 @@ def test_labels_that_differ_in_case_are_one_group():
     result = audit(rows, decision="d", sensitive="g")
     assert result.groups["rows"].to_list() == [3, 2]
     assert result.finding("labels_merged")
+
+
+@pytest.mark.parametrize(
+    ("filled", "misleads"),
+    [
+        (pl.col("d") == 1, False),
+        (pl.col("d") == 0, False),
+        ((pl.col("d") == 1) | (pl.int_range(pl.len()) % 100 >= 60), True),
+    ],
+    ids=["date of hire", "reason for rejection", "some of the rejected"],
+)
+def test_blanks_that_restate_the_outcome_are_no_deletion_bias(filled, misleads):
+    hired = [1] * 20 + [0] * 80, [1] * 60 + [0] * 40
+    rows = pl.DataFrame({"g": ["F"] * 500 + ["M"] * 500, "d": hired[0] * 5 + hired[1] * 5})
+    result = audit(rows.with_columns(x=pl.when(filled).then(1.5)), decision="d", sensitive="g=M")
+    assert bool(result.finding("deletion_bias")) == misleads
+    assert result.finding("blanks_leak_outcome").facts["columns"] == ["x"]

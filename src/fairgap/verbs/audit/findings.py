@@ -190,7 +190,7 @@ class AuditFindings:
         yield from few_stayed(self.attributes, terms)
         yield from adjusted_at_stages(conclusions.adjusted_at_stages, self.controls.names, terms)
         yield from comparable.paradoxes(known, result.stratified, terms)
-        if not self.data.reported_measure.is_per_head:
+        if not (self.data.reported_measure.is_per_head or blanks.restate_outcome(self.data)):
             yield from blanks.deletion(known, self._compared("complete"), result)
         yield from certainty(conclusions.raw, terms)
         yield from who_left(self.attributes, terms) if self._first_to_last else ()

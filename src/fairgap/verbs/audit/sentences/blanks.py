@@ -15,7 +15,7 @@ from fairgap.core.findings import Finding, alert, caution, count, note
 from fairgap.core.words import listed
 from fairgap.measures.comparison import Comparison, Gap
 from fairgap.narrative.terms import apart, pair
-from fairgap.table.columns.association import leak_strength
+from fairgap.table.columns.association import FEW_EXCEPTIONS, leak_strength
 from fairgap.verbs.audit.result import AuditResult, Missingness, RowCounts
 
 _UNTESTABLE = "No test can tell whether blanks also depend on the values that they hide."
@@ -144,6 +144,20 @@ def _change(gap: Gap, dropped: Gap) -> str:
     unit = gap.comparison.measure.unit
     ends = f"{unit.bare_gap(gap.estimate)} to {unit.gap(dropped.estimate)}"
     return f"move the gap between {pair(gap)} from {ends}"
+
+
+def restate_outcome(data: Reading) -> bool:
+    """Whether the complete rows are just those with one outcome, as with a date of hire."""
+    if data.decision is None:
+        return False
+    cells = data.merged
+    outcome = data.decision.values[cells.key]
+    counted = np.where(np.isnan(outcome), 0, cells.rows)
+    counts = np.bincount(2 * cells.complete + (outcome == 1), counted, 4).reshape(2, 2)
+    if not leak_strength(counts):
+        return False
+    kept = counts[1] / counts.sum(axis=0)
+    return bool(kept.min() <= FEW_EXCEPTIONS * kept.max())
 
 
 def leaks(data: Reading, holed: Sequence[str]) -> Iterator[Finding]:
