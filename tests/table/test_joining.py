@@ -141,6 +141,19 @@ def test_a_rule_chooses_among_repeats(rule, taken):
     assert values([1, 2], [1, 2, 1, 2], list("acbc"), join_rule=f"id={rule}") == [taken, "c"]
 
 
+def test_a_filled_cell_beside_a_blank_is_kept_and_counted():
+    other = {"id": [1, 1, 2, 2, 3, 3], "sex": [None, "F", "M", "", None, None]}
+    table = open_table({"id": [1, 2, 3]}, ReadOptions(join=(other, "id")))
+    assert table.collect()["sex"].to_list() == ["F", "M", None]
+    assert table.notes[-1].facts["kept_over_blanks"] == 2
+
+
+@pytest.mark.parametrize(("rule", "taken"), [("first", "a"), ("last", "b"), ("blank", None)])
+def test_a_rule_touches_only_the_cells_that_differ(rule, taken):
+    keys, cells = [1, 1, 1, 1, 2, 2, 2], [None, "a", "b", None, "?!", "c", None]
+    assert values([1, 2], keys, cells, join_rule=f"id={rule}", missing="?!") == [taken, "c"]
+
+
 def test_the_parts_of_a_key_do_not_run_together():
     main = {"a": ["1", "11", "1"], "b": ["11", "1", None]}
     other = {"a": [11, 1, 1], "c": [1, 11, None], "value": ["x", "y", "z"]}

@@ -161,16 +161,29 @@ class _Match:
         return self.used.filter(pl.col("own") != pl.col("row"))
 
     @cached_property
+    def merged(self) -> dict[str, pl.DataFrame]:
+        """For each column, and the `row` of each key that repeats: which filled cell it takes."""
+        rows = self.used.filter(pl.col("row").is_in(self.repeats["row"].implode()))
+        reader, label = self._reader(self.other), pl.col("label")
+        filled = pl.col("own").filter(label.is_not_null())
+        return {
+            column: rows.with_columns(label=reader.labels(self.cells[column].gather(rows["own"])))
+            .group_by("row")
+            .agg(
+                source=filled.max() if "last" in self.rules else filled.min(),
+                differs=label.drop_nulls().str.to_lowercase().n_unique() > 1,
+                has_blank=label.has_nulls(),
+            )
+            .drop_nulls("source")
+            .sort("row")
+            for column in (self.added if rows.height else ())
+        }
+
+    @cached_property
     def conflicts(self) -> dict[str, pl.Series]:
-        """For each column in which a key's rows disagree: the `row` of each such key."""
-        own, row = self.repeats["own"], self.repeats["row"]
-        differing = {}
-        for column in self.added if len(own) else ():
-            one, another = (self.other.labels(self.cells[column].gather(at)) for at in (own, row))
-            differs = one.str.to_lowercase().ne_missing(another.str.to_lowercase())
-            if differs.any():
-                differing[column] = row.filter(differs).unique()
-        return differing
+        """For each column in which a key's filled cells disagree: the `row` of each such key."""
+        rows = {column: keys.filter("differs")["row"] for column, keys in self.merged.items()}
+        return {column: differing for column, differing in rows.items() if len(differing)}
 
     @cached_property
     def facts(self) -> dict[str, int]:
@@ -227,12 +240,17 @@ class _Match:
             row_names=(*table.row_names, *spare, *(n for n in other.row_names if n in added)),
         )
 
-    def _keys(self, side: Table, cells: pl.DataFrame, names: list[str], exact: bool) -> pl.Series:
-        """Each row's key, or null if a part is blank. Whole numbers match quicker than text."""
+    def _reader(self, side: Table) -> Table:
+        """One of the two tables, with the blanks that the user declared."""
         blanks = Blanks.declared(
             self.options, lambda name: side.find(name) if side.has(name) else name
         )
-        reader, parts = replace(side, blanks=blanks), []
+        return replace(side, blanks=replace(blanks, kept={**side.blanks.kept, **blanks.kept}))
+
+    def _keys(self, side: Table, cells: pl.DataFrame, names: list[str], exact: bool) -> pl.Series:
+        """Each row's key, or null if a part is blank. Whole numbers match quicker than text."""
+        reader, parts = self._reader(side), []
+        blanks = reader.blanks
         for place, column in enumerate(map(cells.get_column, names)):
             check_unrounded(column, side.name)
             is_plain = not (exact or blanks.added or blanks.by_column.get(column.name))
@@ -262,9 +280,12 @@ class _Match:
     def _column(self, name: str) -> pl.Series:
         """A column to add, with its numbers written as those of `table` are."""
         cells = self.cells[name]
-        if "blank" in self.rules and name in self.conflicts:
+        if name in self.merged:
             rows = pl.int_range(len(cells), dtype=pl.get_index_type(), eager=True)
-            cells = cells.gather(rows.scatter(self.conflicts[name].sort(), None))
+            rows = rows.scatter(self.merged[name]["row"], self.merged[name]["source"])
+            if "blank" in self.rules and name in self.conflicts:
+                rows = rows.scatter(self.conflicts[name], None)
+            cells = cells.gather(rows)
         mark = self.other.decimal or self.options.decimal or "."
         if cells.dtype != pl.String or mark == (self.options.decimal or self.table.decimal or "."):
             return cells
@@ -296,13 +317,17 @@ class _Match:
             + (f", and its columns are blank for {facts['unmatched']:,}" * bool(facts["unmatched"]))
             + f". Of its {count(facts['other_rows'], 'row')}, {facts['unused']:,} had no match."
         )
+        kept = sum((keys["has_blank"] & ~keys["differs"]).sum() for keys in self.merged.values())
         if facts["repeats"]:
-            rule = next((rule for rule in _FOR_REPEATS if rule in self.rules), "")
-            how = "left blank" if rule == "blank" else f"taken from the {rule} row"
             text += f" {count(facts['repeats'], 'row')} repeated a key"
-            text += (
-                f", and cells that disagree were {how}." if self.conflicts else ", to no effect."
-            )
+            if self.conflicts:
+                rule = next((rule for rule in _FOR_REPEATS if rule in self.rules), "")
+                how = "left blank" if rule == "blank" else f"taken from the {rule} filled row"
+                text += f", and cells that disagree were {how}"
+            if kept:
+                text += f". A filled cell was kept over a blank one {count(int(kept), 'time')}"
+            text += "." if self.conflicts or kept else ", to no effect."
+        facts = {**facts, "kept_over_blanks": int(kept)}
         yield note("joined", text, file=file, keys=self.ours, **facts).at("reading")
         if renamed := {old: new for old, new in self.added.items() if old != new}:
             text = (

@@ -8,8 +8,8 @@ REPEATED_KEYS = Doubt(
     "never adds a row, so which should count?",
     {
         "blank": "Neither: leave the cells that disagree blank",
-        "last": "The last row in the file",
-        "first": "The first row in the file",
+        "last": "The last filled cell in the file",
+        "first": "The first filled cell in the file",
         "exact": "Keys that are spelled differently, as 007 and 7 are, belong to different rows",
     },
 )
