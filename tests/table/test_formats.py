@@ -1,6 +1,7 @@
 import datetime
 import gzip
 import io
+import json
 import sys
 
 import openpyxl
@@ -192,6 +193,23 @@ class TestJsonLines:
 
     def test_a_line_nested_too_deep_names_the_limit(self, refusal):
         assert "100 levels" in refusal('{"a": 1}\n{"a": ' + "[" * 3_000 + "\n", name="t.jsonl")
+
+    @pytest.mark.parametrize("indent", [None, 2])
+    @pytest.mark.parametrize("rest", [{"meta": {"n": 2}}, {"n": 2, "errors": [], "tags": ["a"]}])
+    def test_the_one_list_of_records_in_an_object_is_read(self, read, rest, indent):
+        wrapped = rest | {"result": {"data": [{"a": 1, "b": {"c": "x"}}, {"a": 2}]}}
+        table = read(json.dumps(wrapped, indent=indent), name="t.json")
+        assert table.collect().to_dicts() == [{"a": 1, "b.c": "x"}, {"a": 2, "b.c": None}]
+        assert table.notes[0].facts["key"] == "result.data"
+
+    def test_several_lists_of_records_are_named(self, refusal):
+        message = refusal('{"people": [{"a": 1}], "jobs": [{"b": 2}]}', name="t.json")
+        assert "'people'" in message and "'jobs'" in message
+
+    @pytest.mark.parametrize(("lines", "name"), [(1, "t.jsonl"), (2, "t.json")])
+    def test_rows_that_hold_records_stay_rows(self, read, lines, name):
+        table = read('{"a": 1, "jobs": [{"b": 2}]}\n' * lines, name=name)
+        assert table.collect()["a"].to_list() == [1] * lines
 
     def test_whole_columns_are_not_taken_for_a_row(self, refusal):
         assert "one row" in refusal(FRAME.to_pandas().to_json(), name="t.json")

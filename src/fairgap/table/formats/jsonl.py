@@ -3,7 +3,7 @@
 import json
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from types import NoneType
@@ -26,13 +26,51 @@ _DECODER = json.JSONDecoder(parse_constant=lambda word: None if word == "NaN" el
 
 def read_json_lines(file: File, options: ReadOptions, expect: Sequence[str]) -> Table:
     with file.text(options.encoding, MAX_JSON_LINE) as text:
+        lists = _wrapped_lists(text, file.name)
+    if lists:
+        return _unwrapped(lists, file.name)
+    with file.text(options.encoding, MAX_JSON_LINE) as text:
         first = next(_records(text, file.name), {})
     is_plain = is_utf8(options.encoding) and not _may_nest_deeply(file)
     rows = _scan_strict(file, list(first)) if is_plain else None
     if rows is None:
         with file.text(options.encoding, MAX_JSON_LINE) as text:
-            rows = _scan_rewritten(text, file.name)
+            rows = _scan_rewritten(_records(text, file.name), file.name)
     return _merge_keys(Table(file.name, rows))
+
+
+def _wrapped_lists(text: IO[str], name: str) -> dict[str, list[Any]]:
+    """The lists of records in a file that is one object, such as {"meta": ..., "data": [...]}."""
+    lines = (line for line in text if not line.isspace())
+    if not (first := next(lines, "")).lstrip().startswith("{"):
+        return {}
+    # What cannot be decoded is refused later, with its line.
+    with suppress(ValueError, RecursionError):
+        try:
+            whole = _DECODER.decode(first)
+            is_row = re.search(r"(?i)\.(jsonl|ndjson)", name) and not _holds_columns(whole, False)
+            if is_row or next(lines, None):
+                return {}
+        except json.JSONDecodeError:
+            whole = _DECODER.decode(first + text.read())
+        return {
+            key: value
+            for key, value in flat_record(whole, name).items()
+            if isinstance(value, list) and value and all(isinstance(row, dict) for row in value)
+        }
+    return {}
+
+
+def _unwrapped(lists: dict[str, list[Any]], name: str) -> Table:
+    if len(lists) > 1:
+        raise InputError(
+            f"{name} holds several lists of records: {preview(lists)}. Save the one with the "
+            "rows as a file of its own."
+        )
+    [(key, records)] = lists.items()
+    text = f"In {name}, the rows are the records under {key!r}. The rest was not read."
+    chosen = note("list_chosen", text, file=name, key=key).at("reading")
+    return _merge_keys(Table(name, _scan_rewritten(records, name), notes=(chosen,)))
 
 
 def _may_nest_deeply(file: File) -> bool:
@@ -73,11 +111,11 @@ def _scan_strict(file: File, first_keys: list[str]) -> pl.LazyFrame | None:
     return None
 
 
-def _scan_rewritten(text: IO[str], name: str) -> pl.LazyFrame:
+def _scan_rewritten(records: Iterable[dict[str, Any]], name: str) -> pl.LazyFrame:
     """Scan a copy with flat objects, and lists and numbers too large for Polars as text."""
     kinds: defaultdict[str, set[type]] = defaultdict(set)
     with scratch_file() as copy:
-        for nested in _records(text, name):
+        for nested in records:
             if _depth(nested) > MAX_NESTING + 1:
                 raise _too_deep(name)
             record = flat_record(nested, name)
