@@ -68,21 +68,22 @@ def _with_blanks(table):
     return table.with_columns(grade=pl.when(pl.col("salary") % 3 > 0).then("grade"))
 
 
-def _model(table):
+def _model(table, **keywords):
     return fairgap.audit_model(
         lambda rows: np.asarray(rows["grade"]) > np.mean(np.asarray(rows["grade"])),
         _with_blanks(table),
         features=["grade"],
         draws=20,
         sensitive=_GROUPS["sensitive"],
+        **keywords,
     )
 
 
-def _proxy(table):
+def _proxy(table, **keywords):
     with TemporaryDirectory() as folder:
         names = Path(folder, "surnames.csv")
         names.write_text("name,pctwhite,pctblack\nNORTH,80,20\nSOUTH,30,70\n")
-        return fairgap.proxy(table, surname="region", surnames=names)
+        return fairgap.proxy(table, surname="region", surnames=names, **keywords)
 
 
 _GROUPS = {"sensitive": "group=A"}
@@ -147,7 +148,9 @@ VERBS = {
     ),
     "impute": Verb(
         # The salary would give every grade away, and leave no error to compare.
-        lambda table: fairgap.diagnose_imputer(_with_blanks(table), ignore="salary", **_GROUPS),
+        lambda table, **keywords: fairgap.diagnose_imputer(
+            _with_blanks(table), **{"ignore": "salary"} | _GROUPS | keywords
+        ),
         "grade salary region",
         takes_harm=False,
         takes_counts=False,

@@ -4,6 +4,7 @@ import os
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
+import narwhals as nw
 import numpy as np
 import polars as pl
 
@@ -34,12 +35,22 @@ class ModelInput:
         if empty := [name for name in names if name not in rows.columns]:
             raise InputError(f"The model needs {preview(empty)}, with no value to impute from.")
         self.rows, self.names, self.frame = rows, names, None
-        if not isinstance(source, str | os.PathLike | pl.LazyFrame):
-            self.frame = wrap(wrap(source).select(list(map(rows.table.columns.index, names))))
+        self.backend: Any = nw.Implementation.POLARS
+        if isinstance(source, str | os.PathLike | pl.LazyFrame):
+            return
+        given, places = wrap(source), list(map(rows.table.columns.index, names))
+        # The user's frame lacks what was joined or computed.
+        if max(places) < len(given.names) and rows.table.sources.keys().isdisjoint(names):
+            self.frame = wrap(given.select(places))
+        elif nw.dependencies.is_into_dataframe(source):
+            self.backend = nw.from_native(source).implementation
 
     def of(self, filled: pl.DataFrame) -> Any:
         if self.frame is None:
-            return pl.DataFrame([self._typed(filled[name]) for name in self.names])
+            typed = pl.DataFrame([self._typed(filled[name]) for name in self.names])
+            if self.backend.is_polars():
+                return typed
+            return nw.from_dict(typed.to_dict(as_series=False), backend=self.backend).to_native()
         patches = {}
         for place, name in enumerate(self.names):
             column = self.rows.columns[name]
