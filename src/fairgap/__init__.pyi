@@ -1570,7 +1570,8 @@ def audit_model(
     model
         Has a `predict` method, or is a function. It gets the `features`: by default those that it
         was fitted on, or else all columns that have no role. They come as the kind of frame that
-        `table` is, or as a Polars frame if that is a path.
+        `table` is, or as a Polars frame if that is a path. If any is joined, computed or recoded,
+        all are typed as a file's would be.
     table
         A path, or a pandas, Polars or Arrow frame.
     favorable
