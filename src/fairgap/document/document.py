@@ -94,6 +94,10 @@ class Section:
     title: str
     exhibits: Sequence[Exhibit]
     opening: str = ""
+    # They stand between the opening and the exhibits.
+    paragraphs: Sequence[Line] = ()
+    # Whether it follows the block to sign, with the methods.
+    appendix: bool = False
 
 
 @dataclass(frozen=True)
@@ -121,6 +125,8 @@ class Summary:
     grounds: Sequence[Line] = ()
     question: str = "Who fares worse?"
     chart: Chart | None = None
+    # It stands under the conclusion and its grounds, above the answers.
+    table: Exhibit | None = None
 
     @property
     def lines(self) -> list[Line]:
@@ -154,6 +160,8 @@ class Document:
     sections: Sequence[Section]
     making: Methodology
     confidence: float = 0.95
+    # Each role, and a name that may be empty. They close the body, before any appendix.
+    signatures: Sequence[tuple[str, str]] = ()
 
     @property
     def exhibits(self) -> list[Exhibit]:
@@ -170,7 +178,7 @@ class Document:
     @property
     def labels(self) -> set[str]:
         """The names of groups, strata and columns, as its tables and findings hold them."""
-        tables = [exhibit.table for exhibit in self.exhibits]
+        tables = [exhibit.table for exhibit in (self.summary.table, *self.exhibits) if exhibit]
         names = {
             as_cell(cell).text
             for table in tables
@@ -209,6 +217,7 @@ class Document:
 
     def _unplaced(self, level: Level) -> list[Finding]:
         shown = [self.summary.conclusion, *self.summary.lines]
+        shown += [line for section in self.sections for line in section.paragraphs]
         return [
             found for found in self.result.findings if found.level == level and found not in shown
         ]
