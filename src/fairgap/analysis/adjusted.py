@@ -5,6 +5,7 @@ from dataclasses import replace
 from itertools import chain
 
 import numpy as np
+import polars as pl
 
 from fairgap.analysis.controls import ControlColumns
 from fairgap.analysis.groups.attribute import Attribute
@@ -14,6 +15,7 @@ from fairgap.core.numbers import percent
 from fairgap.measures.comparison import Comparison, Gap
 from fairgap.measures.intervals import Estimates
 from fairgap.measures.measure import Measure
+from fairgap.measures.tally import Tally
 from fairgap.membership.likelihood import FittedMembership
 from fairgap.membership.tipping import UnknownRows, shifted_odds, smallest_odds
 from fairgap.regression.adjusted import UNEXPLAINED, Adjustment, Effect, contrasts_of, decompose
@@ -119,9 +121,23 @@ def as_comparison(
         adjusted=True,
         raw=raw.rates,
         change_from_known=None,
+        influence=None,
         odds_to_reverse=odds_to_reverse,
         keys=keys,
     )
+
+
+def cluster_influence(tally: Tally, adjustment: Adjustment) -> dict[int, pl.DataFrame]:
+    """For each group that has a gap, each named cluster's influence on it."""
+    if tally.cluster is None or tally.cluster_names is None:
+        return {}
+    clusters = np.unique(tally.cluster[adjustment.sample.cells])
+    influences = {column: adjustment.influence(column) for column in adjustment.sample.columns[1:]}
+    return {
+        column: tally.named(clusters, influence)
+        for column, influence in influences.items()
+        if influence is not None
+    }
 
 
 def tipping_odds(

@@ -72,6 +72,8 @@ class Comparison:
     raw: Rates | None = None
     # Of a raw robust gap: each difference less the known one, at a given confidence.
     change_from_known: Callable[[float], Estimates] | None = None
+    # Given named clusters: each one's influence on a group's rate or, if adjusted, on its gap.
+    influence: Callable[[int], pl.DataFrame | None] | None = None
     # Whether the user chose the reference, and the words for groups that need some.
     reference_named: bool = False
     titles: Mapping[str, str] = field(default_factory=dict)

@@ -1,8 +1,10 @@
 """Quantities that combine several rates, with intervals from their joint covariance."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from fairgap.measures.definitions import MEASURES
 from fairgap.measures.intervals import Estimates, contrast_intervals, critical_value
@@ -39,6 +41,17 @@ def equalized_odds(both: Sequence[Rates], reference: int, confidence: float) -> 
         np.max([np.maximum(np.maximum(gap.low, -gap.high), 0) for gap in gaps], axis=0),
         np.max([np.maximum(-gap.low, gap.high) for gap in gaps], axis=0),
     )
+
+
+def two_periods(now: Rates, before: Rates, correlation: ArrayLike = 0) -> Rates:
+    """Both side by side, for `change_in_gap`. `correlation` is rates now × rates before."""
+    joined: dict[str, Any] = {
+        name: np.concatenate([getattr(now, name), getattr(before, name)])
+        for name in ("estimate", "rows", "weight", "size", "freedom")
+    }
+    across = np.nan_to_num(np.outer(now.se, before.se) * correlation)
+    covariance = np.block([[now.covariance, across], [across.T, before.covariance]])
+    return Rates(covariance=covariance, is_proportion=now.is_proportion, **joined)
 
 
 def change_in_gap(rates: Rates, reference: int, contrast: str, confidence: float) -> Estimates:

@@ -1,8 +1,10 @@
 """One method's view of who is in which group."""
 
 from dataclasses import dataclass, field, replace
+from functools import partial
 
 import numpy as np
+import polars as pl
 
 from fairgap.measures.comparison import BLANKS, Comparison
 from fairgap.measures.life_table import needs_life_table, stayers
@@ -15,7 +17,7 @@ from fairgap.measures.rates import (
     linearise_regression,
     measured_rates,
 )
-from fairgap.measures.tally import Matrix, Tally, known_membership, with_rest
+from fairgap.measures.tally import Matrix, Tally, dense, known_membership, with_rest
 from fairgap.table.groups import REST, Groups
 
 
@@ -105,8 +107,12 @@ class Membership:
         """Pooled or corrected `rates` replace its own. `keys` become columns of the records."""
         by, part = (None, None) if subset == "all" else (BLANKS, subset)
         names = self.attribute, measure, self.method, self.labels, self.reference
+        is_traced = rates is None and self.tally.cluster_names is not None
+        influence = partial(self._influence, measure, subset) if is_traced else None
         rates = rates or self.rates(measure, subset)
-        return Comparison(*names, rates, confidence, by=by, slice=part, keys=keys)
+        return Comparison(
+            *names, rates, confidence, by=by, slice=part, keys=keys, influence=influence
+        )
 
     def rates(self, measure: Measure, subset: str = "all") -> Rates:
         if subset != "all" and self.tally.in_subset(subset).all():
@@ -120,6 +126,10 @@ class Membership:
             return linearise(self.tally, self.matrix, measure, subset)
         pools = with_rest(np.eye(self.rest), self.reference)
         return linearise_regression(self.tally, self.matrix[:, :-1], pools, measure, subset)
+
+    def _influence(self, measure: Measure, subset: str, column: int) -> pl.DataFrame:
+        influence = self.linearised(measure, subset)[1][:, [column]]
+        return self.tally.by_cluster(dense(influence)[:, 0])
 
     def _estimate(self, measure: Measure, subset: str) -> Rates:
         if measure.is_per_head and self.heads is not None:

@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+import polars as pl
 
 SUBSETS = ("all", "complete", "incomplete")
 # What subsets are sliced by.
@@ -67,6 +68,8 @@ class Tally:
     stages: np.ndarray | None = None
     # Whether the events, such as stops or searches, are the unfavourable decisions.
     events_are_harms: bool = False
+    # Each cluster's label, by which it can be found in another table.
+    cluster_names: pl.Series | None = None
 
     @classmethod
     def of_rows(
@@ -116,6 +119,20 @@ class Tally:
         if self.stages is None or self.decision is None:
             return np.zeros(len(self.rows), bool)
         return np.isnan(self.decision) & (self.stages[:, 0] == 1)
+
+    def by_cluster(self, influence: np.ndarray) -> pl.DataFrame:
+        """Sum each cell's `influence`, which is per unit of weight, into its named cluster."""
+        assert self.cluster is not None
+        if self.spread is None:
+            clusters, codes = np.unique(self.cluster, return_inverse=True)
+            return self.named(clusters, np.bincount(codes, influence * self.weight))
+        shares = self.spread.shares
+        sums = shares @ np.bincount(self.cluster, influence * self.weight, shares.shape[1])
+        return self.named(np.flatnonzero(sums), sums[sums != 0])
+
+    def named(self, clusters: np.ndarray, influence: np.ndarray) -> pl.DataFrame:
+        assert self.cluster_names is not None
+        return pl.DataFrame({"cluster": self.cluster_names[clusters], "influence": influence})
 
     def in_subset(self, subset: str) -> np.ndarray:
         if subset == "all" or self.complete is None:

@@ -136,10 +136,7 @@ def _expected_rate(
     """The rows' rate were they in the reference, or None if no reference row is comparable."""
     fit = errors.fit
     linear = fit.design.predict_as_reference(fit.coefficients)
-    slopes = np.zeros(fit.sample.shares.shape)
-    slopes[0] = shares * bernoulli_variance(linear)
-    gradient = fit.design.sums(slopes)
-    gradient[fit.design.spans[-1]] = 0
+    gradient = _expected_gradient(fit, shares, linear)
     if fit.ridge * np.sum((fit.bread @ gradient) ** 2) > RIDGE_SHARE:
         return None
     sensitivity = fit.sensitivity(gradient)
@@ -151,6 +148,14 @@ def _expected_rate(
         correction = threshold * errors.model_variance(sensitivity) / max(rate * complement, 1e-100)
         low, high = wilson_limits(rate, complement, correction)
     return scalar_estimates(rate, float(np.linalg.norm(influence)), low, high), influence
+
+
+def _expected_gradient(fit: Fit, shares: np.ndarray, linear: np.ndarray) -> np.ndarray:
+    slopes = np.zeros(fit.sample.shares.shape)
+    slopes[0] = shares * bernoulli_variance(linear)
+    gradient = fit.design.sums(slopes)
+    gradient[fit.design.spans[-1]] = 0
+    return gradient
 
 
 def _score_threshold(
@@ -224,6 +229,19 @@ class Adjustment:
             column: Effect() if column in self.withheld else effect(*side)
             for column, side in self.sides.items()
         }
+
+    def influence(self, column: int) -> np.ndarray | None:
+        """Each cluster's influence on a group's gap, if it has one."""
+        if np.isnan(self.effects.get(column, Effect()).difference.estimate[0]):
+            return None
+        errors, group = self.sides[column]
+        fit = errors.fit
+        if not self.sample.binary:
+            return errors.influence(fit.sensitivity(fit.unit(fit.design.column_of(group))))
+        shares = fit.sample.mean_weights(group)
+        linear = fit.design.predict_as_reference(fit.coefficients)
+        gradient = _expected_gradient(fit, shares.sum(axis=0) * fit.sample.count, linear)
+        return errors.influence(shares) - errors.influence(fit.sensitivity(gradient))
 
     @property
     def contrasts(self) -> dict[str, Estimates]:

@@ -10,6 +10,7 @@ from fairgap.analysis.adjusted import (
     adjustment_findings,
     adjustments,
     as_comparison,
+    cluster_influence,
     no_gaps,
     tipping_odds,
 )
@@ -93,6 +94,8 @@ class Specification:
         if adjustment is None:
             return Explanation(gap)
         sample = adjustment.sample
+        if influences := cluster_influence(attribute.memberships[method].tally, adjustment):
+            gap = replace(gap, influence=influences.get)
         if self.kept is not None and gap.raw:
             sizes = sample.count @ attribute.memberships[method].matrix[sample.cells]
             gap = replace(gap, raw=replace(gap.raw, rows=sizes))

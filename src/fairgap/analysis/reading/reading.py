@@ -339,6 +339,7 @@ class Reading(Selection):
             true_amount=cells.true_amount,
             low_scores_win=self.roles.options.lower_is_better,
             stages=None if rows is None else self.stages,
+            cluster_names=self._cluster_names,
         )
 
     def _strata(self, by: str) -> tuple[list[str], np.ndarray]:
@@ -382,6 +383,14 @@ class Reading(Selection):
         if self.scan.clusters is None:
             return None
         return cluster_codes(self.scan.clusters.gather(self.positions), by_appearance=False)
+
+    @cached_property
+    def _cluster_names(self) -> pl.Series | None:
+        if self.scan.clusters is None or self._clusters is None:
+            return None
+        example = np.empty(self._units, np.intp)
+        example[self._clusters] = self.positions
+        return self.scan.clusters.gather(example)
 
     @cached_property
     def _units(self) -> int:

@@ -5,16 +5,14 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from scipy.linalg import block_diag
 
 from fairgap.analysis.controls import ControlColumns
 from fairgap.measures.comparison import Comparison
 from fairgap.measures.definitions import MEASURES
-from fairgap.measures.derived import change_in_gap
+from fairgap.measures.derived import change_in_gap, two_periods
 from fairgap.measures.intervals import Estimates
 from fairgap.measures.measure import Measure
 from fairgap.measures.membership import Membership
-from fairgap.measures.rates import Rates
 from fairgap.regression.controls import Control
 from fairgap.regression.fit import regress
 from fairgap.regression.sample import Sample
@@ -51,13 +49,7 @@ def changes(
 
 def _change(pair: Sequence[Membership], measure: Measure, confidence: float) -> Estimates:
     """The first period's gaps less the second's. The two are taken as independent."""
-    both = [membership.rates(measure) for membership in pair]
-    joined: dict[str, Any] = {
-        name: np.concatenate([getattr(each, name) for each in both])
-        for name in ("estimate", "rows", "weight", "size", "freedom")
-    }
-    covariance = block_diag(*(each.covariance for each in both))
-    rates = Rates(covariance=covariance, is_proportion=measure.is_proportion, **joined)
+    rates = two_periods(pair[0].rates(measure), pair[1].rates(measure))
     return change_in_gap(rates, pair[0].reference, "difference", confidence)
 
 
