@@ -21,6 +21,7 @@ from fairgap.document.document import (
     Document,
     Exhibit,
     Line,
+    Section,
     remedy_of,
     text_of,
 )
@@ -34,7 +35,7 @@ _STYLES = {"good": "bold green", "bad": "bold red", "unsure": "bold yellow", "ma
 def show(document: Document, full: bool = False, file: IO[str] | None = None) -> None:
     """Print the summary and the main tables, or with `full` every finding and table."""
     screen = console(file)
-    blocks = list(_summary(document))
+    blocks = list(_summary(document, screen.width))
     blocks += _everything(document, screen.width) if full else _one_screen(document, screen, blocks)
     for at, block in enumerate(blocks):
         if at:
@@ -52,7 +53,7 @@ def _command(text: str) -> Text:
     return Text(printable(f"    {text}"), "cyan", no_wrap=True, overflow="ignore")
 
 
-def _summary(document: Document) -> Iterator[RenderableType]:
+def _summary(document: Document, width: int) -> Iterator[RenderableType]:
     summary = document.summary
     yield plain(document.title, "bold underline")
     if document.doubts:
@@ -60,6 +61,8 @@ def _summary(document: Document) -> Iterator[RenderableType]:
     yield _lines(
         document, text_of(summary.conclusion), summary.grounds, _STYLES.get(summary.tone, "bold")
     )
+    if summary.table:
+        yield _exhibit(document, summary.table, width)
     for question, lines in summary.answers.items():
         yield _lines(document, question, lines)
     if document.settled:
@@ -104,15 +107,23 @@ def _everything(document: Document, width: int) -> list[RenderableType]:
     blocks = [
         _lines(document, title, findings) for title, findings in document.further_findings.items()
     ]
-    for section in document.sections:
-        blocks.append(Group(plain(section.title, "bold underline"), *_prose(section.opening)))
-        blocks += [_exhibit(document, exhibit, width) for exhibit in section.exhibits]
+    for section in (each for each in document.sections if not each.appendix):
+        blocks += _section(document, section, width)
+    blocks += _prose(*(f"{role}: {name}" for role, name in document.signatures if name))
+    for section in (each for each in document.sections if each.appendix):
+        blocks += _section(document, section, width)
     facts = [f"{name}: {text}" for name, text in document.making.facts.items()]
     blocks.append(Group(plain("How it was made", "bold underline"), *_prose(*facts)))
     blocks += [_exhibit(document, exhibit, width) for exhibit in making.accounts(document)]
     if document.making.assumptions:
         blocks.append(_lines(document, "Assumptions", document.making.assumptions))
     return blocks
+
+
+def _section(document: Document, section: Section, width: int) -> list[RenderableType]:
+    prose = _prose(section.opening, *map(text_of, section.paragraphs))
+    tables = (_exhibit(document, exhibit, width) for exhibit in section.exhibits)
+    return [Group(plain(section.title, "bold underline"), *prose), *tables]
 
 
 @dataclass(frozen=True)

@@ -3,6 +3,7 @@
 import io
 import re
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import cache
 
 from xlsxwriter import Workbook
@@ -12,7 +13,15 @@ from xlsxwriter.worksheet import Worksheet
 from fairgap.core.numbers import UNDEFINED, Written, level
 from fairgap.core.words import clipped
 from fairgap.document import making
-from fairgap.document.document import DisplayTable, Document, Exhibit, Line, remedy_of, text_of
+from fairgap.document.document import (
+    DisplayTable,
+    Document,
+    Exhibit,
+    Line,
+    Section,
+    remedy_of,
+    text_of,
+)
 
 # Excel's limits on a sheet's name and on a cell.
 _LONGEST_NAME, _LONGEST_TEXT = 31, 32_000
@@ -30,16 +39,30 @@ _LOOKS: dict[str, dict[str, object]] = {
 
 def workbook(document: Document) -> bytes:
     content = io.BytesIO()
-    tables = document.numbered() + [("", table) for table in making.accounts(document)]
-    names = [_sheet_name(f"{number} {exhibit.title}") for number, exhibit in tables]
+    parts = _parts(document)
     with Workbook(content, _OPTIONS) as book:
         sheets = _Sheets(book)
-        contents = [(name, exhibit.title) for name, (_, exhibit) in zip(names, tables, strict=True)]
+        contents = [(part.name, part.opening or part.title) for part in parts]
         sheets.add_text("Summary", document.title, [*_summary(document), ("Sheets", ""), *contents])
-        for name, (_, exhibit) in zip(names, tables, strict=True):
-            sheets.add_table(name, exhibit, document)
+        for part in parts:
+            sheets.add_tables(part, document)
         sheets.add_text("How it was made", "How it was made", list(_making(document)))
     return content.getvalue()
+
+
+def _parts(document: Document) -> list[Section]:
+    """What each sheet holds, under its name: one table, or a whole section if it has prose."""
+
+    def alone(exhibit: Exhibit, number: str = "") -> Section:
+        return Section(_sheet_name(f"{number} {exhibit.title}"), exhibit.title, [exhibit])
+
+    parts = [alone(document.summary.table)] if document.summary.table else []
+    for chapter, section in enumerate(document.sections, 1):
+        if section.paragraphs:
+            parts.append(replace(section, name=_sheet_name(section.title)))
+        else:
+            parts += [alone(each, f"{chapter}.{n}") for n, each in enumerate(section.exhibits, 1)]
+    return parts + list(map(alone, making.accounts(document)))
 
 
 def _sheet_name(title: str) -> str:
@@ -56,6 +79,7 @@ def _summary(document: Document) -> Iterator[tuple[str, str]]:
     yield "What was examined?", summary.examined
     for title, lines in (summary.answers | document.further_findings).items():
         yield from _lines(title, lines)
+    yield from document.signatures
 
 
 def _making(document: Document) -> Iterator[tuple[str, str]]:
@@ -99,20 +123,43 @@ class _Sheets:
             self._write(sheet, row, 0, heading, "heading")
             self._write(sheet, row, 1, text, "prose")
 
-    def add_table(self, name: str, exhibit: Exhibit, document: Document) -> None:
-        sheet, table = self._start(name, exhibit.title), exhibit.table
-        self._write(sheet, 1, 0, exhibit.guide, "quiet")
+    def add_tables(self, part: Section, document: Document) -> None:
+        sheet, row = self._start(part.name, part.title), 0
+        if part.paragraphs:
+            for row, line in enumerate([part.opening, *part.paragraphs], 1):
+                self._write(sheet, row, 0, text_of(line))
+            row += 2
+        else:
+            sheet.freeze_panes(_HEADER_ROW + 1, 1)
+            sheet.repeat_rows(_HEADER_ROW)
+        widths: dict[int, int] = {}
+        for exhibit in part.exhibits:
+            row = self._add_table(sheet, row, exhibit, document, widths)
+        for column, width in widths.items():
+            sheet.set_column(column, column, min(50, width + 2))
+
+    def _add_table(
+        self,
+        sheet: Worksheet,
+        top: int,
+        exhibit: Exhibit,
+        document: Document,
+        widths: dict[int, int],
+    ) -> int:
+        """Widen `widths` to fit it, and give the row at which another may start."""
+        table, header = exhibit.table, top + _HEADER_ROW
+        self._write(sheet, top, 0, exhibit.title, "title")
+        self._write(sheet, top + 1, 0, exhibit.guide, "quiet")
         for at, (title, *texts) in enumerate(_columns(table, document.confidence)):
-            sheet.set_column(at, at, min(50, max([14, *map(len, texts)]) + 2))
-            self._write(sheet, _HEADER_ROW, at, title, "header")
-            for row, text in enumerate(texts, _HEADER_ROW + 1):
+            widths[at] = max([widths.get(at, 14), *map(len, texts)])
+            self._write(sheet, header, at, title, "header")
+            for row, text in enumerate(texts, header + 1):
                 self._write(sheet, row, at, "" if at and text == UNDEFINED else text)
-        sheet.freeze_panes(_HEADER_ROW + 1, 1)
-        sheet.repeat_rows(_HEADER_ROW)
-        interval = document.interval_of(table)
+        interval, under = document.interval_of(table), header + len(table.rows) + 2
         notes = [f"Ranges: the {interval}." if interval else "", table.caption, *exhibit.notes]
-        for row, note in enumerate(filter(None, notes), _HEADER_ROW + len(table.rows) + 2):
+        for row, note in enumerate(filter(None, notes), under):
             self._write(sheet, row, 0, note, "quiet")
+        return under + len(notes) + 1
 
     def _start(self, name: str, title: str) -> Worksheet:
         sheet = self._book.add_worksheet(name)
