@@ -6,6 +6,7 @@ import re
 import zipfile
 from itertools import combinations, product
 
+import docx
 import numpy as np
 import openpyxl
 import polars as pl
@@ -16,6 +17,7 @@ from fairgap.cli.app import run as run_command
 from fairgap.core.numbers import Written, is_withheld
 from fairgap.document.html import page
 from fairgap.document.terminal import show
+from fairgap.document.word.layout import word_file
 from fairgap.document.workbook import workbook
 from fairgap.metrics import by_group
 from fairgap.verbs.fit.options import FitOptions
@@ -59,6 +61,11 @@ def drawn_numbers(value):
             yield from drawn_numbers(item)
     elif hasattr(value, "__dataclass_fields__"):
         yield from drawn_numbers(vars(value))
+
+
+def in_word(content):
+    """Its text, and its pictures' descriptions."""
+    return " ".join(docx.Document(io.BytesIO(content)).element.xpath("//w:t/text() | //@descr"))
 
 
 def exact_figures(document):
@@ -193,18 +200,19 @@ def test_a_min_cell_of_one_shows_everything_and_a_larger_one_withholds_more(verb
 def test_the_command_withholds_in_every_report_and_not_in_the_json(cli, tmp_path):
     staff(sex="X", job="clerk").write_csv(path := tmp_path / "staff.csv")
     flags = ["--pay", "salary", "--sensitive", "sex=M", "--by", "job", "--as-is", "salary"]
-    page, book, data = (tmp_path / f"pay.{ending}" for ending in ("html", "xlsx", "json"))
+    page, word, book, data = (tmp_path / f"pay.{end}" for end in ("html", "docx", "xlsx", "json"))
+    flags += ["--html", page, "--docx", word, "--xlsx", book, "--json", data]
 
     def has_salary(*more):
-        run = cli("pay", path, *flags, "--html", page, "--xlsx", book, "--json", data, *more)
+        run = cli("pay", path, *flags, *more)
         cells = [
             cell for sheet in openpyxl.load_workbook(book) for row in sheet.values for cell in row
         ]
-        texts = run.out, page.read_text(encoding="utf-8"), str(cells), data.read_text()
-        return [bool(re.search(r"71,?234", text)) for text in texts]
+        texts = run.out, page.read_text(encoding="utf-8"), str(cells), in_word(word.read_bytes())
+        return [bool(re.search(r"71,?234", text)) for text in (*texts, data.read_text())]
 
-    assert has_salary("--full") == [False, False, False, True]
-    assert has_salary("--full", "--min-cell", "1") == [True] * 4
+    assert has_salary("--full") == [False, False, False, False, True]
+    assert has_salary("--full", "--min-cell", "1") == [True] * 5
 
 
 def with_two(outcome, unknown=0.0):
@@ -339,7 +347,7 @@ def test_no_report_or_model_file_quotes_a_skipped_line_or_a_full_path(tmp_path):
     folder.mkdir()
     rows = people(size=600).select("group", "action", "grade", "salary").write_csv()
     (folder / "t.csv").write_text(f"Kept for Zebedee Quill\n{rows}Note: Zebedee Quill is ill\n")
-    outputs = {name: str(folder / f"out.{name}") for name in ("html", "xlsx", "json")}
+    outputs = {name: str(folder / f"out.{name}") for name in ("html", "docx", "xlsx", "json")}
     flags = [word for name, path in outputs.items() for word in (f"--{name}", path)]
     flags += [str(folder / "t.csv"), "--sensitive", "group=A"]
     model = ["--target", "action", "--favorable", "approved", "--out", str(folder / "m.fairgap")]
@@ -486,4 +494,5 @@ def test_one_salary_among_the_other_columns_is_in_no_report(verb, sex):
     )
     document = WITH_A_SALARY_COLUMN[verb](table).document()
     assert not np.isclose(exact_figures(document), SALARY, atol=1).any()
-    assert not re.search(r"\b71,?23\d\b|7\.123e", on_terminal(document) + page(document))
+    texts = on_terminal(document) + page(document) + in_word(word_file(document))
+    assert not re.search(r"\b71,?23\d\b|7\.123e", texts)

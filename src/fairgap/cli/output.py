@@ -25,6 +25,7 @@ class Outputs(Options):
 
     json: str | None = output("Write everything as JSON, or - for standard output.")
     html: str | None = output("Write the report as one page.")
+    docx: str | None = output("Write the report as a Word file.")
     xlsx: str | None = output("Write the report as an Excel workbook.")
     full: bool = switch("Print the whole report, and not only its summary.")
 
@@ -41,6 +42,8 @@ class Outputs(Options):
 
         if self.html:
             result.to_html(self.html)
+        if self.docx:
+            result.to_docx(self.docx)
         if self.xlsx:
             result.to_xlsx(self.xlsx)
         progress.hide()

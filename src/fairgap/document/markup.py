@@ -10,22 +10,15 @@ from markupsafe import Markup
 
 from fairgap.core.words import clipped
 from fairgap.document.document import MOST_ROWS, Line, remedy_of, text_of
-from fairgap.document.text import LONGEST_SENTENCE, RIGHT_TO_LEFT, printable
+from fairgap.document.text import LONGEST_SENTENCE, printable, right_to_left_names, with_minus_signs
 
 # A table shows this many rows until it is opened or printed.
 FOLDED_ROWS = 12
-_LETTERS = f"{RIGHT_TO_LEFT.pattern}+"
-_RIGHT_TO_LEFT_WORDS = f"{_LETTERS}(?:[-_/.'\" \u200c\u200d]+{_LETTERS})*"
 
 
 def fill(template: str, labels: Iterable[str] = (), **values: Any) -> str:
     """Render a template. `labels` are the users' names that its sentences may quote."""
-    right_to_left = {printable(label) for label in labels if RIGHT_TO_LEFT.search(label)}
-    whole = [
-        re.escape(label) for label in sorted(right_to_left, key=lambda label: (-len(label), label))
-    ]
-    isolated = re.compile(f"({'|'.join([*whole, _RIGHT_TO_LEFT_WORDS])})")
-    return _TEMPLATES.get_template(template).render(values, isolated=isolated)
+    return _TEMPLATES.get_template(template).render(values, isolated=right_to_left_names(labels))
 
 
 @pass_context
@@ -61,7 +54,7 @@ def _breakable(context: Context, name: str) -> Markup:
 
 @pass_context
 def _figure(context: Context, text: str) -> Markup:
-    return _prose(context, re.sub(r"(?<![\w])-(?=\W?\d)", "−", text))
+    return _prose(context, with_minus_signs(text))
 
 
 _TEMPLATES = Environment(

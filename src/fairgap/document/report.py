@@ -1,4 +1,4 @@
-"""A result that can show itself: as a page, as a workbook, as figures or in a notebook."""
+"""A result that can show itself: as a page, a Word file, a workbook, figures or in a notebook."""
 
 import os
 from collections.abc import Callable
@@ -62,6 +62,12 @@ class Report(Result):
         text = page(self.document())
         self._write(text.encode(), path)
         return text
+
+    def to_docx(self, path: str | os.PathLike[str]) -> None:
+        """Write the report to `path` as a Word file, which says what the page says."""
+        from fairgap.document.word.layout import word_file
+
+        self._write(word_file(self.document()), path)
 
     def to_xlsx(self, path: str | os.PathLike[str]) -> None:
         """Write the report to `path` as a workbook: the summary, then a sheet for each table."""
