@@ -64,7 +64,7 @@ def with_table(table):
 def signed():
     """With a table on its first page, prose, a block to sign and an appendix."""
     document = written("audit")[0]
-    steps = Exhibit("steps", "Steps", "", DisplayTable(["Step", "Answer"], [["Denials", "Yes"]], 2))
+    steps = Exhibit("steps", "Steps", "Guide", DisplayTable(["Step"], [["Denials"]]))
     prose = Section("scope", "Scope", [], paragraphs=["Only loans were examined."])
     return replace(
         document,
@@ -86,6 +86,7 @@ def test_the_page_and_the_word_file_say_the_same(verb):
 
 def test_a_block_to_sign_stands_between_the_body_and_the_appendix():
     said = list(said_in_word(word_file(signed())))
+    assert set(said) - FURNITURE == set(said_on_page(signed())) - FURNITURE
     order = ["Denials", "Onlyloanswereexamined.", "AnnLee", "Approvedby", "Appendix"]
     assert [text for text in said if text in order] == order
     assert said[said.index("Appendix") + 1].startswith("2")
@@ -129,6 +130,7 @@ def test_names_in_other_scripts_keep_their_direction_and_are_not_drawn_as_boxes(
     document = report("scripts").document
     body = opened(word_file(document)).element
     assert "יהודי-ערבי" in body.xpath("//w:r[w:rPr/w:rtl]/w:t/text()")
+    assert document.result.provenance.command in body.xpath("//w:t/text()")
     assert figures(document) and not body.xpath("//w:drawing")
 
 

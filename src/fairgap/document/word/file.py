@@ -93,10 +93,17 @@ class WordFile:
         if self._starts_page:
             paragraph.paragraph_format.page_break_before, self._starts_page = True, False
         text = clipped(text, most)
-        self.write(paragraph, text)
+        if style == "Command":
+            # A mark of direction would be pasted along with it.
+            paragraph.add_run(_legal(text))
+        else:
+            self.write(paragraph, text)
         lines = ceil(ems(text) * look.size / WIDTH)
         self.room -= look.before + lines * look.line + look.after
         return paragraph
+
+    def keep_last_with_next(self) -> None:
+        self.body.paragraphs[-1].paragraph_format.keep_with_next = True
 
     def write(self, paragraph: Paragraph, text: str, style: str = "") -> None:
         """A right-to-left name has its own run, and a mark that keeps later figures in order."""

@@ -54,7 +54,8 @@ class _Layout:
         file.add(text_of(summary.conclusion), f"Conclusion {summary.tone.title()}")
         self._add_lines(summary.grounds)
         if summary.table:
-            self._add_exhibit(summary.table, summary.table.title)
+            file.add(summary.table.title, "Heading 2")
+            self._add_numbers(summary.table.table)
         self._add_list("How the table was read", document.settled)
         for question, answer in summary.answers.items():
             self._add_list(question, answer)
@@ -81,7 +82,8 @@ class _Layout:
             self.file.add(f"{chapter} {section.title}", "Heading 1")
             if section.opening:
                 self.file.add(section.opening, "Lead")
-            self._add_lines(section.paragraphs, "Body Text")
+            for paragraph in section.paragraphs:
+                self.file.add(text_of(paragraph))
             for place, exhibit in enumerate(section.exhibits, 1):
                 self._add_exhibit(exhibit, f"{chapter}.{place} {exhibit.title}")
 
@@ -106,8 +108,8 @@ class _Layout:
             self._add_exhibit(exhibit, exhibit.title)
         facts = {"Input": making.inputs(document), "Settings": making.settings(document)}
         for title, pairs in facts.items():
-            table = DisplayTable(["Item", "Value"], list(pairs.items()), labels=2)
-            self._add_exhibit(Exhibit("", title, "", table), title)
+            file.add(title, "Heading 2")
+            self._add_numbers(DisplayTable(["Item", "Value"], list(pairs.items()), labels=2))
         self._add_list("Assumptions", document.making.assumptions)
         if provenance.has_command:
             file.add("To repeat it", "Heading 2")
@@ -122,21 +124,26 @@ class _Layout:
             self.file.add(heading, style)
             self._add_lines(lines)
 
-    def _add_lines(self, lines: Sequence[Line], style: str = "List Bullet") -> None:
+    def _add_lines(self, lines: Sequence[Line]) -> None:
         for line in lines:
-            self.file.add(text_of(line), style)
+            self.file.add(text_of(line), "List Bullet")
             if remedy := remedy_of(line):
                 self.file.add(": ".join(remedy), "Command")
 
     def _add_exhibit(self, exhibit: Exhibit, heading: str) -> None:
-        file, table = self.file, exhibit.table
+        file = self.file
         file.add(heading, "Heading 2")
         if exhibit.guide:
             file.add(exhibit.guide, "Guide")
         if chart := self._figures.get(exhibit.name):
             add_chart(file, chart, f"{exhibit.title}. The numbers are in the table that follows.")
-        rows = table.cells(MOST_ROWS if table.folded else None)
-        interval = self._document.interval_of(table)
+            file.keep_last_with_next()
+        self._add_numbers(exhibit.table, self._document.interval_of(exhibit.table))
+        for note in exhibit.notes:
+            file.add(note, "Note")
+
+    def _add_numbers(self, table: DisplayTable, interval: str = "") -> None:
+        file, rows = self.file, table.cells(MOST_ROWS if table.folded else None)
         caption = f"In grey: the {interval}. {table.caption}".strip() if interval else table.caption
         last_row = add_table(file, table.header, rows, table.labels)[-1].rows[-1]
         if caption:
@@ -145,5 +152,3 @@ class _Layout:
         if others := len(table.rows) - len(rows):
             elsewhere = f"The workbook and the JSON have the other {numbers.whole(others)}."
             file.add(f"The table stops at {MOST_ROWS} rows. {elsewhere}", "Note")
-        for note in exhibit.notes:
-            file.add(note, "Note")
