@@ -11,6 +11,8 @@ from fairgap.version import __version__ as __version__
 _MODULE_OF = {
     "audit": "verbs.audit.run",
     "AuditResult": "verbs.audit.result",
+    "review": "verbs.review.run",
+    "ReviewResult": "verbs.review.result",
     "explain": "verbs.explain.run",
     "ExplainResult": "verbs.explain.result",
     "pay": "verbs.pay.run",

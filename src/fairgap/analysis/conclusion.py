@@ -12,6 +12,8 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass, replace
 from functools import cache, partial
 from typing import Any, Literal
@@ -47,6 +49,7 @@ FOUR_FIFTHS, AMOUNT_THAT_MATTERS = 0.8, 0.05
 _SLIGHT = 0.1
 # With proxies alone: the method that is quoted, and then those that stand in for it.
 _PROXY_METHODS = ("proxy_likelihood", "proxy", "proxy_linear")
+_gathered: "ContextVar[list[Conclusion] | None]" = ContextVar("gathered", default=None)
 
 
 @dataclass(frozen=True, eq=False)
@@ -100,6 +103,17 @@ class Conclusion:
     def is_incidental(self) -> bool:
         """A joint application mixes groups, so that its gap is about no one kind of person."""
         return "joint" in (label_key(self.gap.group), label_key(self.gap.reference))
+
+    @property
+    def question(self) -> tuple[object, ...]:
+        """The same for all the gaps that were `compared` together."""
+        return _family(self.comparison)
+
+    def holds_among(self, questions: int) -> bool:
+        """Whether it is still clear as one of so many questions, each with an equal share."""
+        level = bonferroni(self.comparison.confidence, questions)
+        gaps = [gap.comparison.at_confidence(level).gap(gap.at) for gap in self.by_method.values()]
+        return self.is_clear and _status(gaps) == self.status
 
     def from_worse_side(self) -> "Conclusion":
         """As the reference against the group, if it is the reference that stands out as worse.
@@ -187,8 +201,25 @@ def conclusion_frame(
     conclusions: Iterable[Conclusion], schema: Mapping[str, Any] = CONCLUSIONS
 ) -> pl.DataFrame:
     """A result's `conclusions`. `schema` may add the comparisons' `keys`."""
+    conclusions = list(conclusions)
+    if (gathered := _gathered.get()) is not None:
+        gathered += conclusions
     facts = (conclusion.facts for conclusion in conclusions)
     return tidy(({name: record.get(name) for name in schema} for record in facts), schema)
+
+
+@contextmanager
+def gathering() -> Iterator[list[Conclusion]]:
+    """The conclusions of the result that is made in the block.
+
+    A result does not keep them itself, because they hold on to the table's rows.
+    """
+    conclusions: list[Conclusion] = []
+    token = _gathered.set(conclusions)
+    try:
+        yield conclusions
+    finally:
+        _gathered.reset(token)
 
 
 def _family(comparison: Comparison) -> tuple[object, ...]:

@@ -25,6 +25,7 @@ _LONGEST_MESSAGE = 2_000
 # Each verb, under the question that it answers.
 VERBS = {
     "demo": "What can fairgap do? Audit a generated table, and see how dropping rows misleads.",
+    "review": "Do we lend, hire or pay fairly? Run a whole review, for one short document.",
     "audit": "Does a group fare worse? Measure the gaps, keeping every row.",
     "explain": "Why is there a gap? Adjust it for other factors, and list the cases to review.",
     "pay": "What is the pay gap, and what would it cost to close?",

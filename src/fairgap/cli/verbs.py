@@ -19,10 +19,28 @@ from fairgap.verbs.impute.options import ImputeOptions
 from fairgap.verbs.monitor.options import MonitorOptions
 from fairgap.verbs.pay.options import PayOptions
 from fairgap.verbs.proxy.options import ProxyOptions
+from fairgap.verbs.review.options import ReviewOptions
 from fairgap.verbs.scan.options import ScanOptions
 
 if TYPE_CHECKING:
     import polars as pl
+
+
+@command(
+    essential=("job", "preset", "decision", "pay", "sensitive", "control", "by", "html"),
+    example="fairgap review staff.csv --job layoffs --decision laid_off --sensitive age "
+    "--sensitive sex --html review.html",
+)
+def review(table: str, options: ReviewOptions, outputs: Outputs) -> int:
+    """Run the steps that a job calls for, and write one short document.
+
+    With --require, the exit status is an audit's: 0 for a pass, 1 for a failure and 3 if undecided.
+    """
+    from fairgap.verbs.review.run import run_review
+
+    result = run_review(table, options)
+    outputs.deliver(result)
+    return EXIT_STATUS[result.verdict]
 
 
 @dataclass(frozen=True, kw_only=True)

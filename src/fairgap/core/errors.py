@@ -8,6 +8,10 @@ class InputError(ValueError):
     """The table or the settings cannot give a trustworthy answer. The message says why."""
 
 
+class TooLittleData(InputError):
+    """The input is sound, but has too few rows for this question. A review goes on without it."""
+
+
 def preview(values: Iterable[object], most: int = 8) -> str:
     """Quote the first few values and count the others."""
     texts = [str(value) for value in values]

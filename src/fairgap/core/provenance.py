@@ -1,6 +1,7 @@
 """How a result was made, so that a reader can check it and repeat it."""
 
 import hashlib
+import os
 import re
 import shlex
 import sys
@@ -122,7 +123,7 @@ def short_name(name: str) -> str:
     ('pay.csv', 'hr/pay.csv', '20*/pay.csv')
     """
     path = Path(name)
-    if not (path.anchor or name.startswith("~") or ".." in path.parts):
+    if name == os.devnull or not (path.anchor or name.startswith("~") or ".." in path.parts):
         return name
     patterns = (place for place, part in enumerate(path.parts) if re.search(r"[*?[]", part))
     start = next((place for place in patterns if not Path(*path.parts[: place + 1]).exists()), -1)

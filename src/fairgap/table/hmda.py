@@ -50,6 +50,7 @@ _JOINED = (
     f"{_RACE}=Hispanic or Latino where {_ETHNICITY}=Hispanic or Latino",
 )
 _REFERENCES = {_RACE: "White", "derived_sex": "Male", "applicant_sex": "Male", _AGE: "Under 62"}
+USUAL_GROUPS = tuple(f"{name}={_REFERENCES[name]}" for name in (_RACE, "derived_sex"))
 _DATE = "action_taken_date"
 # A filer's register has the first. The second may have been joined to a public file.
 _SCORES = ("applicant_credit_score", "credit_score")
@@ -183,6 +184,13 @@ def _reference(table: Table, name: str) -> str | None:
     with files.reading(table.name):
         members = table.rows.select(holds.alias("member")).filter("member").head(1)
         return _REFERENCES[name] if members.collect(engine="streaming").height else None
+
+
+def usual_price(table: Table) -> str | None:
+    """The rate spread, or else the interest rate, unless the filer reports neither."""
+    names = list(filter(table.has, _PRICES[:2]))
+    blank = _wholly_blank(table, names)
+    return next((name for name in names if table.find(name) not in blank), None)
 
 
 def _price(roles: RoleOptions) -> str | None:

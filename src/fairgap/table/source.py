@@ -46,7 +46,12 @@ def open_table(
 
 
 def open_stored(source: Any, options: ReadOptions, expect: Sequence[str]) -> Table:
-    """The table as its file has it, before anything that the user declared about its columns."""
+    """The table as its file has it, before anything that the user declared about its columns.
+
+    One that this has returned may stand in for its source, which is then not read again.
+    """
+    if isinstance(source, Table):
+        return source
     if isinstance(source, str | os.PathLike):
         header = [*map(str, expect), *key_names(options.join or ())]
         table = open_files(os.fspath(source), options, header)

@@ -11,7 +11,7 @@ from fairgap.analysis.groups.proxies import OTHER, add_proxies
 from fairgap.analysis.groups.robust import add_robust
 from fairgap.analysis.reading.reading import Reading
 from fairgap.core.arguments import as_list
-from fairgap.core.errors import InputError
+from fairgap.core.errors import TooLittleData
 from fairgap.table.groups import Groups, intersect
 
 
@@ -41,7 +41,7 @@ def read_attributes(
     parts = [groups for groups in columns.values() if groups.names]
     blank = [named for named, groups in columns.items() if not groups.names]
     if len(blank) > bool(data.roles.proxies):
-        raise InputError(
+        raise TooLittleData(
             f"Column {blank[-1].column!r} is blank in every row, so no group is known. "
             "Give probabilities with --proxy, or leave it out."
         )

@@ -20,7 +20,7 @@ from fairgap.analysis.reading.cells import (
 from fairgap.analysis.reading.scan import Scan, key_column, scan
 from fairgap.analysis.reading.selection import Coded, Selection
 from fairgap.core.arguments import as_list
-from fairgap.core.errors import InputError
+from fairgap.core.errors import InputError, TooLittleData
 from fairgap.core.findings import Finding
 from fairgap.measures.comparison import Comparison
 from fairgap.measures.definitions import MEASURES, default_measures
@@ -401,7 +401,7 @@ class Reading(Selection):
             raise InputError(f"No row's {self.roles.decision!r} is favourable or unfavourable.")
         self.check_weights(self.merged.weight)
         if self.cells.score is not None and np.isnan(self.cells.score).all():
-            raise InputError(f"Column {self.roles.score!r} is blank in every row.")
+            raise TooLittleData(f"Column {self.roles.score!r} is blank in every row.")
 
 
 def _has_amounts_as_truth(table: Table, roles: Roles) -> bool:

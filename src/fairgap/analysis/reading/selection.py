@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from fairgap.core.errors import InputError
+from fairgap.core.errors import InputError, TooLittleData
 from fairgap.core.findings import Finding
 from fairgap.table.columns.conditions import Filter
 from fairgap.table.outcomes import Outcome
@@ -59,7 +59,7 @@ class Selection:
         list(self.where.unmet_values())
         if not rows_kept:
             met = f" that meets --where {self.where}" if rows_read and self.roles.where else ""
-            raise InputError(f"{self.table.name} has no row{met}.")
+            raise TooLittleData(f"{self.table.name} has no row{met}.")
 
     def check_weights(self, weights: np.ndarray) -> None:
         if not weights.any():

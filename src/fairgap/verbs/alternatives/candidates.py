@@ -9,7 +9,7 @@ import polars as pl
 
 from fairgap.analysis.groups.attribute import Attribute
 from fairgap.analysis.reading.reading import Reading
-from fairgap.core.errors import InputError
+from fairgap.core.errors import InputError, TooLittleData
 from fairgap.measures.tally import Tally
 from fairgap.verbs.alternatives.options import AlternativesOptions
 
@@ -76,7 +76,9 @@ def read_candidates(
     scores |= {cells.name: data.table.amounts(cells) for cells in stored}
     lacking = np.logical_or.reduce([np.isnan(values) for values in scores.values()])
     if not data.tally.weight[~lacking].any():
-        raise InputError("No row has every --score, so they cannot be compared on the same people.")
+        raise TooLittleData(
+            "No row has every --score, so they cannot be compared on the same people."
+        )
     candidates, rate = [], options.rate
     for name, values in scores.items():
         tally = replace(data.tally, score=np.where(lacking, np.nan, values))

@@ -77,14 +77,14 @@ class AlternativesOptions(Options):
     @cached_property
     def verdict(self) -> VerdictOptions:
         """With the requirements that are not about a change."""
-        plain = [text for text in as_list(self.require) if not _is_change(text)]
+        plain = [text for text in as_list(self.require) if not is_change(text)]
         return VerdictOptions.from_keywords(self.limits.given() | {"require": plain})
 
     @cached_property
     def gates(self) -> "list[ChangeLimit]":
         from fairgap.verbs.alternatives.gate import parse_change_limit
 
-        return [parse_change_limit(text) for text in as_list(self.require) if _is_change(text)]
+        return [parse_change_limit(text) for text in as_list(self.require) if is_change(text)]
 
     def check(self) -> None:
         roles, scores = self.roles, len(as_list(self.roles.score))
@@ -100,5 +100,5 @@ class AlternativesOptions(Options):
         self.verdict.check([*roles.given_roles, "decision"])
 
 
-def _is_change(requirement: object) -> bool:
+def is_change(requirement: object) -> bool:
     return bool(re.search(r"(?i)\.change\b", str(requirement)))

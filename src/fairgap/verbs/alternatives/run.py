@@ -1,7 +1,8 @@
 """`fairgap.alternatives`."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from itertools import chain, product
 from typing import Any
 
@@ -61,6 +62,16 @@ def run_alternatives(table: Any, options: AlternativesOptions) -> AlternativesRe
     >>> result.changes.select("measure", "estimate").row(0)
     ('auc', 0.25)
     """
+    return prepare_alternatives(table, options)()
+
+
+alternatives = public(run_alternatives, AlternativesOptions)
+
+
+def prepare_alternatives(
+    table: Any, options: AlternativesOptions
+) -> Callable[[], AlternativesResult]:
+    """Read the table, or ask about it. What is returned does the work."""
     options.check()
 
     def read(opened: Table, roles: Roles) -> Reading:
@@ -74,10 +85,7 @@ def run_alternatives(table: Any, options: AlternativesOptions) -> AlternativesRe
 
     data = read_settled(table, options, "alternatives", read)
     provenance = Provenance.of_options("alternatives", data.table.name, data.table.paths, options)
-    return _compare(data, options, provenance)
-
-
-alternatives = public(run_alternatives, AlternativesOptions)
+    return partial(_compare, data, options, provenance)
 
 
 @one_thread()

@@ -38,7 +38,7 @@ ABOUT_REQUIRED = (
     *("tool", "employer", "auditor", "audit_date", "distribution_date"),
     *("data_source", "data_explanation"),
 )
-ABOUT = ("title", "period", *ABOUT_REQUIRED, "exclusions")
+ABOUT = ("title", "period", *ABOUT_REQUIRED, "exclusions", "preparer", "reviewer")
 _ROLES = (
     *OUTCOME_ROLES,
     *PEOPLE_ROLES,

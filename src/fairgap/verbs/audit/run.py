@@ -1,6 +1,6 @@
 """`fairgap.audit`."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any, cast
@@ -77,14 +77,19 @@ def run_audit(table: Any, options: AuditOptions) -> AuditResult:
     >>> result.bounds.select("lowest", "highest").row(0)
     (-0.666..., -0.166...)
     """
+    return prepare_audit(table, options)()
+
+
+audit = public(run_audit, AuditOptions)
+
+
+def prepare_audit(table: Any, options: AuditOptions) -> Callable[[], AuditResult]:
+    """Read the table, or ask about it. What is returned does the work."""
     with proposing(table, options, "audit"):
         options.check()
     data = _read(table, options)
     provenance = _provenance(data, options)
-    return _measure(data, options, provenance)
-
-
-audit = public(run_audit, AuditOptions)
+    return partial(_measure, data, options, provenance)
 
 
 def _provenance(data: Reading, options: AuditOptions) -> Provenance:

@@ -1,6 +1,7 @@
 """`fairgap.explain`."""
 
-from collections.abc import Iterator
+import os
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -66,6 +67,14 @@ def run_explain(table: Any, options: ExplainOptions) -> ExplainResult:
     >>> result.decomposition.select("part", pl.col("estimate").round(2)).rows()
     [('job', -1.33), ('(unexplained)', -1.0)]
     """
+    return prepare_explain(table, options)()
+
+
+explain = public(run_explain, ExplainOptions)
+
+
+def prepare_explain(table: Any, options: ExplainOptions) -> Callable[[], ExplainResult]:
+    """Read the table, or ask about it. What is returned does the work."""
     with proposing(table, options, "explain"):
         options.check()
     check_outputs([options], [table])
@@ -73,10 +82,7 @@ def run_explain(table: Any, options: ExplainOptions) -> ExplainResult:
     read = partial(Reading.read, seed=options.chance.seed, measures=options.asked.measures)
     data = read_settled(table, options, "explain", read)
     provenance = Provenance.of_options("explain", data.table.name, data.table.paths, options)
-    return _explain(data, options, provenance)
-
-
-explain = public(run_explain, ExplainOptions)
+    return partial(_explain, data, options, provenance)
 
 
 @one_thread()
@@ -213,13 +219,14 @@ def _pairs_to_read(
     path: str | None,
     shared: RegressionFindings,
 ) -> Iterator[Finding]:
+    listing = "" if path == os.devnull else f" listed in {path}"
     for place, record in enumerate(pairs.iter_rows(named=True)):
         group, reference = (
             shared.terms.group(record["attribute"], record[side]) for side in ("group", "reference")
         )
         if record["paired"]:
             text = (
-                f"Pull the files listed in {path}: {shared.terms.people(record['paired'])} in "
+                f"Pull the files{listing}: {shared.terms.people(record['paired'])} in "
                 f"{group} fared worse than someone similar in {reference} who looks no better, and "
                 f"{record['unmatched']:,} found no such match. Each pair is a lead and not proof."
             )

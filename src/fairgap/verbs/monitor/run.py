@@ -1,6 +1,6 @@
 """`fairgap.monitor`."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -63,6 +63,14 @@ def run_monitor(table: Any, options: MonitorOptions) -> MonitorResult:
     >>> monitor(table, decision="hired", sensitive="sex", date="on").periods["status"].to_list()
     ['complete', 'empty', 'partial']
     """
+    return prepare_monitor(table, options)()
+
+
+monitor = public(run_monitor, MonitorOptions)
+
+
+def prepare_monitor(table: Any, options: MonitorOptions) -> Callable[[], MonitorResult]:
+    """Read the table, or ask about it. What is returned does the work."""
     with proposing(table, options, "monitor"):
         options.check()
     read = partial(
@@ -70,10 +78,7 @@ def run_monitor(table: Any, options: MonitorOptions) -> MonitorResult:
     )
     data = read_settled(table, options, "monitor", read)
     provenance = Provenance.of_options("monitor", data.table.name, data.table.paths, options)
-    return _monitor(data, options, provenance)
-
-
-monitor = public(run_monitor, MonitorOptions)
+    return partial(_monitor, data, options, provenance)
 
 
 @one_thread()

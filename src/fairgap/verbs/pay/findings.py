@@ -1,5 +1,6 @@
 """The reported gaps and the raises, in words."""
 
+import os
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
@@ -310,8 +311,9 @@ def _remedy(
         return
     groups = listed(group.group for group in remedy.groups)
     getting = [f"{terms.people(g.raised)} in {g.group}" for g in remedy.groups if g.raised]
+    listing = "" if path == os.devnull else f", listed in {path},"
     text = (
-        f"Raises for {listed(getting, len(getting))}, listed in {path}, cost "
+        f"Raises for {listed(getting, len(getting))}{listing} cost "
         f"{unit.value(remedy.cost)} {period} "
         f"({numbers.percent(remedy.cost / remedy.payroll)} of the payroll)"
         if getting

@@ -1,7 +1,8 @@
 """`fairgap.pay`."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -71,6 +72,14 @@ def run_pay(table: Any, options: PayOptions) -> PayResult:
     >>> pay(table, pay="wage", sensitive="sex=M").reported.select("measure", "gap").rows()
     [('mean_score', 0.25), ('median_score', 0.4)]
     """
+    return prepare_pay(table, options)()
+
+
+pay = public(run_pay, PayOptions)
+
+
+def prepare_pay(table: Any, options: PayOptions) -> Callable[[], PayResult]:
+    """Read the table, or ask about it. What is returned does the work."""
     with proposing(table, options, "pay"):
         options.check()
     check_outputs([options], [table])
@@ -91,10 +100,7 @@ def run_pay(table: Any, options: PayOptions) -> PayResult:
 
     data = read_settled(table, options, "pay", read, scored)
     provenance = Provenance.of_options("pay", data.table.name, data.table.paths, options)
-    return _pay(data, options, provenance)
-
-
-pay = public(run_pay, PayOptions)
+    return partial(_pay, data, options, provenance)
 
 
 @one_thread()

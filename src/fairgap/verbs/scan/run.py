@@ -1,6 +1,6 @@
 """`fairgap.scan`."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
@@ -67,6 +67,14 @@ def run_scan(table: Any, options: ScanOptions) -> ScanResult:
     >>> scan(table, decision="hired", sensitive="sex=M").pockets["rule"].to_list()
     ['shop is b']
     """
+    return prepare_scan(table, options)()
+
+
+scan = public(run_scan, ScanOptions)
+
+
+def prepare_scan(table: Any, options: ScanOptions) -> Callable[[], ScanResult]:
+    """Read the table, or ask about it. What is returned does the work."""
     with proposing(table, options, "scan"):
         options.check()
     read = partial(
@@ -74,10 +82,7 @@ def run_scan(table: Any, options: ScanOptions) -> ScanResult:
     )
     data = read_settled(table, options, "scan", read)
     provenance = Provenance.of_options("scan", data.table.name, data.table.paths, options)
-    return _scan(data, options, provenance)
-
-
-scan = public(run_scan, ScanOptions)
+    return partial(_scan, data, options, provenance)
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,85 @@
+"""The settings of `review`: its job, and those of the verbs that it runs."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from fairgap.analysis.controls import ControlOptions
+from fairgap.analysis.groups.options import GroupOptions
+from fairgap.analysis.verdict.options import VerdictOptions
+from fairgap.analysis.withholding.options import ReportOptions
+from fairgap.core.errors import InputError
+from fairgap.core.options import (
+    ChanceOptions,
+    Names,
+    Options,
+    group,
+    output,
+    repeated,
+    table_path,
+    text,
+)
+from fairgap.table.options import HMDA, HMDA_HELP, ReadOptions
+from fairgap.verbs.alternatives.options import AlternativesOptions
+from fairgap.verbs.audit.options import AuditOptions, AuditRoles
+from fairgap.verbs.explain.options import ExplainOptions, ExplainRoles
+from fairgap.verbs.monitor.options import MonitorOptions, MonitorRoles
+from fairgap.verbs.pay.options import PayOptions, PayRoles
+from fairgap.verbs.review.jobs import JOBS, Job
+from fairgap.verbs.scan.options import ScanOptions
+
+
+@dataclass(frozen=True, kw_only=True)
+class ReviewRoles(AuditRoles, ExplainRoles, PayRoles, MonitorRoles):
+    """Roles."""
+
+    NOT_COLUMNS = (*AuditRoles.NOT_COLUMNS, "neighborhood")
+
+    score: Names = repeated(
+        "A model's scores. The first is today's, and any others are candidates."
+    )  # type: ignore[assignment]
+    price: str | None = text("The column of a loan's price, such as its rate. Lower is better.")
+    neighborhood: str | None = text(
+        "COL, COL=REFERENCE or COL=LOW..HIGH: the kinds of area that a lender's --population "
+        "counts. By default it counts the groups of --sensitive."
+    )
+    id: str | None = text("With --pairs or --raises: the column that identifies a row.")
+    preset: str | None = text(
+        f"{HMDA_HELP} It implies --job lending. ll144: with hiring, the tables of New York City's "
+        "Local Law 144. uk or eu: with pay, the figures of that rule.",
+        choices=[preset for job in JOBS.values() for preset in job.presets],
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class ReviewOptions(Options):
+    """The review."""
+
+    job: str | None = text("What is reviewed, which decides the steps.", choices=JOBS)
+    roles: ReviewRoles = group(ReviewRoles, without=("target", "explain"))
+    before: Any = table_path("Last time's table, with the same columns: show what has changed.")
+    publish: str | None = output(
+        "Write the summary of Local Law 144, or the public figures of a pay --preset, as one page."
+    )
+    audit: AuditOptions = group(AuditOptions, only=("population", "each", "about"))
+    explain: ExplainOptions = group(ExplainOptions, only=("pairs", "within"))
+    pay: PayOptions = group(PayOptions, only=("without", "raises", "cap", "budget"))
+    scan: ScanOptions = group(ScanOptions, only=("depth",))
+    monitor: MonitorOptions = group(MonitorOptions, only=("every", "until"))
+    alternatives: AlternativesOptions = group(
+        AlternativesOptions, only=("cutoff", "rate", "margin")
+    )
+    controls: ControlOptions = group(ControlOptions)
+    groups: GroupOptions = group(GroupOptions)
+    verdict: VerdictOptions = group(VerdictOptions, without=("measure",))
+    chance: ChanceOptions = group(ChanceOptions)
+    reading: ReadOptions = group(ReadOptions)
+    report: ReportOptions = group(ReportOptions)
+
+    @property
+    def chosen_job(self) -> Job:
+        preset = self.roles.preset
+        if not (name := self.job or ("lending" if preset == HMDA else None)):
+            raise InputError(f"Say what is reviewed with --job: one of {', '.join(JOBS)}.")
+        if preset and preset not in JOBS[name].presets:
+            raise InputError(f"--preset {preset} is no part of --job {name}.")
+        return JOBS[name]

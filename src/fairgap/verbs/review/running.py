@@ -1,0 +1,139 @@
+"""Run a review's analyses on one reading of a table, and sort their conclusions into its steps."""
+
+import os
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from fairgap.analysis.conclusion import Conclusion, gathering
+from fairgap.core.errors import InputError, TooLittleData
+from fairgap.core.progress import working
+from fairgap.core.proposals import RolesProposed
+from fairgap.core.questions import OpenQuestions, Question
+from fairgap.document.report import Report
+from fairgap.measures.tally import BLANKS
+from fairgap.table.roles import Opening
+from fairgap.table.table import Table
+from fairgap.verbs.review.analyses import ANALYSES, Keywords, Plan
+from fairgap.verbs.review.jobs import Step
+from fairgap.verbs.review.options import ReviewOptions
+from fairgap.verbs.review.result import scope_of
+
+
+def hold(source: Any, options: ReviewOptions) -> Table:
+    """The table as stored, with its joins, in memory. Every verb takes it in place of a path."""
+    # Each verb applies the preset, and checks its own flags.
+    roles = replace(options.roles, preset=None, lower_is_better=False, higher_is_better=False)
+    with working("Reading the table"):
+        return Opening.of(source, roles, options.reading).held().stored
+
+
+@dataclass
+class Analysed:
+    """What a plan's analyses gave, each under its name."""
+
+    plan: Plan
+    reports: dict[str, Report] = field(default_factory=dict)
+    conclusions: dict[str, Sequence[Conclusion]] = field(default_factory=dict)
+    # Why an analysis was refused, or else the figures of a file, by that file's keyword.
+    refusals: dict[str, str] = field(default_factory=dict)
+
+    def lacks(self, step: Step) -> str | None:
+        """What the step needs, or why it was refused. None if it is done."""
+        if not self.plan.named.issuperset(step.keywords):
+            return step.needs
+        if cause := self.refusals.get(step.analysis) or self.refusals.get(step.file or ""):
+            return cause
+        return None if step.analysis in self.reports else step.needs
+
+    def answers(self, step: Step) -> list[Conclusion]:
+        if self.lacks(step):
+            return []
+        outcome = scope_of(self.reports[step.analysis]).outcome
+        return [
+            conclusion
+            for conclusion in self.conclusions[step.analysis]
+            if (comparison := conclusion.comparison).measure.name in step.measures
+            and comparison.by != BLANKS
+            and step.adjusted in (None, comparison.adjusted)
+            and step.sliced in (None, comparison.by is not None)
+            and step.other_outcome in (None, comparison.measure.outcome != outcome)
+        ]
+
+
+def analyse(plan: Plan, runs: Mapping[str, Keywords]) -> Analysed:
+    """Every analysis reads the table before any works, so that all ask their questions at once."""
+    runner = _Runner(Analysed(plan), dict(runs))
+    prepared = {}
+    for name in runs:
+        with runner.step(name):
+            prepared[name] = runner.prepare(name)
+    runner.ask()
+    for name in list(prepared):
+        with runner.step(name):
+            runner.work(name, prepared.pop(name))
+    runner.ask()
+    if not runner.analysed.reports:
+        raise InputError(next(iter(runner.analysed.refusals.values())))
+    return runner.analysed
+
+
+@dataclass
+class _Runner:
+    analysed: Analysed
+    runs: dict[str, Keywords]
+    questions: dict[tuple[str, str], Question] = field(default_factory=dict)
+
+    def prepare(self, name: str) -> Callable[[], Report]:
+        analysis = ANALYSES[name]
+        options = analysis.options.from_keywords(self.runs[name])
+        try:
+            return analysis.prepare(self.analysed.plan.table, options)
+        except InputError as error:
+            self._give_up_file(name, error)
+            return self.prepare(name)
+
+    def work(self, name: str, run: Callable[[], Report]) -> None:
+        try:
+            with gathering() as conclusions:
+                self.analysed.reports[name] = run()
+            self.analysed.conclusions[name] = conclusions
+        except InputError as error:
+            self._give_up_file(name, error)
+            self.work(name, self.prepare(name))
+
+    def _give_up_file(self, name: str, error: InputError) -> None:
+        """The pairs or raises that nobody asked for must not cost the analysis. Else raise."""
+        files = [key for key in ("pairs", "raises") if self.runs[name].get(key) == os.devnull]
+        if not files or isinstance(error, OpenQuestions | RolesProposed):
+            raise error
+        self.runs[name] = {key: value for key, value in self.runs[name].items() if key not in files}
+        self.analysed.refusals[files[0]] = str(error)
+
+    @contextmanager
+    def step(self, name: str) -> Iterator[None]:
+        """Show its progress, and keep its questions, or a refusal that is about it alone."""
+        titles = [step.name for step in self.analysed.plan.job.steps if step.analysis == name]
+        try:
+            with working(", ".join(titles) or name.capitalize()):
+                yield
+        except OpenQuestions as error:
+            for question in error.questions:
+                key = question.code, question.column or question.text
+                self.questions.setdefault(key, question)
+        except RolesProposed as error:
+            raise RolesProposed(error.reason, replace(error.proposals, verb="review")) from None
+        except TooLittleData as error:
+            files = {self.runs[name].get(key) for key in ("pairs", "raises")} - {None, os.devnull}
+            if files or "require" in self.runs[name]:
+                raise
+            self.analysed.refusals[name] = str(error)
+        except InputError:
+            # An answer may mend it.
+            self.ask()
+            raise
+
+    def ask(self) -> None:
+        if self.questions:
+            raise OpenQuestions(list(self.questions.values())) from None
