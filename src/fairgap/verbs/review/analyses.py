@@ -104,6 +104,8 @@ def check_keywords(options: ReviewOptions) -> None:
     job, taken = options.chosen_job, {"job", "before", "about"}
     for name in job.analyses:
         taken |= {*ANALYSES[name].keywords, *ANALYSES[name].reads}
+    if any("disclose" in step.keywords for step in job.steps):
+        taken |= {"disclose", "job_title", "age"}
     if unread := [keyword for keyword in options.given() if keyword not in taken]:
         raise InputError(f"{flag_name(unread[0])} is no part of --job {job.name}.")
 

@@ -1,12 +1,207 @@
 """`--before`: last time's gaps, and whether each change is beyond chance."""
 
+import math
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from functools import cache
+from typing import Any
+
 import polars as pl
 
+from fairgap.analysis.change import conclude_change
+from fairgap.analysis.conclusion import Conclusion
+from fairgap.core.errors import InputError
+from fairgap.core.numbers import is_withheld
+from fairgap.core.proposals import RolesProposed
+from fairgap.core.questions import OpenQuestions, Question
 from fairgap.core.records import tidy
+from fairgap.measures.comparison import Gap
+from fairgap.measures.multiplicity import bonferroni
+from fairgap.table.columns.labels import label_key
+from fairgap.table.groups import parse_sensitive
+from fairgap.table.roles import PROXY
+from fairgap.verbs.review.analyses import Keywords, Plan
+from fairgap.verbs.review.jobs import Step
 from fairgap.verbs.review.options import ReviewOptions
 from fairgap.verbs.review.result import SCHEMAS
-from fairgap.verbs.review.running import Analysed
+from fairgap.verbs.review.running import Analysed, analyse, hold
+
+# A pocket is chosen for its gap, and a period has no twin in another table.
+_NOT_COMPARED = ("pockets", "periods")
+# These change no gap. They write files, or may name a group that last time's table lacks.
+_ONLY_NOW = (
+    *("pairs", "match", "within", "id", "raises", "cap", "budget"),
+    *("require", "each", "set_aside", "min_group", "share"),
+)
+_KEYS = ("attribute", "group", "reference", "outcome", "measure", "adjusted", "by", "slice")
+_LAST_TIME = ("before", "before_rate", "before_reference_rate")
+_CHANGE = ("estimate", "low", "high")
+Key = tuple[str | None, ...]
 
 
-def changes(now: Analysed, options: ReviewOptions) -> pl.DataFrame:
-    return tidy([], SCHEMAS["changes"])
+def last_time(plan: Plan, options: ReviewOptions) -> Analysed | None:
+    """Last time's table under this time's settings. Both tables' questions are asked at once."""
+    if options.before is None:
+        return None
+    try:
+        with _naming_the_table():
+            earlier = Plan.of(hold(options.before, options), options)
+            return analyse(earlier, _runs(earlier))
+    except InputError as error:
+        # What is wrong with both tables is said of this one.
+        asked = _questions(plan)
+        if isinstance(error, OpenQuestions):
+            asked += [each for each in error.questions if not _is_answered(each, asked)]
+        raise (OpenQuestions(asked) if asked else error) from None
+
+
+def changes(now: Analysed, before: Analysed | None, confidence: float) -> pl.DataFrame:
+    """The chance of error is shared among the questions, and then among each one's gaps."""
+    if before is None:
+        return tidy([], SCHEMAS["changes"])
+    before = _with_same_references(before, now)
+    pairs = list(_pairs(now, before))
+    tests = Counter((pair.step.analysis, pair.now.question) for pair in pairs if pair.before)
+    for_each, withheld = bonferroni(confidence, len(tests)), cache(_withheld)
+    records = []
+    for pair in pairs:
+        facts, name = pair.now.facts, pair.step.analysis
+        record = {key: facts[key] for key in _KEYS} | {"step": pair.step.name, "status": "new"}
+        if pair.before:
+            record |= pair.change(bonferroni(for_each, tests[name, pair.now.question]))
+            if _key(facts) in withheld(before.reports[name]):
+                record |= dict.fromkeys((*_LAST_TIME, *_CHANGE))
+            elif _key(facts) in withheld(now.reports[name]):
+                record |= dict.fromkeys(_CHANGE)
+        records.append(dict.fromkeys(SCHEMAS["changes"]) | record)
+    return tidy(records, SCHEMAS["changes"])
+
+
+@dataclass(frozen=True)
+class _Pair:
+    step: Step
+    now: Conclusion
+    before: Conclusion | None
+
+    @property
+    def contrast(self) -> str:
+        """A raise for everyone, or a longer period, would widen a difference and change nothing."""
+        comparison = self.now.comparison
+        is_pay = self.step.analysis == "pay" and not comparison.measure.is_proportion
+        is_relative = comparison.measure.is_per_head or (is_pay and not comparison.adjusted)
+        return "ratio" if is_relative else "difference"
+
+    def change(self, confidence: float) -> dict[str, Any]:
+        assert self.before is not None
+        change = conclude_change(self.now, self.before, confidence, self.contrast)
+        status = "unclear"
+        if change.is_clear:
+            is_wider = self._width(self.now.gap) > self._width(self.before.gap)
+            status = "wider" if is_wider else "narrower"
+        gap = self.before.gap
+        figures = dict(zip(_LAST_TIME, (gap.estimate, gap.rate, gap.reference_rate), strict=True))
+        figures |= {name: getattr(change.gap, name) for name in _CHANGE}
+        return figures | {"contrast": self.contrast, "status": status}
+
+    def _width(self, gap: Gap) -> float:
+        if self.contrast == "difference":
+            return abs(gap.estimate)
+        return abs(gap.estimate) / (max(gap.rate, gap.reference_rate) or 1)
+
+
+def _pairs(now: Analysed, before: Analysed) -> Iterator[_Pair]:
+    """Each gap that has a figure, with last time's if that had one."""
+    for step in _steps(now.plan):
+        earlier = {_key(each.facts): each for each in _defined(before, step)}
+        # Those against another reference have no change, and yet are not new.
+        present = {(key[0], group, *key[3:]) for key in earlier for group in key[1:3]}
+        for conclusion in _defined(now, step):
+            key = _key(conclusion.facts)
+            if key in earlier or (*key[:2], *key[3:]) not in present:
+                yield _Pair(step, conclusion, earlier.get(key))
+
+
+def _steps(plan: Plan) -> list[Step]:
+    steps = (step for step in plan.job.steps if step.analysis not in _NOT_COMPARED)
+    return [step for step in steps if step.measures]
+
+
+def _runs(plan: Plan) -> dict[str, Keywords]:
+    compared = {step.analysis for step in _steps(plan)}
+    return {
+        name: {keyword: value for keyword, value in keywords.items() if keyword not in _ONLY_NOW}
+        for name, keywords in plan.runs().items()
+        if name in compared
+    }
+
+
+def _defined(analysed: Analysed, step: Step) -> list[Conclusion]:
+    return [each for each in analysed.answers(step) if not math.isnan(each.gap.estimate)]
+
+
+def _key(record: Mapping[str, Any]) -> Key:
+    """Two exports may spell a label differently."""
+    return tuple(None if record[name] is None else label_key(record[name]) for name in _KEYS)
+
+
+def _withheld(report: Any) -> set[Key]:
+    shown = report.document().result.conclusions.iter_rows(named=True)
+    return {_key(record) for record in shown if is_withheld(record["estimate"])}
+
+
+def _with_same_references(before: Analysed, now: Analysed) -> Analysed:
+    """A reference that nobody named is the largest group, which may then have been another."""
+    runs = {}
+    for name, keywords in _runs(before.plan).items():
+        current, earlier = (
+            [each.gap for each in side.conclusions.get(name, ()) if each.comparison.by is None]
+            for side in (now, before)
+        )
+        references = {(gap.comparison.attribute, label_key(gap.reference)) for gap in current}
+        moved = {
+            label_key(gap.comparison.attribute): gap.group
+            for gap in earlier
+            if (gap.comparison.attribute, label_key(gap.group)) in references
+        }
+        named = parse_sensitive(keywords.get("sensitive"), before.plan.table)
+        groups = {each.column: each.reference for each in named}
+        if "proxy" in keywords:
+            groups.setdefault(PROXY, None)
+        if renamed := {
+            column: moved[key] for column in groups if (key := label_key(column)) in moved
+        }:
+            runs[name] = keywords | {"sensitive": groups | renamed}
+    if not runs:
+        return before
+    with _naming_the_table():
+        again = analyse(before.plan, runs)
+    reports, conclusions = before.reports | again.reports, before.conclusions | again.conclusions
+    return replace(before, reports=reports, conclusions=conclusions)
+
+
+@contextmanager
+def _naming_the_table() -> Iterator[None]:
+    try:
+        yield
+    except OpenQuestions as error:
+        asked = [replace(q, text=f"In last time's table: {q.text}") for q in error.questions]
+        raise OpenQuestions(asked) from None
+    except InputError as error:
+        cause = error.reason if isinstance(error, RolesProposed) else error
+        raise InputError(f"In last time's table (--before): {cause}") from None
+
+
+def _questions(plan: Plan) -> list[Question]:
+    """Those of this time's table, which raises its own faults too."""
+    try:
+        analyse(plan, plan.runs(), only_read=True)
+    except OpenQuestions as error:
+        return error.questions
+    return []
+
+
+def _is_answered(question: Question, asked: list[Question]) -> bool:
+    """An answer holds for both tables."""
+    return any(question.answers == other.answers for other in asked)

@@ -171,6 +171,13 @@ _LAYOFFS = (
         adjusted=True,
         sliced=False,
     ),
+    Step(
+        "Disclosure",
+        "Which job titles and ages must be disclosed to those asked to sign a waiver?",
+        "decisions",
+        "a request for those counts, which go in a file of their own, with job titles and ages",
+        keywords=("disclose",),
+    ),
 )
 _PAY = (
     Step(

@@ -60,6 +60,11 @@ class ReviewOptions(Options):
     publish: str | None = output(
         "Write the summary of Local Law 144, or the public figures of a pay --preset, as one page."
     )
+    disclose: str | None = output(
+        "With layoffs: write the counts of those laid off and kept, by job title and single age."
+    )
+    job_title: str | None = text("With --disclose: the column of job titles.")
+    age: str | None = text("With --disclose: the column of ages, if --sensitive names none.")
     audit: AuditOptions = group(AuditOptions, only=("population", "each", "about"))
     explain: ExplainOptions = group(ExplainOptions, only=("pairs", "within"))
     pay: PayOptions = group(PayOptions, only=("without", "raises", "cap", "budget"))

@@ -24,7 +24,7 @@ SCHEMAS: dict[str, dict[str, Any]] = {
     | booleans("adjusted")
     | texts("by", "slice")
     | figures("before", "before_rate", "before_reference_rate", "estimate", "low", "high")
-    | texts("status"),
+    | texts("contrast", "status"),
 }
 
 
@@ -41,7 +41,8 @@ class ReviewResult(Report):
         "finding" if the gap also holds allowing for the number of `questions`, and "lead" if it
         holds only by itself or depends on the unknown. A pocket's `slice` is its rule.
     changes
-        With `before`: last time's gap, and the change since.
+        With `before`: last time's gap, and the change since in the `contrast`, a difference or
+        a ratio. `status` is "wider", "narrower", "unclear" or "new". Withheld figures are null.
     analyses
         The result of each run of a verb, by the name that `steps` gives it.
     """

@@ -12,12 +12,14 @@ from fairgap.core.options import public
 from fairgap.core.provenance import Provenance
 from fairgap.core.records import tidy
 from fairgap.table.destinations import check_outputs
+from fairgap.table.output import write_table
 from fairgap.table.table import Table
 from fairgap.verbs.audit import publishing
 from fairgap.verbs.audit.options import LL144
 from fairgap.verbs.pay import publish
 from fairgap.verbs.review.analyses import Plan, check_keywords
-from fairgap.verbs.review.before import changes
+from fairgap.verbs.review.before import changes, last_time
+from fairgap.verbs.review.disclosure import disclosure
 from fairgap.verbs.review.findings import review_findings
 from fairgap.verbs.review.jobs import Step
 from fairgap.verbs.review.options import ReviewOptions
@@ -55,6 +57,7 @@ def run_review(table: Any, options: ReviewOptions) -> ReviewResult:
     elif options.publish:
         publishing.check_request(LL144, about)
     plan = Plan.of(hold(table, options), options)
+    before, disclosed = last_time(plan, options), disclosure(plan, options)
     analysed = analyse(plan, plan.runs())
     answers = {each: step for step in job.steps for each in analysed.answers(step)}
     questions = _questions(analysed)
@@ -73,10 +76,12 @@ def run_review(table: Any, options: ReviewOptions) -> ReviewResult:
             ),
             SCHEMAS["conclusions"],
         ),
-        changes=changes(analysed, options),
+        changes=changes(analysed, before, options.chance.confidence),
         analyses=analysed.reports,
-        provenance=_provenance(plan.table, options),
+        provenance=_provenance(plan.table, before, options),
     )
+    if options.disclose and disclosed is not None:
+        write_table([disclosed], options.disclose, composed=["job_title"])
     if options.publish:
         statutory: Any = analysed.reports["pay" if job.lead == "pay" else LL144]
         statutory.publish(options.publish)
@@ -127,11 +132,12 @@ def _verdict(analysed: Analysed) -> str | None:
     return next((status for status in ("fail", "undecided", "pass") if status in verdicts), None)
 
 
-def _provenance(table: Table, options: ReviewOptions) -> Provenance:
+def _provenance(table: Table, before: Analysed | None, options: ReviewOptions) -> Provenance:
     # A frame has no name that a command could repeat.
     if not isinstance(options.audit.population, str | os.PathLike | None):
         options = replace(options, audit=replace(options.audit, population="POPULATION"))
     if not isinstance(options.before, str | os.PathLike | None):
         options = replace(options, before="BEFORE")
-    others = filter(Path.is_file, map(Path, options.files().values()))
-    return Provenance.of_options("review", table.name, (*table.paths, *others), options)
+    others = [*map(Path, options.files().values()), *(before.plan.table.paths if before else ())]
+    files = (path.absolute() for path in (*table.paths, *filter(Path.is_file, others)))
+    return Provenance.of_options("review", table.name, dict.fromkeys(files), options)

@@ -62,7 +62,7 @@ class Analysed:
         ]
 
 
-def analyse(plan: Plan, runs: Mapping[str, Keywords]) -> Analysed:
+def analyse(plan: Plan, runs: Mapping[str, Keywords], *, only_read: bool = False) -> Analysed:
     """Every analysis reads the table before any works, so that all ask their questions at once."""
     runner = _Runner(Analysed(plan), dict(runs))
     prepared = {}
@@ -70,6 +70,8 @@ def analyse(plan: Plan, runs: Mapping[str, Keywords]) -> Analysed:
         with runner.step(name):
             prepared[name] = runner.prepare(name)
     runner.ask()
+    if only_read:
+        return runner.analysed
     for name in list(prepared):
         with runner.step(name):
             runner.work(name, prepared.pop(name))
