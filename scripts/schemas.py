@@ -17,6 +17,7 @@ import polars as pl
 
 import fairgap.verbs
 from fairgap.core.result import FORMAT, Result
+from fairgap.document.report import Report
 from fairgap.measures.definitions import CONTRASTS
 from fairgap.measures.tally import SUBSETS
 
@@ -88,6 +89,9 @@ def _value(hint: Any) -> Schema:
         return {"type": "object", "additionalProperties": _value(arguments[1])}
     if hint is Any:
         return {}
+    if hint is Report:
+        # Each follows its own verb's schema.
+        return {"type": "object"}
     if is_dataclass(hint) or is_typeddict(hint):
         return _object(_fields(hint))
     return {"type": _TYPES[hint]}

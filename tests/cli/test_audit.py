@@ -94,6 +94,13 @@ def test_a_config_holds_the_flags_and_flags_override_it(cli, saved, tmp_path):
     assert cli("audit", "--config", config, "--sensitive", "g=a").status == 0
 
 
+def test_a_config_may_hold_the_keys_of_other_verbs(cli, saved, tmp_path):
+    (tmp_path / "all.toml").write_text('job = "hiring"\ndepth = 2\nraises = "raises.csv"\n')
+    path = saved(selected(a=(30, 100), b=(50, 100)))
+    assert cli("audit", path, *ROLES, "--config", tmp_path / "all.toml").status == 0
+    assert not (tmp_path / "raises.csv").exists()
+
+
 @pytest.mark.parametrize(
     ("text", "message"),
     [

@@ -26,6 +26,7 @@ COMMANDS = [
     "alternatives t.csv --score gpa --score test_score --truth passed --sensitive sex --rate 0.4",
     "scan t.csv --decision admitted --sensitive sex --ignore applicant",
     "monitor t.csv --decision admitted --sensitive sex --date day --features ''",
+    "review t.csv --job hiring --decision admitted --sensitive sex --features ''",
     "proxy people.csv --surname name --surnames surnames.csv --out proxied.csv",
 ]
 

@@ -27,6 +27,8 @@ _INPUTS = {
     "model": Flag("path", "A file written by `fairgap fit`."),
 }
 _CONFIG = Flag("path", "A TOML file that holds any of these flags. Flags override it.")
+# Those of every verb, which are all declared before any runs.
+_KEYWORDS: set[str] = set()
 Verb = Callable[..., int | None]
 
 
@@ -44,9 +46,10 @@ def command(essential: Sequence[str] = (), example: str = "") -> Callable[[Verb]
         declared = [entry for kind in groups.values() for entry in kind.flags()]
         flags = {name: _INPUTS[name] for name in inputs}
         flags |= {keyword: flag for keyword, flag, _ in declared}
+        _KEYWORDS.update(flags)
 
         def run(*arguments: str | None, config: str | None = None, **keywords: Any) -> int | None:
-            settings = read_settings(config, flags) if config else {}
+            settings = read_settings(config, flags, _KEYWORDS) if config else {}
             command_line = dict(zip(inputs, arguments, strict=False)) | keywords
             typed = _given_flags(dict.fromkeys(flags) | command_line)
             lists = (keyword for keyword in typed if flags[keyword].kind == "listed")

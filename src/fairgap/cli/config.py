@@ -1,7 +1,7 @@
 """`--config`: a TOML file that holds flags."""
 
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -15,11 +15,16 @@ MOST_BYTES = 1 << 20
 MOST_DEPTH = 3
 
 
-def read_settings(path: str, flags: Mapping[str, Flag]) -> dict[str, Any]:
-    """The file's settings by keyword. Its paths are relative to the file itself."""
+def read_settings(path: str, flags: Mapping[str, Flag], others: Collection[str]) -> dict[str, Any]:
+    """The file's settings by keyword. Its paths are relative to the file itself.
+
+    One file serves every verb, so the keywords of the `others` are passed over.
+    """
     settings: dict[str, Any] = {}
     for key, value in _read_toml(path).items():
         keyword = key.replace("-", "_")
+        if keyword not in flags and keyword in others:
+            continue
         if keyword not in flags:
             raise InputError(f"{path} sets {key!r}, which is no flag. {suggest(keyword, flags)}")
         if keyword in settings:

@@ -91,9 +91,10 @@ class RegressionFindings:
             alike = listed(map(self.terms.column, controls), 3)
             opening = f"Among people alike in {alike}" if alike else "Overall"
             gap, steps = conclusion.gap, self._explanation(conclusion).steps
-            yield self._gap(
-                "adjusted_gap", opening, conclusion, raw=steps[0].gap(gap.at).estimate
-            ).at("who" if place < lines else None)
+            raw = steps[0].gap(gap.at).estimate if steps else None
+            yield self._gap("adjusted_gap", opening, conclusion, raw=raw).at(
+                "who" if place < lines else None
+            )
         for attribute in self.attributes if self.explanations else ():
             if attribute.name not in firsts:
                 text = f"By {self.terms.column(attribute.name)}, no comparable people were found."

@@ -41,7 +41,7 @@ def lacking_figures(
     """Why some groups have no adjusted gap. Give the `method` if it is not the main one."""
     sample, lacking = adjustment.sample, defaultdict(list)
     labels = dict(zip(sample.columns[1:], sample.labels[1:], strict=True))
-    if len(labels) > 1:
+    if len(labels) > 1 and adjustment.with_rest:
         labels[sample.rest] = REST
     for column, label in labels.items():
         if cause := adjustment.effects[column].cause:

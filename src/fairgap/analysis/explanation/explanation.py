@@ -58,10 +58,15 @@ class Specification:
     meeting: Mapping[str, np.ndarray] = field(default_factory=dict)
     # A decision gets a logistic regression, and an odds ratio too, unless this is set.
     linear: bool = False
+    # The gap of everyone else together takes a regression of its own.
+    with_rest: bool = True
 
     def adjustments(self) -> Iterator[tuple[str, Adjustment | None]]:
         asked = self.attribute, self.measure, self.controls, self.confidence
-        return adjustments(*asked, linear=self.linear, kept=self.kept)
+        for method, adjustment in adjustments(*asked, linear=self.linear, kept=self.kept):
+            if adjustment and not self.with_rest:
+                adjustment = replace(adjustment, with_rest=False)
+            yield method, adjustment
 
     def having(self, **controls: Any) -> "Specification":
         """With other settings of the controls."""

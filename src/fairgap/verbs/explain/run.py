@@ -73,8 +73,14 @@ def run_explain(table: Any, options: ExplainOptions) -> ExplainResult:
 explain = public(run_explain, ExplainOptions)
 
 
-def prepare_explain(table: Any, options: ExplainOptions) -> Callable[[], ExplainResult]:
-    """Read the table, or ask about it. What is returned does the work."""
+def prepare_explain(
+    table: Any, options: ExplainOptions, *, brief: bool = False
+) -> Callable[[], ExplainResult]:
+    """Read the table, or ask about it. What is returned does the work.
+
+    A `brief` one has each named group's gap and pairs, but no parts, steps or coefficients, which
+    take most of the time.
+    """
     with proposing(table, options, "explain"):
         options.check()
     check_outputs([options], [table])
@@ -82,11 +88,13 @@ def prepare_explain(table: Any, options: ExplainOptions) -> Callable[[], Explain
     read = partial(Reading.read, seed=options.chance.seed, measures=options.asked.measures)
     data = read_settled(table, options, "explain", read)
     provenance = Provenance.of_options("explain", data.table.name, data.table.paths, options)
-    return partial(_explain, data, options, provenance)
+    return partial(_explain, data, options, provenance, brief)
 
 
 @one_thread()
-def _explain(data: Reading, options: ExplainOptions, provenance: Provenance) -> ExplainResult:
+def _explain(
+    data: Reading, options: ExplainOptions, provenance: Provenance, brief: bool
+) -> ExplainResult:
     confidence, seed = options.chance.confidence, options.chance.seed
     attributes, measure = read_attributes(data, options.groups, seed), data.reported_measure
     if options.log:
@@ -108,16 +116,20 @@ def _explain(data: Reading, options: ExplainOptions, provenance: Provenance) -> 
         shifted=[shift.column for shift in shifts],
     )
     questions = [
-        Specification(part, measure, controls, confidence, shifts=stated, meeting=meeting)
+        Specification(
+            part, measure, controls, confidence, shifts=stated, meeting=meeting, with_rest=not brief
+        )
         for part in whole_and_sliced(data, attributes)
     ]
     wholes = questions[: len(attributes)]
     incomplete = {question.attribute.name: blank_rows(question) for question in wholes}
-    others = other_ways(wholes)
+    # The findings weigh the other ways with blanks only by the method that they quote.
+    is_known = options.groups.method in ("auto", "known") and not data.roles.proxies
+    others = other_ways(map(Specification.by_main_method, wholes) if brief and is_known else wholes)
     leading = [
         explanation
         for question in track(questions, "Regressing")
-        for explanation in explained(question, "all")
+        for explanation in explained(question, "cautions" if brief else "all")
     ]
     subject = Scope.of(
         data, attributes, options.chance, options.groups.method, log=options.log, **controls.scope

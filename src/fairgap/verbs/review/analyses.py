@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 from fairgap.analysis.verdict.requirements import parse_requirement
@@ -65,7 +66,7 @@ ANALYSES: Mapping[str, Analysis] = {
     ),
     "comparable": Analysis(
         ExplainOptions,
-        prepare_explain,
+        partial(prepare_explain, brief=True),
         (("decision",), ("control",)),
         ("by", "score", "lower_is_better", "higher_is_better"),
     ),
@@ -102,6 +103,8 @@ ANALYSES: Mapping[str, Analysis] = {
 def check_keywords(options: ReviewOptions) -> None:
     """Refuse a setting that none of the job's steps would read."""
     job, taken = options.chosen_job, {"job", "before", "about"}
+    # A config file may have these for `monitor`.
+    taken |= {"date", "every", "until"}
     for name in job.analyses:
         taken |= {*ANALYSES[name].keywords, *ANALYSES[name].reads}
     if any("disclose" in step.keywords for step in job.steps):
