@@ -33,6 +33,7 @@ from fairgap.verbs.impute.result import ImputationResult as ImputationResult
 from fairgap.verbs.monitor.result import MonitorResult as MonitorResult
 from fairgap.verbs.pay.result import PayResult as PayResult
 from fairgap.verbs.proxy.result import ProxyResult as ProxyResult
+from fairgap.verbs.review.result import ReviewResult as ReviewResult
 from fairgap.verbs.scan.result import ScanResult as ScanResult
 from fairgap.version import __version__ as __version__
 
@@ -57,6 +58,7 @@ __all__ = [
     "PooledAudit",
     "ProxyResult",
     "Question",
+    "ReviewResult",
     "ScanResult",
     "alternatives",
     "ampute",
@@ -70,6 +72,7 @@ __all__ = [
     "pay",
     "pool",
     "proxy",
+    "review",
     "scan",
 ]
 
@@ -225,8 +228,8 @@ def audit(
         Judge the requirements in every stratum of --by too.
     about
         KEY=TEXT: words for the report. The keys are title, period, tool, employer, auditor,
-        audit_date, distribution_date, data_source, data_explanation, exclusions. Several as a list;
-        NAME=VALUE as a mapping.
+        audit_date, distribution_date, data_source, data_explanation, exclusions, preparer,
+        reviewer. Several as a list; NAME=VALUE as a mapping.
     linear
         Controls that keep one straight slope, even where a curve matters. Also a list.
     blanks
@@ -315,6 +318,310 @@ def audit(
     >>> result = audit(table, decision="hired", sensitive={"sex": "M"})
     >>> result.bounds.select("lowest", "highest").row(0)
     (-0.666..., -0.166...)
+    """
+
+def review(
+    table: TableLike,
+    *,
+    job: Literal["lending", "hiring", "layoffs", "pay", "stops", "model"] | None = None,
+    decision: str | None = None,
+    favorable: Label | Iterable[Label] | None = None,
+    unfavorable: Label | Iterable[Label] | None = None,
+    sensitive: str | Iterable[str] | Mapping[str, Any] | None = None,
+    truth: str | None = None,
+    truth_favorable: Label | Iterable[Label] | None = None,
+    score: str | Iterable[str] | None = None,
+    lower_is_better: bool = False,
+    higher_is_better: bool = False,
+    count: str | None = None,
+    out_of: str | None = None,
+    weight: str | None = None,
+    cluster: str | None = None,
+    features: str | Iterable[str] | None = None,
+    ignore: str | Iterable[str] | None = None,
+    where: str | Iterable[str] | Mapping[str, Any] | None = None,
+    control: str | Iterable[str] | None = None,
+    by: str | Iterable[str] | Mapping[str, Any] | None = None,
+    proxy: str | Iterable[str] | Mapping[str, Any] | None = None,
+    area: str | None = None,
+    preset: Literal["hmda", "ll144", "uk", "eu"] | None = None,
+    date: str | None = None,
+    pay: str | Iterable[str] | Mapping[str, Any] | None = None,
+    bonus: str | None = None,
+    id: str | None = None,
+    match: str | Iterable[str] | None = None,
+    found: str | None = None,
+    stage: str | Iterable[str] | None = None,
+    reached: str | None = None,
+    left: str | Iterable[str] | Mapping[str, Any] | None = None,
+    price: str | None = None,
+    neighborhood: str | None = None,
+    before: TableLike | None = None,
+    publish: _Path | None = None,
+    disclose: _Path | None = None,
+    job_title: str | None = None,
+    age: str | None = None,
+    population: TableLike | None = None,
+    each: bool = False,
+    about: str | Iterable[str] | Mapping[str, Any] | None = None,
+    pairs: _Path | None = None,
+    within: str | Iterable[str] | Mapping[str, Any] | None = None,
+    without: str | Iterable[str] | None = None,
+    raises: _Path | None = None,
+    cap: float = 0.2,
+    budget: float | str | None = None,
+    depth: int = 3,
+    every: Literal["week", "month", "quarter", "year"] = "month",
+    until: str | None = None,
+    cutoff: float | None = None,
+    rate: float | None = None,
+    margin: float = 0.01,
+    linear: str | Iterable[str] | None = None,
+    blanks: Literal["impute", "indicator", "drop"] | None = None,
+    not_applicable: str | Iterable[str] | None = None,
+    intersect: bool = False,
+    set_aside: Label | Iterable[Label] | Mapping[str, Any] | None = None,
+    min_group: float | None = None,
+    share: str | Iterable[str] | Mapping[str, Any] | None = None,
+    require: str | Iterable[str] | None = None,
+    method: Literal["auto", "known", "robust", "proxy", "bounds"] = "auto",
+    odds: float = 2,
+    confidence: float = 0.95,
+    seed: int = 0,
+    join: str | Iterable[str] | Mapping[str, Any] | None = None,
+    join_rule: str | Iterable[str] | Mapping[str, Any] | None = None,
+    missing: Label | Iterable[Label] | Mapping[str, Any] | None = None,
+    not_missing: Label | Iterable[Label] | Mapping[str, Any] | None = None,
+    as_is: str | Iterable[str] | Mapping[str, Any] | None = None,
+    categorical: str | Iterable[str] | None = None,
+    compute: str | Iterable[str] | Mapping[str, Any] | None = None,
+    recode: str | Iterable[str] | Mapping[str, Any] | None = None,
+    label: str | Iterable[str] | Mapping[str, Any] | None = None,
+    date_order: Literal["dmy", "mdy", "ymd"] | None = None,
+    columns: str | Iterable[str] | None = None,
+    encoding: str | None = None,
+    decimal: str | None = None,
+    separator: str | None = None,
+    header_row: int | None = None,
+    ragged: bool = False,
+    sheet: str | int | None = None,
+    min_cell: int = 5,
+) -> ReviewResult:
+    """Run the verbs that a job calls for, on one reading of a table, for one short document.
+
+    Parameters
+    ----------
+    table
+        A path, or a pandas, Polars or Arrow frame.
+    job
+        What is reviewed, which decides the steps. One of lending, hiring, layoffs, pay, stops,
+        model.
+    decision
+        The column of decisions.
+    favorable
+        A favourable outcome, or a range LOW..HIGH. Not needed for 0/1, true/false or yes/no.
+        Several as a list; NAME=VALUE as a mapping.
+    unfavorable
+        An unfavourable outcome. Alone, it names a harm, and all else is favourable. With
+        --favorable, rows that are neither are set aside. Several as a list; NAME=VALUE as a
+        mapping.
+    sensitive
+        COL, COL=REFERENCE or COL=LOW..HIGH: the groups. The default reference is the largest.
+        Several as a list; NAME=VALUE as a mapping.
+    truth
+        The column of true outcomes, for error rates.
+    truth_favorable
+        A favourable truth. By default, as --favorable. Several as a list; NAME=VALUE as a mapping.
+    score
+        A model's scores. The first is today's, and any others are candidates. Several as a list;
+        NAME=VALUE as a mapping.
+    lower_is_better
+        A lower score is better for the person, as a price or a risk.
+    higher_is_better
+        A higher score is better for the person, whatever its name.
+    count
+        A column that says how many people each row stands for.
+    out_of
+        A column of people, of whom the decision column counts the favoured.
+    weight
+        A column of sampling weights.
+    cluster
+        A column that ties rows together, such as one person's.
+    features
+        The features. By default, all columns that have no role. Also a list.
+    ignore
+        Columns that are neither features nor controls. Also a list.
+    where
+        COL=VALUE, COL!=VALUE, COL>=LIMIT or COL=LOW..HIGH: use only these rows. Several as a list;
+        NAME=VALUE as a mapping.
+    control
+        Legitimate factors, for the gap among comparable rows. Also a list.
+    by
+        Compare within each value of this column. Several are also crossed. Several as a list;
+        NAME=VALUE as a mapping.
+    proxy
+        GROUP=COL: a column of probabilities of being in the group. Several as a list; NAME=VALUE as
+        a mapping.
+    area
+        With --proxy: the areas from which the probabilities were made.
+    preset
+        hmda: the settings for US mortgage records, public or as filed. It implies --job lending.
+        ll144: with hiring, the tables of New York City's Local Law 144. uk or eu: with pay, the
+        figures of that rule. One of hmda, ll144, uk, eu.
+    date
+        The column of dates.
+    pay
+        The column of pay, for an hour or for a year of full-time work. A later one from --compute
+        replaces it. Several as a list; NAME=VALUE as a mapping.
+    bonus
+        The column of bonuses. Zero or blank is none.
+    id
+        With --pairs or --raises: the column that identifies a row.
+    match
+        With --pairs: columns on which the two rows of a pair must agree. Also a list.
+    found
+        A column that says whether a search found something, for hit rates.
+    stage
+        In place of --decision: each step of a funnel, in order: passes or dates. Several as a list;
+        NAME=VALUE as a mapping.
+    reached
+        The column of each person's last stage. --stage names its values.
+    left
+        A condition, as for --where: who withdrew, or is still open. Several as a list; NAME=VALUE
+        as a mapping.
+    price
+        The column of a loan's price, such as its rate. Lower is better.
+    neighborhood
+        COL, COL=REFERENCE or COL=LOW..HIGH: the kinds of area that a lender's --population counts.
+        By default it counts the groups of --sensitive.
+    before
+        Last time's table, with the same columns: show what has changed.
+    publish
+        Write the summary of Local Law 144, or the public figures of a pay --preset, as one page.
+    disclose
+        With layoffs: write the counts of those laid off and kept, by job title and single age.
+    job_title
+        With --disclose: the column of job titles.
+    age
+        With --disclose: the column of ages, if --sensitive names none.
+    population
+        A table with the columns of --sensitive and --by, and a column population: count events for
+        each head. With no --decision, every row is an event.
+    each
+        Judge the requirements in every stratum of --by too.
+    about
+        KEY=TEXT: words for the report. The keys are title, period, tool, employer, auditor,
+        audit_date, distribution_date, data_source, data_explanation, exclusions, preparer,
+        reviewer. Several as a list; NAME=VALUE as a mapping.
+    pairs
+        Write comparable pairs of rows with unlike outcomes to this file.
+    within
+        With --pairs: COL=AMOUNT, the most that a pair may differ in a numeric control. The default
+        is half its standard deviation. Several as a list; NAME=VALUE as a mapping.
+    without
+        With --preset: bonus or categories, if the table lacks them. Also a list.
+    raises
+        Write the table with raises for the underpaid that close the gap.
+    cap
+        The largest raise, as a share of a person's pay.
+    budget
+        The most that the raises may cost, in the pay's unit.
+    depth
+        The most conditions in a rule.
+    every
+        The length of a period. One of week, month, quarter, year.
+    until
+        The last day that the table covers, if that is after its last date.
+    cutoff
+        The first score selects those at this value or a better one.
+    rate
+        In place of --cutoff: the share selected.
+    margin
+        The loss of accuracy or AUC that still counts as doing as well.
+    linear
+        Controls that keep one straight slope, even where a curve matters. Also a list.
+    blanks
+        Fill blank controls in, flag them, or leave their rows out. By default they are filled in,
+        with a question if they may mean 'does not apply'. One of impute, indicator, drop.
+    not_applicable
+        Controls whose blanks mean 'does not apply', and keep a flag. Also a list.
+    intersect
+        Also compare the combinations of the sensitive columns.
+    set_aside
+        GROUP or COL:GROUP: list this group but do not judge it. Several as a list; NAME=VALUE as a
+        mapping.
+    min_group
+        Set aside groups with fewer rows than this or, if it is below 1, with a smaller share.
+    share
+        GROUP=FRACTION: the group's known share of the table, which narrows the bounds. Several as a
+        list; NAME=VALUE as a mapping.
+    require
+        A limit for every group, such as 'selection_rate.ratio>=0.8'. Several as a list; NAME=VALUE
+        as a mapping.
+    method
+        What a verdict assumes about unknown groups. One of auto, known, robust, proxy, bounds.
+    odds
+        How far the odds of the unknown rows' groups may shift under auto.
+    confidence
+        The level of the intervals.
+    seed
+        Seeds every sample, fold and draw.
+    join
+        'FILE on KEY[,KEY]': add the columns of another table. A KEY may be OURS=THEIRS. Several as
+        a list; NAME=VALUE as a mapping.
+    join_rule
+        KEY=RULE: the answer to a question about a join. One of blank, last, first, exact, loose or
+        sparse. Several as a list; NAME=VALUE as a mapping.
+    missing
+        TOKEN or COL=TOKEN: another marker that means blank. Several as a list; NAME=VALUE as a
+        mapping.
+    not_missing
+        TOKEN or COL=TOKEN: keep a marker, such as NA, as a value. Several as a list; NAME=VALUE as
+        a mapping.
+    as_is
+        Take this column as it is stored: settle and ask nothing about it. Several as a list;
+        NAME=VALUE as a mapping.
+    categorical
+        Columns of numbers that are codes, and not amounts. Also a list.
+    compute
+        'NEW=FORMULA': make a column, with + - * / **, log(x) and years(from, to). Several as a
+        list; NAME=VALUE as a mapping.
+    recode
+        'COL=NEW where CONDITION': rewrite cells, or make a new column. Several as a list;
+        NAME=VALUE as a mapping.
+    label
+        'COL=Words for readers': what reports call a column. Several as a list; NAME=VALUE as a
+        mapping.
+    date_order
+        The order of day, month and year, for dates that leave it in doubt. One of dmy, mdy, ymd.
+    columns
+        Names for a file with no header. Also a list.
+    encoding
+        The encoding of a text file that is not UTF-8, such as cp1252.
+    decimal
+        The decimal mark, . or , for a file that leaves it in doubt.
+    separator
+        The character between cells, or tab, if that is in doubt.
+    header_row
+        The row of column names, counted from 1, if that is in doubt; 0 for none.
+    ragged
+        Accept rows that end early. Their absent cells are blank.
+    sheet
+        The name or number of the sheet to read from a workbook.
+    min_cell
+        Reports withhold the outcomes of fewer people than this. 1 shows everything.
+
+    Raises
+    ------
+    InputError
+        If the table or the settings cannot give a trustworthy answer.
+
+    Examples
+    --------
+    >>> table = {"age": [25, 31, 52, 58] * 50, "laid_off": [0, 0, 1, 0] * 50}
+    >>> result = review(table, job="layoffs", decision="laid_off", sensitive="age")
+    >>> result.conclusions.select("step", "estimate", "standing").rows()
+    [('Layoffs', 0.5, 'finding')]
     """
 
 def explain(

@@ -91,7 +91,7 @@ class RegressionFindings:
             alike = listed(map(self.terms.column, controls), 3)
             opening = f"Among people alike in {alike}" if alike else "Overall"
             gap, steps = conclusion.gap, self._explanation(conclusion).steps
-            raw = steps[0].gap(gap.at).estimate if steps else None
+            raw = steps[0].gap(gap.at).estimate if steps else np.nan
             yield self._gap("adjusted_gap", opening, conclusion, raw=raw).at(
                 "who" if place < lines else None
             )
