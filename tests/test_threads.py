@@ -15,7 +15,8 @@ def imputed(features, decision, group):
 
 def adjusted(features, decision, group):
     table = features.with_columns(d=decision, g=group)
-    result = audit(table, decision="d", sensitive="g", control=features.columns[:8], features=[])
+    controls = {"control": features.columns[:8], "blanks": "impute", "features": []}
+    result = audit(table.head(40_000), decision="d", sensitive="g", **controls)
     return result.adjusted.select("estimate", "low", "high").to_numpy()
 
 

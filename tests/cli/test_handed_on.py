@@ -53,7 +53,10 @@ def test_proxy_matches_recoded_names_and_writes_the_given_ones(cli):
     Path("few.csv").write_text("id,last\n1,Smyth\n2,Lee\n")
     command = "proxy few.csv --surname last --surnames names.csv --out out.csv --recode"
     succeeds(cli, command, "last=Smith where last=Smyth")
-    assert pl.read_csv("out.csv").rows() == [(1, "Smyth", 0.75, 0.25), (2, "Lee", 0.5, 0.5)]
+    assert pl.read_csv("out.csv").rows() == [
+        (1, "Smyth", 0.75, 0.25, "surname"),
+        (2, "Lee", 0.5, 0.5, "surname"),
+    ]
 
 
 @pytest.mark.parametrize("source", ["staff.csv", "", "*.csv"])

@@ -4,6 +4,7 @@ import io
 import json
 import os
 import warnings
+from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
@@ -76,7 +77,8 @@ def test_an_older_file_gives_numbers_unless_python_gave_it_text(people, tmp_path
         texts = archive.read_archive(path)[0]
         document = json.loads(texts["model.json"])
         del document["labels"]["from_file"]
-        archive.write_archive(texts | {"model.json": json.dumps(document)}, tmp_path / "old")
+        with patch.object(archive, "FORMAT", 3):
+            archive.write_archive(texts | {"model.json": json.dumps(document)}, tmp_path / "old")
         assert fairgap.load(tmp_path / "old").classes_.tolist() == labels
 
 
