@@ -136,6 +136,12 @@ def test_only_filling_blanks_recovers_the_gap_where_they_follow_the_outcome():
     assert result.finding("blank_controls").facts["rows"] == table["skill"].null_count()
 
 
+def test_a_row_without_which_there_is_no_gap_is_not_named():
+    table = {"sex": ["M"] * 42 + ["F"] * 30, "job": ["a"] * 40 + ["b"] * 32, "hired": [0, 1] * 36}
+    result = fairgap.explain(table, decision="hired", sensitive="sex=M", control="job")
+    assert result.influential.is_empty()
+
+
 def test_a_row_that_moves_the_gap_alone_is_named(staff):
     row = staff["sex"].to_list().index("F", 50)
     table = staff.with_columns(staff["wage"].clone().scatter(row, 4_000.0))

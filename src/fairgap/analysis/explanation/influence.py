@@ -61,6 +61,9 @@ def _influential(
                 each.contrasts["difference"].estimate[group] for each in (adjustment, without)
             )
             gap = gaps.gap(group).estimate
+            # Without the row, the group may have no figure at all.
+            if np.isnan(gap + after - before):
+                continue
             yield {
                 "attribute": sample.attribute,
                 "group": question.attribute.main.names[group],
