@@ -1,8 +1,223 @@
-"""What a review found, in sentences."""
+"""What a review found, in sentences that hold only what each step's own report shows."""
 
-from fairgap.core.findings import Finding
-from fairgap.verbs.review.result import ReviewResult
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from fairgap.core.findings import Finding, alert, caution, count, note
+from fairgap.core.numbers import WITHHELD, is_withheld
+from fairgap.core.words import capital, listed
+from fairgap.document.document import Document
+from fairgap.document.exhibits.shared import indexed
+from fairgap.document.exhibits.wording import Wording
+from fairgap.narrative.conclusions import next_step
+from fairgap.verbs.review.jobs import JOBS, Step
+from fairgap.verbs.review.result import ReviewResult, scope_of
+from fairgap.verbs.review.words import WORDS, WordedGap
+
+KEYS = ("attribute", "group", "reference", "outcome", "measure", "adjusted", "by", "slice")
+_FIGURES = ("estimate", "low", "high", "people", "n", "reference_n", "rate", "reference_rate")
+_STANDINGS = ("finding", "lead", None)
+_FLAG = re.compile(r"(?<![\w-])--[a-z]")
+
+
+@dataclass(frozen=True)
+class Shown:
+    """A review as its reports may show it."""
+
+    result: ReviewResult
+
+    @cached_property
+    def documents(self) -> dict[str, Document]:
+        return {name: report.document() for name, report in self.result.analyses.items()}
+
+    @cached_property
+    def gaps(self) -> list[WordedGap]:
+        """Findings, then leads. A group that is ahead, or a part of the table, comes later."""
+        gaps = []
+        for name, document in self.documents.items():
+            analysis = document.result
+            wording = Wording(analysis, scope_of(self.result.analyses[name]))
+            shown = indexed(vars(analysis)["conclusions"], *KEYS)
+            for rank, record in enumerate(self.result.conclusions.iter_rows(named=True)):
+                if record["analysis"] != name:
+                    continue
+                twin = shown.get(tuple(record[key] for key in KEYS))
+                record["other"] = twin["other"] if twin else None
+                if twin is None or is_withheld(twin["estimate"]):
+                    record |= dict.fromkeys(_FIGURES, WITHHELD)
+                gap = WordedGap(self.result.job, record, analysis, wording)
+                is_ahead, is_part = bool(gap.standing) and gap.is_ahead, record["by"] is not None
+                gaps.append(((_STANDINGS.index(gap.standing), is_ahead, is_part, rank), gap))
+        return [gap for _, gap in sorted(gaps, key=lambda pair: pair[0])]
+
+    @cached_property
+    def done(self) -> list[Step]:
+        return [step for step in JOBS[self.result.job].steps if step.name not in self.needs]
+
+    @cached_property
+    def needs(self) -> dict[str, str]:
+        """What each step that was not done needs. A refusal that names a flag gives way."""
+        usual = {step.name: step.needs for step in JOBS[self.result.job].steps}
+        return {
+            name: f"It needs {usual[name]}."
+            if needs == usual[name]
+            else without_flags(needs) or "The table could not support it."
+            for name, needs in self.result.steps.filter(done=False)["step", "needs"].rows()
+        }
+
+    @property
+    def skipped(self) -> list[Step]:
+        """The steps that could have shown a gap, and were not done."""
+        steps = JOBS[self.result.job].steps
+        return [step for step in steps if step.measures and step.name in self.needs]
+
+    def of(self, step: Step) -> list[WordedGap]:
+        return [gap for gap in self.gaps if gap.record["step"] == step.name]
+
+    def standing(self, standing: str) -> list[WordedGap]:
+        return [gap for gap in self.gaps if gap.standing == standing]
+
+    def twin(self, gap: WordedGap, adjusted: bool) -> WordedGap | None:
+        """The same gap as it stands, or among comparable people."""
+        wanted = {key: gap.record[key] for key in KEYS} | {"adjusted": adjusted}
+        return next((each for each in self.gaps if wanted.items() <= each.record.items()), None)
+
+    @cached_property
+    def leading(self) -> WordedGap | None:
+        """The weightiest gap. One that holds among comparable people too goes before the rest."""
+        for gap in self.standing("finding"):
+            if gap.record["adjusted"] and not (gap.is_ahead or gap.record["by"]):
+                raw = self.twin(gap, adjusted=False)
+                return raw if raw and raw.standing == "finding" and not raw.is_ahead else gap
+        return next((gap for gap in self.gaps if gap.standing), None)
+
+    def rules_out_harm(self, step: Step) -> bool:
+        """A search for pockets that finds none has no intervals of its own."""
+        gaps = self.of(step)
+        if self.documents[step.analysis].result.finding("groups_set_aside"):
+            return False
+        is_small = all(gap.record.get("rules_out_harm") and not gap.standing for gap in gaps)
+        return is_small and (bool(gaps) or step.analysis == "pockets")
+
+    @property
+    def still_open(self) -> list[Step]:
+        return [step for step in self.done if step.measures and not self.rules_out_harm(step)]
+
+    def told(self, *codes: str, analysis: str | None = None) -> list[Finding]:
+        """The analyses' own findings with these codes or places, each once, and with no flag."""
+        findings = (
+            finding
+            for name, document in self.documents.items()
+            for finding in document.result.findings
+            if analysis in (None, name) and {finding.code, finding.place} & {*codes}
+        )
+        plain = (replace(each, text=without_flags(each.text), facts={}) for each in findings)
+        return [finding for finding in dict.fromkeys(plain) if finding.text]
+
+    def findings(self) -> Iterator[Finding]:
+        yield self._conclusion()
+        yield from (each.at("verdict") for each in self._grounds())
+        for gap in (gap for gap in self.gaps if gap.standing):
+            level = alert if gap.standing == "finding" else caution
+            yield level(str(gap.standing), gap.sentence, **gap.record)
+        yield from self._actions()
+        for name, needs in self.needs.items():
+            yield note("step_not_done", f"{name}: not done. {needs}", step=name)
+
+    def _conclusion(self) -> Finding:
+        first = self.leading
+        facts = {f"{kind}s": len(self.standing(kind)) for kind in ("finding", "lead")}
+        if first and first.standing == "finding":
+            text = f"{capital(first.statement)}, by more than chance explains."
+            finding = alert("conclusion", text, **facts, **first.record)
+        elif first:
+            text = f"No gap is established, but {first.statement}."
+            finding = caution("conclusion", text, **facts, **first.record)
+        elif self.still_open or not self.gaps:
+            text = "No gap is clear, but these data cannot rule out one large enough to matter."
+            finding = caution("conclusion", text, **facts)
+        elif self.skipped:
+            text = "The steps that were done rule out a gap that matters, but others were not done."
+            finding = caution("conclusion", text, **facts)
+        else:
+            text = "No gap is clear, and one large enough to matter is ruled out."
+            finding = note("conclusion", text, **facts)
+        return finding.at("conclusion")
+
+    def _grounds(self) -> Iterator[Finding]:
+        for name in (name for name in self.documents if self._verdict_of(name)):
+            yield from self.told("verdict", analysis=name)[:1]
+        if self.leading is None:
+            return
+        yield from self._among_comparable(self.leading)
+        if self.gaps[0].sides != self.leading.sides:
+            yield from self._among_comparable(self.gaps[0])
+        kinds = (kind for kind in ("finding", "lead") if self.standing(kind))
+        tally = listed(count(len(self.standing(kind)), kind) for kind in kinds)
+        yield note("tally", f"In all, {tally}. A gap does not by itself prove discrimination.")
+
+    def _verdict_of(self, analysis: str) -> str | None:
+        return getattr(self.result.analyses[analysis], "verdict", None)
+
+    def _among_comparable(self, first: WordedGap) -> Iterator[Finding]:
+        """What becomes of the leading gap once the factors are allowed for."""
+        twin = self.twin(first, adjusted=True)
+        if twin is None or twin is first:
+            return
+        fate = {"finding": "remains", "lead": "may remain", None: "could be chance"}[twin.standing]
+        if twin.standing and twin.worse_off != first.worse_off:
+            fate = "runs the other way" if twin.standing == "finding" else "may run the other way"
+        group = twin.terms.subject(twin.sides[0])
+        text = f"Among comparable people, the gap for {group} {fate}: {twin.claim.text}."
+        yield note("among_comparable", text, **twin.record)
+
+    def _actions(self) -> Iterator[Finding]:
+        findings, leads = self.standing("finding"), self.standing("lead")
+        if findings:
+            yield next_step("act", WORDS[self.result.job].action.format(_groups(findings)))
+        yield from self._remedy()
+        if unknown := [gap for gap in leads if gap.record["status"] == "depends_on_unknown"]:
+            columns = listed({gap.wording.column(gap.record["attribute"]): 0 for gap in unknown})
+            text = f"Find out the {columns} of more people, to settle what the blanks leave open."
+            yield next_step("collect_groups", text)
+        named = {gap.worse_off for gap in findings}
+        if others := [gap for gap in leads if gap.worse_off not in named]:
+            text = f"Look into the leads for {_groups(others)}, and test them on another period."
+            yield next_step("follow_leads", text)
+        if self.still_open and not (findings or leads):
+            text = "Gather more rows, such as another period's, before relying on this review."
+            yield next_step("more_rows", text)
+        if self.skipped:
+            names = listed(step.name.lower() for step in self.skipped)
+            yield next_step("complete", f"Supply the data for the steps not done: {names}.")
+        if self.result.verdict in ("fail", "undecided"):
+            text = "Do not report the requirement as met until a new review shows that it is."
+            yield next_step("requirement", text)
+        elif self.gaps and not (self.still_open or self.skipped):
+            yield next_step("repeat", "Nothing here calls for action. Review again next period.")
+
+    def _remedy(self) -> Iterator[Finding]:
+        """Raises are advised only for a gap among comparable people that stands out."""
+        behind = (gap for gap in self.gaps if gap.standing and gap.record["adjusted"])
+        if gap := next((gap for gap in behind if gap.cost), None):
+            yield next_step("raises", f"Decide whether to close the adjusted gap: {gap.cost}.")
 
 
 def review_findings(result: ReviewResult) -> tuple[Finding, ...]:
-    return tuple(report.document().result.findings[0] for report in result.analyses.values())
+    return tuple(Shown(result).findings())
+
+
+def without_flags(text: str) -> str:
+    """The sentences that a reader with no command line can use."""
+    sentences = re.split(r"(?<=\.) (?=[A-Z])", re.sub(r" \(--[a-z-]+\)", "", text))
+    return " ".join(sentence for sentence in sentences if not _FLAG.search(sentence))
+
+
+def _groups(gaps: Iterable[WordedGap]) -> str:
+    """A group that fares better than the reference is passed over, if any other fares worse."""
+    gaps = list(gaps)
+    behind = [gap for gap in gaps if not gap.is_ahead] or gaps
+    names = list(dict.fromkeys(gap.worse_off for gap in behind))
+    return f"the {listed(names, 3)} group{'s' * (len(names) > 1)}"

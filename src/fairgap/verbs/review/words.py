@@ -1,0 +1,323 @@
+"""One of a review's conclusions, in its job's words and by its field's usual screen."""
+
+import re
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+from fairgap.analysis.conclusion import FOUR_FIFTHS
+from fairgap.core import numbers
+from fairgap.core.findings import count
+from fairgap.core.numbers import is_number
+from fairgap.core.units import Logarithm, Unit
+from fairgap.document.document import Cell
+from fairgap.document.exhibits.shared import Record
+from fairgap.document.exhibits.wording import Wording
+from fairgap.measures.measure import Measure
+from fairgap.narrative.conclusions import times_as_often
+from fairgap.narrative.terms import Terms, apart, between
+from fairgap.verbs.pay.result import PayResult
+from fairgap.verbs.scan.result import POCKET
+
+
+@dataclass(frozen=True)
+class JobWords:
+    row: str
+    # What follows "they were", where the decision's column does not say.
+    benefit: str
+    harm: str
+    # What to do about a finding. It is given the groups.
+    action: str
+    # What such a table seldom holds.
+    limit: str
+
+
+WORDS = {
+    "lending": JobWords(
+        "application",
+        "approved",
+        "denied",
+        "Have the files of {} read beside those of similar applicants who fared better, and "
+        "record the reason for each difference.",
+        "Credit scores, reserves and other grounds for a decision count only if the table holds "
+        "them and they were allowed for.",
+    ),
+    "hiring": JobWords(
+        "applicant",
+        "selected",
+        "rejected",
+        "Find the test or criterion that holds back {}. Show that the job needs it, or replace it.",
+        "The table says nothing of people who never applied, or of qualifications that it does "
+        "not record.",
+    ),
+    "layoffs": JobWords(
+        "employee",
+        "kept",
+        "laid off",
+        "Before any further notice goes out, have counsel review how people in {} were chosen, and "
+        "record the business reason for each choice.",
+        "Ratings and other grounds for a choice may themselves reflect bias.",
+    ),
+    "pay": JobWords(
+        "employee",
+        "paid a bonus",
+        "paid no bonus",
+        "Review how pay is set for {}. Record a reason for each gap, or close it.",
+        "Job titles and grades may themselves reflect bias, so that allowing for them hides a gap.",
+    ),
+    "stops": JobWords(
+        "stop",
+        "let go",
+        "searched",
+        "Have the grounds recorded for stops and searches of {} read, by place and by officer.",
+        "The table holds only those who were stopped, and residents are not the same people as "
+        "those on the road or street.",
+    ),
+    "model": JobWords(
+        "case",
+        "favoured",
+        "flagged",
+        "Decide whether the model's use justifies its effect on {}, and test other models or "
+        "cut-offs before relying on it further.",
+        "The recorded outcome is taken as the truth, though it may itself reflect bias. Where true "
+        "outcomes differ between groups, no model can be even by every measure.",
+    ),
+}
+PLAIN_NAMES = {
+    "true_positive_rate": "share favoured among those who did well",
+    "false_negative_rate": "share flagged among those who did well",
+    "false_positive_rate": "share favoured among those who did badly",
+    "true_negative_rate": "share flagged among those who did badly",
+    "precision": "share of the favoured who did well",
+    "false_omission_rate": "share of the flagged who did well",
+    "error_rate": "share of wrong decisions",
+    "accuracy": "share of right decisions",
+    "base_rate": "share who did well",
+    "auc": "share of pairs ranked rightly",
+    "calibration_gap": "share who did well at the same score",
+    "hit_rate": "share of searches that found something",
+}
+_PRICE_IN_PERCENT = re.compile(r"(?i)rate|spread|\bapr\b")
+
+
+@dataclass(frozen=True)
+class BasisPoints(Unit):
+    """Gaps in a rate of interest that is written in percent."""
+
+    def bare_gap(self, value: float | None, sign: str = "+") -> str:
+        return numbers.fixed(None if value is None else 100 * value, 1, sign)
+
+    def gap(self, value: float | None, sign: str = "+") -> str:
+        return self.bare_gap(value, sign) + " basis points" * is_number(value)
+
+    @property
+    def heading(self) -> str:
+        return ", basis points"
+
+
+@dataclass(frozen=True)
+class WordedGap:
+    """A `record` of the review's conclusions, and the `analysis` that it came from."""
+
+    job: str
+    record: Record
+    analysis: Any
+    wording: Wording
+
+    @cached_property
+    def terms(self) -> Terms:
+        terms, words = self.wording.terms, WORDS[self.job]
+        benefit = words.benefit if terms.benefit == Terms.benefit else terms.benefit
+        harm = words.harm if terms.harm == Terms.harm else terms.harm
+        return replace(terms, benefit=benefit, harm=harm)
+
+    @cached_property
+    def measure(self) -> Measure:
+        record, scope = self.record, self.wording.scope
+        measure = self.wording.measure(record["measure"], record["outcome"])
+        if measure.is_proportion:
+            label = f"share {event}" if (event := self.terms.event(measure)) else measure.label
+            return replace(measure, label=PLAIN_NAMES.get(measure.name, label))
+        # Pay's raw gaps are in money, whatever its regression is of.
+        if scope and scope.log and (record["adjusted"] or not isinstance(self.analysis, PayResult)):
+            return replace(measure, unit=Logarithm())
+        is_interest = self.job == "lending" and not measure.is_per_head
+        if is_interest and _PRICE_IN_PERCENT.search(record["outcome"] or ""):
+            # A rate may be written as a fraction, and then a hundredth of it is no basis point.
+            levels = self.analysis.comparisons["reference_rate"].drop_nans().abs()
+            if "spread" in record["outcome"].lower() or (levels > 1).any():
+                return replace(measure, unit=BasisPoints("%"))
+        return measure
+
+    @property
+    def standing(self) -> str | None:
+        return self.record["standing"]
+
+    @property
+    def sides(self) -> list[str]:
+        return self.terms.sides(self.record)
+
+    @property
+    def is_ahead(self) -> bool:
+        """Whether it is the reference that fares worse."""
+        gap, status = self.record["estimate"], self.record["status"]
+        if is_number(gap) and status != "worse":
+            return (gap > 0) == self.measure.higher_is_better
+        return status == "better"
+
+    @property
+    def worse_off(self) -> str:
+        return self.sides[self.is_ahead]
+
+    @property
+    def setting(self) -> str:
+        """'among comparable people, where job is driver', or nothing."""
+        record, scope = self.record, self.wording.scope
+        place = self.terms.where(record["by"], record["slice"])
+        if record["by"] == POCKET:
+            place = f"where {record['slice']}"
+        is_stage = scope and scope.stages and record["outcome"] != scope.outcome
+        stage = self.terms.at_stage(record["outcome"] if is_stage else None)
+        alike = "among comparable people" if record["adjusted"] else ""
+        return ", ".join(filter(None, [alike, stage.strip(), place.strip()]))
+
+    @property
+    def who(self) -> Cell:
+        return Cell(" against ".join(self.sides), self.setting)
+
+    @property
+    def event(self) -> str | None:
+        """What a rate of decisions counts. Lenders and layoffs are judged by the harm."""
+        if self.terms.undirected or not self.terms.event(self.measure):
+            return None
+        return self.terms.harm if self._is_turned else self.terms.event(self.measure)
+
+    @property
+    def quantity(self) -> str:
+        if self.record["adjusted"] and not self.measure.is_proportion:
+            return self.wording.column(self.record["outcome"])
+        return self.terms.figure(self.measure) if self.terms.undirected else self.measure.label
+
+    @property
+    def statement(self) -> str:
+        """With no figure: 'the F group was laid off more often than the M group'."""
+        group, reference = map(self.terms.subject, self.sides)
+        gap, is_sure = self.record["estimate"], self.standing == "finding"
+        setting = f", {self.setting}" if self.setting else ""
+        if not is_number(gap):
+            return f"{group} and {reference} {'differ' if is_sure else 'may differ'}{setting}"
+        if self.event:
+            verb = "may have been" if not is_sure else "were" if self.terms.noun else "was"
+            often = "less" if (gap < 0) != self._is_turned else "more"
+            return f"{group} {verb} {self.event} {often} often than {reference}{setting}"
+        side = f"{'is' if is_sure else 'may be'} {'lower' if gap < 0 else 'higher'}"
+        return f"the {self.quantity} {side} for {group} than for {reference}{setting}"
+
+    @property
+    def claim(self) -> Cell:
+        """'laid off 2.1 times as often', over the two rates."""
+        measure, gap, event = self.measure, self.record["estimate"], self.event
+        rates = [self.record["rate"], self.record["reference_rate"]]
+        if not is_number(gap):
+            return Cell("figures withheld" if numbers.is_withheld(gap) else "cannot be measured")
+        is_modelled = self.record["adjusted"] or isinstance(measure.unit, Logarithm)
+        if is_modelled or not all(map(is_number, rates)):
+            rates = []
+        if event and self._is_turned:
+            gap, rates = -gap, [1 - rate for rate in rates]
+        both = " against ".join(map(measure.unit.value, rates))
+        times = times_as_often(*rates) if rates and min(rates) > 0 else None
+        if measure.is_per_head and times:
+            return Cell(f"{times} times as many {WORDS[self.job].row}s per head")
+        if event and times and self.job == "lending":
+            return Cell(f"denial ratio {times}", both)
+        if event and times and self.job == "hiring" and measure.higher_is_better:
+            ratio = rates[0] / rates[1]
+            screen = ", below four-fifths" if ratio < FOUR_FIFTHS else ""
+            return Cell(f"{event} at {numbers.percent(ratio)} of the rate{screen}", both)
+        if event and times:
+            return Cell(f"{event} {times} times as often", both)
+        size = measure.unit.gap(measure.unit.size(gap), "")
+        if event:
+            return Cell(f"{event} {size} {'less' if gap < 0 else 'more'} often", both)
+        if self.job == "pay" and times and not measure.is_proportion:
+            size = numbers.percent(abs(gap / rates[1]))
+        return Cell(f"{self.quantity} {size} {'lower' if gap < 0 else 'higher'}", both)
+
+    @property
+    def size(self) -> Cell:
+        """In people or in money."""
+        record, measure = self.record, self.measure
+        rows = count(record["n"], WORDS[self.job].row) if is_number(record["n"]) else ""
+        if not is_number(record["estimate"]) or measure.is_of_events:
+            return Cell(rows)
+        if is_number(record["people"]):
+            is_fewer = (record["estimate"] < 0) != bool(self.event and self._is_turned)
+            people = f"About {record['people']:,.0f} {'fewer' if is_fewer else 'more'}"
+            return Cell(f"{people} among {rows}", self.screen)
+        if self.job != "pay" or isinstance(measure.unit, Logarithm) or measure.is_proportion:
+            return Cell(rows, self.cost)
+        return Cell(f"{apart(measure, record['estimate'])} each", rows)
+
+    @property
+    def screen(self) -> str:
+        """What courts ask of hiring and layoffs, if the audit tested these same two groups."""
+        if self.job not in ("hiring", "layoffs") or self.record["adjusted"]:
+            return ""
+        keys = ("attribute", "group", "reference", "outcome", "by", "slice")
+        for test in self.analysis.impact.iter_rows(named=True):
+            if all(test[key] == self.record[key] for key in keys) and is_number(test["z"]):
+                shortfall = numbers.whole(test["shortfall"])
+                return f"{abs(test['z']):.1f} standard deviations; shortfall {shortfall}"
+        return ""
+
+    @property
+    def likely(self) -> str:
+        """'probably 1.0 to 7.0 points worse off'."""
+        low, high = self.record["low"], self.record["high"]
+        if not (is_number(low) and is_number(high)):
+            return ""
+        return f"probably {between(self.measure, low, high)}"
+
+    @property
+    def blanks(self) -> Cell:
+        """Whether the blanks could change it."""
+        record, scope = self.record, self.wording.scope
+        unknown = scope.unknown_rows.get(record["attribute"], 0) if scope else 0
+        detail = f"{unknown:,} of unknown group" if unknown else ""
+        factors = self.analysis.finding("blank_controls") if record["adjusted"] else None
+        if record["status"] == "depends_on_unknown":
+            return Cell("Yes", detail)
+        if factors and factors.facts.get("matters"):
+            return Cell("Yes", "blank factors")
+        if str(record["method"]).startswith("proxy"):
+            return Cell("Groups are estimated")
+        if undecided := self.analysis.table["blank_decision_rows"]:
+            return Cell("Not tested", f"{undecided:,} with no decision")
+        if not unknown:
+            return Cell("Unlikely" if factors else "No")
+        if not len(
+            self.analysis.comparisons.filter(attribute=record["attribute"], method="robust")
+        ):
+            return Cell("Not tested", detail)
+        return Cell("Unlikely", detail)
+
+    @property
+    def sentence(self) -> str:
+        who, claim = self.who, self.claim
+        figures = "; ".join(filter(None, [claim.detail, self.likely, self.screen]))
+        text = ", ".join(filter(None, [who.text, who.detail])) + f": {claim.text}"
+        return f"{text} ({figures})." if figures else f"{text}."
+
+    @property
+    def _is_turned(self) -> bool:
+        return self.job in ("lending", "layoffs") and self.measure.higher_is_better
+
+    @property
+    def cost(self) -> str:
+        remedy, record = getattr(self.analysis, "remedy", None), self.record
+        if not remedy or record["by"] or remedy.attribute != record["attribute"]:
+            return ""
+        money = self.wording.measure(record["measure"], record["outcome"]).unit.value
+        costs = (each.cost for each in remedy.groups if each.group == record["group"])
+        return next((f"raises would cost {money(cost)}" for cost in costs if is_number(cost)), "")
