@@ -20,7 +20,7 @@ from fairgap.document.document import (
 )
 from fairgap.document.exhibits.examined import quoted
 from fairgap.document.exhibits.gaps import interval_exhibit
-from fairgap.document.exhibits.shared import indexed
+from fairgap.document.exhibits.shared import Record, indexed
 from fairgap.document.exhibits.summary import summarise
 from fairgap.document.exhibits.wording import gap_scale
 from fairgap.verbs.review.findings import KEYS, Shown, without_flags
@@ -170,7 +170,7 @@ def _no_gap(shown: Shown, step: Step) -> Cell:
     return Cell("No clear gap", f"one that matters {ruled_out}")
 
 
-def _last_time(gap: WordedGap, change: dict | None) -> Cell:
+def _last_time(gap: WordedGap, change: Record | None) -> Cell:
     if change is None or change["status"] == "new":
         return Cell("Not measured")
     if numbers.is_withheld(gap.record["estimate"]) or change["before"] is None:
