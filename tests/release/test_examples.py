@@ -3,6 +3,7 @@ import runpy
 import shutil
 from pathlib import Path
 
+import docx
 import polars as pl
 import pytest
 
@@ -71,3 +72,32 @@ def test_the_county_s_salaries_go_to_a_page_and_a_workbook(cli, shared, tmp_path
     assert gap["estimate"] == pytest.approx(-0.00705, abs=5e-6)
     assert result["remedy"]["gap_after"] == pytest.approx(0, abs=1e-4)
     assert {"county.html", "county.xlsx", "raises.csv"} <= {p.name for p in tmp_path.iterdir()}
+
+
+@pytest.mark.parametrize(
+    ("config", "table", "group", "standing"),
+    [
+        ("mortgage/lender.toml", "hmda-2024-lender", "Hispanic or Latino", "lead"),
+        ("pay/review.toml", "county-salaries-2016", "Women", "finding"),
+        ("stops/review.toml", "open-policing-ri", "Black", "finding"),
+        ("model/review.toml", "compas-scores-two-years", "African-American", "finding"),
+        ("hiring/review.toml", None, "Black", "finding"),
+        ("layoffs/review.toml", None, "40..", "finding"),
+    ],
+)
+def test_one_command_goes_from_a_file_to_a_short_word_file(
+    cli, request, tmp_path, config, table, group, standing
+):
+    folder = shutil.copytree((EXAMPLES / config).parent, tmp_path / "example")
+    config, tables = folder / Path(config).name, []
+    if table:
+        tables.append(request.getfixturevalue("shared") / "data" / f"{table}.csv.gz")
+    else:
+        runpy.run_path(str(folder / "generate.py"), run_name="__main__")
+    leading = cli("review", *tables, "--config", config, "--json", "-").json["findings"][0]["facts"]
+    assert (leading["group"], leading["standing"]) == (group, standing)
+    paragraphs = docx.Document(config.with_suffix(".docx")).element.body.iter("{*}p")
+    text = " ".join("".join(t.text or "" for t in p.iter("{*}t")) for p in paragraphs)
+    body = text[: text.index("Reviewed by")]
+    assert len(body.split()) <= 2_500
+    assert "--" not in body

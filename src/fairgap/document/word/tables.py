@@ -27,7 +27,10 @@ _SIGNS = {"good": "✓\xa0", "bad": "✕\xa0", "unsure": "?\xa0"}
 def add_table(file: WordFile, header: Sequence[str], body: Rows, labels: int) -> list[Table]:
     """The first `labels` columns hold text, and the others figures."""
     rows = [[Cell(heading, tone="marked") for heading in header], *body]
-    least, wanted = np.array([_widths(column) for column in zip(*rows, strict=True)]).T
+    words, least, wanted = np.array([_widths(column) for column in zip(*rows, strict=True)]).T
+    if labels == len(header) and least.sum() > WIDTH:
+        # A table of words alone reads better wrapped than in parts.
+        least = words * min(1, 0.99 * WIDTH / words.sum())
     tables: list[Table] = []
     for columns in _parts(least, labels):
         if tables:
@@ -38,8 +41,8 @@ def add_table(file: WordFile, header: Sequence[str], body: Rows, labels: int) ->
     return tables
 
 
-def _widths(column: Sequence[Cell]) -> tuple[float, float]:
-    """What it needs so that no word breaks, and so that no line but its heading's does."""
+def _widths(column: Sequence[Cell]) -> tuple[float, float, float]:
+    """What it needs so that no word breaks, to read well, and so that only its heading wraps."""
 
     def width(cell: Cell, texts: list[str]) -> float:
         return _TEXT.size * (cell.indent + max(map(ems, texts), default=0))
@@ -49,7 +52,7 @@ def _widths(column: Sequence[Cell]) -> tuple[float, float]:
     lines = min(_LONGEST_LINE, max(lines, width(column[0], [column[0].text]) / 2))
     # A sentence needs more than the width of its longest word.
     least = min(_LONGEST_WORD, max(words, lines / 2))
-    return least + _PADDING, max(least, lines) + _PADDING
+    return min(words, least) + _PADDING, least + _PADDING, max(least, lines) + _PADDING
 
 
 def _parts(least: np.ndarray, labels: int) -> list[list[int]]:

@@ -98,7 +98,7 @@ class Shown:
         gaps = self.of(step)
         if self.documents[step.analysis].result.finding("groups_set_aside"):
             return False
-        is_small = all(gap.record.get("rules_out_harm") and not gap.standing for gap in gaps)
+        is_small = all(gap.record["rules_out_harm"] and not gap.standing for gap in gaps)
         return is_small and (bool(gaps) or step.analysis == "pockets")
 
     @property
@@ -175,8 +175,15 @@ class Shown:
 
     def _actions(self) -> Iterator[Finding]:
         findings, leads = self.standing("finding"), self.standing("lead")
-        if findings:
-            yield next_step("act", WORDS[self.result.job].action.format(_groups(findings)))
+        words = WORDS[self.result.job]
+        if decided := [gap for gap in findings if not gap.measure.is_per_head]:
+            yield next_step("act", words.action.format(_groups(decided)))
+        if per_head := [gap for gap in findings if gap.measure.is_per_head]:
+            text = (
+                f"Ask why the number of {words.row}s per head differs for {_groups(per_head)}, and "
+                "check that the population is the right one to compare with."
+            )
+            yield next_step("population", text)
         yield from self._remedy()
         if unknown := [gap for gap in leads if gap.record["status"] == "depends_on_unknown"]:
             columns = listed({gap.wording.column(gap.record["attribute"]): 0 for gap in unknown})
@@ -190,8 +197,9 @@ class Shown:
             text = "Gather more rows, such as another period's, before relying on this review."
             yield next_step("more_rows", text)
         if self.skipped:
-            names = listed(step.name.lower() for step in self.skipped)
-            yield next_step("complete", f"Supply the data for the steps not done: {names}.")
+            names = listed(f"“{step.name}”" for step in self.skipped)
+            text = f"Supply what is missing for {names}, which could not be examined."
+            yield next_step("complete", text)
         if self.result.verdict in ("fail", "undecided"):
             text = "Do not report the requirement as met until a new review shows that it is."
             yield next_step("requirement", text)

@@ -1,11 +1,12 @@
 """A review's document: page one, a page or so for each step, the limits, and an appendix."""
 
-import os
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from fairgap.core import numbers
 from fairgap.core.findings import count
+from fairgap.core.units import Logarithm
 from fairgap.core.words import capital, listed
 from fairgap.document.document import (
     Cell,
@@ -26,7 +27,7 @@ from fairgap.document.exhibits.wording import gap_scale
 from fairgap.verbs.review.findings import KEYS, Shown, without_flags
 from fairgap.verbs.review.jobs import JOBS, Step
 from fairgap.verbs.review.result import ReviewResult, scope_of
-from fairgap.verbs.review.words import WORDS, WordedGap
+from fairgap.verbs.review.words import WORDS, BasisPoints, WordedGap
 
 # Page one's table, a step's table and a step's sentences hold no more than this.
 MOST_ON_PAGE_ONE, MOST_IN_A_STEP, MOST_TOLD = 8, 6, 2
@@ -41,13 +42,15 @@ _OWN: dict[str, tuple[tuple[str, ...], str | None]] = {
     "Local Law 144": (("conclusion",), "ll144:"),
     "Categories": (("categories_flagged",), None),
     "Remedy": (("remedy",), "raises"),
-    "Over time": (("who",), "trend:"),
+    "Over time": (("conclusion",), "trend:"),
     "Ranking": ((), "ranking:"),
     "Calibration": ((), "calibration:"),
-    "Alternatives": (("conclusion", "who"), "candidates"),
+    "Alternatives": (("conclusion",), "candidates"),
 }
 # The tables that each field expects to find in an appendix.
 _SUPPORTING = ("impact:", "ll144:", "reported:", "quartiles:", "categories:", "raises", "pockets")
+# The words about the pairs that are for whoever runs the review.
+_FOR_THE_ANALYST = re.compile(r"^Pull the files: | To pair only .*")
 _METHOD = (
     "Each step is one of fairgap's analyses, run on the same reading of the table. Its ranges "
     "allow "
@@ -147,6 +150,8 @@ def _overview(shown: Shown) -> Exhibit:
         f"{count(shown.result.questions, 'question')}"
         ". A lead holds only by itself, or depends on people whose group is not recorded."
     )
+    if any(gap.screen for gap in chosen):
+        caption += " A shortfall is against the two groups' joint rate, and so is smaller."
     if more := sum(bool(gap.standing) for gap in shown.gaps) - len(chosen):
         caption += f" The appendix lists {more:,} more."
     table = DisplayTable(header, rows, len(header), folded=False, caption=caption, whole=True)
@@ -166,7 +171,7 @@ def _sureness(gap: WordedGap) -> Cell:
 
 
 def _no_gap(shown: Shown, step: Step) -> Cell:
-    ruled_out = "is ruled out" if shown.rules_out_harm(step) else "is not ruled out"
+    ruled_out = "is ruled out" if shown.rules_out_harm(step) else "is not ruled out for every group"
     return Cell("No clear gap", f"one that matters {ruled_out}")
 
 
@@ -191,18 +196,22 @@ def _step(shown: Shown, step: Step) -> Section:
     elif step.measures and not standing:
         paragraphs.append(f"No gap is clear, and {_no_gap(shown, step).detail}.")
     for finding in shown.told(*codes, analysis=step.analysis)[:MOST_TOLD]:
-        # A list that nobody asked for is counted, and not written.
-        text = finding.text.replace(f", listed in {os.devnull},", "")
-        paragraphs.append(text.replace(f"Pull the files listed in {os.devnull}: ", ""))
+        paragraphs.append(_FOR_THE_ANALYST.sub("", finding.text))
     scope = scope_of(shown.result.analyses[step.analysis])
     if scope.controls and any(gap.record["adjusted"] for gap in gaps):
         factors = listed((scope.labels.get(name, name) for name in scope.controls), 12)
         paragraphs.append(f"Comparable people are alike in {factors}.")
-    own = (each for each in shown.documents[step.analysis].exhibits if prefix)
-    exhibits = [_shortened(each, step) for each in own if each.name.startswith(str(prefix))][:1]
-    exhibits = exhibits or list(_gaps(step, gaps))
+    exhibits = shown.documents[step.analysis].exhibits
+    own = [each for each in exhibits if prefix and each.name.startswith(prefix)]
+    # That of the attribute which the first sentence is about.
+    own.sort(key=lambda each: not gaps or gaps[0].record["attribute"] not in each.name.split(":"))
+    exhibits = [_shortened(own[0], step)] if own else list(_gaps(step, gaps))
     paragraphs = paragraphs or ["This step found nothing to report."]
     return Section(_anchor(step.name), step.name, exhibits, step.question, paragraphs)
+
+
+def _joined(*parts: str) -> str:
+    return ", ".join(filter(None, parts))
 
 
 def _anchor(title: str) -> str:
@@ -228,15 +237,23 @@ def _gaps(step: Step, gaps: Sequence[WordedGap]) -> Iterator[Exhibit]:
     alike = [
         gap for gap in gaps if (gap.measure.name, gap.measure.unit) == (first.name, first.unit)
     ]
-    named = {", ".join(filter(None, [g.who.text, g.setting])): g for g in alike[:MOST_IN_A_STEP]}
+    alike = alike[:MOST_IN_A_STEP]
+    # A setting that all share is said once, in the title.
+    shared = gaps[0].setting if len({gap.setting for gap in alike}) == 1 else ""
+    named = {_joined(gap.who.text, "" if shared else gap.setting): gap for gap in alike}
+    scale = gap_scale(first)
+    if isinstance(first.unit, BasisPoints):
+        scale = replace(scale, axis=replace(scale.axis, ticks="points"))
+    elif isinstance(first.unit, Logarithm):
+        scale = replace(scale, axis=replace(scale.axis, title="gap in log points", ticks="points"))
     more = len(gaps) - len(named)
     yield interval_exhibit(
         _anchor(step.name),
-        f"Gaps in the {first.label}",
+        _joined(f"Gaps in the {first.label}", shared),
         "",
         "who",
-        {"Gap": {name: gap.record for name, gap in named.items()}},
-        gap_scale(first),
+        {"Gap": {name: gap.figures for name, gap in named.items()}},
+        scale,
         more={"How sure": {name: replace(_sureness(g), detail="") for name, g in named.items()}},
         notes=[f"The appendix has {count(more, 'more comparison')}."] if more else [],
     )
@@ -267,7 +284,9 @@ def _closing(shown: Shown) -> Iterator[Section]:
         )
     if too_few := {gap.sides[0]: 0 for gap in shown.gaps if _is_too_few(gap)}:
         limits.append(f"There are too few people to answer some questions for {listed(too_few)}.")
-    limits += [each.text for each in shown.told("groups_set_aside", "withheld")[:MOST_TOLD]]
+    limits += [
+        each.text for code in ("groups_set_aside", "withheld") for each in shown.told(code)[:1]
+    ]
     yield Section("limits", "Limits of these data", (), paragraphs=limits)
 
 
@@ -279,7 +298,7 @@ def _appendix(shown: Shown) -> Iterator[Section]:
     rows: list[Cells] = [
         [
             *(gap.record["step"], gap.who, _claim(gap), replace(_sureness(gap), detail="")),
-            estimate(gap.record, gap.measure.unit.gap),
+            estimate(gap.figures, gap.measure.unit.gap),
             numbers.whole(gap.record["n"]),
         ]
         for gap in shown.gaps

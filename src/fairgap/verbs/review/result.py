@@ -18,6 +18,7 @@ SCHEMAS: dict[str, dict[str, Any]] = {
     "steps": texts("step", "question", "analysis") | booleans("done") | texts("needs"),
     "conclusions": CONCLUSIONS
     | texts("step", "analysis", "standing")
+    | booleans("rules_out_harm")
     | counts("n", "reference_n")
     | figures("rate", "reference_rate"),
     "changes": texts("step", "attribute", "group", "reference", "outcome", "measure")
@@ -40,6 +41,7 @@ class ReviewResult(Report):
         Each step's conclusions as its verb gives them, the weightiest first. `standing` is
         "finding" if the gap also holds allowing for the number of `questions`, and "lead" if it
         holds only by itself or depends on the unknown. A pocket's `slice` is its rule.
+        `rules_out_harm` is whether the intervals exclude a gap that matters.
     changes
         With `before`: last time's gap, and the change since in the `contrast`, a difference or
         a ratio. `status` is "wider", "narrower", "unclear" or "new". Withheld figures are null.

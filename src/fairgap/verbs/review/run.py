@@ -115,6 +115,7 @@ def _record(conclusion: Conclusion, step: Step, questions: int) -> dict[str, Any
         "step": step.name,
         "analysis": step.analysis,
         "standing": standing,
+        "rules_out_harm": conclusion.rules_out_harm,
         "n": round(gap.rows),
         "reference_n": round(comparison.sizes[comparison.reference]),
     }

@@ -16,6 +16,7 @@ from fairgap.document.exhibits.wording import Wording
 from fairgap.measures.measure import Measure
 from fairgap.narrative.conclusions import times_as_often
 from fairgap.narrative.terms import Terms, apart, between
+from fairgap.verbs.audit.result import ALL_STAGES
 from fairgap.verbs.pay.result import PayResult
 from fairgap.verbs.scan.result import POCKET
 
@@ -97,6 +98,11 @@ PLAIN_NAMES = {
     "calibration_gap": "share who did well at the same score",
     "hit_rate": "share of searches that found something",
 }
+_HARMS = {
+    "selection_rate": "adverse_rate",
+    "true_positive_rate": "false_negative_rate",
+    "false_positive_rate": "true_negative_rate",
+}
 _PRICE_IN_PERCENT = re.compile(r"(?i)rate|spread|\bapr\b")
 
 
@@ -134,20 +140,34 @@ class WordedGap:
     @cached_property
     def measure(self) -> Measure:
         record, scope = self.record, self.wording.scope
-        measure = self.wording.measure(record["measure"], record["outcome"])
+        name = _HARMS[record["measure"]] if self._is_turned else record["measure"]
+        measure = self.wording.measure(name, record["outcome"])
+        if measure.is_per_head:
+            return replace(measure, label=f"number of {WORDS[self.job].row}s per head")
         if measure.is_proportion:
             label = f"share {event}" if (event := self.terms.event(measure)) else measure.label
             return replace(measure, label=PLAIN_NAMES.get(measure.name, label))
         # Pay's raw gaps are in money, whatever its regression is of.
         if scope and scope.log and (record["adjusted"] or not isinstance(self.analysis, PayResult)):
             return replace(measure, unit=Logarithm())
-        is_interest = self.job == "lending" and not measure.is_per_head
-        if is_interest and _PRICE_IN_PERCENT.search(record["outcome"] or ""):
+        if self.job == "lending" and _PRICE_IN_PERCENT.search(record["outcome"] or ""):
             # A rate may be written as a fraction, and then a hundredth of it is no basis point.
             levels = self.analysis.comparisons["reference_rate"].drop_nans().abs()
             if "spread" in record["outcome"].lower() or (levels > 1).any():
                 return replace(measure, unit=BasisPoints("%"))
         return measure
+
+    @cached_property
+    def figures(self) -> Record:
+        """The record in terms of its `measure`."""
+        record = self.record
+        if not self._is_turned:
+            return record
+        opposites = {"estimate": "estimate", "low": "high", "high": "low"}
+        rates = {name: record[name] for name in ("rate", "reference_rate")}
+        turned = {name: record[other] and -record[other] for name, other in opposites.items()}
+        turned |= {name: 1 - rate for name, rate in rates.items() if is_number(rate)}
+        return {**record, **turned}
 
     @property
     def standing(self) -> str | None:
@@ -160,7 +180,7 @@ class WordedGap:
     @property
     def is_ahead(self) -> bool:
         """Whether it is the reference that fares worse."""
-        gap, status = self.record["estimate"], self.record["status"]
+        gap, status = self.figures["estimate"], self.record["status"]
         if is_number(gap) and status != "worse":
             return (gap > 0) == self.measure.higher_is_better
         return status == "better"
@@ -177,7 +197,9 @@ class WordedGap:
         if record["by"] == POCKET:
             place = f"where {record['slice']}"
         is_stage = scope and scope.stages and record["outcome"] != scope.outcome
-        stage = self.terms.at_stage(record["outcome"] if is_stage else None)
+        stage = f"from {self.wording.column(record['outcome'])}" if is_stage else ""
+        if " to " not in stage:
+            stage = self.terms.at_stage(record["outcome"] if is_stage else None)
         alike = "among comparable people" if record["adjusted"] else ""
         return ", ".join(filter(None, [alike, stage.strip(), place.strip()]))
 
@@ -187,10 +209,7 @@ class WordedGap:
 
     @property
     def event(self) -> str | None:
-        """What a rate of decisions counts. Lenders and layoffs are judged by the harm."""
-        if self.terms.undirected or not self.terms.event(self.measure):
-            return None
-        return self.terms.harm if self._is_turned else self.terms.event(self.measure)
+        return None if self.terms.undirected else self.terms.event(self.measure)
 
     @property
     def quantity(self) -> str:
@@ -202,13 +221,13 @@ class WordedGap:
     def statement(self) -> str:
         """With no figure: 'the F group was laid off more often than the M group'."""
         group, reference = map(self.terms.subject, self.sides)
-        gap, is_sure = self.record["estimate"], self.standing == "finding"
+        gap, is_sure = self.figures["estimate"], self.standing == "finding"
         setting = f", {self.setting}" if self.setting else ""
         if not is_number(gap):
             return f"{group} and {reference} {'differ' if is_sure else 'may differ'}{setting}"
         if self.event:
             verb = "may have been" if not is_sure else "were" if self.terms.noun else "was"
-            often = "less" if (gap < 0) != self._is_turned else "more"
+            often = "less" if gap < 0 else "more"
             return f"{group} {verb} {self.event} {often} often than {reference}{setting}"
         side = f"{'is' if is_sure else 'may be'} {'lower' if gap < 0 else 'higher'}"
         return f"the {self.quantity} {side} for {group} than for {reference}{setting}"
@@ -216,15 +235,13 @@ class WordedGap:
     @property
     def claim(self) -> Cell:
         """'laid off 2.1 times as often', over the two rates."""
-        measure, gap, event = self.measure, self.record["estimate"], self.event
-        rates = [self.record["rate"], self.record["reference_rate"]]
+        measure, gap, event = self.measure, self.figures["estimate"], self.event
+        rates = [self.figures["rate"], self.figures["reference_rate"]]
         if not is_number(gap):
             return Cell("figures withheld" if numbers.is_withheld(gap) else "cannot be measured")
         is_modelled = self.record["adjusted"] or isinstance(measure.unit, Logarithm)
         if is_modelled or not all(map(is_number, rates)):
             rates = []
-        if event and self._is_turned:
-            gap, rates = -gap, [1 - rate for rate in rates]
         both = " against ".join(map(measure.unit.value, rates))
         times = times_as_often(*rates) if rates and min(rates) > 0 else None
         if measure.is_per_head and times:
@@ -247,12 +264,13 @@ class WordedGap:
     @property
     def size(self) -> Cell:
         """In people or in money."""
-        record, measure = self.record, self.measure
-        rows = count(record["n"], WORDS[self.job].row) if is_number(record["n"]) else ""
+        record, measure = self.figures, self.measure
+        nouns = ("search", "searches") if "found" in measure.needs else (WORDS[self.job].row,)
+        rows = count(record["n"], *nouns) if is_number(record["n"]) else ""
         if not is_number(record["estimate"]) or measure.is_of_events:
             return Cell(rows)
         if is_number(record["people"]):
-            is_fewer = (record["estimate"] < 0) != bool(self.event and self._is_turned)
+            is_fewer = record["estimate"] < 0
             people = f"About {record['people']:,.0f} {'fewer' if is_fewer else 'more'}"
             return Cell(f"{people} among {rows}", self.screen)
         if self.job != "pay" or isinstance(measure.unit, Logarithm) or measure.is_proportion:
@@ -264,9 +282,12 @@ class WordedGap:
         """What courts ask of hiring and layoffs, if the audit tested these same two groups."""
         if self.job not in ("hiring", "layoffs") or self.record["adjusted"]:
             return ""
-        keys = ("attribute", "group", "reference", "outcome", "by", "slice")
+        keys = ("attribute", "group", "reference", "by", "slice")
+        outcomes = [self.record["outcome"]]
+        outcomes += [ALL_STAGES] * (outcomes[0] == self.analysis.design.outcome)
         for test in self.analysis.impact.iter_rows(named=True):
-            if all(test[key] == self.record[key] for key in keys) and is_number(test["z"]):
+            is_same = all(test[key] == self.record[key] for key in keys)
+            if is_same and test["outcome"] in outcomes and is_number(test["z"]):
                 shortfall = numbers.whole(test["shortfall"])
                 return f"{abs(test['z']):.1f} standard deviations; shortfall {shortfall}"
         return ""
@@ -274,7 +295,7 @@ class WordedGap:
     @property
     def likely(self) -> str:
         """'probably 1.0 to 7.0 points worse off'."""
-        low, high = self.record["low"], self.record["high"]
+        low, high = self.figures["low"], self.figures["high"]
         if not (is_number(low) and is_number(high)):
             return ""
         return f"probably {between(self.measure, low, high)}"
@@ -292,7 +313,10 @@ class WordedGap:
             return Cell("Yes", "blank factors")
         if str(record["method"]).startswith("proxy"):
             return Cell("Groups are estimated")
-        if undecided := self.analysis.table["blank_decision_rows"]:
+        # A funnel's rates allow for those who left it.
+        if (undecided := self.analysis.table["blank_decision_rows"]) and not (
+            scope and scope.stages
+        ):
             return Cell("Not tested", f"{undecided:,} with no decision")
         if not unknown:
             return Cell("Unlikely" if factors else "No")
@@ -300,7 +324,7 @@ class WordedGap:
             self.analysis.comparisons.filter(attribute=record["attribute"], method="robust")
         ):
             return Cell("Not tested", detail)
-        return Cell("Unlikely", detail)
+        return Cell("Unlikely")
 
     @property
     def sentence(self) -> str:
@@ -311,7 +335,9 @@ class WordedGap:
 
     @property
     def _is_turned(self) -> bool:
-        return self.job in ("lending", "layoffs") and self.measure.higher_is_better
+        """Lenders and layoffs are judged by the harm, whichever side the user named."""
+        is_benefit = self.record["measure"] in _HARMS and not self.terms.undirected
+        return is_benefit and (self.job in ("lending", "layoffs") or self.terms.is_harm)
 
     @property
     def cost(self) -> str:
