@@ -128,6 +128,19 @@ def test_a_step_without_its_columns_or_its_rows_is_not_done():
     assert not any("--" in text for text in needs(result).values())
 
 
+@pytest.mark.parametrize("rows", [table("denied"), table("denied grade").head(20)])
+def test_a_search_with_no_column_or_too_few_rows_is_not_done(rows):
+    result = fairgap.review(rows, job="lending", **GROUPS, **DENIED)
+    assert result.steps.filter(done=True)["step"].to_list() == ["Denials"]
+    assert "--" not in needs(result)["Pockets"]
+
+
+def test_a_score_is_reviewed_without_a_decision():
+    keywords = {"score": "today", "truth": "truth", "favorable": "approved", "cutoff": 4}
+    result = fairgap.review(table("today truth region"), job="model", **GROUPS, **keywords)
+    assert set(needs(result)) == {"Selection", "Errors"}
+
+
 @pytest.mark.parametrize(
     ("keywords", "named"),
     [

@@ -193,6 +193,9 @@ class Plan:
             keywords |= {"score": given["price"], "lower_is_better": True}
         elif name == "pockets" and "decision" in self.named and "score" in keywords:
             keywords = _without(keywords, "score", "lower_is_better", "higher_is_better")
+        elif name == "pockets" and "decision" not in self.named:
+            # These are then about the truth, which a scan does not take.
+            keywords = _without(keywords, "favorable", "unfavorable")
         elif name == "population":
             keywords = self._against_population(keywords)
         elif name == LL144:

@@ -1,6 +1,8 @@
 """Run a review's analyses on one reading of a table, and sort their conclusions into its steps."""
 
+import math
 import os
+import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
@@ -19,6 +21,9 @@ from fairgap.verbs.review.analyses import ANALYSES, Keywords, Plan
 from fairgap.verbs.review.jobs import Step
 from fairgap.verbs.review.options import ReviewOptions
 from fairgap.verbs.review.result import scope_of
+from fairgap.verbs.scan.result import ScanResult
+
+_TOO_FEW = "The table has too few rows that can be compared."
 
 
 def hold(source: Any, options: ReviewOptions) -> Table:
@@ -43,12 +48,21 @@ class Analysed:
         """What the step needs, or why it was refused. None if it is done."""
         if not self.plan.named.issuperset(step.keywords):
             return step.needs
-        if cause := self.refusals.get(step.analysis) or self.refusals.get(step.file or ""):
-            return cause
-        return None if step.analysis in self.reports else step.needs
+        if refusal := self.refusals.get(step.analysis) or self.refusals.get(step.file or ""):
+            # A review's reader has no flags to mend it with.
+            sentences = re.split(r"(?<=\.) (?=[A-Z-])", refusal)
+            return " ".join(text for text in sentences if "--" not in text) or step.needs
+        if (report := self.reports.get(step.analysis)) is None:
+            return step.needs
+        if isinstance(report, ScanResult):
+            return _TOO_FEW if report.searches.is_empty() else None
+        answers = self.answers(step)
+        if step.measures and all(math.isnan(each.gap.estimate) for each in answers):
+            return _TOO_FEW if self.plan.named & {"decision", "stage", "pay"} else step.needs
+        return None
 
     def answers(self, step: Step) -> list[Conclusion]:
-        if self.lacks(step):
+        if step.analysis not in self.reports or not self.plan.named.issuperset(step.keywords):
             return []
         outcome = scope_of(self.reports[step.analysis]).outcome
         return [

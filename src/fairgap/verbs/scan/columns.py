@@ -9,7 +9,7 @@ import numpy as np
 
 from fairgap.analysis.groups.attribute import Attribute
 from fairgap.analysis.reading.reading import Reading
-from fairgap.core.errors import InputError
+from fairgap.core.errors import TooLittleData
 from fairgap.core.findings import Finding, caution, note
 from fairgap.core.progress import track
 from fairgap.core.words import listed
@@ -57,7 +57,7 @@ class Space:
 def spaces(data: Reading, attributes: Sequence[Attribute], depth: int) -> list[Space]:
     names = data.roles.features
     if not names:
-        raise InputError("No column is left to search. Check --features and --ignore.")
+        raise TooLittleData("No column is left to search. Check --features and --ignore.")
     outcome, counted = data.reported_measure.terms(data.tally)
     weight, decimal = data.tally.weight * counted, data.table.decimal or "."
     most_labels = min(MOST_LABELS, MOST_LEVELS // min(len(names), MOST_COLUMNS))
