@@ -82,7 +82,7 @@ def test_the_county_s_salaries_go_to_a_page_and_a_workbook(cli, shared, tmp_path
         ("stops/review.toml", "open-policing-ri", "Black", "finding"),
         ("model/review.toml", "compas-scores-two-years", "African-American", "finding"),
         ("hiring/review.toml", None, "Black", "finding"),
-        ("layoffs/review.toml", None, "40..", "finding"),
+        ("layoffs/review.toml", None, "outside ..39", "finding"),
     ],
 )
 def test_one_command_goes_from_a_file_to_a_short_word_file(

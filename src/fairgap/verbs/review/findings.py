@@ -58,12 +58,12 @@ class Shown:
 
     @cached_property
     def needs(self) -> dict[str, str]:
-        """What each step that was not done needs. A refusal that names a flag gives way."""
+        """What each step that was not done needs, or why it was refused, with no flag."""
         usual = {step.name: step.needs for step in JOBS[self.result.job].steps}
         return {
-            name: f"It needs {usual[name]}."
+            name: f"It needs {needs}."
             if needs == usual[name]
-            else without_flags(needs) or "The table could not support it."
+            else without_flags(needs) or f"The table could not support it. It needs {usual[name]}."
             for name, needs in self.result.steps.filter(done=False)["step", "needs"].rows()
         }
 
@@ -149,6 +149,9 @@ class Shown:
     def _grounds(self) -> Iterator[Finding]:
         for name in (name for name in self.documents if self._verdict_of(name)):
             yield from self.told("verdict", analysis=name)[:1]
+        if any(gap.is_estimated for gap in self.gaps):
+            text = "Groups were estimated, so each gap rests on the assumptions in the appendix."
+            yield caution("estimated_groups", text)
         if self.leading is None:
             return
         yield from self._among_comparable(self.leading)

@@ -191,7 +191,12 @@ def _step(shown: Shown, step: Step) -> Section:
     paragraphs: list[Line] = [
         f"{capital(str(gap.standing))}. {gap.sentence}" for gap in standing[:MOST_TOLD]
     ]
-    if step.analysis == "pockets" and not gaps:
+    if step.name == "Disclosure":
+        paragraphs.append(
+            "The counts of those laid off and kept, by job title and age, are in a file of their "
+            "own. It withholds nothing, and so is no part of this review."
+        )
+    elif step.analysis == "pockets" and not gaps:
         paragraphs.append("The search found no pocket. A small one could have been missed.")
     elif step.measures and not standing:
         paragraphs.append(f"No gap is clear, and {_no_gap(shown, step).detail}.")
@@ -273,7 +278,7 @@ def _closing(shown: Shown) -> Iterator[Section]:
         scope.labels.get(name, name): rows
         for scope in map(scope_of, reversed(list(shown.result.analyses.values())))
         for name, rows in scope.unknown_rows.items()
-        if rows and " & " not in name
+        if rows and " & " not in name and not scope.methods[name].startswith("proxy")
     }
     if unknown:
         counts = listed(f"{name} for {count(rows, 'row')}" for name, rows in unknown.items())

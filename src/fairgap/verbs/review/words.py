@@ -174,6 +174,10 @@ class WordedGap:
         return self.record["standing"]
 
     @property
+    def is_estimated(self) -> bool:
+        return str(self.record["method"]).startswith("proxy")
+
+    @property
     def sides(self) -> list[str]:
         return self.terms.sides(self.record)
 
@@ -311,7 +315,7 @@ class WordedGap:
             return Cell("Yes", detail)
         if factors and factors.facts.get("matters"):
             return Cell("Yes", "blank factors")
-        if str(record["method"]).startswith("proxy"):
+        if self.is_estimated:
             return Cell("Groups are estimated")
         # A funnel's rates allow for those who left it.
         if (undecided := self.analysis.table["blank_decision_rows"]) and not (
