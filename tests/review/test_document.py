@@ -65,6 +65,8 @@ def test_lending_speaks_of_denial_ratios_and_basis_points(lending):
     assert rows["Denials"]["What was found"].detail == "25.0% against 10.0%"
     assert "60 more" in rows["Denials"]["Size"].text
     assert "25.0 basis points higher" in rows["Pricing"]["What was found"].text
+    [pricing] = [each.table for each in lending.document().exhibits if each.name == "pricing"]
+    assert (pricing.cells()[0][1].text, "basis" in pricing.caption) == ("+25.0", True)
     assert {rows[step]["How sure"].text for step in ("Denials", "Pricing")} == {"Finding"}
 
 

@@ -248,7 +248,8 @@ def _gaps(step: Step, gaps: Sequence[WordedGap]) -> Iterator[Exhibit]:
     named = {_joined(gap.who.text, "" if shared else gap.setting): gap for gap in alike}
     scale = gap_scale(first)
     if isinstance(first.unit, BasisPoints):
-        scale = replace(scale, axis=replace(scale.axis, ticks="points"))
+        caption = "Differences are in basis points."
+        scale = replace(scale, axis=replace(scale.axis, ticks="points"), caption=caption)
     elif isinstance(first.unit, Logarithm):
         scale = replace(scale, axis=replace(scale.axis, title="gap in log points", ticks="points"))
     more = len(gaps) - len(named)
