@@ -127,3 +127,10 @@ def test_years_that_pay_more_in_one_job_get_a_slope_in_each():
     assert result.subject.slopes_within == {"years": "job"}
     assert adjusted(result)["estimate"] == pytest.approx(expected[0])
     assert result.coefficients["estimate"][-1] == pytest.approx(expected[1])
+
+
+def test_a_handful_whom_the_controls_fit_perfectly_show_no_clear_gap():
+    x = np.array([1.3, 2.1, 3.7, 4.9, 1.1, 2.9, 3.1, 5.3, 6.7])
+    member = np.arange(9) < 4
+    columns = {"y": 10.7 + 0.013 * x - 0.21 * member, "x": x, "group": np.where(member, "B", "A")}
+    assert adjusted(explain(pl.DataFrame(columns), "score", control="x"))["status"] == "too_few"

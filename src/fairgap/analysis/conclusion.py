@@ -47,6 +47,8 @@ FEWEST_TO_SET_STANDARD = 20
 FOUR_FIFTHS, AMOUNT_THAT_MATTERS = 0.8, 0.05
 # Estimates that differ by less than this share of the gap, or than its error, tell the same story.
 _SLIGHT = 0.1
+# A perfect fit leaves an interval of at most this share of its gap.
+_ROUNDING = 1e-5
 # With proxies alone: the method that is quoted, and then those that stand in for it.
 _PROXY_METHODS = ("proxy_likelihood", "proxy", "proxy_linear")
 _gathered: "ContextVar[list[Conclusion] | None]" = ContextVar("gathered", default=None)
@@ -297,7 +299,8 @@ def _status(gaps: Sequence[Gap]) -> Status:
     if len(sides) > 1:
         return "depends_on_unknown"
     # A few people who happen to agree show no spread, which is not certainty.
-    if sides == {0} or (gap.low == gap.high and _smaller_side(gap) < TOO_FEW):
+    has_no_spread = gap.high - gap.low <= _ROUNDING * abs(gap.estimate)
+    if sides == {0} or (has_no_spread and _smaller_side(gap) < TOO_FEW):
         return "too_few" if _smaller_side(gap) < TOO_FEW else "unclear"
     if not gap.comparison.measure.has_direction:
         return "differs"
