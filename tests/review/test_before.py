@@ -34,6 +34,13 @@ def test_each_status_and_last_times_figures():
     assert changes["E"]["before"] is changes["E"]["estimate"] is None
 
 
+def test_fewer_points_but_more_times_as_often_is_neither_wider_nor_narrower():
+    result = review(layoffs(A=(500, 50), B=(400, 140)), layoffs(A=(500, 150), B=(400, 340)))
+    change = by_group(result)["B"]
+    assert change["high"] < 0
+    assert change["status"] == "unclear"
+
+
 def test_an_interval_widens_with_the_number_of_changes():
     two = layoffs(A=(500, 50), B=(400, 80))
     three = pl.concat([two, layoffs(C=(300, 30))])

@@ -1,6 +1,5 @@
 """`--before`: last time's gaps, and whether each change is beyond chance."""
 
-import math
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -8,6 +7,7 @@ from dataclasses import dataclass, replace
 from functools import cache
 from typing import Any
 
+import numpy as np
 import polars as pl
 
 from fairgap.analysis.change import conclude_change
@@ -96,19 +96,28 @@ class _Pair:
     def change(self, confidence: float) -> dict[str, Any]:
         assert self.before is not None
         change = conclude_change(self.now, self.before, confidence, self.contrast)
-        status = "unclear"
-        if change.is_clear:
-            is_wider = self._width(self.now.gap) > self._width(self.before.gap)
-            status = "wider" if is_wider else "narrower"
+        status = self._direction(self.before.gap) if change.is_clear else "unclear"
         gap = self.before.gap
         figures = dict(zip(_LAST_TIME, (gap.estimate, gap.rate, gap.reference_rate), strict=True))
         figures |= {name: getattr(change.gap, name) for name in _CHANGE}
         return figures | {"contrast": self.contrast, "status": status}
 
-    def _width(self, gap: Gap) -> float:
-        if self.contrast == "difference":
-            return abs(gap.estimate)
-        return abs(gap.estimate) / (max(gap.rate, gap.reference_rate) or 1)
+    def _direction(self, before: Gap) -> str:
+        """A share's gap is also told as a ratio, which may not have moved with the difference."""
+        now = self.now.gap
+        rates = np.array([[gap.rate, gap.reference_rate] for gap in (now, before)])
+        growth = [abs(now.estimate) - abs(before.estimate)]
+        if self.contrast == "ratio":
+            growth = [_growth_of_ratio(rates)]
+        elif now.comparison.measure.is_proportion and now.estimate * before.estimate > 0:
+            growth += [_growth_of_ratio(side) for side in (rates, 1 - rates) if (side > 0).all()]
+        return "wider" if min(growth) > 0 else "narrower" if max(growth) < 0 else "unclear"
+
+
+def _growth_of_ratio(rates: np.ndarray) -> float:
+    """How far the ratio moved away from 1. The rows are this time's rates and last time's."""
+    now, before = rates.min(axis=1) / rates.max(axis=1)
+    return round(float(before - now), 12)
 
 
 def _pairs(now: Analysed, before: Analysed) -> Iterator[_Pair]:
@@ -138,7 +147,7 @@ def _runs(plan: Plan) -> dict[str, Keywords]:
 
 
 def _defined(analysed: Analysed, step: Step) -> list[Conclusion]:
-    return [each for each in analysed.answers(step) if not math.isnan(each.gap.estimate)]
+    return [each for each in analysed.answers(step) if not np.isnan(each.gap.estimate)]
 
 
 def _key(record: Mapping[str, Any]) -> Key:
