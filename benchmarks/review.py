@@ -25,7 +25,7 @@ JOBS = {
     "layoffs": {"decision": "denied", "by": "unit", "control": "grade"},
     "pay": {"pay": "salary", "by": "unit", "control": "grade"},
     "stops": {"decision": "denied", "found": "found", "date": "day", "population": POPULATION},
-    "model": {"decision": "screened", "truth": "repaid", "score": "score"},
+    "model": {"decision": "screened", "favorable": 1, "truth": "repaid", "score": "score"},
 }
 _COLUMNS = {
     "lending": ["denied", "rate"],
