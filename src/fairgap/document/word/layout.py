@@ -54,8 +54,7 @@ class _Layout:
         file.add(text_of(summary.conclusion), f"Conclusion {summary.tone.title()}")
         self._add_lines(summary.grounds)
         if summary.table:
-            file.add(summary.table.title, "Heading 2")
-            self._add_numbers(summary.table.table)
+            self._add_exhibit(summary.table, summary.table.title)
         self._add_list("How the table was read", document.settled)
         for question, answer in summary.answers.items():
             self._add_list(question, answer)

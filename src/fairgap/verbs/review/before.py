@@ -17,7 +17,6 @@ from fairgap.core.numbers import is_withheld
 from fairgap.core.proposals import RolesProposed
 from fairgap.core.questions import OpenQuestions, Question
 from fairgap.core.records import tidy
-from fairgap.measures.comparison import Gap
 from fairgap.measures.multiplicity import bonferroni
 from fairgap.table.columns.labels import label_key
 from fairgap.table.groups import parse_sensitive
@@ -96,15 +95,17 @@ class _Pair:
     def change(self, confidence: float) -> dict[str, Any]:
         assert self.before is not None
         change = conclude_change(self.now, self.before, confidence, self.contrast)
-        status = self._direction(self.before.gap) if change.is_clear else "unclear"
+        status = self._direction(self.before) if change.is_clear else "unclear"
         gap = self.before.gap
         figures = dict(zip(_LAST_TIME, (gap.estimate, gap.rate, gap.reference_rate), strict=True))
         figures |= {name: getattr(change.gap, name) for name in _CHANGE}
         return figures | {"contrast": self.contrast, "status": status}
 
-    def _direction(self, before: Gap) -> str:
+    def _direction(self, earlier: Conclusion) -> str:
         """A share's gap is also told as a ratio, which may not have moved with the difference."""
-        now = self.now.gap
+        now, before = self.now.gap, earlier.gap
+        if now.estimate * before.estimate < 0 and self.now.is_clear == earlier.is_clear:
+            return "reversed" if earlier.is_clear else "unclear"
         rates = np.array([[gap.rate, gap.reference_rate] for gap in (now, before)])
         growth = [abs(now.estimate) - abs(before.estimate)]
         if self.contrast == "ratio":

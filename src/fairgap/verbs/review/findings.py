@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
+from operator import itemgetter
 
 from fairgap.core.findings import Finding, alert, caution, count, note
 from fairgap.core.numbers import WITHHELD, is_withheld
@@ -47,7 +48,7 @@ class Shown:
                 record["other"] = twin["other"] if twin else None
                 if twin is None or is_withheld(twin["estimate"]):
                     record |= dict.fromkeys(_FIGURES, WITHHELD)
-                gap = WordedGap(self.result.job, record, analysis, wording)
+                gap = WordedGap(self.result.job, record, analysis, wording).from_worse_side()
                 is_ahead, is_part = bool(gap.standing) and gap.is_ahead, record["by"] is not None
                 gaps.append(((_STANDINGS.index(gap.standing), is_ahead, is_part, rank), gap))
         return [gap for _, gap in sorted(gaps, key=lambda pair: pair[0])]
@@ -105,6 +106,13 @@ class Shown:
     def still_open(self) -> list[Step]:
         return [step for step in self.done if step.measures and not self.rules_out_harm(step)]
 
+    @property
+    def splits(self) -> str:
+        """Where a number such as age was cut in two: '40 and over against 39 and under'."""
+        halves = (gap for gap in self.gaps if gap.record["group"].startswith("outside "))
+        whole = (gap for gap in halves if " & " not in gap.record["attribute"])
+        return listed({" against ".join(gap.terms.sides(gap.record)): 0 for gap in whole})
+
     def told(self, *codes: str, analysis: str | None = None) -> list[Finding]:
         """The analyses' own findings with these codes or places, each once, and with no flag."""
         findings = (
@@ -141,6 +149,9 @@ class Shown:
         elif self.skipped:
             text = "The steps that were done rule out a gap that matters, but others were not done."
             finding = caution("conclusion", text, **facts)
+        elif self.splits:
+            text = f"A gap that matters is ruled out for {self.splits}, but at no other split."
+            finding = caution("conclusion", text, **facts)
         else:
             text = "No gap is clear, and one large enough to matter is ruled out."
             finding = note("conclusion", text, **facts)
@@ -148,18 +159,32 @@ class Shown:
 
     def _grounds(self) -> Iterator[Finding]:
         for name in (name for name in self.documents if self._verdict_of(name)):
-            yield from self.told("verdict", analysis=name)[:1]
+            for verdict in self.told("verdict", analysis=name)[:1]:
+                yield replace(verdict, text=" ".join([verdict.text, *self._unjudged(name)]))
         if any(gap.is_estimated for gap in self.gaps):
             text = "Groups were estimated, so each gap rests on the assumptions in the appendix."
             yield caution("estimated_groups", text)
         if self.leading is None:
             return
         yield from self._among_comparable(self.leading)
-        if self.gaps[0].sides != self.leading.sides:
+        if {*self.gaps[0].sides} != {*self.leading.sides}:
             yield from self._among_comparable(self.gaps[0])
         kinds = (kind for kind in ("finding", "lead") if self.standing(kind))
         tally = listed(count(len(self.standing(kind)), kind) for kind in kinds)
         yield note("tally", f"In all, {tally}. A gap does not by itself prove discrimination.")
+
+    def _unjudged(self, analysis: str) -> Iterator[str]:
+        """What a requirement that is met could be taken to cover, and does not."""
+        if self._verdict_of(analysis) != "pass":
+            return
+        report = self.result.analyses[analysis]
+        scope = scope_of(report)
+        if scope.by and "each" not in self.result.provenance.settings:
+            column = scope.labels.get(scope.by, scope.by)
+            yield f"The limit was judged on all rows together, and not for each {column}."
+        gaps = (gap for gap in self.standing("finding") if gap.record["analysis"] == analysis)
+        if gap := next((gap for gap in gaps if gap.from_reference and not gap.setting), None):
+            yield f"The other way round, {gap.who.text}: {gap.claim.text}."
 
     def _verdict_of(self, analysis: str) -> str | None:
         return getattr(self.result.analyses[analysis], "verdict", None)
@@ -206,6 +231,9 @@ class Shown:
         if self.result.verdict in ("fail", "undecided"):
             text = "Do not report the requirement as met until a new review shows that it is."
             yield next_step("requirement", text)
+        elif self.splits and not (self.still_open or self.skipped):
+            text = "Test other splits too, such as the oldest ages, before relying on this review."
+            yield next_step("other_splits", text)
         elif self.gaps and not (self.still_open or self.skipped):
             yield next_step("repeat", "Nothing here calls for action. Review again next period.")
 
@@ -227,8 +255,10 @@ def without_flags(text: str) -> str:
 
 
 def _groups(gaps: Iterable[WordedGap]) -> str:
-    """A group that fares better than the reference is passed over, if any other fares worse."""
+    """A reference is passed over where it is behind one group but ahead of another."""
     gaps = list(gaps)
-    behind = [gap for gap in gaps if not gap.is_ahead] or gaps
+    place = itemgetter("attribute", "outcome", "by", "slice")
+    places = {place(gap.record) for gap in gaps if not gap.is_ahead}
+    behind = [gap for gap in gaps if not (gap.is_ahead and place(gap.record) in places)]
     names = list(dict.fromkeys(gap.worse_off for gap in behind))
     return f"the {listed(names, 3)} group{'s' * (len(names) > 1)}"

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import KW_ONLY, dataclass
 
 # The rate of a decision, whether that is a benefit or a harm.
-_RATES = ("selection_rate", "adverse_rate")
+RATES = ("selection_rate", "adverse_rate")
 _AVERAGES = ("mean_score", "median_score")
 
 
@@ -57,7 +57,7 @@ _POCKETS = Step(
     "Is a gap concentrated in some products, places or people?",
     "pockets",
     _DECISION,
-    measures=(*_RATES, "mean_score"),
+    measures=(*RATES, "mean_score"),
     sliced=True,
 )
 _LENDING = (
@@ -66,7 +66,7 @@ _LENDING = (
         "Are applications denied alike?",
         "decisions",
         _DECISION,
-        measures=_RATES,
+        measures=RATES,
         adjusted=False,
     ),
     Step(
@@ -74,7 +74,7 @@ _LENDING = (
         "Are comparable applications denied alike?",
         "comparable",
         f"{_DECISION}, and {_FACTORS}",
-        measures=_RATES,
+        measures=RATES,
         adjusted=True,
     ),
     Step(
@@ -115,7 +115,7 @@ _HIRING = (
         "decisions",
         "the stages of hiring, in order",
         keywords=("stage",),
-        measures=_RATES,
+        measures=RATES,
         sliced=False,
         other_outcome=True,
     ),
@@ -124,7 +124,7 @@ _HIRING = (
         "Are candidates selected alike, overall and for each job?",
         "decisions",
         f"{_DECISION}, or the stages of hiring",
-        measures=_RATES,
+        measures=RATES,
         other_outcome=False,
     ),
     Step(
@@ -147,7 +147,7 @@ _LAYOFFS = (
         "Are staff laid off alike?",
         "decisions",
         "the column that says who is laid off",
-        measures=_RATES,
+        measures=RATES,
         adjusted=False,
         sliced=False,
     ),
@@ -157,7 +157,7 @@ _LAYOFFS = (
         "decisions",
         "the column of units",
         keywords=("by",),
-        measures=_RATES,
+        measures=RATES,
         adjusted=False,
         sliced=True,
     ),
@@ -167,7 +167,7 @@ _LAYOFFS = (
         "decisions",
         _FACTORS,
         keywords=("control",),
-        measures=_RATES,
+        measures=RATES,
         adjusted=True,
         sliced=False,
     ),
@@ -231,7 +231,7 @@ _STOPS = (
         "Are those who are stopped searched alike?",
         "decisions",
         "the column that says who was searched",
-        measures=_RATES,
+        measures=RATES,
     ),
     Step(
         "Hit rates",
@@ -247,7 +247,7 @@ _STOPS = (
         "In which periods were people searched unalike?",
         "periods",
         "the column of dates, and the one that says who was searched",
-        measures=_RATES,
+        measures=RATES,
         sliced=True,
     ),
 )
@@ -258,7 +258,7 @@ _MODEL = (
         "decisions",
         _DECISION,
         keywords=("decision",),
-        measures=_RATES,
+        measures=RATES,
     ),
     Step(
         "Errors",

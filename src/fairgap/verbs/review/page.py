@@ -32,7 +32,12 @@ from fairgap.verbs.review.words import WORDS, BasisPoints, WordedGap
 # Page one's table, a step's table and a step's sentences hold no more than this.
 MOST_ON_PAGE_ONE, MOST_IN_A_STEP, MOST_TOLD = 8, 6, 2
 _STANDINGS = {"finding": Cell("Finding", tone="bad"), "lead": Cell("Lead", tone="unsure")}
-_CHANGES = {"wider": "now wider", "narrower": "now narrower", "unclear": "no clear change"}
+_CHANGES = {
+    "wider": "now wider",
+    "narrower": "now narrower",
+    "reversed": "now reversed",
+    "unclear": "no clear change",
+}
 # What a step takes from its verb's own report: findings by code or place, and its first exhibit
 # whose name starts so. Any other step's exhibit is of its conclusions.
 _OWN: dict[str, tuple[tuple[str, ...], str | None]] = {
@@ -121,20 +126,17 @@ def _overview(shown: Shown) -> Exhibit:
     distinct: dict[object, WordedGap] = {}
     for gap in (gap for gap in shown.gaps if gap.standing):
         group = (gap.record[key] for key in ("step", "attribute", "group", "adjusted"))
-        distinct.setdefault(tuple(group), gap)
+        distinct.setdefault((*group, gap.is_ahead), gap)
     firsts = {gap.record["step"]: gap for gap in reversed(distinct.values())}
     others = [gap for gap in distinct.values() if gap is not firsts[gap.record["step"]]]
-    # A group that is ahead of one reference says little beside a group that is behind it.
-    behind = {gap.record["attribute"] for gap in distinct.values() if not gap.is_ahead}
-    others = [gap for gap in others if not (gap.is_ahead and gap.record["attribute"] in behind)]
     chosen = [*firsts.values(), *others[: max(0, MOST_ON_PAGE_ONE - len(steps))]]
     changes = indexed(shown.result.changes, "step", *KEYS)
     rows: list[Cells] = []
     for step in steps:
         gaps = [gap for gap in chosen if gap.record["step"] == step.name]
         # With no gap to show, the row follows the groups that the conclusion names.
-        sides = shown.leading and shown.leading.sides
-        for gap in gaps or sorted(shown.of(step), key=lambda gap: gap.sides != sides)[:1]:
+        sides = shown.leading and {*shown.leading.sides}
+        for gap in gaps or sorted(shown.of(step), key=lambda gap: {*gap.sides} != sides)[:1]:
             change = changes.get(tuple(gap.record[key] for key in ("step", *KEYS)))
             sureness = _sureness(gap) if gap.standing else _no_gap(shown, step)
             size = gap.size if gap.standing else ""
@@ -275,6 +277,8 @@ def _closing(shown: Shown) -> Iterator[Section]:
         "opinion.",
         WORDS[shown.result.job].limit,
     ]
+    if shown.splits:
+        limits.append(f"Only {shown.splits} was tested. Another split could show another gap.")
     unknown = {
         scope.labels.get(name, name): rows
         for scope in map(scope_of, reversed(list(shown.result.analyses.values())))
@@ -305,7 +309,7 @@ def _appendix(shown: Shown) -> Iterator[Section]:
         [
             *(gap.record["step"], gap.who, _claim(gap), replace(_sureness(gap), detail="")),
             estimate(gap.figures, gap.measure.unit.gap),
-            numbers.whole(gap.record["n"]),
+            numbers.whole(gap.figures["n"]),
         ]
         for gap in shown.gaps
     ]

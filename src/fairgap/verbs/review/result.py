@@ -44,7 +44,8 @@ class ReviewResult(Report):
         `rules_out_harm` is whether the intervals exclude a gap that matters.
     changes
         With `before`: last time's gap, and the change since in the `contrast`, a difference or
-        a ratio. `status` is "wider", "narrower", "unclear" or "new". Withheld figures are null.
+        a ratio. `status` is "wider", "narrower", "reversed", "unclear" or "new".
+        Withheld figures are null.
     analyses
         The result of each run of a verb, by the name that `steps` gives it.
     """

@@ -18,7 +18,7 @@ from fairgap.measures.tally import BLANKS
 from fairgap.table.roles import Opening
 from fairgap.table.table import Table
 from fairgap.verbs.review.analyses import ANALYSES, Keywords, Plan
-from fairgap.verbs.review.jobs import Step
+from fairgap.verbs.review.jobs import RATES, Step
 from fairgap.verbs.review.options import ReviewOptions
 from fairgap.verbs.review.result import scope_of
 from fairgap.verbs.scan.result import ScanResult
@@ -64,15 +64,17 @@ class Analysed:
     def answers(self, step: Step) -> list[Conclusion]:
         if step.analysis not in self.reports or not self.plan.named.issuperset(step.keywords):
             return []
-        outcome = scope_of(self.reports[step.analysis]).outcome
+        scope = scope_of(self.reports[step.analysis])
         return [
             conclusion
             for conclusion in self.conclusions[step.analysis]
             if (comparison := conclusion.comparison).measure.name in step.measures
+            # A requirement may add the share kept, which only mirrors the share laid off.
+            and {comparison.measure.name, scope.measure} != {*RATES}
             and comparison.by != BLANKS
             and step.adjusted in (None, comparison.adjusted)
             and step.sliced in (None, comparison.by is not None)
-            and step.other_outcome in (None, comparison.measure.outcome != outcome)
+            and step.other_outcome in (None, comparison.measure.outcome != scope.outcome)
         ]
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
-from fairgap.analysis.conclusion import FOUR_FIFTHS
+from fairgap.analysis.conclusion import FEWEST_TO_SET_STANDARD, FOUR_FIFTHS
 from fairgap.core import numbers
 from fairgap.core.findings import count
 from fairgap.core.numbers import is_number
@@ -14,6 +14,7 @@ from fairgap.document.document import Cell
 from fairgap.document.exhibits.shared import Record
 from fairgap.document.exhibits.wording import Wording
 from fairgap.measures.measure import Measure
+from fairgap.measures.significance import two_by_two
 from fairgap.narrative.conclusions import times_as_often
 from fairgap.narrative.terms import Terms, apart, between
 from fairgap.verbs.audit.result import ALL_STAGES
@@ -129,6 +130,15 @@ class WordedGap:
     record: Record
     analysis: Any
     wording: Wording
+    # Whether it is told as the reference against the group.
+    from_reference: bool = False
+
+    def from_worse_side(self) -> "WordedGap":
+        """A share's screen is of the side that fares worse. A handful of people set no standard."""
+        rows, is_share = self.record["n"], self.measure.is_proportion and not self.terms.undirected
+        is_standard = is_number(rows) and rows >= FEWEST_TO_SET_STANDARD
+        is_behind = bool(self.standing) and self.is_ahead
+        return replace(self, from_reference=is_share and is_standard and is_behind)
 
     @cached_property
     def terms(self) -> Terms:
@@ -160,14 +170,19 @@ class WordedGap:
     @cached_property
     def figures(self) -> Record:
         """The record in terms of its `measure`."""
-        record = self.record
-        if not self._is_turned:
-            return record
-        opposites = {"estimate": "estimate", "low": "high", "high": "low"}
-        rates = {name: record[name] for name in ("rate", "reference_rate")}
-        turned = {name: record[other] and -record[other] for name, other in opposites.items()}
-        turned |= {name: 1 - rate for name, rate in rates.items() if is_number(rate)}
-        return {**record, **turned}
+        record = dict(self.record)
+        if self._is_turned != self.from_reference:
+            opposites = {"estimate": "estimate", "low": "high", "high": "low"}
+            record |= {name: record[other] and -record[other] for name, other in opposites.items()}
+        if self._is_turned:
+            rates = ("rate", "reference_rate")
+            record |= {name: 1 - record[name] for name in rates if is_number(record[name])}
+        if self.from_reference:
+            if is_number(record["people"]):
+                record["people"] *= record["reference_n"] / record["n"]
+            for own, other in (("rate", "reference_rate"), ("n", "reference_n")):
+                record[own], record[other] = record[other], record[own]
+        return record
 
     @property
     def standing(self) -> str | None:
@@ -179,19 +194,19 @@ class WordedGap:
 
     @property
     def sides(self) -> list[str]:
-        return self.terms.sides(self.record)
+        return self.terms.sides(self.record)[:: -1 if self.from_reference else 1]
 
     @property
     def is_ahead(self) -> bool:
         """Whether it is the reference that fares worse."""
         gap, status = self.figures["estimate"], self.record["status"]
         if is_number(gap) and status != "worse":
-            return (gap > 0) == self.measure.higher_is_better
+            return ((gap > 0) == self.measure.higher_is_better) != self.from_reference
         return status == "better"
 
     @property
     def worse_off(self) -> str:
-        return self.sides[self.is_ahead]
+        return self.terms.sides(self.record)[self.is_ahead]
 
     @property
     def setting(self) -> str:
@@ -278,23 +293,34 @@ class WordedGap:
             people = f"About {record['people']:,.0f} {'fewer' if is_fewer else 'more'}"
             return Cell(f"{people} among {rows}", self.screen)
         if self.job != "pay" or isinstance(measure.unit, Logarithm) or measure.is_proportion:
-            return Cell(rows, self.cost)
+            return Cell(rows, self.cost or self.screen)
         return Cell(f"{apart(measure, record['estimate'])} each", rows)
 
     @property
     def screen(self) -> str:
-        """What courts ask of hiring and layoffs, if the audit tested these same two groups."""
-        if self.job not in ("hiring", "layoffs") or self.record["adjusted"]:
+        """What courts ask of hiring and layoffs, if both groups' rates are of plain counts."""
+        record, scope = self.record, self.wording.scope
+        if self.job not in ("hiring", "layoffs") or record["adjusted"] or not scope:
             return ""
-        keys = ("attribute", "group", "reference", "by", "slice")
-        outcomes = [self.record["outcome"]]
-        outcomes += [ALL_STAGES] * (outcomes[0] == self.analysis.design.outcome)
-        for test in self.analysis.impact.iter_rows(named=True):
-            is_same = all(test[key] == self.record[key] for key in keys)
-            if is_same and test["outcome"] in outcomes and is_number(test["z"]):
-                shortfall = numbers.whole(test["shortfall"])
-                return f"{abs(test['z']):.1f} standard deviations; shortfall {shortfall}"
-        return ""
+        if scope.cluster or not is_number(record["estimate"]):
+            return ""
+        outcomes = [record["outcome"], *[ALL_STAGES] * (record["outcome"] == scope.outcome)]
+        counts: dict[str, tuple[Any, Any]] = {
+            row["group"]: (row["selected"], row["n"])
+            for row in self.analysis.impact.iter_rows(named=True)
+            if all(row[key] == record[key] for key in ("attribute", "by", "slice"))
+            and row["outcome"] in outcomes
+            and is_number(row["selected"])
+            # The audit gives no test at all once anyone has left, even from another group.
+            and (is_number(row["shortfall"]) or (row["left"] == 0 and not scope.weight))
+        }
+        if not {record["group"], record["reference"]} <= counts.keys():
+            return ""
+        test = two_by_two(*counts[record["group"]], *counts[record["reference"]])
+        if not is_number(test.z) or (test.shortfall < 0) != self.from_reference:
+            return ""
+        shortfall = numbers.whole(abs(test.shortfall))
+        return f"{abs(test.z):.1f} standard deviations; shortfall {shortfall}"
 
     @property
     def likely(self) -> str:

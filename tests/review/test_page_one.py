@@ -1,0 +1,100 @@
+"""Page one tells a gap once, from the side that fares worse, and clears only what was tested."""
+
+from dataclasses import replace
+
+import polars as pl
+import pytest
+
+import fairgap
+from tests.review.test_document import actions, exact, layoffs, page_one
+
+FOUR_FIFTHS = "selection_rate.ratio>=0.8"
+
+
+def hiring(table, **keywords):
+    table = table.rename({"outcome": "hired"})
+    return fairgap.review(table, job="hiring", decision="hired", sensitive="race=A", **keywords)
+
+
+def text(result, code):
+    return next(each.text for each in result.findings if each.code == code)
+
+
+def test_a_split_at_forty_clears_no_other_age():
+    ages = {30: (3_000, 600), 45: (2_400, 300), 62: (600, 300)}
+    rows = [(age, int(row < cut)) for age, (size, cut) in ages.items() for row in range(size)]
+    table = pl.DataFrame(rows, ["age", "laid_off"], orient="row")
+    table = table.with_columns(job=pl.Series(["east", "west"] * 3_000))
+    result = fairgap.review(
+        table, job="layoffs", decision="laid_off", sensitive="age", by="job", control="job"
+    )
+    assert actions(result) == {"other_splits"}
+    assert (result.findings[0].level, "40" in result.findings[0].text) == ("caution", True)
+
+
+def test_a_reference_that_fares_worse_is_screened_beside_the_requirement():
+    table = pl.concat([exact(1_000, A=450), exact(500, B=350)])
+    result = hiring(table, require=FOUR_FIFTHS)
+    [row] = page_one(result)
+    assert row["Who"].text == "A against B"
+    assert "64.3%" in row["What was found"].text
+    assert "250 fewer among 1,000" in row["Size"].text
+    assert "shortfall 83" in row["Size"].detail
+    assert "64.3%" in text(result, "verdict")
+
+
+def test_gaps_that_cancel_across_jobs_each_have_a_row():
+    jobs = {"cook": exact(1_000, A=700, B=450), "driver": exact(1_000, A=450, B=700)}
+    table = pl.concat(rows.with_columns(post=pl.lit(job)) for job, rows in jobs.items())
+    result = hiring(table, by="post", require=FOUR_FIFTHS)
+    first, second = page_one(result)
+    assert (first["Who"].text, second["Who"].text) == ("B against A", "A against B")
+    assert (first["What was found"], first["Size"]) == (second["What was found"], second["Size"])
+    assert "B and A" in text(result, "next_step")
+    assert "post" in text(result, "verdict")
+    each = hiring(table, by="post", each=True, require="selection_rate.ratio>=0.5")
+    assert "together" not in text(each, "verdict")
+
+
+@pytest.mark.parametrize(("job", "column"), [("layoffs", "laid_off"), ("stops", "searched")])
+def test_a_requirement_on_the_complement_adds_no_finding(job, column):
+    table = exact(1_000, A=40, B=90).rename({"outcome": column})
+    result = fairgap.review(
+        table, job=job, decision=column, sensitive="race=A", require=FOUR_FIFTHS
+    )
+    assert (result.questions, result.conclusions.height, result.verdict) == (1, 1, "pass")
+
+
+def test_a_gap_that_changed_sides_is_reversed():
+    before = exact(500, A=50, B=160).rename({"outcome": "laid_off"})
+    result = layoffs(exact(500, A=150, B=50), before=before)
+    [row] = page_one(result)
+    assert result.changes["status"].item() == "reversed"
+    assert (row["Who"].text, "3.0 times" in row["What was found"].text) == ("A against B", True)
+    assert "0.31 times" in row["Last time"].text
+
+
+def test_first_to_last_is_screened_for_groups_that_nobody_left():
+    fates = {"A": (100, 100, 200, 0), "B": (200, 100, 100, 0), "C": (200, 100, 60, 40)}
+    stages = [(0, None), (1, 0), (1, 1), (1, None)]
+    rows = [
+        (race, *stage)
+        for race, counts in fates.items()
+        for stage, people in zip(stages, counts, strict=True)
+        for _ in range(people)
+    ]
+    table = pl.DataFrame(rows, {"race": str, "screened": int, "hired": int}, orient="row")
+    result = fairgap.review(table, job="hiring", stage=["screened", "hired"], sensitive="race=A")
+    rows = (row for row in page_one(result) if row["Question"].text == "Adverse impact")
+    screens = {row["Who"].text: row["Size"].detail for row in rows}
+    assert screens == {"B against A": "7.3 standard deviations; shortfall 50", "C against A": ""}
+
+
+def test_the_page_keeps_the_guide_and_notes_of_page_one_s_table():
+    result = hiring(exact(200, A=100, B=60))
+    document = result.document()
+    table = replace(document.summary.table, guide="Read across.", notes=["Mind the gap."])
+    document = replace(document, summary=replace(document.summary, table=table))
+    page = replace(result, _describe=lambda _: document).to_html()
+    assert "Read across." in page
+    assert "Mind the gap." in page
