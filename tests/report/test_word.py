@@ -20,16 +20,24 @@ from fairgap.document.document import MOST_ROWS, DisplayTable, Exhibit, Section
 from fairgap.document.html import figures, page
 from fairgap.document.word.layout import word_file
 from tests.verbs.listing import VERBS, usual
+from tests.verbs.test_withholding import staff
 
 # What only paper needs.
 FURNITURE = {"Appendix", "Item", "Value", "Thesamerows,continued"}
 FURNITURE |= {"Signatures", "Role", "Name", "Signature", "Date"}
 BLOCKS = ("h1", "h2", "h3", "p", "li", "th", "td", "dt", "dd", "pre", "footer")
+REPORTS = [*VERBS, "review"]
+
+
+def pay_review():
+    """With raises, and with figures that are withheld."""
+    settings = {"pay": "salary", "control": "job", "by": "job", "as_is": "salary"}
+    return fairgap.review(staff().drop("race", "day"), job="pay", sensitive="sex=M", **settings)
 
 
 @cache
 def written(verb):
-    document = usual(verb).document()
+    document = (pay_review() if verb == "review" else usual(verb)).document()
     return document, word_file(document)
 
 
@@ -74,7 +82,7 @@ def signed():
     )
 
 
-@pytest.mark.parametrize("verb", VERBS)
+@pytest.mark.parametrize("verb", REPORTS)
 def test_the_page_and_the_word_file_say_the_same(verb):
     document, content = written(verb)
     on_page, in_word = said_on_page(document), said_in_word(content)
@@ -169,7 +177,8 @@ def test_a_word_file_never_replaces_its_input(report, applicants_file, cli):
     not (shutil.which("soffice") and shutil.which("pdftotext")), reason="needs LibreOffice"
 )
 def test_libreoffice_lays_out_the_summary_alone_and_the_appendix_on_a_new_page(tmp_path):
-    reports = {verb: written(verb) for verb in VERBS} | {"signed": (signed(), word_file(signed()))}
+    reports = {verb: written(verb) for verb in REPORTS}
+    reports["signed"] = signed(), word_file(signed())
     for name, (_, content) in reports.items():
         (tmp_path / f"{name}.docx").write_bytes(content)
     office = ["soffice", f"-env:UserInstallation={(tmp_path / 'profile').as_uri()}", "--headless"]

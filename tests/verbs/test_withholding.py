@@ -128,6 +128,7 @@ _BOTH = {"sensitive": ["sex=M", "race=w"], "intersect": True}
 ON_SALARIES = {
     "pay": _on(fairgap.pay, "job", pay="salary", by="job"),
     "pay, crossed": _on(fairgap.pay, "job race", pay="salary", by="job", control="job", **_BOTH),
+    "review": _on(fairgap.review, "job", job="pay", pay="salary", by="job", control="job"),
     "audit": _on(fairgap.audit, "job", **_SCORE, by="job"),
     "audit, crossed": _on(fairgap.audit, "job race", **_SCORE, by="job", **_BOTH),
     "explain": _on(fairgap.explain, "job", **_SCORE, by="job", control="job"),
@@ -156,9 +157,11 @@ def test_one_salary_is_in_no_report_and_follows_from_no_figures(verb, planted):
     assert not can_be_solved(table, figures)
     texts = [on_terminal(document), on_terminal(document, full=False)]
     texts += [] if "crossed" in verb else [result.to_html()]
+    texts += [in_word(word_file(document))] if verb == "review" else []
     assert all("withheld" in text and not re.search(r"71,?23\d", text) for text in texts)
     # The same search finds it where nothing is withheld, and the analyst's data has it.
-    assert can_be_solved(table, exact_figures(result._describe(result)))
+    whole = ON_SALARIES[verb](table, min_cell=1) if verb == "review" else result
+    assert can_be_solved(table, exact_figures(whole._describe(whole)))
     assert "71234" in json.dumps(result.to_dict()).replace("71233.99", "71234")
 
 
@@ -329,6 +332,68 @@ def test_the_cost_of_raises_for_one_person_is_withheld(tmp_path):
         assert not np.isclose(exact_figures(document), cost).any()
         assert f"{cost:,.0f}" not in on_terminal(document)
     assert "31234" in (tmp_path / "raises.csv").read_text()
+
+
+def tables_of(document):
+    return {
+        exhibit.name.removeprefix("pay:"): [
+            [cell.text for cell in row] for row in exhibit.table.cells()
+        ]
+        for exhibit in document.exhibits
+    }
+
+
+def planned(verb, table, tmp_path):
+    settings = {"raises": tmp_path / "r.csv", "control": "job"} if verb == "pay" else {}
+    return ON_SALARIES[verb](table, **settings)
+
+
+def with_two_chiefs():
+    table = staff(size=600)
+    return pl.concat([table.tail(1).with_columns(sex=pl.lit("M"), salary=99_000.0), table])
+
+
+@pytest.mark.parametrize("verb", ["pay", "review"])
+@pytest.mark.parametrize("others", ["M", "MF"])
+def test_no_report_says_whether_a_group_of_one_is_raised(verb, others, tmp_path):
+    def plan(salary):
+        table = staff(sex="X", job="clerk", salary=salary)
+        document = planned(
+            verb, table.filter(pl.col("sex").is_in([*others, "X"])), tmp_path
+        ).document()
+        text = " ".join(on_terminal(document).split())
+        assert not re.search(r"\b(cost|or|largest is) withheld|gap for X is not clear", text)
+        tables = {name: rows for name, rows in tables_of(document).items() if "raises" in name}
+        return tables, re.findall(r"(?:The raises, for|No group large).*?not shown", text)
+
+    tables, sentences = plan(31_234.0)
+    assert sentences and (tables, sentences) == plan(SALARY)
+    assert [row[0] for row in tables.get("raises", [])] == list(others[1:])
+
+
+@pytest.mark.parametrize("verb", ["pay", "review"])
+def test_a_lone_pair_is_not_shown_as_raised_and_the_equal_raise_is_for_the_whole_gap(
+    verb, tmp_path
+):
+    result = planned(verb, with_two_chiefs(), tmp_path)
+    remedy = (result if verb == "pay" else result.analyses["pay"]).remedy
+    document = result.document()
+    tables = tables_of(document)
+    raised = {row[0]: row[1] for row in tables["raises:categories"]}
+    assert raised["chief"] == "withheld" and list(raised.values()).count("withheld") == 2
+    assert remedy.category_gaps and remedy.groups[0].equal_share < 0.01
+    assert tables["raises"][0][-1] == f"{np.expm1(-remedy.gap_before):.1%}"
+    # What the categories' equal raises leave is the pair's gap, times a known weight.
+    assert not _has(exact_figures(document), remedy.groups[0].equal_share)
+    assert {row[-1] for row in tables["raises:categories"]} == {"withheld"}
+
+
+def test_a_lone_pair_takes_two_categories_along_since_one_would_leave_its_total():
+    table = with_two_chiefs()
+    result = ON_SALARIES["pay"](table, control="job")
+    gaps = shown(result).conclusions.filter(adjusted=True).drop_nulls("by")
+    assert sum(not is_withheld(gap) for gap in gaps["estimate"]) == 2
+    assert not can_be_solved(table, exact_figures(result.document()))
 
 
 def test_an_imputation_names_neither_the_highest_value_nor_the_lowest():

@@ -69,7 +69,10 @@ class CellTable:
         if not small:
             return set()
         people |= unseen
-        last = self._compared(least) | self.leading
+        # Two sums that each hide a lone pair can still give the pair's total away.
+        small |= {cell for cell in unseen if isinstance(cell, frozenset) and people[cell] < least}
+        compared = self._compared(least)
+        last = compared | self.leading
         for gap, line in self._pooled() if self.has_pooled else ():
             people[gap] = self.people[GroupCell(gap.attribute, gap.group)]
             lines.append(line | {gap: -1.0})
@@ -77,7 +80,13 @@ class CellTable:
         if self.has_total and frozenset() in unseen:
             del unseen[frozenset()]
             lines.append({frozenset(): 1.0})
-        order = sorted(people, key=lambda cell: (_cost(cell), cell in last, people[cell]))
+        # A gap goes with either of its sides, so a slice's cells are taken together.
+        smallest: dict[object, float] = {}
+        sizes = people | {
+            cell: smallest.setdefault(cell._replace(group=""), people[cell])
+            for cell in sorted(compared, key=people.__getitem__)
+        }
+        order = sorted(people, key=lambda cell: (_cost(cell), cell in last, sizes[cell]))
         ranked = {cell: people[cell] for cell in order}
         hidden = suppress(ranked, lines, small, unseen.keys(), least)
         return {cell for cell in hidden if isinstance(cell, GroupCell)}

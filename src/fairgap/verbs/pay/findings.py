@@ -267,9 +267,9 @@ def _gap_left(gap: GroupRemedy | CategoryGap, where: str = "") -> str:
     return f"{gap.group} is still {after} behind{where}" + f" (from {before})" * (before != after)
 
 
-def _caveats(remedy: Remedy, shared: RegressionFindings) -> Iterator[str]:
-    """The gaps that are priced though not clear, and those that are clear though not priced."""
-    terms = shared.terms
+def _caveats(remedy: Remedy, shared: RegressionFindings) -> tuple[list[str], list[str]]:
+    """The groups priced with no clear gap, and sentences on those and on clear gaps unpriced."""
+    terms, caveats = shared.terms, []
     planned: set[tuple[str | None, str]] = {(gap.slice, gap.group) for gap in remedy.category_gaps}
     planned |= {(None, group.group) for group in remedy.groups if group.gap_before < 0}
     clear, outside = set(), []
@@ -285,16 +285,17 @@ def _caveats(remedy: Remedy, shared: RegressionFindings) -> Iterator[str]:
             outside.append(pair(gap) + terms.where(comparison.by, comparison.slice))
     priced = (group.group for group in remedy.groups if group.equal_share > 0)
     if unclear := [group for group in priced if (None, group) not in clear]:
-        yield (
+        caveats.append(
             f"{'Over all categories, the' if remedy.category_gaps else 'The'} gap for "
             f"{listed(unclear)} is not clear, so this may pay for a chance difference."
         )
     if outside:
         more = f", with {len(outside) - 1:,} more" if outside[1:] else ""
-        yield (
+        caveats.append(
             f"A clear gap between {outside[0]} is outside the plan{more}: it raises only those "
             f"behind {remedy.reference}."
         )
+    return unclear, caveats
 
 
 def _remedy(
@@ -302,7 +303,8 @@ def _remedy(
 ) -> Iterator[Finding]:
     terms, unit, by = shared.terms, shared.raw[0].comparison.measure.unit, shared.scope.by
     facts = {name: value for name, value in vars(remedy).items() if not isinstance(value, list)}
-    facts["caveats"] = caveats = list(_caveats(remedy, shared))
+    facts["unclear"], caveats = _caveats(remedy, shared)
+    facts["caveats"] = caveats
     if not remedy.groups:
         text = (
             f"The plan has no raises: no group is behind comparable people in {remedy.reference}."

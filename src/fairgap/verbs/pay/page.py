@@ -1,5 +1,6 @@
 """The page of `fairgap pay`."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
@@ -258,16 +259,36 @@ def _remedy(result: PayResult, page: RegressionPage) -> Iterator[Exhibit]:
     if remedy is None or not remedy.groups:
         return
 
-    def figures(record: GroupRemedy | CategoryGap) -> list[str]:
+    column = page.wording.column(result.subject.by) if result.subject.by else ""
+    in_parts = {each.group for each in remedy.category_gaps}
+
+    def figures(record: GroupRemedy | CategoryGap) -> Cells:
         # What rounding leaves of a closed gap would show as -0.0%.
         after = 0.0 if record.closed and record.gap_after < 0 else record.gap_after
-        return [gap(record.gap_before), gap(after), numbers.percent(record.equal_share)]
+        equal = Cell(numbers.percent(record.equal_share))
+        if isinstance(record, GroupRemedy) and numbers.is_number(record.gap_before):
+            # Its `equal_share` is only what the categories' equal raises leave.
+            share = numbers.percent(math.expm1(max(0, -record.gap_before)))
+            equal = Cell(
+                share, f"for the overall gap, not each {column}'s" * (record.group in in_parts)
+            )
+        return [gap(record.gap_before), gap(after), equal]
 
     titles = ["Gap before", "Gap after", "Or an equal raise of"]
-    rows = [
+    rows: list[Cells] = [
         [group.group, numbers.whole(group.raised), money(group.cost), *figures(group)]
         for group in remedy.groups
     ]
+    caption = "A gap below zero means less pay."
+    if numbers.is_number(remedy.cost):
+        caption += (
+            f" The {count(remedy.raised, 'raise')} cost {money(remedy.cost)}, or "
+            f"{numbers.percent(remedy.cost / remedy.payroll)} of the payroll. The largest is "
+            f"{numbers.percent(remedy.largest_share)}, under a cap of {100 * remedy.cap:g}%."
+        )
+    if numbers.is_number(remedy.equal_cost):
+        where = f" in each {column}" * bool(in_parts)
+        caption += f" Equal raises{where} would cost {money(remedy.equal_cost)}."
     yield Exhibit(
         "raises",
         f"Raises for the underpaid, against comparable people in {remedy.reference}",
@@ -275,22 +296,15 @@ def _remedy(result: PayResult, page: RegressionPage) -> Iterator[Exhibit]:
         "Nobody's pay is cut, and only people whose group is "
         "known are raised: the furthest below their expected pay first, and nobody past it. "
         "The gap after comes from a new regression.",
-        DisplayTable(
-            ["Group", "Raised", "Cost", *titles],
-            rows,
-            caption=f"A gap below zero means less pay. The {count(remedy.raised, 'raise')} cost "
-            f"{money(remedy.cost)}, or {numbers.percent(remedy.cost / remedy.payroll)} of the "
-            f"payroll. The largest is {numbers.percent(remedy.largest_share)}, under a cap of "
-            f"{100 * remedy.cap:g}%. Equal raises would cost {money(remedy.equal_cost)}.",
-        ),
+        DisplayTable(["Group", "Raised", "Cost", *titles], rows, caption=caption),
         main=True,
     )
-    column = page.wording.column(result.subject.by) if result.subject.by else ""
     if rows := [[each.slice, each.group, *figures(each)] for each in remedy.category_gaps]:
         yield Exhibit(
             "raises:category_gaps",
             f"The raises in each {column} where a group is clearly behind",
-            "These equal raises come first. That of the whole group closes what they leave.",
+            "These equal raises are in place of the whole group's. The cost of equal raises also "
+            "covers any overall gap that they leave.",
             DisplayTable([capital(column), "Group", *titles], rows, labels=2),
             main=True,
         )

@@ -12,7 +12,7 @@ from fairgap.analysis.explanation.result import RegressionResult
 from fairgap.analysis.withholding.withheld import Withheld
 from fairgap.core.records import booleans, counts, figures, texts
 from fairgap.document.report import Report
-from fairgap.verbs.pay.withheld import shown_finding, shown_flags, shown_quartiles, shown_remedy
+from fairgap.verbs.pay.withheld import shown_flags, shown_plan, shown_quartiles, shown_remedy
 
 SCHEMAS = REGRESSION_SCHEMAS | {
     "reported": texts("attribute", "group", "reference", "outcome", "measure", "method")
@@ -179,7 +179,7 @@ class PayResult(RegressionResult, Report):
         whole = self
         if self.remedy:
             remedy = shown_remedy(self.remedy, withheld)
-            findings = tuple(shown_finding(finding, remedy) for finding in self.findings)
+            findings = tuple(shown_plan(self.findings, remedy))
             whole = replace(self, remedy=remedy, findings=findings)
         quartiles = shown_quartiles(self.quartiles, withheld)
         shown = replace(Report._without(whole, withheld), quartiles=quartiles)

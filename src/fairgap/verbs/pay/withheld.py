@@ -1,6 +1,6 @@
 """What a report of pay withholds beside the gaps: shares of the quarters, and small costs."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
@@ -71,7 +71,16 @@ def shown_remedy(remedy: "Remedy", withheld: Withheld) -> "Remedy":
     """An equal raise is a share of its people's pay, so its cost gives that pay away."""
     cells = [cell for cell in withheld.cells() if cell.attribute == remedy.attribute]
     hidden = {cell.group for cell in cells if cell.by is None}
-    behind = {each.group for each in remedy.groups}
+    # To be raised is to be underpaid. So a small group is left out, whether it is raised or not.
+    small = {
+        (cell.group, cell.slice)
+        for cell in cells
+        if withheld.people.get(cell, withheld.least) < withheld.least
+        and cell.group != remedy.reference
+    }
+    unnamed = {group for group, name in small if name is None}
+    groups = [each for each in remedy.groups if each.group not in unnamed]
+    behind = {each.group for each in groups}
     gapless = behind if remedy.reference in hidden else behind & hidden
     gapless |= {
         name for name in behind if (remedy.attribute, name, None, None) in withheld.with_few_peers
@@ -89,23 +98,30 @@ def shown_remedy(remedy: "Remedy", withheld: Withheld) -> "Remedy":
         if (attribute, group, name) == (remedy.attribute, gap.group, gap.slice)
     }
     unequal = thin | {cell.slice for cell in cells if cell.group in behind}
-    is_few = 0 < remedy.raised < withheld.least
+    # The last equal raise closes what the categories' leave, which may be the gap of a few.
+    is_unequal = bool(gapless or (unequal and remedy.category_gaps))
+    is_few = bool(unnamed) or 0 < remedy.raised < withheld.least
 
-    def few(raised: Mapping[str, int]) -> set[str]:
-        getting = {name: people for name, people in raised.items() if people}
-        small = (name for name, people in getting.items() if people < withheld.least)
-        return suppress_parts(getting, small, withheld.least)
+    def few(raised: Mapping[str, int], also: Iterable[str] = ()) -> set[str]:
+        getting = {name: people for name, people in raised.items() if people or name in also}
+        scant = (name for name, people in getting.items() if people < withheld.least)
+        return suppress_parts(getting, (*scant, *also), withheld.least)
 
-    few_groups = few({each.group: each.raised for each in remedy.groups})
-    few_slices = few({each.slice: each.raised for each in remedy.categories})
+    raised = {each.slice: each.raised for each in remedy.categories}
+    lone = {name for group, name in small if name in raised and group in behind | unnamed}
+    uncounted = suppress_parts(raised, map(str, lone), withheld.least)
+    few_groups = few({each.group: each.raised for each in groups})
+    few_slices = few(raised, uncounted)
     return replace(
         remedy,
         **_blank(is_few, "cost", "largest_share"),
-        **_blank(bool(gapless or thin), "equal_cost"),
+        **_blank(is_unequal or bool(unnamed), "equal_cost"),
+        **_blank(bool(unnamed), "raised"),
         capped=None if is_few else remedy.capped,
         category_gaps=[
             replace(gap, **_blank(gap.slice in thin, "gap_before", "gap_after", "equal_share"))
             for gap in remedy.category_gaps
+            if (gap.group, gap.slice) not in small
         ],
         groups=[
             replace(
@@ -113,30 +129,55 @@ def shown_remedy(remedy: "Remedy", withheld: Withheld) -> "Remedy":
                 **_blank(each.group in few_groups, "cost"),
                 **_blank(each.group in gapless, "gap_before", "gap_after", "equal_share"),
             )
-            for each in remedy.groups
+            for each in groups
         ],
         categories=[
             replace(
                 each,
                 **_blank(each.slice in few_slices, "cost"),
-                **_blank(bool(gapless) or each.slice in unequal, "equal_cost"),
+                **_blank(each.slice in uncounted, "raised"),
+                **_blank(is_unequal or each.slice in unequal | uncounted, "equal_cost"),
             )
             for each in remedy.categories
         ],
     )
 
 
-def shown_finding(finding: Finding, remedy: "Remedy") -> Finding:
-    """The sentence about the raises has no figure, if the `remedy` that is shown lacks one."""
-    if finding.code != "remedy" or not any(map(is_withheld, (remedy.cost, remedy.equal_cost))):
-        return finding
-    effect = "close" if remedy.closed else "do not close"
+def shown_plan(findings: Iterable[Finding], remedy: "Remedy") -> Iterator[Finding]:
+    """The sentences about the raises say no more than the `remedy` that is shown."""
+    is_partial = is_withheld(remedy.raised)
+    for finding in findings:
+        if finding.code == "remedy" and any(map(is_withheld, (remedy.cost, remedy.equal_cost))):
+            yield _retold(finding, remedy)
+        elif finding.code == "without_peer" and is_partial and remedy.groups:
+            text = f"Review separately the pay of anyone with no peer in {remedy.reference}."
+            yield replace(finding, text=text, facts={})
+        elif remedy.groups or finding.code not in ("without_peer", "underpaid"):
+            yield finding
+
+
+def _retold(finding: Finding, remedy: "Remedy") -> Finding:
+    caveats, unclear = list(finding.facts["caveats"]), finding.facts["unclear"]
+    if unclear:
+        named = [each.group for each in remedy.groups if each.group in unclear]
+        caveats[:1] = [caveats[0].replace(listed(unclear), listed(named))] if named else []
+    is_closed = remedy.closed
+    if is_withheld(remedy.raised):
+        is_closed = all(each.closed for each in remedy.groups)
+        is_closed &= all(each.closed for each in remedy.category_gaps)
+    raised = sum(each.raised for each in remedy.groups)
     text = (
-        f"The raises, for {count(remedy.raised, 'person', 'people')}, {effect} the gap among "
-        "comparable people. Some of their figures are withheld."
+        f"The raises, for {count(raised, 'person', 'people')}, {'do not ' * (not is_closed)}close "
+        "the gap among comparable people. Some of their figures are withheld."
+        if remedy.groups
+        else f"No group large enough to show is behind comparable people in {remedy.reference}."
     )
-    text = " ".join([text, *finding.facts["caveats"], *remedy.cap_in_words])
-    return replace(finding, text=text, facts={"raised": remedy.raised})
+    text += " Whether anyone in a smaller group is raised is not shown." * is_withheld(
+        remedy.raised
+    )
+    text = " ".join([text, *caveats, *remedy.cap_in_words])
+    level = "note" if is_closed else finding.level
+    return replace(finding, text=text, level=level, facts={"raised": raised})
 
 
 def _blank(is_hidden: bool, *names: str) -> dict[str, Any]:
