@@ -86,7 +86,8 @@ def signed():
 def test_the_page_and_the_word_file_say_the_same(verb):
     document, content = written(verb)
     on_page, in_word = said_on_page(document), said_in_word(content)
-    assert not on_page - in_word
+    # The page labels each line to sign, where Word has one header.
+    assert set(on_page - in_word) <= ({"Signature", "Date"} if document.signatures else set())
     assert set(in_word) - set(on_page) <= FURNITURE
     descriptions = opened(content).element.xpath("//wp:docPr/@descr")
     assert len(descriptions) == len(figures(document)) and all(descriptions)

@@ -396,6 +396,16 @@ def test_a_lone_pair_takes_two_categories_along_since_one_would_leave_its_total(
     assert not can_be_solved(table, exact_figures(result.document()))
 
 
+@pytest.mark.parametrize(("reference", "side"), [("M", "lower"), ("F", "higher")])
+def test_page_one_gives_the_side_of_a_withheld_gap_and_why_it_has_no_figure(reference, side):
+    table = with_two_chiefs().filter(pl.col("job").is_in(["chief", "clerk", "driver"]))
+    settings = {"pay": "salary", "by": "job", "control": "job", "sensitive": f"sex={reference}"}
+    summary = _on(fairgap.review, "job", job="pay", **settings)(table).document().summary
+    claims = [row[2] for row in summary.table.table.cells() if row[0].text == "Categories"]
+    assert claims and all(claim.text.endswith(side) for claim in claims)
+    assert all("withheld" in claim.detail and "few people" in claim.detail for claim in claims)
+
+
 def test_an_imputation_names_neither_the_highest_value_nor_the_lowest():
     blanked = pl.when(pl.int_range(pl.len()) % 7 > 0).then(pl.col("salary").round())
     table = staff().select("sex", "race", salary=blanked)

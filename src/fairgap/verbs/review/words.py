@@ -104,6 +104,7 @@ _HARMS = {
     "true_positive_rate": "false_negative_rate",
     "false_positive_rate": "true_negative_rate",
 }
+_WHY_WITHHELD = "they could give away a few people's outcomes"
 _PRICE_IN_PERCENT = re.compile(r"(?i)rate|spread|\bapr\b")
 
 
@@ -237,18 +238,28 @@ class WordedGap:
         return self.terms.figure(self.measure) if self.terms.undirected else self.measure.label
 
     @property
+    def is_lower(self) -> bool | None:
+        """A withheld figure's status still tells which side is lower."""
+        gap, status = self.figures["estimate"], self.record["status"]
+        if is_number(gap):
+            return bool(gap < 0)
+        if numbers.is_withheld(gap) and status in ("worse", "better"):
+            return (status == "worse") == self.measure.higher_is_better
+        return None
+
+    @property
     def statement(self) -> str:
         """With no figure: 'the F group was laid off more often than the M group'."""
         group, reference = map(self.terms.subject, self.sides)
-        gap, is_sure = self.figures["estimate"], self.standing == "finding"
+        is_lower, is_sure = self.is_lower, self.standing == "finding"
         setting = f", {self.setting}" if self.setting else ""
-        if not is_number(gap):
+        if is_lower is None:
             return f"{group} and {reference} {'differ' if is_sure else 'may differ'}{setting}"
         if self.event:
             verb = "may have been" if not is_sure else "were" if self.terms.noun else "was"
-            often = "less" if gap < 0 else "more"
+            often = "less" if is_lower else "more"
             return f"{group} {verb} {self.event} {often} often than {reference}{setting}"
-        side = f"{'is' if is_sure else 'may be'} {'lower' if gap < 0 else 'higher'}"
+        side = f"{'is' if is_sure else 'may be'} {'lower' if is_lower else 'higher'}"
         return f"the {self.quantity} {side} for {group} than for {reference}{setting}"
 
     @property
@@ -256,8 +267,14 @@ class WordedGap:
         """'laid off 2.1 times as often', over the two rates."""
         measure, gap, event = self.measure, self.figures["estimate"], self.event
         rates = [self.figures["rate"], self.figures["reference_rate"]]
+        if numbers.is_withheld(gap):
+            if self.is_lower is None:
+                return Cell("figures withheld", _WHY_WITHHELD)
+            often, side = ("less", "lower") if self.is_lower else ("more", "higher")
+            text = f"{event} {often} often" if event else f"{self.quantity} {side}"
+            return Cell(text, f"figures withheld, as {_WHY_WITHHELD}")
         if not is_number(gap):
-            return Cell("figures withheld" if numbers.is_withheld(gap) else "cannot be measured")
+            return Cell("cannot be measured")
         is_modelled = self.record["adjusted"] or isinstance(measure.unit, Logarithm)
         if is_modelled or not all(map(is_number, rates)):
             rates = []
