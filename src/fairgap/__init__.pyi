@@ -618,7 +618,7 @@ def review(
 
     Examples
     --------
-    >>> table = {"age": [25, 31, 52, 58] * 50, "laid_off": [0, 0, 1, 0] * 50}
+    >>> table = {"age": [25, 31, 42, 48] * 50, "laid_off": [0, 0, 1, 0] * 50}
     >>> result = review(table, job="layoffs", decision="laid_off", sensitive="age")
     >>> result.conclusions.select("step", "estimate", "standing").rows()
     [('Layoffs', 0.5, 'finding')]

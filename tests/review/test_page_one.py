@@ -20,16 +20,33 @@ def text(result, code):
     return next(each.text for each in result.findings if each.code == code)
 
 
-def test_a_split_at_forty_clears_no_other_age():
-    ages = {30: (3_000, 600), 45: (2_400, 300), 62: (600, 300)}
+def by_age(ages, **keywords):
     rows = [(age, int(row < cut)) for age, (size, cut) in ages.items() for row in range(size)]
     table = pl.DataFrame(rows, ["age", "laid_off"], orient="row")
-    table = table.with_columns(job=pl.Series(["east", "west"] * 3_000))
-    result = fairgap.review(
-        table, job="layoffs", decision="laid_off", sensitive="age", by="job", control="job"
-    )
-    assert actions(result) == {"other_splits"}
-    assert (result.findings[0].level, "40" in result.findings[0].text) == ("caution", True)
+    table = table.with_columns(job=pl.Series(["east", "west"] * (len(rows) // 2)))
+    roles = {"decision": "laid_off", "sensitive": "age", "by": "job", "control": "job"}
+    return fairgap.review(table, job="layoffs", **roles, **keywords)
+
+
+def test_a_gap_among_the_oldest_is_found_where_the_split_at_forty_is_even():
+    result = by_age({30: (3_000, 600), 45: (2_400, 300), 62: (600, 300)})
+    oldest = result.conclusions.filter(reference="..59").select("rate", "n", "standing")
+    assert oldest.rows() == [(pytest.approx(0.5), 600, "finding")]
+    assert (result.questions, actions(result)) == (5, {"act"})
+
+
+@pytest.mark.parametrize(
+    ("ages", "where", "action"),
+    [
+        ((30, 45, 62), None, "repeat"),
+        ((30, 45, 62), "age<50", "other_splits"),
+        (("20-39", "40-44", "45-64"), None, "other_splits"),
+    ],
+)
+def test_ages_are_cleared_only_if_the_oldest_were_tested(ages, where, action):
+    result = by_age(dict.fromkeys(ages, (4_000, 1_200)), where=where)
+    assert actions(result) == {action}
+    assert ("40" in result.findings[0].text) == (action == "other_splits")
 
 
 def test_a_reference_that_fares_worse_is_screened_beside_the_requirement():

@@ -170,7 +170,7 @@ def test_every_step_asks_its_questions_at_once():
 
 @pytest.mark.parametrize(("column", "gap"), [("selected", 0.5), ("retained", -0.5)])
 def test_a_layoff_is_the_harm_and_ages_are_compared_from_forty(column, gap):
-    rows = {"age": [25, 39, 40, 58] * 50, column: [0, 0, 1, 0] * 50}
+    rows = {"age": [25, 39, 40, 48] * 50, column: [0, 0, 1, 0] * 50}
     result = fairgap.review(rows, job="layoffs", decision=column, sensitive="age")
     assert result.conclusions.select("reference", "measure", "estimate", "n").rows() == [
         ("..39", "adverse_rate", gap, 100)

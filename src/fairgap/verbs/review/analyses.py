@@ -1,7 +1,8 @@
 """The runs of verbs that answer a review's steps, and the keywords that each is given."""
 
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -12,6 +13,7 @@ from fairgap.core.errors import InputError
 from fairgap.core.options import Options, flag_name
 from fairgap.document.report import Report
 from fairgap.table import hmda
+from fairgap.table.columns.conditions import parse_range, within
 from fairgap.table.columns.numbers import names_an_age
 from fairgap.table.directions import sense_of_event
 from fairgap.table.groups import parse_sensitive
@@ -30,7 +32,7 @@ from fairgap.verbs.monitor.options import MonitorOptions
 from fairgap.verbs.monitor.run import prepare_monitor
 from fairgap.verbs.pay.options import PayOptions
 from fairgap.verbs.pay.run import prepare_pay
-from fairgap.verbs.review.jobs import Job
+from fairgap.verbs.review.jobs import OLDER, Job
 from fairgap.verbs.review.options import ReviewOptions
 from fairgap.verbs.scan.options import ScanOptions
 from fairgap.verbs.scan.run import prepare_scan
@@ -40,6 +42,7 @@ _CONTROLS = ("control", "linear", "blanks", "not_applicable")
 _TRUTH = ("truth", "truth_favorable", "found")
 _FUNNEL = ("stage", "reached", "left")
 _NOT_THE_DECISION = (*OUTCOME_ROLES, *_TRUTH, *_FUNNEL)
+_NOT_BY_AGE = (*_CONTROLS, "by", "population", "proxy", "area", "intersect", "share", "set_aside")
 # Columns that one analysis reads, and that would give the outcome away as features of another.
 _OUTCOMES = ("decision", "price", "found", "truth", "reached")
 
@@ -85,6 +88,10 @@ ANALYSES: Mapping[str, Analysis] = {
         (*_NOT_THE_DECISION, *_CONTROLS, "proxy", "area", "intersect", "share"),
         ("neighborhood",),
     ),
+    **{
+        name: Analysis(AuditOptions, prepare_audit, (("decision",), (name,)), _NOT_BY_AGE)
+        for name in OLDER
+    },
     "ll144": Analysis(
         AuditOptions, prepare_audit, ((LL144,),), (*_CONTROLS, "population", "each"), ("publish",)
     ),
@@ -131,6 +138,7 @@ class Plan:
             given |= _as_harm(opened, given) if job.decision_is_harm else {}
             if job.reference_ages and "sensitive" in given:
                 given["sensitive"] = _with_ages(opened, given["sensitive"], job.reference_ages)
+                given |= dict(_older(opened, given["sensitive"], job.reference_ages))
         named = {keyword for keyword, value in given.items() if _is_given(value)}
         if options.roles.preset == HMDA:
             named |= {"decision", "sensitive", *({"control"} - {*given})}
@@ -198,6 +206,8 @@ class Plan:
             keywords = _without(keywords, "favorable", "unfavorable")
         elif name == "population":
             keywords = self._against_population(keywords)
+        elif name in OLDER:
+            keywords["sensitive"] = given[name]
         elif name == LL144:
             keywords["preset"] = LL144
         elif name == "pay" and len(by := as_list(keywords.get("by"))) == 1:
@@ -271,3 +281,18 @@ def _with_ages(table: Table, sensitive: Any, reference: str) -> dict[str, str | 
         if len(cells) > 2 and cells.str.contains(r"^\d").mean() > 0.5:  # type: ignore[operator]
             groups[name] = reference
     return groups
+
+
+def _older(
+    table: Table, groups: Mapping[str, str | None], reference: str
+) -> Iterator[tuple[str, dict[str, str]]]:
+    """The groups of each later split that the column of ages allows."""
+    for column in [name for name in groups if groups[name] == reference and names_an_age(name)][:1]:
+        cells = table.distinct(table.find(column))
+        for analysis, age in OLDER.items():
+            younger = f"..{age - 1}"
+            limits = parse_range(younger, table.decimal)
+            # A band such as 55-64 may lie across the split.
+            with suppress(InputError):
+                if limits and within(table, cells, limits).drop_nulls().n_unique() == 2:
+                    yield analysis, {column: younger}

@@ -13,7 +13,7 @@ from fairgap.document.document import Document
 from fairgap.document.exhibits.shared import indexed
 from fairgap.document.exhibits.wording import Wording
 from fairgap.narrative.conclusions import next_step
-from fairgap.verbs.review.jobs import JOBS, Step
+from fairgap.verbs.review.jobs import JOBS, OLDER, Step
 from fairgap.verbs.review.result import ReviewResult, scope_of
 from fairgap.verbs.review.words import WORDS, WordedGap
 
@@ -71,7 +71,8 @@ class Shown:
     @property
     def skipped(self) -> list[Step]:
         """The steps that could have shown a gap, and were not done."""
-        steps = JOBS[self.result.job].steps
+        # Nobody can supply older staff. `splits` says what their absence leaves untested.
+        steps = (step for step in JOBS[self.result.job].steps if step.analysis not in OLDER)
         return [step for step in steps if step.measures and step.name in self.needs]
 
     def of(self, step: Step) -> list[WordedGap]:
@@ -108,8 +109,11 @@ class Shown:
 
     @property
     def splits(self) -> str:
-        """Where a number such as age was cut in two: '40 and over against 39 and under'."""
-        halves = (gap for gap in self.gaps if gap.record["group"].startswith("outside "))
+        """Where a number was cut in two, unless it is age and older staff were tested too."""
+        halves = [gap for gap in self.gaps if gap.record["group"].startswith("outside ")]
+        oldest = max(OLDER, key=OLDER.__getitem__)
+        tested = {gap.record["attribute"] for gap in halves if gap.record["analysis"] == oldest}
+        halves = [gap for gap in halves if gap.record["attribute"] not in tested]
         whole = (gap for gap in halves if " & " not in gap.record["attribute"])
         return listed({" against ".join(gap.terms.sides(gap.record)): 0 for gap in whole})
 

@@ -5,6 +5,8 @@ from dataclasses import KW_ONLY, dataclass
 
 # The rate of a decision, whether that is a benefit or a harm.
 RATES = ("selection_rate", "adverse_rate")
+# A split at 40 can hide a gap among the oldest. Each analysis, with the age that it splits at.
+OLDER = {"from_50": 50, "from_60": 60}
 _AVERAGES = ("mean_score", "median_score")
 
 
@@ -170,6 +172,18 @@ _LAYOFFS = (
         measures=RATES,
         adjusted=True,
         sliced=False,
+    ),
+    *(
+        Step(
+            f"Aged {age} and over",
+            f"Are staff aged {age} and over laid off as often as younger staff?",
+            analysis,
+            f"a sensitive column of ages, with staff on both sides of {age}",
+            keywords=(analysis,),
+            measures=RATES,
+            sliced=False,
+        )
+        for analysis, age in OLDER.items()
     ),
     Step(
         "Disclosure",

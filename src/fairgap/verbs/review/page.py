@@ -25,7 +25,7 @@ from fairgap.document.exhibits.shared import Record, indexed
 from fairgap.document.exhibits.summary import summarise
 from fairgap.document.exhibits.wording import gap_scale
 from fairgap.verbs.review.findings import KEYS, Shown, without_flags
-from fairgap.verbs.review.jobs import JOBS, Step
+from fairgap.verbs.review.jobs import JOBS, OLDER, Step
 from fairgap.verbs.review.result import ReviewResult, scope_of
 from fairgap.verbs.review.words import WORDS, BasisPoints, WordedGap
 
@@ -322,7 +322,9 @@ def _appendix(shown: Shown) -> Iterator[Section]:
         exhibit.title: replace(exhibit, name=f"{name}:{exhibit.name}", draw=None, main=False)
         for name, document in shown.documents.items()
         for exhibit in document.exhibits
+        # The tables of later splits have the same titles as those of the split at 40.
         if exhibit.name.startswith(prefixes)
+        and name not in OLDER
         and (shown.result.job in ("hiring", "layoffs") or not exhibit.name.startswith("impact:"))
     }
     if tables:
