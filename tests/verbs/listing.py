@@ -102,6 +102,9 @@ VERBS = {
         # These repeat figures that the page takes from `comparisons` and `impact`.
         not_shown="disparities adjusted strata groups attributes tests",
     ),
+    "review": Verb(
+        _table_verb(fairgap.review, job="layoffs", **_DECISION, **_SLICED), "action grade region"
+    ),
     "explain": Verb(_table_verb(fairgap.explain, **_DECISION, **_SLICED), "action grade region"),
     "pay": Verb(
         _table_verb(fairgap.pay, pay="salary", **_GROUPS, **_SLICED),
@@ -182,6 +185,11 @@ VERBS = {
     ),
     "proxy": Verb(_proxy, "region", compares_groups=False, takes_harm=False, takes_counts=False),
 }
+
+
+def measuring(result):
+    """The result that read the table and holds the comparisons: for a review, its first step's."""
+    return next(iter(result.analyses.values())) if hasattr(result, "analyses") else result
 
 
 def table_for(verb, **settings):

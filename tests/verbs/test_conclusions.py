@@ -9,9 +9,11 @@ from pytest import approx
 
 import fairgap
 import fairgap.verbs
-from tests.verbs.listing import VERBS, having, people, run, table_for, usual
+from tests.verbs.listing import VERBS, having, measuring, people, run, table_for, usual
 
 FIGURES = ("status", "method", "estimate", "low", "high", "people", "other")
+# A review's conclusions also hold these.
+FIGURES += ("rate", "reference_rate", "standing", "rules_out_harm")
 UNKNOWN = pytest.mark.parametrize("unknown", [0.0, 0.25])
 
 
@@ -101,7 +103,8 @@ def test_counts_equal_their_rows(verb, unknown):
     rows, counts = usual(verb, unknown), run(verb, counted, count="people")
     assert_alike(answers(rows), answers(counts))
     robust = [
-        each.comparisons.filter(method="robust", contrast="difference") for each in (rows, counts)
+        measuring(each).comparisons.filter(method="robust", contrast="difference")
+        for each in (rows, counts)
     ]
     assert (robust[0].height > 0) == (unknown > 0)
     assert ((robust[0]["estimate"] - robust[1]["estimate"]).abs() <= 0.5 * robust[0]["se"]).all()

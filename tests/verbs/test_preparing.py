@@ -40,7 +40,7 @@ def test_a_joined_and_computed_run_equals_that_on_the_prepared_table(verb, tmp_p
     expected = run(verb, prepared, **_ignoring(verb, numbers))
 
     frames = {name: v for name, v in vars(expected).items() if isinstance(v, pl.DataFrame)}
-    assert "joined" in {finding.code for finding in found.findings}
+    assert "joined" in {finding.code for finding in listing.measuring(found).findings}
     assert any(map(len, frames.values()))
     for name, frame in frames.items():
         own = getattr(found, name)

@@ -22,7 +22,8 @@ from fairgap.table.formats.limits import FREE_EXTENT, MAX_SPARSENESS, check_unpa
 from fairgap.table.options import ReadOptions
 from fairgap.table.table import Table
 
-_FILLED_CELL = re.compile(rb'<(?:\w+:)?c\s[^>]*?\br="([A-Z]+)([0-9]+)"[^>]*(?<!/)>')
+# A cell with a tag inside it. One that is only formatted is <c/> or <c></c>.
+_FILLED_CELL = re.compile(rb'<(?:\w+:)?c\s[^>]*?\br="([A-Z]+)([0-9]+)"[^>]*(?<!/)>\s*<[^/]')
 _CHUNK = 1 << 22
 DAMAGE = (zipfile.BadZipFile, ElementTree.ParseError, KeyError)
 
@@ -168,8 +169,10 @@ def _extent(archive: zipfile.ZipFile, part: str) -> tuple[bytes, int, int]:
     columns, last_row, filled, unfinished = {b"A"}, 1, 0, b""
     with archive.open(part) as stream:
         while chunk := stream.read(_CHUNK):
-            tags, end, unfinished = (unfinished + chunk).rpartition(b">")
-            if places := _FILLED_CELL.findall(tags + end):
+            tags = unfinished + chunk
+            # The last two tags may be a cell and the start of its value.
+            unfinished = b"<".join([b"", *tags.rsplit(b"<", 2)[1:]])
+            if places := _FILLED_CELL.findall(tags):
                 letters, rows = zip(*places, strict=True)
                 columns.update(letters)
                 last_row, filled = max(last_row, *map(int, set(rows))), filled + len(places)
