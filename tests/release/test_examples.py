@@ -101,3 +101,5 @@ def test_one_command_goes_from_a_file_to_a_short_word_file(
     body = text[: text.index("Reviewed by")]
     assert len(body.split()) <= 2_500
     assert "--" not in body
+    is_told_first = "credit scores" in body[: body.index("What next?")]
+    assert is_told_first == (table == "hmda-2024-lender")

@@ -41,7 +41,8 @@ def word_file(document: Document) -> bytes:
 
 class _Layout:
     def __init__(self, document: Document) -> None:
-        self.file = WordFile(f"{document.kind}: {document.title}", document.labels)
+        kind = "" if document.title.startswith(document.kind) else f"{document.kind}: "
+        self.file = WordFile(kind + document.title, document.labels)
         self._document = document
         self._figures = figures(document)
 

@@ -173,6 +173,7 @@ class Shown:
         yield from self._among_comparable(self.leading)
         if {*self.gaps[0].sides} != {*self.leading.sides}:
             yield from self._among_comparable(self.gaps[0])
+        yield from self.told("no_credit_scores")[:1]
         kinds = (kind for kind in ("finding", "lead") if self.standing(kind))
         tally = listed(count(len(self.standing(kind)), kind) for kind in kinds)
         yield note("tally", f"In all, {tally}. A gap does not by itself prove discrimination.")

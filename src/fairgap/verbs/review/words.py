@@ -371,7 +371,7 @@ class WordedGap:
             self.analysis.comparisons.filter(attribute=record["attribute"], method="robust")
         ):
             return Cell("Not tested", detail)
-        return Cell("Unlikely")
+        return Cell("Unlikely", detail)
 
     @property
     def sentence(self) -> str:
