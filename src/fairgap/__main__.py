@@ -37,5 +37,11 @@ def main() -> None:
     sys.exit(status)
 
 
+def windowed() -> None:
+    """For a shortcut, which has no terminal. A file that is dropped on it is opened."""
+    sys.argv.insert(1, "open")
+    main()
+
+
 if __name__ == "__main__":
     main()

@@ -39,10 +39,15 @@ def _program(variable, *names):
 
 
 @contextmanager
-def chromium_page():
+def chromium():
     program = _program("FAIRGAP_BROWSER", "chromium", "chromium-browser", "google-chrome")
     with pytest.importorskip("playwright.sync_api").sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=program, args=_CHROMIUM_FLAGS)
+        yield playwright.chromium.launch(executable_path=program, args=_CHROMIUM_FLAGS)
+
+
+@contextmanager
+def chromium_page():
+    with chromium() as browser:
         yield browser.new_page(color_scheme="dark")
 
 

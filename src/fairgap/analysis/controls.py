@@ -20,13 +20,23 @@ WAYS = ("impute", "indicator", "drop")
 class ControlOptions(Options):
     """Controls."""
 
-    linear: Names = listed("Controls that keep one straight slope, even where a curve matters.")
+    linear: Names = listed(
+        "Controls that keep one straight slope, even where a curve matters.",
+        label="Factors with one straight slope",
+        picks="column",
+    )
     blanks: str | None = text(
         "Fill blank controls in, flag them, or leave their rows out. By default they are filled "
         "in, with a question if they may mean 'does not apply'.",
         choices=WAYS,
+        label="Blank factors",
+        titles={"impute": "Fill them in", "indicator": "Flag them", "drop": "Leave their rows out"},
     )
-    not_applicable: Names = listed("Controls whose blanks mean 'does not apply', and keep a flag.")
+    not_applicable: Names = listed(
+        "Controls whose blanks mean 'does not apply', and keep a flag.",
+        label="Blanks that mean 'does not apply'",
+        picks="column",
+    )
 
 
 @dataclass(frozen=True)

@@ -24,6 +24,7 @@ READER_LEFT = 141
 _LONGEST_MESSAGE = 2_000
 # Each verb, under the question that it answers.
 VERBS = {
+    "open": "No terminal? Do a whole review in your browser, on this computer.",
     "demo": "What can fairgap do? Audit a generated table, and see how dropping rows misleads.",
     "review": "Do we lend, hire or pay fairly? Run a whole review, for one short document.",
     "audit": "Does a group fare worse? Measure the gaps, keeping every row.",
@@ -48,7 +49,7 @@ app = App(
     suppress_keyboard_interrupt=False,
 )
 for order, (verb, summary) in enumerate(VERBS.items()):
-    module = "demo" if verb == "demo" else "verbs"
+    module = verb if verb in ("open", "demo") else "verbs"
     app.command(f"fairgap.cli.{module}:{verb}", name=verb, help=summary, sort_key=order)
 
 

@@ -6,8 +6,8 @@ from typing import Annotated, Any, Literal
 
 from cyclopts import Group, Parameter
 
-from fairgap.cli.config import read_settings
 from fairgap.core.arguments import as_words
+from fairgap.core.config import read_settings
 from fairgap.core.errors import InputError
 from fairgap.core.options import Flag, flag_name
 from fairgap.core.progress import working
@@ -28,7 +28,7 @@ _INPUTS = {
 }
 _CONFIG = Flag("path", "A TOML file that holds any of these flags. Flags override it.")
 # Those of every verb, which are all declared before any runs.
-_KEYWORDS: set[str] = set()
+KEYWORDS: set[str] = set()
 Verb = Callable[..., int | None]
 
 
@@ -46,10 +46,10 @@ def command(essential: Sequence[str] = (), example: str = "") -> Callable[[Verb]
         declared = [entry for kind in groups.values() for entry in kind.flags()]
         flags = {name: _INPUTS[name] for name in inputs}
         flags |= {keyword: flag for keyword, flag, _ in declared}
-        _KEYWORDS.update(flags)
+        KEYWORDS.update(flags)
 
         def run(*arguments: str | None, config: str | None = None, **keywords: Any) -> int | None:
-            settings = read_settings(config, flags, _KEYWORDS) if config else {}
+            settings = read_settings(config, flags, KEYWORDS) if config else {}
             command_line = dict(zip(inputs, arguments, strict=False)) | keywords
             typed = _given_flags(dict.fromkeys(flags) | command_line)
             lists = (keyword for keyword in typed if flags[keyword].kind == "listed")

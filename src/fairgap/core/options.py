@@ -1,4 +1,4 @@
-"""Settings, declared once for the command, the config file and Python.
+"""Settings, declared once for the command, the config file, Python and the browser.
 
 A group of options is a frozen dataclass whose fields come from the functions here. A verb's
 options hold groups, and users see them flat: each field is a flag and a keyword.
@@ -13,7 +13,7 @@ from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
 from functools import wraps
 from numbers import Integral
-from typing import Any, Literal, Self, TypeVar
+from typing import Any, Literal, Self, TypedDict, TypeVar, Unpack
 
 from fairgap.core.arguments import as_number, as_words, check_choice
 from fairgap.core.errors import InputError, suggest
@@ -27,6 +27,18 @@ Returned = TypeVar("Returned")
 _PLAIN = re.compile(r"-?[0-9]*\.?[0-9]*")
 
 
+Picks = Literal["column", "columns", "cell"]
+
+
+class OnScreen(TypedDict, total=False):
+    """What the browser needs to make a field of an option. See `Flag`."""
+
+    label: str
+    hint: str
+    picks: Picks
+    titles: Mapping[str, str]
+
+
 @dataclass(frozen=True)
 class Flag:
     """One option as users see it."""
@@ -38,6 +50,13 @@ class Flag:
     limits: tuple[float, float] = (-math.inf, math.inf)
     # Whether, in Python, a frame may stand in for the file.
     takes_frame: bool = False
+    # The option's name in the browser, and its help there if `help` would not do.
+    label: str = ""
+    hint: str | None = None
+    # What the table offers for it: a column at a time, columns to tick, or COL=VALUE.
+    picks: Picks | None = None
+    # Words for its `choices`.
+    titles: Mapping[str, str] = field(default_factory=dict, compare=False)
 
     @property
     def is_file(self) -> bool:
@@ -150,53 +169,65 @@ class Options:
         return {key: name for key, name in given if key in wanted and isinstance(name, str)}
 
 
-def text(help: str, default: str | None = None, choices: Collection[str] = ()) -> Any:
+def text(
+    help: str, default: str | None = None, choices: Collection[str] = (), **screen: Unpack[OnScreen]
+) -> Any:
     """One column's name, one label, or one of some `choices`."""
-    return _field(Flag("text", help, default, tuple(choices)))
+    return _field(Flag("text", help, default, tuple(choices), **screen))
 
 
-def path(help: str) -> Any:
+def path(help: str, **screen: Unpack[OnScreen]) -> Any:
     """A file to read. In a config file it is relative to that file."""
-    return _field(Flag("path", help))
+    return _field(Flag("path", help, **screen))
 
 
-def table_path(help: str) -> Any:
+def table_path(help: str, **screen: Unpack[OnScreen]) -> Any:
     """A further table to read: a file or, in Python, a frame."""
-    return _field(Flag("path", help, takes_frame=True))
+    return _field(Flag("path", help, takes_frame=True, **screen))
 
 
-def output(help: str) -> Any:
+def output(help: str, **screen: Unpack[OnScreen]) -> Any:
     """A file to write, which may be no input of the run, and no other output."""
-    return _field(Flag("output", help))
+    return _field(Flag("output", help, **screen))
 
 
 def number(
-    help: str, default: float | None = None, least: float = -math.inf, most: float = math.inf
+    help: str,
+    default: float | None = None,
+    least: float = -math.inf,
+    most: float = math.inf,
+    **screen: Unpack[OnScreen],
 ) -> Any:
-    return _field(Flag("number", help, default, limits=(least, most)))
+    return _field(Flag("number", help, default, limits=(least, most), **screen))
 
 
-def money(help: str) -> Any:
+def money(help: str, **screen: Unpack[OnScreen]) -> Any:
     """A number, or text such as '$50,000' that the verb reads as it does the table's cells."""
-    return _field(Flag("money", help, limits=(0, math.inf)))
+    return _field(Flag("money", help, limits=(0, math.inf), **screen))
 
 
-def whole(help: str, default: int | None = None, least: int = 0, most: int = 2**32 - 1) -> Any:
-    return _field(Flag("whole", help, default, limits=(least, most)))
+def whole(
+    help: str,
+    default: int | None = None,
+    least: int = 0,
+    most: int = 2**32 - 1,
+    **screen: Unpack[OnScreen],
+) -> Any:
+    return _field(Flag("whole", help, default, limits=(least, most), **screen))
 
 
-def switch(help: str) -> Any:
-    return _field(Flag("switch", help, False))
+def switch(help: str, **screen: Unpack[OnScreen]) -> Any:
+    return _field(Flag("switch", help, False, **screen))
 
 
-def listed(help: str) -> Any:
+def listed(help: str, **screen: Unpack[OnScreen]) -> Any:
     """Names, as a,b,c on the command line."""
-    return _field(Flag("listed", help))
+    return _field(Flag("listed", help, **screen))
 
 
-def repeated(help: str) -> Any:
+def repeated(help: str, **screen: Unpack[OnScreen]) -> Any:
     """A flag that may be given many times."""
-    return _field(Flag("repeated", help))
+    return _field(Flag("repeated", help, **screen))
 
 
 def group(
@@ -214,8 +245,10 @@ def _field(flag: Flag) -> Any:
 class ChanceOptions(Options):
     """Intervals and chance."""
 
-    confidence: float = number("The level of the intervals.", 0.95, 0.5, 0.999999)
-    seed: int = whole("Seeds every sample, fold and draw.", 0)
+    confidence: float = number(
+        "The level of the intervals.", 0.95, 0.5, 0.999999, label="Confidence"
+    )
+    seed: int = whole("Seeds every sample, fold and draw.", 0, label="Random seed")
 
 
 def flag_name(keyword: str) -> str:

@@ -1,9 +1,10 @@
-"""A progress bar on the terminal, for work that turns out to be slow."""
+"""The steps that are running, and their bars on a terminal if they turn out to be slow."""
 
 import sys
 import threading
 from collections.abc import Callable, Iterable, Iterator, Sized
 from contextlib import contextmanager
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, TypeVar
 
 if TYPE_CHECKING:
@@ -12,6 +13,16 @@ if TYPE_CHECKING:
 QUIET_SECONDS = 2.0
 Item = TypeVar("Item")
 
+
+@dataclass(eq=False)
+class Step:
+    label: str
+    total: float | None
+    done: float = 0
+
+
+# The outermost comes first.
+running: list[Step] = []
 # One display holds every running step, since a terminal has room for only one.
 _display: "Progress | None" = None
 
@@ -27,6 +38,22 @@ def track(items: Iterable[Item], label: str, total: float | None = None) -> Iter
 @contextmanager
 def working(label: str, total: float | None = None) -> Iterator[Callable[[float], None]]:
     """Show a step while the block runs. Yields a function that adds to the amount done."""
+    step = Step(label, total)
+    running.append(step)
+    try:
+        with _bar(label, total) as advance_bar:
+
+            def advance(amount: float) -> None:
+                step.done += amount
+                advance_bar(amount)
+
+            yield advance
+    finally:
+        running.remove(step)
+
+
+@contextmanager
+def _bar(label: str, total: float | None) -> Iterator[Callable[[float], None]]:
     if not (sys.stderr and sys.stderr.isatty()):
         yield lambda amount: None
         return

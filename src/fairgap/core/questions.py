@@ -1,8 +1,8 @@
 """What only the owner of a table can say about it, and the error that asks."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Self
 
 from fairgap.core.errors import InputError
 from fairgap.core.findings import count
@@ -36,6 +36,22 @@ class Question:
     column: str
     text: str
     answers: list[Answer]
+
+
+class LayoutInDoubt(InputError):
+    """A file that reads only once a flag is given. `question` asks the same without naming one."""
+
+    def __init__(self, message: str, question: Question) -> None:
+        super().__init__(message)
+        self.question = question
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (str(self), self.question)
+
+    @classmethod
+    def of(cls, cause: str, remedy: str, ask: str, answers: Mapping[str, list[str]]) -> Self:
+        offered = [Answer(text, flags) for text, flags in answers.items()]
+        return cls(f"{cause} {remedy}", Question("layout", "", f"{cause} {ask}", offered))
 
 
 class OpenQuestions(InputError):

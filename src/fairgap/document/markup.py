@@ -1,7 +1,7 @@
 """The templates, and the filters through which users' text enters them."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined, pass_context
@@ -16,9 +16,18 @@ from fairgap.document.text import LONGEST_SENTENCE, printable, right_to_left_nam
 FOLDED_ROWS = 12
 
 
-def fill(template: str, labels: Iterable[str] = (), **values: Any) -> str:
-    """Render a template. `labels` are the users' names that its sentences may quote."""
-    return _TEMPLATES.get_template(template).render(values, isolated=right_to_left_names(labels))
+def fill(
+    template: str,
+    labels: Iterable[str] = (),
+    reword: Callable[[str], str] | None = None,
+    **values: Any,
+) -> str:
+    """Render a template. `labels` are the users' names that its sentences may quote.
+
+    `reword` is for a reader with no command line, and respells the flags in a sentence.
+    """
+    isolated = right_to_left_names(labels)
+    return _TEMPLATES.get_template(template).render(values, isolated=isolated, reword=reword)
 
 
 @pass_context
@@ -27,6 +36,7 @@ def _prose(context: Context, text: str, most: int | None = LONGEST_SENTENCE) -> 
 
     A name is isolated whole, since its parts would otherwise be laid out from left to right.
     """
+    text = context["reword"](text) if context["reword"] else text
     parts = context["isolated"].split(printable(clipped(text, most or len(text))))
     return Markup().join(
         Markup("<bdi>{}</bdi>").format(part) if index % 2 else part

@@ -48,7 +48,7 @@ def joined(table: Table, options: ReadOptions, expect: Sequence[str]) -> Table:
         if join.file and options.sheet is None and expanded(join.file) in table.paths[:1]:
             raise InputError(f"{table.name} is joined to itself. Name the main sheet with --sheet.")
         wanted = [name for name in expect if not table.has(name)]
-        other = _open(join, options, [*key_names([join]), *wanted])
+        other = open_joined(join, options, [*key_names([join]), *wanted])
         match = _Match(table, other, *_key_columns(join, table, other), options)
         questions += match.questions()
         ruled.append(label_key(match.ours[0]))
@@ -65,7 +65,7 @@ def joined(table: Table, options: ReadOptions, expect: Sequence[str]) -> Table:
     return table
 
 
-def _open(join: Join, options: ReadOptions, expect: Sequence[str]) -> Table:
+def open_joined(join: Join, options: ReadOptions, expect: Sequence[str]) -> Table:
     """A joined file has a layout of its own, so the flags for the main one's do not apply."""
     own = ReadOptions(ragged=options.ragged, as_is=options.as_is)
     if join.file is None:

@@ -123,6 +123,8 @@ class Table:
     # Columns that the file declares as its index or its weight. They are no features unless named.
     row_names: tuple[str, ...] = ()
     weight: str | None = None
+    # All the sheets of its workbook.
+    sheets: tuple[str, ...] = ()
 
     @cached_property
     def schema(self) -> pl.Schema:
@@ -218,6 +220,11 @@ class Table:
             computed = reduce(pl.DataFrame.with_columns, self.computations, own)
             recoded = computed.with_columns(self.rewrites)
             yield own.hstack(recoded.get_columns()[own.width :]), recoded
+
+    def recoding(self, own: pl.LazyFrame) -> "Table":
+        """Other rows with the same columns, computed and recoded as these were."""
+        computed = reduce(pl.LazyFrame.with_columns, self.computations, own)
+        return replace(self, given=own, rows=computed.with_columns(self.rewrites))
 
     def _as_given(self) -> "Table":
         return self if self.given is None else replace(self, rows=self.given)

@@ -10,14 +10,22 @@ from fairgap.core.options import Options, Values, number, repeated, switch, text
 class GroupOptions(Options):
     """Groups."""
 
-    intersect: bool = switch("Also compare the combinations of the sensitive columns.")
-    set_aside: Values = repeated("GROUP or COL:GROUP: list this group but do not judge it.")
+    intersect: bool = switch(
+        "Also compare the combinations of the sensitive columns.",
+        label="Also compare combined groups",
+    )
+    set_aside: Values = repeated(
+        "GROUP or COL:GROUP: list this group but do not judge it.",
+        label="Groups to list but not judge",
+    )
     min_group: float | None = number(
         "Set aside groups with fewer rows than this or, if it is below 1, with a smaller share.",
         least=0,
+        label="Smallest group",
     )
     share: Values = repeated(
-        "GROUP=FRACTION: the group's known share of the table, which narrows the bounds."
+        "GROUP=FRACTION: the group's known share of the table, which narrows the bounds.",
+        label="Known shares of groups",
     )
 
     @property

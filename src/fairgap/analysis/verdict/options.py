@@ -20,10 +20,21 @@ class VerdictOptions(Options):
     """Measures and verdict."""
 
     measure: Names = repeated("A measure beyond the default ones, such as median_score.")
-    require: Names = repeated("A limit for every group, such as 'selection_rate.ratio>=0.8'.")
-    method: str = text("What a verdict assumes about unknown groups.", "auto", METHODS)
+    require: Names = repeated(
+        "A limit for every group, such as 'selection_rate.ratio>=0.8'.", label="Limits to judge"
+    )
+    method: str = text(
+        "What a verdict assumes about unknown groups.",
+        "auto",
+        METHODS,
+        label="What to assume about unknown groups",
+    )
     odds: float = number(
-        "How far the odds of the unknown rows' groups may shift under auto.", 2, 1, 1e6
+        "How far the odds of the unknown rows' groups may shift under auto.",
+        2,
+        1,
+        1e6,
+        label="Shift in the odds of unknown groups",
     )
 
     @cached_property

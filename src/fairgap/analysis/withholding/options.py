@@ -12,5 +12,8 @@ class ReportOptions(Options):
     """Output."""
 
     min_cell: int = whole(
-        "Reports withhold the outcomes of fewer people than this. 1 shows everything.", MIN_CELL, 1
+        "Reports withhold the outcomes of fewer people than this. 1 shows everything.",
+        MIN_CELL,
+        1,
+        label="Fewest people to show",
     )

@@ -12,7 +12,7 @@ import polars as pl
 from fairgap.core.arguments import as_list
 from fairgap.core.errors import InputError
 from fairgap.core.findings import Finding, count, note
-from fairgap.core.questions import OpenQuestions
+from fairgap.core.questions import LayoutInDoubt, OpenQuestions
 from fairgap.table.columns.labels import label_key
 from fairgap.table.columns.numbers import decimal_mark
 from fairgap.table.doubts.doubt import Doubt
@@ -240,15 +240,21 @@ class _Body:
         )
         surplus = filled(cells[width:])
         if surplus or not (self.ragged or named <= len(cells) < width):
-            remedy = f"Put quotes around a cell that holds {self.layout.separator!r}"
-            if len(cells) < width:
-                remedy = "Mend the line, or pass --ragged if its last cells are just blank"
-            elif not surplus:
-                remedy += ", or pass --ragged if the line just ends with a separator"
-            raise InputError(
+            cause = (
                 f"Line {line:,} of {self.file.name} has {count(len(cells), 'cell')}, but the "
-                f"table has {count(width, 'column')}: {quoted_row(cells)}. {remedy}."
+                f"table has {count(width, 'column')}: {quoted_row(cells)}."
             )
+            if len(cells) < width:
+                raise LayoutInDoubt.of(
+                    cause,
+                    "Mend the line, or pass --ragged if its last cells are just blank.",
+                    "Are its last cells just blank? If not, mend the line in the file.",
+                    {"Yes, read short lines with blanks at the end": ["--ragged"]},
+                )
+            remedy = f"Put quotes around a cell that holds {self.layout.separator!r}"
+            if not surplus:
+                remedy += ", or pass --ragged if the line just ends with a separator"
+            raise InputError(f"{cause} {remedy}.")
         self.padded += len(cells) < named
         return [*cells, *[""] * width][:width]
 

@@ -27,6 +27,7 @@ import polars as pl
 
 from fairgap.core.errors import InputError, closest
 from fairgap.core.provenance import short_name
+from fairgap.core.questions import LayoutInDoubt
 from fairgap.table.formats.limits import MAX_LINE, LimitedStream
 
 _DECOMPRESSORS: dict[str, Callable[..., Any]] = {
@@ -38,6 +39,12 @@ _DAMAGE = (OSError, EOFError, zlib.error, lzma.LZMAError, pl.exceptions.PolarsEr
 _IN_FOLDERS = (".parquet", ".pq", ".arrow", ".feather", ".csv", ".tsv", ".jsonl", ".ndjson")
 # Such a folder keeps its old versions' files, and only its log tells them from the live ones.
 _TABLE_LOGS = {"_delta_log": "Delta", "metadata/*.metadata.json": "Iceberg", ".hoodie": "Hudi"}
+_ENCODINGS = {
+    "cp1252": "As CSV on Windows, in a Western language",
+    "utf-16": "As 'Unicode text'",
+    "mac-roman": "As CSV on an older Mac",
+    "cp1250": "On Windows, in a Central European language",
+}
 _CHUNK = 1 << 18
 
 
@@ -226,9 +233,12 @@ def undecodable(name: str, encoding: str | None, error: UnicodeError | None = No
     where = ""
     if isinstance(error, UnicodeDecodeError):
         where = f" at {repr(error.object[max(error.start - 12, 0) : error.end + 12])[1:]}"
-    return InputError(
-        f"{name} is not {encoding or 'UTF-8'} text{where}. Name its encoding with --encoding: "
-        "Windows programs usually write cp1252, or utf-16 for 'Unicode text'."
+    return LayoutInDoubt.of(
+        f"{name} is not {encoding or 'UTF-8'} text{where}.",
+        "Name its encoding with --encoding: Windows programs usually write cp1252, or utf-16 for "
+        "'Unicode text'.",
+        "How was it saved?",
+        {words: ["--encoding", codec] for codec, words in _ENCODINGS.items() if codec != encoding},
     )
 
 

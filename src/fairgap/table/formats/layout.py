@@ -11,6 +11,7 @@ from fairgap.core.arguments import as_names
 from fairgap.core.errors import InputError, preview
 from fairgap.core.findings import Finding, count, note
 from fairgap.core.provenance import command_line
+from fairgap.core.questions import LayoutInDoubt
 from fairgap.table.columns.blanks import DEFAULT_MARKERS
 from fairgap.table.columns.labels import label_key
 from fairgap.table.formats.blocks import BadQuote, Row, parse_rows
@@ -140,9 +141,11 @@ def _choose_separator(head: str, name: str, expect: Sequence[str], given: int) -
         return ","
     best = [separator for separator, score in scores.items() if score == max(scores.values())]
     if len(best) > 1 and "\t" not in best:
-        raise InputError(
-            f"The cells of {name} may be separated by {best[0]!r} or by {best[1]!r}. "
-            "Name the right one with --separator."
+        raise LayoutInDoubt.of(
+            f"The cells of {name} may be separated by {best[0]!r} or by {best[1]!r}.",
+            "Name the right one with --separator.",
+            "Which is it?",
+            {f"By {separator!r}": ["--separator", separator] for separator in best},
         )
     return "\t" if "\t" in best else best[0]
 
@@ -173,10 +176,16 @@ def _header(rows: list[list[str]], name: str, expect: Sequence[str], options: Re
     if options.header_row == 0:
         raise InputError("--header-row 0 says that there is no header. Give names with --columns.")
     if not names_found(rows[index], expect) and is_data(rows, index):
-        raise InputError(
-            f"{name} seems to have no header: it starts with {preview(rows[index], 4)}. Name its "
-            f"{count(len(rows[index]), 'column')} with --columns a,b,c or the header with "
-            "--header-row."
+        numbered = ",".join(f"Column {number + 1}" for number in range(len(rows[index])))
+        raise LayoutInDoubt.of(
+            f"{name} seems to have no header: it starts with {preview(rows[index], 4)}.",
+            f"Name its {count(len(rows[index]), 'column')} with --columns a,b,c or the header with "
+            "--header-row.",
+            "Does a row hold the names of the columns?",
+            {
+                "No, number the columns": ["--columns", numbered, "--header-row", "0"],
+                "Yes, the first row does": ["--header-row", "1"],
+            },
         )
     return index
 

@@ -39,6 +39,7 @@ FORMATS: list[tuple[Reader, tuple[str, ...], bytes | None]] = [
     (read_arff, (".arff",), rb"(?i)(\s*+%.*+\n)*+\s*@relation\s"),
     (read_labelled, tuple(READERS), None),
 ]
+_NO_TABLES = (b"%PDF-", b"\x89PNG", b"\xff\xd8\xff")
 _MOST_NOTES = 8
 
 
@@ -87,6 +88,10 @@ def _reader(file: File) -> Reader:
         raise InputError(f"{file.name} is empty.")
     if file.ending == ".zip":
         raise InputError(f"{file.name} is a zip archive. Unpack it, and name the table in it.")
+    if start.startswith(_NO_TABLES):
+        raise InputError(f"{file.name} is a PDF or a picture. Export the table as CSV or xlsx.")
+    if file.ending in (".docx", ".pptx", ".doc", ".odt"):
+        raise InputError(f"{file.name} is a document. Save its table as CSV or xlsx.")
     if re.match(rb"(?i)(\xef\xbb\xbf)?\s*<(!doctype|html|table|\?xml)", start):
         raise InputError(f"{file.name} holds HTML or XML. Save the table as CSV or xlsx.")
     by_content = (reader for reader, _, opening in FORMATS if opening and re.match(opening, start))

@@ -13,6 +13,7 @@ import polars as pl
 
 from fairgap.core.errors import InputError, preview, suggest
 from fairgap.core.findings import Finding, note
+from fairgap.core.questions import LayoutInDoubt
 from fairgap.table.columns.labels import label_key
 from fairgap.table.columns.numbers import decimal_mark
 from fairgap.table.formats.delimited import read_delimited
@@ -59,7 +60,7 @@ def read_workbook(file: File, options: ReadOptions, expect: Sequence[str]) -> Ta
     as_saved = replace(options, separator=",", encoding=None, decimal=".")
     table = read_delimited(as_csv, as_saved, expect)
     notes += table.notes + (() if options.decimal else doubts)
-    return replace(table, decimal=decimal, notes=notes)
+    return replace(table, decimal=decimal, notes=notes, sheets=tuple(book.sheet_names))
 
 
 def _named_sheet(names: list[str], sheet: str, file: str) -> str:
@@ -84,7 +85,12 @@ def _likely_sheet(book: Any, expect: Sequence[str], file: str) -> str:
         scores[name] = (sheet.visible == "visible" and bool(rows), named, is_table)
     best = [name for name, score in scores.items() if score == max(scores.values())]
     if len(best) > 1 and any(scores[best[0]]):
-        raise InputError(f"{file} has tables on sheets {preview(best)}. Name one with --sheet.")
+        raise LayoutInDoubt.of(
+            f"{file} has tables on sheets {preview(best)}.",
+            "Name one with --sheet.",
+            "Which is to be reviewed?",
+            {name: ["--sheet", name] for name in best},
+        )
     return best[0]
 
 

@@ -54,15 +54,21 @@ class AlternativesOptions(Options):
             "preset",
         ),
     )
-    cutoff: float | None = number("The first score selects those at this value or a better one.")
+    cutoff: float | None = number(
+        "The first score selects those at this value or a better one.", label="The cut-off"
+    )
     rate: float | None = number(
-        "In place of --cutoff: the share selected.", least=0.001, most=0.999
+        "In place of --cutoff: the share selected.",
+        least=0.001,
+        most=0.999,
+        label="The share selected",
     )
     margin: float = number(
         "The loss of accuracy or AUC that still counts as doing as well.",
         default=0.01,
         least=0,
         most=1,
+        label="Loss that does not matter",
     )
     require: Names = repeated(
         "A limit, such as 'selection_rate.ratio>=0.8', or one on a change from the first score, "

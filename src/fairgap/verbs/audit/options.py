@@ -53,18 +53,41 @@ class AuditRoles(RoleOptions):
 
     NOT_COLUMNS = (*RoleOptions.NOT_COLUMNS, "left")
 
-    found: str | None = text("A column that says whether a search found something, for hit rates.")
+    found: str | None = text(
+        "A column that says whether a search found something, for hit rates.",
+        label="Whether something was found",
+        picks="column",
+    )
     PRESET_CONTROLS = True
 
     preset: str | None = text(
         f"ll144: the tables of New York City's Local Law 144. {HMDA_HELP}", choices=(LL144, HMDA)
     )
-    by: Values = repeated("Compare within each value of this column. Several are also crossed.")
-    stage: Names = repeated(
-        "In place of --decision: each step of a funnel, in order: passes or dates."
+    by: Values = repeated(
+        "Compare within each value of this column. Several are also crossed.",
+        label="Also compare within",
+        picks="column",
+        hint="Such as each job, unit or product.",
     )
-    reached: str | None = text("The column of each person's last stage. --stage names its values.")
-    left: Values = repeated("A condition, as for --where: who withdrew, or is still open.")
+    stage: Names = repeated(
+        "In place of --decision: each step of a funnel, in order: passes or dates.",
+        label="The stages, in order",
+        picks="column",
+        hint="A column for each stage, of yes and no or of dates. Or else the values of the last "
+        "stage reached.",
+    )
+    reached: str | None = text(
+        "The column of each person's last stage. --stage names its values.",
+        label="The last stage reached",
+        picks="column",
+        hint="If one column says how far each person got.",
+    )
+    left: Values = repeated(
+        "A condition, as for --where: who withdrew, or is still open.",
+        label="Who withdrew, or is still open",
+        picks="cell",
+        hint="Such as Status=Withdrawn. They do not count as rejected.",
+    )
 
     def check_funnel(self) -> None:
         if self.reached and len({label_key(stage) for stage in as_list(self.stage)}) < 2:
@@ -91,11 +114,21 @@ class AuditOptions(Options):
     roles: AuditRoles = group(AuditRoles, only=_ROLES)
     population: Any = table_path(
         "A table with the columns of --sensitive and --by, and a column population: count events "
-        "for each head. With no --decision, every row is an event."
+        "for each head. With no --decision, every row is an event.",
+        label="The population",
+        hint="A table with the columns of the groups, and a column named population.",
     )
     consistency: bool = switch("Also measure whether similar rows get the same decision.")
-    each: bool = switch("Judge the requirements in every stratum of --by too.")
-    about: Values = repeated(f"KEY=TEXT: words for the report. The keys are {', '.join(ABOUT)}.")
+    each: bool = switch(
+        "Judge the requirements in every stratum of --by too.",
+        label="Judge the limits in every slice too",
+        hint="",
+    )
+    about: Values = repeated(
+        f"KEY=TEXT: words for the report. The keys are {', '.join(ABOUT)}.",
+        label="Words for the document",
+        hint="",
+    )
     controls: ControlOptions = group(ControlOptions)
     groups: GroupOptions = group(GroupOptions)
     verdict: VerdictOptions = group(VerdictOptions)

@@ -33,7 +33,12 @@ class ExplainRoles(RoleOptions):
     PRESET_CONTROLS = True
 
     by: str | None = text("Repeat the regression within each value of this column.")
-    match: Names = listed("With --pairs: columns on which the two rows of a pair must agree.")
+    match: Names = listed(
+        "With --pairs: columns on which the two rows of a pair must agree.",
+        label="Pairs must agree on",
+        picks="column",
+        hint="",
+    )
     id: str | None = text("With --pairs: the column that identifies a row.")
 
 
@@ -46,10 +51,15 @@ class ExplainOptions(Options):
     )
     log: bool = switch("Regress the logarithm of the score, and report gaps in percent.")
     shift: Values = repeated(f"For filled blanks. {TIPPING_HELP}")
-    pairs: str | None = output("Write comparable pairs of rows with unlike outcomes to this file.")
+    pairs: str | None = output(
+        "Write comparable pairs of rows with unlike outcomes to this file.",
+        label="The files to read",
+    )
     within: Values = repeated(
         "With --pairs: COL=AMOUNT, the most that a pair may differ in a numeric control. "
-        "The default is half its standard deviation."
+        "The default is half its standard deviation.",
+        label="Most that a pair may differ",
+        hint="One factor on each line, such as Income=10000.",
     )
     controls: ControlOptions = group(ControlOptions)
     groups: LeadOptions = group(LeadOptions, without=("share",))

@@ -18,7 +18,7 @@ class MonitorRoles(RoleOptions):
 
     PRESET_CONTROLS = True
 
-    date: str | None = text("The column of dates.")
+    date: str | None = text("The column of dates.", label="The date", picks="column", hint="")
     control: Names = listed("Legitimate factors, whose changing mix may explain a change in a gap.")
 
 
@@ -49,8 +49,13 @@ class MonitorOptions(Options):
             "preset",
         ),
     )
-    every: str = text("The length of a period.", "month", LENGTHS)
-    until: str | None = text("The last day that the table covers, if that is after its last date.")
+    every: str = text(
+        "The length of a period.", "month", LENGTHS, label="Length of a period", hint=""
+    )
+    until: str | None = text(
+        "The last day that the table covers, if that is after its last date.",
+        label="Last day covered",
+    )
     verdict: AlertOptions = group(AlertOptions, without=("odds",))
     controls: ControlOptions = group(ControlOptions)
     groups: GroupOptions = group(GroupOptions, without=("share",))

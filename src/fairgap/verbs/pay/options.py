@@ -32,9 +32,14 @@ class PayRoles(RoleOptions):
 
     pay: Values = repeated(
         "The column of pay, for an hour or for a year of full-time work. A later one from "
-        "--compute replaces it."
+        "--compute replaces it.",
+        label="The pay",
+        picks="column",
+        hint="For an hour, or for a year of full-time work.",
     )
-    bonus: str | None = text("The column of bonuses. Zero or blank is none.")
+    bonus: str | None = text(
+        "The column of bonuses. Zero or blank is none.", label="The bonus", picks="column"
+    )
     by: str | None = text("The categories of workers. Gaps of 5% or more in one are flagged.")
     id: str | None = text("With --raises: the column that identifies a person. It comes first.")
 
@@ -53,10 +58,18 @@ class PayOptions(Options):
         "uk: the figures of the UK's SI 2017/172. eu: those of Directive (EU) 2023/970.",
         choices=("uk", "eu"),
     )
-    without: Names = listed("With --preset: bonus or categories, if the table lacks them.")
-    raises: str | None = output("Write the table with raises for the underpaid that close the gap.")
-    cap: float = number("The largest raise, as a share of a person's pay.", CAP, 0, 1e6)
-    budget: float | str | None = money("The most that the raises may cost, in the pay's unit.")
+    without: Names = listed(
+        "With --preset: bonus or categories, if the table lacks them.", label="What the table lacks"
+    )
+    raises: str | None = output(
+        "Write the table with raises for the underpaid that close the gap.", label="The raises"
+    )
+    cap: float = number(
+        "The largest raise, as a share of a person's pay.", CAP, 0, 1e6, label="Largest raise"
+    )
+    budget: float | str | None = money(
+        "The most that the raises may cost, in the pay's unit.", label="Budget for raises"
+    )
     controls: ControlOptions = group(ControlOptions)
     groups: LeadOptions = group(LeadOptions, without=("share",))
     chance: ChanceOptions = group(ChanceOptions)

@@ -5,12 +5,14 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 from fairgap.analysis.verdict.requirements import parse_requirement
 from fairgap.core.arguments import as_list, as_names
 from fairgap.core.errors import InputError
 from fairgap.core.options import Options, flag_name
+from fairgap.core.settings import without
 from fairgap.document.report import Report
 from fairgap.table import hmda
 from fairgap.table.columns.conditions import parse_range, within
@@ -107,15 +109,21 @@ ANALYSES: Mapping[str, Analysis] = {
 }
 
 
-def check_keywords(options: ReviewOptions) -> None:
-    """Refuse a setting that none of the job's steps would read."""
-    job, taken = options.chosen_job, {"job", "before", "about"}
-    # A config file may have these for `monitor`.
-    taken |= {"date", "every", "until"}
+def keywords_of(job: Job) -> set[str]:
+    """Those that some step of the job reads."""
+    taken = {"job", "before", "about"}
     for name in job.analyses:
         taken |= {*ANALYSES[name].keywords, *ANALYSES[name].reads}
     if any("disclose" in step.keywords for step in job.steps):
         taken |= {"disclose", "job_title", "age"}
+    return taken
+
+
+def check_keywords(options: ReviewOptions) -> None:
+    """Refuse a setting that none of the job's steps would read."""
+    job = options.chosen_job
+    # A config file may have these for `monitor`.
+    taken = keywords_of(job) | {"date", "every", "until"}
     if unread := [keyword for keyword in options.given() if keyword not in taken]:
         raise InputError(f"{flag_name(unread[0])} is no part of --job {job.name}.")
 
@@ -129,6 +137,8 @@ class Plan:
     given: Keywords
     # The keywords that are given, or that a preset will give.
     named: frozenset[str]
+    # Where the pairs or raises go that nobody asked for. With none, they are only counted.
+    folder: Path | None = None
 
     @classmethod
     def of(cls, table: Table, options: ReviewOptions) -> "Plan":
@@ -170,7 +180,8 @@ class Plan:
             raise InputError("--each judges a --require in every stratum of --by. Give both.")
         for step in self.job.steps:
             if step.file and step.analysis in runs and self.named.issuperset(step.keywords):
-                runs[step.analysis].setdefault(step.file, os.devnull)
+                unasked = str(self.folder / f"{step.file}.csv") if self.folder else os.devnull
+                runs[step.analysis].setdefault(step.file, unasked)
             elif step.file in self.given:
                 raise InputError(f"{flag_name(step.file)} needs {step.needs}.")
         return runs
@@ -195,15 +206,15 @@ class Plan:
             keywords["score"] = as_list(keywords["score"])[0]
         if name == "decisions" and "comparable" in self.job.analyses:
             # The gaps among comparable rows are fitted once, with the pairs.
-            keywords = _without(keywords, *_CONTROLS)
+            keywords = without(keywords, *_CONTROLS)
             keywords |= {"control": []} if "preset" in keywords else {}
         elif name == "prices":
             keywords |= {"score": given["price"], "lower_is_better": True}
         elif name == "pockets" and "decision" in self.named and "score" in keywords:
-            keywords = _without(keywords, "score", "lower_is_better", "higher_is_better")
+            keywords = without(keywords, "score", "lower_is_better", "higher_is_better")
         elif name == "pockets" and "decision" not in self.named:
             # These are then about the truth, which a scan does not take.
-            keywords = _without(keywords, "favorable", "unfavorable")
+            keywords = without(keywords, "favorable", "unfavorable")
         elif name == "population":
             keywords = self._against_population(keywords)
         elif name in OLDER:
@@ -215,7 +226,7 @@ class Plan:
         elif name == "requirements" and "pay" in given:
             keywords |= {"score": as_list(given["pay"])[-1], "higher_is_better": True}
         if name not in ("decisions", "requirements") and "require" not in given:
-            keywords = _without(keywords, "odds")
+            keywords = without(keywords, "odds")
         if keywords.get("method") == "bounds" and ANALYSES[name].options is not AuditOptions:
             del keywords["method"]
         return keywords | self._ignoring(keywords)
@@ -228,10 +239,10 @@ class Plan:
         counted = [each for each in parse_sensitive(groups, self.table) if has(each.column)]
         sensitive = {each.column: each.reference for each in counted}
         if (sensitive or groups) != keywords.get("sensitive") and "neighborhood" in self.given:
-            keywords = _without(keywords, "set_aside")
+            keywords = without(keywords, "set_aside")
         by = list(filter(has, as_list(keywords.get("by"))))
         direction = "lower_is_better" if self.job.row_is_harm else "higher_is_better"
-        keywords = _without(keywords, "by") | {"sensitive": sensitive or groups, direction: True}
+        keywords = without(keywords, "by") | {"sensitive": sensitive or groups, direction: True}
         if "out_of" in self.given:
             keywords["count"] = self.given["out_of"]
         return keywords | ({"by": by} if by else {})
@@ -255,10 +266,6 @@ class Plan:
 
 def _is_given(value: Any) -> bool:
     return bool(value) if isinstance(value, str | list | tuple | dict) else True
-
-
-def _without(keywords: Keywords, *names: str) -> Keywords:
-    return {keyword: value for keyword, value in keywords.items() if keyword not in names}
 
 
 def _as_harm(table: Table, given: Keywords) -> Keywords:

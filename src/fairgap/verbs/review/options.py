@@ -35,18 +35,40 @@ class ReviewRoles(AuditRoles, ExplainRoles, PayRoles, MonitorRoles):
     NOT_COLUMNS = (*AuditRoles.NOT_COLUMNS, "neighborhood")
 
     score: Names = repeated(
-        "A model's scores. The first is today's, and any others are candidates."
+        "A model's scores. The first is today's, and any others are candidates.",
+        label="Scores",
+        picks="column",
     )  # type: ignore[assignment]
-    price: str | None = text("The column of a loan's price, such as its rate. Lower is better.")
+    price: str | None = text(
+        "The column of a loan's price, such as its rate. Lower is better.",
+        label="The price",
+        picks="column",
+    )
     neighborhood: str | None = text(
         "COL, COL=REFERENCE or COL=LOW..HIGH: the kinds of area that a lender's --population "
-        "counts. By default it counts the groups of --sensitive."
+        "counts. By default it counts the groups of --sensitive.",
+        label="Kinds of area",
+        picks="column",
+        hint="The column of areas that the population counts, if it does not count the groups.",
     )
-    id: str | None = text("With --pairs or --raises: the column that identifies a row.")
+    id: str | None = text(
+        "With --pairs or --raises: the column that identifies a row.",
+        label="Row identifier",
+        picks="column",
+        hint="It is shown in the file of pairs or raises.",
+    )
     preset: str | None = text(
         f"{HMDA_HELP} It implies --job lending. ll144: with hiring, the tables of New York City's "
         "Local Law 144. uk or eu: with pay, the figures of that rule.",
         choices=[preset for job in JOBS.values() for preset in job.presets],
+        label="Special rules",
+        hint="",
+        titles={
+            HMDA: "US mortgage records (HMDA)",
+            "ll144": "New York City's Local Law 144",
+            "uk": "The UK's gender pay gap report",
+            "eu": "The EU's pay transparency directive",
+        },
     )
 
 
@@ -54,17 +76,37 @@ class ReviewRoles(AuditRoles, ExplainRoles, PayRoles, MonitorRoles):
 class ReviewOptions(Options):
     """The review."""
 
-    job: str | None = text("What is reviewed, which decides the steps.", choices=JOBS)
+    job: str | None = text(
+        "What is reviewed, which decides the steps.", choices=JOBS, label="The job"
+    )
     roles: ReviewRoles = group(ReviewRoles, without=("target", "explain"))
-    before: Any = table_path("Last time's table, with the same columns: show what has changed.")
+    before: Any = table_path(
+        "Last time's table, with the same columns: show what has changed.",
+        label="Last time's table",
+        hint="With the same columns. The review then shows what has changed.",
+    )
     publish: str | None = output(
-        "Write the summary of Local Law 144, or the public figures of a pay --preset, as one page."
+        "Write the summary of Local Law 144, or the public figures of a pay --preset, as one page.",
+        label="Write the public summary",
+        hint="The page that the chosen rule makes an employer publish.",
     )
     disclose: str | None = output(
-        "With layoffs: write the counts of those laid off and kept, by job title and single age."
+        "With layoffs: write the counts of those laid off and kept, by job title and single age.",
+        label="Write the disclosure by job title and age",
+        hint="The counts that go with a waiver of age claims in the US.",
     )
-    job_title: str | None = text("With --disclose: the column of job titles.")
-    age: str | None = text("With --disclose: the column of ages, if --sensitive names none.")
+    job_title: str | None = text(
+        "With --disclose: the column of job titles.",
+        label="Job titles for the disclosure",
+        picks="column",
+        hint="",
+    )
+    age: str | None = text(
+        "With --disclose: the column of ages, if --sensitive names none.",
+        label="Ages for the disclosure",
+        picks="column",
+        hint="If none of the groups is a column of ages.",
+    )
     audit: AuditOptions = group(AuditOptions, only=("population", "each", "about"))
     explain: ExplainOptions = group(ExplainOptions, only=("pairs", "within"))
     pay: PayOptions = group(PayOptions, only=("without", "raises", "cap", "budget"))
@@ -88,3 +130,6 @@ class ReviewOptions(Options):
         if preset and preset not in JOBS[name].presets:
             raise InputError(f"--preset {preset} is no part of --job {name}.")
         return JOBS[name]
+
+
+FLAGS = {keyword: flag for keyword, flag, _ in ReviewOptions.flags()}

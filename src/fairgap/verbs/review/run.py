@@ -49,6 +49,11 @@ def run_review(table: Any, options: ReviewOptions) -> ReviewResult:
     >>> result.conclusions.select("step", "estimate", "standing").rows()
     [('Layoffs', 0.5, 'finding')]
     """
+    return review_into(None, table, options)
+
+
+def review_into(folder: Path | None, table: Any, options: ReviewOptions) -> ReviewResult:
+    """The `folder` gets the files of pairs and raises where they apply, without being asked."""
     check_keywords(options)
     job, about = options.chosen_job, options.audit.described()
     check_outputs([options], [table])
@@ -56,7 +61,7 @@ def run_review(table: Any, options: ReviewOptions) -> ReviewResult:
         publish.check_request(options.roles.preset, options.roles.by, False)
     elif options.publish:
         publishing.check_request(LL144, about)
-    plan = Plan.of(hold(table, options), options)
+    plan = replace(Plan.of(hold(table, options), options), folder=folder)
     before, disclosed = last_time(plan, options), disclosure(plan, options)
     analysed = analyse(plan, plan.runs())
     answers = {each: step for step in job.steps for each in analysed.answers(step)}

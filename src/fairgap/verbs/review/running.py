@@ -10,7 +10,7 @@ from typing import Any
 
 from fairgap.analysis.conclusion import Conclusion, gathering
 from fairgap.core.errors import InputError, TooLittleData
-from fairgap.core.progress import working
+from fairgap.core.progress import track, working
 from fairgap.core.proposals import RolesProposed
 from fairgap.core.questions import OpenQuestions, Question
 from fairgap.document.report import Report
@@ -23,6 +23,7 @@ from fairgap.verbs.review.options import ReviewOptions
 from fairgap.verbs.review.result import scope_of
 from fairgap.verbs.scan.result import ScanResult
 
+_FILES = {"pairs", "raises"}
 _TOO_FEW = "The table has too few rows that can be compared."
 
 
@@ -88,7 +89,7 @@ def analyse(plan: Plan, runs: Mapping[str, Keywords], *, only_read: bool = False
     runner.ask()
     if only_read:
         return runner.analysed
-    for name in list(prepared):
+    for name in track(list(prepared), "Reviewing"):
         with runner.step(name):
             runner.work(name, prepared.pop(name))
     runner.ask()
@@ -102,6 +103,11 @@ class _Runner:
     analysed: Analysed
     runs: dict[str, Keywords]
     questions: dict[tuple[str, str], Question] = field(default_factory=dict)
+
+    @property
+    def asked_for(self) -> set[str]:
+        given = self.analysed.plan.given
+        return {key for key in _FILES if given.get(key, os.devnull) != os.devnull}
 
     def prepare(self, name: str) -> Callable[[], Report]:
         analysis = ANALYSES[name]
@@ -123,7 +129,7 @@ class _Runner:
 
     def _give_up_file(self, name: str, error: InputError) -> None:
         """The pairs or raises that nobody asked for must not cost the analysis. Else raise."""
-        files = [key for key in ("pairs", "raises") if self.runs[name].get(key) == os.devnull]
+        files = [key for key in _FILES & self.runs[name].keys() if key not in self.asked_for]
         if not files or isinstance(error, OpenQuestions | RolesProposed):
             raise error
         self.runs[name] = {key: value for key, value in self.runs[name].items() if key not in files}
@@ -143,8 +149,7 @@ class _Runner:
         except RolesProposed as error:
             raise RolesProposed(error.reason, replace(error.proposals, verb="review")) from None
         except TooLittleData as error:
-            files = {self.runs[name].get(key) for key in ("pairs", "raises")} - {None, os.devnull}
-            if files or "require" in self.runs[name]:
+            if self.runs[name].keys() & {*self.asked_for, "require"}:
                 raise
             self.analysed.refusals[name] = str(error)
         except InputError:

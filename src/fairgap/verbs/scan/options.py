@@ -21,7 +21,9 @@ class ScanOptions(Options):
     """The search."""
 
     roles: ScanRoles = group(ScanRoles, only=(*OUTCOME_ROLES, *PEOPLE_ROLES, "preset"))
-    depth: int = whole("The most conditions in a rule.", 3, 1, 3)
+    depth: int = whole(
+        "The most conditions in a rule.", 3, 1, 3, label="Most conditions in a pocket", hint=""
+    )
     groups: LeadOptions = group(LeadOptions, without=("share",))
     asked: VerdictOptions = group(VerdictOptions, only=("measure",))
     chance: ChanceOptions = group(ChanceOptions)

@@ -5,7 +5,6 @@ from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import Any
 
-from fairgap.cli.output import STANDARD_OUTPUT
 from fairgap.core.arguments import as_list
 from fairgap.core.errors import InputError, suggest
 from fairgap.core.joins import within
@@ -26,13 +25,13 @@ def read_settings(path: str, flags: Mapping[str, Flag], others: Collection[str])
         if keyword not in flags and keyword in others:
             continue
         if keyword not in flags:
-            raise InputError(f"{path} sets {key!r}, which is no flag. {suggest(keyword, flags)}")
+            raise InputError(f"{path} sets {key!r}, which is no setting. {suggest(keyword, flags)}")
         if keyword in settings:
             raise InputError(f"{path} sets {key!r} twice.")
         flag = flags[keyword]
         if flag.is_file and not isinstance(value, str):
             raise InputError(f"In {path}, {key} takes text in quotes, not {value!r:.60}.")
-        if flag.is_file and value != STANDARD_OUTPUT:
+        if flag.is_file and value != "-":
             value = str(Path(path).parent / value)
         if keyword == "join":
             if not all(isinstance(text, str) for text in as_list(value)):
@@ -40,6 +39,19 @@ def read_settings(path: str, flags: Mapping[str, Flag], others: Collection[str])
             value = [within(Path(path).parent, text) for text in as_list(value)]
         settings[keyword] = value
     return settings
+
+
+def as_config(settings: Mapping[str, Any], flags: Mapping[str, Flag]) -> str:
+    """The text of a file from which `read_settings` gives the same options."""
+    import tomli_w
+
+    checked = {
+        keyword.replace("_", "-"): flags[keyword].checked(keyword, value)
+        if keyword in flags
+        else value
+        for keyword, value in settings.items()
+    }
+    return tomli_w.dumps(checked)
 
 
 def _read_toml(path: str) -> dict[str, Any]:

@@ -1,0 +1,79 @@
+"""The likely columns for each part of a job. Like any proposal, it never says which way is good."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+from fairgap.core.settings import Settings, with_flags
+from fairgap.table.doubts.identifiers import is_identifier, spaced
+from fairgap.table.doubts.look import Look, Purpose
+from fairgap.table.doubts.outcomes import MOST_ANSWERS
+from fairgap.table.options import HMDA, RoleOptions
+from fairgap.table.proposals import candidates, layouts
+from fairgap.table.roles import Roles
+from fairgap.table.table import Table
+from fairgap.verbs.review.forms import FORMS, Part
+from fairgap.verbs.review.jobs import Job
+from fairgap.verbs.review.options import FLAGS
+
+_MOST_SLICES = 60
+# One column may well be both a factor and a way to slice.
+_SHARED = ("control", "by")
+
+
+def likely_settings(sample: Table, job: Job, is_whole: bool) -> Settings:
+    roles = Roles.resolve(RoleOptions(), sample)
+    look = Look(sample, roles, Purpose("audit"), sample.collect(), is_whole)
+    if HMDA in job.presets and (flags := layouts.mortgages(look)):
+        return with_flags({}, flags, FLAGS)
+    parts = {part.keyword: part for part in FORMS[job.name].parts}
+    names = [name for name in roles.features if not sample.schema[name].is_nested()]
+    flags = _groups(look, names, job)
+    if "decision" in parts:
+        layout = layouts.totals(look, names, "stage" in parts)
+        flags += layout or (layouts.funnel(look, names) if "stage" in parts else [])
+    settings = with_flags({}, flags, FLAGS)
+    free = [name for name in names if name not in flags]
+    for keyword, part in sorted(parts.items(), key=lambda item: item[0] in _SHARED):
+        if keyword in settings or (keyword == "decision" and "stage" in settings):
+            continue
+        likely = list(dict.fromkeys(_likely(look, free, part)))
+        if keyword == "decision" and "truth" not in parts:
+            likely += [each.column for each in candidates.decisions(look, free, "--decision")]
+        for name in likely if keyword == "control" else likely[:1]:
+            settings = with_flags(settings, [f"--{keyword}", name], FLAGS)
+            free = free if keyword in _SHARED else [other for other in free if other != name]
+    return settings
+
+
+def _groups(look: Look, names: list[str], job: Job) -> list[str]:
+    first: dict[str | None, list[str]] = {}
+    for candidate in candidates.groups(look, names):
+        first.setdefault(candidates.group_kind(look, candidate.column), candidate.flags)
+    first.pop("not theirs", None)
+    usual = [*["age"] * bool(job.reference_ages), "race", "sex", "ethnicity"]
+    kinds = [kind for kind in usual if kind in first] or list(first)[:1]
+    estimated = [each.flags for each in candidates.probabilities(look, names)]
+    return [word for flags in [first[kind] for kind in kinds] or estimated for word in flags]
+
+
+def _likely(look: Look, free: Sequence[str], part: Part) -> Iterator[str]:
+    """For each of the part's words, the first column that has them and fits."""
+    for words in part.names:
+        named = (name for name in free if re.search(rf"\b({words})\b", spaced(name)))
+        if name := next((name for name in named if _fits(look, name, part.keyword)), None):
+            yield name
+
+
+def _fits(look: Look, name: str, keyword: str) -> bool:
+    values = len(candidates.distinct(look, name))
+    if keyword in ("decision", "truth", "found"):
+        return 1 <= values <= MOST_ANSWERS
+    if keyword == "date":
+        return bool(candidates.dates(look, [name]))
+    if keyword == "pay":
+        return bool(candidates.pay(look, [name], "--pay"))
+    if keyword == "by":
+        return 2 <= values <= _MOST_SLICES
+    if keyword == "control":
+        return values > 1 and not is_identifier(look, name)
+    return candidates.is_amount(look, name)

@@ -1,0 +1,1 @@
+"""`fairgap open`: a review in the browser. Screens only, with no statistics or reading rules."""

@@ -1,0 +1,1 @@
+"""Each screen: what it shows, and what its forms do."""
