@@ -161,10 +161,6 @@ class TestStatisticsFiles:
         races = typed(open_table(tmp_path / "t.dta"))["race"].to_list()
         assert races == ["White", "Other (2)", None, "Other (3)"]
 
-    def test_an_absent_extra_gives_the_install_command(self, refusal, monkeypatch):
-        monkeypatch.setitem(sys.modules, "pyreadstat", None)
-        assert "pip install pyreadstat" in refusal(b"x", name="t.sav")
-
 
 class TestJsonLines:
     @pytest.mark.parametrize(

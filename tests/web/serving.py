@@ -171,6 +171,6 @@ class User:
 
     def download(self, words, folder):
         with self.page.expect_download() as download:
-            self.page.get_by_role("link", name=words).click()
+            self.page.get_by_role("link", name=f"↓ {words}").click()
         download.value.save_as(folder / download.value.suggested_filename)
         return folder / download.value.suggested_filename

@@ -81,13 +81,14 @@ class Opening:
         options, reading = self.options, self.reading
         if options.preset == HMDA:
             options, reading = hmda.hmda_settings(self.stored, options, reading)
-        options, table = options.with_flags(flags), declared(self.stored, reading.with_flags(flags))
-        if options.preset == HMDA or flags:
-            # A preset provides for more than any one table has. Only the user's flags must match.
-            unmatched = declared(self.stored, self.reading).notes
-            notes = [note for note in table.notes if note.code not in _UNMATCHED]
-            notes += [note for note in unmatched if note.code in _UNMATCHED]
-            table = replace(table, notes=tuple(notes))
+        # A preset provides for more than any one table has. Only the user's flags must match.
+        are_own = not (options.preset == HMDA or flags)
+        table = declared(self.stored, reading.with_flags(flags), checks=are_own)
+        options = options.with_flags(flags)
+        if not are_own:
+            notes = declared(self.stored, self.reading).notes
+            unmatched = (note for note in notes if note.code in _UNMATCHED)
+            table = replace(table, notes=(*table.notes, *unmatched))
         if table.weight and not (options.weight or options.count or options.out_of):
             options = replace(options, weight=table.weight)
         roles = Roles.resolve(options, table, exclusive=self.exclusive)

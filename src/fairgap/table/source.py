@@ -60,7 +60,8 @@ def open_stored(source: Any, options: ReadOptions, expect: Sequence[str]) -> Tab
     return joined(table, options, list(map(str, expect))) if options.join else table
 
 
-def declared(table: Table, options: ReadOptions) -> Table:
+def declared(table: Table, options: ReadOptions, *, checks: bool = True) -> Table:
+    """With `checks`, a marker or a rule that matches no cell gets a note."""
     written = [*computed_columns(options.compute), *written_columns(options.recode, table)]
     new = [name for name in written if not table.has(name)]
     # A marker may be declared for a column that a rule is about to make.
@@ -74,9 +75,9 @@ def declared(table: Table, options: ReadOptions) -> Table:
         date_order=options.date_order,
         not_missing=options.not_missing,
     )
-    unmatched = tuple(_unmatched_markers(table, blanks))
+    unmatched = tuple(_unmatched_markers(table, blanks)) if checks else ()
     table = computed(replace(table, notes=table.notes + unmatched), options.compute, options.recode)
-    table = with_all_sources(recoded(table, options.recode))
+    table = with_all_sources(recoded(table, options.recode, checks=checks))
     return replace(
         table,
         categorical=table.categorical | set(table.find_all(options.categorical)),

@@ -36,11 +36,14 @@ class Desk:
 
     def __exit__(self, *_: object) -> None:
         tempfile.tempdir = self._usual_folder
-        self.has_quit.set()
-        self._stop_workers()
+        self.close()
         for workspace in list(self.workspaces.values()):
             workspace.discard_run()
         shutil.rmtree(self.folder, ignore_errors=True)
+
+    def close(self) -> None:
+        self.has_quit.set()
+        self._stop_workers()
 
     def new_workspace(self) -> Workspace:
         key = secrets.token_hex(8)

@@ -10,12 +10,12 @@ from fairgap.core.settings import Settings, without
 from fairgap.table.formats.files import matching_paths
 from fairgap.table.joining import joined, open_joined
 from fairgap.table.options import ReadOptions
-from fairgap.table.proposals.glance import Glance, glance_at
+from fairgap.table.proposals.glance import Glance, Seen, glance_at
 from fairgap.table.proposals.keys import likely_key
 from fairgap.table.source import open_stored
 from fairgap.table.table import Table
 from fairgap.verbs.review import drafting
-from fairgap.verbs.review.drafting import Draft, Seen
+from fairgap.verbs.review.drafting import Draft
 
 # Every list of columns is a part of the page.
 MOST_COLUMNS = 1_000
@@ -67,7 +67,7 @@ def _seen(path: str, stamps: str, reading: str) -> Seen:
     if keywords.get("join"):
         keywords["join"] = list(map(tuple, keywords["join"]))
         table = joined(table, ReadOptions.from_keywords(keywords), [])
-    return Seen(table, *glance_at(table))
+    return glance_at(table)
 
 
 @lru_cache(maxsize=2)

@@ -60,9 +60,12 @@ def serve(table: str | None, port: int, opens_browser: bool, keywords: Collectio
 
 
 def _stop_when_done(server: uvicorn.Server, desk: Desk, guard: Guard) -> None:
-    while not desk.has_quit.wait(60) and time.time() - guard.last_use < MOST_IDLE_HOURS * 3600:
-        pass
+    while not (desk.has_quit.wait(0.2) or server.should_exit):
+        if time.time() - guard.last_use > MOST_IDLE_HOURS * 3600:
+            break
     server.should_exit = True
+    # A request that waits for a long read would hold up the end.
+    desk.close()
 
 
 def _sweep(own_port: int) -> None:

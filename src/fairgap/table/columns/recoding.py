@@ -41,7 +41,9 @@ class RecodeRule:
         return f"{self.column}={self.new} where {' and '.join(map(str, self.conditions))}"
 
 
-def recoded(table: Table, rules: Any, only: Collection[str] | None = None) -> Table:
+def recoded(
+    table: Table, rules: Any, only: Collection[str] | None = None, *, checks: bool = True
+) -> Table:
     """Apply texts such as 'sex=F where code=2', or `only` those that write certain columns.
 
     >>> table = Table("t", pl.LazyFrame({"race": ["A", "B", "B"], "latino": ["y", "n", "y"]}))
@@ -53,7 +55,7 @@ def recoded(table: Table, rules: Any, only: Collection[str] | None = None) -> Ta
         return table
     distinct = cache(table.distinct)
     written, codes, sources = {}, dict(table.codes), dict(table.sources)
-    notes = [*table.notes, *_unmatched(table, parsed, distinct)]
+    notes = [*table.notes, *(_unmatched(table, parsed, distinct) if checks else ())]
     for column in dict.fromkeys(rule.column for rule in parsed):
         applied = [rule for rule in parsed if rule.column == column]
         written[column] = _rewritten(table, applied, _unchanged(table, applied), distinct)

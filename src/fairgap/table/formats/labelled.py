@@ -36,12 +36,8 @@ _ESCAPES = {"n": "\n", "r": "\r", "t": "\t"}
 
 
 def read_labelled(file: File, options: ReadOptions, expect: Sequence[str]) -> Table:
-    try:
-        import pyreadstat
-    except ImportError:
-        raise InputError(
-            f"Reading {file.name} needs fairgap's 'stats' extra. Run: pip install pyreadstat"
-        ) from None
+    import pyreadstat
+
     keywords: dict[str, Any] = {"output_format": "polars"}
     if options.encoding and file.ending != ".por":
         keywords["encoding"] = options.encoding

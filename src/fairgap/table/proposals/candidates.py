@@ -55,7 +55,7 @@ def is_named_decision(name: str) -> bool:
 
 
 def pay(look: Look, names: list[str], flag: str) -> list[Candidate]:
-    return [_amount(look, name, flag) for name in names if is_pay(name) and is_amount(look, name)]
+    return [_amount(look, name, flag) for name in names if is_pay(name) and _is_amount(look, name)]
 
 
 def is_pay(name: str) -> bool:
@@ -67,7 +67,7 @@ def is_pay(name: str) -> bool:
 def scores(look: Look, names: list[str]) -> list[Candidate]:
     named = [name for name in names if _is_named_score(name)]
     named.sort(key=lambda name: not (is_pay(name) or _SCORE.search(spaced(name))))
-    return [_amount(look, name, "--score") for name in named if is_amount(look, name)]
+    return [_amount(look, name, "--score") for name in named if _is_amount(look, name)]
 
 
 def _is_named_score(name: str) -> bool:
@@ -196,7 +196,7 @@ def _is_numeric(look: Look, name: str) -> bool:
     return filled > 0 and np.sum(~np.isnan(_numbers(look, name))) >= _LEAST_NUMERIC_SHARE * filled
 
 
-def is_amount(look: Look, name: str) -> bool:
+def _is_amount(look: Look, name: str) -> bool:
     if not _is_numeric(look, name):
         return False
     return len(distinct(look, name)) > 2 or np.nanmax(_numbers(look, name)) > 2

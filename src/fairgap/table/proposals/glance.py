@@ -1,15 +1,18 @@
 """A table as someone sees it before they choose its columns: first rows, blanks and values."""
 
 from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 
+import numpy as np
 import polars as pl
 
 from fairgap.core.errors import InputError
 from fairgap.core.findings import Finding
+from fairgap.core.threads import read_ahead
 from fairgap.core.words import clipped, listed
 from fairgap.table.columns.blanks import column_named
-from fairgap.table.columns.labels import merge_spellings
+from fairgap.table.columns.labels import as_text, merge_spellings
 from fairgap.table.columns.numbers import names_an_age
 from fairgap.table.formats.files import reading
 from fairgap.table.table import LABEL, Table
@@ -18,7 +21,9 @@ FIRST_ROWS, SAMPLE_ROWS = 8, 2_000
 # A column with more values than this has no list of them.
 MOST_VALUES = 30
 _LONGEST_CELL, _EXAMPLES = 40, 4
-_BATCH_CELLS = 4_000_000
+_BATCH_CELLS, _HELD_CELLS = 4_000_000, 12_000_000
+# A number, perhaps with a currency or a unit.
+_AMOUNT = r"^[^\w\s]{0,3} ?\d[\d.,' ]* ?[^\w\s]{0,2}$"
 
 
 @dataclass(frozen=True)
@@ -33,6 +38,15 @@ class Glance:
     sheets: tuple[str, ...]
 
 
+@dataclass(frozen=True, eq=False)
+class Seen:
+    """A table, some rows from all through it, and what they show."""
+
+    table: Table
+    sample: Table
+    glance: Glance
+
+
 @dataclass(frozen=True)
 class Values:
     """What a column holds. `rows` has each value's, commonest first, unless there are many."""
@@ -44,20 +58,35 @@ class Values:
     is_amount: bool
 
 
-def glance_at(table: Table) -> tuple[Glance, Table]:
-    """One pass gives the glance, and a table of rows that are spread through the whole."""
-    rows, blanks, samples = 0, dict.fromkeys(table.columns, 0), []
-    for batch in table.batches(cells=_BATCH_CELLS):
-        rows += batch.height
-        for cells in batch:
-            blanks[cells.name] += int(table.blanks.blank_cells(cells).sum())
-        samples.append(_spread(batch))
+def glance_at(table: Table) -> Seen:
+    """It takes one pass, after which a table of modest size stays in memory."""
+    rows, blanks, samples = 0, np.zeros(len(table.columns), int), []
+    held: list[pl.DataFrame] | None = []
+    with ThreadPoolExecutor() as threads:
+        for batch in read_ahead(table.batches(cells=_BATCH_CELLS)):
+            are_blank = list(threads.map(table.blanks.blank_cells, batch))
+            if not rows:
+                first_rows = _first_rows(batch.head(FIRST_ROWS), are_blank)
+            rows, blanks = rows + batch.height, blanks + [cells.sum() for cells in are_blank]
+            samples.append(_spread(batch))
+            held = None if held is None or rows * batch.width > _HELD_CELLS else [*held, batch]
     if not rows:
         raise InputError(f"{table.name} has no rows.")
-    texts = (map(_clipped, table.labels(cells)) for cells in table.head(FIRST_ROWS))
-    first_rows = list(zip(*texts, strict=True))
-    glance = Glance(table.name, rows, blanks, first_rows, table.notes, table.sheets)
-    return glance, replace(table, rows=_spread(pl.concat(samples)).lazy())
+    by_column = dict(zip(table.columns, blanks.tolist(), strict=True))
+    return Seen(
+        replace(table, rows=pl.concat(held).lazy()) if held else table,
+        replace(table, rows=_spread(pl.concat(samples)).lazy()),
+        Glance(table.name, rows, by_column, first_rows, table.notes, table.sheets),
+    )
+
+
+def _first_rows(head: pl.DataFrame, are_blank: list[pl.Series]) -> list[tuple[str | None, ...]]:
+    texts = head.select(as_text(column_named(c.name), c.dtype).alias(c.name) for c in head)
+    columns = (
+        [None if blank[row] else clipped(text, _LONGEST_CELL) for row, text in enumerate(cells)]
+        for cells, blank in zip(texts, are_blank, strict=True)
+    )
+    return list(zip(*columns, strict=True))
 
 
 def values_in(table: Table, column: str) -> Values:
@@ -101,7 +130,8 @@ def _many_values(table: Table, cells: pl.Series, labels: pl.Series, blanks: int)
         text = f"numbers from {numbers.min():,.10g} to {numbers.max():,.10g}"
         return Values(None, blanks, text, True)
     some = (clipped(label, _LONGEST_CELL) for label in labels.bottom_k(2).sort())
-    return Values(None, blanks, f"many values, such as {listed(some)}", names_an_age(cells.name))
+    is_amount = names_an_age(cells.name) or labels.str.contains(_AMOUNT).sum() > 0.9 * len(labels)
+    return Values(None, blanks, f"many values, such as {listed(some)}", is_amount)
 
 
 def _spread(rows: pl.DataFrame) -> pl.DataFrame:
@@ -110,7 +140,3 @@ def _spread(rows: pl.DataFrame) -> pl.DataFrame:
         return rows
     places = pl.int_range(rows.height, eager=True).sample(SAMPLE_ROWS, seed=0)
     return rows[places.sort()]
-
-
-def _clipped(label: str | None) -> str | None:
-    return label and clipped(label, _LONGEST_CELL)

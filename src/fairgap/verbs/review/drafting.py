@@ -15,7 +15,7 @@ from fairgap.table.directions import sense_of_amount, sense_of_event
 from fairgap.table.groups import Sensitive, parse_sensitive
 from fairgap.table.hmda_layouts import in_public_layout
 from fairgap.table.options import HMDA, ReadOptions
-from fairgap.table.proposals.glance import Glance, Values, values_in, values_of_each
+from fairgap.table.proposals.glance import Seen, Values, values_in, values_of_each
 from fairgap.table.source import declared
 from fairgap.table.table import Table
 from fairgap.verbs.audit.options import AuditRoles
@@ -28,15 +28,6 @@ DIRECTIONS = ("lower_is_better", "higher_is_better")
 # The settings that make or change columns.
 _DECLARED = ("missing", "not_missing", "compute", "recode", "categorical", "date_order")
 _UNDER_FORTY = "..39"
-
-
-@dataclass(frozen=True, eq=False)
-class Seen:
-    """A table that has been glanced at, and the sample from that pass."""
-
-    table: Table
-    glance: Glance
-    sample: Table
 
 
 @dataclass(frozen=True)
@@ -110,9 +101,7 @@ def draft(seen: Seen, job_name: str, settings: Settings | None, last: Draft | No
     """With no `settings`, the likely ones. The `last` draft has the marks that were made."""
     job, refusal = JOBS[job_name], None
     if settings is None:
-        settings = likely_settings(
-            seen.sample, job, seen.glance.rows == seen.sample.collect().height
-        )
+        settings = likely_settings(seen, job, lambda: _view(seen, "{}").columns)
     declarations = {key: settings[key] for key in (*_DECLARED, "preset") if key in settings}
     try:
         view = _view(seen, json.dumps(declarations))
@@ -169,7 +158,7 @@ def _view(seen: Seen, declarations: str) -> _View:
         roles, reading = hmda.hmda_settings(table, AuditRoles(preset=HMDA), reading)
         chosen = without(roles.given(), "preset", "features") | {"price": hmda.usual_price(table)}
         implied = as_settings(chosen, FLAGS)
-    table = declared(table, reading)
+    table = declared(table, reading, checks=False)
     return _View(table, values_of_each(table.recoding(sample.rows)), implied)
 
 

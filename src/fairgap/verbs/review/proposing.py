@@ -1,16 +1,17 @@
 """The likely columns for each part of a job. Like any proposal, it never says which way is good."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from itertools import islice
 
 from fairgap.core.settings import Settings, with_flags
-from fairgap.table.doubts.identifiers import is_identifier, spaced
+from fairgap.table.doubts.identifiers import spaced
 from fairgap.table.doubts.look import Look, Purpose
 from fairgap.table.doubts.outcomes import MOST_ANSWERS
 from fairgap.table.options import HMDA, RoleOptions
 from fairgap.table.proposals import candidates, layouts
+from fairgap.table.proposals.glance import Seen, Values
 from fairgap.table.roles import Roles
-from fairgap.table.table import Table
 from fairgap.verbs.review.forms import FORMS, Part
 from fairgap.verbs.review.jobs import Job
 from fairgap.verbs.review.options import FLAGS
@@ -20,9 +21,11 @@ _MOST_SLICES = 60
 _SHARED = ("control", "by")
 
 
-def likely_settings(sample: Table, job: Job, is_whole: bool) -> Settings:
+def likely_settings(seen: Seen, job: Job, values: Callable[[], Mapping[str, Values]]) -> Settings:
+    """`values` gives each column's, which a preset does not need."""
+    sample, cells = seen.sample, seen.sample.collect()
     roles = Roles.resolve(RoleOptions(), sample)
-    look = Look(sample, roles, Purpose("audit"), sample.collect(), is_whole)
+    look = Look(sample, roles, Purpose("audit"), cells, cells.height == seen.glance.rows)
     if HMDA in job.presets and (flags := layouts.mortgages(look)):
         return with_flags({}, flags, FLAGS)
     parts = {part.keyword: part for part in FORMS[job.name].parts}
@@ -36,8 +39,8 @@ def likely_settings(sample: Table, job: Job, is_whole: bool) -> Settings:
     for keyword, part in sorted(parts.items(), key=lambda item: item[0] in _SHARED):
         if keyword in settings or (keyword == "decision" and "stage" in settings):
             continue
-        likely = list(dict.fromkeys(_likely(look, free, part)))
-        if keyword == "decision" and "truth" not in parts:
+        likely = list(dict.fromkeys(_likely(look, free, part, values())))
+        if keyword == "decision" and not (likely or "truth" in parts):
             likely += [each.column for each in candidates.decisions(look, free, "--decision")]
         for name in likely if keyword == "control" else likely[:1]:
             settings = with_flags(settings, [f"--{keyword}", name], FLAGS)
@@ -56,24 +59,22 @@ def _groups(look: Look, names: list[str], job: Job) -> list[str]:
     return [word for flags in [first[kind] for kind in kinds] or estimated for word in flags]
 
 
-def _likely(look: Look, free: Sequence[str], part: Part) -> Iterator[str]:
+def _likely(
+    look: Look, free: Sequence[str], part: Part, values: Mapping[str, Values]
+) -> Iterator[str]:
     """For each of the part's words, the first column that has them and fits."""
     for words in part.names:
         named = (name for name in free if re.search(rf"\b({words})\b", spaced(name)))
-        if name := next((name for name in named if _fits(look, name, part.keyword)), None):
-            yield name
+        yield from islice((n for n in named if _fits(look, n, values[n], part.keyword)), 1)
 
 
-def _fits(look: Look, name: str, keyword: str) -> bool:
-    values = len(candidates.distinct(look, name))
+def _fits(look: Look, name: str, values: Values, keyword: str) -> bool:
     if keyword in ("decision", "truth", "found"):
-        return 1 <= values <= MOST_ANSWERS
+        return 1 <= len(values.rows or ()) <= MOST_ANSWERS
     if keyword == "date":
         return bool(candidates.dates(look, [name]))
-    if keyword == "pay":
-        return bool(candidates.pay(look, [name], "--pay"))
     if keyword == "by":
-        return 2 <= values <= _MOST_SLICES
+        return 2 <= look.cells[name].n_unique() <= _MOST_SLICES
     if keyword == "control":
-        return values > 1 and not is_identifier(look, name)
-    return candidates.is_amount(look, name)
+        return values.rows is None or len(values.rows) > 1
+    return values.is_amount and (keyword != "pay" or candidates.is_pay(name))

@@ -24,7 +24,7 @@ Marks = dict[str, Mark | None]
 KEYWORDS = {"decision": ("favorable", "unfavorable"), "truth": ("truth_favorable",)}
 # The marks of a yes and of a no, by what a name says of the yes.
 _YES_NO: dict[Sense | None, tuple[Mark, Mark]] = {"good": ("good", "bad"), "bad": ("bad", "good")}
-_WORDS: dict[Mark, str] = {"good": "Good for the person", "bad": "Bad", "aside": "Set aside"}
+_WORDS: dict[Mark, str] = {"good": "good for the person", "bad": "bad", "aside": "set aside"}
 
 
 @dataclass(frozen=True)
@@ -68,8 +68,12 @@ class Sides:
     @property
     def sentence(self) -> str:
         sides = ((words, self.having(mark)) for mark, words in _WORDS.items())
-        told = (f"{words}: {preview(values, len(values))}." for words, values in sides if values)
-        return " ".join([f"In {self.column!r}:", *told]) if any(self.marks.values()) else ""
+        told = [
+            f"{preview(values, len(values))} {'is' if len(values) == 1 else 'are'} {words}"
+            for words, values in sides
+            if values
+        ]
+        return f"In {self.column!r}, {'; '.join(told)}." if told else ""
 
     @property
     def settings(self) -> Settings:
