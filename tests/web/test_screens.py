@@ -61,8 +61,13 @@ def test_choices_survive_a_reload_back_and_another_job(at_columns):
 
     made = choices()
     assert made == (["M"], ["region=North"], {"Approved": "good", "Denied": "aside"})
+    user.choose("decision-0", "region")
+    user.choose("decision-0", "decision")
+    with user.page.expect_response("**/columns"):
+        user.page.fill("#about-preparer", "Still typing")
+    user.saved()
     user.page.reload()
-    assert choices() == made
+    assert choices() == made and user.chosen("about-preparer") == ["Still typing"]
     user.page.go_back()
     user.press("Do we pay fairly?")
     user.press("Job")

@@ -68,13 +68,12 @@ def without(settings: Settings, *keywords: str) -> Settings:
     return {keyword: value for keyword, value in settings.items() if keyword not in keywords}
 
 
-def less(settings: Settings, others: Settings) -> Settings:
+def less(settings: Settings, *others: Settings) -> Settings:
     """The `settings` as they were before the `others` were `merged` in, but for any replaced."""
-    kept = without(settings, *others)
-    for keyword, value in others.items():
-        if isinstance(value, list) and (
-            rest := [v for v in settings.get(keyword, ()) if v not in value]
-        ):
+    kept = dict(settings)
+    for keyword, value in (item for other in others for item in other.items()):
+        values = kept.pop(keyword, ())
+        if isinstance(value, list) and (rest := [v for v in values if v not in value]):
             kept[keyword] = rest
     return kept
 
@@ -103,6 +102,9 @@ def as_labels(message: str, flags: Mapping[str, Flag]) -> str:
         words, action = f"“{flag.label}”", "tick" if flag.kind in ("switch", "output") else "use"
         if value in flag.choices:
             words, action = f"“{flag.titles.get(value, value)}”", "choose"
+        elif value and value.strip("'\"").endswith("=TEXT"):
+            key = value.strip("'\"").removesuffix("=TEXT")
+            words = f"“{key.replace('_', ' ').capitalize()}”, under {words}"
         elif value and ("=" in value or value[0] in "'\"") and flag.kind == "repeated":
             words, action = f"{value} under {words}", "enter"
         elif value:

@@ -64,7 +64,7 @@ class RoleOptions(Options):
     favorable: Values = repeated(
         "A favourable outcome, or a range LOW..HIGH. Not needed for 0/1, true/false or yes/no.",
         label="Good outcomes",
-        hint="A value, or a range such as 5..10, on each line.",
+        hint="One on each line. 70.. means 70 and over. If only these are named, all else is bad.",
     )
     unfavorable: Values = repeated(
         "An unfavourable outcome. Alone, it names a harm, and all else is favourable. With "
@@ -86,7 +86,7 @@ class RoleOptions(Options):
     truth_favorable: Values = repeated(
         "A favourable truth. By default, as --favorable.",
         label="Good true outcomes",
-        hint="A value, or a range such as 5..10, on each line.",
+        hint="One on each line. 70.. means 70 and over. If only these are named, all else is bad.",
     )
     score: str | None = text("A column of numbers, such as a model's score, a price or pay.")
     lower_is_better: bool = switch(

@@ -127,7 +127,7 @@ def _values(table: Table, cells: pl.Series, sizes: pl.Series) -> Values:
 def _many_values(table: Table, cells: pl.Series, labels: pl.Series, blanks: int) -> Values:
     numbers = labels.cast(pl.Float64, strict=False).drop_nulls().to_numpy()
     if len(numbers) > 0.9 * len(labels):
-        text = f"numbers from {numbers.min():,.10g} to {numbers.max():,.10g}"
+        text = f"numbers from {numbers.min():,.14g} to {numbers.max():,.14g}"
         return Values(None, blanks, text, True)
     some = (clipped(label, _LONGEST_CELL) for label in labels.bottom_k(2).sort())
     is_amount = names_an_age(cells.name) or labels.str.contains(_AMOUNT).sum() > 0.9 * len(labels)

@@ -66,8 +66,9 @@ def check_request(preset: str | None, about: Mapping[str, str]) -> None:
     if preset != LL144:
         raise InputError("--publish writes the summary of Local Law 144: add --preset ll144.")
     if absent := [key for key in ABOUT_REQUIRED if key not in about]:
+        words = (f"the {key.replace('_', ' ')}" for key in absent)
         raise InputError(
-            f"A published summary must state {listed(absent, len(absent))}. Give each as in "
+            f"A published summary must state {listed(words, len(absent))}. Give each as in "
             + requoted(f"--about '{absent[0]}=TEXT'.")
         )
 

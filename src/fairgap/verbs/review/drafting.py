@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 
 from fairgap.core.errors import InputError, preview
-from fairgap.core.settings import Settings, as_settings, merged, without
+from fairgap.core.settings import Settings, as_settings, less, merged, without
 from fairgap.table import hmda
 from fairgap.table.columns.conditions import parse_range
 from fairgap.table.columns.numbers import names_an_age
@@ -22,7 +22,7 @@ from fairgap.verbs.audit.options import AuditRoles
 from fairgap.verbs.review.jobs import JOBS, Job
 from fairgap.verbs.review.options import FLAGS
 from fairgap.verbs.review.proposing import likely_settings
-from fairgap.verbs.review.sides import KEYWORDS, Sides
+from fairgap.verbs.review.sides import BLANK_KEYWORDS, KEYWORDS, Sides, values_under
 
 DIRECTIONS = ("lower_is_better", "higher_is_better")
 # The settings that make or change columns.
@@ -38,6 +38,8 @@ class Draft:
     # What a preset chooses, unless the settings do.
     implied: Settings
     sides: Mapping[str, Sides]
+    # The marks of columns that were chosen before, by role and column.
+    earlier: Mapping[tuple[str, str], Sides]
     groups: list[Sensitive]
     # Those of the groups, the outcomes and the last stage are counted in full, and others sampled.
     columns: Mapping[str, Values]
@@ -68,7 +70,7 @@ class Draft:
         for role, sides in self.sides.items():
             if unmarked := sides.having(None):
                 yield role, f"Mark {preview(unmarked)} as good, bad or set aside."
-            elif not sides.having("good") and (role == "truth" or not sides.having("bad")):
+            elif not sides.having("good") and (role == "truth" or sides.having("aside")):
                 yield role, "Mark at least one value as good."
         if self.directed and not self.settings.keys() & {*DIRECTIONS}:
             yield DIRECTIONS[0], f"Say whether a lower or a higher {self.directed!r} is better."
@@ -102,7 +104,9 @@ def draft(seen: Seen, job_name: str, settings: Settings | None, last: Draft | No
     job, refusal = JOBS[job_name], None
     if settings is None:
         settings = likely_settings(seen, job, lambda: _view(seen, "{}").columns)
-    declarations = {key: settings[key] for key in (*_DECLARED, "preset") if key in settings}
+    # A blank that is declared for an outcome is shown as a value that is set aside.
+    unmarked = less(settings, *(_blanks_of(settings, role) for role in KEYWORDS))
+    declarations = {key: unmarked[key] for key in (*_DECLARED, "preset") if key in unmarked}
     try:
         view = _view(seen, json.dumps(declarations))
     except InputError as error:
@@ -110,17 +114,21 @@ def draft(seen: Seen, job_name: str, settings: Settings | None, last: Draft | No
     table, settings = view.table, _as_spelled(view.table, settings)
     implied = without(view.implied, *KEYWORDS["decision"])
     shown, sides = implied | settings, {}
+    earlier = (
+        {**last.earlier, **{(s.role, s.column): s for s in last.sides.values()}} if last else {}
+    )
     for role, keywords in KEYWORDS.items():
         if refusal and last and role in last.sides:
             sides[role] = last.sides[role]
-        elif marked := _sides(view, role, job, shown, last):
-            sides[role], settings = marked, without(settings, *keywords)
+        elif marked := _sides(view, role, job, shown, earlier.get((role, shown.get(role, "")))):
+            sides[role] = marked
+            settings = less(without(settings, *keywords), _blanks_of(settings, role))
     groups = [_group(view, each, last) for each in parse_sensitive(shown.get("sensitive"), table)]
     if "sensitive" in settings:
         settings["sensitive"] = [as_text(group) for group in groups]
     counted = [*(group.column for group in groups), shown.get("reached")]
     columns = view.columns | {name: view.values(name) for name in counted if name in view.columns}
-    return Draft(job, _with_direction(settings), implied, sides, groups, columns, refusal)
+    return Draft(job, _with_direction(settings), implied, sides, earlier, groups, columns, refusal)
 
 
 def as_text(group: Sensitive) -> str:
@@ -182,7 +190,9 @@ def _as_spelled(table: Table, settings: Settings) -> Settings:
     return spelled
 
 
-def _sides(view: _View, role: str, job: Job, shown: Settings, last: Draft | None) -> Sides | None:
+def _sides(
+    view: _View, role: str, job: Job, shown: Settings, earlier: Sides | None
+) -> Sides | None:
     """None if the column holds amounts, which ranges divide, or counts."""
     column = shown.get(role)
     if column not in view.columns or (role == "decision" and "out_of" in shown):
@@ -191,13 +201,21 @@ def _sides(view: _View, role: str, job: Job, shown: Settings, last: Draft | None
     named = [value for keyword in KEYWORDS[role] for value in shown.get(keyword, ())]
     if not values.rows or any(".." in value and parse_range(value) for value in named):
         return None
-    sides = Sides.of(view.table, role, values, job, shown)
+    sides = Sides.of(view.table, role, column, values, job)
     if column == view.implied.get(role):
-        preset = Sides.of(view.table, role, values, job, shown | view.implied)
-        sides = replace(sides if named else preset, implied=preset.marks)
-    if last and role in last.sides and last.sides[role].column == column and not named:
-        return replace(sides.marked(last.sides[role].marks), is_harm=last.sides[role].is_harm)
-    return sides
+        sides = sides.read_as(view.table, view.implied)
+        sides = replace(sides, implied=sides.marks)
+    if earlier is None:
+        return sides.read_as(view.table, shown)
+    # One that a rule has since renamed is gone, but one that no row had may be last time's.
+    absent = {v: mark for v, mark in earlier.marks.items() if v not in (earlier.values.rows or ())}
+    sides = replace(sides, marks=sides.marks | absent, is_harm=earlier.is_harm)
+    return sides.marked(earlier.marks).with_answers(view.table, shown)
+
+
+def _blanks_of(settings: Settings, role: str) -> Settings:
+    column = settings.get(role, "")
+    return {keyword: list(values_under(settings, keyword, column)) for keyword in BLANK_KEYWORDS}
 
 
 def _group(view: _View, group: Sensitive, last: Draft | None) -> Sensitive:

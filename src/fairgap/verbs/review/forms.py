@@ -55,7 +55,7 @@ FORMS: Mapping[str, Form] = {
                 hint="Who was selected. Leave it empty if you name the stages.",
             ),
             *(Part("reached"), Part("stage"), Part("left"), _GROUPS),
-            Part("by", (_JOB,), "Also compare within each job"),
+            Part("by", (_JOB, *_UNIT, "program(me)?"), "Also compare within each job"),
             Part("control", ("experience", "degree|education")),
             *(_WHERE, _PRESET, Part("publish")),
         ),

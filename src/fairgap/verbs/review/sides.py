@@ -1,19 +1,17 @@
 """Each value of a decision or a truth, marked as good, bad or set aside."""
 
 from collections.abc import Mapping
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Literal, Self
 
 from fairgap.core.errors import InputError, preview
 from fairgap.core.settings import Settings
 from fairgap.table import hmda
-from fairgap.table.columns.blanks import not_missing_keys
 from fairgap.table.columns.labels import label_key
 from fairgap.table.directions import Sense, sense_of_event
 from fairgap.table.doubts.outcomes import sounds_undecided
 from fairgap.table.options import HMDA
-from fairgap.table.outcomes import read_outcome, yes_no_pair
+from fairgap.table.outcomes import read_outcome, spellings_of, yes_no_pair
 from fairgap.table.proposals.glance import Values
 from fairgap.table.table import Table
 from fairgap.verbs.review.jobs import Job
@@ -22,6 +20,7 @@ Mark = Literal["good", "bad", "aside"]
 Marks = dict[str, Mark | None]
 # The keywords that name each role's good values, and its bad ones.
 KEYWORDS = {"decision": ("favorable", "unfavorable"), "truth": ("truth_favorable",)}
+BLANK_KEYWORDS = ("missing", "not_missing")
 # The marks of a yes and of a no, by what a name says of the yes.
 _YES_NO: dict[Sense | None, tuple[Mark, Mark]] = {"good": ("good", "bad"), "bad": ("bad", "good")}
 _WORDS: dict[Mark, str] = {"good": "good for the person", "bad": "bad", "aside": "set aside"}
@@ -40,22 +39,62 @@ class Sides:
     implied: Marks | None = None
 
     @classmethod
-    def of(cls, table: Table, role: str, values: Values, job: Job, settings: Settings) -> Self:
-        """As the `settings` name the values, or else as their words and the column's suggest."""
-        column = settings[role]
+    def of(cls, table: Table, role: str, column: str, values: Values, job: Job) -> Self:
+        """Marked as far as the words of the column and of its values go."""
         sense = sense_of_event(column)
         if role == "decision" and sense in (None, "either") and job.decision_is_harm:
             sense = "bad"
         elif role == "decision" and sense == "either" and job.name != "model":
             sense = "good"
-        good, bad = (settings.get(keyword, []) for keyword in (*KEYWORDS[role], "")[:2])
+        marks = _likely_marks(table, column, list(values.rows or ()), sense, job)
         is_harm = role == "decision" and (job.decision_is_harm or sense == "bad")
-        marks = _likely_marks(table, column, list(values.rows or ()), sense)
-        if good or bad:
-            with suppress(InputError):
-                marks = _named_marks(table, column, list(values.rows or ()), good, bad, settings)
-                is_harm = not good
         return cls(role, column, values, marks, is_harm)
+
+    def read_as(self, table: Table, settings: Settings) -> Self:
+        """As the command would read the `settings`. A value that may be new since has no mark."""
+        good, bad = self._sides_in(settings)
+        aside, vouched = (self.own(settings, keyword) for keyword in BLANK_KEYWORDS)
+        if not (good or bad):
+            return self.with_answers(table, settings)
+        spoken = {*map(label_key, [*aside, *vouched])}
+        values = [value for value in self.marks if label_key(value) not in map(label_key, aside)]
+        codes = table.codes.get(self.column)
+        try:
+            read = read_outcome(self.column, values, good, bad, codes=codes, is_real=bool)
+        except InputError:
+            return self.with_answers(table, settings)
+        marks: Marks = dict.fromkeys(self.marks, "aside")
+        marks |= dict.fromkeys(read.favorable, "good")
+        marks |= dict.fromkeys(read.unfavorable, "bad")
+        if good and bad:
+            doubtful = [v for v in read.neither if sense_of_event(v) and not sounds_undecided(v)]
+        else:
+            rest = read.unfavorable if good else read.favorable
+            doubtful = list(rest) if len(rest) > 1 else []
+        if settings.get("preset") != HMDA:
+            marks |= {value: None for value in doubtful if label_key(value) not in spoken}
+        return replace(self, marks=marks, is_harm=not good).with_answers(table, settings)
+
+    def with_answers(self, table: Table, settings: Settings) -> Self:
+        """Mark just the values that the `settings` name. Last time's table alone may have one."""
+        good, bad = self._sides_in(settings)
+        aside, vouched = (self.own(settings, keyword) for keyword in BLANK_KEYWORDS)
+        named: dict[Mark, list[str]] = {"good": good, "bad": bad, "aside": aside}
+        named["good" if self.is_harm else "bad"] = [*(good if self.is_harm else bad), *vouched]
+        marks, codes = dict(self.marks), table.codes.get(self.column)
+        for mark, values in named.items():
+            for value in values:
+                is_twin = yes_no_pair([value]) and yes_no_pair(list(self.marks))
+                absent = [] if is_twin or settings.get("preset") == HMDA else [value]
+                marks |= dict.fromkeys(spellings_of(list(marks), value, codes) or absent, mark)
+        return replace(self, marks=marks)
+
+    def own(self, settings: Settings, keyword: str) -> list[str]:
+        return list(values_under(settings, keyword, self.column).values())
+
+    def _sides_in(self, settings: Settings) -> tuple[list[str], list[str]]:
+        good, *bad = (settings.get(keyword, []) for keyword in KEYWORDS[self.role])
+        return good, bad[0] if bad else []
 
     def marked(self, marks: Mapping[str, Mark | None]) -> Self:
         """With these marks for the values that they have. A form may respell line breaks."""
@@ -92,7 +131,18 @@ class Sides:
         return {"unfavorable": bad, "missing": blank, "not_missing": vouched}
 
 
-def _likely_marks(table: Table, column: str, values: list[str], sense: Sense | None) -> Marks:
+def values_under(settings: Settings, keyword: str, column: str) -> dict[str, str]:
+    """Each COL=VALUE of that column, with its value."""
+    pairs = {text: text.partition("=") for text in settings.get(keyword, ())}
+    key = label_key(column)
+    return {
+        text: value for text, (name, _, value) in pairs.items() if value and label_key(name) == key
+    }
+
+
+def _likely_marks(
+    table: Table, column: str, values: list[str], sense: Sense | None, job: Job
+) -> Marks:
     keys = {value: label_key(value) for value in values}
     if hmda.is_action(table, column, values):
         actions: Marks = dict.fromkeys(hmda.FAVORABLE, "good")
@@ -103,31 +153,10 @@ def _likely_marks(table: Table, column: str, values: list[str], sense: Sense | N
     marks: Marks = {}
     for value in values:
         if value not in decided:
-            marks[value] = "aside"
+            # An offer that was declined was still made, and active staff were kept.
+            marks[value] = None if sense_of_event(value) or job.decision_is_harm else "aside"
         elif pair and sense in _YES_NO:
             marks[value] = _YES_NO[sense][pair.index(keys[value])]
         else:
             marks[value] = _YES_NO.get(sense_of_event(value), (None,))[0]
     return marks
-
-
-def _named_marks(
-    table: Table,
-    column: str,
-    values: list[str],
-    good: list[str],
-    bad: list[str],
-    settings: Settings,
-) -> Marks:
-    """As the command would read them. A value that may be new since they were named has none."""
-    codes = table.codes.get(column)
-    outcome = read_outcome(column, values, good, bad, codes=codes, is_real=lambda value: True)
-    marks: Marks = dict.fromkeys(values, "aside")
-    marks |= dict.fromkeys(outcome.favorable, "good")
-    marks |= dict.fromkeys(outcome.unfavorable, "bad")
-    if good and bad:
-        is_plain = (v for v in outcome.neither if sense_of_event(v) and not sounds_undecided(v))
-        return marks | dict.fromkeys(() if settings.get("preset") == HMDA else is_plain)
-    vouched = not_missing_keys(settings.get("not_missing"))
-    rest = outcome.unfavorable if good else outcome.favorable
-    return marks | {v: None for v in rest if len(rest) > 1 and label_key(v) not in vouched}

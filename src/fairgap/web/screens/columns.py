@@ -124,6 +124,8 @@ def _fields(draft: Draft) -> tuple[list[Field], dict[str, list[Field]]]:
     for role, keywords in KEYWORDS.items():
         if role in parts and role in shown and role not in draft.sides and "out_of" not in shown:
             parts[parts.index(role) + 1 : parts.index(role) + 1] = keywords
+    if "out_of" in shown:
+        parts.insert(parts.index("sensitive"), "out_of")
     if draft.directed:
         parts.insert(parts.index("score" if "score" in parts else "decision") + 1, DIRECTIONS[0])
     fields = {

@@ -39,6 +39,7 @@ if (choices) {
   let isStale = false;
   let isPressed = false;
   let waiting = null;
+  let typing = 0;
 
   const redraw = (fresh) => {
     const focused = document.activeElement;
@@ -51,6 +52,7 @@ if (choices) {
       : [...fresh.elements].find((each) => each.name === focused.name && each.value === focused.value);
     choices.replaceChildren(...fresh.childNodes);
     twin?.focus({ preventScroll: true });
+    if (focused.selectionStart != null) twin?.setSelectionRange(focused.selectionStart, focused.selectionEnd);
     if (twin) scrollBy(0, twin.getBoundingClientRect().top - top);
     isStale = false;
   };
@@ -65,13 +67,21 @@ if (choices) {
     else finish();
     if (--unsaved === 0) choices.ariaBusy = null;
   };
-  choices.addEventListener("input", () => (edits += 1));
-  choices.addEventListener("change", (event) => {
-    isStale ||= event.target.matches("select, [type=radio], [data-redraws]");
-    edits += 1;
+  const queue = () => {
+    clearTimeout(typing);
     unsaved += 1;
     choices.ariaBusy = "true";
     saving = saving.then(save);
+  };
+  choices.addEventListener("input", () => {
+    edits += 1;
+    clearTimeout(typing);
+    typing = setTimeout(queue, 300);
+  });
+  choices.addEventListener("change", (event) => {
+    isStale ||= event.target.matches("select, [type=radio], [data-redraws]");
+    edits += 1;
+    queue();
   });
   document.addEventListener("pointerdown", (event) => (isPressed = !event.target.closest("select")));
   document.addEventListener("pointerup", () => setTimeout(() => {
@@ -81,6 +91,7 @@ if (choices) {
   }));
   choices.addEventListener("submit", (event) => {
     edits += 1;
+    clearTimeout(typing);
     if (!unsaved) return;
     // An earlier save must not arrive after this.
     event.preventDefault();
