@@ -176,7 +176,7 @@ def test_the_events_of_a_few_people_are_withheld():
     ("population", "flags", "named"),
     [
         (RESIDENTS.with_columns(race=pl.Series(["White", "Blacks"])), {}, "'Black'"),
-        (RESIDENTS.rename({"population": "n"}), {}, "'population'"),
+        (RESIDENTS.rename({"population": "n"}).with_columns(m=1), {}, "'population'"),
         (RESIDENTS.with_columns(population=pl.Series([-1, 5])), {}, "'-1'"),
         (RESIDENTS.with_columns(population=pl.Series(["7", "many"])), {}, "'many'"),
         (RESIDENTS.with_columns(population=pl.Series([None, 5])), {}, "blank"),

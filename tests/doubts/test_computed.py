@@ -45,6 +45,15 @@ def test_hourly_pay_is_offered(ask, saved):
     ]
 
 
+@pytest.mark.parametrize("none", [None, 0])
+def test_hours_that_most_people_lack_are_not_offered(ask, saved, none):
+    few = [none if row % 5 else 30 for row in range(len(HOURS))]
+    columns = {"sex": STAFF["sex"], "salary": HOURS * RATE * 52, "short week hours": few}
+    flags = "--pay", "salary", "--sensitive", "sex", "--preset", "uk", "--without", "bonus"
+    answers = ask("pay", saved(columns), *flags)["pay_not_hourly"].question.answers
+    assert [answer.flags[0] for answer in answers] == ["--as-is"]
+
+
 def test_only_a_computed_column_overrules_the_pay(cli, saved):
     flags = "--pay", "pay", "--pay", "hours", "--sensitive", "sex"
     assert "--compute" in cli("pay", saved(STAFF), *flags).refusal()

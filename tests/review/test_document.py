@@ -13,6 +13,7 @@ import fairgap
 from fairgap.document.document import text_of
 from fairgap.document.word.layout import word_file
 from fairgap.document.workbook import workbook
+from fairgap.verbs.review.findings import Shown
 
 FLAG = re.compile(r"(?<![\w-])--[a-z]")
 
@@ -148,3 +149,62 @@ def test_stops_are_told_per_head_and_a_requirement_is_on_page_one():
     assert actions(result) == {"act", "population", "complete", "requirement"}
     assert result.document().summary.grounds[0].code == "verdict"
     assert not FLAG.search(body(result))
+
+
+def test_a_bonus_is_not_shown_as_the_salary():
+    spread = np.tile([-500, 500, -200, 200], 100)
+    is_woman = np.arange(400) < 200
+    bonus = (5_000 - 500 * is_woman + spread) * (np.arange(400) % 200 < 160 - 40 * is_woman)
+    table = {"sex": np.where(is_woman, "F", "M"), "salary": 50_000 - 25_000 * is_woman + spread}
+    roles = {"pay": "salary", "bonus": "bonus", "sensitive": "sex=M"}
+    result = fairgap.review(table | {"bonus": bonus}, job="pay", **roles)
+    exhibits = {each.name: each for each in result.document().exhibits}
+    [row] = exhibits["reported-gaps"].table.cells()
+    assert "salary" in exhibits["reported-gaps"].title
+    assert row[1].text.lstrip("-−") == "25,000"
+    claims = [row[2].text for row in exhibits["comparisons"].table.cells()]
+    assert any("a bonus" in claim and "0.75" in claim for claim in claims)
+
+
+def test_groups_of_one_name_in_two_columns_each_have_a_row():
+    table = exact(400, A=40, B=120).with_columns(origin=pl.Series(["A", "B"] * 400))
+    roles = {"decision": "outcome", "sensitive": ["race=A", "origin=A"]}
+    exhibits = fairgap.review(table, job="layoffs", **roles).document().exhibits
+    [rows] = [each.table.cells() for each in exhibits if each.name == "layoffs"]
+    assert [float(row[1].text) for row in rows] == [20, 0]
+
+
+def test_a_wrapped_header_is_shown_with_a_space():
+    table = exact(400, A=200, B=100, Declined=5).rename({"race": "Race/\nEthnicity"})
+    roles = {"decision": "outcome", "favorable": 1, "sensitive": "Race/\nEthnicity"}
+    result = fairgap.review(table, job="hiring", **roles)
+    assert "Race/ Ethnicity" in body(result)
+    assert "Race/\\n" not in body(result) + result.to_html()
+
+
+def test_page_one_accounts_for_the_rows_that_are_not_used():
+    table = exact(400, A=200, B=100).with_columns(mark=pl.int_range(800) % 100)
+    roles = {"decision": "mark", "favorable": "50..", "unfavorable": "..45", "sensitive": "race"}
+    examined = fairgap.review(table, job="hiring", **roles).document().summary.examined
+    assert "768 of" in examined
+    assert "32 rows" in examined
+
+
+def test_stages_may_be_counts():
+    counts = {"applied": [200, 200], "screened": [160, 80], "hired": [40, 40]}
+    roles = {"out_of": "applied", "stage": ["screened", "hired"], "sensitive": "sex=M"}
+    pool = pl.DataFrame({"sex": ["M", "F"], "population": [1_000, 2_000]})
+    result = fairgap.review({"sex": ["M", "F"]} | counts, job="hiring", population=pool, **roles)
+    gaps = result.conclusions.sort("step", "estimate")["estimate"].to_list()
+    assert gaps == pytest.approx([0, -0.4, 0.25, -0.1])
+
+
+def test_the_cost_of_raises_stands_beside_no_gap_in_bonuses():
+    row = np.arange(400)
+    is_woman, level = row < 200, row % 4
+    salary = 50_000 + 5_000 * level - 4_000 * is_woman + 100 * (row % 7)
+    table = {"sex": np.where(is_woman, "F", "M"), "level": level, "salary": salary}
+    table["bonus"] = (1_000 + row % 9) * (row % 5 < 4 - 2 * is_woman)
+    roles = {"pay": "salary", "bonus": "bonus", "sensitive": "sex=M", "control": "level"}
+    gaps = Shown(fairgap.review(table, job="pay", **roles)).gaps
+    assert {gap.record["outcome"] for gap in gaps if gap.cost} == {"salary"}

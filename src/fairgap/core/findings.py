@@ -1,5 +1,6 @@
 """What a reader should know about the data or the result: facts, and a sentence made from them."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
@@ -10,6 +11,8 @@ Level = Literal["alert", "caution", "note"]
 # as a doubt about how the table was read.
 Place = Literal["conclusion", "verdict", "who", "sure", "next", "reading"]
 LEVELS: tuple[Level, ...] = ("alert", "caution", "note")
+_QUOTED = re.compile(r"""(?<!\w)('[^']*'|"[^"]*")""")
+_ESCAPE = re.compile(r"(\\\\)| ?(?:(?:\\r)?\\n)+ ?")
 
 
 @dataclass(frozen=True)
@@ -26,8 +29,17 @@ class Finding:
     facts: Mapping[str, Any] = field(default_factory=dict, compare=False)
     place: Place | None = None
 
+    def __post_init__(self) -> None:
+        # To quote a wrapped header spells out its line break, where a reader expects a space.
+        if "\\n" in self.text:
+            object.__setattr__(self, "text", _QUOTED.sub(_unwrapped, self.text))
+
     def at(self, place: Place | None) -> "Finding":
         return replace(self, place=place)
+
+
+def _unwrapped(quoted: re.Match[str]) -> str:
+    return _ESCAPE.sub(lambda escape: escape[1] or " ", quoted[0])
 
 
 def alert(code: str, text: str, /, **facts: Any) -> Finding:

@@ -16,11 +16,14 @@ LONGEST_LABEL, LONGEST_SENTENCE = 160, 1_500
 RIGHT_TO_LEFT = re.compile("[\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc]")
 _LETTERS = f"{RIGHT_TO_LEFT.pattern}+"
 _RIGHT_TO_LEFT_WORDS = f"{_LETTERS}(?:[-_/.'\" \u200c\u200d]+{_LETTERS})*"
+_LINE_BREAK = re.compile(r" ?(\r?\n)+ ?")
 # Control characters, and the marks that reorder text, could rewrite what the terminal shows.
 _UNSAFE = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
 
 
 def printable(text: str) -> str:
+    """On one line: a break, as in a spreadsheet's wrapped header, is a space."""
+    text = _LINE_BREAK.sub(" ", text)
     return _UNSAFE.sub(lambda match: match[0].encode("unicode_escape").decode(), text)
 
 

@@ -13,8 +13,11 @@ import polars as pl
 from fairgap.core.errors import InputError, closest, preview
 from fairgap.core.findings import Finding, caution, count, note
 from fairgap.core.provenance import command_line
+from fairgap.core.questions import Question, repeat_flag
+from fairgap.core.words import capital, listed
 from fairgap.table.columns.conditions import Filter, parse_range
-from fairgap.table.columns.labels import label_key
+from fairgap.table.columns.labels import is_number, label_key
+from fairgap.table.doubts.doubt import Doubt
 from fairgap.table.groups import read_groups
 from fairgap.table.roles import Roles
 from fairgap.table.source import open_table
@@ -23,9 +26,17 @@ from fairgap.table.table import Table
 POPULATION = "population"
 _TOTALS = r"(?i)^((grand|sub) ?)?totals?( population)?:?$|^all( (races|groups|ages|people))?$"
 _LIKE_A_TOTAL = re.compile(r"(?i)total|wide|overall|every|whole|entire|combined|\ball\b(?! other)")
+_MOST_NAMED = 30
 _IS_SUM = "\0sum"
 # Rounded shares seldom add up exactly.
 _ROUNDING = 0.015
+
+NOT_COUNTED = Doubt(
+    "not_in_population",
+    "{population} has nobody whose {column!r} is {names}; it has {own}. If you cannot add them to "
+    "it, what should become of those rows?",
+    {"same": "They are its {near!r}, so call them that", "out": "Leave them out"},
+)
 
 
 @dataclass(frozen=True)
@@ -42,12 +53,11 @@ class Population:
     notes: tuple[Finding, ...]
 
     @classmethod
-    def read(cls, source: Any, roles: Roles) -> "Population":
+    def read(cls, source: Any, events: Table, roles: Roles) -> "Population":
         """Rows are selected by those conditions of --where whose columns the file has."""
         by = roles.columns("by")
         columns = list(dict.fromkeys([*roles.columns("sensitive"), *by]))
-        table = open_table(source, expect=[*columns, POPULATION])
-        table = table if table.paths else replace(table, name="the population table")
+        table = open_population(source, events, roles.columns("sensitive"), by)
         if absent := [name for name in (*columns, POPULATION) if not table.has(name)]:
             raise InputError(
                 f"--population needs a column {absent[0]!r}, but {table.name} has "
@@ -65,6 +75,7 @@ class Population:
         stored = Filter(table, where).apply(stored.with_columns(pl.Series(_IS_SUM, is_sum)))
         is_sum = stored.drop_in_place(_IS_SUM).to_numpy()
         stored, notes = _without_totals(table, stored, keyed, is_sum & ~is_sum.all())
+        notes += [each for each in table.notes if each.code == "population_columns"]
         heads = _heads(table, stored[table.find(POPULATION)])
         references = {named.column: named.reference for named in roles.sensitive}
         labels = {
@@ -88,23 +99,41 @@ class Population:
         return replace(self, heads=self.heads * scale)
 
     def beyond(self, column: str, names: Sequence[str]) -> list[str]:
-        """Its groups or strata that the table lacks. It must have all that the table has."""
+        """Its groups or strata that the table lacks."""
+        matched = set(map(label_key, names))
+        return [label for key, label in self._counted(column).items() if key not in matched]
+
+    def questions(self, column: str, names: Sequence[str]) -> Iterator[Question]:
+        """About the `names` that it lacks: one for each near match, and one for the rest."""
+        own, others = self._counted(column), self.beyond(column, names)
+        lacking = {name: _near(name, others) for name in names if label_key(name) not in own}
+        rest = [name for name, near in lacking.items() if near is None]
+        if rest and len(rest) == len(names):
+            rule = command_line([f"{column}=NAME where {column}={rest[0]}"])
+            raise InputError(
+                f"{self.name} has nobody whose {column!r} is {preview(rest)}; it has "
+                f"{preview(own.values())}. Spell them alike, or match them as with --recode {rule}."
+            )
+        asked = [([name], near) for name, near in lacking.items() if near]
+        for some, near in [*asked, *[(rest, "")] * bool(rest)]:
+            same = {"same": ["--recode", f"{column}={near} where {column}={some[0]}"]}
+            out = {"out": repeat_flag("--where", (f"{column}!={name}" for name in some))}
+            yield NOT_COUNTED.ask(
+                column,
+                same | out if near else out,
+                population=capital(self.name) if not self.paths else self.name,
+                names=listed(map(repr, some), _MOST_NAMED, joined="or"),
+                own=preview(own.values()),
+                near=near,
+            )
+
+    def _counted(self, column: str) -> dict[str, str]:
+        """The labels that have people, by `label_key`."""
         own: dict[str, str] = {}
         for label, heads in zip(self.labels[column], self.heads, strict=True):
             if heads:
                 own.setdefault(label_key(label), label)
-        matched = set(map(label_key, names))
-        others = [label for key, label in own.items() if key not in matched]
-        for name in (name for name in names if label_key(name) not in own):
-            near = closest(name, others) or "NAME"
-            rule, without = f"{column}={near} where {column}={name}", f"{column}!={name}"
-            raise InputError(
-                f"{self.name} has nobody whose {column!r} is {name!r}; it has "
-                f"{preview(own.values())}. Add a row, match the names with --recode "
-                f"{command_line([rule])}, or leave those rows out with --where "
-                f"{command_line([without])}."
-            )
-        return others
+        return own
 
     def by_stratum(
         self, column: str, names: Sequence[str], by: Sequence[str] = ()
@@ -116,6 +145,53 @@ class Population:
             if group in index:
                 sums.setdefault(key, np.zeros(len(names)))[index[group]] += heads
         return sums
+
+
+def open_population(
+    source: Any, events: Table, sensitive: Sequence[str], by: Sequence[str] = ()
+) -> Table:
+    """Just labels and numbers need no particular headers, if the labels show whose they are."""
+    table = open_table(source, expect=[*sensitive, *by, POPULATION])
+    table = table if table.paths else replace(table, name="the population table")
+    named = [name for name in (*sensitive, *by) if table.has(name)]
+    if len(table.columns) != 2 or (named and table.has(POPULATION)):
+        return table
+    numbers = [
+        name for name in table.columns if table.type_of(table.peek(name), ".").kind == "number"
+    ]
+    numbers = [table.find(POPULATION)] if table.has(POPULATION) else numbers
+    # A number for a header is a first row, in a file that has none.
+    if len(numbers) != 1 or is_number(label_key(numbers[0]).replace(",", "")):
+        return table
+    [people], [labels] = numbers, {*table.columns} - {*numbers}
+    own = _distinct_keys(table, labels)
+    matches = [name for name in named if table.find(name) == labels] or [
+        name
+        for name in filter(events.has, sensitive)
+        if 2 * len(own & _distinct_keys(events, events.find(name))) >= max(len(own), 1)
+    ]
+    if len(matches) != 1:
+        return table
+    text = (
+        f"In {table.name}, {labels!r} was read as the groups of {matches[0]!r}, and {people!r} as "
+        "their population."
+    )
+    read = note("population_columns", text, column=matches[0], labels=labels, people=people)
+    rows = table.rows.rename({labels: matches[0], people: POPULATION})
+    return replace(table, rows=rows, notes=(*table.notes, read.at("reading")))
+
+
+def _distinct_keys(table: Table, column: str) -> set[str]:
+    return set(map(label_key, table.labels(table.distinct(column)).drop_nulls()))
+
+
+def _near(name: str, labels: Sequence[str]) -> str | None:
+    """Another spelling, or a shorter or longer name: 'Asian' for 'Asian / Pacific Islander'."""
+    own, *others = ({*re.findall(r"\w+", label_key(text))} for text in (name, *labels))
+    nested = [
+        label for label, words in zip(labels, others, strict=True) if own <= words or words <= own
+    ]
+    return nested[0] if len(nested) == 1 else closest(name, labels)
 
 
 def _keys(labels: Mapping[str, list[str]], columns: Sequence[str], rows: int) -> list[str]:

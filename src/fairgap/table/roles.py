@@ -63,14 +63,7 @@ class Opening:
         a frame keeps even its empty rows.
         """
         _check_flags(options)
-        typed = _typed_names(options, None)
-        header = [name for role, names in typed.items() if role not in _SHARED for name in names]
-        lines_up = keep_rows and not isinstance(source, str | os.PathLike)
-        stored = open_stored(source, reading, [] if lines_up else [*header, *typed["features"]])
-        if options.preset == HMDA:
-            stored = in_public_layout(stored)
-            stored = replace(stored, notes=(*stored.notes, *hmda.limits(stored, options)))
-        return cls(stored, options, reading, exclusive)
+        return cls(open_named(source, options, reading, keep_rows), options, reading, exclusive)
 
     def held(self) -> "Opening":
         """The same with its rows in memory, so that the file is parsed once."""
@@ -98,6 +91,20 @@ class Opening:
             table = replace(table, notes=(*table.notes, left_out))
         table, roles = _with_counts(table, roles) if options.out_of else (table, roles)
         return _with_cut_offs(table, roles)
+
+
+def open_named(
+    source: Any, options: RoleOptions, reading: ReadOptions, keep_rows: bool = False
+) -> Table:
+    """The table as stored. The roles serve to find its header, and are not checked."""
+    typed = _typed_names(options, None)
+    header = [name for role, names in typed.items() if role not in _SHARED for name in names]
+    lines_up = keep_rows and not isinstance(source, str | os.PathLike)
+    stored = open_stored(source, reading, [] if lines_up else [*header, *typed["features"]])
+    if options.preset == HMDA:
+        stored = in_public_layout(stored)
+        stored = replace(stored, notes=(*stored.notes, *hmda.limits(stored, options)))
+    return stored
 
 
 def open_roles(

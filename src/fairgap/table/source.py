@@ -114,6 +114,8 @@ def _unmatched_markers(table: Table, blanks: Blanks) -> Iterator[Finding]:
         searched = [head[column]] if column else head.get_columns()
         if any(_has_marker(table, cells, marker) for cells in searched):
             continue
+        if column and label_key(marker) in table.keys_in_twin(column):
+            continue
         labels = list(spelled(head[column].drop_nulls().unique().sort()[:1_000])) if column else []
         near = closest(marker, labels) if any(map(str.isalpha, marker)) else None
         place = f"of {column!r} " if column else ""

@@ -125,6 +125,8 @@ class Table:
     weight: str | None = None
     # All the sheets of its workbook.
     sheets: tuple[str, ...] = ()
+    # Another period's table, which is read with the same flags. They may name its values.
+    twin: "Table | None" = None
 
     @cached_property
     def schema(self) -> pl.Schema:
@@ -247,9 +249,16 @@ class Table:
 
     def ever_holds(self, column: str, value: object) -> bool:
         """Whether a value is a declared code, or is anywhere in the table, whatever the slice."""
-        if self.is_declared(column, value):
+        if self.is_declared(column, value) or label_key(value) in self.keys_in_twin(column):
             return True
         return label_key(value) in map(label_key, self.labels(self.distinct(column)).drop_nulls())
+
+    def keys_in_twin(self, column: str) -> set[str]:
+        """The `label_key` of each value in the twin's column, even of one that means blank."""
+        if self.twin is None or not self.twin.has(column):
+            return set()
+        cells = self.twin.distinct(self.twin.find(column))
+        return set(map(label_key, replace(self.twin, blanks=Blanks(())).labels(cells).drop_nulls()))
 
     def is_plain(self, column: str) -> bool:
         """Whether a cast reads every cell as a number. For text this takes a pass."""

@@ -12,6 +12,7 @@ from fairgap.analysis.reading.cells import Cells
 from fairgap.analysis.reading.reading import BLANK_STRATUM, Reading
 from fairgap.core.errors import InputError, preview
 from fairgap.core.provenance import command_line
+from fairgap.core.questions import OpenQuestions
 from fairgap.measures.definitions import MEASURES, per_head
 from fairgap.measures.measure import Measure
 from fairgap.measures.tally import Tally
@@ -37,7 +38,7 @@ class EventReading(Reading):
         cls, table: Table, roles: Roles, population: Any, is_harm: bool | None, **how: Any
     ) -> "EventReading":
         """`is_harm` speaks of a table with no decision. `how` is as for `Reading.read`."""
-        heads = None if population is None else Population.read(population, roles)
+        heads = None if population is None else Population.read(population, table, roles)
         if found := roles.column("found"):
             named = {**roles.named, "truth": (found,)}
             options = replace(roles.options, truth_favorable=_finds(table, found))
@@ -93,19 +94,30 @@ class EventReading(Reading):
             events[label_key(" & ".join(names[codes[key]] for names, codes in strata))] += size
         return given.scaled_to(events)
 
+    def check_population(self) -> None:
+        """Ask about every group and stratum that it does not count."""
+        if population := self.given_population:
+            asked = [q for each in self._names.items() for q in population.questions(*each)]
+            if asked:
+                raise OpenQuestions(asked)
+
     @cached_property
     def unmatched(self) -> dict[str, list[str]]:
         """For each column, the population's groups or strata that no row of the table has."""
         if (population := self.given_population) is None:
             return {}
+        return {column: population.beyond(column, names) for column, names in self._names.items()}
+
+    @cached_property
+    def _names(self) -> dict[str, list[str]]:
+        """The table's own strata and groups, by column."""
         labels = {}
         for by in self.roles.columns("by"):
             names, codes = self._strata(by)
             used = (names[code] for code in np.unique(codes[self.is_audited]))
-            labels[by] = population.beyond(by, [name for name in used if name != BLANK_STRATUM])
+            labels[by] = [name for name in used if name != BLANK_STRATUM]
         for named in self.roles.sensitive:
-            known = Reading.groups(self, named).names
-            labels[named.column] = population.beyond(named.column, known)
+            labels[named.column] = list(Reading.groups(self, named).names)
         return labels
 
     def groups(self, named: Sensitive) -> Groups:

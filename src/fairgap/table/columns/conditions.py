@@ -250,9 +250,11 @@ class Filter:
                 seen = sorted(self._seen[column])
                 named = {label_key(other.value) for other in clause}
                 text = f"Column {column!r} has no value {value!r}"
-                if near := closest(value, [x for x in seen if label_key(x) not in named]):
+                is_real = label_key(value) in self.table.keys_in_twin(column)
+                others = [] if is_real else [x for x in seen if label_key(x) not in named]
+                if near := closest(value, others):
                     raise InputError(f"{text} for {self.flag}. Did you mean {near!r}?")
-                if condition.operator == "=" and self._met.isdisjoint(clause):
+                if condition.operator == "=" and self._met.isdisjoint(clause) and not is_real:
                     holds = preview(seen) or "only blanks"
                     holds += f". Repeat {self.flag} for each value" if "," in value else ""
                     raise InputError(f"{text} for {self.flag}; it holds {holds}.")

@@ -18,6 +18,8 @@ _PERIODS = {
 }
 # A period that no name states is offered if it puts the median in these ranges.
 _HOURS_A_WEEK, _PAY_AN_HOUR = (15, 60), (5, 100)
+# Whoever has no hours would drop out of every figure.
+_LEAST_WITH_HOURS = 0.9
 _HOURLY = r"(?i)hour(?!s)|(?<![a-z])(per.?hr|hrly)"
 _OVER_HOURS = r"(?i)/\s*(\([^()/+]*(hours|hrs)[^()/+]*\)|[^()/*+]*(hours|hrs)[^()/*+]*)$"
 
@@ -26,7 +28,8 @@ def hourly_answers(look: Look, hours: str) -> list[Answer]:
     """An answer for each pair of periods that the pay and the `hours` may be for."""
     pay, name = str(look.roles.score), unused_name("hourly_pay", look.table.schema)
     amounts, times = (look.numbers(column) for column in (pay, hours))
-    if not (both := (amounts > 0) & (times > 0)).any():
+    both = (amounts > 0) & (times > 0)
+    if look.people @ both <= _LEAST_WITH_HOURS * (look.people @ (amounts > 0)):
         return []
     typical, rate = np.median(times[both]), np.median(amounts[both] / times[both])
     answers = []

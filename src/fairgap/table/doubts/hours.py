@@ -108,8 +108,9 @@ def offering_hourly(look: Look, question: Question) -> Question:
         return question
     for name in look.columns:
         is_hours = _amount_name(name) is _HOURS_NAME and look.type_of(name).kind == "number"
-        if is_hours and name not in (*look.roles.taken, *look.table.inputs):
-            return replace(question, answers=[*question.answers, *hourly_answers(look, name)])
+        is_free = name not in (*look.roles.taken, *look.table.inputs)
+        if is_hours and is_free and (answers := hourly_answers(look, name)):
+            return replace(question, answers=[*question.answers, *answers])
     return question
 
 

@@ -46,6 +46,11 @@ SURVEY_CODES = Doubt(
     "{column!r} holds {values}. Such codes often mean 'not asked' or 'no answer'. Do they count?",
     UNDECIDED.answers,
 )
+IN_ONE_TABLE = Doubt(
+    "value_in_one_table",
+    "{column!r} holds {value}, which the other table does not. What is it for the person?",
+    {"bad": "It is bad", "good": "It is good", "aside": "Neither: set those people aside"},
+)
 MORTGAGE_ACTIONS = Doubt(
     "mortgage_actions",
     "{column!r} has the codes of US mortgage records, in which 1, 2 and 8 are approvals, 3 and 7 "
@@ -101,9 +106,14 @@ class OutcomeColumn:
         """How the user's flags sort these values, if they can."""
         codes = self.look.table.codes.get(self.name)
         try:
-            return read_outcome(self.name, list(values), *self.sides, codes=codes)
+            return read_outcome(
+                self.name, list(values), *self.sides, codes=codes, is_real=self._is_in_twin
+            )
         except InputError:
             return None
+
+    def _is_in_twin(self, value: object) -> bool:
+        return label_key(value) in self.look.table.keys_in_twin(self.name)
 
     @cached_property
     def unnamed(self) -> list[str]:
@@ -117,6 +127,21 @@ class OutcomeColumn:
     def markers(self) -> list[str]:
         signs = ("-", "–") if "+" in self.people else ()
         return [v for v in self.unnamed if _NOT_RECORDED.fullmatch(v) and v not in signs]
+
+    @cached_property
+    def not_in_twin(self) -> list[str]:
+        """Unnamed values that the other period lacks: one outcome may have changed its name."""
+        table = self.look.table
+        if table.twin is None or not any(self.sides) or self.look.roles.options.preset == HMDA:
+            return []
+        if yes_no_pair(self.without(self.markers)):
+            return []
+        unnamed = self.unnamed
+        if all(self.sides) and (outcome := self.read(self.people)):
+            # With both sides named the rest is set aside, which is right for a withdrawal.
+            unnamed = [value for value in outcome.neither if not sounds_undecided(value)]
+        known = table.keys_in_twin(self.name) | {*map(label_key, self.markers)}
+        return [value for value in unnamed if label_key(value) not in known]
 
     @cached_property
     def undecided(self) -> list[str]:
@@ -195,8 +220,9 @@ def outcome_values(look: Look) -> Iterator[Ending]:
             yield from which_is_good(column)
         yield from not_recorded(column)
         yield from ticked(column)
-        yield from uncounted(column, UNDECIDED, column.undecided)
-        yield from uncounted(column, SURVEY_CODES, column.survey_codes)
+        yield from in_one_table(column)
+        for doubt, values in ((UNDECIDED, column.undecided), (SURVEY_CODES, column.survey_codes)):
+            yield from uncounted(column, doubt, [v for v in values if v not in column.not_in_twin])
 
 
 def not_recorded(column: OutcomeColumn) -> Iterator[Ending]:
@@ -239,13 +265,29 @@ def ticked(column: OutcomeColumn) -> Iterator[Question]:
     yield TICKED.ask(name, flags, values=column.describe(values), people=people, other=other)
 
 
+def in_one_table(column: OutcomeColumn) -> Iterator[Question]:
+    table, (good, bad) = column.look.table, column.sides
+    flag, borrowed = _favorable_flag(column), []
+    if flag == "--truth-favorable" and not as_list(column.look.roles.options.truth_favorable):
+        # That flag ends the truth's use of the decision's values.
+        borrowed = [str(value) for value in good if table.ever_holds(column.name, value)]
+    for value in column.not_in_twin:
+        with_the_rest = column.for_each("--not-missing", [value])
+        flags = {
+            "bad": ["--unfavorable", value] if bad else with_the_rest,
+            "good": repeat_flag(flag, [*borrowed, value]) if good else with_the_rest,
+            "aside": column.for_each("--missing", [value]),
+        }
+        yield IN_ONE_TABLE.ask(column.name, flags, value=column.describe([value]))
+
+
 def uncounted(column: OutcomeColumn, doubt: Doubt, values: list[str]) -> Iterator[Question]:
     if not values:
         return
     aside = column.for_each("--missing", values)
     rest = [value for value in column.unnamed if value not in values]
     # Naming the other side is better where it is free: the report then lists what was set aside.
-    is_alone = not (column.undecided and column.survey_codes)
+    is_alone = not (column.undecided and column.survey_codes) and column.look.table.twin is None
     if column.role in ("decision", "target") and column.sides[0] and is_alone:
         outcome = column.read(column.people)
         rest = [value for value in rest if outcome and value in outcome.unfavorable]

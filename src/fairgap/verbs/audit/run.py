@@ -146,6 +146,8 @@ def _read(source: Any, options: AuditOptions) -> Reading:
     will_publish = options.is_ll144 and set(ABOUT_REQUIRED) <= set(options.described())
     later = early_questions if will_publish else None
     data = read_settled(source, options, "audit", read, named, later)
+    if isinstance(data, EventReading):
+        data.check_population()
     return with_leavers(data) if named.stage else data
 
 

@@ -9,10 +9,11 @@ from pathlib import Path
 from typing import Any
 
 from fairgap.analysis.verdict.requirements import parse_requirement
-from fairgap.core.arguments import as_list, as_names
-from fairgap.core.errors import InputError
+from fairgap.core.arguments import as_list, as_names, as_texts
+from fairgap.core.errors import InputError, preview
 from fairgap.core.options import Options, flag_name
 from fairgap.core.settings import without
+from fairgap.core.words import listed
 from fairgap.document.report import Report
 from fairgap.table import hmda
 from fairgap.table.columns.conditions import parse_range, within
@@ -20,9 +21,10 @@ from fairgap.table.columns.numbers import names_an_age
 from fairgap.table.directions import sense_of_event
 from fairgap.table.groups import parse_sensitive
 from fairgap.table.hmda_layouts import in_public_layout
-from fairgap.table.options import HMDA, OUTCOME_ROLES
+from fairgap.table.options import HMDA, OUTCOME_ROLES, ReadOptions
 from fairgap.table.outcomes import yes_no_pair
-from fairgap.table.source import declared, open_table
+from fairgap.table.population import POPULATION, open_population
+from fairgap.table.source import declared
 from fairgap.table.table import Table
 from fairgap.verbs.alternatives.options import AlternativesOptions, is_change
 from fairgap.verbs.alternatives.run import prepare_alternatives
@@ -88,7 +90,7 @@ ANALYSES: Mapping[str, Analysis] = {
         prepare_audit,
         (("population",),),
         (*_NOT_THE_DECISION, *_CONTROLS, "proxy", "area", "intersect", "share"),
-        ("neighborhood",),
+        ("neighborhood", "population_where"),
     ),
     **{
         name: Analysis(AuditOptions, prepare_audit, (("decision",), (name,)), _NOT_BY_AGE)
@@ -126,6 +128,8 @@ def check_keywords(options: ReviewOptions) -> None:
     taken = keywords_of(job) | {"date", "every", "until"}
     if unread := [keyword for keyword in options.given() if keyword not in taken]:
         raise InputError(f"{flag_name(unread[0])} is no part of --job {job.name}.")
+    if options.population_where and options.audit.population is None:
+        raise InputError("--population-where is about a --population. Give that too.")
 
 
 @dataclass(frozen=True)
@@ -233,11 +237,23 @@ class Plan:
 
     def _against_population(self, keywords: Keywords) -> Keywords:
         """Every row is an event, and only the columns that the population has are compared."""
-        has = open_table(self.given["population"]).has
         usual = hmda.USUAL_GROUPS if "preset" in keywords else None
         groups = self.given.get("neighborhood") or keywords.get("sensitive", usual)
-        counted = [each for each in parse_sensitive(groups, self.table) if has(each.column)]
-        sensitive = {each.column: each.reference for each in counted}
+        named, events = parse_sensitive(groups, self.table), self.table
+        with suppress(InputError):
+            events = declared(events, ReadOptions.from_keywords(self.given), checks=False)
+        columns = [each.column for each in named]
+        population = open_population(self.given["population"], events, columns)
+        has = population.has
+        sensitive = {each.column: each.reference for each in named if has(each.column)}
+        if named and not sensitive:
+            wanted = listed(map(repr, columns), joined="or")
+            raise InputError(
+                f"--population needs a column of groups, named {wanted}, and one named "
+                f"{POPULATION!r}, but {population.name} has {preview(population.columns)}."
+            )
+        if conditions := as_texts(self.given.get("population_where")):
+            keywords["where"] = [*as_texts(keywords.get("where")), *conditions]
         if (sensitive or groups) != keywords.get("sensitive") and "neighborhood" in self.given:
             keywords = without(keywords, "set_aside")
         by = list(filter(has, as_list(keywords.get("by"))))

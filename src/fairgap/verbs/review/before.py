@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from functools import cache
 from typing import Any
@@ -21,6 +21,8 @@ from fairgap.measures.multiplicity import bonferroni
 from fairgap.table.columns.labels import label_key
 from fairgap.table.groups import parse_sensitive
 from fairgap.table.roles import PROXY
+from fairgap.table.source import declared
+from fairgap.table.table import Table
 from fairgap.verbs.review.analyses import Keywords, Plan
 from fairgap.verbs.review.jobs import Step
 from fairgap.verbs.review.options import ReviewOptions
@@ -40,20 +42,32 @@ _CHANGE = ("estimate", "low", "high")
 Key = tuple[str | None, ...]
 
 
-def last_time(plan: Plan, options: ReviewOptions) -> Analysed | None:
-    """Last time's table under this time's settings. Both tables' questions are asked at once."""
+def last_time(plan: Plan, options: ReviewOptions) -> tuple[Plan, Analysed | None]:
+    """The plan, whose table now has its twin, and last time's table under the same settings.
+
+    Both tables' questions are asked at once.
+    """
     if options.before is None:
-        return None
+        return plan, None
     try:
         with _naming_the_table():
-            earlier = Plan.of(hold(options.before, options), options)
-            return analyse(earlier, _runs(earlier))
+            now, before = plan.table, hold(options.before, options)
+            plan = replace(plan, table=_beside(now, before, options))
+            earlier = Plan.of(_beside(before, now, options), options)
+            return plan, analyse(earlier, _runs(earlier))
     except InputError as error:
         # What is wrong with both tables is said of this one.
         asked = _questions(plan)
         if isinstance(error, OpenQuestions):
             asked += [each for each in error.questions if not _is_answered(each, asked)]
         raise (OpenQuestions(asked) if asked else error) from None
+
+
+def _beside(table: Table, twin: Table, options: ReviewOptions) -> Table:
+    # The twin's own analyses tell of its faults.
+    with suppress(InputError):
+        twin = declared(twin, options.reading, checks=False)
+    return replace(table, twin=twin)
 
 
 def changes(now: Analysed, before: Analysed | None, confidence: float) -> pl.DataFrame:

@@ -224,7 +224,8 @@ class Shown:
             yield next_step("collect_groups", text)
         named = {gap.worse_off for gap in findings}
         if others := [gap for gap in leads if gap.worse_off not in named]:
-            text = f"Look into the leads for {_groups(others)}, and test them on another period."
+            pairs = listed({gap.who.text: 0 for gap in others}, 3)
+            text = f"Look into the leads for {pairs}, and test them on another period."
             yield next_step("follow_leads", text)
         if self.still_open and not (findings or leads):
             text = "Gather more rows, such as another period's, before relying on this review."

@@ -12,6 +12,7 @@ from fairgap.core.options import (
     ChanceOptions,
     Names,
     Options,
+    Values,
     group,
     output,
     repeated,
@@ -84,6 +85,12 @@ class ReviewOptions(Options):
         "Last time's table, with the same columns: show what has changed.",
         label="Last time's table",
         hint="With the same columns. The review then shows what has changed.",
+    )
+    population_where: Values = repeated(
+        "A condition, as for --where, that holds only for the comparison with --population.",
+        label="Rows to compare with the population",
+        picks="cell",
+        hint="Such as Race!=Other, if the population does not count them. Other steps keep them.",
     )
     publish: str | None = output(
         "Write the summary of Local Law 144, or the public figures of a pay --preset, as one page.",

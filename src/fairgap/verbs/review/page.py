@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from fairgap.core import numbers
+from fairgap.core.arguments import as_texts
 from fairgap.core.findings import count
 from fairgap.core.units import Logarithm
 from fairgap.core.words import capital, listed
@@ -27,7 +28,7 @@ from fairgap.document.exhibits.wording import gap_scale
 from fairgap.verbs.review.findings import KEYS, Shown, without_flags
 from fairgap.verbs.review.jobs import JOBS, OLDER, Step
 from fairgap.verbs.review.result import ReviewResult, scope_of
-from fairgap.verbs.review.words import WORDS, BasisPoints, WordedGap
+from fairgap.verbs.review.words import WORDS, BasisPoints, PerHundredThousand, WordedGap
 
 # Page one's table, a step's table and a step's sentences hold no more than this.
 MOST_ON_PAGE_ONE, MOST_IN_A_STEP, MOST_TOLD = 8, 6, 2
@@ -117,7 +118,11 @@ def _examined(shown: Shown, analysis: str) -> str:
     if scope.truth_favorable:
         truth = scope.labels.get(str(scope.truth), scope.truth)
         text += f" People “did well” if {truth} is {quoted(scope.truth_favorable)}."
-    return text + (f" Only rows with {scope.where} are used." if scope.where else "")
+    if scope.where:
+        text += f" Only rows with {scope.where} are used."
+    # The first fate is the filter's, which has just been told.
+    others = fates[bool(scope.where) : -1]
+    return text + "".join(f" {cause} ({count(size, 'row')})." for cause, size in others if size)
 
 
 def _overview(shown: Shown) -> Exhibit:
@@ -205,6 +210,8 @@ def _step(shown: Shown, step: Step) -> Section:
     for finding in shown.told(*codes, analysis=step.analysis)[:MOST_TOLD]:
         paragraphs.append(_FOR_THE_ANALYST.sub("", finding.text))
     scope = scope_of(shown.result.analyses[step.analysis])
+    if step.analysis == "population" and "population_where" in shown.result.provenance.settings:
+        paragraphs.append(_compared_with_population(shown))
     if scope.controls and any(gap.record["adjusted"] for gap in gaps):
         factors = listed((scope.labels.get(name, name) for name in scope.controls), 12)
         paragraphs.append(f"Comparable people are alike in {factors}.")
@@ -215,6 +222,14 @@ def _step(shown: Shown, step: Step) -> Section:
     exhibits = [_shortened(own[0], step)] if own else list(_gaps(step, gaps))
     paragraphs = paragraphs or ["This step found nothing to report."]
     return Section(_anchor(step.name), step.name, exhibits, step.question, paragraphs)
+
+
+def _compared_with_population(shown: Shown) -> str:
+    conditions = listed(as_texts(shown.result.provenance.settings["population_where"]), 50)
+    return (
+        f"Only rows with {conditions} are compared with the population. "
+        "The rest still count in every other step."
+    )
 
 
 def _joined(*parts: str) -> str:
@@ -241,17 +256,24 @@ def _gaps(step: Step, gaps: Sequence[WordedGap]) -> Iterator[Exhibit]:
     if not gaps:
         return
     first = gaps[0].measure
-    alike = [
-        gap for gap in gaps if (gap.measure.name, gap.measure.unit) == (first.name, first.unit)
-    ]
-    alike = alike[:MOST_IN_A_STEP]
+    alike = [gap for gap in gaps if gap.axis == gaps[0].axis][:MOST_IN_A_STEP]
     # A setting that all share is said once, in the title.
     shared = gaps[0].setting if len({gap.setting for gap in alike}) == 1 else ""
-    named = {_joined(gap.who.text, "" if shared else gap.setting): gap for gap in alike}
+    names = [_joined(gap.who.text, "" if shared else gap.setting) for gap in alike]
+    # Two columns may have groups of the same names.
+    named = {
+        _joined(
+            name, f"by {gap.wording.column(gap.record['attribute'])}" * (names.count(name) > 1)
+        ): gap
+        for name, gap in zip(names, alike, strict=True)
+    }
     scale = gap_scale(first)
     if isinstance(first.unit, BasisPoints):
         caption = "Differences are in basis points."
         scale = replace(scale, axis=replace(scale.axis, ticks="points"), caption=caption)
+    elif isinstance(first.unit, PerHundredThousand):
+        axis = replace(scale.axis, title="difference per 100,000 people")
+        scale = replace(scale, axis=axis, caption="Differences are per 100,000 people.")
     elif isinstance(first.unit, Logarithm):
         scale = replace(scale, axis=replace(scale.axis, title="gap in log points", ticks="points"))
     more = len(gaps) - len(named)
@@ -277,6 +299,8 @@ def _closing(shown: Shown) -> Iterator[Section]:
         "opinion.",
         WORDS[shown.result.job].limit,
     ]
+    if "population_where" in shown.result.provenance.settings:
+        limits.append(_compared_with_population(shown))
     if shown.splits:
         limits.append(f"Only {shown.splits} was tested. Another split could show another gap.")
     unknown = {

@@ -62,7 +62,8 @@ def review_into(folder: Path | None, table: Any, options: ReviewOptions) -> Revi
     elif options.publish:
         publishing.check_request(LL144, about)
     plan = replace(Plan.of(hold(table, options), options), folder=folder)
-    before, disclosed = last_time(plan, options), disclosure(plan, options)
+    plan, before = last_time(plan, options)
+    disclosed = disclosure(plan, options)
     analysed = analyse(plan, plan.runs())
     answers = {each: step for step in job.steps for each in analysed.answers(step)}
     questions = _questions(analysed)

@@ -12,10 +12,11 @@ from fairgap.analysis.conclusion import Conclusion, gathering
 from fairgap.core.errors import InputError, TooLittleData
 from fairgap.core.progress import track, working
 from fairgap.core.proposals import RolesProposed
-from fairgap.core.questions import OpenQuestions, Question
+from fairgap.core.questions import Answer, OpenQuestions, Question
 from fairgap.document.report import Report
 from fairgap.measures.tally import BLANKS
-from fairgap.table.roles import Opening
+from fairgap.table.population import NOT_COUNTED
+from fairgap.table.roles import open_named
 from fairgap.table.table import Table
 from fairgap.verbs.review.analyses import ANALYSES, Keywords, Plan
 from fairgap.verbs.review.jobs import RATES, Step
@@ -30,9 +31,9 @@ _TOO_FEW = "The table has too few rows that can be compared."
 def hold(source: Any, options: ReviewOptions) -> Table:
     """The table as stored, with its joins, in memory. Every verb takes it in place of a path."""
     # Each verb applies the preset, and checks its own flags.
-    roles = replace(options.roles, preset=None, lower_is_better=False, higher_is_better=False)
     with working("Reading the table"):
-        return Opening.of(source, roles, options.reading).held().stored
+        table = open_named(source, replace(options.roles, preset=None), options.reading)
+        return replace(table, rows=table.collect().lazy())
 
 
 @dataclass
@@ -102,7 +103,7 @@ def analyse(plan: Plan, runs: Mapping[str, Keywords], *, only_read: bool = False
 class _Runner:
     analysed: Analysed
     runs: dict[str, Keywords]
-    questions: dict[tuple[str, str], Question] = field(default_factory=dict)
+    questions: list[Question] = field(default_factory=list)
 
     @property
     def asked_for(self) -> set[str]:
@@ -143,9 +144,9 @@ class _Runner:
             with working(", ".join(titles) or name.capitalize()):
                 yield
         except OpenQuestions as error:
-            for question in error.questions:
-                key = question.code, question.column or question.text
-                self.questions.setdefault(key, question)
+            asked = set(map(_subject, self.questions))
+            new = (question for question in error.questions if _subject(question) not in asked)
+            self.questions += map(_for_its_step_alone, new)
         except RolesProposed as error:
             raise RolesProposed(error.reason, replace(error.proposals, verb="review")) from None
         except TooLittleData as error:
@@ -159,4 +160,24 @@ class _Runner:
 
     def ask(self) -> None:
         if self.questions:
-            raise OpenQuestions(list(self.questions.values())) from None
+            raise OpenQuestions(self.questions) from None
+
+
+def _subject(question: Question) -> tuple[str, str]:
+    return question.code, question.column or question.text
+
+
+def _for_its_step_alone(question: Question) -> Question:
+    """Those whom a population does not count must stay in the other steps."""
+    if question.code != NOT_COUNTED.code:
+        return question
+    answers = [
+        Answer(
+            f"{answer.text} of the comparison with the population only",
+            ["--population-where" if word == "--where" else word for word in answer.flags],
+        )
+        if "--where" in answer.flags
+        else answer
+        for answer in question.answers
+    ]
+    return replace(question, answers=answers)

@@ -9,7 +9,7 @@ from fairgap.analysis.conclusion import FEWEST_TO_SET_STANDARD, FOUR_FIFTHS
 from fairgap.core import numbers
 from fairgap.core.findings import count
 from fairgap.core.numbers import is_number
-from fairgap.core.units import Logarithm, Unit
+from fairgap.core.units import Logarithm, PerHead, Unit
 from fairgap.document.document import Cell
 from fairgap.document.exhibits.shared import Record
 from fairgap.document.exhibits.wording import Wording
@@ -19,6 +19,7 @@ from fairgap.narrative.conclusions import times_as_often
 from fairgap.narrative.terms import Terms, apart, between
 from fairgap.verbs.audit.result import ALL_STAGES
 from fairgap.verbs.pay.result import PayResult
+from fairgap.verbs.review.result import scope_of
 from fairgap.verbs.scan.result import POCKET
 
 
@@ -124,6 +125,14 @@ class BasisPoints(Unit):
 
 
 @dataclass(frozen=True)
+class PerHundredThousand(Unit):
+    """Events for so many people, since those for one have too many zeros to read."""
+
+    def gap(self, value: float | None, sign: str = "+") -> str:
+        return self.bare_gap(value, sign) + " per 100,000" * is_number(value)
+
+
+@dataclass(frozen=True)
 class WordedGap:
     """A `record` of the review's conclusions, and the `analysis` that it came from."""
 
@@ -144,7 +153,9 @@ class WordedGap:
     @cached_property
     def terms(self) -> Terms:
         terms, words = self.wording.terms, WORDS[self.job]
-        benefit = words.benefit if terms.benefit == Terms.benefit else terms.benefit
+        # A pay review has no decision, and its only share is of those with a bonus.
+        is_unsaid = terms.benefit == Terms.benefit or self.job == "pay"
+        benefit = words.benefit if is_unsaid else terms.benefit
         harm = words.harm if terms.harm == Terms.harm else terms.harm
         return replace(terms, benefit=benefit, harm=harm)
 
@@ -154,7 +165,8 @@ class WordedGap:
         name = _HARMS[record["measure"]] if self._is_turned else record["measure"]
         measure = self.wording.measure(name, record["outcome"])
         if measure.is_per_head:
-            return replace(measure, label=f"number of {WORDS[self.job].row}s per head")
+            unit = PerHundredThousand() if isinstance(measure.unit, PerHead) else measure.unit
+            return replace(measure, label=f"number of {WORDS[self.job].row}s per head", unit=unit)
         if measure.is_proportion:
             label = f"share {event}" if (event := self.terms.event(measure)) else measure.label
             return replace(measure, label=PLAIN_NAMES.get(measure.name, label))
@@ -172,18 +184,28 @@ class WordedGap:
     def figures(self) -> Record:
         """The record in terms of its `measure`."""
         record = dict(self.record)
+        if isinstance(self.measure.unit, PerHundredThousand):
+            rates = ("estimate", "low", "high", "rate", "reference_rate")
+            record |= {name: 100_000 * record[name] for name in rates if is_number(record[name])}
         if self._is_turned != self.from_reference:
             opposites = {"estimate": "estimate", "low": "high", "high": "low"}
             record |= {name: record[other] and -record[other] for name, other in opposites.items()}
         if self._is_turned:
-            rates = ("rate", "reference_rate")
-            record |= {name: 1 - record[name] for name in rates if is_number(record[name])}
+            shares = ("rate", "reference_rate")
+            record |= {name: 1 - record[name] for name in shares if is_number(record[name])}
         if self.from_reference:
             if is_number(record["people"]):
                 record["people"] *= record["reference_n"] / record["n"]
             for own, other in (("rate", "reference_rate"), ("n", "reference_n")):
                 record[own], record[other] = record[other], record[own]
         return record
+
+    @property
+    def axis(self) -> tuple[object, ...]:
+        """What gaps must share to stand under one title. A stage is told in the `setting`."""
+        scope = self.wording.scope
+        outcome = None if scope and scope.stages else self.record["outcome"]
+        return self.measure.name, self.measure.unit, outcome
 
     @property
     def standing(self) -> str | None:
@@ -281,7 +303,8 @@ class WordedGap:
         both = " against ".join(map(measure.unit.value, rates))
         times = times_as_often(*rates) if rates and min(rates) > 0 else None
         if measure.is_per_head and times:
-            return Cell(f"{times} times as many {WORDS[self.job].row}s per head")
+            both += " per 100,000" * isinstance(measure.unit, PerHundredThousand)
+            return Cell(f"{times} times as many {WORDS[self.job].row}s per head", both)
         if event and times and self.job == "lending":
             return Cell(f"denial ratio {times}", both)
         if event and times and self.job == "hiring" and measure.higher_is_better:
@@ -390,6 +413,8 @@ class WordedGap:
     def cost(self) -> str:
         remedy, record = getattr(self.analysis, "remedy", None), self.record
         if not remedy or record["by"] or remedy.attribute != record["attribute"]:
+            return ""
+        if record["outcome"] != scope_of(self.analysis).outcome:
             return ""
         money = self.wording.measure(record["measure"], record["outcome"]).unit.value
         costs = (each.cost for each in remedy.groups if each.group == record["group"])
