@@ -357,6 +357,7 @@ def review(
     price: str | None = None,
     neighborhood: str | None = None,
     before: TableLike | None = None,
+    population_where: str | Iterable[str] | Mapping[str, Any] | None = None,
     publish: _Path | None = None,
     disclose: _Path | None = None,
     job_title: str | None = None,
@@ -496,6 +497,9 @@ def review(
         By default it counts the groups of --sensitive.
     before
         Last time's table, with the same columns: show what has changed.
+    population_where
+        A condition, as for --where, that holds only for the comparison with --population. Several
+        as a list; NAME=VALUE as a mapping.
     publish
         Write the summary of Local Law 144, or the public figures of a pay --preset, as one page.
     disclose
