@@ -164,8 +164,11 @@ def test_clusters_give_the_same_figures_from_merged_cells_as_from_rows(weight):
             "score": 1.0,
         }
     )
+    # Hundreds of patterns of blanks, of which the last column's are the most of its cells.
+    blanks = {f"x{share}": random.random(rows) < share / 100 for share in (*range(5, 13), 80)}
+    table = table.with_columns(**{name: np.where(blanks[name], np.nan, 1) for name in blanks})
     roles = {"decision": "hired", "favorable": "yes", "unfavorable": "no", "sensitive": "sex"}
-    roles |= {"cluster": "person", "weight": weight, "features": "years"}
+    roles |= {"cluster": "person", "weight": weight, "features": ["years", *blanks]}
     # A score keeps every row apart.
     merged, by_row = (audit(table, **roles, score=score) for score in (None, "score"))
     for name in ("rates", "disparities", "deletion_bias"):
@@ -174,3 +177,27 @@ def test_clusters_give_the_same_figures_from_merged_cells_as_from_rows(weight):
     assert_frame_equal(merged.people, by_row.people)
     assert_frame_equal(merged.missingness.by_group, by_row.missingness.by_group)
     assert_frame_equal(merged.missingness.dependence, by_row.missingness.dependence)
+    # A share of blanks is the rate of a decision to leave the cell blank.
+    kept = table.filter(pl.col("hired") != "withdrew")
+    figures = ["group", "estimate", "low", "high"]
+    for name in ("x5", "x80"):
+        as_decision = kept.select("sex", "person", "weight", hired=kept[name].is_nan())
+        rates = audit(
+            as_decision, decision="hired", sensitive="sex", cluster="person", weight=weight
+        )
+        expected = rates.rates.filter(subset="all", measure="selection_rate").select(figures)
+        shares = merged.missingness.by_group.filter(column=name).select(figures)
+        assert_frame_equal(shares, expected.head(2), rel_tol=1e-9)
+
+
+def test_clusters_that_all_agree_have_no_error():
+    person = np.repeat(np.arange(700), 3)
+    hired = np.tile([1, 0, 0], 700)
+    rows = {"person": person, "sex": np.where(person % 7, "M", "F"), "hired": hired}
+    rows |= {"w": 1 + person / 7, "years": np.where(hired, np.nan, 1)}
+    result = audit(
+        pl.DataFrame(rows), decision="hired", sensitive="sex", cluster="person", weight="w"
+    )
+    assert result.rates["se"].max() < 1e-12
+    for rates in (result.rates.filter(subset="all"), result.missingness.by_group):
+        assert (rates["low"] < 1 / 3).all() and (rates["high"] > 1 / 3).all()

@@ -1,6 +1,6 @@
 """Each group's rate, with the covariance that its interval needs (Taylor linearisation)."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -16,6 +16,7 @@ Linearised = tuple[np.ndarray, Matrix, Matrix]
 _DENSE_SUMS_PER_CELL = 4
 # Beyond this many clusters, their number changes a margin by under 0.002% of itself.
 _MANY_CLUSTERS = 100_000
+_ROUNDING = 1e-14
 
 
 @dataclass(frozen=True)
@@ -147,11 +148,53 @@ def summarise(
         if is_proportion:
             # Estimated memberships can be negative, which can push a rate past 0 or 1.
             estimate = np.clip(estimate, 0, 1)
-            spread = estimate * (1 - estimate)
-            # A rate that was clipped still has a variance, which its interval must show.
-            at_edge = np.minimum(unit_kish, variance**-0.5)
-            size = np.where(spread > 1e-12, np.minimum(spread / variance, kish), at_edge)
+            size = _effective_size(estimate, variance, kish, unit_kish)
     return Rates(estimate, covariance, rows, weight, size, freedom, is_proportion)
+
+
+def _effective_size(
+    share: np.ndarray, variance: np.ndarray, kish: np.ndarray, unit_kish: np.ndarray
+) -> np.ndarray:
+    spread = share * (1 - share)
+    with np.errstate(divide="ignore", invalid="ignore"):
+        # A rate that was clipped still has a variance, which its interval must show.
+        at_edge = np.minimum(unit_kish, variance**-0.5)
+        return np.where(spread > 1e-12, np.minimum(spread / variance, kish), at_edge)
+
+
+def clustered_shares(
+    tally: Tally, codes: np.ndarray, groups: int, flags: Iterable[np.ndarray]
+) -> Iterator[Rates]:
+    """For each of many flags: the share of each group's rows that have it.
+
+    These are the figures of `estimate_rates`, less the covariances between groups. A flag costs
+    only the rows on its rarer side.
+    """
+    leads, places = tally.cluster_leads(codes), codes.astype(np.intp) + 1
+
+    def by_group(values: np.ndarray, rows: np.ndarray | slice = slice(None)) -> np.ndarray:
+        return np.bincount(places[rows], values, groups + 1)[1:]
+
+    people, weight, squared = map(by_group, (tally.rows, tally.weight, tally.weight_squared))
+    wholes, total = np.bincount(leads, tally.weight, len(leads)), np.where(weight, weight, np.nan)
+    whole_squares, freedom = by_group(wholes**2), by_group(wholes != 0) - 1.0
+    kish, unit_kish = total**2 / squared, total**2 / whole_squares
+    for flag in flags:
+        is_common = 2 * np.count_nonzero(flag) > len(flag)
+        rows = np.flatnonzero(flag != is_common)
+        weights, lead = tally.weight[rows], leads[rows]
+        share = by_group(weights, rows) / total
+        # Over the clusters, Σ(part − share × whole)², multiplied out.
+        squares = by_group(weights * np.bincount(lead, weights)[lead], rows)
+        squares = squares + share**2 * whole_squares
+        residual = squares - 2 * share * by_group(weights * wholes[lead], rows)
+        variance = np.where(residual > _ROUNDING * squares, residual, 0) / total**2
+        variance *= tally.units / max(tally.units - 1, 1)
+        size = _effective_size(share, variance, kish, unit_kish)
+        covariance = np.where(np.eye(groups), variance, np.nan)
+        yield Rates(
+            1 - share if is_common else share, covariance, people, weight, size, freedom, True
+        )
 
 
 def cross_products(tally: Tally, influence: Matrix) -> np.ndarray:
@@ -163,7 +206,7 @@ def cross_products(tally: Tally, influence: Matrix) -> np.ndarray:
 
 @dataclass(frozen=True)
 class ClusterSums:
-    """Weighted sums of some columns: by cluster, or by cell given `ClusterShares`.
+    """Weighted sums of some columns: by cluster, or by kind given `ClusterShares`.
 
     Their squares and products give the covariance of related rows.
     """
@@ -184,8 +227,11 @@ class ClusterSums:
     def products(self) -> np.ndarray:
         if self.spread is None:
             return dense(self.sums.T @ self.sums)
-        sums = dense(self.sums)
-        return sums.T @ self.spread.overlap @ sums
+        sums, overlap = dense(self.sums), self.spread.overlap
+        products = sums.T @ overlap @ sums
+        # Where every cluster agrees the terms cancel, and rounding may leave less than nothing.
+        varies = np.diag(products) > _ROUNDING * np.sum(abs(sums) * (overlap @ abs(sums)), axis=0)
+        return products * np.outer(varies, varies)
 
     def squares(self) -> np.ndarray:
         return np.diag(self.products()) if self.spread else (self.sums * self.sums).sum(axis=0)

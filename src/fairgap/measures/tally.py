@@ -24,16 +24,19 @@ _SPARSE_KEYS = 1_000_000
 
 @dataclass(frozen=True)
 class ClusterShares:
-    """Where cells merge the rows of many clusters: each cluster's share of each cell's weight."""
+    """Where cells merge the rows of many clusters: each cluster's share of each kind of row.
 
-    shares: Matrix  # clusters × cells
+    Rows of one kind count alike in every rate.
+    """
+
+    shares: Matrix  # clusters × kinds
 
     @classmethod
-    def of_rows(cls, cluster: np.ndarray, cell: np.ndarray, weight: np.ndarray) -> "ClusterShares":
+    def of_rows(cls, cluster: np.ndarray, kind: np.ndarray, weight: np.ndarray) -> "ClusterShares":
         from scipy.sparse import csr_array
 
-        totals = np.bincount(cell, weight)
-        weights = csr_array((weight, (cluster, cell)))
+        totals = np.bincount(kind, weight)
+        weights = csr_array((weight, (cluster, kind)))
         return cls(scaled(weights, 1 / np.where(totals > 0, totals, 1)))
 
     @cached_property
@@ -60,7 +63,7 @@ class Tally:
     is_by_row: bool = False
     # The truth as the number that it is, for measures of how far a score is from it.
     true_amount: np.ndarray | None = None
-    # Where cells merge the rows of many clusters. `cluster` then holds each cell's column in it.
+    # Where cells merge the rows of many clusters. `cluster` then holds each cell's kind.
     spread: ClusterShares | None = None
     # Whether a lower score stands for a favourable truth, as a risk does.
     low_scores_win: bool = False
@@ -130,6 +133,16 @@ class Tally:
         sums = shares @ np.bincount(self.cluster, influence * self.weight, shares.shape[1])
         return self.named(np.flatnonzero(sums), sums[sums != 0])
 
+    def cluster_leads(self, codes: np.ndarray) -> np.ndarray:
+        """For each cell, the one cell that stands for all those of its cluster and its code."""
+        assert self.cluster is not None
+        leads, of_cluster = np.empty(len(codes), np.intp), np.empty(self.units, np.intp)
+        for cells in cells_by_code(codes + 1):
+            clusters = self.cluster[cells]
+            of_cluster[clusters] = cells
+            leads[cells] = of_cluster[clusters]
+        return leads
+
     def named(self, clusters: np.ndarray, influence: np.ndarray) -> pl.DataFrame:
         assert self.cluster_names is not None
         return pl.DataFrame({"cluster": self.cluster_names[clusters], "influence": influence})
@@ -189,12 +202,18 @@ class Slices:
 
     def cells(self, tally: Tally) -> list[np.ndarray]:
         """The cells of each slice."""
-        codes = self.of_cells(tally)
-        order = np.argsort(codes, kind="stable")
-        return np.split(order, np.searchsorted(codes[order], np.arange(len(self.names))))[1:]
+        return cells_by_code(self.of_cells(tally) + 1, len(self.names) + 1)[1:]
 
 
 BY_BLANKS = Slices(BLANKS, SUBSETS[1:], None)
+
+
+def cells_by_code(codes: np.ndarray, count: int = 1) -> list[np.ndarray]:
+    """The cells with each code from 0, for at least `count` codes."""
+    sizes = np.bincount(codes, minlength=count)
+    # NumPy sorts narrow integers in linear time.
+    order = np.argsort(codes.astype(np.min_scalar_type(len(sizes))), kind="stable")
+    return np.split(order, np.cumsum(sizes)[:-1])
 
 
 def known_membership(codes: np.ndarray, groups: int) -> Matrix:
@@ -248,9 +267,9 @@ def can_condense(tally: Tally) -> bool:
 
 def merge_cells(tally: Tally, codes: np.ndarray) -> tuple[Tally, np.ndarray]:
     """Merge the cells that agree in their traits and in `codes`. No rate or error changes."""
-    if not can_condense(tally):
+    kinds = tally.cluster if tally.spread else _kinds(tally) if can_condense(tally) else None
+    if kinds is None:
         return tally, codes
-    kinds = _kinds(tally)
     keys = (codes.astype(np.int64) + 1) * (int(kinds.max(initial=0)) + 1) + kinds
     if keys.max(initial=0) > _SPARSE_KEYS:
         keys = np.unique(keys, return_inverse=True)[1]
@@ -277,7 +296,7 @@ def condense(tally: Tally, matrix: Matrix) -> tuple[Tally, Matrix]:
         return tally, matrix
     kinds = _kinds(tally)
     sizes = np.bincount(kinds)
-    of_kind = np.split(np.argsort(kinds, kind="stable"), np.cumsum(sizes))
+    of_kind = cells_by_code(kinds)
     few = np.flatnonzero(sizes[kinds] <= groups + 2)
     tallies, matrices = [tally.take(few)], [dense(matrix[few])]
     rows, weight, weight_squared = np.eye(3)[[0, 1] + [2] * groups].T

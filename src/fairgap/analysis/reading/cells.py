@@ -17,6 +17,7 @@ PROXY_SLACK = 0.0051
 NUMERIC_TRUTH = "numeric_truth"
 _SUMS = ("rows", "weight", "weight_squared")
 _FEWEST_TO_MERGE = 200_000
+_SMALL_BATCH = 10_000
 
 
 @dataclass(frozen=True)
@@ -61,10 +62,6 @@ class Cells:
     def take(self, index: np.ndarray) -> "Cells":
         return Cells(**{name: getattr(self, name)[index] for name in self._held})
 
-    def places_of(self, rows: "Cells") -> np.ndarray:
-        """The cell into which each of these rows was merged."""
-        return key_index(*(pl.DataFrame([cells.key, *cells.blanks.T]) for cells in (rows, self)))
-
     @property
     def complete(self) -> np.ndarray:
         return np.logical_not(self.blanks.any(axis=1))
@@ -92,7 +89,8 @@ class CellCounter:
             pl.Series(f"blanks{place}", word) for place, word in enumerate(blanks.T)
         )
         if sums is None:
-            cells = rows.group_by(rows.columns).len("rows").cast({"rows": pl.Int64})
+            counts = rows.lazy().group_by(rows.columns).agg(rows=pl.len().cast(pl.Int64))
+            cells = _collected(counts, len(rows))
         else:
             cells = _merged(rows.with_columns(map(pl.Series, _SUMS, sums)))
         self._parts.append(cells)
@@ -152,10 +150,16 @@ def labels_of(batch: pl.DataFrame, roles: Roles) -> pl.DataFrame:
 
 def key_index(labels: pl.DataFrame, keys: pl.DataFrame) -> np.ndarray:
     """Each row's position among `keys`. Both have the columns of `labels_of`."""
-    joined = labels.join(
-        keys.with_row_index("key"), keys.columns, "left", nulls_equal=True, maintain_order="left"
+    numbered = keys.with_row_index("key").lazy()
+    joined = labels.lazy().join(
+        numbered, keys.columns, "left", nulls_equal=True, maintain_order="left"
     )
-    return joined["key"].cast(pl.Int32).to_numpy()
+    return _collected(joined.select("key"), len(labels))["key"].cast(pl.Int32).to_numpy()
+
+
+def _collected(query: pl.LazyFrame, rows: int) -> pl.DataFrame:
+    """The streaming engine starts slower, and then counts four times as fast."""
+    return query.collect(engine="streaming" if rows > _SMALL_BATCH else "in-memory")
 
 
 def _read_proxies(table: Table, batch: pl.DataFrame, columns: list[str]) -> np.ndarray | None:

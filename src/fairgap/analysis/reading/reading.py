@@ -186,9 +186,10 @@ class Reading(Selection):
             return self.row_tally
         if self._clusters is None:
             return self._tally(self.merged, None, None)
-        cells, rows = self.merged, self.row_cells
-        spread = ClusterShares.of_rows(self._clusters, cells.places_of(rows), rows.weight)
-        return replace(self._tally(cells, np.arange(len(cells.key)), None), spread=spread)
+        # A rate sees a row's labels and whether it is complete, and not its pattern of blanks.
+        of_cells, of_rows = (2 * part.key + part.complete for part in (self.merged, self.row_cells))
+        spread = ClusterShares.of_rows(self._clusters, of_rows, self.row_cells.weight)
+        return replace(self._tally(self.merged, of_cells, None), spread=spread)
 
     @cached_property
     def row_tally(self) -> Tally:
@@ -205,7 +206,7 @@ class Reading(Selection):
         """Clusters alone can do with a few merged cells, unless unknown groups need models."""
         if not self.only_clusters:
             return self.scan.each_row is not None
-        if len(self.merged.key) ** 2 > len(self.row_cells.key):
+        if len(self.scan.keys) ** 2 > len(self.row_cells.key):
             return True
         codes = (self.groups(named).codes[self.is_audited] for named in self.roles.sensitive)
         return any((of_keys < 0).any() for of_keys in codes)
@@ -339,7 +340,7 @@ class Reading(Selection):
             true_amount=cells.true_amount,
             low_scores_win=self.roles.options.lower_is_better,
             stages=None if rows is None else self.stages,
-            cluster_names=self._cluster_names,
+            cluster_names=self._named_clusters[1] if self._named_clusters else None,
         )
 
     def _strata(self, by: str) -> tuple[list[str], np.ndarray]:
@@ -379,28 +380,36 @@ class Reading(Selection):
         return Rows(stored, key, replace(tally, rows=rows, weight=weight, weight_squared=squared))
 
     @cached_property
-    def _clusters(self) -> np.ndarray | None:
+    def _named_clusters(self) -> tuple[np.ndarray, pl.Series] | None:
+        """Each row's cluster, and the clusters' names."""
         if self.scan.clusters is None:
             return None
-        return cluster_codes(self.scan.clusters.gather(self.positions), by_appearance=False)
+        labels = self.scan.clusters.gather(self.positions)
+        codes = cluster_codes(labels)
+        example = np.empty(codes.max() + 1, np.intp)
+        example[codes] = np.arange(len(codes))
+        names = labels.gather(example).cast(pl.String)
+        if not self._is_by_row:
+            return codes, names
+        # Draws and folds go by these codes, which must not follow the order of the rows.
+        ordered = names.to_frame("name").with_row_index()
+        ordered = ordered.sort("name", nulls_last=True, maintain_order=True)
+        return np.argsort(ordered["index"].to_numpy())[codes], ordered["name"]
 
-    @cached_property
-    def _cluster_names(self) -> pl.Series | None:
-        if self.scan.clusters is None or self._clusters is None:
-            return None
-        example = np.empty(self._units, np.intp)
-        example[self._clusters] = self.positions
-        return self.scan.clusters.gather(example)
+    @property
+    def _clusters(self) -> np.ndarray | None:
+        return self._named_clusters[0] if self._named_clusters else None
 
     @cached_property
     def _units(self) -> int:
-        return self.rows if self._clusters is None else int(self._clusters.max()) + 1
+        return len(self._named_clusters[1]) if self._named_clusters else self.rows
 
     def _check_usable(self) -> None:
         if not self.rows:
             raise InputError(f"No row's {self.roles.decision!r} is favourable or unfavourable.")
         self.check_weights(self.merged.weight)
-        if self.cells.score is not None and np.isnan(self.cells.score).all():
+        score = self.row_cells.score if self.roles.score else None
+        if score is not None and np.isnan(score).all():
             raise TooLittleData(f"Column {self.roles.score!r} is blank in every row.")
 
 

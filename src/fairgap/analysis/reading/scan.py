@@ -151,7 +151,11 @@ def key_column(keys: pl.DataFrame, roles: Roles, column: str) -> pl.Series:
 
 
 def _cluster_labels(table: Table, cells: pl.Series, people: np.ndarray | None) -> pl.Series:
-    labels = table.labels(cells)
+    """Whole numbers stay so: they are matched far faster than text."""
+    if cells.dtype.is_integer():
+        labels = cells.alias("").set(table.blanks.blank_cells(cells).alias(""), None)
+    else:
+        labels = table.labels(cells)
     if people is not None and (people[labels.is_null().to_numpy()] > 1).any():
         raise InputError(
             f"The cluster {cells.name!r} is blank in a row that stands for several people, who may "

@@ -8,6 +8,7 @@ import polars as pl
 from fairgap.analysis.groups.attribute import Attribute
 from fairgap.analysis.reading.reading import Reading
 from fairgap.core.records import Stack, tidy
+from fairgap.measures.tally import cells_by_code
 from fairgap.verbs.audit.result import SCHEMAS
 
 
@@ -66,20 +67,21 @@ def people_table(data: Reading, attributes: Sequence[Attribute]) -> pl.DataFrame
     if not data.roles.cluster:
         return table.frame()
     tally = data.row_tally
-    assert tally.cluster is not None
     decision = np.full(len(tally.rows), np.nan) if tally.decision is None else tally.decision
     for attribute in attributes:
         if attribute.groups is None:
             continue
         codes = attribute.groups.codes[data.row_cells.key]
-        unknown = [(-1, None)] if (codes < 0).any() else []
-        for code, name in [*enumerate(attribute.main.names), *unknown]:
-            cells = np.flatnonzero(codes == code)
-            clusters, counts, outcomes = tally.cluster[cells], tally.rows[cells], decision[cells]
-            rows, decided, favoured = (
-                np.bincount(clusters, counts * each)
-                for each in (1, ~np.isnan(outcomes), outcomes == 1)
-            )
+        leads, names = tally.cluster_leads(codes), attribute.main.names
+        people = np.flatnonzero(leads == np.arange(len(leads)))
+        sums = [
+            np.bincount(leads, tally.rows * counted)[people]
+            for counted in (1, ~np.isnan(decision), decision == 1)
+        ]
+        unknown, *known = cells_by_code(codes[people] + 1, len(names) + 1)
+        named = [*zip(names, known, strict=True), *([(None, unknown)] if len(unknown) else [])]
+        for name, members in named:
+            rows, decided, favoured = (of_people[members] for of_people in sums)
             shares = pl.Series(favoured[decided > 0] / decided[decided > 0])
             table.add(
                 1,

@@ -19,7 +19,7 @@ from fairgap.measures.derived import deletion_bias
 from fairgap.measures.intervals import rate_intervals
 from fairgap.measures.measure import Measure
 from fairgap.measures.multiplicity import holm, homogeneity_p_value
-from fairgap.measures.rates import estimate_rates
+from fairgap.measures.rates import Rates, clustered_shares, estimate_rates
 from fairgap.measures.tally import Tally, known_membership, merge_cells
 from fairgap.missingness.little import McarTest, little_test
 from fairgap.missingness.patterns import Patterns, merges, pairwise_correlations
@@ -105,22 +105,30 @@ def _dependence(
 ) -> tuple[pl.DataFrame, pl.DataFrame]:
     """Each column's share of blanks in each group, and whether the groups or decisions differ."""
     shares, tests = Stack(PROFILE_SCHEMAS["by_group"]), Stack(PROFILE_SCHEMAS["dependence"])
-    whole, cells = data.tally, data.cells if data.roles.cluster else data.merged
-    sums = cells.rows, cells.weight, cells.weight_squared
-    plain = Tally(*sums, whole.units, cluster=whole.cluster, spread=whole.spread)
     for against, names, codes in _splits(data, attributes) if features else ():
-        codes, groups = codes[cells.key], max(len(names), 2)
-        for feature in features:
+        blank_shares = _blank_shares(data, codes, max(len(names), 2), features)
+        for feature, rates in zip(features, blank_shares, strict=True):
             column = data.roles.features[feature]
-            is_blank = cells.is_blank(feature).astype(float)
-            tally, merged = merge_cells(replace(plain, decision=is_blank), codes)
-            rates = estimate_rates(tally, known_membership(merged, groups), _SHARE)
             tests.add(1, column=column, against=against, p_value=homogeneity_p_value(rates))
             figures = vars(rate_intervals(rates, confidence).take(np.arange(len(names))))
             shares.add(len(names), column=column, attribute=against, group=list(names), **figures)
     tested = tests.frame()
     adjusted = pl.Series("p_value", holm(tested["p_value"].to_numpy()), nan_to_null=True)
     return shares.frame(), tested.with_columns(adjusted)
+
+
+def _blank_shares(
+    data: Reading, of_keys: np.ndarray, groups: int, features: Sequence[int]
+) -> Iterator[Rates]:
+    cells = data.row_cells if data.roles.cluster else data.merged
+    codes, flags = of_keys[cells.key], map(cells.is_blank, features)
+    if data.roles.cluster:
+        yield from clustered_shares(data.row_tally, codes, groups, flags)
+        return
+    plain = Tally(cells.rows, cells.weight, cells.weight_squared, data.tally.units)
+    for is_blank in flags:
+        tally, merged = merge_cells(replace(plain, decision=is_blank.astype(float)), codes)
+        yield estimate_rates(tally, known_membership(merged, groups), _SHARE)
 
 
 def _splits(
