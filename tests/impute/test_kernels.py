@@ -13,11 +13,20 @@ from fairgap.impute.linear import Softmax
 
 
 @given(st.integers(0, 99), st.sampled_from([0, 1, 7, 5_000]), st.sampled_from([0, 1, 9]))
-def test_the_joint_sort_is_searchsorted(seed, size, digits):
+def test_the_search_by_grid_is_searchsorted(seed, size, digits):
     rng = np.random.default_rng(seed)
     draw = rng.standard_cauchy if seed % 2 else rng.standard_normal
     ranked, values = (draw(count).round(digits).astype("f4") for count in (size, 2_000))
     ranked.sort()
+    found = search(ranked, values)
+    assert (np.searchsorted(ranked, values, "left") <= found).all()
+    assert (found <= np.searchsorted(ranked, values, "right")).all()
+
+
+@pytest.mark.parametrize("ends", [(0, 0), (-3, -3), (1e-40, 2e-40), (0, 1e-29), (-1e30, 1e30)])
+def test_the_search_takes_any_range(ends):
+    ranked = np.linspace(*ends, 100).astype("f4")
+    values = np.concatenate([np.linspace(-2, 2, 50_000), [-0.0, 1e32, -1e32], ranked]).astype("f4")
     found = search(ranked, values)
     assert (np.searchsorted(ranked, values, "left") <= found).all()
     assert (found <= np.searchsorted(ranked, values, "right")).all()

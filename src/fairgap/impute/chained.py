@@ -158,10 +158,9 @@ class ChainedImputer(Treatment):
                 fills[col] = Fill(fills[col].donors)
         patches = {}
         for col, fill in structure.shifted(fills, usable, self._training, amounts).items():
-            blank = columns[col].blank[columns[col].unknown]
-            if blank.any():
-                cells = self._as_cells(col, fill)[np.flatnonzero(blank)]
-                patches[col] = NewCells(columns[col].unknown[blank], cells)
+            unknown = columns[col].unknown
+            if len(blank := np.flatnonzero(columns[col].blank.take(unknown))):
+                patches[col] = NewCells(unknown.take(blank), self._as_cells(col, fill)[blank])
         return frame.patched(patches)
 
     def _shifts(self, frame: UserFrame) -> tuple[dict[int, np.ndarray], dict[int, list[Tilt]]]:

@@ -122,14 +122,26 @@ class Matcher:
 
 
 def search(ranked: np.ndarray, values: np.ndarray) -> np.ndarray:
-    """`np.searchsorted`, on either side of a tie. For many values, one joint sort is faster."""
-    if len(values) < 500 + len(ranked) // 8:
+    """`np.searchsorted` for singles, on either side of a tie.
+
+    For many values, an even grid tells where each search starts, and all bisect in step.
+    """
+    if len(values) < 500 + len(ranked) // 8 or not len(ranked):
         return np.searchsorted(ranked, values)
-    order = _order(np.concatenate([values, ranked], dtype=float))
-    places = np.flatnonzero(order < len(values))
-    positions = np.empty(len(values), np.intp)
-    positions[order.take(places)] = places - np.arange(len(values))
-    return positions
+    # The last bit moves a negative value past its ties.
+    values = (values.view(np.int32) - (values < 0)).view(np.float32)
+    low, high = ranked[0], ranked[-1]
+    scale = len(values) / max(high - low, 1e-20)
+
+    def bins(numbers: np.ndarray) -> np.ndarray:
+        return ((numbers.clip(low, high) - low) * scale).astype(np.int32)
+
+    counts = np.bincount(bins(ranked))
+    positions = (counts.cumsum() - counts).take(bins(values))
+    for power in reversed(range(int(counts.max()).bit_length())):
+        is_past = ranked[2**power - 1 :].take(positions, mode="clip") < values
+        positions += is_past * 2**power
+    return np.minimum(positions, len(ranked), out=positions)
 
 
 def _order(singles: np.ndarray) -> np.ndarray:

@@ -82,7 +82,7 @@ def read_column(table: Table, cells: pl.Series, coding: Coding | None = None) ->
     values = table.values(cells, column_type)
     if column_type.is_numeric:
         blank = table.blanks.blank_cells(cells).to_numpy()
-        return CodedColumn(Coding(name, column_type), values.to_numpy(), blank)
+        return CodedColumn(Coding(name, column_type), values.fill_null(np.nan).to_numpy(), blank)
     if coding:
         codes = level_codes(values, coding.levels)
     else:

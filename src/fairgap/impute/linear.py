@@ -28,12 +28,17 @@ class Softmax:
     slopes: np.ndarray
 
     def probabilities(self, scores: np.ndarray) -> np.ndarray:
-        logits = np.tensordot(self.slopes.astype(scores.dtype), scores, 1)
-        logits += self.intercepts.astype(scores.dtype)
-        logits -= logits.max(axis=1, keepdims=True)
+        return self._by_class(scores.swapaxes(1, 2)).T
+
+    def _by_class(self, scores: np.ndarray) -> np.ndarray:
+        """Classes × rows, from kinds × classes × rows. NumPy is slow along a short last axis."""
+        flat = self.slopes.astype(scores.dtype) @ scores.reshape(len(scores), -1)
+        logits = flat.reshape(scores.shape[1:])
+        logits += self.intercepts.astype(scores.dtype)[:, None]
+        logits -= logits.max(axis=0)
         # The floor spares the processor numbers too small for its fast path.
         odds = np.exp(np.maximum(logits, -30, out=logits), out=logits)
-        odds /= odds.sum(axis=1, keepdims=True)
+        odds /= odds.sum(axis=0)
         return odds
 
     def calibrated(
@@ -46,21 +51,23 @@ class Softmax:
         """
         rows, size = np.arange(len(classes)), len(self.intercepts)
         weights = (rng.exponential(size=len(rows)) if rng else np.ones(len(rows))).astype("f4")
-        seen = np.bincount(classes, weights, size), scores[:, rows, classes].astype(float) @ weights
+        scores, own = scores.swapaxes(1, 2).copy(), classes * len(rows) + rows
+        own_scores = scores.reshape(len(scores), -1).take(own, 1).astype(float)
+        seen = np.concatenate([np.bincount(classes, weights, size), own_scores @ weights])
         prior = np.concatenate([self.intercepts, self.slopes])
         stiffness = np.concatenate([np.full(size, 0.25), np.ones(len(self.slopes))])
         best, lowest, step = prior, np.inf, np.zeros_like(prior)
         for _ in range(_NEWTON_STEPS):
             trial = best + step
-            fitted = Softmax(trial[:size], trial[size:]).probabilities(scores)
+            fitted = Softmax(trial[:size], trial[size:])._by_class(scores)
             loss = stiffness @ (trial - prior) ** 2 / 2
-            loss -= np.log(fitted[rows, classes], dtype=float) @ weights
+            loss -= np.log(fitted.take(own), dtype=float) @ weights
             if not loss < lowest:
                 step /= 3
                 continue
             best, lowest = trial, loss
             expected, curvature = _moments(fitted, scores, weights)
-            gradient = np.concatenate(seen) - expected - stiffness * (best - prior)
+            gradient = seen - expected - stiffness * (best - prior)
             step = np.linalg.solve(curvature + np.diag(stiffness), gradient)
             if abs(step @ gradient) < 0.5:
                 best = best + step
@@ -72,17 +79,19 @@ def _moments(
     fitted: np.ndarray, scores: np.ndarray, weights: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """The mean and covariance, under the model, of the class counts and the summed scores."""
-    weighted = fitted * weights[:, None]
-    counts = weighted.sum(axis=0, dtype=float)
-    means = np.einsum("srk,rk->sr", scores, fitted)
-    centred = scores - means[:, :, None]
+    kinds, size = scores.shape[:2]
+    weighted = fitted * weights
+    means = np.einsum("skr,kr->sr", scores, fitted)
+    centred = scores - means[:, None]
     spread = centred * weighted
-    mixed = np.ones(len(weights), "f4") @ spread
-    between = spread.reshape(len(scores), -1) @ centred.reshape(len(scores), -1).T
-    within = (weighted.T @ fitted).astype(float)
-    within = np.diag(within.sum(axis=0)) - within
-    expected = np.concatenate([counts, means.astype(float) @ weights])
-    return expected, np.block([[within, mixed.T], [mixed, between]])
+    covariance = np.empty((size + kinds, size + kinds))
+    together = (weighted @ fitted.T).astype(float)
+    covariance[:size, :size] = np.diag(together.sum(axis=0)) - together
+    covariance[size:, :size] = spread @ np.ones(len(weights), "f4")
+    covariance[:size, size:] = covariance[size:, :size].T
+    covariance[size:, size:] = spread.reshape(kinds, -1) @ centred.reshape(kinds, -1).T
+    counts = weighted.sum(axis=1, dtype=float)
+    return np.concatenate([counts, means.astype(float) @ weights]), covariance
 
 
 class ColumnModel(Protocol):
@@ -162,8 +171,8 @@ class Ridge:
 
 def _cholesky(system: np.ndarray, penalty: np.ndarray) -> np.ndarray:
     """The penalised system's Cholesky factor. If rounding prevents one, the penalty grows."""
-    for boost in 10.0 ** np.arange(12):
-        factor, failed = dpotrf(system + np.diag(penalty * boost))
+    for power in range(12):
+        factor, failed = dpotrf(system + np.diag(penalty * 10.0**power))
         if not failed:
             return factor
     raise np.linalg.LinAlgError("The imputation model cannot be solved.")
@@ -189,10 +198,11 @@ class Regression:
         # supplies the uncertainty.
         if weak := ridge.is_weak():
             weights, cells = self.drawn, cells.take(rng.integers(len(cells), size=len(cells)))
-        if 2 * len(cells) < len(problem.table):
-            predicted = problem.table.take(target.rows.take(cells)).times(weights)
+        rows = target.rows.take(cells) if weak or len(cells) < ridge.rows else target.rows
+        if 2 * len(rows) < len(problem.table):
+            predicted = problem.table.take(rows).times(weights)
         else:
-            predicted = problem.table.times(weights).take(target.rows.take(cells))
+            predicted = problem.table.times(weights).take(rows)
         self.matcher = Matcher(predicted, cells, None if weak else rng)
 
     def draw(self, rows: EncodedTable, rng: np.random.Generator) -> np.ndarray:
