@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 from fairgap.analysis.explanation.result import RegressionResult
@@ -31,6 +32,14 @@ class Report(Result):
 
     def document(self) -> Document:
         """What the report holds, in no medium. Its page never sees a figure that is withheld."""
+        return self._document
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A document cannot be pickled, as its charts are closures."""
+        return {name: value for name, value in vars(self).items() if name != "_document"}
+
+    @cached_property
+    def _document(self) -> Document:
         least = int(self.provenance.settings.get("min_cell", MIN_CELL))
         if least <= 1:
             return self._describe(self)

@@ -21,6 +21,8 @@ if TYPE_CHECKING:
 # Lengths are in points. A figure is as wide as a journal's column, so that it stays legible on a
 # phone and stands beside its table on a desk.
 WIDTH, FONT, LINE, EDGE = 330.0, 8.5, 10.5, 10.0
+# From the axes down to the title of the x axis, past one line of ticks.
+_TITLE_DROP = 16.0
 LABEL_EMS, KEY_EMS = 14.0, 36.0
 INK, MUTED, RULE, WASH = "#1c2430", "#566070", "#c9cfd8", "#eef1f5"
 # From Okabe and Ito's palette for colour-blind readers. Each colour has a shape of its own.
@@ -117,7 +119,13 @@ def labelled_rows(
 
 
 def scale(axis: Any, title: str, ticks: Ticks = "plain") -> None:
+    from matplotlib.transforms import ScaledTranslation
+
     axis.set_label_text(title)
+    if axis.axis_name == "x":
+        # To place the title itself, Matplotlib would lay the ticks out twice more.
+        drop = ScaledTranslation(0, -_TITLE_DROP / 72, axis.figure.dpi_scale_trans)
+        axis.set_label_coords(0.5, 0, axis.axes.transAxes + drop)
     axis.get_major_locator().set_params(nbins=5, steps=[1, 2, 2.5, 5, 10])
     axis.set_major_formatter(_TICKS[ticks])
     axis.grid(True)

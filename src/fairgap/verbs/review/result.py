@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import polars as pl
@@ -72,7 +73,8 @@ class ReviewResult(Report):
         analyses = {name: report.to_dict() for name, report in self.analyses.items()}
         return super().to_dict() | {"analyses": analyses}
 
-    def document(self) -> Document:
+    @cached_property
+    def _document(self) -> Document:
         """Its page takes every figure from an analysis's own document, which withholds."""
         return self._describe(self)
 
