@@ -1,5 +1,6 @@
 """The process around the command. It imports little, so that an early Ctrl-C is caught too."""
 
+import gc
 import io
 import os
 import signal
@@ -25,6 +26,8 @@ def main() -> None:
         sys.stdout.reconfigure(errors="backslashreplace")
     # Polars would read ever larger chunks of a CSV file ahead, up to a gigabyte in all.
     os.environ.setdefault("POLARS_CSV_CHUNK_SIZE", str(1 << 20))
+    # OpenBLAS's idle threads would spin for a tenth of a second after each use.
+    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "16")
     try:
         from fairgap.cli.app import run
 
@@ -34,6 +37,8 @@ def main() -> None:
         status = 130
     for number in (signal.SIGINT, *stops):
         signal.signal(number, signal.SIG_IGN)
+    # Python would search all that the libraries hold for garbage, only to exit.
+    gc.freeze()
     sys.exit(status)
 
 
