@@ -23,6 +23,10 @@ def numbers(rows: int, columns: int = COLUMNS) -> tuple[np.ndarray, np.ndarray]:
     return truth, np.where(rng.random(truth.shape) < BLANK, np.nan, truth)
 
 
+def iterative_imputer() -> IterativeImputer:
+    return IterativeImputer(sample_posterior=True, max_iter=SWEEPS, random_state=0)
+
+
 def measure(imputer, rows: int, repeats: int, columns: int = COLUMNS) -> tuple[float, float, float]:
     """CPU seconds, the error on the removed cells, and their variance against the truth's."""
     truth, holed = numbers(rows, columns)
@@ -38,9 +42,8 @@ def measure(imputer, rows: int, repeats: int, columns: int = COLUMNS) -> tuple[f
 
 def main() -> None:
     ours = ChainedImputer(sweeps=SWEEPS)
-    peer = IterativeImputer(sample_posterior=True, max_iter=SWEEPS, random_state=0)
     results = {
-        "IterativeImputer": measure(peer, ROWS, 2),
+        "IterativeImputer": measure(iterative_imputer(), ROWS, 2),
         "chained": measure(ours, ROWS, 5),
         "chained, matching=False": measure(ChainedImputer(SWEEPS, matching=False), ROWS, 5),
     }
