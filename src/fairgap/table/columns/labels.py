@@ -110,24 +110,26 @@ class Levels:
         Ties go by spelling, so that the order of rows changes nothing; or else `by_appearance`,
         so that the spelling changes nothing.
         """
-        cells = cells.cast(pl.String).rename("label")
-        rows = cells.to_frame().with_row_index("row").drop_nulls()
-        tallies = rows.group_by("label").agg(pl.len(), pl.min("row"))
-        tallies = tallies.sort("len", "label", descending=[True, False])
-        spellings = tallies["label"].to_list()
+        cells = cells.alias("").cast(pl.String)
+        seen = cells.unique(maintain_order=True).drop_nulls()
+        stored = cells.cast(pl.Enum(seen)).to_physical().cast(pl.Int64)
+        places = (stored.fill_null(len(seen)) if cells.has_nulls() else stored).to_numpy()
+        sizes, by_spelling = np.bincount(places)[: len(seen)], seen.arg_sort().to_numpy()
+        ranked = by_spelling[np.argsort(-sizes[by_spelling], kind="stable")]
+        spellings = seen.gather(ranked).to_list()
         keys = map(label_key, spellings) if len(spellings) <= MOST_RESPELLED else spellings
         first: dict[str, int] = {}
         merged = np.array([first.setdefault(key, code) for code, key in enumerate(keys)], dtype=int)
-        counts = np.bincount(merged, tallies["len"].to_numpy(), len(spellings)).astype(int)
+        counts = np.bincount(merged, sizes[ranked], len(spellings)).astype(int)
         ties = np.arange(len(spellings))
         if by_appearance:
-            ties = tallies["row"].to_numpy().copy()
-            np.minimum.at(ties, merged, ties.copy())
+            ties = ranked.copy()
+            np.minimum.at(ties, merged, ranked)
         order = np.lexsort((ties, -counts))
         kept = order[: len(first)]
-        places = cells.cast(pl.Enum(spellings)).to_physical().cast(pl.Int64).fill_null(-1)
-        codes = np.append(np.argsort(order)[merged], BLANK)[places.to_numpy()]
-        return cls(codes, [spellings[code] for code in kept], counts[kept])
+        codes = np.full(len(seen) + 1, BLANK)
+        codes[ranked] = np.argsort(order)[merged]
+        return cls(codes[places], [spellings[code] for code in kept], counts[kept])
 
 
 def level_codes(cells: pl.Series, labels: Sequence[str]) -> np.ndarray:
