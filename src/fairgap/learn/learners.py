@@ -202,10 +202,7 @@ def _fit_user_estimator(
     weight: np.ndarray,
     seed: int,
 ) -> UserEstimator:
-    estimator = clone(learner)
-    params = estimator.get_params()
-    unseeded = [name for name in params if name.endswith("random_state") and params[name] is None]
-    estimator.set_params(**dict.fromkeys(unseeded, seed))
+    estimator = seeded_copy(learner, seed)
     encodes = isinstance(estimator, Pipeline) and features.given is not None
     keywords = {_weight_keyword(estimator): weight} if np.ptp(weight) > 0 else {}
     if not hasattr(estimator, "predict_proba") and hasattr(estimator, "decision_function"):
@@ -213,6 +210,15 @@ def _fit_user_estimator(
     model = UserEstimator(estimator, None if encodes else Expansion.of(features, weight), classes)
     estimator.fit(model.inputs(features), labels, **keywords)
     return model
+
+
+def seeded_copy(estimator: Any, seed: int) -> Any:
+    """An unfitted copy of the user's object, seeded wherever they left the seed open."""
+    copy = clone(estimator, safe=False)
+    for name, value in (copy.get_params() if hasattr(copy, "get_params") else {}).items():
+        if name.endswith("random_state") and value is None:
+            copy.set_params(**{name: seed})
+    return copy
 
 
 def _calibrated(estimator: Any, labels: np.ndarray) -> Any:

@@ -126,13 +126,7 @@ def substituted(
     for part in parts:
         trials, changed, sources = base.take(rows[part]), columns[part], donor_rows[part]
         trials.matrix[np.arange(len(trials)), changed] = donor.matrix[sources, changed]
-        if base.given is not None:
-            feature = int(changed[0])
-            name = predictor.schema.names[feature]
-            given = _with_cells(trials.given, donor.given, sources, name, feature)
-            trials = replace(trials, given=given)
-        if predictor.scorer:
-            trials.matrix[:, -1] = predictor.scorer(trials.given)
+        trials = _also_as_given(predictor, trials, donor, sources, changed[:1])
         results[:, part] = outputs(predictor, trials, None if codes is None else codes[part])
     return results
 
@@ -154,15 +148,21 @@ def made_typical(
     for kind in np.unique(kinds):
         rows = np.flatnonzero(kinds == kind)
         trials, top = people.take(rows), np.zeros_like(rows)
-        if people.given is not None:
-            for feature in np.flatnonzero(changed[rows[0]]).tolist():
-                name = predictor.schema.names[feature]
-                given = _with_cells(trials.given, usual.given, top, name, feature)
-                trials = replace(trials, given=given)
-        if predictor.scorer:
-            trials.matrix[:, -1] = predictor.scorer(trials.given)
+        trials = _also_as_given(predictor, trials, usual, top, np.flatnonzero(changed[rows[0]]))
         scores[rows] = outputs(predictor, trials, None if codes is None else codes[rows])[0]
     return scores
+
+
+def _also_as_given(
+    predictor: Predictor, trials: Features, donor: Features, rows: np.ndarray, columns: np.ndarray
+) -> Features:
+    """Repeat a change of some `columns` in the user's own form, which their model then scores."""
+    given = trials.given
+    for feature in () if given is None else columns.tolist():
+        given = _with_cells(given, donor.given, rows, predictor.schema.names[feature], feature)
+    if predictor.scorer:
+        trials.matrix[:, -1] = predictor.scorer(given)
+    return replace(trials, given=given)
 
 
 def _with_cells(given: Any, donor: Any, rows: np.ndarray, name: str, feature: int) -> Any:

@@ -244,9 +244,8 @@ def _suspects(
     meant = _meant(look, named)
     spellings = {label_key(label): label for label in reversed(is_sure)}
     labels = sorted(label for key, label in spellings.items() if key not in meant)
-    return [name for name in labels if is_sure[name]], [
-        name for name in labels if not is_sure[name]
-    ]
+    sure = [label for label in labels if is_sure[label]]
+    return sure, [label for label in labels if label not in sure]
 
 
 def _codes(labels: list[str]) -> list[str]:

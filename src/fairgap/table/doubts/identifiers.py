@@ -109,9 +109,7 @@ def zigzags(numbers: np.ndarray, outcome: np.ndarray, people: np.ndarray) -> boo
         return False
     means = np.bincount(levels, people * ranks) / sizes
     noise = people @ (ranks - means[levels]) ** 2 / (sizes.sum() - len(sizes))
-    steps, errors = (
-        np.diff(means[large]),
-        np.sqrt(noise / sizes[large][1:] + noise / sizes[large][:-1]),
-    )
+    steps = np.diff(means[large])
+    errors = np.sqrt(noise / sizes[large][1:] + noise / sizes[large][:-1])
     turns = np.count_nonzero(np.diff(np.sign(steps[np.abs(steps) > CLEAR_STEP * errors])))
     return bool(turns >= (1 if len(sizes) <= FEW_CODES else 2))

@@ -247,9 +247,8 @@ def _rare_outcome(grid: Grid, confusion: pl.DataFrame, best: Record) -> Iterator
             f"One outcome is rare, and {_name(grid, best)} finds only {percent(share)} of the "
             f"{truth.replace('favor', 'favour')} rows, which keeps the gaps small. Tuning may help."
         )
-        yield caution("rare_outcome", text, truth=truth, found=share, flags=["--tune", "20"]).at(
-            "next"
-        )
+        finding = caution("rare_outcome", text, truth=truth, found=share, flags=["--tune", "20"])
+        yield finding.at("next")
 
 
 def _settings(grid: Grid, tuned: pl.DataFrame) -> Iterator[Finding]:

@@ -57,8 +57,7 @@ def _by_subset(grid: Grid, measure: Any) -> Iterator[Record]:
 
 def _recorded(grid: Grid) -> pl.DataFrame:
     data = grid.data
-    cluster = data.cluster if data.is_clustered else None
-    tally = Tally.of_rows(truth=data.truth, complete=data.complete, cluster=cluster)
+    tally = Tally.of_rows(truth=data.truth, complete=data.complete, cluster=data.shared_clusters)
     comparisons = [
         Membership.known(groups, tally).compare(MEASURES["base_rate"], grid.plan.confidence, subset)
         for groups in data.groups
@@ -74,13 +73,10 @@ def _unserved(grid: Grid) -> Iterator[Record]:
     data = grid.data
     if LISTWISE not in grid.plan.treatments:
         return
-    cluster = data.cluster if data.is_clustered else None
-    tally = Tally.of_rows(decision=~data.complete, cluster=cluster)
+    tally = Tally.of_rows(decision=~data.complete, cluster=data.shared_clusters)
     everyone: Any = (None, [None], np.zeros(len(data.truth), int))
-    for attribute, names, codes in [
-        everyone,
-        *((g.attribute, g.names, g.codes) for g in data.groups),
-    ]:
+    attributes = [(groups.attribute, groups.names, groups.codes) for groups in data.groups]
+    for attribute, names, codes in [everyone, *attributes]:
         membership = known_membership(codes, len(names))
         rates = estimate_rates(tally, membership, MEASURES["selection_rate"])
         shares = rate_intervals(rates, grid.plan.confidence)

@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 import polars as pl
-from sklearn.base import clone
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import Pipeline, make_pipeline
@@ -22,6 +21,7 @@ from fairgap.core.errors import InputError
 from fairgap.learn.constraints import Goal, RuleChecker, rounded_up
 from fairgap.learn.features import Features, Schema
 from fairgap.learn.joint import fit_joint
+from fairgap.learn.learners import seeded_copy
 from fairgap.learn.training import HeldOutCases
 from fairgap.table.arrays import as_columns, as_series
 from fairgap.verbs.compare.rows import StudyRows
@@ -38,15 +38,6 @@ class Choice:
     name: str
     # The user's unfitted transformer or estimator.
     estimator: Any = None
-
-    def fresh(self, seed: int) -> Any:
-        """A copy of the user's object, seeded wherever they left the seed open."""
-        copy = clone(self.estimator, safe=False)
-        settings = copy.get_params() if hasattr(copy, "get_params") else {}
-        for name, value in settings.items():
-            if name.rpartition("__")[2] == "random_state" and value is None:
-                copy.set_params(**{name: seed})
-        return copy
 
 
 def read_choices(asked: Any, builtin: Sequence[str], flag: str, method: str) -> tuple[Choice, ...]:
@@ -147,7 +138,7 @@ def smallest_leaf(rows: int) -> int:
 def build_model(choice: Choice, rows: int, seed: int) -> Any:
     """An unfitted model for that many training rows, on one thread."""
     if choice.estimator is not None:
-        return choice.fresh(seed)
+        return seeded_copy(choice.estimator, seed)
     if choice.name == "tree":
         return DecisionTreeClassifier(min_samples_leaf=smallest_leaf(rows), random_state=seed)
     if choice.name == "forest":

@@ -42,8 +42,9 @@ class StudyRows:
         return {groups.attribute: groups.names[groups.reference] for groups in self.groups}
 
     @property
-    def is_clustered(self) -> bool:
-        return bool(self.cluster.max() + 1 < len(self.cluster))
+    def shared_clusters(self) -> np.ndarray | None:
+        """None if every row is its own."""
+        return self.cluster if self.cluster.max() + 1 < len(self.cluster) else None
 
     @cached_property
     def complete(self) -> np.ndarray:
@@ -136,9 +137,8 @@ def _notes(data: StudyRows, empty: list[str]) -> Iterator[Finding]:
                 f"{groups.attribute!r} is unknown in {count(unknown, 'row')}. They are trained "
                 "and scored on, but the ranking uses the gaps among people of known group."
             )
-            yield caution("unknown_group", text, attribute=groups.attribute, rows=unknown).at(
-                "sure"
-            )
+            facts = {"attribute": groups.attribute, "rows": unknown}
+            yield caution("unknown_group", text, **facts).at("sure")
 
 
 @dataclass(frozen=True)

@@ -15,6 +15,7 @@ from sklearn.utils import get_tags
 from fairgap.core.errors import InputError
 from fairgap.impute import treatments as builtin
 from fairgap.impute.treatments import TreatmentName
+from fairgap.learn.learners import seeded_copy
 from fairgap.table.arrays import as_series
 from fairgap.table.columns.blanks import DEFAULT_MARKERS
 from fairgap.table.formats.frames import to_polars
@@ -61,7 +62,7 @@ def treat(
     frames = train.features, test
     name = {"mode": "simple", WEIGHTED: "simple", SAMPLED: "chained"}.get(choice.name, choice.name)
     if choice.estimator is not None:
-        frames = _adapted(choice.name, choice.fresh(seed), train, test, pandas)
+        frames = _adapted(choice.name, seeded_copy(choice.estimator, seed), train, test, pandas)
     elif name == "chained" and on_codes:
         gaussian = _builtin("chained", seed, point_estimate=False, matching=False)
         frames = _adapted(choice.name, gaussian, train, test, pandas=False, on_codes=True)

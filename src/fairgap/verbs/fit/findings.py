@@ -176,17 +176,11 @@ def _lost_skill(evaluation: Evaluation) -> Iterator[Finding]:
     facts = {"accuracy": fair.accuracy, "unconstrained_accuracy": free.accuracy}
     facts["rate"] = fair.selected
     if goal.rate is None and not _ONE_POINT < fair.selected < 1 - _ONE_POINT:
-        text = (
-            f"The fair model favours {percent(fair.selected)} of people, so it is hardly better "
-            f"than {rival}."
-        )
-        yield alert("no_better_than_constant", text, **facts)
+        claim = f"favours {percent(fair.selected)} of people, so it is hardly better"
+        yield alert("no_better_than_constant", f"The fair model {claim} than {rival}.", **facts)
     elif fair.utility <= blind + 1e-9:
-        text = (
-            f"The fair model is right {percent(fair.accuracy)} of the time, which is no better "
-            f"than {rival}."
-        )
-        yield alert("no_better_than_constant", text, **facts)
+        claim = f"is right {percent(fair.accuracy)} of the time, which is no better"
+        yield alert("no_better_than_constant", f"The fair model {claim} than {rival}.", **facts)
     elif free.utility - fair.utility > max(fair.utility - blind, _NOTABLE_CHANGE):
         text = (
             f"The bound costs most of the model's advantage over {rival}: it is right "
@@ -260,10 +254,8 @@ def _inferable(groups: Groups, chances: np.ndarray) -> Iterator[Finding]:
         wrong = np.sum(first[:, a] <= first[:, b]) + np.sum(second[:, b] <= second[:, a])
         fewest = min(len(first), len(second))
         if fewest >= _TELLING_ROWS and wrong < 0.1 * fewest:
-            names, right = (
-                [groups.names[a], groups.names[b]],
-                1 - wrong / (len(first) + len(second)),
-            )
+            names = [groups.names[a], groups.names[b]]
+            right = 1 - wrong / (len(first) + len(second))
             text = (
                 f"Together the features reveal {groups.attribute!r}: they tell {names[0]!r} from "
                 f"{names[1]!r} in {percent(right)} of rows. Leaving it out does not hide it."

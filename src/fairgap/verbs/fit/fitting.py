@@ -142,10 +142,8 @@ class Examples:
         )
 
     def checker(self, seed: int) -> RuleChecker:
-        fewest, has_groups = (
-            self.options.promise.min_group,
-            self.options.paper.group_input == "true",
-        )
+        fewest = self.options.promise.min_group
+        has_groups = self.options.paper.group_input == "true"
         training = training_rows(self.rows, self.typed, self.features, seed, fewest)
         if not has_groups and not self.rows.roles.features:
             raise InputError(

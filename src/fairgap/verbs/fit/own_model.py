@@ -72,10 +72,8 @@ class RowForm:
         """The columns that hold what the model could not read, as fairgap reads them."""
         mended = []
         for feature in schema.features:
-            column, pair = (
-                cells.get_column(feature.name, default=None),
-                self.pairs.get(feature.name),
-            )
+            column = cells.get_column(feature.name, default=None)
+            pair = self.pairs.get(feature.name)
             if column is None or feature.name == schema.score or column.is_null().all():
                 continue
             if feature.name in self.numbers:
@@ -96,9 +94,7 @@ class RowForm:
         if type(X) is type(self.empty) and not is_changed:
             return X
         empty = nw.from_native(self.empty, eager_only=True)
-        if absent := [name for name in empty.columns if name not in cells.columns]:
-            raise InputError(f"X lacks {preview(absent)}, which your model was given.")
-        cells = cells.select(cells[name] for name in empty.columns)
+        cells = _selected(cells, empty.columns)
         if empty.implementation.is_pandas():
             columns = {c.name: self._pandas_column(place, c) for place, c in enumerate(cells)}
             return type(self.empty)(columns)
@@ -114,12 +110,10 @@ class RowForm:
         return np.fromiter((blank if cell is None else cell for cell in cells), object)
 
     def _array(self, cells: pl.DataFrame) -> np.ndarray:
-        names = [f"x{place}" for place in range(self.empty.shape[1])]
-        if absent := [name for name in names if name not in cells.columns]:
-            raise InputError(f"X lacks {preview(absent)}, which your model was given.")
+        cells = _selected(cells, [f"x{place}" for place in range(self.empty.shape[1])])
         if not self.blanks:
-            return cells.select(names).to_numpy()
-        return np.column_stack([self._objects(i, cells[name]) for i, name in enumerate(names)])
+            return cells.to_numpy()
+        return np.column_stack([self._objects(place, column) for place, column in enumerate(cells)])
 
     def _pandas_column(self, place: int, cells: pl.Series) -> Any:
         pd, kind = nw.get_native_namespace(self.empty), self.empty.dtypes.iloc[place]
@@ -174,10 +168,15 @@ def check_direction(
     if broken := int((fall > 1e-9 * np.nanmax(abs(merits))).any(axis=1).sum()):
         raise InputError(
             f"Your model is not {'increasing' if sign > 0 else 'decreasing'} in {name!r}: its "
-            "score "
-            f"moves the other way for {broken} of {len(people)} rows tested. Refit it with a "
+            f"score moves the other way for {broken} of {len(people)} rows tested. Refit it with a "
             "monotone constraint, or leave that direction out."
         )
+
+
+def _selected(cells: pl.DataFrame, names: list[str]) -> pl.DataFrame:
+    if absent := [name for name in names if name not in cells.columns]:
+        raise InputError(f"X lacks {preview(absent)}, which your model was given.")
+    return cells.select(cells[name] for name in names)
 
 
 def _as_array(given: Any) -> np.ndarray:

@@ -159,10 +159,8 @@ class Imputation:
 
 
 def _error_gaps(gaps: Sequence[Comparison], conclusions: Sequence[Conclusion]) -> pl.DataFrame:
-    schema, keys = (
-        ImputationResult.SCHEMAS["error_gaps"],
-        ("column", "metric", "attribute", "group"),
-    )
+    schema = ImputationResult.SCHEMAS["error_gaps"]
+    keys = ("column", "metric", "attribute", "group")
     clear = {
         tuple(map(conclusion.facts.get, keys)) for conclusion in conclusions if conclusion.is_clear
     }

@@ -176,10 +176,7 @@ def read_first_names(path: str, groups: Sequence[str]) -> tuple[CensusCounts, li
 def _from_shares(census: CensusTable, figures: np.ndarray) -> CensusCounts:
     """Names from their shares. Suppressed cells split equally what the others leave."""
     hidden, shown = np.isnan(figures), np.nansum(figures, axis=1, keepdims=True)
-    if not shown.all():
-        raise InputError(
-            f"The name {census.keys[int(shown.argmin())]!r} has no share in any group."
-        )
+    _check_shares(census, shown)
     whole = 100 if shown.max() > 1.5 else 1
     spare = np.maximum(whole - shown, 0) / np.maximum(hidden.sum(axis=1, keepdims=True), 1)
     shares = np.where(hidden, spare, figures)
@@ -192,14 +189,16 @@ def _from_shares(census: CensusTable, figures: np.ndarray) -> CensusCounts:
 
 def _pooled(census: CensusTable, people: np.ndarray, is_counted: bool) -> CensusCounts:
     """Add up the spellings, such as MUÑOZ and MUNOZ, that have one key."""
-    if (nobody := ~people.any(axis=1)).any():
-        raise InputError(
-            f"The name {census.keys[int(nobody.argmax())]!r} has no share in any group."
-        )
+    _check_shares(census, people)
     rows: dict[str, int] = {}
     row = np.array([rows.setdefault(name_key(name), len(rows)) for name in census.keys.to_list()])
     pooled = np.column_stack([np.bincount(row, column) for column in people.T])
     return CensusCounts(rows, pooled, pooled.sum(axis=0), is_counted)
+
+
+def _check_shares(census: CensusTable, figures: np.ndarray) -> None:
+    if len(nobody := np.flatnonzero(~figures.any(axis=1))):
+        raise InputError(f"The name {census.keys[int(nobody[0])]!r} has no share in any group.")
 
 
 def _are_rescaled_shares(figures: np.ndarray) -> bool:
