@@ -30,8 +30,7 @@ def blank_tipping_point(tipping: Tipping) -> Finding:
     if shift.label:
         claim = f"{shift.label} at {numbers.amount(shift.amount)} times the odds"
     text = (
-        f"{opening} The gap between {pair(gap)} would "
-        f"{'cease to be' if gap.side else 'become'} "
+        f"{opening} The gap between {pair(gap)} would {'cease to be' if gap.side else 'become'} "
         f"clear if {blanks} were {claim}, compared with people like them whose value is known."
     )
     return caution("blank_tipping_point", text + stop, **facts).at("sure")

@@ -212,6 +212,15 @@ def beside(gap: Gap, quoted: Gap) -> str:
     return f"{size(gap.comparison.measure, gap.estimate)}{direction}, and {sureness(gap)}"
 
 
+def second_figure(conclusion: Conclusion) -> str:
+    """A sentence to append where two figures lead."""
+    if conclusion.other is None:
+        return ""
+    is_known = conclusion.comparison.method == "known"
+    opening = "Allowing for the unknown" if is_known else "By another assumption"
+    return f" {opening}, it is {beside(conclusion.other, conclusion.gap)}."
+
+
 def sureness(gap: Gap) -> str:
     return "is more than chance explains" if gap.side else "could be chance"
 

@@ -9,6 +9,8 @@ Only a word that fits "they were ..." or "they ..." is used. No other name is be
 import re
 from collections.abc import Sequence
 
+from fairgap.table.doubts.identifiers import spaced
+
 _AT_WORK = (
     "hired|promoted|interviewed|shortlisted|recruited|retained|laid off|fired|terminated|dismissed"
     "|demoted|made redundant"
@@ -36,7 +38,7 @@ _YES = {"1", "1 0", "true", "yes", "y"}
 
 def event_of(column: str, values: Sequence[str], label: str = "") -> str | None:
     """A `label` that starts with such a word is used whole, as in 'offered a place'."""
-    keys = set(map(_words, values))
+    keys = set(map(spaced, values))
     if keys and keys <= _YES:
         if _EVENT.match(label.lower()) and label.lower().split()[0] not in ("is", "was", "got"):
             return label if _EVENT.fullmatch(label.lower().split()[0]) else _event(label)
@@ -46,22 +48,18 @@ def event_of(column: str, values: Sequence[str], label: str = "") -> str | None:
 
 def deed_of(column: str, values: Sequence[str], label: str = "") -> str | None:
     """What the people did themselves, as in 'they survived'."""
-    keys = set(map(_words, values))
-    names = {_words(label or column)} if keys and keys <= _YES else keys
+    keys = set(map(spaced, values))
+    names = {spaced(label or column)} if keys and keys <= _YES else keys
     return names.pop() if len(names) == 1 and names <= _DEEDS else None
 
 
 def is_about_work(*names: str) -> bool:
     """Whether any of a decision's names and values speaks of hiring, promotion or layoffs."""
-    return any(_EMPLOYMENT.search(_words(name)) for name in names)
+    return any(_EMPLOYMENT.search(spaced(name)) for name in names)
 
 
 def _event(name: str) -> str | None:
-    if done := _DONE.fullmatch(_words(name)):
+    if done := _DONE.fullmatch(spaced(name)):
         return next((verb for verb, noun in NOUNS.items() if noun == done[1]), None)
-    match = _EVENT.fullmatch(_words(name))
+    match = _EVENT.fullmatch(spaced(name))
     return match[1] if match else None
-
-
-def _words(name: str) -> str:
-    return " ".join(re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower()))

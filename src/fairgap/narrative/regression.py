@@ -18,7 +18,6 @@ from fairgap.core.words import listed
 from fairgap.measures.comparison import Gap
 from fairgap.narrative import rows
 from fairgap.narrative.conclusions import (
-    beside,
     certainty,
     collect_groups,
     first_that_stands_out,
@@ -27,6 +26,7 @@ from fairgap.narrative.conclusions import (
     headline,
     next_step,
     rider,
+    second_figure,
     sureness,
     when_nothing_stands_out,
 )
@@ -92,9 +92,8 @@ class RegressionFindings:
             opening = f"Among people alike in {alike}" if alike else "Overall"
             gap, steps = conclusion.gap, self._explanation(conclusion).steps
             raw = steps[0].gap(gap.at).estimate if steps else np.nan
-            yield self._gap("adjusted_gap", opening, conclusion, raw=raw).at(
-                "who" if place < lines else None
-            )
+            finding = self._gap("adjusted_gap", opening, conclusion, raw=raw)
+            yield finding.at("who" if place < lines else None)
         for attribute in self.attributes if self.explanations else ():
             if attribute.name not in firsts:
                 text = f"By {self.terms.column(attribute.name)}, no comparable people were found."
@@ -254,11 +253,8 @@ class RegressionFindings:
         worse = conclusion.from_worse_side()
         gap, people = worse.gap, self.terms.people(worse.gap.rows)
         text = f"{opening}, {self.terms.standing(gap)}, which {sureness(gap)}."
-        if worse.other:
-            is_known = gap.comparison.method == "known"
-            text += " Allowing for the unknown" if is_known else " By another assumption"
-            text += f", it is {beside(worse.other, gap)}."
-        elif worse.is_clear and worse.people is not None:
+        text += second_figure(worse)
+        if not worse.other and worse.is_clear and worse.people is not None:
             side = "fewer" if gap.estimate < 0 else "more"
             text += f" That is about {worse.people:,.0f} {side} among {people}."
         level = alert if worse.is_clear else caution if worse.stands_out else note

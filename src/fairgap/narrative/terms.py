@@ -100,6 +100,11 @@ class Terms:
     def at_stage(self, stage: str | None) -> str:
         return "" if stage is None else f" at {self.column(stage)}"
 
+    def place_of(self, record: Mapping[str, Any]) -> str:
+        """A record's stage and slice, if it has either."""
+        stage = self.at_stage(record.get("stage"))
+        return stage + self.where(record.get("by"), record.get("slice"))
+
     def people(self, number: float) -> str:
         if not self.counts_people:
             return count(number, "row")
@@ -179,6 +184,10 @@ class Terms:
     def sides(self, record: Mapping[str, Any]) -> list[str]:
         """The group and the reference of a record."""
         return [self.group(record["attribute"], record[side]) for side in ("group", "reference")]
+
+    def versus(self, record: Mapping[str, Any]) -> str:
+        """'F against M'."""
+        return " against ".join(self.sides(record))
 
 
 def as_often(gap: Gap, likely: bool = False) -> str | None:

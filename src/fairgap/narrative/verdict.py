@@ -18,19 +18,9 @@ from fairgap.narrative.terms import Terms
 from fairgap.narrative.unknown_groups import fared_at_shift
 
 # From the worst down.
-_OPENINGS = {FAIL: "Not met", UNDECIDED: "Too close to call", PASS: "Met"}
-_LEVELS = {FAIL: alert, UNDECIDED: caution, PASS: note}
-_FACTS = (
-    "attribute",
-    "group",
-    "reference",
-    "method",
-    "estimate",
-    "low",
-    "high",
-    "robust",
-    "reason",
-)
+VERDICT_WORDS = {FAIL: "Not met", UNDECIDED: "Too close to call", PASS: "Met"}
+VERDICT_LEVELS = {FAIL: alert, UNDECIDED: caution, PASS: note}
+_WHO = ("attribute", "group", "reference")
 
 
 def verdict_findings(
@@ -44,7 +34,7 @@ def verdict_findings(
     for verdict in verdicts:
         by_requirement.setdefault(str(verdict.requirement), []).append(verdict)
     for each in sorted(
-        by_requirement.values(), key=lambda each: list(_OPENINGS).index(overall_status(each))
+        by_requirement.values(), key=lambda each: list(VERDICT_WORDS).index(overall_status(each))
     ):
         decisive = deciding(each)
         yield from _decisive(decisive, each, _judged(decisive, attributes), terms, setting)
@@ -60,11 +50,11 @@ def _decisive(
     alike = [each for each in verdicts if each.status == status and each is not verdict]
     alike.sort(key=lambda each: float(wanted.margins(*np.array([each.low, each.high]))[1]))
     others = [
-        terms.group(each.attribute, each.group) + _where(each, terms)
+        terms.group(each.attribute, each.group) + terms.place_of(vars(each))
         for each in alike
         if each.group and status != PASS
     ]
-    opening = " ".join(filter(None, [_OPENINGS[status], setting]))
+    opening = " ".join(filter(None, [VERDICT_WORDS[status], setting]))
     if verdict.reason:
         undecided = " ".join(filter(None, ["Undecided", setting]))
         text = (
@@ -75,10 +65,11 @@ def _decisive(
         nearest = "nearest the limit, " if status == PASS and alike else ""
         figures = _figures(verdict, attribute, is_estimated, terms)
         text = f"{opening}: {nearest}{_against_limit(verdict, *figures, terms)}."
-    facts = {name: getattr(verdict, name) for name in (*_FACTS, "by", "slice")}
+    names = (*_WHO, "method", "estimate", "low", "high", "robust", "reason", "by", "slice")
+    facts = {name: getattr(verdict, name) for name in names}
     facts |= {"requirement": str(wanted), "measure": wanted.measure.name, "others": others}
     facts |= {"stage": verdict.stage} if verdict.stage else {}
-    yield _LEVELS[status]("verdict", text, verdict=status, **facts).at("verdict")
+    yield VERDICT_LEVELS[status]("verdict", text, verdict=status, **facts).at("verdict")
     details = (
         [_doubt(verdict, is_estimated, terms)] if status == UNDECIDED and not verdict.reason else []
     )
@@ -86,10 +77,6 @@ def _decisive(
         details.append(f"Also {'failing' if status == FAIL else 'undecided'}: {listed(others, 3)}.")
     if details:
         yield note("verdict_detail", " ".join(details), **facts).at("verdict")
-
-
-def _where(verdict: Verdict, terms: Terms) -> str:
-    return terms.at_stage(verdict.stage) + terms.where(verdict.by, verdict.slice)
 
 
 def _figures(
@@ -104,9 +91,8 @@ def _figures(
     if not (numbers.is_number(verdict.robust) and _two_figures_lead(verdict, attribute)):
         return written(verdict.estimate), ""
     recorded = f" where {terms.column(verdict.attribute)} is recorded"
-    return written(
-        verdict.estimate
-    ), f"{recorded} ({written(verdict.robust)} allowing for the unknown)"
+    second = f"{recorded} ({written(verdict.robust)} allowing for the unknown)"
+    return written(verdict.estimate), second
 
 
 def _two_figures_lead(verdict: Verdict, attribute: Attribute) -> bool:
@@ -123,7 +109,7 @@ def _against_limit(verdict: Verdict, figure: str, second: str, terms: Terms) -> 
     )
     subject = (
         f"the {terms.figure(wanted.measure)} of {group} ({terms.column(verdict.attribute)})"
-        f"{_where(verdict, terms)}"
+        f"{terms.place_of(vars(verdict))}"
     )
     limit = _written(wanted, wanted.limit)
     if wanted.contrast == "ratio":
@@ -270,6 +256,6 @@ def _rows_cannot_help(verdict: Verdict, terms: Terms) -> Finding:
 
 
 def _facts(verdict: Verdict) -> dict[str, object]:
-    names = ("attribute", "group", "reference", "by", "slice", "lowest", "highest")
+    names = (*_WHO, "by", "slice", "lowest", "highest")
     facts = {name: getattr(verdict, name) for name in names}
     return facts | {"requirement": str(verdict.requirement)}

@@ -63,7 +63,7 @@ def without_withheld(
         if finding.code == "pooled_gap":
             records = [{**finding.facts, "slices": ()}]
         elif finding.code in ("stratum_gap", "segment_gaps"):
-            records = [each for each in records if _where(each, terms) in finding.text] or records
+            records = [each for each in records if terms.place_of(each) in finding.text] or records
         elif finding.code == "bonus_gap":
             records.append({**finding.facts, "measure": "mean_score"})
         if finding.code != "influential_row" and not any(map(hides, records)):
@@ -116,7 +116,7 @@ def _retold(
     if finding.code == "verdict" and "requirement" in facts:
         return (
             f"{_VERDICTS[facts['verdict']]}: {facts['requirement']} for "
-            f"{' against '.join(_sides(facts, terms))}{_where(facts, terms)}, whose figures are "
+            f"{' against '.join(_sides(facts, terms))}{terms.place_of(facts)}, whose figures are "
             "withheld."
         )
     if finding.code in _LISTS:
@@ -126,7 +126,7 @@ def _retold(
             _STATUSES[record["status"]].format(*_sides(record, terms))
             + " among comparable people" * bool(record.get("adjusted"))
             + _in_what(record, terms)
-            + _where(record, terms)
+            + terms.place_of(record)
             for record in records
             if record.get("status") in _STATUSES
         )
@@ -145,7 +145,7 @@ def _listed_again(
     """To be on a list is an outcome too, unless a test or the user put the group there."""
     code, setting, names = finding.code, finding.facts.get("setting"), dict[str, str]()
     for record in records:
-        name = _sides(record, terms)[0] + _where(record, terms)
+        name = _sides(record, terms)[0] + terms.place_of(record)
         alone = {key: record[key] for key in record.keys() - {"reference", "impact_ratio"}}
         ratio = None if hides(record) else record.get("ratio", record.get("impact_ratio"))
         if code == "groups_set_aside" or record.get("significant") or not hides(alone):
@@ -165,7 +165,3 @@ def _sides(record: Record, terms: Terms) -> list[str]:
 def _in_what(record: Record, terms: Terms) -> str:
     measure = MEASURES.get(record.get("measure", ""))
     return f" in {terms.figure(measure.of(record.get('outcome')))}" if measure else ""
-
-
-def _where(record: Record, terms: Terms) -> str:
-    return terms.at_stage(record.get("stage")) + terms.where(record.get("by"), record.get("slice"))

@@ -50,6 +50,7 @@ def interval_exhibit(
     always: Collection[str] = (),
     notes: Sequence[str] = (),
     main: bool = False,
+    interval: str = "",
 ) -> Exhibit:
     """A row for each label, under `heading`, and a column for each of the `series`.
 
@@ -85,15 +86,10 @@ def interval_exhibit(
         MOST_DRAWN if len(series) < 3 else 10,
     )
     rows = [_row(label, series, band[1].get(label)) for label in shown]
-    return Exhibit(
-        name,
-        title,
-        guide,
-        DisplayTable([capital(heading), *first, *series, *more], table, caption=scale.caption),
-        partial(interval_plot, rows, scale.axis, band[0]) if rows else None,
-        [*hidden, *notes],
-        main,
-    )
+    header = [capital(heading), *first, *series, *more]
+    figures = DisplayTable(header, table, caption=scale.caption, interval=interval)
+    draw = partial(interval_plot, rows, scale.axis, band[0]) if rows else None
+    return Exhibit(name, title, guide, figures, draw, [*hidden, *notes], main)
 
 
 def _row(
@@ -106,20 +102,15 @@ def _row(
 
 
 def gap_exhibits(
-    result: Result,
-    comparisons: pl.DataFrame,
-    series: str = "method",
-    contrast: str = "difference",
-    name: str = "gaps",
-    main: bool = False,
+    result: Result, comparisons: pl.DataFrame, series: str = "method", name: str = "gaps"
 ) -> Iterator[Exhibit]:
     """An exhibit for each attribute and measure in some of a result's `comparisons`.
 
     The values of the column `series` stand side by side. Filter the frame first, until each group
-    has one record for each of them. With `main`, the first measure's tables are the main ones.
+    has one record for each of them.
     """
     wording = Wording(result)
-    gaps = comparisons.filter(contrast=contrast)
+    gaps = comparisons.filter(contrast="difference")
     for (attribute, outcome, measured), found in split(gaps, "attribute", "outcome", "measure"):
         measure, column = wording.measure(measured, outcome), wording.column(attribute)
         named = found.filter(pl.col("group") != REST)
@@ -134,7 +125,6 @@ def gap_exhibits(
             f"{capital(measure.label)} by {column}, against {found['reference'][0]}",
             f"This measures {measure.meaning or measure.label}. {CLEAR_OF_PARITY}",
             column,
-            columns if len(columns) > 1 else {capital(contrast): indexed(shown, "group")},
-            gap_scale(measure, contrast),
-            main=main and measured == gaps["measure"][0],
+            columns if len(columns) > 1 else {"Difference": indexed(shown, "group")},
+            gap_scale(measure),
         )

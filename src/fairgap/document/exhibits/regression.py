@@ -270,8 +270,7 @@ class RegressionPage:
 
     def _versus(self, records: pl.DataFrame) -> str:
         """'F against M', for some records about one group."""
-        attribute, *sides = records.select("attribute", "group", "reference").row(0)
-        return " against ".join(self.wording.terms.group(attribute, side) for side in sides)
+        return self.wording.terms.versus(records.row(0, named=True))
 
     @cached_property
     def _adjusted(self) -> pl.DataFrame:

@@ -1,8 +1,10 @@
 """A first screen from a result's findings."""
 
+from collections.abc import Iterable
+
 from fairgap.core.findings import Finding, Place
 from fairgap.core.result import Result
-from fairgap.document.document import Summary, Tone
+from fairgap.document.document import Chart, Exhibit, Summary, Tone
 
 # The lines under the sentence that concludes. Each question gets its first, and they then take
 # turns in this order.
@@ -15,10 +17,16 @@ TONES: dict[str | None, Tone] = {"fail": "bad", "undecided": "unsure", "pass": "
 _LEVEL_TONES: dict[str, Tone] = {"alert": "bad", "caution": "unsure", "note": "neutral"}
 
 
-def summarise(result: Result, examined: str, question: str = Summary.question) -> Summary:
+def summarise(
+    result: Result,
+    examined: str,
+    question: str = Summary.question,
+    pictured: Iterable[Exhibit] = (),
+) -> Summary:
     """Set each finding at its `place`, in the result's order, as far as there is room.
 
     The first verdict concludes, since the user asked for it. Otherwise the conclusion does.
+    The first chart among the `pictured` exhibits stands beside it.
     """
     waiting: dict[Place | None, list[Finding]] = {place: [] for place in (*_TURNS, "conclusion")}
     for finding in result.findings:
@@ -42,6 +50,7 @@ def summarise(result: Result, examined: str, question: str = Summary.question) -
         certainty=placed["sure"],
         advice=placed["next"],
         question=question,
+        chart=next((Chart(shown.title, shown.draw) for shown in pictured if shown.draw), None),
     )
 
 

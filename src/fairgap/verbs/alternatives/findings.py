@@ -25,7 +25,7 @@ from fairgap.narrative.conclusions import (
 from fairgap.narrative.events import is_about_work
 from fairgap.narrative.terms import Terms
 from fairgap.narrative.unknown_groups import methods_disagree, unknown_groups
-from fairgap.narrative.verdict import settling, verdict_findings
+from fairgap.narrative.verdict import VERDICT_LEVELS, VERDICT_WORDS, settling, verdict_findings
 from fairgap.verbs.alternatives.candidates import Candidate
 from fairgap.verbs.alternatives.changes import Assessment, Move
 from fairgap.verbs.alternatives.curves import Obstacle
@@ -41,12 +41,6 @@ _DRAWBACKS = {
     "harms_a_group": "widens a gap",
     "no_clear_gain": "narrows no gap by enough to matter",
     "less_accurate": "is less accurate",
-}
-# From the worst down.
-_VERDICTS = {
-    FAIL: ("Not met", alert),
-    UNDECIDED: ("Too close to call", caution),
-    PASS: ("Met", note),
 }
 
 
@@ -143,11 +137,12 @@ class AlternativesFindings:
                 blocks.append(
                     [replace(f, facts={**f.facts, "candidate": score.name}) for f in findings]
                 )
-        blocks.sort(key=lambda block: list(_VERDICTS).index(block[0].facts["verdict"]))
+        blocks.sort(key=lambda block: list(VERDICT_WORDS).index(block[0].facts["verdict"]))
         return chain(*blocks)
 
     def _change_verdict(self, verdict: Verdict, setting: str) -> Finding:
-        limit, (opening, level) = verdict.requirement, _VERDICTS[verdict.status]
+        limit = verdict.requirement
+        opening, level = VERDICT_WORDS[verdict.status], VERDICT_LEVELS[verdict.status]
         figure = f"everyone's {limit.measure.label}"
         if limit.contrast:
             pair = filter(None, [verdict.group, verdict.reference])
@@ -166,10 +161,8 @@ class AlternativesFindings:
     def _candidates(self) -> Iterator[Finding]:
         """The better ones first."""
         for place, judged in enumerate(sorted(self.assessments, key=lambda a: bool(a.reason))):
-            name, accuracy = (
-                judged.change.candidate.name,
-                judged.change.in_everyones("accuracy", 0.95),
-            )
+            name = judged.change.candidate.name
+            accuracy = judged.change.in_everyones("accuracy", 0.95)
             cost = f"Accuracy changes by {SHARE.gap(float(accuracy.estimate[0]))}."
             reversals = [spread for spread in judged.spreads if spread.reverses]
             claim = self._spread(judged.narrowed or reversals or judged.spreads)
@@ -198,9 +191,7 @@ class AlternativesFindings:
         if not spreads:
             return "no two groups are large enough to compare"
         spread = min(spreads, key=lambda spread: spread.before)
-        lowest, highest = (
-            self.terms.group(spread.attribute, name) for name in (spread.group, spread.reference)
-        )
+        lowest, highest = self.terms.sides(vars(spread))
         return (
             f"the lowest group ({lowest}) is favoured at {numbers.percent(spread.after)} of the "
             f"rate of the highest ({highest}), against {numbers.percent(spread.before)} for "
@@ -210,9 +201,7 @@ class AlternativesFindings:
     def _moves(self, moves: Sequence[Move]) -> str:
         """The move of the group that is furthest behind."""
         move = min(moves, key=lambda move: min(move.after, move.before))
-        group, reference = (
-            self.terms.group(move.attribute, g) for g in (move.group, move.reference)
-        )
+        group, reference = self.terms.sides(vars(move))
         others = ", and other groups move too" if len(moves) > 1 else ""
         return (
             f"{group} is favoured at {numbers.percent(move.after)} of the rate of {reference}, in "

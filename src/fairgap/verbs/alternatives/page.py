@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from functools import partial
 
 import polars as pl
@@ -15,7 +14,6 @@ from fairgap.document.charts.intervals import Axis
 from fairgap.document.document import (
     Cell,
     Cells,
-    Chart,
     DisplayTable,
     Document,
     Exhibit,
@@ -56,12 +54,11 @@ def describe(result: AlternativesResult) -> Document:
         favoured = f"{'below' if is_lower else 'above'} {cutoff}, and some of those at it"
     scope += f" The score selects {numbers.percent(first['selection_rate'])}: those {favoured}."
     curves = list(_curves(result, wording))
-    chart = next((Chart(each.title, each.draw) for each in curves if each.draw), None)
     return Document(
         result=result,
         kind="Alternatives to a score",
         title=examined.subject(result.examined, wording),
-        summary=replace(summarise(result, scope, "Is there a fairer way?"), chart=chart),
+        summary=summarise(result, scope, "Is there a fairer way?", curves),
         sections=sections(
             (
                 "tried",

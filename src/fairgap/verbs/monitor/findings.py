@@ -157,7 +157,7 @@ def _alerts(result: MonitorResult, data: Reading, terms: Terms) -> Iterator[Find
         limit = limit_in_words(wanted, data.measure(wanted.measure.name), terms)
         text = (
             f"Alert: by {record['period']}, it was clear that the limit had been breached for "
-            f"{pair_in_words(record, terms)} ({limit}). It seems to date from {record['since']}"
+            f"{terms.versus(record)} ({limit}). It seems to date from {record['since']}"
             f"{', the first ' + result.every + ' judged' if record['from_start'] else ''}."
         )
         yield alert("breach", text, **record).at("verdict")
@@ -246,9 +246,8 @@ def _blank_jumps(result: MonitorResult, terms: Terms) -> Iterator[Finding]:
     jumps = steps.filter(jump.abs() >= LEAST_JUMP, jump.abs() > critical * error)
     # A rise comes before a fall, which is often its mending.
     ranked = jumps.sort(jump > 0, jump.abs(), descending=True, maintain_order=True)
-    for place, step in enumerate(
-        ranked.unique("column", keep="first", maintain_order=True).to_dicts()
-    ):
+    largest = ranked.unique("column", keep="first", maintain_order=True)
+    for place, step in enumerate(largest.to_dicts()):
         text = (
             f"The share of blanks in {terms.column(step['column'])} went from "
             f"{numbers.percent(step['share_before'])} in {step['period_before']} to "
@@ -256,9 +255,8 @@ def _blank_jumps(result: MonitorResult, terms: Terms) -> Iterator[Finding]:
             "feed changed."
         )
         periods = jumps.filter(column=step["column"])["period"].to_list()
-        yield alert("blank_jump", text, periods=periods, **step).at(
-            "sure" if place < _MOST_JUMPS_IN_SUMMARY else None
-        )
+        finding = alert("blank_jump", text, periods=periods, **step)
+        yield finding.at("sure" if place < _MOST_JUMPS_IN_SUMMARY else None)
 
 
 def _coverage(
@@ -331,11 +329,6 @@ def _next_steps(
             f"{period or 'all these rows'}."
         )
         yield next_step("audit", text, command=command_for("audit", result.provenance, **changes))
-
-
-def pair_in_words(record: Mapping[str, Any], terms: Terms) -> str:
-    """'F against M'."""
-    return " against ".join(terms.sides(record))
 
 
 def limit_in_words(wanted: Requirement, measure: Measure, terms: Terms) -> str:

@@ -19,7 +19,6 @@ from fairgap.document.charts.intervals import Axis
 from fairgap.document.document import (
     Cell,
     Cells,
-    Chart,
     DisplayTable,
     Document,
     Exhibit,
@@ -35,7 +34,7 @@ from fairgap.document.exhibits.wording import Wording, gap_scale
 from fairgap.measures.measure import Measure
 from fairgap.table.groups import REST
 from fairgap.verbs.monitor.calendar import COMPLETE, EMPTY, PARTIAL
-from fairgap.verbs.monitor.findings import false_alerts_in_words, limit_in_words, pair_in_words
+from fairgap.verbs.monitor.findings import false_alerts_in_words, limit_in_words
 from fairgap.verbs.monitor.result import MonitorResult
 
 MOST_GROUPS = 12
@@ -59,7 +58,6 @@ def describe(result: MonitorResult) -> Document:
     opening = examined.scope(scope, result.table, page.wording, result.provenance.source)
     opening += f" From {names[0]} to {names[-1]}: {_periods_in_words(result)}."
     trends = list(page.trends())
-    chart = next((Chart(each.title, each.draw) for each in trends if each.draw), None)
     reported = result.conclusions.filter(measure=scope.measure)
     conclusions = conclusion_exhibits(
         page.wording,
@@ -73,7 +71,7 @@ def describe(result: MonitorResult) -> Document:
         result=result,
         kind="A gap over time",
         title=f"{examined.subject(scope, page.wording)}, each {result.every}",
-        summary=replace(summarise(result, opening, "What has changed?"), chart=chart),
+        summary=summarise(result, opening, "What has changed?", trends),
         sections=sections(
             ("trends", f"Each {result.every}", page.omitted(), trends),
             ("evidence", "Toward an alert", "", page.evidence()),
@@ -135,7 +133,7 @@ class _Page:
                 raised, now = pair.filter(pl.col("progress") >= 1), pair.row(-1, named=True)
                 rows.append(
                     [
-                        pair_in_words(now, terms),
+                        terms.versus(now),
                         numbers.whole(pair["judged_from"].count()),
                         numbers.percent(min(now["progress"], 1)),
                         Cell(raised["period"][0], tone="bad") if raised.height else "none",
@@ -193,7 +191,7 @@ class _Page:
             ]
             yield Exhibit(
                 f"changes:{first['attribute']}:{first['group']}",
-                f"The change in the gap of {pair_in_words(first, self.wording.terms)}",
+                f"The change in the gap of {self.wording.terms.versus(first)}",
                 "Among many changes, a few will seem clear by chance alone. The findings allow for "
                 "their number.",
                 DisplayTable(["Period", *columns], rows, caption=scale.caption),
@@ -203,7 +201,7 @@ class _Page:
         scale = gap_scale(self.measure)
         rows: list[Cells] = [
             [
-                pair_in_words(record, self.wording.terms),
+                self.wording.terms.versus(record),
                 record["slice"] or "all",
                 scale.form(record["lowest"]),
                 scale.form(record["highest"]),
@@ -318,7 +316,7 @@ class _Page:
         axis_title = contrast + (measure.unit.heading if contrast == "difference" else "")
         return Exhibit(
             f"trend:{measure.name}:{contrast}:{attribute}:{first['group']}",
-            f"{capital(measure.label)} of {pair_in_words(first, terms)}",
+            f"{capital(measure.label)} of {terms.versus(first)}",
             "The latest period comes first. The band is what chance allows in one period by "
             "itself, and a hollow mark is a period that is only partly covered.",
             DisplayTable(header, rows, caption=scale.caption),
@@ -334,10 +332,5 @@ class _Page:
         return Curve(np.arange(points.height), points[value].to_numpy(), low, high, hollow)
 
     def _plot(self, curves: dict[str, Curve], up: Axis) -> partial:
-        return partial(
-            curve_plot,
-            curves,
-            Axis(self.result.every),
-            up,
-            names=self.result.periods["period"].to_list(),
-        )
+        names = self.result.periods["period"].to_list()
+        return partial(curve_plot, curves, Axis(self.result.every), up, names=names)

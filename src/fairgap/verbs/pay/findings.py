@@ -224,16 +224,14 @@ def _categories(result: PayResult, terms: Terms, is_only_overall: bool) -> Itera
     names, number = flagged["slice"].unique(maintain_order=True), judged["slice"].n_unique()
     text = (
         f"Mean {terms.column(result.pay_outcome)} differs by 5% or more in {len(names):,} of the "
-        f"{number:,} values of "
-        f"{terms.column(by)} that have people to compare"
+        f"{number:,} values of {terms.column(by)} that have people to compare"
     )
     text += f": {listed(names, 3)}." if len(names) else "."
     text += f" No single {terms.column(by)} shows a clear gap." * is_only_overall
     facts = {"by": by, "slices": names.to_list(), "compared": number}
     facts["only_overall"] = is_only_overall
-    yield (alert if len(names) else note)("categories_flagged", text, **facts).at(
-        "who" if number else None
-    )
+    level = alert if len(names) else note
+    yield level("categories_flagged", text, **facts).at("who" if number else None)
     if len(names):
         text = "Find the reason for each such gap, or close it."
         if result.subject.preset == EU:
@@ -315,9 +313,8 @@ def _remedy(
     getting = [f"{terms.people(g.raised)} in {g.group}" for g in remedy.groups if g.raised]
     listing = "" if path == os.devnull else f", listed in {path},"
     text = (
-        f"Raises for {listed(getting, len(getting))}{listing} cost "
-        f"{unit.value(remedy.cost)} {period} "
-        f"({numbers.percent(remedy.cost / remedy.payroll)} of the payroll)"
+        f"Raises for {listed(getting, len(getting))}{listing} cost {unit.value(remedy.cost)} "
+        f"{period} ({numbers.percent(remedy.cost / remedy.payroll)} of the payroll)"
         if getting
         else "Nobody is raised"
     )

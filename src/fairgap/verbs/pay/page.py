@@ -200,10 +200,8 @@ def _categories(result: PayResult, wording: Wording) -> Iterator[Exhibit]:
     for (attribute, group, reference, by), figures in split(
         means, "attribute", "group", "reference", "by"
     ):
-        quoted, pay = (
-            pl.col("method") == result.subject.methods[attribute],
-            pl.col("outcome") == result.pay_outcome,
-        )
+        quoted = pl.col("method") == result.subject.methods[attribute]
+        pay = pl.col("outcome") == result.pay_outcome
         records = indexed(figures.filter(quoted, pay).drop_nulls("gap"), "slice")
         if not records:
             continue
@@ -292,10 +290,9 @@ def _remedy(result: PayResult, page: RegressionPage) -> Iterator[Exhibit]:
     yield Exhibit(
         "raises",
         f"Raises for the underpaid, against comparable people in {remedy.reference}",
-        "Costs are in the unit and the period of the pay, so an hour's if it is hourly. "
-        "Nobody's pay is cut, and only people whose group is "
-        "known are raised: the furthest below their expected pay first, and nobody past it. "
-        "The gap after comes from a new regression.",
+        "Costs are in the unit and the period of the pay, so an hour's if it is hourly. Nobody's "
+        "pay is cut, and only people whose group is known are raised: the furthest below their "
+        "expected pay first, and nobody past it. The gap after comes from a new regression.",
         DisplayTable(["Group", "Raised", "Cost", *titles], rows, caption=caption),
         main=True,
     )

@@ -32,10 +32,8 @@ def scan_findings(
 
     `insides` has the conclusion inside each of the result's pockets that widens a gap.
     """
-    terms, measure = (
-        replace(Terms.of(result.examined), place="where {value}"),
-        data.reported_measure,
-    )
+    terms = replace(Terms.of(result.examined), place="where {value}")
+    measure = data.reported_measure
     standing = [each for each in insides if each and each.can_lead]
     yield headline(standing, terms) if standing else headline(whole, terms, "overall")
     for rank, (pocket, inside) in enumerate(zip(result.pockets.to_dicts(), insides, strict=True)):

@@ -1,7 +1,6 @@
 """The page of `fairgap scan`."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 
 import polars as pl
 
@@ -13,7 +12,6 @@ from fairgap.core.words import capital
 from fairgap.document.document import (
     Cell,
     Cells,
-    Chart,
     DisplayTable,
     Document,
     Exhibit,
@@ -56,12 +54,11 @@ def describe(result: ScanResult) -> Document:
         f"The search uses the method {method!r}. It assumes that, {ASSUMPTIONS[method]}."
         for method in sorted(set(result.searches["method"]) - {"known"})
     ]
-    chart = next((Chart(pocket.title, pocket.draw) for pocket in pockets if pocket.draw), None)
     return Document(
         result=result,
         kind="A search for pockets",
         title=examined.subject(scope, wording),
-        summary=replace(summarise(result, opening, "Where does the gap arise?"), chart=chart),
+        summary=summarise(result, opening, "Where does the gap arise?", pockets),
         sections=sections(
             ("pockets", "Pockets", "", pockets),
             ("conclusions", "Conclusions", "A pocket's ranges allow for the search.", conclusions),
@@ -79,7 +76,7 @@ def _pockets(result: ScanResult, measure: Measure, wording: Wording) -> Iterator
         f"{rank}. {wording.terms.sides(pocket)[0]}: {pocket['rule']}": pocket
         for rank, pocket in enumerate(result.pockets.to_dicts(), 1)
     }
-    exhibit = interval_exhibit(
+    yield interval_exhibit(
         "pockets",
         f"The gap in {measure.label}, inside each pocket and elsewhere",
         "The excess is how far the two differ. A search flatters what it finds, so trust its range "
@@ -96,13 +93,12 @@ def _pockets(result: ScanResult, measure: Measure, wording: Wording) -> Iterator
         },
         weight=lambda name: -list(pockets).index(name),
         main=True,
+        interval="allowing for chance and for the search",
     )
-    interval = "allowing for chance and for the search"
-    yield replace(exhibit, table=replace(exhibit.table, interval=interval))
     rows: list[Cells] = [
         [
             Cell(str(rank), command_line(w for text in pocket["where"] for w in ("--where", text))),
-            " against ".join(wording.terms.sides(pocket)),
+            wording.terms.versus(pocket),
             *(numbers.whole(pocket[key]) for key in ("rows", "n")),
             *(measure.unit.value(pocket[key]) for key in ("rate", "reference_rate")),
             numbers.whole(pocket["people"]),
@@ -125,9 +121,7 @@ def _pockets(result: ScanResult, measure: Measure, wording: Wording) -> Iterator
 def _searches(result: ScanResult, measure: Measure, wording: Wording) -> Iterator[Exhibit]:
     rows: list[Cells] = [
         [
-            Cell(
-                " against ".join(wording.terms.sides(search)), wording.column(search["attribute"])
-            ),
+            Cell(wording.terms.versus(search), wording.column(search["attribute"])),
             *(numbers.whole(search[key]) for key in ("columns", "depth", "rules")),
             numbers.percent(search["missed_share"]),
             measure.unit.bare_gap(search["missed_excess"], ""),

@@ -31,12 +31,8 @@ def describe(result: AuditResult) -> Document:
     result = withheld.against_shown(result)
     attributes = list(attribute_views(result))
 
-    summary = summarise(
-        result,
-        examined.scope(
-            result.design, result.table, attributes[0].wording, result.provenance.source
-        ),
-    )
+    wording = attributes[0].wording
+    scope = examined.scope(result.design, result.table, wording, result.provenance.source)
 
     def each(*parts: Callable[[AttributeView], Iterable[Exhibit]]) -> list[Exhibit]:
         return [exhibit for part in parts for view in attributes for exhibit in part(view)]
@@ -52,9 +48,9 @@ def describe(result: AuditResult) -> Document:
         result=result,
         kind="Fairness audit",
         title=_title(result, attributes),
-        summary=replace(summary, chart=disparities.picture(attributes)),
+        summary=replace(summarise(result, scope), chart=disparities.picture(attributes)),
         sections=sections(
-            ("conclusions", "Conclusions", "", _conclusions(result, attributes[0].wording)),
+            ("conclusions", "Conclusions", "", _conclusions(result, wording)),
             *([unknown_groups] if is_estimated else []),
             ("ll144", "Local Law 144 tables", impact.LL144_OPENING, each(impact.ll144)),
             ("stages", "Stage by stage", "", each(impact.funnel)),
@@ -70,7 +66,7 @@ def describe(result: AuditResult) -> Document:
                 requirements.OPENING,
                 [
                     *each(requirements.verdicts),
-                    *requirements.what_would_settle(result, attributes[0].wording),
+                    *requirements.what_would_settle(result, wording),
                 ],
             ),
             (
@@ -99,12 +95,7 @@ def describe(result: AuditResult) -> Document:
             ),
             *([] if is_estimated else [unknown_groups]),
             ("subsets", "Rows with blanks", missingness.opening(result), each(missingness.subsets)),
-            (
-                "blanks",
-                "Where the blanks are",
-                "",
-                missingness.exhibits(result, attributes[0].wording),
-            ),
+            ("blanks", "Where the blanks are", "", missingness.exhibits(result, wording)),
         ),
         making=making(result),
         confidence=result.design.confidence,

@@ -56,6 +56,10 @@ class AttributeView:
         return self.methods[0] != "known"
 
     @property
+    def set_aside(self) -> list[str]:
+        return self.of(self.result.groups, set_aside=True)["group"].to_list()
+
+    @property
     def cited(self) -> list[str]:
         """The groups that decide the verdict or stand on the first screen."""
         facts = [

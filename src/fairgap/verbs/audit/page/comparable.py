@@ -85,9 +85,8 @@ def _within(
     by, group = attribute.wording.column(first["by"]), first["group"]
     sized = found.drop_nulls("estimate").with_columns(size=pl.col("n") + pl.col("reference_n"))
     records = indexed(sized.sort(-pl.col("size"), maintain_order=True), "slice")
-    if lacking := attribute.result.comparisons.filter(by=first["by"])["slice"].n_unique() - len(
-        records
-    ):
+    every = attribute.result.comparisons.filter(by=first["by"])["slice"].n_unique()
+    if lacking := every - len(records):
         notes = [f"Strata that lack one of the two groups are not listed: {lacking:,}.", *notes]
     totals = {_OVERALL: attribute.gaps(method="known").get(group, {})}
     if pooled:

@@ -81,13 +81,11 @@ def picture(attributes: Sequence[AttributeView]) -> Chart | None:
         adjusted=False,
     )
     worse_off = {*raw.filter(status="worse")["group"], *raw.filter(status="better")["reference"]}
-    aside = set(attribute.of(attribute.result.groups, set_aside=True)["group"])
+    aside = attribute.set_aside
     rates = attribute.of(attribute.result.rates, measure=measure.name, subset="all", method="known")
-    ranked = (
-        rates.filter(pl.col("group") != REST)
-        .filter(pl.col("estimate").is_not_nan())
-        .sort("estimate", descending=measure.higher_is_better, maintain_order=True)
-    )
+    rates = rates.filter(pl.col("group") != REST)
+    defined = rates.filter(pl.col("estimate").is_not_nan())
+    ranked = defined.sort("estimate", descending=measure.higher_is_better, maintain_order=True)
     title = partial(attribute.wording.terms.group, attribute.name)
     bars = [
         Bar(
@@ -98,7 +96,7 @@ def picture(attributes: Sequence[AttributeView]) -> Chart | None:
     shown, _ = drawn(
         bars, lambda bar: (bar.label in map(title, attribute.cited), bar.people), "", "", 8
     )
-    groups = rates.filter(pl.col("group") != REST)["estimate"].count()
+    groups = rates["estimate"].count()
     among = f": {len(shown)} of {groups:,} groups" if len(shown) < groups else ""
     heading = f"{capital(measure.label)} by {attribute.label}{among}"
     sized = partial(count, noun="row") if measure.is_of_events else attribute.wording.terms.people
@@ -156,9 +154,7 @@ def _table(
 ) -> DisplayTable:
     ordered = rates.sort(pl.col("group") != attribute.reference, maintain_order=True)
     sizes = indexed(ordered.filter(measure=measures[0].name), "group")
-    roles = dict.fromkeys(
-        attribute.of(attribute.result.groups, set_aside=True)["group"], "set aside"
-    )
+    roles = dict.fromkeys(attribute.set_aside, "set aside")
     roles[attribute.reference] = "reference"
     header = [capital(attribute.label)]
     rows: dict[str, Cells] = {

@@ -113,8 +113,7 @@ def impact(attribute: AttributeView) -> Iterator[Exhibit]:
                 f"impact:{outcome}:{attribute.name}{key}",
                 f"Adverse impact by {attribute.label}{where}{at_stage}",
                 f"{proviso}The shortfall is how many more of the group would fare well if it and "
-                "the "
-                "highest group had the same rate. One person flips it if moving one selection "
+                "the highest group had the same rate. One person flips it if moving one selection "
                 "from the highest group would put this one ahead.",
                 _table(
                     attribute,
@@ -140,7 +139,7 @@ def _impact_cells(record: Record, is_harm: bool) -> Cells:
         Cell(
             group_name(record["group"]), ("lowest rate" if is_harm else "highest rate") * is_highest
         ),
-        *_counts(_harmed(record) if is_harm else record),
+        *count_cells(_harmed(record) if is_harm else record),
         numbers.decimal(record["ratio"]),
         *("" if is_highest else cell for cell in against),
     ]
@@ -154,7 +153,7 @@ def _harmed(record: Record) -> Record:
     }
 
 
-def _counts(record: Record) -> Cells:
+def count_cells(record: Record) -> Cells:
     return [*map(numbers.whole, (record["n"], record["selected"])), numbers.percent(record["rate"])]
 
 
@@ -210,8 +209,7 @@ def tests(attribute: AttributeView) -> Iterator[Exhibit]:
             f"tests:{attribute.name}",
             f"Significance and shortfall by {attribute.label}, against {attribute.reference}",
             "The shortfall is how many more of the group would fare well at equal rates. A "
-            "negative one "
-            f"is a shortfall of {attribute.reference}.",
+            f"negative one is a shortfall of {attribute.reference}.",
             DisplayTable(
                 [capital(attribute.label), "Standard deviations", "Fisher's p", "Shortfall"], rows
             ),
@@ -285,6 +283,6 @@ def _ll144_cells(record: Record) -> Cells:
     marks = {"highest": "highest rate", "under_2_percent": "under 2%", "set_aside": "set aside"}
     return [
         Cell(record["group"], ", ".join(text for key, text in marks.items() if record[key])),
-        *_counts(record),
+        *count_cells(record),
         estimate(record, name="impact_ratio"),
     ]

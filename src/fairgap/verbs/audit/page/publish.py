@@ -11,7 +11,7 @@ from fairgap.document.document import Cell, Cells, DisplayTable, Exhibit
 from fairgap.document.exhibits.shared import Record, split
 from fairgap.table.doubts import eeo
 from fairgap.verbs.audit.page.attributes import AttributeView, attribute_views
-from fairgap.verbs.audit.page.impact import about_leavers, ll144_records, ll144_words
+from fairgap.verbs.audit.page.impact import about_leavers, count_cells, ll144_records, ll144_words
 from fairgap.verbs.audit.publishing import (
     Disclosure,
     category_columns,
@@ -140,8 +140,6 @@ def _cells(name: str, record: Record) -> Cells:
     is_excluded = record["set_aside"]
     return [
         Cell(name, "highest rate" if record["highest"] else ""),
-        numbers.whole(record["n"]),
-        numbers.whole(record["selected"]),
-        numbers.percent(record["rate"]),
+        *count_cells(record),
         Cell("excluded", "under 2%") if is_excluded else numbers.decimal(record["impact_ratio"]),
     ]

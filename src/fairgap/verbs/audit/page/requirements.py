@@ -1,7 +1,6 @@
 """Each requirement, group by group."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 
 import polars as pl
 
@@ -56,8 +55,8 @@ def verdicts(attribute: AttributeView) -> Iterator[Exhibit]:
             more["Against"] = {
                 group: Cell(record["reference"] or "") for group, record in records.items()
             }
-        aside = attribute.of(attribute.result.groups, set_aside=True)["group"]
-        exhibit = interval_exhibit(
+        aside = attribute.set_aside
+        yield interval_exhibit(
             f"requirement:{requirement}:{attribute.name}",
             f"{_in_words(first, measure)}, by {attribute.label}",
             f"Each group is set against {against}.",
@@ -67,8 +66,8 @@ def verdicts(attribute: AttributeView) -> Iterator[Exhibit]:
             more=more,
             weight={group: -_urgency(record) for group, record in records.items()}.__getitem__,
             notes=[f"Set aside from the verdict: {listed(aside, 30)}."] if len(aside) else [],
+            interval=_allowance(attribute, found),
         )
-        yield replace(exhibit, table=replace(exhibit.table, interval=_allowance(attribute, found)))
 
 
 def what_would_settle(result: AuditResult, wording: Wording) -> Iterator[Exhibit]:
@@ -91,9 +90,7 @@ def what_would_settle(result: AuditResult, wording: Wording) -> Iterator[Exhibit
 
 
 def _label(record: Record, attribute: AttributeView) -> str:
-    terms = attribute.wording.terms
-    where = terms.at_stage(record["stage"]) + terms.where(record["by"], record["slice"])
-    return group_name(record["group"]) + where
+    return group_name(record["group"]) + attribute.wording.terms.place_of(record)
 
 
 def _urgency(record: Record) -> int:

@@ -100,14 +100,10 @@ def _about_the_gaps(
         return
     # The stages are the audit's alone.
     if design.controls and not design.stages:
-        unused = [
-            "measure",
-            *(["score", "lower_is_better", "higher_is_better"] if design.decision else []),
-        ]
-        has_files = design.preset == HMDA and not {"count", "out_of"} & {
-            *result.provenance.settings
-        }
-        pairs = "pairs.csv" if has_files else None
+        unused = ["measure"]
+        unused += ["score", "lower_is_better", "higher_is_better"] if design.decision else []
+        is_counted = result.provenance.settings.keys() & {"count", "out_of"}
+        pairs = "pairs.csv" if design.preset == HMDA and not is_counted else None
         words = command_for("explain", result.provenance, **dict.fromkeys(unused), pairs=pairs)
         text = "See how much of the gap each factor accounts for, and which files to read."
         yield next_step("explain", text, command=words)

@@ -13,7 +13,7 @@ from fairgap.core.findings import Finding, alert, caution, note
 from fairgap.core.words import capital, listed
 from fairgap.measures.comparison import Gap
 from fairgap.measures.multiplicity import holm
-from fairgap.narrative.conclusions import beside, fate, gap_facts, sureness
+from fairgap.narrative.conclusions import beside, fate, gap_facts, second_figure, sureness
 from fairgap.narrative.terms import Terms, apart, between, pair, standing
 
 # Cramér's V beyond which a column says much about the group itself.
@@ -67,13 +67,7 @@ def adjusted(
         text += f"the gap between {pair(gap)} is {beside(gap, raw.gap)}."
     else:
         text += f"{terms.standing(alike.from_worse_side().gap)}, which {sureness(gap)}."
-    if alike.other:
-        other_way = (
-            "By another assumption"
-            if gap.comparison.method != "known"
-            else "Allowing for the unknown"
-        )
-        text += f" {other_way}, it is {beside(alike.other, gap)}."
+    text += second_figure(alike)
     if largest:
         text += f" {capital(terms.column(largest))} accounts for the most."
     facts = gap_facts(alike) | {"raw": raw.gap.estimate, "largest_part": largest}
@@ -119,9 +113,8 @@ def pooled_gap(
                 f"Within the same {by}, {gap.title} is {apart(measure, difference)} than "
                 f"{gap.reference_title} (probably {between(measure, *ends)})."
             )
-        yield note("pooled_gap", text, slices=clear, raw=gap.estimate, **record).at(
-            "sure" if leads else None
-        )
+        finding = note("pooled_gap", text, slices=clear, raw=gap.estimate, **record)
+        yield finding.at("sure" if leads else None)
 
 
 def unlike_strata(
@@ -175,9 +168,8 @@ def explained(gap: Gap, parts: pl.DataFrame, terms: Terms, leads: bool) -> Itera
         text += " No other column explains more."
     if is_proxy := best["association"] >= PROXY_ASSOCIATION:
         text += f" It may stand in for {terms.column(best['attribute'])} itself."
-    yield (caution if is_proxy else note)("explained_gap", text, **best).at(
-        "sure" if leads else None
-    )
+    level = caution if is_proxy else note
+    yield level("explained_gap", text, **best).at("sure" if leads else None)
 
 
 def _keys(gap: Gap) -> dict[str, str]:

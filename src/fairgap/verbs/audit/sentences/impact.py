@@ -66,8 +66,7 @@ def small_highest(
             text = (
                 f"The highest rate is that of {record['group']} ({record['selected']:,} of "
                 f"{record['n']:,}), a small group. Only a significant gap from it is flagged: "
-                "other "
-                f"rates are held to that of {instead}, the highest large group."
+                f"other rates are held to that of {instead}, the highest large group."
             )
             yield (caution if leads else note)("small_highest", text, instead=instead, **record)
 
@@ -112,9 +111,8 @@ def impact_ratios(
             if below
             else "0.8 or more in every category"
         )
-        undefined = records.filter(pl.col("impact_ratio").is_null(), pl.col("by").is_null())[
-            "group"
-        ].to_list()
+        whole = records.filter(pl.col("by").is_null())
+        undefined = whole.filter(pl.col("impact_ratio").is_null())["group"].to_list()
         if undefined and not below:
             found = f"undefined for {listed(undefined, _MOST_NAMED)}, and otherwise 0.8 or more"
         setting = first_to_last if measure == "selection_rate" else ""
@@ -129,11 +127,8 @@ def impact_ratios(
         facts = {"measure": measure, "below": below, "undefined": undefined, "setting": setting}
         yield level("ll144_impact", text, **facts).at("who")
     highest = ll144.filter(highest=True, under_2_percent=True, set_aside=False)
-    if (
-        small := highest.sort(_ORDER[0], maintain_order=True)
-        .unique("group", keep="first", maintain_order=True)
-        .to_dicts()
-    ):
+    highest = highest.sort(_ORDER[0], maintain_order=True)
+    if small := highest.unique("group", keep="first", maintain_order=True).to_dicts():
         named = (
             f"by {terms.column(each['attribute'])} against {each['group']} "
             f"({terms.people(each['n'])})"
