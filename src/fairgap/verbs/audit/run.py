@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 from typing import Any, cast
 
 import polars as pl
@@ -15,6 +15,7 @@ from fairgap.analysis.explanation.choices import choose_controls
 from fairgap.analysis.groups.attribute import Attribute
 from fairgap.analysis.groups.attributes import read_attributes
 from fairgap.analysis.groups.bounds import sensitivity_frame
+from fairgap.analysis.reading.detaching import can_detach, detached
 from fairgap.analysis.reading.events import EventReading
 from fairgap.analysis.reading.reading import Reading
 from fairgap.analysis.reading.settled import read_settled
@@ -24,6 +25,7 @@ from fairgap.core.arguments import as_list
 from fairgap.core.findings import Finding
 from fairgap.core.options import public
 from fairgap.core.provenance import Provenance
+from fairgap.core.result import Part, when_read
 from fairgap.core.threads import one_thread
 from fairgap.measures.comparison import Comparison, gap_frame, rate_frame
 from fairgap.measures.tally import BY_BLANKS, SUBSETS
@@ -50,7 +52,7 @@ from fairgap.verbs.audit.result import ALL_STAGES, SCHEMAS, AuditResult, RowCoun
 from fairgap.verbs.audit.stages import each_stage, judge_stages, with_funnel, with_leavers
 from fairgap.verbs.audit.tables import bounds, compliance, groups, ll144, scoring
 from fairgap.verbs.audit.tables.compliance import impact_table
-from fairgap.verbs.audit.tables.indices import index_table
+from fairgap.verbs.audit.tables.indices import check_consistency, index_table
 from fairgap.verbs.audit.tables.missingness import deletion_table, profile
 from fairgap.verbs.audit.tables.strata import judge_each, stratify
 
@@ -77,19 +79,26 @@ def run_audit(table: Any, options: AuditOptions) -> AuditResult:
     >>> result.bounds.select("lowest", "highest").row(0)
     (-0.666..., -0.166...)
     """
-    return prepare_audit(table, options)()
+    return prepare_audit(table, options, lazy=True)()
 
 
 audit = public(run_audit, AuditOptions)
 
 
-def prepare_audit(table: Any, options: AuditOptions) -> Callable[[], AuditResult]:
-    """Read the table, or ask about it. What is returned does the work."""
+def prepare_audit(
+    table: Any, options: AuditOptions, lazy: bool = False
+) -> Callable[[], AuditResult]:
+    """Read the table, or ask about it. What is returned does the work.
+
+    If `lazy`, it leaves each table that can wait until that is read.
+    """
     with proposing(table, options, "audit"):
         options.check()
     data = _read(table, options)
     provenance = _provenance(data, options)
-    return partial(_measure, data, options, provenance)
+    # A second table may be a frame, which the options would keep alive.
+    lazy = lazy and can_detach(data) and not (options.has_events or options.reading.join)
+    return partial(_measure, data, options, provenance, lazy)
 
 
 def _provenance(data: Reading, options: AuditOptions) -> Provenance:
@@ -152,7 +161,10 @@ def _read(source: Any, options: AuditOptions) -> Reading:
 
 
 @one_thread()
-def _measure(data: Reading, options: AuditOptions, provenance: Provenance) -> AuditResult:
+def _measure(
+    data: Reading, options: AuditOptions, provenance: Provenance, lazy: bool
+) -> AuditResult:
+    """Whatever may refuse, ask or read the table again comes before `part`."""
     confidence, is_ll144 = options.chance.confidence, options.is_ll144
     median = ll144.median_score(data) if is_ll144 else None
     if median is not None and data.decision is None:
@@ -198,59 +210,77 @@ def _measure(data: Reading, options: AuditOptions, provenance: Provenance) -> Au
     verdicts, unjudged = judge_each(strata.parts if options.each else [], options)
     verdicts = [*whole_verdicts, *judge_stages(stages, options), *verdicts]
     explained, explained_notes = compliance.explained_table(data, attributes)
-    missingness, mcar_notes = profile(data, attributes, options.chance)
     leads = list(map(data.measure, dict.fromkeys([data.measures[0].name, design.measure])))
+    tipped = list(map(data.measure, dict.fromkeys([*(each.name for each in leads), *data.asked])))
     at_stages = [c for stage in stages for c in stage.comparisons(reported, confidence)]
     comparisons = [*raw, *adjusted, *strata.comparisons, *strata.adjusted, *of_scores, *at_stages]
     whole_adjusted = [] if by_stage else adjusted
-    conclusions = Conclusions.of(data, attributes, comparisons, options)
     disclosure = Disclosure.of(data, attributes, stages, confidence) if is_ll144 else Disclosure()
     with_decisions = [] if data.roles.decision == EVERY_ROW else [*attributes, *strata.parts]
-    result = AuditResult(
+    impacts = [(each.stage, each) for each in staged]
+    impacts += [(reported.outcome, each) for each in with_decisions]
+    if options.consistency:
+        check_consistency(data)
+    data = detached(data) if lazy else data
+
+    def part(compute: Callable[[], Part]) -> Part:
+        return when_read(compute) if lazy else compute()
+
+    profiled = cache(lambda: profile(data, attributes, options.chance))
+    conclusions = cache(lambda: Conclusions.of(data, attributes, comparisons, options))
+    notes = (*unjudged, *adjusted_notes, *strata.notes, *explained_notes)
+    with_findings = partial(
+        AuditResult,
         _describe=describe,
         _publish=partial(publish, disclosure=disclosure),
         table=cast(RowCounts, data.row_counts),
         design=design,
         verdict=overall_status(verdicts) if verdicts else None,
-        findings=(*unjudged, *adjusted_notes, *strata.notes, *explained_notes, *mcar_notes),
-        conclusions=conclusion_frame(conclusions.every),
-        attributes=groups.attribute_table(attributes, data.rows),
-        groups=groups.group_table(attributes),
-        people=groups.people_table(data, attributes),
-        rates=rate_frame(raw, SCHEMAS["rates"]),
-        disparities=gap_frame(raw, SCHEMAS["disparities"]),
-        deletion_bias=deletion_table(attributes if len(subsets) > 1 else [], measures, confidence),
-        indices=index_table(data, attributes, options),
-        bounds=bounds.bounds_table(attributes, measures, whole_verdicts, confidence),
-        tipping=bounds.tipping_table(attributes, whole_verdicts, leads, options),
-        explained=explained,
-        adjusted=gap_frame(_of_known_groups(whole_adjusted), SCHEMAS["adjusted"]),
-        strata=gap_frame(_of_known_groups(strata.comparisons), SCHEMAS["strata"]),
-        stratified=strata.pooled,
-        tests=compliance.significance_table(data, attributes),
-        requirements=requirement_table(verdicts, SCHEMAS["requirements"]),
-        ll144=categories,
-        missingness=missingness,
-        comparisons=gap_frame(comparisons),
-        column_types=data.column_types.filter(pl.col("column") != ALL_STAGES),
-        impact=impact_table(
-            [(each.stage, each) for each in staged]
-            + [(reported.outcome, each) for each in with_decisions],
-            data.own_measure,
+        conclusions=part(lambda: conclusion_frame(conclusions().every)),
+        attributes=part(lambda: groups.attribute_table(attributes, data.rows)),
+        groups=part(lambda: groups.group_table(attributes)),
+        people=part(lambda: groups.people_table(data, attributes)),
+        rates=part(lambda: rate_frame(raw, SCHEMAS["rates"])),
+        disparities=part(lambda: gap_frame(raw, SCHEMAS["disparities"])),
+        deletion_bias=part(
+            lambda: deletion_table(attributes if len(subsets) > 1 else [], measures, confidence)
         ),
-        population=population_table(data, [*attributes, *strata.parts]),
-        ll144_strata=ll144.ll144_table(data, strata.parts if is_ll144 else [], median, confidence),
-        sensitivity=sensitivity_frame(
-            [*_subsets(data, attributes), *strata.parts],
-            list(map(data.measure, dict.fromkeys([*(each.name for each in leads), *data.asked]))),
-            confidence,
-            [*whole_adjusted, *strata.adjusted],
+        indices=part(lambda: index_table(data, attributes, options)),
+        bounds=part(lambda: bounds.bounds_table(attributes, measures, whole_verdicts, confidence)),
+        tipping=part(lambda: bounds.tipping_table(attributes, whole_verdicts, leads, options)),
+        explained=explained,
+        adjusted=part(lambda: gap_frame(_of_known_groups(whole_adjusted), SCHEMAS["adjusted"])),
+        strata=part(lambda: gap_frame(_of_known_groups(strata.comparisons), SCHEMAS["strata"])),
+        stratified=strata.pooled,
+        tests=part(lambda: compliance.significance_table(data, attributes)),
+        requirements=part(lambda: requirement_table(verdicts, SCHEMAS["requirements"])),
+        ll144=categories,
+        missingness=part(lambda: profiled()[0]),
+        comparisons=part(lambda: gap_frame(comparisons)),
+        column_types=part(lambda: data.column_types.filter(pl.col("column") != ALL_STAGES)),
+        impact=part(lambda: impact_table(impacts, data.own_measure)),
+        population=part(lambda: population_table(data, [*attributes, *strata.parts])),
+        ll144_strata=part(
+            lambda: ll144.ll144_table(data, strata.parts if is_ll144 else [], median, confidence)
+        ),
+        sensitivity=part(
+            lambda: sensitivity_frame(
+                [*_subsets(data, attributes), *strata.parts],
+                tipped,
+                confidence,
+                [*whole_adjusted, *strata.adjusted],
+            )
         ),
         provenance=provenance,
-        **scoring.score_tables(attributes, confidence),
+        **cast(dict[str, Any], scoring.score_tables(attributes, confidence)),
     )
-    findings = AuditFindings(result, data, attributes, strata.parts, conclusions, controls, staged)
-    return replace(result, findings=findings.all(verdicts))
+
+    def findings() -> tuple[Finding, ...]:
+        so_far = with_findings(findings=(*notes, *profiled()[1]))
+        parts = attributes, strata.parts, conclusions(), controls, staged
+        return AuditFindings(so_far, data, *parts).all(verdicts)
+
+    return with_findings(findings=part(findings))
 
 
 def _adjusted(

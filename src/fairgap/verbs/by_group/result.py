@@ -1,6 +1,5 @@
 """What `by_group` returns."""
 
-import sys
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, ClassVar
 
@@ -67,17 +66,23 @@ class PandasView:
 
     def __init__(self, result: GroupMetrics) -> None:
         self._result = result
-        for name in SCHEMAS:
-            columns = {
-                cells.name: cells.to_list() if cells.dtype == pl.Struct else cells.to_numpy()
-                for cells in getattr(result, name)
-            }
-            setattr(self, name, sys.modules["pandas"].DataFrame(columns))
 
     def __getattr__(self, name: str) -> Any:
         if name == "_result":  # Unpickling asks before there is one.
             raise AttributeError(name)
-        return getattr(self._result, name)
+        value = getattr(self._result, name)
+        if name in SCHEMAS:
+            import pandas as pd
+
+            columns = {
+                cells.name: cells.to_list() if cells.dtype == pl.Struct else cells.to_numpy()
+                for cells in value
+            }
+            value = vars(self)[name] = pd.DataFrame(columns)
+        return value
+
+    def __dir__(self) -> list[str]:
+        return dir(self._result)
 
     def __repr__(self) -> str:
         return repr(self._result)

@@ -112,7 +112,7 @@ def largest_feature(
 ) -> str | None:
     """The feature that, by itself, accounts for the most of a gap in the sample, if any does."""
     assert attribute.groups is not None
-    if leaving_moves_a_gap(attribute):
+    if leaving_moves_a_gap(attribute) or not data.roles.features:
         return None
     step = math.ceil(len(data.sample.key) / _SCREENED_ROWS)
     tally, codes = (

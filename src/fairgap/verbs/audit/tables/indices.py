@@ -103,10 +103,14 @@ def _pair_reasons(membership: Membership, measures: Sequence[str]) -> list[str |
     ]
 
 
+def check_consistency(data: Reading) -> None:
+    if data.tally.decision is None or not data.roles.features:
+        raise InputError("--consistency needs --decision and at least one feature.")
+
+
 def _consistency(data: Reading, seed: int) -> float:
     tally = data.sample.tally
-    if tally.decision is None or not data.roles.features:
-        raise InputError("--consistency needs --decision and at least one feature.")
+    assert tally.decision is not None
     decided = ~np.isnan(tally.decision)
     features = data.sample_features.filter(pl.Series(decided))
     return consistency(features, tally.decision[decided], tally.weight[decided], seed)
