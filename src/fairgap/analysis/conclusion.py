@@ -23,7 +23,7 @@ import polars as pl
 
 from fairgap.core.records import booleans, figures, texts, tidy
 from fairgap.core.units import Logarithm
-from fairgap.measures.comparison import Comparison, Gap
+from fairgap.measures.comparison import Comparison, Gap, contrasted
 from fairgap.measures.intervals import Estimates, contrast_intervals
 from fairgap.measures.multiplicity import bonferroni
 from fairgap.measures.rates import Rates
@@ -168,7 +168,7 @@ def conclude(comparisons: Iterable[Comparison], method: str = "auto") -> list[Co
     depend on what other questions a verb asks. Naming a `method` rests the status on it alone.
     """
     questions: dict[tuple[object, ...], dict[str, Comparison]] = {}
-    for comparison in map(_with_a_reference, comparisons):
+    for comparison in contrasted(map(_with_a_reference, comparisons)):
         slices = (_family(comparison), comparison.slice)
         questions.setdefault(slices, {})[comparison.method] = comparison
     deciding = [_deciding(by_method, method) for by_method in questions.values()]

@@ -118,8 +118,11 @@ class Comparison:
         """Each group's difference from the reference, and its ratio to it."""
         if not isinstance(self.source, Rates):
             return self.source
-        sides = pair_of(self.source, self.levels, np.arange(len(self.labels)), self.reference)
-        return {"difference": difference(*sides), "ratio": ratio(*sides)}
+        return {"difference": difference(*self._sides), "ratio": ratio(*self._sides)}
+
+    @cached_property
+    def _sides(self) -> tuple[Estimates, Estimates, np.ndarray, Any]:
+        return pair_of(self.rates, self.levels, np.arange(len(self.labels)), self.reference)
 
     @property
     def compared(self) -> list[int]:
@@ -256,6 +259,28 @@ class Gap:
         return record | {name: getattr(self, name) for name in names}
 
 
+def contrasted(comparisons: Iterable[Comparison]) -> list[Comparison]:
+    """With their `contrasts` found all at once: on a few groups, NumPy's time goes on starting."""
+    comparisons = list(comparisons)
+    waiting = [c for c in comparisons if isinstance(c.source, Rates) and "contrasts" not in vars(c)]
+    if len(waiting) < 2:
+        return comparisons
+    groups, references, covariances, discords = zip(*(c._sides for c in waiting), strict=True)
+    sides = (
+        Estimates.joined(groups),
+        Estimates.joined(references),
+        np.concatenate(covariances),
+        np.concatenate(
+            [np.zeros(len(c.labels)) + d for c, d in zip(waiting, discords, strict=True)]
+        ),
+    )
+    whole, start = {"difference": difference(*sides), "ratio": ratio(*sides)}, 0
+    for comparison in waiting:
+        own = np.arange(start, start := start + len(comparison.labels))
+        vars(comparison)["contrasts"] = {name: gaps.take(own) for name, gaps in whole.items()}
+    return comparisons
+
+
 def rate_frame(comparisons: Iterable[Comparison], schema: Mapping[str, Any]) -> pl.DataFrame:
     """A record for each group's rate.
 
@@ -280,7 +305,7 @@ def gap_frame(
     `schema` picks from the columns of `COMPARISONS`, subset, reason and the comparisons' `keys`.
     """
     table = Stack(schema)
-    for comparison in comparisons:
+    for comparison in contrasted(comparisons):
         groups, reference = comparison.compared, comparison.reference
         sizes, rates = _counts(comparison), comparison.rates.estimate
         columns = {

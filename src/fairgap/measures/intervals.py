@@ -1,5 +1,6 @@
 """Intervals that hold in small groups: Wilson's for a rate, and MOVER for two of them."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -23,6 +24,10 @@ class Estimates:
     low: np.ndarray
     high: np.ndarray
 
+    @classmethod
+    def joined(cls, parts: Iterable["Estimates"]) -> "Estimates":
+        return cls(*map(np.concatenate, zip(*(vars(part).values() for part in parts), strict=True)))
+
     def take(self, index: ArrayLike) -> "Estimates":
         index = np.asarray(index, int)
         return Estimates(self.estimate[index], self.se[index], self.low[index], self.high[index])
@@ -31,6 +36,8 @@ class Estimates:
 def critical_value(confidence: float, freedom: ArrayLike = np.inf) -> np.ndarray:
     """The two-sided t quantile. With no degrees of freedom nothing can be said."""
     freedom, level = np.asarray(freedom, float), (1 + confidence) / 2
+    if (freedom == np.inf).all():
+        return np.full(freedom.shape, ndtri(level))
     quantile = np.where(np.isinf(freedom), ndtri(level), stdtrit(np.clip(freedom, 1, 1e12), level))
     return np.where(freedom > 1e-9, quantile, np.inf)
 

@@ -54,14 +54,14 @@ def cross_auc(
         influence = np.zeros(len(ranks))
         masses = [tally.weight[side.cells] * side.shares for side in sides]
         if min(mass.sum() for mass in masses) > 0:
-            above, below = (
-                _shares_below(ranks[side.cells], mass, len(scores))
-                for side, mass in zip(sides, masses, strict=True)
+            good, bad = (ranks[side.cells] for side in sides)
+            placements = (
+                _shares_below(good, bad, masses[1], len(scores)),
+                1 - _shares_below(bad, good, masses[0], len(scores)),
             )
-            placements = below[ranks[sides[0].cells]], 1 - above[ranks[sides[1].cells]]
             areas[pair] = masses[0] @ placements[0] / masses[0].sum()
             for side, mass, placement in zip(sides, masses, placements, strict=True):
-                scale = _bessel(tally, side) * _without_correction(tally) / mass.sum()
+                scale = _bessel(tally, side, mass.sum()) * _without_correction(tally) / mass.sum()
                 influence[side.cells] = side.shares * (placement - areas[pair]) * scale
         influences.append(_stored_like(-influence if tally.low_scores_win else influence, counted))
     return 1 - areas if tally.low_scores_win else areas, side_by_side(influences)
@@ -104,15 +104,15 @@ def calibration(tally: Tally, counted: Matrix) -> tuple[np.ndarray, Matrix]:
     return levels, side_by_side(influences)
 
 
-def _shares_below(ranks: np.ndarray, mass: np.ndarray, size: int) -> np.ndarray:
-    """The share of the mass below each rank. Ties count half."""
+def _shares_below(asked: np.ndarray, ranks: np.ndarray, mass: np.ndarray, size: int) -> np.ndarray:
+    """The share of the mass below each of the `asked` ranks. Ties count half."""
     at_rank = np.bincount(ranks, mass, size)
-    return (np.cumsum(at_rank) - at_rank / 2) / mass.sum()
+    tied = at_rank[asked]
+    return (np.cumsum(at_rank, out=at_rank)[asked] - tied / 2) / mass.sum()
 
 
-def _bessel(tally: Tally, side: RankedClass) -> float:
+def _bessel(tally: Tally, side: RankedClass, total: float) -> float:
     """Bessel's correction: DeLong's variances divide by one less than the number of people."""
-    total = tally.weight[side.cells] @ side.shares
     people = total**2 / (tally.weight_squared[side.cells] @ side.shares**2)
     return float(np.sqrt(people / (people - 1))) if people > 1.5 else 1.0
 

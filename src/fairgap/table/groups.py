@@ -1,6 +1,7 @@
 """A sensitive column as groups, one of which is the reference."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -198,8 +199,13 @@ def check_group_count(attribute: str, groups: int) -> None:
 
 
 def _count(labels: pl.Series, sizes: pl.Series | None) -> dict[str, int]:
-    frame = pl.DataFrame({"label": labels}).with_columns(size=1 if sizes is None else sizes)
-    return dict(frame.drop_nulls().group_by("label").agg(pl.sum("size")).iter_rows())
+    if sizes is None:
+        labels, sizes = labels.alias("label").value_counts()
+    counts = Counter[str]()
+    for label, size in zip(labels.to_list(), sizes.to_list(), strict=True):
+        if label is not None:
+            counts[label] += size
+    return counts
 
 
 def _reference_absent(table: Table, column: str, reference: str, order: list[str]) -> Finding:

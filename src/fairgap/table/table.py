@@ -283,9 +283,14 @@ class Table:
 
     def labels(self, cells: pl.Series) -> pl.Series:
         """A series of stored cells as stripped text, null where blank."""
-        text = as_text(pl.first(), cells.dtype)
-        unnamed = pl.DataFrame({"cells": cells, "blank": self.blanks.blank_cells(cells)})
-        return unnamed.select(pl.when(~pl.col("blank")).then(text)).to_series().alias(cells.name)
+        text, blank = cells.alias(""), self.blanks.blank_cells(cells)
+        if cells.dtype.is_integer():
+            text = text.cast(pl.String)
+        else:
+            text = text.to_frame().select_seq(as_text(pl.first(), cells.dtype)).to_series()
+        if blank.sum() > text.null_count():
+            text = text.set(blank, None)
+        return text.alias(cells.name)
 
     @cached_property
     def units(self) -> dict[str, str]:
@@ -475,9 +480,9 @@ class Table:
 
     def _casts(self, cells: pl.Series) -> bool:
         """Whether all is plain numbers or blank, which is the common case and quick to tell."""
-        others = cells.filter(cells.cast(pl.Float64, strict=False).fill_nan(None).is_null())
-        for some in (others.head(50), others):
-            if len(some) and not self.blanks.blank_cells(some).all():
+        for some in (cells.head(50), cells):
+            others = some.filter(some.cast(pl.Float64, strict=False).fill_nan(None).is_null())
+            if len(others) and not self.blanks.blank_cells(others).all():
                 return False
         return not cells.str.contains(r"^0[0-9]").any()
 

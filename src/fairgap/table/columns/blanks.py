@@ -71,7 +71,8 @@ class Blanks:
         return _without(self.everywhere, DEFAULT_MARKERS)
 
     def markers(self, column: str) -> tuple[str, ...]:
-        shared = _without(self.everywhere, self.kept.get(column, ()))
+        kept = self.kept.get(column)
+        shared = _without(self.everywhere, kept) if kept else self.everywhere
         return shared + self.by_column.get(column, ())
 
     def is_blank(self, column: str, dtype: pl.DataType) -> pl.Expr:
@@ -139,6 +140,9 @@ def _without(markers: tuple[str, ...], kept: tuple[str, ...]) -> tuple[str, ...]
 
 def _blank_text(cells: pl.Series, markers: tuple[str, ...]) -> pl.Series:
     """Which text cells are blank. Cheap comparisons narrow down where the pattern is tried."""
+    if len(cells) <= _PEEK:
+        blank = cells.str.contains(_any_marker(markers))
+        return blank.fill_null(True) if cells.has_nulls() else blank
     start, doubtful = _lowest_start(markers), cells
     if str(cells.head(_PEEK).min()) < start:
         # Between the spaces and the first marker lie the digits.

@@ -160,10 +160,9 @@ class _YesNo:
 
 @dataclass(frozen=True)
 class _Truth:
-    """`good` codes the rows by the likeliest reading, which is in `doubt` if the name objects."""
+    """A truth's likeliest reading, which is in `doubt` if the name objects."""
 
     column: str
-    good: np.ndarray
     yes_no: _YesNo | None = None
     is_yes_good: bool = True
     doubt: str = ""
@@ -182,13 +181,20 @@ class _Truth:
         is_stated = as_list(roles.options.truth_favorable) if has_decision else has_sides
         yes_no = _YesNo.of(look, column, has_sides or _is_lettered(look, roles.decision))
         if is_stated or yes_no is None:
-            return cls(column, _coded(look, "truth", column)) if has_sides and roles.score else None
-        is_yes = _holds(look, column, yes_no.yes)
-        is_read_good = not has_sides or bool((_coded(look, "truth", column) == is_yes).any())
-        is_yes_good, doubt = _likeliest_truth(look, column, is_yes, is_read_good)
+            return cls(column) if has_sides and roles.score else None
+        is_read_good = not has_sides or bool(
+            (_coded(look, "truth", column) == _holds(look, column, yes_no.yes)).any()
+        )
+        is_yes_good, doubt = _likeliest_truth(look, column, yes_no.yes, is_read_good)
         is_assumed = roles.sense("truth", column) not in ("good", "bad")
-        good = is_yes if is_yes_good else 1 - is_yes
-        return cls(column, good, yes_no, is_yes_good, doubt, is_assumed)
+        return cls(column, yes_no, is_yes_good, doubt, is_assumed)
+
+    def good(self, look: Look) -> np.ndarray:
+        """The rows, coded by this reading."""
+        if self.yes_no is None:
+            return _coded(look, "truth", self.column)
+        is_yes = _holds(look, self.column, self.yes_no.yes)
+        return is_yes if self.is_yes_good else 1 - is_yes
 
     def ask(self, look: Look, evidence: str, rank: float = 0) -> Question:
         """An answer under which a score with this `rank` would run backwards vouches for it."""
@@ -228,7 +234,8 @@ class _Score:
 def _against_truth(look: Look, truth: _Truth, score: _Score) -> Iterator[Ending]:
     """A score that clearly runs backwards shows that it, or else its truth, is misread."""
     names = [name for name in look.roles.columns("score") if name in look.columns]
-    ranks = {name: _clear_rank(look, look.numbers(name), truth.good) for name in names}
+    is_good = truth.good(look)
+    ranks = {name: _clear_rank(look, look.numbers(name), is_good) for name in names}
     first = next((name for name in names if ranks[name]), score.column)
     rank, is_firm = ranks[first], not (truth.doubt or truth.is_assumed)
     for name in (name for name in names if ranks[name] * rank < 0):
@@ -265,9 +272,7 @@ def _doubt_about_event(look: Look, role: str) -> str:
     return _SOUNDS_BAD if sense == "bad" else ""
 
 
-def _likeliest_truth(
-    look: Look, column: str, is_yes: np.ndarray, is_read_good: bool
-) -> tuple[bool, str]:
+def _likeliest_truth(look: Look, column: str, yes: str, is_read_good: bool) -> tuple[bool, str]:
     """Whether yes is good, and the reason to ask. A truth takes the values of the decision."""
     roles, sense = look.roles, look.roles.sense("truth", column)
     is_unnamed = not any(roles.sides("decision")) and _is_lettered(look, roles.decision)
@@ -281,7 +286,7 @@ def _likeliest_truth(
         return True, follows
     # Under the turned reading, the favoured should be the people who have no yes.
     favoured = _coded(look, "decision", roles.decision)
-    rank = _clear_rank(look, 1 - favoured if may_turn else favoured, 1 - is_yes)
+    rank = _clear_rank(look, 1 - favoured if may_turn else favoured, 1 - _holds(look, column, yes))
     agrees = rank > 0 or (rank == 0 and is_placeholder(column))
     return not agrees, "" if agrees else follows
 

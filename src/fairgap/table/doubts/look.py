@@ -14,6 +14,8 @@ from fairgap.table.roles import Roles
 from fairgap.table.table import NUMBER, ColumnType, Table
 
 MOST_ROWS = 100_000
+# So few are counted before Polars could start.
+_FEW_CELLS = 500
 
 
 @dataclass(frozen=True)
@@ -92,11 +94,12 @@ class Look:
 
     def _count(self, column: str) -> Counter[str | None]:
         cells, people = self.totals.get(column) or (self.cells[column], self.people)
-        frame = pl.DataFrame({"cell": cells.alias("cell"), "people": people})
-        summed = frame.group_by("cell", maintain_order=True).sum()
+        if len(cells) > _FEW_CELLS:
+            frame = pl.DataFrame({"cell": cells.alias("cell"), "people": people})
+            cells, sums = frame.group_by("cell", maintain_order=True).sum()
+            people = sums.to_numpy()
         tally = Counter[str | None]()
-        labels = self.table.labels(summed["cell"].alias(column))
-        for label, size in zip(labels, summed["people"], strict=True):
+        for label, size in zip(self.table.labels(cells.alias(column)), people, strict=True):
             tally[label] += int(size)
         return tally
 

@@ -142,7 +142,7 @@ def _from_pandas(column: Any) -> pl.Series:
         return _from_pandas(column.dt.tz_localize(None))
     if dtype.type is np.object_ and pandas.api.types.infer_dtype(column, skipna=False) == "string":
         # Looking for blanks among objects would take longer than converting them.
-        return pl.Series(column.to_numpy().tolist(), dtype=pl.String)
+        return pl.Series(column.to_numpy(), dtype=pl.String)
     blank = column.isna().to_numpy()
     if hasattr(dtype, "numpy_dtype") and dtype.kind in "biuf":
         values = column.to_numpy(dtype.numpy_dtype, na_value=dtype.numpy_dtype.type(0))
