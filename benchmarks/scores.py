@@ -142,7 +142,7 @@ def speed():
     def brier(truth, score):
         return np.mean((truth - expit(score)) ** 2)
 
-    large, middling, small = (table(0, rows).to_pandas() for rows in (100_000, 10_000, 1_000))
+    middling, small = (table(0, rows).to_pandas() for rows in (10_000, 1_000))
     scalar = {
         "y_true": 1 * small.truth,
         "y_pred": 1 * (small.old > 0),
@@ -152,12 +152,6 @@ def speed():
     print_table(
         ["work", "fairgap, s", "Fairlearn, s", "ratio"],
         [
-            against(
-                "AUC by group, 100,000 rows",
-                lambda: by_group("auc", large.truth, large.old, sensitive_features=large.group),
-                lambda: resampled(roc_auc_score, large),
-                1,
-            ),
             against(
                 "demographic_parity_difference, 1,000 rows",
                 lambda: fairgap.metrics.demographic_parity_difference(**scalar),
