@@ -196,7 +196,7 @@ def _key_markers(table: Table, roles: Roles, keys: pl.DataFrame, rows: np.ndarra
     for name in key_columns(roles):
         cells = key_column(keys, roles, name)
         blank = table.blank_cells(cells.to_frame(), name)
-        if name not in roles.features:
+        if name not in roles.features and blank.any():
             markers.update(_markers(cells, blank, rows))
     return markers
 
