@@ -7,7 +7,9 @@ import pytest
 from scripts.examples import BLOCK, MANUAL, ROOT, RUNNABLE, is_excerpt, new_excerpt, run_page
 
 # A `console` block holds commands that cannot run in a test, and never their output.
-COMMAND = re.compile(r"(\w+=\S+ )*(#|(fairgap|uv|pip|pytest|python|git|cd|scripts/\S+|\.ci/run)\b)")
+COMMAND = re.compile(
+    r"(\w+=\S+ )*(#|(fairgap|uvx?|pip|pytest|python|git|cd|scripts/\S+|\.ci/run)\b)"
+)
 SOURCE_LANGUAGES = {"toml", "sql", "mermaid"}
 
 

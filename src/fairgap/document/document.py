@@ -10,7 +10,7 @@ page and the workbook all render that one description::
             title="Salary by sex",
             summary=summarise(result, "1,204 employees."),
             sections=sections(("gaps", "Gaps", "", gap_exhibits(result, result.comparisons))),
-            making=Making([("Analysed", 1_200), ("No salary", 4)], ["What it assumes."]),
+            making=Methodology([("Analysed", 1_200), ("No salary", 4)], ["What it assumes."]),
         )
 """
 
