@@ -24,8 +24,8 @@ def explain(frame, role, **keywords):
 def test_bends_are_natural_splines_that_go_on_straight():
     knots, inside = np.array([1.0, 2, 4, 30, 900]), np.linspace(1, 900, 50)
     splines = CubicSpline(knots, np.eye(5)[:, 1:-1], bc_type="natural")
-    assert bends(inside, knots) == pytest.approx(splines(inside).T, abs=1e-6)
-    far = bends(np.array([-50, 1e9]), knots).T
+    assert bends(inside, tuple(knots)) == pytest.approx(splines(inside).T, abs=1e-6)
+    far = bends(np.array([-50, 1e9]), tuple(knots)).T
     assert far[0] == pytest.approx(-51 * splines(1, 1), rel=1e-6)
     assert far[1] == pytest.approx((1e9 - 900) * splines(900, 1), rel=1e-6)
 

@@ -18,7 +18,14 @@ from fairgap.measures.measure import Measure
 from fairgap.measures.tally import Tally
 from fairgap.membership.likelihood import FittedMembership
 from fairgap.membership.tipping import UnknownRows, shifted_odds, smallest_odds
-from fairgap.regression.adjusted import UNEXPLAINED, Adjustment, Effect, contrasts_of, decompose
+from fairgap.regression.adjusted import (
+    UNEXPLAINED,
+    Adjustment,
+    Effect,
+    Solutions,
+    contrasts_of,
+    decompose,
+)
 from fairgap.regression.cautions import cautions, lacking_figures
 from fairgap.regression.controls import Control, build_design, refuse_identifiers
 from fairgap.regression.design import Factor
@@ -46,6 +53,8 @@ def adjustments(
     *,
     linear: bool = False,
     kept: np.ndarray | None = None,
+    with_rest: bool = True,
+    solutions: dict[str, Solutions] | None = None,
 ) -> Iterator[tuple[str, Adjustment | None]]:
     """Each method's regression on the `kept` rows, or None where it has nobody to compare."""
     controls, withheld = controls.against(attribute), frozenset[int]()
@@ -65,7 +74,8 @@ def adjustments(
         unplaced: Collection[int] = withheld if method == "robust" else ()
         if isinstance(membership, FittedMembership):
             sample, unplaced = _given_controls(membership, sample, read)
-        adjustment = Adjustment(sample, read, confidence, unplaced)
+        earlier = {} if solutions is None else solutions.setdefault(method, {})
+        adjustment = Adjustment(sample, read, confidence, unplaced, with_rest, earlier)
         if method == "known" and "robust" in attribute.memberships:
             # Where the known rows cannot be compared, a figure would come from the model alone.
             gaps = adjustment.contrasts["difference"].estimate
@@ -148,19 +158,26 @@ def tipping_odds(
         return None
     gaps = adjustment.contrasts["difference"].estimate
     odds = np.full(len(gaps), np.nan)
+    unknown = unknown_chances(attribute.robust.unknown, adjustment.sample.places)
     for group in np.flatnonzero(~np.isnan(gaps)).tolist():
-        odds[group] = _odds_to_close(adjustment, group, attribute.robust.unknown)
+        odds[group] = _odds_to_close(adjustment, group, *unknown)
     return odds
 
 
-def _odds_to_close(adjustment: Adjustment, group: int, unknown: UnknownRows) -> float:
+def unknown_chances(unknown: UnknownRows, places: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Which of the rows at `places` are of unknown group, and their chances of each group."""
+    own = unknown.tally.place
+    assert own is not None
+    rows, order = np.flatnonzero(np.isin(places, own)), np.argsort(own)
+    return rows, unknown.probabilities[order[np.searchsorted(own, places[rows], sorter=order)]]
+
+
+def _odds_to_close(
+    adjustment: Adjustment, group: int, rows: np.ndarray, before: np.ndarray
+) -> float:
     """People who fared better than their controls predict move one way, and the others opposite."""
-    sample, places = adjustment.sample, unknown.tally.place
-    assert places is not None
-    rows, order = np.flatnonzero(np.isin(sample.places, places)), np.argsort(places)
-    cells = order[np.searchsorted(places, sample.places[rows], sorter=order)]
     gap_after, residuals = adjustment.gap_after_shift(group, rows)
-    before, reference = unknown.probabilities[cells], sample.columns[0]
+    reference = adjustment.sample.columns[0]
     start = gap_after(np.zeros(before.T.shape))
     toward = (residuals > 0) == (start < 0)
 
@@ -190,10 +207,9 @@ def largest_part(attribute: Attribute, gap: Gap, controls: ControlColumns) -> st
     known = replace(attribute, memberships={"known": attribute.main}, robust=None)
     measure, confidence = gap.comparison.measure, gap.comparison.confidence
     [(_, adjustment)] = adjustments(known, measure, controls, confidence, linear=True)
-    sides = replace(adjustment, with_rest=False).sides if adjustment else {}
-    if gap.at not in sides or not gap.estimate:
+    if not (adjustment and gap.at in adjustment.sample.columns[1:] and gap.estimate):
         return None
-    parts = decompose(*sides[gap.at], confidence)
+    parts = decompose(*adjustment.side(gap.at), confidence)
     shares = {name: part.estimate[0] / gap.estimate for name, part in parts.items()}
     del shares[UNEXPLAINED]
     return max(

@@ -1,6 +1,6 @@
 """A run's controls: their columns, the forms that they take, and the way with their blanks."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -10,10 +10,12 @@ import polars as pl
 from fairgap.analysis.groups.attribute import Attribute
 from fairgap.analysis.reading.reading import Reading
 from fairgap.core.options import Names, Options, listed, text
-from fairgap.regression.controls import LINE, Control, Form, read_controls
+from fairgap.regression.controls import LINE, Control, Form, shaped_controls
 from fairgap.regression.sample import Sample
 
 WAYS = ("impute", "indicator", "drop")
+# In a table this small, reading a label's levels costs more than a regression does.
+MOST_REMEMBERED_ROWS = 50_000
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -55,6 +57,12 @@ class ControlColumns:
     most_draws: int = 20
     # Of drawn columns: each entry's audited row. A counted row has several entries.
     places: np.ndarray | None = None
+    # What a run need not do twice. Copies share these: the donors that each draw found, and each
+    # label as it was last read, with its cells and entries.
+    donors: dict[Hashable, Any] = field(default_factory=dict, repr=False)
+    labels: dict[str, list[tuple[pl.Series, np.ndarray, Control]]] = field(
+        default_factory=dict, repr=False
+    )
 
     @classmethod
     def of(cls, data: Reading) -> "ControlColumns":
@@ -84,8 +92,23 @@ class ControlColumns:
         entries = sample.places
         if self.places is not None:
             sample, entries = sample.split(self.places)
-        columns = (cells.gather(entries) for cells in self.columns)
-        return sample, read_controls(columns, sample, self.kinds, self.forms)
+        plain = [self._control(cells, entries, sample.count) for cells in self.columns]
+        return sample, shaped_controls(plain, sample, self.forms)
+
+    def _control(self, cells: pl.Series, entries: np.ndarray, count: np.ndarray) -> Control:
+        latest = self.labels.get(cells.name, [])
+        for source, rows, control in latest:
+            if (
+                source is cells
+                and np.array_equal(rows, entries)
+                and np.array_equal(control.count, count)
+            ):
+                return control
+        control = Control.of(gathered(cells, entries), count, self.kinds.get(cells.name))
+        if len(cells) <= MOST_REMEMBERED_ROWS and not cells.dtype.is_numeric():
+            # One for the known rows, and one for all.
+            self.labels[cells.name] = [*latest[-1:], (cells, entries, control)]
+        return control
 
     @property
     def scope(self) -> dict[str, Any]:
@@ -104,3 +127,9 @@ class ControlColumns:
         within = {name: form.within for name, form in self.forms.items() if form.within}
         said = {"forms": forms, "slopes_within": within, "control_blanks": ways}
         return said | {"blanks": self.blanks} if forms else {}
+
+
+def gathered(cells: pl.Series, rows: np.ndarray) -> pl.Series:
+    """These rows of the cells, with no copy if they are all of them in order."""
+    is_all = len(rows) == len(cells) and np.all(rows[1:] > rows[:-1])
+    return cells if is_all else cells.gather(rows)

@@ -1,8 +1,8 @@
 """The gap that remains among rows with the same control values, and each control's part in it."""
 
-from collections.abc import Callable, Collection, Iterable, Sequence
-from dataclasses import astuple, dataclass
-from functools import cache, cached_property
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 from scipy.special import expit
@@ -13,6 +13,7 @@ from fairgap.regression.fit import (
     RIDGE_SHARE,
     Fit,
     Sandwich,
+    Solution,
     bernoulli_variance,
     cluster_influences,
     regress,
@@ -20,6 +21,7 @@ from fairgap.regression.fit import (
 from fairgap.regression.sample import Sample
 
 UNEXPLAINED = "(unexplained)"
+Solutions = dict[tuple[str, ...], Solution | None]
 
 
 def scalar_estimates(estimate: float, se: float, low: float, high: float) -> Estimates:
@@ -182,12 +184,14 @@ def _score_limits(
     mass, squares, size, moment = (np.bincount(grid, term * count) for term in terms)
     used = size > 0
     mass, squares, linear = mass[used], squares[used], moment[used] / size[used]
-    near, far = np.zeros(2), np.array([-130.0, 130.0])
+    near, far, odds = np.zeros(2), np.array([-130.0, 130.0]), np.exp(linear)
     for _ in range(45):
         middle = (near + far) / 2
-        shifted = linear + middle[:, None]
-        limits = np.clip(expit(shifted) @ mass, 0, 1)
-        inside = (limits - rate) ** 2 <= threshold * bernoulli_variance(shifted) @ squares + 1e-24
+        shifted = odds * np.exp(middle)[:, None]
+        against = 1 / (1 + shifted)
+        chances = shifted * against
+        limits = np.minimum(np.maximum(chances @ mass, 0), 1)
+        inside = (limits - rate) ** 2 <= threshold * (chances * against @ squares) + 1e-24
         near, far = np.where(inside, middle, near), np.where(inside, far, middle)
     return min(limits[0], rate), max(limits[1], rate)
 
@@ -205,36 +209,62 @@ class Adjustment:
     # Groups that get no figure.
     withheld: Collection[int] = ()
     with_rest: bool = True
+    # The latest solution for each set of groups. The draws of an imputation share them.
+    solutions: Solutions = field(default_factory=dict)
 
     @cached_property
     def fit(self) -> Fit:
-        return regress(self.sample, self.controls)
+        return self._regress(self.sample)
+
+    def _regress(self, sample: Sample, near: Solution | None = None) -> Fit:
+        fit = regress(sample, self.controls, self.solutions.get(sample.labels) or near)
+        self.solutions[sample.labels] = fit.solution or self.solutions.get(sample.labels)
+        return fit
 
     @cached_property
-    def sides(self) -> dict[int, tuple[Sandwich, int]]:
-        """Each group's regression, and its code there."""
-        errors = pooled = Sandwich.of(self.fit)
-        sides = {column: (errors, code) for code, column in enumerate(self.sample.columns) if code}
-        if not self.with_rest:
-            return sides
-        if len(sides) > 1:
-            pooled = Sandwich.of(regress(self.sample.pooled(), self.controls))
-        return sides | {self.sample.rest: (pooled, 1)}
+    def _errors(self) -> Sandwich:
+        return Sandwich.of(self.fit)
+
+    def _fit_of(self, column: int) -> tuple[Fit, int]:
+        """A group's regression, and its code there. The rest's own is not kept, to save memory."""
+        if column != self.sample.rest:
+            return self.fit, self.sample.columns.index(column)
+        if len(self.sample.columns) == 2:
+            return self.fit, 1
+        return self._regress(self.sample.pooled(), self.fit.solution), 1
+
+    def side(self, column: int) -> tuple[Sandwich, int]:
+        fit, code = self._fit_of(column)
+        return self._errors if fit is self.fit else Sandwich.of(fit), code
 
     @cached_property
     def effects(self) -> dict[int, Effect]:
-        # Beside one other group, the rest is that group again.
-        effect = cache(lambda errors, code: group_effect(errors, code, self.confidence))
-        return {
-            column: Effect() if column in self.withheld else effect(*side)
-            for column, side in self.sides.items()
-        }
+        named, rest = self.sample.columns[1:], self.sample.rest
+        effects = {column: self._effect(column) for column in named}
+        if self.with_rest:
+            # Beside one other group, the rest is that group again.
+            is_same = len(named) == 1 and not {*named, rest}.intersection(self.withheld)
+            effects[rest] = effects[named[0]] if is_same else self._effect(rest)
+        return effects
+
+    def _effect(self, column: int) -> Effect:
+        if column in self.withheld:
+            return Effect()
+        return group_effect(*self.side(column), self.confidence)
+
+    def steps_back(self) -> Iterator[Estimates]:
+        """The named groups' gaps without the last control, then without the last two, and so on."""
+        fit, columns = self.fit, self.sample.columns
+        while fit.controls:
+            fit = fit.without_last()
+            gaps = dict(zip(columns[1:], _gaps(fit, self.confidence), strict=True))
+            yield stack_estimates(map(gaps.get, range(self.sample.rest + 1)))
 
     def influence(self, column: int) -> np.ndarray | None:
         """Each cluster's influence on a group's gap, if it has one."""
         if np.isnan(self.effects.get(column, Effect()).difference.estimate[0]):
             return None
-        errors, group = self.sides[column]
+        errors, group = self.side(column)
         fit = errors.fit
         if not self.sample.binary:
             return errors.influence(fit.sensitivity(fit.unit(fit.design.column_of(group))))
@@ -257,14 +287,19 @@ class Adjustment:
         one fit without the gap finds the shift that closes it: exactly for two groups, and to first
         order in the other groups' shares for more.
         """
-        errors, code = self.sides[group]
-        fit, closed = errors.fit, errors.fit.without_gap(code)
+        fit, code = self._fit_of(group)
+        closed = fit.without_gap(code)
         direction = fit.bread[fit.design.column_of(code)]
         start = direction @ fit.design.sums(fit.sample.mass * closed.residuals)
         residuals = closed.residuals[:, rows]
-        influences = fit.design.take(rows).predict(direction) * residuals
+        influences = fit.design.predict(direction)[:, rows] * residuals
         influences *= (fit.sample.weight * fit.sample.count)[rows]
         return lambda change: start + np.vdot(influences, change), residuals[self.sample.columns[0]]
+
+
+def _gaps(fit: Fit, confidence: float) -> list[Estimates]:
+    errors, groups = Sandwich.of(fit), range(1, len(fit.sample.columns))
+    return [group_effect(errors, group, confidence).difference for group in groups]
 
 
 def contrasts_of(effects: Sequence[Effect], binary: bool) -> dict[str, Estimates]:
@@ -275,7 +310,7 @@ def contrasts_of(effects: Sequence[Effect], binary: bool) -> dict[str, Estimates
 
 
 def stack_estimates(figures: Iterable[Estimates | None]) -> Estimates:
-    return Estimates(*np.hstack([astuple(figure or UNDEFINED) for figure in figures]))
+    return Estimates(*np.hstack([[*vars(figure or UNDEFINED).values()] for figure in figures]))
 
 
 def decompose(errors: Sandwich, group: int, confidence: float) -> dict[str, Estimates]:

@@ -58,8 +58,9 @@ def lacking_figures(
 def _proxy_for_group(control: Control, sample: Sample, stage: str | None) -> Iterator[Finding]:
     """A control that tells some group from the reference."""
     names, attribute = sample.labels, sample.attribute
-    cells = (control.bins.max() + 1) * len(names)
-    table = np.bincount(control.bins * len(names) + sample.likeliest, sample.count, cells)
+    bins = control.bins
+    cells = (bins.max() + 1) * len(names)
+    table = np.bincount(bins * len(names) + sample.likeliest, sample.count, cells)
     reference, *others = table.reshape(-1, len(names)).T
     # Each bin twice: for its rows of the reference, and for those of the group.
     is_member, bins = np.divmod(np.arange(2 * len(reference)), len(reference))

@@ -2,13 +2,19 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
+from typing import TYPE_CHECKING
 
 import numpy as np
 from scipy.special import log_expit, logit, stdtr
 
 from fairgap.measures.intervals import Estimates, critical_value
 from fairgap.regression.controls import Control
+from fairgap.regression.design import BLOCK
 from fairgap.regression.fit import Fit, cluster_influences, regress
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
 
 INTERCEPT = "Intercept"
 
@@ -90,8 +96,9 @@ def _people(fit: Fit, slopes: Sequence[Control]) -> Iterator[tuple[float, float]
     yield sample.people, sample.people
     for control in slopes:
         apart = sample.count @ (control.numbers != 0)
-        yield from [(apart, sample.people)] * (len(control.slopes) - len(control.own_slopes))
-        yield from ((sample.count @ rows, sample.people) for rows in control.own_slopes.values())
+        yield from [(apart, sample.people)] * (control.slope_count - len(control.own_slopes))
+        if control.within and control.own_slopes:
+            yield from ((size, sample.people) for size in control.within.factor.sums(sample.count))
     factors = [(control.factor.codes, control.labels) for control in fit.controls]
     for codes, labels in (*factors, (sample.likeliest, sample.labels)):
         sizes = np.bincount(codes, sample.count, len(labels))
@@ -104,22 +111,18 @@ def _in_units(values: np.ndarray, slopes: Sequence[Control]) -> np.ndarray:
     for control in slopes:
         values[term] /= control.scale
         values[0] -= control.centre * values[term]
-        term += len(control.slopes)
+        term += control.slope_count
         values[term - len(control.own_slopes) : term] /= control.scale
     return values
 
 
 def _variances(fit: Fit, bread: np.ndarray, rank: int) -> tuple[np.ndarray, float]:
     """The coefficients' variances, with Stata's small-sample factor, and their freedom."""
-    from scipy.sparse import csr_array
-
-    sample, rows = fit.sample, np.arange(len(fit.sample.count))
+    sample = fit.sample
     if sample.clusters is None:
         units, freedom = sample.people, np.inf if sample.binary else sample.people - rank
-        summing = csr_array((np.sqrt(sample.count), (rows, rows)))
     else:
-        summing = csr_array((sample.count, (sample.clusters, rows)))
-        units, freedom = summing.shape[0], summing.shape[0] - 1
+        units, freedom = sample.clusters.max() + 1, sample.clusters.max()
     if units < 2 or sample.people <= rank:
         return np.full(len(bread), np.nan), 0
     factor = units / (units - 1) * (sample.people - 1) / (sample.people - rank)
@@ -127,8 +130,28 @@ def _variances(fit: Fit, bread: np.ndarray, rank: int) -> tuple[np.ndarray, floa
     if sample.correction:
         sums = (cluster_influences(sample, residuals * fit.design.predict(row)) for row in bread)
         return factor * np.array([influence @ influence for influence in sums]), freedom
-    scores = summing @ fit.design.row_sums(residuals)
-    return factor * np.einsum("ij,ij->i", bread @ (scores.T @ scores), bread), freedom
+    return factor * np.einsum("ij,ij->i", bread @ _meat(fit, residuals), bread), freedom
+
+
+def _meat(fit: Fit, residuals: np.ndarray) -> "csr_array":
+    """The Gram matrix of each cluster's scores, or each person's."""
+    from scipy.sparse import csr_array
+
+    sample, design = fit.sample, fit.design
+    if sample.clusters is None and len(residuals) == 1:
+        return csr_array(design.gram(residuals**2 * sample.count))
+    units, count = sample.clusters, sample.count
+    if units is None:
+        units, count = np.arange(design.rows), np.sqrt(count)
+    order, meat = np.argsort(units, kind="stable"), csr_array((design.width, design.width))
+    # Some whole clusters at a time, since all their scores are as large as the design.
+    starts = np.unique(np.searchsorted(units[order], units[order[:: 16 * BLOCK]]))
+    for start, end in pairwise([*starts, len(order)]):
+        rows = order[start:end]
+        summing = csr_array((count[rows], (units[rows] - units[rows[0]], np.arange(len(rows)))))
+        scores = summing @ design.row_sums(residuals, rows)
+        meat += scores.T @ scores
+    return meat
 
 
 def _r_squared(fit: Fit) -> float:

@@ -1,15 +1,14 @@
 """Control columns as the terms of a regression."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 
 import numpy as np
 import polars as pl
 
 from fairgap.core.errors import InputError
 from fairgap.measures.explained import counted_quantiles
-from fairgap.regression.design import Design, Factor
+from fairgap.regression.design import Design, Factor, Rows
 from fairgap.regression.sample import Sample, counted_median
 from fairgap.regression.splines import bends
 from fairgap.table.columns.labels import Levels
@@ -90,7 +89,7 @@ class Control:
     def _of_numbers(cls, name: str, values: np.ndarray, count: np.ndarray, kind: str) -> "Control":
         """A slope, centred on the median and scaled by the median deviation, against outliers."""
         blank = np.isnan(values)
-        flag = Factor(blank.astype(np.intp), int(blank.any()))
+        flag = Factor(blank.astype(np.int8), int(blank.any()))
         labels = ["", BLANK][: flag.width + 1]
         centre = counted_median(values[~blank], count[~blank])
         centred = np.where(blank, 0, values - centre)
@@ -119,34 +118,40 @@ class Control:
         present = ~np.isnan(self.values)
         return self.values[present], self.count[present]
 
-    @cached_property
-    def slopes(self) -> list[np.ndarray]:
+    def slopes(self, rows: Rows) -> list[np.ndarray]:
         """A number's columns: its line, a curve's bends, and the line at each of `own_slopes`."""
-        if self.numbers is None:
-            return []
-        slopes = [self.numbers]
+        assert self.numbers is not None
+        slopes = [line := self.numbers[rows]]
         if self.form.knots:
-            knots = (np.array(self.form.knots) - self.centre) / self.scale
-            slopes += list(bends(self.numbers, knots) * (self.factor.codes == 0))
-        return slopes + [self.numbers * rows for rows in self.own_slopes.values()]
+            curve = bends(
+                line, tuple((knot - self.centre) / self.scale for knot in self.form.knots)
+            )
+            slopes.append(curve * (self.factor.codes[rows] == 0) if self.factor.width else curve)
+        if self.within and (levels := len(self.own_slopes)):
+            codes = self.within.factor.codes[rows]
+            slopes.append(line * (codes == np.arange(1, levels + 1)[:, None]))
+        return slopes
 
     @property
-    def own_slopes(self) -> dict[str, np.ndarray]:
-        """The rows of each level, but the baseline, at which the slope differs."""
-        if not (self.form.within and self.within):
-            return {}
-        codes, (_, *labels) = self.within.factor.codes, self.within.labels or [""]
-        return {label: codes == code for code, label in enumerate(labels, 1)}
+    def own_slopes(self) -> Sequence[str]:
+        """The levels at which the slope differs: all but the baseline."""
+        return self.within.labels[1:] if self.form.within and self.within else ()
+
+    @property
+    def slope_count(self) -> int:
+        if self.numbers is None:
+            return 0
+        return 1 + len(self.form.knots[1:-1]) + len(self.own_slopes)
 
     @property
     def width(self) -> int:
-        return self.factor.width + len(self.slopes)
+        return self.factor.width + self.slope_count
 
-    @cached_property
+    @property
     def bins(self) -> np.ndarray:
         """Each row's level, with numbers cut at their quantiles and blank as level 0."""
         if self.numbers is None:
-            return self.factor.codes
+            return self.factor.codes.astype(np.intp)
         present, shares = self.factor.codes == 0, np.linspace(0, 1, BINS + 1)
         cuts = np.unique(counted_quantiles(self.numbers[present], self.count[present], shares))
         # A value that is itself a cut, such as a common zero, gets a bin of its own.
@@ -161,18 +166,14 @@ class Control:
 
     def _ordered(self, first: list[int]) -> "Control":
         order = [*first, *range(len(first), len(self.labels))]
-        factor = Factor(np.argsort(order)[self.factor.codes], self.factor.width)
+        factor = Factor(np.argsort(order).astype(np.int32)[self.factor.codes], self.factor.width)
         return replace(self, factor=factor, labels=[self.labels[code] for code in order])
 
 
-def read_controls(
-    columns: Iterable[pl.Series],
-    sample: Sample,
-    kinds: Mapping[str, str],
-    forms: Mapping[str, Form],
+def shaped_controls(
+    plain: Sequence[Control], sample: Sample, forms: Mapping[str, Form]
 ) -> list[Control]:
-    """A control for each typed column, which has a value for each of the sample's rows."""
-    plain = [Control.of(cells, sample.count, kinds.get(cells.name)) for cells in columns]
+    """The controls in their forms, unless that makes too many terms."""
     controls = shape(plain, forms)
     groups = len(sample.labels)
     terms = groups + sum(control.width for control in controls)
@@ -205,13 +206,25 @@ def refuse_identifiers(controls: Sequence[Control]) -> None:
 
 def build_design(controls: Sequence[Control], groups: Factor) -> Design:
     """The intercept, the slopes, the controls' levels and last the groups."""
-    slopes = [slope for control in controls for slope in control.slopes]
+    slopes = [control.slopes for control in controls if control.slope_count]
     factors = tuple(control.factor for control in controls if control.factor.width)
-    return Design(np.array([np.ones(groups.codes.shape[1]), *slopes]), factors, groups)
+    return Design(slopes, 1 + sum(control.slope_count for control in controls), factors, groups)
 
 
 def column_owners(controls: Sequence[Control], groups: Factor) -> np.ndarray:
     """The control that each column of the design belongs to, or −1."""
-    slopes = [owner for owner, control in enumerate(controls) for _ in control.slopes]
-    levels = [owner for owner, control in enumerate(controls) for _ in range(control.factor.width)]
-    return np.array([-1, *slopes, *levels, *[-1] * groups.width])
+    owners = [-1, *range(len(controls)), *range(len(controls)), -1]
+    slopes, levels = [c.slope_count for c in controls], [c.factor.width for c in controls]
+    return np.repeat(owners, [1, *slopes, *levels, groups.width])
+
+
+def column_names(controls: Sequence[Control], groups: Sequence[str]) -> list[tuple[object, ...]]:
+    """What tells each column of the design from the others, in any regression on these controls."""
+    slopes = [(each.name, slope) for each in controls for slope in range(each.slope_count)]
+    factors = [(each.name, each.labels or range(each.factor.width + 1)) for each in controls]
+    levels = [
+        (name, labels[0], label)
+        for name, labels in (*factors, (None, groups))
+        for label in labels[1:]
+    ]
+    return [(), *slopes, *levels]

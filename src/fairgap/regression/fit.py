@@ -5,22 +5,56 @@ person's, for each layer and row. A row's layers are summed before anything is s
 """
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
-from scipy.special import expit, log_expit
+from scipy.special import expit
 
-from fairgap.regression.controls import Control, build_design, column_owners
+from fairgap.regression.controls import Control, build_design, column_names, column_owners
 from fairgap.regression.design import Design, SolvedColumns
 from fairgap.regression.sample import Sample, counted_median
 
 # A ridge this faint moves no ordinary coefficient, yet stops a separated one near ±20.
 RIDGE_PER_ROW = 1e-12
 SMALLEST_RIDGE = 1e-9
-MOST_STEPS = 200
+MOST_STEPS, MOST_WARM_STEPS = 200, 30
 # The share of a variance that comes from the ridge: about 1/20 under separation, else near 0.
 RIDGE_SHARE = 1e-3
+# A step that moves no log-odds by more than this cannot overshoot.
+SAFE_CHANGE = 0.25
+# An earlier step's information matrix serves while each step's gain falls by this factor.
+FAST_FALL = 50
+# Only negative memberships carry a coefficient this far, until the ridge stops it.
+RUNAWAY = 1e5
+
+
+@dataclass(frozen=True)
+class Solution:
+    """A logistic fit's coefficients without its rows, for a similar regression to start from."""
+
+    names: Sequence[object]
+    coefficients: np.ndarray
+    bread: np.ndarray
+
+    def carried_to(self, fit: "Fit") -> "Fit":
+        """The `fit` at these coefficients, moved to make up for the terms that it lacks.
+
+        It gets their bread too, unless it has terms of its own.
+        """
+        places = {name: place for place, name in enumerate(self.names)}
+        sources = np.array([places.get(name, -1) for name in fit.column_names])
+        is_solved, kept = np.diag(self.bread) != 0, fit.columns.kept
+        is_shared = kept & (sources >= 0) & is_solved[sources]
+        lacking = np.setdiff1d(np.flatnonzero(is_solved), sources[is_shared])
+        across = self.bread[np.ix_(lacking, sources)] * is_shared
+        moves = np.linalg.solve(self.bread[np.ix_(lacking, lacking)], across)
+        coefficients = self.coefficients[sources] * is_shared - self.coefficients[lacking] @ moves
+        bread = np.empty(0)
+        if np.array_equal(is_shared, kept):
+            bread = self.bread[np.ix_(sources, sources)] * np.outer(kept, kept) - across.T @ moves
+        return replace(fit, coefficients=coefficients, bread=bread)
 
 
 @dataclass(frozen=True)
@@ -30,6 +64,8 @@ class Fit:
     sample: Sample
     controls: Sequence[Control]
     design: Design
+    # The design's Gram matrix, weighted by the sample's mass alone.
+    gram: np.ndarray
     columns: SolvedColumns
     coefficients: np.ndarray
     # The inverse of the information matrix.
@@ -51,25 +87,39 @@ class Fit:
     def owners(self) -> np.ndarray:
         return column_owners(self.controls, self.design.groups)
 
+    @property
+    def column_names(self) -> Sequence[object]:
+        return column_names(self.controls, self.sample.labels)
+
+    @property
+    def solution(self) -> Solution | None:
+        if not (self.sample.binary and self.converged) or _runs_away(self.coefficients):
+            return None
+        return Solution(self.column_names, self.coefficients, self.bread)
+
     @cached_property
     def linear(self) -> np.ndarray:
         return self.design.predict(self.coefficients)
 
     @cached_property
     def residuals(self) -> np.ndarray:
-        fitted = expit(self.linear) if self.sample.binary else self.linear
+        fitted = (
+            expit(self.linear) if self.sample.binary else self.design.predict(self.coefficients)
+        )
         return self.sample.outcome - self.centre - fitted
 
     @cached_property
     def variances(self) -> np.ndarray:
         """Each outcome's variance under the model; for a score, only up to a common factor."""
-        return bernoulli_variance(self.linear) if self.sample.binary else np.ones(self.linear.shape)
+        if self.sample.binary:
+            return bernoulli_variance(self.linear)
+        return np.broadcast_to(1.0, self.sample.shares.shape)
 
     @cached_property
     def leverage(self) -> np.ndarray:
         """How far one person's outcome moves their own prediction."""
-        information = self.sample.shares * self.sample.weight * self.variances
-        return np.sum(information * self.design.quadratic(self.bread), axis=0)
+        terms = self.sample.shares, self.variances, self.design.quadratic(self.bread)
+        return self.sample.weight * np.einsum("ij,ij,ij->j", *terms)
 
     @cached_property
     def separated(self) -> np.ndarray:
@@ -94,7 +144,7 @@ class Fit:
 
     def sensitivity(self, gradient: np.ndarray) -> np.ndarray:
         """How far one person's outcome moves a quantity with this gradient in the coefficients."""
-        return self.sample.shares * self.sample.weight * self.design.predict(self.bread @ gradient)
+        return self.design.predict(self.bread @ gradient) * self.sample.shares * self.sample.weight
 
     def unit(self, column: int) -> np.ndarray:
         """The gradient of one coefficient."""
@@ -102,9 +152,16 @@ class Fit:
 
     def without_gap(self, group: int) -> "Fit":
         """The best fit in which the group fares as the reference does."""
-        column = self.design.column_of(group)
-        start = self.coefficients * (1 - self.unit(column))
-        return _solved(replace(self, columns=self.columns.without(column), coefficients=start))
+        columns = self.columns.without(self.design.column_of(group))
+        return _solved(replace(self, columns=columns), self.solution)
+
+    def without_last(self) -> "Fit":
+        """The fit on all controls but the last."""
+        controls, stays = self.controls[:-1], self.owners != len(self.controls) - 1
+        design, gram = build_design(controls, self.sample.groups), self.gram[np.ix_(stays, stays)]
+        columns = SolvedColumns.of(gram, design.widest)
+        start = replace(self, controls=controls, design=design, gram=gram, columns=columns)
+        return _solved(start, self.solution)
 
 
 def bernoulli_variance(linear: np.ndarray) -> np.ndarray:
@@ -112,66 +169,95 @@ def bernoulli_variance(linear: np.ndarray) -> np.ndarray:
     return rarer * (1 - rarer)
 
 
-def regress(sample: Sample, controls: Sequence[Control]) -> Fit:
+def regress(sample: Sample, controls: Sequence[Control], near: Solution | None = None) -> Fit:
     """The outcome on the controls and the groups: logistic if it is binary, and else linear."""
     design = build_design(controls, sample.groups)
-    gram = design.gram(sample.mass)
-    columns, start = SolvedColumns.of(gram, design.widest), np.zeros(design.width)
+    gram, unset = design.gram(sample.mass), np.empty(0)
+    columns = SolvedColumns.of(gram, design.widest)
     centre = 0.0 if sample.binary else counted_median(sample.outcome, sample.count)
-    return _solved(Fit(sample, controls, design, columns, start, np.empty(0), centre=centre), gram)
+    return _solved(Fit(sample, controls, design, gram, columns, unset, unset, centre=centre), near)
 
 
-def _solved(start: Fit, gram: np.ndarray | None = None) -> Fit:
-    if start.sample.binary:
-        return _newton(start)
-    design, mass = start.design, start.sample.mass
-    fit = replace(start, bread=start.columns.inverse(design.gram(mass) if gram is None else gram))
-    # The second step recovers the digits that the normal equations lose.
-    for _ in range(2):
-        step = fit.bread @ design.sums(mass * fit.residuals)
-        fit = replace(fit, coefficients=fit.coefficients + step)
-    return fit
+def _solved(fit: Fit, near: Solution | None) -> Fit:
+    """A `near` solution only saves steps: if it leads nowhere, the search starts again from 0."""
+    design, sample = fit.design, fit.sample
+    fit = replace(fit, coefficients=np.zeros(design.width), bread=np.empty(0), converged=True)
+    if sample.binary:
+        with suppress(np.linalg.LinAlgError):
+            if near and (warm := _newton(near.carried_to(fit), is_warm=True)).converged:
+                return warm
+        return _newton(fit, is_warm=False)
+    bread = fit.columns.inverse(fit.gram)
+    coefficients = bread @ design.sums(sample.mass * (sample.outcome - fit.centre))
+    # A second step recovers the digits that the normal equations lose.
+    coefficients += bread @ design.sums(
+        sample.mass * replace(fit, coefficients=coefficients).residuals
+    )
+    return replace(fit, coefficients=coefficients, bread=bread)
 
 
 def _log_loss(sample: Sample, linear: np.ndarray) -> float:
-    return -float(np.vdot(sample.mass, log_expit((2 * sample.outcome - 1) * linear)))
+    losses = np.log1p(np.exp(-np.abs(linear)))
+    losses += np.maximum((1 - 2 * sample.outcome) * linear, 0)
+    return float(np.vdot(sample.mass, losses))
 
 
-def _newton(start: Fit) -> Fit:
-    design, mass, ridge = start.design, start.sample.mass, start.ridge
-    sign = 2 * start.sample.outcome - 1
+def _runs_away(coefficients: np.ndarray) -> bool:
+    return not np.abs(coefficients).max() < RUNAWAY
 
-    def loss(linear: np.ndarray, coefficients: np.ndarray) -> float:
-        return float(ridge * coefficients @ coefficients / 2 + _log_loss(start.sample, linear))
+
+def _newton(start: Fit, *, is_warm: bool) -> Fit:
+    design, sample, ridge = start.design, start.sample, start.ridge
+    mass, sign = sample.mass, 2 * sample.outcome - 1
+    coefficients, bread = start.coefficients, start.bread
+    linear = design.predict(coefficients)
+
+    def loss(step: np.ndarray, change: np.ndarray | float) -> float:
+        moved = coefficients + step
+        return float(ridge * moved @ moved / 2 + _log_loss(sample, linear + change))
 
     def inverse(information: np.ndarray) -> np.ndarray:
         gram = design.gram(information)
         np.fill_diagonal(gram, np.diag(gram) + ridge)
         return start.columns.inverse(gram)
 
-    coefficients, linear = start.coefficients, start.linear
-    current = loss(linear, coefficients)
-    for _ in range(MOST_STEPS):
+    # Under separation each step gains little, so the test is against the ridge's own size.
+    settled, gain, current = 1e-4 * ridge, np.inf if bread.size else 0.0, None
+    for _ in range(MOST_WARM_STEPS if is_warm else MOST_STEPS):
+        if is_warm and _runs_away(coefficients):
+            break
         miss = expit(-sign * linear)
-        information = mass * miss * (1 - miss)
-        bread = inverse(information)
         gradient = design.sums(mass * sign * miss) - ridge * coefficients
+        is_reused = gain > 0 and settled <= gradient @ bread @ gradient < gain / FAST_FALL
+        if not is_reused:
+            bread = inverse(mass * miss * (1 - miss))
         step = bread @ gradient
-        if gradient @ step < 0 or np.diag(bread).min() < 0:
+        gain = gradient @ step
+        if is_bent := not is_reused and (gain < 0 or np.diag(bread).min() < 0):
             # Negative memberships can bend the loss the wrong way, where Newton's step would climb.
-            step = inverse(np.abs(information)) @ gradient
-        elif gradient @ step < 1e-4 * ridge:
-            # Under separation each step gains little, so the test is against the ridge's own size.
+            step = inverse(np.abs(mass * miss * (1 - miss))) @ gradient
+        elif gain < 1e-3 and _runs_away(coefficients[: design.spans[-1].start]):
+            # Such terms cancel, and only rounding would decide whether the steps ever settle.
+            break
+        elif gain < settled and not is_reused:
             return replace(start, coefficients=coefficients + step, bread=bread)
+        del miss
         change = design.predict(step)
-        # Near the optimum the gain is below the rounding of the loss.
-        ceiling = current + 1e-11 * abs(current)
-        while (current := loss(linear + change, coefficients + step)) > ceiling:
-            step, change = step / 2, change / 2
-        # Under separation a step gains one unit of log-odds, of about twenty that are to come.
-        while (far := loss(linear + 2 * change, coefficients + 2 * step)) < current * (1 - 1e-11):
-            step, change, current = 2 * step, 2 * change, far
-        coefficients, linear = coefficients + step, linear + change
+        if is_bent or max(change.max(), -change.min()) > SAFE_CHANGE:
+            before = loss(0 * step, 0) if current is None else current
+            # Near the optimum the gain is below the rounding of the loss.
+            while (current := loss(step, change)) > before + 1e-11 * abs(before):
+                step, change = step / 2, change / 2
+            # Under separation a step gains one unit of log-odds, of about twenty that are to come.
+            while (far := loss(2 * step, 2 * change)) < current * (1 - 1e-11):
+                step, change, current = 2 * step, 2 * change, far
+            # After so long a step the information is no longer what it was.
+            gain = 0
+        else:
+            current = None
+        coefficients = coefficients + step
+        linear += change
+        del change
     return replace(start, coefficients=coefficients, bread=bread, converged=False)
 
 
@@ -182,8 +268,8 @@ class Sandwich:
     fit: Fit
     # Residuals, enlarged by what the fit took out of them.
     residuals: np.ndarray
-    # Each row's cell of group × cluster, and each cell's group.
-    cells: np.ndarray
+    # Each row's cell of group × cluster, and each cell's group. Without clusters a row is a cell.
+    cells: np.ndarray | None
     cell_groups: np.ndarray
 
     @classmethod
@@ -191,7 +277,7 @@ class Sandwich:
         """HC2; with clusters, a row's leverage is at least its cluster's share of its group."""
         sample, leverage = fit.sample, fit.leverage
         groups = sample.likeliest
-        cells, cell_groups = np.arange(len(groups)), groups
+        cells, cell_groups = None, groups
         if sample.clusters is not None:
             keys, cells = np.unique(groups * len(groups) + sample.clusters, return_inverse=True)
             cell_groups = keys // len(groups)
@@ -218,7 +304,7 @@ class Sandwich:
         if not parts.sum() > 0:
             return np.inf
         parts /= parts.sum()
-        by_cell = np.bincount(self.cells, parts)
+        by_cell = parts if self.cells is None else np.bincount(self.cells, parts)
         units = sample.count if sample.clusters is None else 1
         shares, squares = (np.bincount(self.cell_groups, x) for x in (by_cell, by_cell**2 / units))
         shares, squares = shares[shares > 1e-6], squares[shares > 1e-6]
@@ -238,8 +324,9 @@ class Sandwich:
         return float(by_cluster @ by_cluster / (weight**2 @ count))
 
     def _model_parts(self, sensitivity: np.ndarray) -> np.ndarray:
-        spread = np.sum(sensitivity * np.sqrt(self.fit.variances), axis=0)
-        return spread**2 * self.fit.sample.count
+        if self.fit.sample.binary:
+            sensitivity = sensitivity * np.sqrt(self.fit.variances)
+        return sensitivity.sum(axis=0) ** 2 * self.fit.sample.count
 
 
 def cluster_influences(sample: Sample, influences: np.ndarray) -> np.ndarray:

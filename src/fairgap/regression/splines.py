@@ -1,5 +1,7 @@
 """Natural cubic splines, as a straight line and the bends that are added to it."""
 
+from functools import lru_cache
+
 import numpy as np
 
 from fairgap.measures.explained import counted_quantiles
@@ -21,24 +23,39 @@ def choose_knots(values: np.ndarray, count: np.ndarray, most: int) -> tuple[floa
     return tuple(knots.tolist()) if len(knots) > 2 else ()
 
 
-def bends(values: np.ndarray, knots: np.ndarray) -> np.ndarray:
+def bends(values: np.ndarray, knots: tuple[float, ...]) -> np.ndarray:
     """For each inner knot, the spline that is 1 there and 0 at the others: inner knots × values.
 
     So a bend's coefficient is the curve's height above the line that joins its ends.
 
-    >>> bends(np.array([0.0, 1, 2, 3]), np.array([0.0, 1, 2])).round(9) + 0
+    >>> bends(np.array([0.0, 1, 2, 3]), (0, 1, 2)).round(9) + 0
     array([[ 0. ,  1. ,  0. , -1.5]])
     """
-    values, knots = ((each - knots[0]) / np.ptp(knots) for each in (values, knots))
-    return np.linalg.inv(_truncated_powers(knots, knots))[1:-1] @ _truncated_powers(values, knots)
+    starts, mixing = _basis(knots)
+    return mixing @ _powers((values - knots[0]) / (knots[-1] - knots[0]), starts)
 
 
-def _truncated_powers(values: np.ndarray, knots: np.ndarray) -> np.ndarray:
-    """Hastie, Tibshirani and Friedman's basis, for knots from 0 to 1.
+@lru_cache(maxsize=256)
+def _basis(knots: tuple[float, ...]) -> tuple[np.ndarray, np.ndarray]:
+    """Where each cube starts, for knots from 0 to 1, and the bends as sums of the `_powers`.
 
-    Past the last knot the cubes cancel, so they are left out, lest a far value lose its digits.
+    The sums go by way of Hastie, Tibshirani and Friedman's basis.
     """
-    starts, beyond = knots[:-1, None], np.maximum(values - 1, 0)
-    inside = np.maximum(np.minimum(values, 1) - starts, 0)
-    cubes = inside * inside * inside / (1 - starts) + 3 * (1 - starts) * beyond
-    return np.vstack([np.ones(len(values)), values, cubes[:-1] - cubes[-1]])
+    places = (np.array(knots) - knots[0]) / (knots[-1] - knots[0])
+    starts = places[:-1, None]
+    cubes = np.c_[np.zeros((len(starts), 2)), 3 * (1 - starts), np.diag(1 / (1 - places[:-1]))]
+    natural = np.vstack([np.eye(2, cubes.shape[1]), cubes[:-1] - cubes[-1]])
+    return starts, np.linalg.inv(natural @ _powers(places, starts))[1:-1] @ natural
+
+
+def _powers(values: np.ndarray, starts: np.ndarray) -> np.ndarray:
+    """A constant, the line, the line past the last knot, and a cube from each other knot.
+
+    Past the last knot the cubes cancel, so they stop there, lest a far value lose its digits.
+    """
+    powers = np.empty((3 + len(starts), len(values)))
+    powers[0], powers[1], powers[2] = 1, values, np.maximum(values - 1, 0)
+    inside = np.subtract(np.minimum(values, 1), starts, out=powers[3:])
+    np.maximum(inside, np.zeros(len(values)), out=inside)
+    inside *= inside * inside
+    return powers

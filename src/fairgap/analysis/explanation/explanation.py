@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import chain
 from typing import Any, Literal
 
 import numpy as np
@@ -23,7 +24,7 @@ from fairgap.impute.shifts import Shift
 from fairgap.measures.comparison import Comparison
 from fairgap.measures.intervals import Estimates
 from fairgap.measures.measure import Measure
-from fairgap.regression.adjusted import Adjustment, decompose, stack_estimates
+from fairgap.regression.adjusted import Adjustment, Solutions, decompose, stack_estimates
 from fairgap.regression.coefficients import Coefficients
 
 # The gaps alone; with their cautions and tipping points; or with the steps, parts and terms too.
@@ -60,13 +61,18 @@ class Specification:
     linear: bool = False
     # The gap of everyone else together takes a regression of its own.
     with_rest: bool = True
+    # By method, the solutions that the draws of an imputation hand on to each other.
+    solutions: dict[str, Solutions] | None = None
 
     def adjustments(self) -> Iterator[tuple[str, Adjustment | None]]:
         asked = self.attribute, self.measure, self.controls, self.confidence
-        for method, adjustment in adjustments(*asked, linear=self.linear, kept=self.kept):
-            if adjustment and not self.with_rest:
-                adjustment = replace(adjustment, with_rest=False)
-            yield method, adjustment
+        return adjustments(
+            *asked,
+            linear=self.linear,
+            kept=self.kept,
+            with_rest=self.with_rest,
+            solutions=self.solutions,
+        )
 
     def having(self, **controls: Any) -> "Specification":
         """With other settings of the controls."""
@@ -81,8 +87,8 @@ class Specification:
         """The regression on the rows of known group, with no figure for the rest."""
         if self.attribute.main.method != "known":
             return None
-        [(_, adjustment)] = self.by_main_method().adjustments()
-        return adjustment and replace(adjustment, with_rest=False)
+        [(_, adjustment)] = replace(self, with_rest=False).by_main_method().adjustments()
+        return adjustment
 
     def explain(self, detail: Detail) -> list[Explanation]:
         """An explanation for each method, with any blanks flagged."""
@@ -124,14 +130,15 @@ class Specification:
 
     def _steps(self, method: str, whole: Adjustment) -> Iterator[tuple[str | None, Estimates]]:
         """The raw gap, then the gap once each control has joined those before it."""
-        raw = self.attribute.compare(self.measure, self.confidence, method)
         names = [None, *(control.name for control in whole.controls)]
-        for number, name in enumerate(track(names, "Adding the controls")):
-            step = replace(whole, controls=whole.controls[:number], withheld=(), with_rest=False)
-            if number == 0 and self.kept is None:
-                yield name, raw.contrasts["difference"]
-            else:
-                yield name, (whole if name == names[-1] else step).contrasts["difference"]
+        backward = chain([whole.contrasts["difference"]], whole.steps_back())
+        # With all the rows and no control, the gap is the raw one.
+        fitted = track(names[self.kept is None :], "Adding the controls")
+        gaps = [gap for _, gap in zip(fitted, backward, strict=False)]
+        if self.kept is None:
+            raw = self.attribute.compare(self.measure, self.confidence, method)
+            gaps.append(raw.contrasts["difference"])
+        return zip(names, reversed(gaps), strict=True)
 
 
 def whole_and_sliced(data: Reading, attributes: Sequence[Attribute]) -> list[Attribute]:
@@ -150,7 +157,7 @@ def _parts(adjustment: Adjustment) -> Iterator[tuple[str, Estimates]]:
         adjustment = replace(adjustment, sample=linear, with_rest=False)
     gaps, rest = adjustment.contrasts["difference"].estimate, adjustment.sample.rest
     parts = {
-        at: decompose(*adjustment.sides[at], adjustment.confidence)
+        at: decompose(*adjustment.side(at), adjustment.confidence)
         for at in adjustment.sample.columns[1:]
         if not np.isnan(gaps[at])
     }

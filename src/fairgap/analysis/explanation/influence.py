@@ -55,7 +55,8 @@ def _influential(
         return
     sample = adjustment.sample
     for move, row, group in sorted(_moves(adjustment), reverse=True)[:MOST_NAMED]:
-        kept = np.isin(np.arange(data.rows), np.delete(sample.places, row))
+        kept = np.zeros(data.rows, bool)
+        kept[np.delete(sample.places, row)] = True
         if move >= LEAST_MOVE and (without := replace(question, kept=kept).known()):
             before, after = (
                 each.contrasts["difference"].estimate[group] for each in (adjustment, without)
@@ -77,7 +78,8 @@ def _influential(
 def _moves(adjustment: Adjustment) -> Iterator[tuple[float, int, int]]:
     """For each group, the rows that move its coefficient most, in standard errors."""
     fit, sizes = adjustment.fit, np.bincount(adjustment.sample.likeliest)
-    for group, (errors, code) in adjustment.sides.items():
+    for group in adjustment.sample.columns[1:]:
+        errors, code = adjustment.side(group)
         if min(sizes[code], sizes[0]) < FEWEST_PEOPLE or adjustment.effects[group].cause:
             continue
         sensitivity = fit.sensitivity(fit.unit(fit.design.column_of(code)))
