@@ -162,6 +162,18 @@ class Design:
             result += np.pad(2 * matrix[first_span, span], (1, 0)).take(first.pairs(second))
         return result
 
+    def squares(self, root: np.ndarray) -> np.ndarray:
+        """The `quadratic` of R·Rᵀ, which is quicker where R has few columns."""
+        effects = np.vstack([np.zeros(root.shape[1]), root[self.spans[-1]]])
+        result, of_dense = np.sum(effects**2, axis=1).take(self.groups.codes), root[self._dense]
+        for rows, dense, sparse in self._blocks():
+            products = dense.T @ of_dense
+            if sparse is not None:
+                products += sparse @ root
+            across = (products @ effects.T)[np.arange(len(products)), self.groups.codes[:, rows]]
+            result[:, rows] += np.einsum("ij,ij->i", products, products) + 2 * across
+        return result
+
     def row_sums(self, weight: np.ndarray, rows: Rows = slice(None)) -> "csr_array":
         """Σ w·x over the layers of each of the `rows`: rows × columns."""
         from scipy.sparse import csr_array, hstack

@@ -28,6 +28,7 @@ SAFE_CHANGE = 0.25
 FAST_FALL = 50
 # Only negative memberships carry a coefficient this far, until the ridge stops it.
 RUNAWAY = 1e5
+FEW_TERMS = 16
 
 
 @dataclass(frozen=True)
@@ -73,6 +74,8 @@ class Fit:
     converged: bool = True
     # A score is fitted less its median, which saves digits.
     centre: float = 0.0
+    # Of a linear fit, if a wider fit could tell it.
+    known_leverage: np.ndarray | None = None
 
     @property
     def ridge(self) -> float:
@@ -118,7 +121,12 @@ class Fit:
     @cached_property
     def leverage(self) -> np.ndarray:
         """How far one person's outcome moves their own prediction."""
-        terms = self.sample.shares, self.variances, self.design.quadratic(self.bread)
+        if self.known_leverage is not None:
+            return self.known_leverage
+        return self._as_leverage(self.design.quadratic(self.bread))
+
+    def _as_leverage(self, quadratic: np.ndarray) -> np.ndarray:
+        terms = self.sample.shares, self.variances, quadratic
         return self.sample.weight * np.einsum("ij,ij,ij->j", *terms)
 
     @cached_property
@@ -161,7 +169,15 @@ class Fit:
         design, gram = build_design(controls, self.sample.groups), self.gram[np.ix_(stays, stays)]
         columns = SolvedColumns.of(gram, design.widest)
         start = replace(self, controls=controls, design=design, gram=gram, columns=columns)
-        return _solved(start, self.solution)
+        fit, lost = _solved(start, self.solution), self.columns.kept & ~stays
+        is_nested = np.array_equal(columns.kept, self.columns.kept[stays])
+        if is_nested and not self.sample.binary and lost.sum() <= design.numbers + FEW_TERMS:
+            # The two breads differ by a matrix of low rank, and so the leverages by little work.
+            with suppress(np.linalg.LinAlgError):
+                lower = np.linalg.cholesky(self.bread[np.ix_(lost, lost)])
+                squares = self.design.squares(np.linalg.solve(lower, self.bread[lost]).T)
+                return replace(fit, known_leverage=self.leverage - self._as_leverage(squares))
+        return fit
 
 
 def bernoulli_variance(linear: np.ndarray) -> np.ndarray:
@@ -181,7 +197,8 @@ def regress(sample: Sample, controls: Sequence[Control], near: Solution | None =
 def _solved(fit: Fit, near: Solution | None) -> Fit:
     """A `near` solution only saves steps: if it leads nowhere, the search starts again from 0."""
     design, sample = fit.design, fit.sample
-    fit = replace(fit, coefficients=np.zeros(design.width), bread=np.empty(0), converged=True)
+    zeros, unset = np.zeros(design.width), np.empty(0)
+    fit = replace(fit, coefficients=zeros, bread=unset, converged=True, known_leverage=None)
     if sample.binary:
         with suppress(np.linalg.LinAlgError):
             if near and (warm := _newton(near.carried_to(fit), is_warm=True)).converged:
@@ -222,7 +239,7 @@ def _newton(start: Fit, *, is_warm: bool) -> Fit:
         return start.columns.inverse(gram)
 
     # Under separation each step gains little, so the test is against the ridge's own size.
-    settled, gain, current = 1e-4 * ridge, np.inf if bread.size else 0.0, None
+    settled, gain, current = 1e-4 * ridge, np.inf if bread.size else 0.0, np.nan
     for _ in range(MOST_WARM_STEPS if is_warm else MOST_STEPS):
         if is_warm and _runs_away(coefficients):
             break
@@ -244,7 +261,7 @@ def _newton(start: Fit, *, is_warm: bool) -> Fit:
         del miss
         change = design.predict(step)
         if is_bent or max(change.max(), -change.min()) > SAFE_CHANGE:
-            before = loss(0 * step, 0) if current is None else current
+            before = loss(0 * step, 0) if np.isnan(current) else current
             # Near the optimum the gain is below the rounding of the loss.
             while (current := loss(step, change)) > before + 1e-11 * abs(before):
                 step, change = step / 2, change / 2
@@ -254,7 +271,7 @@ def _newton(start: Fit, *, is_warm: bool) -> Fit:
             # After so long a step the information is no longer what it was.
             gain = 0
         else:
-            current = None
+            current = np.nan
         coefficients = coefficients + step
         linear += change
         del change
