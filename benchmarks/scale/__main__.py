@@ -16,7 +16,6 @@ CASES = [
     ("plain-10000000.parquet", "", True, 3),
     ("plain-10000000.csv", "", True, 3),
     ("plain-100000000.parquet", "", True, 1),
-    ("plain-10000000.parquet", "--cluster applicant", False, 2),
     ("unknown-10000000.parquet", "", False, 2),
     ("5groups-100000.parquet", "", False, 3),
     ("5hidden-100000.parquet", "", False, 3),

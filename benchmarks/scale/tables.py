@@ -11,10 +11,14 @@ BLOCK = 1_000_000
 RACES = {"White": 0.6, "Black": 0.14, "Hispanic": 0.17, "Asian": 0.07, "Native": 0.02}
 LABELS = {"purpose": 4, "state": 50, "lender": 300, "occupation": 14}
 BLANK = {"income": 0.1, "debt_ratio": 0.15, "credit_score": 0.05, "occupation": 0.08, "state": 0.02}
+MORE_BLANK = {
+    "unknown": {"race": 0.3},
+    "holed": dict.fromkeys(["age", "amount", "rate", "term", "purpose"], 0.1),
+}
 
 
 def applications(block: int, kind: str) -> pl.DataFrame:
-    """15 columns. `kind` may add 2 million applicants, or hide 30% of the races."""
+    """15 columns, of 2 million applicants. `kind` may blank the race, or five more features."""
     random = np.random.default_rng(block)
     race = random.choice(len(RACES), BLOCK, p=list(RACES.values()))
     merit = random.normal(size=BLOCK) - 0.3 * (race > 0)
@@ -38,7 +42,7 @@ def applications(block: int, kind: str) -> pl.DataFrame:
             for name, n in LABELS.items()
         }
     )
-    blank = BLANK | ({"race": 0.3} if kind == "unknown" else {})
+    blank = BLANK | MORE_BLANK.get(kind, {})
     return table.with_columns(
         pl.when(pl.Series(random.random(BLOCK) >= share)).then(name)
         for name, share in blank.items()
