@@ -148,6 +148,8 @@ def audit(
     header_row: int | None = None,
     ragged: bool = False,
     sheet: str | int | None = None,
+    db_table: str | None = None,
+    fetch_rows: int = 100000,
     min_cell: int = 5,
 ) -> AuditResult:
     """Measure the disparities between groups in a table of decisions, keeping every row.
@@ -303,6 +305,10 @@ def audit(
         Accept rows that end early. Their absent cells are blank.
     sheet
         The name or number of the sheet to read from a workbook.
+    db_table
+        With a database's URL or file: the table or view to read, as NAME or SCHEMA.NAME.
+    fetch_rows
+        The most rows to fetch from a database or Spark. Past that, a seeded sample.
     min_cell
         Reports withhold the outcomes of fewer people than this. 1 shows everything.
 
@@ -406,6 +412,8 @@ def review(
     header_row: int | None = None,
     ragged: bool = False,
     sheet: str | int | None = None,
+    db_table: str | None = None,
+    fetch_rows: int = 100000,
     min_cell: int = 5,
 ) -> ReviewResult:
     """Run the verbs that a job calls for, on one reading of a table, for one short document.
@@ -612,6 +620,10 @@ def review(
         Accept rows that end early. Their absent cells are blank.
     sheet
         The name or number of the sheet to read from a workbook.
+    db_table
+        With a database's URL or file: the table or view to read, as NAME or SCHEMA.NAME.
+    fetch_rows
+        The most rows to fetch from a database or Spark. Past that, a seeded sample.
     min_cell
         Reports withhold the outcomes of fewer people than this. 1 shows everything.
 
@@ -683,6 +695,8 @@ def explain(
     header_row: int | None = None,
     ragged: bool = False,
     sheet: str | int | None = None,
+    db_table: str | None = None,
+    fetch_rows: int = 100000,
     min_cell: int = 5,
 ) -> ExplainResult:
     """Regress a decision or a number on groups and controls, and split its gap into parts.
@@ -816,6 +830,10 @@ def explain(
         Accept rows that end early. Their absent cells are blank.
     sheet
         The name or number of the sheet to read from a workbook.
+    db_table
+        With a database's URL or file: the table or view to read, as NAME or SCHEMA.NAME.
+    fetch_rows
+        The most rows to fetch from a database or Spark. Past that, a seeded sample.
     min_cell
         Reports withhold the outcomes of fewer people than this. 1 shows everything.
 
@@ -881,6 +899,8 @@ def pay(
     header_row: int | None = None,
     ragged: bool = False,
     sheet: str | int | None = None,
+    db_table: str | None = None,
+    fetch_rows: int = 100000,
     min_cell: int = 5,
 ) -> PayResult:
     """Measure pay gaps, explain them, and price their remedy.
@@ -995,6 +1015,10 @@ def pay(
         Accept rows that end early. Their absent cells are blank.
     sheet
         The name or number of the sheet to read from a workbook.
+    db_table
+        With a database's URL or file: the table or view to read, as NAME or SCHEMA.NAME.
+    fetch_rows
+        The most rows to fetch from a database or Spark. Past that, a seeded sample.
     min_cell
         Reports withhold the outcomes of fewer people than this. 1 shows everything.
 
@@ -1056,6 +1080,8 @@ def scan(
     header_row: int | None = None,
     ragged: bool = False,
     sheet: str | int | None = None,
+    db_table: str | None = None,
+    fetch_rows: int = 100000,
     min_cell: int = 5,
 ) -> ScanResult:
     """Search for pockets: rules within which a gap between groups differs from elsewhere.
@@ -1165,6 +1191,10 @@ def scan(
         Accept rows that end early. Their absent cells are blank.
     sheet
         The name or number of the sheet to read from a workbook.
+    db_table
+        With a database's URL or file: the table or view to read, as NAME or SCHEMA.NAME.
+    fetch_rows
+        The most rows to fetch from a database or Spark. Past that, a seeded sample.
     min_cell
         Reports withhold the outcomes of fewer people than this. 1 shows everything.
 
@@ -1236,6 +1266,8 @@ def monitor(
     header_row: int | None = None,
     ragged: bool = False,
     sheet: str | int | None = None,
+    db_table: str | None = None,
+    fetch_rows: int = 100000,
     min_cell: int = 5,
 ) -> MonitorResult:
     """Follow a gap over calendar periods, and raise an alert once a breach is clear.
@@ -1365,6 +1397,10 @@ def monitor(
         Accept rows that end early. Their absent cells are blank.
     sheet
         The name or number of the sheet to read from a workbook.
+    db_table
+        With a database's URL or file: the table or view to read, as NAME or SCHEMA.NAME.
+    fetch_rows
+        The most rows to fetch from a database or Spark. Past that, a seeded sample.
     min_cell
         Reports withhold the outcomes of fewer people than this. 1 shows everything.
 
@@ -1410,6 +1446,8 @@ def proxy(
     header_row: int | None = None,
     ragged: bool = False,
     sheet: str | int | None = None,
+    db_table: str | None = None,
+    fetch_rows: int = 100000,
     min_cell: int = 5,
 ) -> ProxyResult:
     """Add group probabilities from surnames, and from first names and areas if you give them.
@@ -1483,6 +1521,10 @@ def proxy(
         Accept rows that end early. Their absent cells are blank.
     sheet
         The name or number of the sheet to read from a workbook.
+    db_table
+        With a database's URL or file: the table or view to read, as NAME or SCHEMA.NAME.
+    fetch_rows
+        The most rows to fetch from a database or Spark. Past that, a seeded sample.
     min_cell
         Reports withhold the outcomes of fewer people than this. 1 shows everything.
     """
@@ -1536,6 +1578,8 @@ def alternatives(
     header_row: int | None = None,
     ragged: bool = False,
     sheet: str | int | None = None,
+    db_table: str | None = None,
+    fetch_rows: int = 100000,
     min_cell: int = 5,
 ) -> AlternativesResult:
     """Find whether another score, or another cut-off, does as well with less disparity.
@@ -1654,6 +1698,10 @@ def alternatives(
         Accept rows that end early. Their absent cells are blank.
     sheet
         The name or number of the sheet to read from a workbook.
+    db_table
+        With a database's URL or file: the table or view to read, as NAME or SCHEMA.NAME.
+    fetch_rows
+        The most rows to fetch from a database or Spark. Past that, a seeded sample.
     min_cell
         Reports withhold the outcomes of fewer people than this. 1 shows everything.
 
@@ -1715,6 +1763,8 @@ def compare(
     header_row: int | None = None,
     ragged: bool = False,
     sheet: str | int | None = None,
+    db_table: str | None = None,
+    fetch_rows: int = 100000,
     min_cell: int = 5,
 ) -> CompareResult:
     """Cross treatments of blanks with models, and score each pair on shared, repeated splits.
@@ -1828,6 +1878,10 @@ def compare(
         Accept rows that end early. Their absent cells are blank.
     sheet
         The name or number of the sheet to read from a workbook.
+    db_table
+        With a database's URL or file: the table or view to read, as NAME or SCHEMA.NAME.
+    fetch_rows
+        The most rows to fetch from a database or Spark. Past that, a seeded sample.
     min_cell
         Reports withhold the outcomes of fewer people than this. 1 shows everything.
     """
@@ -1868,6 +1922,8 @@ def audit_model(
     header_row: int | None = None,
     ragged: bool = False,
     sheet: str | int | None = None,
+    db_table: str | None = None,
+    fetch_rows: int = 100000,
     min_cell: int = 5,
 ) -> PooledAudit:
     """Audit the decisions that `model` would make if `table` had no blanks.
@@ -1962,6 +2018,10 @@ def audit_model(
         Accept rows that end early. Their absent cells are blank.
     sheet
         The name or number of the sheet to read from a workbook.
+    db_table
+        With a database's URL or file: the table or view to read, as NAME or SCHEMA.NAME.
+    fetch_rows
+        The most rows to fetch from a database or Spark. Past that, a seeded sample.
     min_cell
         Reports withhold the outcomes of fewer people than this. 1 shows everything.
     """
@@ -1999,6 +2059,8 @@ def diagnose_imputer(
     header_row: int | None = None,
     ragged: bool = False,
     sheet: str | int | None = None,
+    db_table: str | None = None,
+    fetch_rows: int = 100000,
     min_cell: int = 5,
 ) -> ImputationResult:
     """Check the imputation that `fairgap impute` makes with the same settings.
@@ -2083,6 +2145,10 @@ def diagnose_imputer(
         Accept rows that end early. Their absent cells are blank.
     sheet
         The name or number of the sheet to read from a workbook.
+    db_table
+        With a database's URL or file: the table or view to read, as NAME or SCHEMA.NAME.
+    fetch_rows
+        The most rows to fetch from a database or Spark. Past that, a seeded sample.
     min_cell
         Reports withhold the outcomes of fewer people than this. 1 shows everything.
     """
@@ -2107,6 +2173,8 @@ def ampute(
     header_row: int | None = None,
     ragged: bool = False,
     sheet: str | int | None = None,
+    db_table: str | None = None,
+    fetch_rows: int = 100000,
 ) -> pl.DataFrame:
     """A copy of the table with blanks added, to see how an analysis holds up.
 
@@ -2151,6 +2219,10 @@ def ampute(
         Accept rows that end early. Their absent cells are blank.
     sheet
         The name or number of the sheet to read from a workbook.
+    db_table
+        With a database's URL or file: the table or view to read, as NAME or SCHEMA.NAME.
+    fetch_rows
+        The most rows to fetch from a database or Spark. Past that, a seeded sample.
 
     Examples
     --------
@@ -2178,6 +2250,8 @@ def ampute(
     header_row: int | None = None,
     ragged: bool = False,
     sheet: str | int | None = None,
+    db_table: str | None = None,
+    fetch_rows: int = 100000,
 ) -> _Frame:
     """A copy of the table with blanks added, to see how an analysis holds up.
 
@@ -2222,6 +2296,10 @@ def ampute(
         Accept rows that end early. Their absent cells are blank.
     sheet
         The name or number of the sheet to read from a workbook.
+    db_table
+        With a database's URL or file: the table or view to read, as NAME or SCHEMA.NAME.
+    fetch_rows
+        The most rows to fetch from a database or Spark. Past that, a seeded sample.
 
     Examples
     --------

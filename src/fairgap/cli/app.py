@@ -12,6 +12,7 @@ from cyclopts import App, CycloptsError, Parameter, UnusedCliTokensError
 
 from fairgap.cli.output import discard_output, has_reader_left
 from fairgap.core.errors import InputError, preview
+from fairgap.core.passwords import without_password
 from fairgap.core.proposals import RolesProposed
 from fairgap.core.questions import OpenQuestions
 from fairgap.document.text import printable
@@ -66,7 +67,8 @@ def run(arguments: Sequence[str]) -> int:
             return app(list(arguments), exit_on_error=False, print_error=False) or 0
     except UnusedCliTokensError as error:
         _print_error(
-            f"Too many arguments: {preview(error.unused_tokens or [])}. Check the spelling of the "
+            f"Too many arguments: {preview(map(without_password, error.unused_tokens or []))}. "
+            "Check the spelling of the "
             "flags, and quote a pattern of files or a value with spaces."
         )
         return BAD_INPUT
@@ -118,6 +120,7 @@ def _print_questions(error: OpenQuestions) -> None:
 def _print_proposals(error: RolesProposed, typed: Sequence[str]) -> None:
     from fairgap.core.provenance import command_line
 
+    typed = list(map(without_password, typed))
     command = command_line(["fairgap", error.proposals.verb, *typed, *error.proposals.flags])
     _print_lines(error.lines(command_line, command))
 
@@ -128,7 +131,7 @@ def _print_lines(lines: Sequence[str]) -> None:
 
 
 def _print_error(message: str) -> None:
-    line = " ".join(message.splitlines())
+    line = " ".join(map(without_password, " ".join(message.splitlines()).split(" ")))
     line = line if len(line) <= _LONGEST_MESSAGE else line[:_LONGEST_MESSAGE] + "…"
     with suppress(OSError):
         print(f"fairgap: {printable(line)}", file=sys.stderr)

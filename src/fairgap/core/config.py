@@ -9,6 +9,7 @@ from fairgap.core.arguments import as_list
 from fairgap.core.errors import InputError, suggest
 from fairgap.core.joins import within
 from fairgap.core.options import Flag
+from fairgap.core.passwords import is_url
 
 MOST_BYTES = 1 << 20
 MOST_DEPTH = 3
@@ -31,7 +32,7 @@ def read_settings(path: str, flags: Mapping[str, Flag], others: Collection[str])
         flag = flags[keyword]
         if flag.is_file and not isinstance(value, str):
             raise InputError(f"In {path}, {key} takes text in quotes, not {value!r:.60}.")
-        if flag.is_file and value != "-":
+        if flag.is_file and value != "-" and not is_url(value):
             value = str(Path(path).parent / value)
         if keyword == "join":
             if not all(isinstance(text, str) for text in as_list(value)):

@@ -12,6 +12,7 @@ from typing import Any
 
 from fairgap.core.arguments import as_list
 from fairgap.core.options import Options, flag_name
+from fairgap.core.passwords import is_url, without_password
 from fairgap.version import __version__
 
 # Model files of format 1 store these settings as lists.
@@ -42,7 +43,12 @@ class Provenance:
         if isinstance(out := settings.get("out"), str):
             settings["out"] = short_name(out)
             names.setdefault(settings["out"], out)
-        if self._has_file and (full := self.inputs[0]) != Path(self.source).absolute():
+        if (
+            self.files
+            and self._has_file
+            and not is_url(self.source)
+            and (full := self.inputs[0]) != Path(self.source).absolute()
+        ):
             names[self.source] = str(full)
         object.__setattr__(self, "settings", settings)
         object.__setattr__(self, "full_names", names)
@@ -72,13 +78,14 @@ class Provenance:
         files = tuple((path, *_stamp(path)) for path in paths if path.is_file())
         within = next((path for path in paths if not path.is_file()), None)
         # A frame is named by a phrase, such as "The table", which reports use mid-sentence.
-        source = source if files and source.lower() not in _NO_FILES else source.lower()
+        is_named = is_url(source) or (files and source.lower() not in _NO_FILES)
+        source = source if is_named else source.lower()
         return cls(verb, source, settings, files, within=within, full_names=joins)
 
     @property
     def _has_file(self) -> bool:
-        """Whether the table itself is one. A file may be joined to a frame."""
-        return bool(self.files) and self.source not in _NO_FILES
+        """Whether the table itself is one, or a database. A file may be joined to a frame."""
+        return is_url(self.source) or (bool(self.files) and self.source not in _NO_FILES)
 
     @property
     def inputs(self) -> list[str | Path]:
@@ -122,6 +129,8 @@ def short_name(name: str) -> str:
     >>> short_name("/home/ann/pay.csv"), short_name("hr/pay.csv"), short_name("~/hr/20*/pay.csv")
     ('pay.csv', 'hr/pay.csv', '20*/pay.csv')
     """
+    if is_url(name):
+        return without_password(name)
     path = Path(name)
     if name == os.devnull or not (path.anchor or name.startswith("~") or ".." in path.parts):
         return name

@@ -69,6 +69,9 @@ class Measure:
         counted = tally.in_subset(subset)
         if tally.decision is not None:
             counted &= ~np.isnan(tally.decision)
+        if self.estimator and tally.sampled is not None:
+            # An engine's cells keep the mean of their scores, but not their ranks.
+            counted &= tally.sampled
         truth = tally.true_amount if self.truth_is_amount else tally.truth
         values: dict[str, Any] = {"decision": tally.decision, "truth": truth, "score": tally.score}
         if self.is_of_events and tally.events_are_harms:

@@ -95,6 +95,16 @@ class Membership:
     def take(self, cells: np.ndarray) -> "Membership":
         return self.over(self.tally.take(cells), cells)
 
+    @property
+    def sampled(self) -> "Membership":
+        """Over the rows that were fetched from an engine. Otherwise itself."""
+        tally = self.tally
+        if tally.sampled is None or tally.sampled.all():
+            return self
+        cells = np.flatnonzero(tally.sampled)
+        share = tally.rows[cells].sum() / tally.rows.sum()
+        return self.over(replace(tally.take(cells), share_of_table=share), cells)
+
     def compare(
         self,
         measure: Measure,
@@ -133,7 +143,7 @@ class Membership:
 
     def _estimate(self, measure: Measure, subset: str) -> Rates:
         if measure.is_per_head and self.heads is not None:
-            heads = with_rest(self.heads[None], self.reference)[0]
+            heads = with_rest(self.heads[None], self.reference)[0] * self.tally.share_of_table
             return head_rates(self.tally, self.matrix, measure, heads)
         rates = measured_rates(self.tally, self.linearised(measure, subset), measure)
         if needs_life_table(self.tally, measure):

@@ -12,7 +12,17 @@ SUBSETS = ("all", "complete", "incomplete")
 # What subsets are sliced by.
 BLANKS = "(blanks)"
 _SUMS = ("rows", "weight", "weight_squared")
-_TRAITS = ("decision", "truth", "score", "complete", "cluster", "place", "true_amount", "stages")
+_TRAITS = (
+    "decision",
+    "truth",
+    "score",
+    "complete",
+    "cluster",
+    "place",
+    "true_amount",
+    "stages",
+    "sampled",
+)
 _DENSE_ENTRIES = 200_000
 
 # Cells × groups: a NumPy array, or a SciPy sparse array where that would be large.
@@ -73,6 +83,10 @@ class Tally:
     events_are_harms: bool = False
     # Each cluster's label, by which it can be found in another table.
     cluster_names: pl.Series | None = None
+    # Where an engine counted: which cells are rows of its sample. The others only stand for theirs.
+    sampled: np.ndarray | None = None
+    # Under 1 where the cells are only that sample.
+    share_of_table: float = 1
 
     @classmethod
     def of_rows(

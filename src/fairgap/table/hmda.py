@@ -230,6 +230,14 @@ def is_own_factor(roles: RoleOptions, column: str) -> bool:
     return roles.preset == HMDA and label_key(column) in _FACTORS
 
 
+def reads(column: str) -> bool:
+    """Whether the preset may read or rewrite a column, in a layout of any year."""
+    name = re.sub(r"[-\s]", "_", column.casefold())
+    is_trait = re.match(r"(co_)?applicant_(race|ethnicity|sex|age|income|credit_score)", name)
+    earlier = ("owner_occupancy", "minority_population", "tract_to_msamd_income")
+    return bool(is_trait) or name.startswith((*_TITLES, _ETHNICITY, *earlier))
+
+
 def suits(table: Table, verb: str) -> bool:
     """Whether the preset can be offered. Only an audit can do without factors."""
     if verb not in _VERBS:

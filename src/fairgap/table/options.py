@@ -260,6 +260,14 @@ class ReadOptions(Options):
     sheet: str | None = text(
         "The name or number of the sheet to read from a workbook.", label="Sheet"
     )
+    db_table: str | None = text(
+        "With a database's URL or file: the table or view to read, as NAME or SCHEMA.NAME."
+    )
+    fetch_rows: int = whole(
+        "The most rows to fetch from a database or Spark. Past that, a seeded sample.",
+        100_000,
+        least=1_000,
+    )
 
     def __post_init__(self) -> None:
         super().__post_init__()

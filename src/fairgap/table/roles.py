@@ -19,6 +19,7 @@ from fairgap.table.columns.labels import label_key
 from fairgap.table.columns.recoding import cut_at_ranges
 from fairgap.table.counts import split_by_outcome
 from fairgap.table.directions import Sense, names_applicants, sense_of_amount, sense_of_event
+from fairgap.table.engines.sources import Request
 from fairgap.table.groups import Sensitive, parse_sensitive
 from fairgap.table.hmda_layouts import in_public_layout
 from fairgap.table.options import HMDA, ReadOptions, RoleOptions
@@ -29,6 +30,9 @@ from fairgap.table.table import LABEL, NUMBER, ColumnType, Table
 # The attribute of groups that are known only through their probabilities.
 PROXY = "proxy"
 ALL = "all"
+# For an engine's cells: the column of their people, and the role and the column that mark the rows
+# of a sample among them.
+PEOPLE, SAMPLED, IS_SAMPLED = "(people)", "sampled", "(sampled)"
 COLUMN_TYPES = texts("column", "role", "type", "unit", "label") | booleans("lower_is_better")
 # These leave their columns free to be features, or to have another role.
 _SHARED = ("control", "by", "explain", "match", "id", "area", "features", "ignore")
@@ -56,6 +60,7 @@ class Opening:
         *,
         exclusive: bool = True,
         keep_rows: bool = False,
+        request: Request | None = None,
     ) -> "Opening":
         """Open a path or a frame.
 
@@ -63,7 +68,9 @@ class Opening:
         a frame keeps even its empty rows.
         """
         _check_flags(options)
-        return cls(open_named(source, options, reading, keep_rows), options, reading, exclusive)
+        return cls(
+            open_named(source, options, reading, keep_rows, request), options, reading, exclusive
+        )
 
     def held(self) -> "Opening":
         """The same with its rows in memory, so that the file is parsed once."""
@@ -94,13 +101,19 @@ class Opening:
 
 
 def open_named(
-    source: Any, options: RoleOptions, reading: ReadOptions, keep_rows: bool = False
+    source: Any,
+    options: RoleOptions,
+    reading: ReadOptions,
+    keep_rows: bool = False,
+    request: Request | None = None,
 ) -> Table:
     """The table as stored. The roles serve to find its header, and are not checked."""
     typed = _typed_names(options, None)
     header = [name for role, names in typed.items() if role not in _SHARED for name in names]
     lines_up = keep_rows and not isinstance(source, str | os.PathLike)
-    stored = open_stored(source, reading, [] if lines_up else [*header, *typed["features"]])
+    stored = open_stored(
+        source, reading, [] if lines_up else [*header, *typed["features"]], request
+    )
     if options.preset == HMDA:
         stored = in_public_layout(stored)
         stored = replace(stored, notes=(*stored.notes, *hmda.limits(stored, options)))
@@ -296,7 +309,7 @@ class Roles:
                 read = NUMBER
             elif role in _READ_AS_LABELS and not is_amount and name not in ranged:
                 read = LABEL
-            if read:
+            if read and name not in (PEOPLE, IS_SAMPLED):
                 records.append(
                     {
                         "column": name,

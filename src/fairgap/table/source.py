@@ -21,6 +21,7 @@ from fairgap.table.columns.computing import (
 from fairgap.table.columns.conditions import spelled
 from fairgap.table.columns.labels import label_key
 from fairgap.table.columns.recoding import near_miss, recoded, written_columns
+from fairgap.table.engines.sources import Request, kind_of_engine, needing_driver
 from fairgap.table.formats.opening import open_files, open_frame
 from fairgap.table.joining import joined, key_names
 from fairgap.table.options import ReadOptions
@@ -45,14 +46,23 @@ def open_table(
     return table
 
 
-def open_stored(source: Any, options: ReadOptions, expect: Sequence[str]) -> Table:
+def open_stored(
+    source: Any, options: ReadOptions, expect: Sequence[str], request: Request | None = None
+) -> Table:
     """The table as its file has it, before anything that the user declared about its columns.
 
     One that this has returned may stand in for its source, which is then not read again.
     """
+    request = request or Request()
     if isinstance(source, Table):
+        if source.origin and not request.may_sample:
+            raise source.origin.refusal("This")
         return source
-    if isinstance(source, str | os.PathLike):
+    if kind := kind_of_engine(source):
+        with needing_driver(kind):
+            from fairgap.table.engines.opening import open_engine
+        table = open_engine(source, options, request)
+    elif isinstance(source, str | os.PathLike):
         header = [*map(str, expect), *key_names(options.join or ())]
         table = open_files(os.fspath(source), options, header)
     else:

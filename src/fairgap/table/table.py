@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, reduce
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 import polars as pl
@@ -125,6 +125,11 @@ class Table:
     weight: str | None = None
     # All the sheets of its workbook.
     sheets: tuple[str, ...] = ()
+    # Where the rows are only a sample of an engine's: the `Remote` that has the others.
+    origin: Any = None
+    # The rows that failed a condition in the engine, and the columns of those conditions.
+    rows_left_out: int = 0
+    filtered_columns: frozenset[str] = frozenset()
     # Another period's table, which is read with the same flags. They may name its values.
     twin: "Table | None" = None
 

@@ -79,6 +79,20 @@ class Attribute:
         names = enumerate(self.main.names)
         return [at for at, name in names if name not in self.set_aside and at not in self.absent]
 
+    @property
+    def sampled(self) -> "Attribute":
+        """In the rows that were fetched from an engine, for what needs their values."""
+        is_sampled, robust = self.main.tally.sampled, self.robust
+        if is_sampled is None or is_sampled.all():
+            return self
+        return replace(
+            self,
+            memberships={method: each.sampled for method, each in self.memberships.items()},
+            known=self.known and self.known.take(np.flatnonzero(is_sampled)),
+            robust=robust
+            and replace(robust, membership=robust.membership.sampled, known=robust.known.sampled),
+        )
+
     def quoted_method(self, asked: str, usual: str = "known") -> str:
         """Weighting by probabilities shrinks a gap, so it leads only if asked for."""
         if asked in self.memberships:
@@ -160,7 +174,8 @@ class Attribute:
 
     def change_from_known(self, measure: Measure, confidence: float) -> Estimates:
         """Each robust difference less the known one. Where that is clear, the methods disagree."""
-        robust, known = self.memberships["robust"], self.robust.known if self.robust else self.main
+        robust = self.memberships["robust"]
+        known = self.robust.known if self.robust else self.main.sampled
         both = np.hstack([robust.matrix, dense(known.matrix)])
         if measure.is_per_head:
             # The unknown raise every rate, so that only a change in a ratio is news.
@@ -187,17 +202,27 @@ class Attribute:
     def over(self, tally: Tally) -> "Attribute":
         """This attribute with the outcomes of `tally`, which has a cell for each row."""
         known, robust = self.known, self.robust
+
+        def over(membership: Membership) -> Membership:
+            """One that was estimated on an engine's sample keeps to it."""
+            own = membership.tally
+            if len(own.rows) == len(tally.rows) or own.place is None:
+                return membership.over(tally)
+            return membership.over(
+                replace(tally.take(own.place), share_of_table=own.share_of_table)
+            )
+
         if robust:
             rows = robust.unknown.tally
             moved = {role: values[rows.place] for role, values in tally.outcomes.items()}
             outcomes: dict[str, Any] = dict.fromkeys(rows.outcomes) | moved
             outcomes["stages"] = None if tally.stages is None else tally.stages[rows.place]
             unknown = replace(robust.unknown, tally=replace(rows, **outcomes))
-            pair = robust.membership.over(tally), robust.known.over(tally)
+            pair = over(robust.membership), over(robust.known)
             robust = replace(robust, membership=pair[0], known=pair[1], unknown=unknown)
         return replace(
             self,
-            memberships={method: each.over(tally) for method, each in self.memberships.items()},
+            memberships={method: over(each) for method, each in self.memberships.items()},
             known=replace(known, tally=tally) if known else None,
             robust=robust,
         )

@@ -16,6 +16,7 @@ from fairgap.membership.encoding import CODE_VALUES
 from fairgap.membership.robust import GroupEstimates, estimate_groups, unavailable
 from fairgap.membership.tipping import MOST_SHIFTED_ROWS, UnknownRows
 from fairgap.table.groups import Groups
+from fairgap.table.roles import SAMPLED
 
 # Where cells are rows, each one's memberships stay in memory.
 MOST_HELD_MEMBERSHIPS = 60_000_000
@@ -23,7 +24,7 @@ _FEWEST_SHIFTED_IN_STRATUM = 500
 # The roles that say nothing of a person, or that the models get in another form.
 _UNSEEN = (
     *("decision", "truth", "score", "sensitive", "proxy", "weight", "cluster", "count", "out_of"),
-    *("features", "ignore", "id"),
+    *("features", "ignore", "id", SAMPLED),
 )
 _BLOCK_ENTRIES = 4_000_000
 
@@ -133,7 +134,10 @@ class _RobustFit:
         if tally.is_by_row and tally.place is not None:
             # The people of a counted row may have met different models, and share their mean.
             sums = [np.bincount(tally.place, tally.rows * column) for column in matrix.T]
-            beside, matrix = known, np.column_stack(sums) / known.tally.rows[:, None]
+            beside, matrix = known.sampled, np.column_stack(sums)
+            matrix = (
+                matrix if beside is known else matrix[beside.tally.place]
+            ) / beside.tally.rows[:, None]
         else:
             matrix, flags = np.hsplit(matrix, 2)
             beside = Membership.of(

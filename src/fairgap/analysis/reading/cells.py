@@ -8,7 +8,7 @@ import polars as pl
 
 from fairgap.core.errors import InputError
 from fairgap.table.doubts.groups import proxy_scale
-from fairgap.table.roles import Roles
+from fairgap.table.roles import IS_SAMPLED, SAMPLED, Roles
 from fairgap.table.table import Table
 
 # Probabilities that were rounded when saved may add up to a little more than 1.
@@ -34,6 +34,7 @@ class Cells:
     # Cells × proxies, with NaN for a row that lacks any of them.
     proxies: np.ndarray | None = None
     true_amount: np.ndarray | None = None
+    sampled: np.ndarray | None = None
 
     @classmethod
     def of_rows(
@@ -49,8 +50,11 @@ class Cells:
             table.amounts(batch.get_column(name)) if name else None
             for name in (roles.score, roles.column(NUMERIC_TRUTH))
         )
+        sampled = batch.get_column(IS_SAMPLED).to_numpy() if roles.column(SAMPLED) else None
         proxies = _read_proxies(table, batch, list(roles.proxies.values()))
-        return cls(key, blanks, *row_sums(table, roles, batch, people), score, proxies, amount)
+        return cls(
+            key, blanks, *row_sums(table, roles, batch, people), score, proxies, amount, sampled
+        )
 
     @classmethod
     def stack(cls, parts: Sequence["Cells"]) -> "Cells":

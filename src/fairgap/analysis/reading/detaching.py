@@ -15,7 +15,8 @@ def can_detach(data: Reading) -> bool:
 
 def detached(data: Reading) -> Reading:
     """With no way back to the table, which its owner may then change, delete or free."""
-    table = replace(data.table, rows=pl.LazyFrame(schema=data.table.schema), given=None)
+    rows = pl.LazyFrame(schema=data.table.schema)
+    table = replace(data.table, rows=rows, given=None, origin=None)
     # Only what is said of the features goes back to the sample.
     sample = _copied(data.scan.sample) if data.roles.features else pl.DataFrame()
     scan = replace(data.scan, keys=_copied(data.scan.keys), sample=sample)

@@ -30,7 +30,7 @@ from fairgap.table.columns.conditions import Filter
 from fairgap.table.columns.labels import check_lengths, cluster_codes, merge_spellings
 from fairgap.table.groups import Groups, Sensitive, read_groups
 from fairgap.table.outcomes import Outcome
-from fairgap.table.roles import Roles
+from fairgap.table.roles import SAMPLED, Roles
 from fairgap.table.table import ColumnType, Table
 
 BLANK_STRATUM = "(blank)"
@@ -83,7 +83,14 @@ class Reading(Selection):
         is_survey = roles.weight or roles.cluster
         regressed = roles.controls or roles.explain or (roles.by and is_survey)
         is_crossed = len(roles.columns("by")) > 1
-        each_row = bool(each_row or regressed or is_crossed or roles.score or roles.proxies)
+        each_row = bool(
+            each_row
+            or regressed
+            or is_crossed
+            or roles.score
+            or roles.proxies
+            or roles.column(SAMPLED)
+        )
         if _has_amounts_as_truth(table, roles):
             measures = [*measures, "mean_absolute_error"]
         roles = _with_numeric_truth(roles, [MEASURES[name] for name in measures])
@@ -294,7 +301,7 @@ class Reading(Selection):
         """A second pass, over the other audited rows, with these columns typed as the sample's."""
         start, names, sampled = 0, list(dict.fromkeys(names)), self.scan.sample_positions
         for batch, people in map(self.select, self.table.batches(list(self.roles.used))):
-            end = start + batch.height
+            end, people = start + batch.height, self.with_own_values(batch, people)
             drawn = sampled[slice(*np.searchsorted(sampled, [start, end]))] - start
             left = (1.0 if people is None else people) - np.bincount(drawn, None, batch.height)
             if len(outside := np.flatnonzero(left)):
@@ -338,6 +345,7 @@ class Reading(Selection):
             place=place,
             is_by_row=rows is not None,
             true_amount=cells.true_amount,
+            sampled=cells.sampled,
             low_scores_win=self.roles.options.lower_is_better,
             stages=None if rows is None else self.stages,
             cluster_names=self._named_clusters[1] if self._named_clusters else None,

@@ -67,7 +67,7 @@ class Reservoir:
     def _draw_people(self, people: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Only the draws under the cut are made, so a count of a billion costs no more."""
         self._people += people.sum()
-        self._cut = min(self._cut, _SPARE * self._size / self._people)
+        self._cut = min(self._cut, _SPARE * self._size / max(self._people, 1))
         times = self._random.binomial(people.astype(np.int64), self._cut)
         return np.repeat(np.arange(len(people)), times), self._cut * self._random.random(
             times.sum()
@@ -108,7 +108,7 @@ def scan(selection: Selection, seed: int, each_row: bool) -> Scan:
     size = max(min(SAMPLE_ROWS, SAMPLE_CELLS // len(roles.used)), FEWEST_SAMPLE_ROWS)
     counter, reservoir, markers = CellCounter(), Reservoir(size, seed), Counter[str]()
     batches: list[tuple[pl.DataFrame, Cells]] = []
-    clusters, rows_read, rows_kept = [], 0, 0
+    clusters, rows_read, rows_kept = [], table.rows_left_out, 0
     unkeyed = [name for name in roles.taken if name not in key_columns(roles)]
     for stored in track(table.batches(list(roles.used)), "Reading"):
         batch, people = selection.select(stored)
@@ -122,7 +122,7 @@ def scan(selection: Selection, seed: int, each_row: bool) -> Scan:
         sums = None if is_plain else row_sums(table, roles, batch, people)
         keys = counter.add(labels, blanks, sums).select(labels.columns).unique()
         _check_levels(roles, keys)
-        reservoir.offer(batch, people)
+        reservoir.offer(batch, selection.with_own_values(batch, people))
         if each_row:
             key = key_index(labels, keys)
             batches.append((keys, Cells.of_rows(table, roles, batch, key, blanks, people)))

@@ -10,7 +10,7 @@ from fairgap.core.errors import InputError, TooLittleData
 from fairgap.core.findings import Finding
 from fairgap.table.columns.conditions import Filter
 from fairgap.table.outcomes import Outcome
-from fairgap.table.roles import Roles
+from fairgap.table.roles import SAMPLED, Roles
 from fairgap.table.table import NUMBER, Table
 
 
@@ -46,6 +46,11 @@ class Selection:
             return batch, None
         people = self.table.counts(batch.get_column(column))
         return batch.filter(people > 0), people[people > 0]
+
+    def with_own_values(self, batch: pl.DataFrame, people: np.ndarray | None) -> np.ndarray | None:
+        """The `people`, less those of an engine's cells, which only stand for their rows."""
+        column = self.roles.column(SAMPLED)
+        return people if column is None else people * batch.get_column(column).to_numpy()
 
     def people_read(self, stored: pl.DataFrame) -> int:
         """A row that the conditions leave out may have no proper count, and then holds nobody."""

@@ -14,12 +14,20 @@ from fairgap.analysis.reading.scan import key_column
 from fairgap.core.errors import InputError
 from fairgap.core.questions import OpenQuestions, Question
 from fairgap.table.doubts.look import Look, Purpose
-from fairgap.table.doubts.settling import examine, settle
-from fairgap.table.options import RoleOptions
+from fairgap.table.doubts.settling import Settled, examine, settle
+from fairgap.table.engines.sources import Request, kind_of_engine
+from fairgap.table.options import HMDA, RoleOptions
 from fairgap.table.roles import Opening, Roles
 from fairgap.table.table import Table
 
 FIRST_ROWS = 20_000
+# The verbs whose main figures an engine can sum.
+_COUNTED = ("audit", "monitor")
+# With any of these, cells cannot stand for the rows.
+_NEED_ROWS = (
+    *("score", "weight", "control", "explain", "consistency", "cluster", "proxy"),
+    *("count", "out_of", "compute", "join"),
+)
 
 
 def read_settled(
@@ -43,7 +51,8 @@ def read_settled(
                 questions = [*questions, *(later(look) if later else ())]
             raise OpenQuestions(questions)
 
-    opening = Opening.of(source, named or options.roles, options.reading)
+    is_counted = verb in _COUNTED
+    opening = _opened(source, named or options.roles, options, is_counted)
     purpose = Purpose(verb, options.given())
     settled = settle(opening, purpose, FIRST_ROWS)
     while True:
@@ -52,7 +61,7 @@ def read_settled(
             ask(settled.questions, first)
             return read(first.table, first.roles)
         try:
-            data = read(first.table, first.roles)
+            data = read(*_counted(opening, settled) if is_counted else (first.table, first.roles))
         except InputError:
             # A value that comes late may be what made an outcome unreadable.
             new, questions = examine(_with_outcomes_counted(first), settled.settlements)
@@ -70,6 +79,35 @@ def read_settled(
             ask([*questions, *unread], first)
             return data
         settled = settle(opening, purpose, FIRST_ROWS, [*settled.settlements, *new])
+
+
+def _opened(source: Any, roles: RoleOptions, options: Any, is_counted: bool) -> Opening:
+    """From an engine: only cells if they will do, and otherwise its rows or a sample of them."""
+    given = options.given()
+    may_count = is_counted and given.keys().isdisjoint(_NEED_ROWS) and roles.preset != HMDA
+    request = Request(
+        given, may_sample=True, is_deferred=may_count and bool(kind_of_engine(source))
+    )
+    opening = Opening.of(source, roles, options.reading, request=request)
+    if not request.is_deferred:
+        return opening
+    from fairgap.table.engines.counting import from_cells_alone
+
+    remote = opening.stored.origin
+    return from_cells_alone(opening, remote) or replace(opening, stored=remote.all_or_sample())
+
+
+def _counted(opening: Opening, settled: Settled) -> tuple[Table, Roles]:
+    table, roles = settled.look.table, settled.look.roles
+    if table.origin is None:
+        return table, roles
+    from fairgap.table.engines.counting import with_the_rest
+
+    table, roles = with_the_rest(opening, table, roles, settled.flags)
+    given = settled.look.purpose.given
+    if table.origin and ("population" in given or given.get("preset") == "ll144"):
+        raise table.origin.refusal("With these settings, the count")
+    return table, roles
 
 
 def _with_outcomes_counted(first: Look) -> Look:

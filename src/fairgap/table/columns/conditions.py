@@ -247,6 +247,8 @@ class Filter:
                 if condition in self._met or condition.limits or not condition.value:
                     continue
                 column, value = condition.column, condition.value
+                if column in self.table.filtered_columns:
+                    continue
                 seen = sorted(self._seen[column])
                 named = {label_key(other.value) for other in clause}
                 text = f"Column {column!r} has no value {value!r}"

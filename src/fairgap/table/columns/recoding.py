@@ -50,7 +50,7 @@ def recoded(
     >>> recoded(table, "race=Hispanic where latino=y").collect()["race"].to_list()
     ['Hispanic', 'B', 'Hispanic']
     """
-    parsed = _parse_rules(list(map(str, as_list(rules))), table, only)
+    parsed = parse_rules(list(map(str, as_list(rules))), table, only)
     if not parsed:
         return table
     distinct = cache(table.distinct)
@@ -130,7 +130,7 @@ def _split_rule(text: str, table: Table) -> tuple[str, str, str]:
     return table.find(name) if table.has(name) else name, new, conditions[0]
 
 
-def _parse_rules(texts: list[str], table: Table, only: Collection[str] | None) -> list[RecodeRule]:
+def parse_rules(texts: list[str], table: Table, only: Collection[str] | None) -> list[RecodeRule]:
     if len(texts) > MAX_RULES:
         raise InputError(f"--recode has {len(texts):,} rules, and the limit is {MAX_RULES:,}.")
     wanted = None if only is None else set(map(label_key, only))

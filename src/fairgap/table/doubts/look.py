@@ -48,7 +48,7 @@ class Look:
         """A look at the first `most` rows, or at a fixed draw from all of them."""
         read = table.collect() if most is None else table.head(most + 1)
         cells = read.filter(pl.Series(_selected(table, roles, read)))
-        is_whole = most is None or read.height <= most
+        is_whole = (most is None or read.height <= most) and table.origin is None
         if cells.height > MOST_ROWS and not roles.count:
             drawn = np.random.default_rng(0).choice(cells.height, MOST_ROWS, replace=False)
             cells, is_whole = cells[np.sort(drawn)], False

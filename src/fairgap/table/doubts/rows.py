@@ -52,7 +52,7 @@ COUNT_NAME = re.compile(
     r"(people|persons|applicants|applications|candidates|employees|students|cases|rows)"
 )
 # No lender, officer, area, requisition or household is among these.
-_PERSON_NAME = re.compile(
+PERSON_NAME = re.compile(
     r"(?i)(applicant|borrower|candidate|client|cust(omer)?|defendant|driver|emp(loyee)?|individual"
     r"|member|participant|patient|person(al|nel)?|respondent|staff|student|subject|user|voter"
     r"|worker)[ _.-]?(id|identifier|uuid|key|no\.?|nr|num(ber)?|code|ref|#)?|p?id|ssn"
@@ -186,7 +186,7 @@ def _identifiers(look: Look) -> list[str]:
         return []
     # A fitted model must get all the columns that it was fitted on.
     needed = {*_with_a_part(look), *(roles.features if verb == "audit_model" else ())}
-    return [name for name in look.columns if _PERSON_NAME.fullmatch(name) and name not in needed]
+    return [name for name in look.columns if PERSON_NAME.fullmatch(name) and name not in needed]
 
 
 def _outsized(labels: pl.Series) -> dict[str, int]:

@@ -26,6 +26,7 @@ from fairgap.table.doubts import (
 )
 from fairgap.table.doubts.doubt import Ending, Settlement
 from fairgap.table.doubts.look import Look, Purpose
+from fairgap.table.engines.sources import Request
 from fairgap.table.options import RoleOptions
 from fairgap.table.roles import Opening, Roles
 from fairgap.table.table import DatesInDoubt, Table
@@ -57,6 +58,10 @@ class Settled:
     look: Look
     questions: list[Question]
 
+    @property
+    def flags(self) -> list[str]:
+        return [word for settlement in self.settlements for word in settlement.flags]
+
     def raise_questions(self) -> None:
         if self.questions:
             raise OpenQuestions(self.questions)
@@ -68,13 +73,19 @@ class Settled:
 
 
 def open_settled(
-    source: Any, options: Any, verb: str, named: RoleOptions | None = None, **how: Any
+    source: Any,
+    options: Any,
+    verb: str,
+    named: RoleOptions | None = None,
+    may_sample: bool = False,
+    **how: Any,
 ) -> tuple[Table, Roles]:
     """For a verb that holds every row. `named` stands in for `options.roles`.
 
     `how` is as for `Opening.of`.
     """
-    opening = Opening.of(source, named or options.roles, options.reading, **how)
+    request = Request(options.given(), may_sample)
+    opening = Opening.of(source, named or options.roles, options.reading, request=request, **how)
     return held_settled(opening, options, verb)
 
 

@@ -26,6 +26,7 @@ from typing import IO, Any
 import polars as pl
 
 from fairgap.core.errors import InputError, closest
+from fairgap.core.passwords import is_url, without_password
 from fairgap.core.provenance import short_name
 from fairgap.core.questions import LayoutInDoubt
 from fairgap.table.formats.limits import MAX_LINE, LimitedStream
@@ -143,8 +144,9 @@ def find_files(name: str) -> list[File]:
         if sys.stdin is None or sys.stdin.isatty():
             raise InputError("'-' reads a table from standard input, but nothing is piped in.")
         return [File.copied(sys.stdin.buffer, "Standard input")]
-    if re.match(r"[A-Za-z][A-Za-z0-9+.-]+://", name):
-        raise InputError(f"{name!r} is a URL, and fairgap reads local files. Download it first.")
+    if is_url(name):
+        url = without_password(name)
+        raise InputError(f"{url!r} is a URL, and a local file is needed here. Download it first.")
     path, short = expanded(name), short_name(name)
     with reading(name):
         paths = matching_paths(name)

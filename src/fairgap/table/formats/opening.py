@@ -14,6 +14,7 @@ from fairgap.core.findings import Finding, count, note
 from fairgap.core.provenance import short_name
 from fairgap.table.columns.blanks import column_named
 from fairgap.table.columns.labels import as_text, label_key
+from fairgap.table.engines.sources import kind_of_file
 from fairgap.table.formats.columnar import ARROW_STREAM, plainly_typed, read_arrow, read_parquet
 from fairgap.table.formats.delimited import read_delimited
 from fairgap.table.formats.files import File, expanded, find_files, reading
@@ -88,6 +89,8 @@ def _reader(file: File) -> Reader:
         raise InputError(f"{file.name} is empty.")
     if file.ending == ".zip":
         raise InputError(f"{file.name} is a zip archive. Unpack it, and name the table in it.")
+    if kind_of_file(start):
+        raise InputError(f"{file.name} is a database. Export its table as CSV or Parquet.")
     if start.startswith(_NO_TABLES):
         raise InputError(f"{file.name} is a PDF or a picture. Export the table as CSV or xlsx.")
     if file.ending in (".docx", ".pptx", ".doc", ".odt"):
@@ -100,6 +103,8 @@ def _reader(file: File) -> Reader:
 
 
 def _check_options(name: str, reader: Reader | None, options: ReadOptions) -> None:
+    if options.db_table is not None:
+        raise InputError(f"--db-table is for databases, and {name} is not one.")
     if options.sheet is not None and reader is not read_workbook:
         raise InputError(f"--sheet is for workbooks, and {name} is not one.")
     if options.columns and reader not in (read_delimited, read_workbook):

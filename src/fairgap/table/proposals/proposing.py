@@ -19,6 +19,7 @@ from fairgap.core.words import listed
 from fairgap.table import hmda
 from fairgap.table.doubts import rows
 from fairgap.table.doubts.look import Look, Purpose
+from fairgap.table.engines.sources import Request
 from fairgap.table.options import ReadOptions
 from fairgap.table.outcomes import yes_no_pair
 from fairgap.table.proposals import candidates, layouts
@@ -52,6 +53,7 @@ NOT_FOUND = "No column looks like the {parts}. Choose from {columns}."
 ONE_COLUMN = "If it has several, say what separates them, as with {flag}."
 
 MOST_ROWS, MOST_CELLS = 100_000, 2_000_000
+_FETCHED_ROWS = 1_000
 _MOST_CANDIDATES, _MOST_COLUMNS = 6, 40
 # The groups that one audit compares side by side.
 _AUDITED_TOGETHER = ("race", "sex", "ethnicity")
@@ -71,14 +73,17 @@ def proposing(source: Any, options: Any, verb: str) -> Iterator[None]:
 
 def propose(source: Any, options: Any, verb: str) -> Proposals:
     """The likely columns for the parts that a verb's `options` lack, and the flags to add."""
-    opening = Opening.of(source, replace(options.roles, out_of=None), options.reading)
+    # Any column may be wanted, and a few rows of an engine's will do.
+    request, reading = Request(may_sample=True), replace(options.reading, fetch_rows=_FETCHED_ROWS)
+    opening = Opening.of(source, replace(options.roles, out_of=None), reading, request=request)
     most = min(MOST_ROWS, MOST_CELLS // len(opening.stored.columns))
     head = opening.stored.head(most + 1)
     if head.is_empty():
         raise InputError(f"{opening.stored.name} has no rows.")
     opening = replace(opening, stored=replace(opening.stored, rows=head.head(most).lazy()))
     table, roles = opening.assign()
-    look = Look(table, roles, Purpose(verb, options.given()), table.collect(), head.height <= most)
+    is_whole = head.height <= most and table.origin is None
+    look = Look(table, roles, Purpose(verb, options.given()), table.collect(), is_whole)
     return _Draft(opening, look, {keyword for keyword, *_ in options.flags()}).proposals()
 
 

@@ -273,6 +273,7 @@ class AuditFindings:
                 )
             yield note("tests_withheld", text, weight=data.roles.weight, cluster=data.roles.cluster)
         has_consistency = "consistency" in result.indices["index"]
-        yield from blanks.sampled(
-            result.table, self.attributes, result.missingness, has_consistency
-        )
+        if all(finding.code != "engine_sample" for finding in data.table.notes):
+            yield from blanks.sampled(
+                result.table, self.attributes, result.missingness, has_consistency
+            )

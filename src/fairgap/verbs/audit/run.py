@@ -186,6 +186,7 @@ def _measure(
     # A regression from first to last would see only those with a final decision.
     by_stage = bool(data.roles.controls) and any(map(leaving_moves_a_gap, attributes))
     regressed = [each for stage in stages for each in stage.attributes] if by_stage else attributes
+    regressed = [attribute.sampled for attribute in regressed]
     controls = choose_controls(data, regressed, reported, options.controls, options.chance)
     design = Scope.of(
         data,

@@ -45,7 +45,7 @@ def run_compare(table: Any, options: CompareOptions) -> CompareResult:
     with proposing(table, options, "compare"):
         options.roles.require("target")
         options.roles.require("sensitive")
-    opened, roles = open_settled(table, options, "compare")
+    opened, roles = open_settled(table, options, "compare", may_sample=True)
     if len(roles.features) > MAX_FEATURES:
         raise InputError(
             f"There are {len(roles.features):,} features, and the limit is {MAX_FEATURES:,}. "

@@ -21,7 +21,7 @@ def run_fit(source: Any, options: FitOptions) -> FairClassifier:
     with proposing(source, options, "fit"):
         options.roles.require("target")
         options.roles.require("sensitive")
-    rows = HeldRows.of(*open_settled(source, options, "fit")).with_target()
+    rows = HeldRows.of(*open_settled(source, options, "fit", may_sample=True)).with_target()
     if rows.roles.score == rows.roles.target:
         raise InputError(f"{rows.roles.score!r} cannot be both the score and the target.")
     (refused, favoured), notes = _name_classes(rows)

@@ -66,9 +66,9 @@ def _worth_of_controls(
     everyone = Membership.of_codes(
         "", (*main.names, ""), main.reference, main.tally, codes % (main.rest + 1)
     )
-    if not (sample := Sample.of(everyone, measure)):
+    if not (sample := Sample.of(everyone.sampled, measure)):
         return None
-    periods = calendar.slices.of_cells(main.tally)[sample.cells] + 1
+    periods = calendar.slices.of_cells(main.tally)[sample.places] + 1
     time = Control.of_codes("", periods, sample.count)
     fit = regress(replace(sample, binary=False), [*controls.read(sample)[1], time])
     worth = np.full(len(codes), np.nan)

@@ -131,7 +131,8 @@ def _with_robust(
     features: pl.DataFrame,
     seed: int,
 ) -> Iterator[Attribute | None]:
-    cells = calendar.slices.cells(whole.main.tally)
+    cells, is_sampled = calendar.slices.cells(whole.main.tally), whole.main.tally.sampled
+    cells = cells if is_sampled is None else [rows[is_sampled[rows]] for rows in cells]
     people = [whole.main.tally.rows[rows].sum() for rows in cells]
     features = features.select(pl.exclude(whole.parts))
     for at, part in enumerate(track(periods, "Estimating unknown groups")):
@@ -140,10 +141,12 @@ def _with_robust(
             continue
         robust: Membership | None = replace(part.main, method="robust")
         notes: tuple[Finding, ...] = ()
-        if part.unknown_rows:
+        if part.unknown_rows and not len(cells[at]):
+            robust = None
+        elif part.unknown_rows:
             reached = np.cumsum(people[at::-1])
             window = cells[at::-1][: 1 + int(np.searchsorted(reached, FITTED_PEOPLE))]
-            robust, notes = _robust(whole, part, window, features, seed)
+            robust, notes = _robust(whole, part.sampled, window, features, seed)
         memberships = {**part.memberships, **({"robust": robust} if robust else {})}
         yield replace(part, memberships=memberships, notes=notes)
 

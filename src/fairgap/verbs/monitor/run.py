@@ -97,7 +97,8 @@ def _monitor(data: Reading, options: MonitorOptions, provenance: Provenance) -> 
     )
     timelines = [Timeline.of(each, calendar, features, options.groups, seed) for each in unfitted]
     parts = [part for timeline in timelines for part in timeline.periods if part]
-    controls = choose_controls(data, wholes, measure, options.controls, options.chance)
+    regressed = [whole.sampled for whole in wholes]
+    controls = choose_controls(data, regressed, measure, options.controls, options.chance)
     raw = [c for part in (*wholes, *parts) for c in part.comparisons(data.measures, confidence)]
     comparisons = [*raw, *_adjusted(data, parts, controls, confidence)]
     conclusions = conclude(data.to_conclude(comparisons), method)
@@ -162,7 +163,9 @@ def _adjusted(
     data: Reading, parts: Sequence[Attribute], controls: ControlColumns, confidence: float
 ) -> Iterator[Comparison]:
     for part in track(parts, "Comparing like with like") if controls.columns else ():
-        yield from adjusted_comparisons(part, data.reported_measure, controls, confidence)[0]
+        yield from adjusted_comparisons(part.sampled, data.reported_measure, controls, confidence)[
+            0
+        ]
 
 
 def _blanks(data: Reading, attributes: Sequence[Attribute]) -> dict[str, np.ndarray]:

@@ -88,6 +88,8 @@ def prepare_pay(table: Any, options: PayOptions) -> Callable[[], PayResult]:
     scored = replace(options.roles, score=column, pay=None, higher_is_better=True)
 
     def read(opened: Table, roles: Roles) -> Reading:
+        if opened.origin and (options.raises or options.preset):
+            raise opened.origin.refusal("A list of raises" if options.raises else "That rule")
         if options.raises and not roles.controls:
             raise InputError("--raises needs a control, and --ignore has removed them all.")
         if options.raises and (taken := [name for name in ADDED if name in opened.columns]):

@@ -19,6 +19,7 @@ from fairgap.core.questions import OpenQuestions, Question
 from fairgap.core.records import tidy
 from fairgap.measures.multiplicity import bonferroni
 from fairgap.table.columns.labels import label_key
+from fairgap.table.engines.sources import kind_of_engine
 from fairgap.table.groups import parse_sensitive
 from fairgap.table.roles import PROXY
 from fairgap.table.source import declared
@@ -51,7 +52,7 @@ def last_time(plan: Plan, options: ReviewOptions) -> tuple[Plan, Analysed | None
         return plan, None
     try:
         with _naming_the_table():
-            now, before = plan.table, hold(options.before, options)
+            now, before = plan.table, hold(options.before, _for_source(options))
             plan = replace(plan, table=_beside(now, before, options))
             earlier = Plan.of(_beside(before, now, options), options)
             return plan, analyse(earlier, _runs(earlier))
@@ -61,6 +62,13 @@ def last_time(plan: Plan, options: ReviewOptions) -> tuple[Plan, Analysed | None
         if isinstance(error, OpenQuestions):
             asked += [each for each in error.questions if not _is_answered(each, asked)]
         raise (OpenQuestions(asked) if asked else error) from None
+
+
+def _for_source(options: ReviewOptions) -> ReviewOptions:
+    """Last time's table may be a file, though this one is in a database."""
+    if isinstance(options.before, str) and kind_of_engine(options.before):
+        return options
+    return replace(options, reading=replace(options.reading, db_table=None))
 
 
 def _beside(table: Table, twin: Table, options: ReviewOptions) -> Table:

@@ -165,6 +165,7 @@ class Shown:
         for name in (name for name in self.documents if self._verdict_of(name)):
             for verdict in self.told("verdict", analysis=name)[:1]:
                 yield replace(verdict, text=" ".join([verdict.text, *self._unjudged(name)]))
+        yield from (note("engine_sample", text) for text in self._samples())
         if any(gap.is_estimated for gap in self.gaps):
             text = "Groups were estimated, so each gap rests on the assumptions in the appendix."
             yield caution("estimated_groups", text)
@@ -177,6 +178,21 @@ class Shown:
         kinds = (kind for kind in ("finding", "lead") if self.standing(kind))
         tally = listed(count(len(self.standing(kind)), kind) for kind in kinds)
         yield note("tally", f"In all, {tally}. A gap does not by itself prove discrimination.")
+
+    def _samples(self) -> Iterator[str]:
+        """One sentence for all the steps, of which an engine may have counted only some."""
+        notes = {
+            name: each.result.finding("engine_sample") for name, each in self.documents.items()
+        }
+        if facts := next((found.facts for found in notes.values() if found), None):
+            whole = [name for name, found in notes.items() if found and found.level != "note"]
+            steps = [step.name for step in self.done if step.analysis in whole]
+            uses = ["estimates for unknown groups", "gaps among comparable people", "medians"]
+            uses += [f"every figure under {listed(steps, len(steps))}"] * bool(steps)
+            yield (
+                f"A seeded sample of {facts['rows']:,} of the {facts['of']:,} rows serves for "
+                f"{listed(uses)}. Those ranges are the sample's."
+            )
 
     def _unjudged(self, analysis: str) -> Iterator[str]:
         """What a requirement that is met could be taken to cover, and does not."""

@@ -73,6 +73,7 @@ def describe(result: ReviewResult) -> Document:
     lead = shown.documents[name]
     # The table and the steps tell the other findings. Warnings about the reading stay on top.
     doubts = [finding for finding in shown.told("reading") if finding.level != "note"]
+    doubts = [finding for finding in doubts if finding.code != "engine_sample"]
     placed = [finding for finding in result.findings if finding.place]
     result = replace(result, findings=(*placed, *doubts))
     assumptions = (text for each in shown.documents.values() for text in each.making.assumptions)

@@ -15,6 +15,7 @@ from fairgap.core.proposals import RolesProposed
 from fairgap.core.questions import Answer, OpenQuestions, Question
 from fairgap.document.report import Report
 from fairgap.measures.tally import BLANKS
+from fairgap.table.engines.sources import Request
 from fairgap.table.population import NOT_COUNTED
 from fairgap.table.roles import open_named
 from fairgap.table.table import Table
@@ -32,7 +33,11 @@ def hold(source: Any, options: ReviewOptions) -> Table:
     """The table as stored, with its joins, in memory. Every verb takes it in place of a path."""
     # Each verb applies the preset, and checks its own flags.
     with working("Reading the table"):
-        table = open_named(source, replace(options.roles, preset=None), options.reading)
+        roles, request = (
+            replace(options.roles, preset=None),
+            Request(options.given(), may_sample=True),
+        )
+        table = open_named(source, roles, options.reading, request=request)
         return replace(table, rows=table.collect().lazy())
 
 

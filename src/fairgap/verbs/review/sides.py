@@ -123,9 +123,14 @@ class Sides:
         good, bad = self.having("good"), self.having("bad")
         blank = [f"{self.column}={value}" for value in self.having("aside")]
         if self.role == "truth":
-            return {"truth_favorable": good, "missing": blank}
+            # The rest are bad. Where there are several, each is vouched for, so that none is asked.
+            vouched = [f"{self.column}={value}" for value in bad] if len(bad) > 1 else []
+            return {"truth_favorable": good, "missing": blank, "not_missing": vouched}
         if not (self.is_harm and bad) or "=" in self.column:
-            return {"favorable": good, "unfavorable": bad}
+            # The rest are set aside. One that only last time's table has must be named so.
+            absent = (v for v in self.having("aside") if v not in (self.values.rows or ()))
+            blank = [f"{self.column}={value}" for value in absent]
+            return {"favorable": good, "unfavorable": bad, "missing": blank}
         # Only a harm that is named alone is told as one, so the others are vouched for instead.
         vouched = [f"{self.column}={value}" for value in good] if len(good) > 1 else []
         return {"unfavorable": bad, "missing": blank, "not_missing": vouched}

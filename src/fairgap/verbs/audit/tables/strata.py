@@ -53,9 +53,9 @@ def stratify(
             comparisons += part.comparisons(data.measures, confidence)
         if parts and controls.against(parts[0]).columns:
             for part in parts[:MOST_ADJUSTED_STRATA]:
-                adjusted += adjusted_comparisons(part, data.reported_measure, controls, confidence)[
-                    0
-                ]
+                adjusted += adjusted_comparisons(
+                    part.sampled, data.reported_measure, controls, confidence
+                )[0]
             if len(parts) > MOST_ADJUSTED_STRATA:
                 text = (
                     f"Controls were applied within only the {MOST_ADJUSTED_STRATA} largest strata."

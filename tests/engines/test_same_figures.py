@@ -1,0 +1,228 @@
+"""An engine gives the figures that the same rows give as a file."""
+
+from datetime import datetime, timedelta
+
+import numpy as np
+import polars as pl
+import pytest
+
+import fairgap
+from tests.engines.conftest import ENGINES
+
+RACE, DECIDED, INCOME, PRICE = 'race "self".id', "was `approved`?", "income; drop table", "a.b %s"
+QUOTED, REGION = 'O\'Brien "X" \\', "${spark.app.name}'s"
+NAMED = {"decision": DECIDED, "favorable": "yes", "sensitive": f"{RACE}=White"}
+BY_KNOWN = pl.col("method") == "known"
+
+
+def applications(rows, seed=0):
+    random = np.random.default_rng(seed)
+
+    def holed(values, share, blank=None):
+        return pl.Series(values).set(pl.Series(random.random(rows) < share), blank)
+
+    race = random.choice(["White", "white ", QUOTED, "Asian"], rows, p=[0.4, 0.1, 0.3, 0.2])
+    income = random.normal(50 - 8 * (race == QUOTED), 10).round(1)
+    approved = random.logistic(size=rows) < (income - 45) / 10 - 0.5 * (race == QUOTED)
+    start = datetime(2025, 1, 1)
+    return pl.DataFrame(
+        {
+            RACE: holed(holed(holed(race, 0.06), 0.03, "N/A"), 0.03, "Declined"),
+            DECIDED: holed(np.where(approved, "yes", "no"), 0.02, " NA "),
+            INCOME: holed(holed(income, 0.05), 0.05, float("nan")),
+            PRICE: holed(random.gamma(4, 1 + 0.1 * (race == QUOTED)), 0.03, float("nan")),
+            "region": holed(random.choice([REGION, "South", "East"], rows), 0.04, "?"),
+            "age": holed(random.integers(20, 70, rows), 0.02, 999),
+            "sex": random.choice([1, 2], rows),
+            "on": [start + timedelta(hours=int(h)) for h in random.integers(0, 24 * 181, rows)],
+        }
+    )
+
+
+def figures(value, path=""):
+    """Every number and word of the JSON, by its place, but for where the table came from."""
+    if isinstance(value, dict | list):
+        items = value.items() if isinstance(value, dict) else enumerate(value)
+        others = ((k, v) for k, v in items if k not in ("provenance", "findings"))
+        return {place: v for k, item in others for place, v in figures(item, f"{path}/{k}").items()}
+    return {path: pytest.approx(value, rel=1e-7, abs=1e-10) if isinstance(value, float) else value}
+
+
+def assert_same(result, expected):
+    got, wanted = figures(result.to_dict()), figures(expected.to_dict())
+    plain = {key: getattr(value, "expected", value) for key, value in got.items()}
+    assert got.keys() == wanted.keys()
+    assert {key: (plain[key], wanted[key]) for key in got if plain[key] != wanted[key]} == {}
+
+
+def assert_close(got, wanted, *keys):
+    assert len(wanted)
+    got, wanted = (frame.sort(keys).select(pl.selectors.numeric()) for frame in (got, wanted))
+    np.testing.assert_allclose(
+        got.to_numpy().astype(float), wanted.to_numpy().astype(float), 1e-6, 1e-9
+    )
+
+
+@pytest.fixture
+def as_file(tmp_path):
+    def written(frame):
+        frame.write_parquet(tmp_path / "file.parquet")
+        return tmp_path / "file.parquet"
+
+    return written
+
+
+@pytest.mark.parametrize("engine", ENGINES)
+def test_every_engine_gives_the_files_figures(engine, stored_in, as_file, fetched):
+    frame = applications(3_000)
+    if engine == "sqlite":
+        frame = frame.cast({"on": pl.String})
+    (source, where), file = stored_in(engine, frame), as_file(frame)
+    selecting = {
+        "where": [f"region={REGION}", "region=south", "age>=25"],
+        "missing": "age=999",
+        "recode": ["sex=F where sex=2", "sex=M where sex=1"],
+    }
+    keywords = NAMED | selecting | {"by": "sex", "require": "selection_rate.ratio>=0.8"}
+    wanted = fairgap.audit(file, **keywords)
+
+    # Up to the stated number of rows, every figure is the same.
+    assert_same(fairgap.audit(source, **keywords, **where), wanted)
+
+    # With no features, only cells leave the engine.
+    fetched.clear()
+    plain = keywords | {"features": []}
+    assert_same(fairgap.audit(source, **plain, **where), fairgap.audit(file, **plain))
+    assert sum(map(len, fetched)) < 200
+
+    # Past that number, all that is summed is the same, and the rest is a sample's.
+    scored = keywords | {"score": PRICE, "lower_is_better": True}
+    large, wanted = (
+        fairgap.audit(source, fetch_rows=1_000, **scored, **where),
+        fairgap.audit(file, **scored),
+    )
+    summed = BY_KNOWN & (pl.col("measure") != "median_score") & ~pl.col("adjusted")
+    order = "measure", "group", "by", "slice", "contrast"
+    assert_close(large.comparisons.filter(summed), wanted.comparisons.filter(summed), *order)
+    of_rates = pl.col("measure") == "selection_rate"
+    bounds = (each.bounds.filter(of_rates).drop("tipping_odds") for each in (large, wanted))
+    assert_close(*bounds, "group", "contrast")
+    assert_close(large.missingness.columns, wanted.missingness.columns, "column")
+    assert large.table | {"sample_rows": 0} == wanted.table | {"sample_rows": 0}
+    assert large.finding("engine_sample").facts["rows"] <= 1_000
+
+    timed = NAMED | {"date": "on", "every": "quarter", "features": [INCOME], "control": "sex"}
+    watched, wanted = (
+        fairgap.monitor(source, fetch_rows=1_000, **timed, **where),
+        fairgap.monitor(file, **timed),
+    )
+    assert_close(watched.comparisons.filter(summed), wanted.comparisons.filter(summed), *order)
+    assert watched.periods.equals(wanted.periods)
+
+
+@pytest.mark.parametrize("engine", ["duckdb", "spark"])
+def test_what_leaves_the_engine_does_not_grow_with_the_table(engine, stored_in, fetched):
+    sent = []
+    for rows in (5_000, 50_000):
+        source, _ = stored_in(engine, applications(rows))
+        fetched.clear()
+        fairgap.audit(source, fetch_rows=1_000, features=[INCOME], **NAMED)
+        sent.append(sum(map(len, fetched)))
+        assert max(frame.width for frame in fetched) <= 4
+    assert sent[1] < 1.15 * sent[0] < 1_500
+
+
+@pytest.fixture
+def large(stored_in, as_file):
+    frame = applications(12_000).drop("age", "on")
+    return stored_in("duckdb", frame)[0], as_file(frame)
+
+
+def test_what_needs_rows_has_the_samples_intervals_and_the_verdict_allows_for_the_unknown(large):
+    keywords = NAMED | {
+        "control": INCOME,
+        "blanks": "impute",
+        "require": "selection_rate.ratio>=0.6",
+    }
+    sampled, whole = (fairgap.audit(source, fetch_rows=3_000, **keywords) for source in large)
+    chosen = {"group": QUOTED.strip(), "contrast": "difference", "by": None}
+    for method, adjusted, times in (("known", False, 1), ("robust", False, 2), ("known", True, 2)):
+        [part], [full] = (
+            result.comparisons.filter(
+                *(pl.col(k).eq_missing(v) for k, v in chosen.items()),
+                method=method,
+                adjusted=adjusted,
+            ).to_dicts()
+            for result in (sampled, whole)
+        )
+        assert (part["high"] - part["low"]) / (full["high"] - full["low"]) == pytest.approx(
+            times, rel=0.15
+        )
+        assert abs(part["estimate"] - full["estimate"]) < part["high"] - part["low"]
+    assert set(sampled.requirements["method"]) == set(whole.requirements["method"]) == {"auto"}
+    assert (sampled.requirements["low"] < whole.requirements["low"] + 0.03).all()
+
+
+def test_weights_stages_and_heads_are_summed_exactly(stored_in, as_file):
+    frame = (
+        applications(6_000)
+        .drop("age", "on")
+        .with_columns(
+            weight=pl.col(PRICE).fill_nan(1),
+            hired=(pl.col("sex") == 1) & (pl.col(DECIDED) == "yes"),
+        )
+    )
+    source, file = stored_in("duckdb", frame)[0], as_file(frame)
+    heads = pl.DataFrame({RACE: ["White", QUOTED, "Asian"], "population": [9e4, 2e4, 3e4]})
+    for keywords in (
+        NAMED | {"weight": "weight"},
+        {"sensitive": RACE, "stage": [DECIDED, "hired"]},
+        {"sensitive": RACE, "population": heads, "lower_is_better": True},
+    ):
+        got, wanted = (fairgap.audit(each, fetch_rows=2_000, **keywords) for each in (source, file))
+        order = "measure", "outcome", "group", "slice", "contrast"
+        assert_close(got.comparisons.filter(BY_KNOWN), wanted.comparisons.filter(BY_KNOWN), *order)
+        robust, full = (
+            r.rates.filter(~BY_KNOWN, subset="all").sort("measure", "group") for r in (got, wanted)
+        )
+        np.testing.assert_allclose(robust["estimate"], full["estimate"], rtol=0.2)
+
+
+def test_many_rows_need_only_cells_where_features_could_add_nothing(stored_in, as_file, fetched):
+    frame = applications(6_000).select(DECIDED, sex=pl.col("sex").cast(pl.String), on="on")
+    keywords = {"decision": DECIDED, "sensitive": "sex"}
+    got = fairgap.audit(stored_in("duckdb", frame)[0], fetch_rows=1_000, **keywords)
+    assert_same(got, fairgap.audit(as_file(frame), **keywords))
+    assert sum(map(len, fetched)) < 10
+
+
+def test_the_same_seed_gives_the_same_sample_whatever_the_threads(tmp_path):
+    duckdb = pytest.importorskip("duckdb")
+    applications(20_000).drop("age").write_parquet(tmp_path / "t.parquet", row_group_size=2_000)
+
+    def explained(threads, seed):
+        source = duckdb.connect(config={"threads": threads}).read_parquet(
+            str(tmp_path / "t.parquet")
+        )
+        keywords = NAMED | {"control": "sex", "features": [], "fetch_rows": 1_000, "seed": seed}
+        return fairgap.explain(source, **keywords)
+
+    first = explained(1, 0)
+    assert first.conclusions.equals(explained(4, 0).conclusions)
+    assert not first.conclusions.equals(explained(1, 1).conclusions)
+    assert first.finding("engine_sample") in first.document().doubts
+
+
+def test_a_review_counts_in_the_engine_and_says_what_was_sampled(large):
+    keywords = NAMED | {"job": "lending", "price": PRICE, "features": [INCOME], "fetch_rows": 1_500}
+    got, wanted = (fairgap.review(source, **keywords) for source in large)
+    raw = BY_KNOWN & (pl.col("step") != "Pockets")
+    assert_close(
+        *(
+            r.conclusions.filter(raw).select("step", "group", "estimate", "low", "n")
+            for r in (got, wanted)
+        ),
+        "step",
+        "group",
+    )
+    assert "seeded sample" in got.to_html().partition('id="findings"')[0]
