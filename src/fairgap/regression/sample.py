@@ -57,10 +57,10 @@ class Sample:
         code_of[others] = np.arange(len(others)) + 1
         if membership.method == "known":
             codes = (matrix @ code_of).astype(np.intp)[None]
-            shares = np.ones(codes.shape)
+            shares = np.broadcast_to(1.0, codes.shape)
         else:
             shares = np.ascontiguousarray(matrix.T * present[:, None])
-            codes = np.repeat(code_of[:, None], len(cells), axis=1)
+            codes = np.broadcast_to(code_of[:, None], shares.shape)
         clusters = tally.cluster
         if clusters is not None:
             clusters = np.unique(clusters[cells], return_inverse=True)[1]
@@ -101,6 +101,8 @@ class Sample:
     @cached_property
     def likeliest(self) -> np.ndarray:
         """The group that each row has its largest share in."""
+        if len(self.shares) == 1:
+            return self.groups.codes[0]
         return np.take_along_axis(self.groups.codes, self.shares.argmax(axis=0)[None], 0)[0]
 
     def mean_weights(self, group: int) -> np.ndarray:

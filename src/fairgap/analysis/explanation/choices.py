@@ -1,6 +1,6 @@
 """What is decided about the controls once, on the whole table, for every exhibit of a run."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -121,26 +121,32 @@ def _has_too_few_blanks(whole: Specification) -> bool:
 
 def _questions(whole: Specification, names: Sequence[str]) -> Iterator[Question]:
     """About each control whose blanks may mean 'does not apply', where that would matter."""
-    if not (names and (read := _read(whole))):
-        return
-    sample, controls = read
     blanks = {cells.name: cells.is_null().to_numpy() for cells in whole.controls.columns}
-    suspects = [
-        control.name
+    suspects = _suspects(whole, {name: blanks[name] for name in names})
+    filled = _gaps(whole) if suspects else None
+    for name, share in suspects.items():
+        if filled and _flag_matters(whole, name, blanks[name], filled):
+            flags = {"flag": ["--not-applicable", name], "fill": ["--blanks", "impute"]}
+            yield BLANK_CONTROL.ask(
+                name, flags, share=percent(share), outcome=whole.measure.outcome
+            )
+
+
+def _suspects(whole: Specification, blanks: Mapping[str, np.ndarray]) -> dict[str, float]:
+    """The controls whose `blanks` go with the outcome, and the share of people who have one."""
+    if not (blanks and (read := _read(whole))):
+        return {}
+    sample, controls = read
+    return {
+        control.name: sample.count @ blank / sample.people
         for control in controls
-        if control.name in names
+        if control.name in blanks
         and _go_with_outcome(
-            blanks[control.name][sample.places],
+            blank := blanks[control.name][sample.places],
             sample,
             [other for other in controls if other is not control],
         )
-    ]
-    filled = _gaps(whole) if suspects else None
-    for name in suspects:
-        if filled and _flag_matters(whole, name, blanks[name], filled):
-            flags = {"flag": ["--not-applicable", name], "fill": ["--blanks", "impute"]}
-            share = percent(sample.count @ blanks[name][sample.places] / sample.people)
-            yield BLANK_CONTROL.ask(name, flags, share=share, outcome=whole.measure.outcome)
+    }
 
 
 def _go_with_outcome(blank: np.ndarray, sample: Sample, others: Sequence[Control]) -> bool:

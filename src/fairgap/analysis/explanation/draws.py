@@ -137,12 +137,10 @@ class _Models:
         frame = pl.DataFrame({str(place): key for place, key in enumerate(keys)})
         return frame.with_row_index().sort(frame.columns, maintain_order=True)["index"].to_numpy()
 
-    @cached_property
+    @property
     def _weight(self) -> np.ndarray:
-        return (
-            self.draws.main.tally.weight[self.draws.cells]
-            / self.draws.main.tally.rows[self.draws.cells]
-        )
+        tally = self.draws.main.tally
+        return tally.weight[self.draws.cells] / tally.rows[self.draws.cells]
 
     @cached_property
     def _chances(self) -> np.ndarray:
@@ -162,7 +160,6 @@ class _Models:
         drawn = (chances.cumsum(axis=0)[:-1] <= rng.random(chances.shape[1])).sum(axis=0)
         return 1.0 * (drawn == np.arange(len(chances))[:, None])
 
-    @cached_property
     def _contributions(self) -> dict[str, np.ndarray]:
         """What a curve, or a fine label, adds to each entry's outcome.
 
@@ -196,21 +193,21 @@ class _Models:
         order, clusters = self._order, self.draws.main.tally.cluster
         if clusters is not None:
             clusters = np.unique(clusters[self.draws.cells[order]], return_inverse=True)[1]
-        holed, tilts = [], {}
+        holed, tilts, contributions = [], {}, self._contributions()
         for col, (name, cells) in enumerate(self.draws.holed.items()):
-            if name in self._contributions:
-                cells = pl.Series(self._contributions[name]).set(cells.is_null(), None)
+            if name in contributions:
+                cells = pl.Series(contributions[name]).set(cells.is_null(), None)
             holed.append(_coded(cells.gather(order)))
             if shifts := [s for s in self.draws.question.shifts if s.column == name and s.label]:
                 tilts[col] = [(shift, self.draws.meets(shift.where)[order]) for shift in shifts]
-        return DonorSearch(holed, self._predictors(), clusters, tilts)
+        return DonorSearch(holed, self._predictors(contributions), clusters, tilts)
 
-    def _predictors(self) -> list[CodedColumn]:
+    def _predictors(self, contributions: dict[str, np.ndarray]) -> list[CodedColumn]:
         """The outcome, the weight and the other controls. Blanks that stay are flagged."""
         numbers, labels = [self.draws.outcome, self._weight], []
         for cells in (cells for cells in self.draws.by_name if cells.name not in self.draws.holed):
-            if cells.name in self._contributions:
-                numbers.append(self._contributions[cells.name])
+            if cells.name in contributions:
+                numbers.append(contributions[cells.name])
             if cells.dtype.is_numeric():
                 numbers += [cells.fill_null(0).to_numpy(), 1.0 * cells.is_null().to_numpy()]
             else:
