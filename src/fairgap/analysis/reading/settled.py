@@ -127,6 +127,6 @@ def _look_at_scan(first: Look, data: Reading) -> Look:
     }
     cells = pl.DataFrame([column for column in scan.sample if column.name in first.columns])
     is_whole = cells.height == data.key_rows.sum()
-    score = data.cells.score
+    score = data.row_cells.score if data.roles.score else None
     largest = 0 if score is None else max(np.nanmax(score), -np.nanmin(score))
     return Look(first.table, first.roles, first.purpose, cells, is_whole, totals, largest)

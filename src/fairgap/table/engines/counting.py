@@ -1,6 +1,5 @@
 """Let the engine count what an audit counts. Its cells come back as a table of counts."""
 
-from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -12,19 +11,15 @@ from fairgap.core.errors import InputError
 from fairgap.core.findings import Finding, count, note
 from fairgap.core.words import listed
 from fairgap.table.columns.blanks import is_non_answer
-from fairgap.table.columns.conditions import Condition, parse_range
-from fairgap.table.columns.recoding import parse_rules
 from fairgap.table.doubts.rows import COUNT_NAME, PERSON_NAME
-from fairgap.table.engines.grouping import ByBins, ByBlank, ByCuts, ByDay, Grouping, grouping_for
+from fairgap.table.engines.grouping import ByBins, ByBlank, ByCuts, Grouping
+from fairgap.table.engines.planning import groupings_for
 from fairgap.table.engines.remote import Remote
-from fairgap.table.funnels import left_filters
 from fairgap.table.roles import IS_SAMPLED, PEOPLE, SAMPLED, Opening, Roles
 from fairgap.table.table import Table
 
 # With any of these, no figure can be summed from cells.
 _NO_SUMS = ("cluster", "proxy", "explain")
-# The roles whose columns are not grouped by their values.
-_UNGROUPED = ("features", "ignore", "control", "score", "weight", "date")
 # A shorter table with whole numbers may be one of counts, and only its rows show that.
 _FEW_ROWS = 1_000
 
@@ -36,7 +31,7 @@ def from_cells_alone(opening: Opening, remote: Remote) -> Opening | None:
         table, roles = replace(opening, stored=first).assign()
     except InputError:
         return None
-    groupings = _groupings(remote, table, roles, first.collect())
+    groupings = groupings_for(remote, table, roles, first.collect())
     are_people = any(PERSON_NAME.fullmatch(n) or COUNT_NAME.fullmatch(n) for n in roles.features)
     if groupings is None or are_people or _has_cut_groups(roles, groupings):
         return None
@@ -62,7 +57,7 @@ def with_the_rest(
     has_no_sums = any(map(roles.columns, _NO_SUMS)) or (roles.weight and roles.score)
     # Local Law 144 counts those above the median score.
     has_no_sums = has_no_sums or (roles.options.preset == "ll144" and roles.score)
-    groupings = None if has_no_sums else _groupings(remote, table, roles, sample)
+    groupings = None if has_no_sums else groupings_for(remote, table, roles, sample)
     cells = None if groupings is None else _cells(remote, groupings)
     if groupings is None or cells is None:
         return table, roles
@@ -99,61 +94,6 @@ def _note(remote: Remote, rows: int, roles: Roles) -> Finding:
         f"seeded sample of {count(rows, 'row')}, and have its wider intervals."
     )
     return note("engine_sample", text, rows=rows, of=remote.size, served=served).at("reading")
-
-
-def _groupings(
-    remote: Remote, table: Table, roles: Roles, some: pl.DataFrame
-) -> dict[str, Grouping] | None:
-    """For each stored column that is read. None if one is not the engine's own."""
-    conditions = [*roles.where, *(c for f in left_filters(table, roles) for c in f.conditions)]
-    by_value = {
-        name
-        for role, names in roles.named.items()
-        for name in names
-        if role not in (*_UNGROUPED, "sensitive") and name not in roles.uncut
-    }
-    for named in roles.sensitive:
-        limits = parse_range(named.reference or "")
-        conditions += [Condition(named.column, "=", "", limits)] * bool(limits)
-        by_value |= set() if limits else {named.column}
-    for name in roles.uncut:
-        values = map(
-            str,
-            (*roles.sides("decision")[0], *roles.sides("decision")[1], *roles.sides("truth")[0]),
-        )
-        conditions += [Condition(name, "=", value, parse_range(value)) for value in values]
-    read = {*roles.used, *(condition.column for condition in conditions)}
-    rules = [rule for rule in parse_rules(list(table.rules), table, None) if rule.column in read]
-    conditions += [condition for rule in rules for condition in rule.conditions]
-    made = {rule.column for rule in rules} | set(table.computed)
-    by_value |= (made & read) | (set(table.inputs) if read & set(table.computed) else set())
-    tests = defaultdict(list)
-    for condition in conditions:
-        tests[condition.column].append(condition)
-    groupings: dict[str, Grouping] = {}
-    for name in filter((read | by_value | set(tests)).__contains__, table.columns):
-        if name not in remote.names:
-            if name in made and name not in remote.empty.schema:
-                continue
-            return None
-        stored = replace(table, rows=remote.empty.rows)
-        groupings[name] = (
-            Grouping() if name in by_value else _coarsest(stored, roles, some[name], tests[name])
-        )
-    return groupings
-
-
-def _coarsest(table: Table, roles: Roles, some: pl.Series, tests: list[Condition]) -> Grouping:
-    name = some.name
-    if name in (roles.score, roles.weight):
-        return ByBins.of(table, some) if some.dtype.is_numeric() and not tests else Grouping()
-    if name in roles.columns("date"):
-        has_times = any(":" in test.value for test in tests)
-        return Grouping() if has_times or some.dtype.is_numeric() else ByDay()
-    if tests:
-        return grouping_for(table, name, tests)
-    filled = some.filter(~table.blanks.blank_cells(some))
-    return ByBlank(table, name, filled[0] if len(filled) else pl.Series([1]).cast(some.dtype)[0])
 
 
 def _has_cut_groups(roles: Roles, groupings: Mapping[str, Grouping]) -> bool:
