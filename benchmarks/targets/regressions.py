@@ -12,7 +12,7 @@ from benchmarks.common import best_time, run_python
 
 OUTCOMES = {"explain": ("decision", "promoted"), "pay": ("pay", "pay")}
 FEW_CONTROLS = 4
-_WRITE = "from benchmarks.targets.regress import staff; staff({}, {}).write_parquet({!r})"
+_WRITE = "from benchmarks.targets.regressions import staff; staff({}, {}).write_parquet({!r})"
 
 
 def staff(people: int, controls: int) -> pl.DataFrame:

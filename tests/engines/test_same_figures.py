@@ -146,7 +146,7 @@ def test_what_needs_rows_has_the_samples_intervals_and_the_verdict_allows_for_th
     }
     sampled, whole = (fairgap.audit(source, fetch_rows=3_000, **keywords) for source in large)
     chosen = {"group": QUOTED.strip(), "contrast": "difference", "by": None}
-    for method, adjusted, times in (("known", False, 1), ("robust", False, 2), ("known", True, 2)):
+    for method, adjusted, times in (("known", False, 1), ("known", True, 2)):
         [part], [full] = (
             result.comparisons.filter(
                 *(pl.col(k).eq_missing(v) for k, v in chosen.items()),
@@ -177,6 +177,7 @@ def test_weights_stages_and_heads_are_summed_exactly(stored_in, as_file):
     for keywords in (
         NAMED | {"weight": "weight"},
         {"sensitive": RACE, "stage": [DECIDED, "hired"]},
+        {"sensitive": RACE, "stage": [DECIDED, "hired"], "features": ""},
         {"sensitive": RACE, "population": heads, "lower_is_better": True},
     ):
         got, wanted = (fairgap.audit(each, fetch_rows=2_000, **keywords) for each in (source, file))
@@ -226,3 +227,59 @@ def test_a_review_counts_in_the_engine_and_says_what_was_sampled(large):
         "group",
     )
     assert "seeded sample" in got.to_html().partition('id="findings"')[0]
+
+
+def test_the_allowance_for_unknown_groups_covers_the_whole_tables_figure(stored_in, as_file):
+    frame = applications(20_000).select(RACE, DECIDED, INCOME)
+    # Those who were refused are less often known, so that the allowance matters.
+    hidden = (pl.col(DECIDED) == "no") & (pl.int_range(pl.len()) % 2 == 0)
+    frame = frame.with_columns(pl.when(~hidden.fill_null(False)).then(pl.col(RACE)).alias(RACE))
+    source = stored_in("duckdb", frame)[0]
+
+    def rate(result, method="robust"):
+        chosen = {"group": QUOTED, "measure": "selection_rate", "subset": "all", "method": method}
+        return result.rates.filter(**chosen).select("estimate", "low", "high")
+
+    whole = fairgap.audit(as_file(frame), **NAMED)
+    rates = pl.concat(
+        rate(fairgap.audit(source, fetch_rows=2_000, seed=seed, **NAMED)) for seed in range(12)
+    )
+    truth, known = (rate(whole, method)["estimate"].item() for method in ("robust", "known"))
+    assert rates.filter(pl.col("low") < truth, pl.col("high") > truth).height >= 10
+    assert abs(rates["estimate"].mean() - truth) < abs(known - truth) / 10
+
+
+def test_a_group_that_the_sample_misses_never_passes(stored_in):
+    rows = np.arange(30_000)
+    groups = np.where(rows < 2, "C", np.where(rows % 2, "A", "B"))
+    frame = pl.DataFrame({"g": groups, "hired": (rows % 4 < 2) & (rows > 1), "unit": rows})
+    source = stored_in("duckdb", frame)[0]
+    keywords = {"decision": "hired", "sensitive": "g", "cluster": "unit", "fetch_rows": 1_000}
+    assert fairgap.audit(source, **keywords).finding("missed_by_sample").facts["values"] == ["C"]
+    with pytest.raises(fairgap.InputError, match="'C'"):
+        fairgap.audit(source, require="selection_rate.ratio>=0.8", **keywords)
+
+
+def test_a_rare_code_outside_the_sample_is_asked_about(stored_in):
+    pay = np.random.default_rng(0).normal(40_000, 5_000, 30_000).round()
+    pay[[5, 17_000, 29_000]] = 9_999_999
+    source = stored_in("duckdb", pl.DataFrame({"sex": ["F", "M"] * 15_000, "pay": pay}))[0]
+    with pytest.raises(fairgap.OpenQuestions) as asked:
+        fairgap.audit(source, score="pay", sensitive="sex", fetch_rows=1_000)
+    assert "pay=9999999" in asked.value.questions[0].answers[0].flags
+
+
+def test_counts_are_asked_about_even_with_no_features(stored_in):
+    frame = pl.DataFrame({"sex": list("FFMM"), "hired": [1, 0, 1, 0], "n": [10, 90, 30, 70]})
+    with pytest.raises(fairgap.OpenQuestions):
+        fairgap.audit(stored_in("duckdb", frame)[0], decision="hired", sensitive="sex", features="")
+
+
+@pytest.mark.parametrize("name", ["hmda-2017-wi", "hmda-2024-lender"])
+def test_mortgage_records_of_any_layout_are_counted_in_full(name, shared, stored_in, as_file):
+    frame = pl.read_csv(shared / "data" / f"{name}.csv.gz", infer_schema=False)
+    keywords = {"preset": "hmda", "control": [], "sensitive": "derived_race=White"}
+    got = fairgap.audit(stored_in("duckdb", frame)[0], fetch_rows=1_000, **keywords)
+    wanted = fairgap.audit(as_file(frame), **keywords)
+    order = "measure", "group", "slice", "contrast"
+    assert_close(got.comparisons.filter(BY_KNOWN), wanted.comparisons.filter(BY_KNOWN), *order)

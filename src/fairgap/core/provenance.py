@@ -20,6 +20,7 @@ _COMMA_LISTS = ("features", "ignore", "columns")
 # These verbs do not run without a file to write.
 _OUTPUTS = {"fit": "model.fairgap", "impute": "imputed.csv", "proxy": "with-probabilities.csv"}
 _NO_FILES = ("the table", "standard input")
+SAMPLE_OF = "a sample of "
 _PYTHON_ONLY = ("audit_model", "by_group")
 
 
@@ -43,13 +44,9 @@ class Provenance:
         if isinstance(out := settings.get("out"), str):
             settings["out"] = short_name(out)
             names.setdefault(settings["out"], out)
-        if (
-            self.files
-            and self._has_file
-            and not is_url(self.source)
-            and (full := self.inputs[0]) != Path(self.source).absolute()
-        ):
-            names[self.source] = str(full)
+        is_file = self._has_file and not is_url(self.address)
+        if is_file and (full := self.inputs[0]) != Path(self.address).absolute():
+            names[self.address] = str(full)
         object.__setattr__(self, "settings", settings)
         object.__setattr__(self, "full_names", names)
 
@@ -78,14 +75,20 @@ class Provenance:
         files = tuple((path, *_stamp(path)) for path in paths if path.is_file())
         within = next((path for path in paths if not path.is_file()), None)
         # A frame is named by a phrase, such as "The table", which reports use mid-sentence.
-        is_named = is_url(source) or (files and source.lower() not in _NO_FILES)
+        is_named = "://" in source or (files and source.lower() not in _NO_FILES)
         source = source if is_named else source.lower()
         return cls(verb, source, settings, files, within=within, full_names=joins)
 
     @property
+    def address(self) -> str:
+        """What a command would name. The `source` also says which table of a database it was."""
+        table = f" ({self.settings.get('db_table')})"
+        return self.source.removeprefix(SAMPLE_OF).removesuffix(table)
+
+    @property
     def _has_file(self) -> bool:
         """Whether the table itself is one, or a database. A file may be joined to a frame."""
-        return is_url(self.source) or (bool(self.files) and self.source not in _NO_FILES)
+        return is_url(self.address) or (bool(self.files) and self.address not in _NO_FILES)
 
     @property
     def inputs(self) -> list[str | Path]:
@@ -115,7 +118,7 @@ class Provenance:
     @property
     def words(self) -> list[str]:
         """The command that repeats the result. TABLE stands for an input that was no file."""
-        words = ["fairgap", self.verb, self.source if self._has_file else "TABLE"]
+        words = ["fairgap", self.verb, self.address if self._has_file else "TABLE"]
         for name, value in self.settings.items():
             words += _flag_words(name, value)
         if self.verb in _OUTPUTS and "out" not in self.settings:

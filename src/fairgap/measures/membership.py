@@ -20,6 +20,9 @@ from fairgap.measures.rates import (
 from fairgap.measures.tally import Matrix, Tally, dense, known_membership, with_rest
 from fairgap.table.groups import REST, Groups
 
+# An engine's sample must hold this many rows of a group, or of unknown group, to speak for them.
+FEWEST_SAMPLED = 10
+
 
 @dataclass(frozen=True)
 class Membership:
@@ -33,6 +36,8 @@ class Membership:
     attribute: str
     # Against a population: the people in each of `names`.
     heads: np.ndarray | None = field(default=None, kw_only=True)
+    # Where an engine's sample corrects the known groups: the matrix before that was scaled up.
+    unscaled: Matrix | None = field(default=None, kw_only=True)
     _rates: dict[tuple[str, str], Rates] = field(default_factory=dict, init=False, repr=False)
 
     @classmethod
@@ -84,8 +89,10 @@ class Membership:
 
     def over(self, tally: Tally, cells: np.ndarray | None = None) -> "Membership":
         """These memberships, or those at `cells`, with other outcomes, such as a model's."""
-        matrix = self.matrix if cells is None else self.matrix[cells]
-        return replace(self, tally=tally, matrix=matrix)
+        if cells is None:
+            return replace(self, tally=tally)
+        unscaled = None if self.unscaled is None else self.unscaled[cells]
+        return replace(self, tally=tally, matrix=self.matrix[cells], unscaled=unscaled)
 
     def against(self, reference: str) -> "Membership":
         """With another reference, if it has that group."""
@@ -101,9 +108,31 @@ class Membership:
         tally = self.tally
         if tally.sampled is None or tally.sampled.all():
             return self
-        cells = np.flatnonzero(tally.sampled)
-        share = tally.rows[cells].sum() / tally.rows.sum()
-        return self.over(replace(tally.take(cells), share_of_table=share), cells)
+        plain = replace(self, matrix=self.matrix_for_rows, unscaled=None)
+        return plain.take(np.flatnonzero(tally.sampled))
+
+    @property
+    def matrix_for_rows(self) -> Matrix:
+        """For a figure that only the sample's rows enter."""
+        return self.matrix if self.unscaled is None else self.unscaled
+
+    def matrix_for(self, measure: Measure) -> Matrix:
+        return self.matrix_for_rows if measure.estimator else self.matrix
+
+    def corrected_by(self, estimated: "Membership") -> "Membership":
+        """The known groups of every row, plus what `estimated` changes in an engine's sample.
+
+        That change is scaled up to the table, so that only it has the sample's error.
+        """
+        tally, known = self.tally, dense(self.matrix)
+        if tally.sampled is None or tally.sampled.all():
+            return estimated
+        unscaled = known.astype(float)
+        unscaled[tally.sampled] = estimated.matrix
+        # The models know next to nothing of a group that the sample nearly missed.
+        is_seen = known[tally.sampled].sum(axis=0) >= FEWEST_SAMPLED
+        matrix = (known + (unscaled - known) * tally.sample_scale) * is_seen
+        return replace(estimated, tally=tally, matrix=matrix, unscaled=unscaled * is_seen)
 
     def compare(
         self,
@@ -133,7 +162,7 @@ class Membership:
 
     def linearised(self, measure: Measure, subset: str = "all") -> Linearised:
         if not self.is_regression:
-            return linearise(self.tally, self.matrix, measure, subset)
+            return linearise(self.tally, self.matrix_for(measure), measure, subset)
         pools = with_rest(np.eye(self.rest), self.reference)
         return linearise_regression(self.tally, self.matrix[:, :-1], pools, measure, subset)
 
@@ -143,7 +172,7 @@ class Membership:
 
     def _estimate(self, measure: Measure, subset: str) -> Rates:
         if measure.is_per_head and self.heads is not None:
-            heads = with_rest(self.heads[None], self.reference)[0] * self.tally.share_of_table
+            heads = with_rest(self.heads[None], self.reference)[0]
             return head_rates(self.tally, self.matrix, measure, heads)
         rates = measured_rates(self.tally, self.linearised(measure, subset), measure)
         if needs_life_table(self.tally, measure):

@@ -85,8 +85,6 @@ class Tally:
     cluster_names: pl.Series | None = None
     # Where an engine counted: which cells are rows of its sample. The others only stand for theirs.
     sampled: np.ndarray | None = None
-    # Under 1 where the cells are only that sample.
-    share_of_table: float = 1
 
     @classmethod
     def of_rows(
@@ -189,6 +187,11 @@ class Tally:
             name: np.concatenate([getattr(part, name) for part in parts]) for name in present
         }
         return replace(parts[0], **joined)
+
+    @property
+    def sample_scale(self) -> float:
+        """How many rows each of an engine's sample stands for."""
+        return 1.0 if self.sampled is None else self.rows.sum() / max(self.sampled.sum(), 1)
 
     @property
     def is_weighted(self) -> bool:

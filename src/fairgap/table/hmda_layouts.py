@@ -57,12 +57,16 @@ _RENAMED = {
 
 
 def in_public_layout(table: Table) -> Table:
-    made = _earlier_columns(table) | _derived_groups(table)
-    if not (made := {name: cells for name, cells in made.items() if not table.has(name)}):
+    if not (made := made_columns(table)):
         return table
     text = f"Made as in the public HMDA files since 2018: {preview(made, len(made))}."
     notes = (*table.notes, note("hmda_columns_made", text, columns=list(made)))
     return replace(table, rows=table.rows.with_columns(**made), notes=notes)
+
+
+def made_columns(table: Table) -> dict[str, pl.Expr]:
+    made = _earlier_columns(table) | _derived_groups(table)
+    return {name: cells for name, cells in made.items() if not table.has(name)}
 
 
 def _field(table: Table, name: str) -> pl.Expr | None:

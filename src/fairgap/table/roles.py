@@ -181,7 +181,8 @@ class Roles:
         reserved = (*table.row_names, table.weight)
         wanted = named["features"] or tuple(name for name in table.columns if name not in reserved)
         # An audit can do without features, and is quicker for it. A model cannot.
-        if options.features is not None and (options.decision or options.score):
+        is_audit = options.decision or options.score or hasattr(options, "stage")
+        if options.features is not None and is_audit:
             wanted = named["features"]
         roles = cls(
             options,

@@ -56,7 +56,7 @@ def open_stored(
     request = request or Request()
     if isinstance(source, Table):
         if source.origin and not request.may_sample:
-            raise source.origin.refusal("This")
+            raise source.origin.refusal("A file of everyone")
         return source
     if kind := kind_of_engine(source):
         with needing_driver(kind):

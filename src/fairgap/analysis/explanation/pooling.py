@@ -13,14 +13,17 @@ from fairgap.regression.coefficients import Coefficients
 
 
 def pooled(draws: Sequence[Explanation]) -> Explanation:
-    """What is said of the controls comes from the first."""
+    """What is said of the controls comes from the first. Any draw can leave a gap undefined."""
     first = draws[0]
     if len(draws) == 1:
         return first
     odds = [draw.gap.odds_to_reverse for draw in draws if draw.gap.odds_to_reverse is not None]
+    later = (finding for draw in draws[1:] for finding in draw.findings)
+    unsettled = (finding for finding in later if finding.facts.get("cause") == "unsettled")
     tables = [draw.coefficients for draw in draws if draw.coefficients]
     return replace(
         first,
+        findings=list(dict.fromkeys([*first.findings, *unsettled])),
         gap=replace(
             _pooled_comparison([draw.gap for draw in draws]),
             odds_to_reverse=np.sort(odds, axis=0)[len(odds) // 2] if odds else None,

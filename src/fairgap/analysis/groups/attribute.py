@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import partial
+from functools import cached_property, partial
 from itertools import product
 from typing import Any
 
@@ -16,7 +16,7 @@ from fairgap.measures.derived import change_in_gap
 from fairgap.measures.frechet import frechet_bounds
 from fairgap.measures.intervals import Estimates
 from fairgap.measures.measure import Measure
-from fairgap.measures.membership import Membership
+from fairgap.measures.membership import FEWEST_SAMPLED, Membership
 from fairgap.measures.per_head import head_rates
 from fairgap.measures.rates import estimate_rates
 from fairgap.measures.tally import Slices, Tally, dense
@@ -36,7 +36,19 @@ class Robust:
     unlike_known_rows: int
 
     def shift(self, measure: Measure, group: int, reference: int) -> OddsShift:
-        return self.unknown.shift(self.membership, measure, group, reference)
+        if measure.estimator:
+            return self.unknown.shift(self.membership.sampled, measure, group, reference)
+        return self._all_unknown.shift(self.membership, measure, group, reference)
+
+    @cached_property
+    def _all_unknown(self) -> UnknownRows:
+        """Those of an engine's sample stand for the others."""
+        tally = self.membership.tally
+        if tally.sampled is None or tally.sampled.all():
+            return self.unknown
+        in_table = tally.rows @ (self.known.matrix.sum(axis=1) == 0)
+        scale = in_table / max(self.unknown.tally.rows.sum(), 1)
+        return replace(self.unknown, tally=self.unknown.tally.scaled(scale))
 
 
 @dataclass(frozen=True)
@@ -92,6 +104,14 @@ class Attribute:
             robust=robust
             and replace(robust, membership=robust.membership.sampled, known=robust.known.sampled),
         )
+
+    @property
+    def has_too_few_sampled(self) -> bool:
+        """Whether an engine's sample holds too few of the unknown to estimate their groups."""
+        is_sampled = self.main.tally.sampled
+        if is_sampled is None or self.known is None:
+            return False
+        return (self.known.codes[is_sampled] < 0).sum() < min(FEWEST_SAMPLED, self.unknown_rows)
 
     def quoted_method(self, asked: str, usual: str = "known") -> str:
         """Weighting by probabilities shrinks a gap, so it leads only if asked for."""
@@ -175,8 +195,8 @@ class Attribute:
     def change_from_known(self, measure: Measure, confidence: float) -> Estimates:
         """Each robust difference less the known one. Where that is clear, the methods disagree."""
         robust = self.memberships["robust"]
-        known = self.robust.known if self.robust else self.main.sampled
-        both = np.hstack([robust.matrix, dense(known.matrix)])
+        known = self.robust.known if self.robust else self.main
+        both = np.hstack([robust.matrix_for(measure), dense(known.matrix)])
         if measure.is_per_head:
             # The unknown raise every rate, so that only a change in a ratio is news.
             rates = head_rates(
@@ -202,27 +222,17 @@ class Attribute:
     def over(self, tally: Tally) -> "Attribute":
         """This attribute with the outcomes of `tally`, which has a cell for each row."""
         known, robust = self.known, self.robust
-
-        def over(membership: Membership) -> Membership:
-            """One that was estimated on an engine's sample keeps to it."""
-            own = membership.tally
-            if len(own.rows) == len(tally.rows) or own.place is None:
-                return membership.over(tally)
-            return membership.over(
-                replace(tally.take(own.place), share_of_table=own.share_of_table)
-            )
-
         if robust:
             rows = robust.unknown.tally
             moved = {role: values[rows.place] for role, values in tally.outcomes.items()}
             outcomes: dict[str, Any] = dict.fromkeys(rows.outcomes) | moved
             outcomes["stages"] = None if tally.stages is None else tally.stages[rows.place]
             unknown = replace(robust.unknown, tally=replace(rows, **outcomes))
-            pair = over(robust.membership), over(robust.known)
+            pair = robust.membership.over(tally), robust.known.over(tally)
             robust = replace(robust, membership=pair[0], known=pair[1], unknown=unknown)
         return replace(
             self,
-            memberships={method: over(each) for method, each in self.memberships.items()},
+            memberships={method: each.over(tally) for method, each in self.memberships.items()},
             known=replace(known, tally=tally) if known else None,
             robust=robust,
         )
@@ -260,6 +270,9 @@ class Attribute:
     def _with_robust(self, cells: np.ndarray, unknown_cells: np.ndarray) -> "Attribute":
         """Cut the whole table's robust estimates down to this slice."""
         assert self.robust is not None
+        if self.has_too_few_sampled:
+            others = {name: each for name, each in self.memberships.items() if name != "robust"}
+            return replace(self, memberships=others, robust=None)
         known, unknown = self.main, self.robust.unknown.take(unknown_cells)
         membership, beside = replace(known, method="robust"), known
         if self.unknown_rows:

@@ -41,6 +41,9 @@ def add_robust(
         if data.tally.is_by_row and len(data.tally.rows) * groups > MOST_HELD_MEMBERSHIPS:
             done[place] = _unavailable(attribute, "it has too many rows and groups")
             continue
+        if attribute.has_too_few_sampled:
+            done[place] = _unavailable(attribute, "the sample holds too few of them")
+            continue
         sample, features = data.sample, _inputs(data, attribute, attributes)
         if fit := _RobustFit.of(
             attribute, attribute.groups, sample.key, features, sample.tally, seed
@@ -144,6 +147,8 @@ class _RobustFit:
                 "known", known.names, known.reference, tally, flags, known.attribute
             )
         membership = replace(beside, method="robust", matrix=with_rest(matrix, known.reference))
+        if known.sampled is not known:
+            membership, beside = known.corrected_by(membership), known
         unknown = UnknownRows.stack(self.unknown)
         first = {"known": attribute.main, "robust": membership} if shown else {}
         return replace(

@@ -17,12 +17,13 @@ from fairgap.table.doubts.look import Look, Purpose
 from fairgap.table.doubts.settling import Settled, examine, settle
 from fairgap.table.engines.sources import Request, kind_of_engine
 from fairgap.table.options import HMDA, RoleOptions
-from fairgap.table.roles import Opening, Roles
+from fairgap.table.roles import SAMPLED, Opening, Roles
 from fairgap.table.table import Table
 
 FIRST_ROWS = 20_000
 # The verbs whose main figures an engine can sum.
 _COUNTED = ("audit", "monitor")
+_BY_ROW = "clusters, joins, scores or very many cells"
 # With any of these, cells cannot stand for the rows.
 _NEED_ROWS = (
     *("score", "weight", "control", "explain", "consistency", "cluster", "proxy"),
@@ -61,8 +62,10 @@ def read_settled(
             ask(settled.questions, first)
             return read(first.table, first.roles)
         try:
-            data = read(*_counted(opening, settled) if is_counted else (first.table, first.roles))
-        except InputError:
+            data = read(*_counted(opening, settled, is_counted))
+        except InputError as error:
+            if first.table.origin and "--fetch-rows" not in str(error):
+                error.args = (f"{error} Only a sample was read: try a larger --fetch-rows.",)
             # A value that comes late may be what made an outcome unreadable.
             new, questions = examine(_with_outcomes_counted(first), settled.settlements)
             if not new:
@@ -97,17 +100,18 @@ def _opened(source: Any, roles: RoleOptions, options: Any, is_counted: bool) -> 
     return from_cells_alone(opening, remote) or replace(opening, stored=remote.all_or_sample())
 
 
-def _counted(opening: Opening, settled: Settled) -> tuple[Table, Roles]:
-    table, roles = settled.look.table, settled.look.roles
-    if table.origin is None:
-        return table, roles
-    from fairgap.table.engines.counting import with_the_rest
+def _counted(opening: Opening, settled: Settled, is_counted: bool) -> tuple[Table, Roles]:
+    """Beside an engine's sample, cells for its other rows. Failing that, what the sample missed."""
+    table, roles, given = settled.look.table, settled.look.roles, settled.look.purpose.given
+    if table.origin and is_counted:
+        from fairgap.table.engines.counting import with_the_rest
 
-    table, roles = with_the_rest(opening, table, roles, settled.flags)
-    given = settled.look.purpose.given
-    if table.origin and ("population" in given or given.get("preset") == "ll144"):
-        raise table.origin.refusal("With these settings, the count")
-    return table, roles
+        table, roles = with_the_rest(opening, table, roles, settled.flags)
+    if table.origin and "population" in given:
+        raise table.origin.refusal(f"With {_BY_ROW}, a rate per head")
+    if table.origin and given.get("preset") == "ll144":
+        raise table.origin.refusal(f"With {_BY_ROW}, Local Law 144")
+    return (table.origin.checked(table, roles, given) if table.origin else table), roles
 
 
 def _with_outcomes_counted(first: Look) -> Look:
@@ -129,4 +133,9 @@ def _look_at_scan(first: Look, data: Reading) -> Look:
     is_whole = cells.height == data.key_rows.sum()
     score = data.row_cells.score if data.roles.score else None
     largest = 0 if score is None else max(np.nanmax(score), -np.nanmin(score))
-    return Look(first.table, first.roles, first.purpose, cells, is_whole, totals, largest)
+    table = first.table
+    if data.roles.column(SAMPLED) and first.roles.score:
+        from fairgap.table.engines.counting import with_far_values
+
+        table = with_far_values(table, data.table, first.roles.score)
+    return Look(table, first.roles, first.purpose, cells, is_whole, totals, largest)

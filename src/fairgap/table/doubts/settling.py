@@ -90,7 +90,8 @@ def open_settled(
 
 
 def held_settled(opening: Opening, options: Any, verb: str) -> tuple[Table, Roles]:
-    return settle(opening.held(), Purpose(verb, options.given())).answered()
+    table, roles = settle(opening.held(), Purpose(verb, options.given())).answered()
+    return (table.origin.checked(table, roles, options.given()) if table.origin else table), roles
 
 
 def settle(

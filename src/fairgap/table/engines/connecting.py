@@ -81,7 +81,7 @@ def _by_address(address: str, dialect: str, table_name: str | None) -> Engine:
         else:
             backend = _read_only(address, dialect, paths)
             engine = _of_ibis(_table_in(backend, name, table_name))
-    return replace(engine, name=name, paths=tuple(paths), passwords=passwords)
+    return replace(engine, name=f"{name} ({table_name})", paths=tuple(paths), passwords=passwords)
 
 
 def _backends() -> list[str]:

@@ -13,7 +13,7 @@ from fairgap.core.words import listed
 from fairgap.table.columns.blanks import is_non_answer
 from fairgap.table.doubts.rows import COUNT_NAME, PERSON_NAME
 from fairgap.table.engines.grouping import ByBins, ByBlank, ByCuts, Grouping
-from fairgap.table.engines.planning import groupings_for
+from fairgap.table.engines.planning import groupings_for, layout_columns
 from fairgap.table.engines.remote import Remote
 from fairgap.table.roles import IS_SAMPLED, PEOPLE, SAMPLED, Opening, Roles
 from fairgap.table.table import Table
@@ -22,6 +22,7 @@ from fairgap.table.table import Table
 _NO_SUMS = ("cluster", "proxy", "explain")
 # A shorter table with whole numbers may be one of counts, and only its rows show that.
 _FEW_ROWS = 1_000
+_MOST_FAR_ROWS = 10
 
 
 def from_cells_alone(opening: Opening, remote: Remote) -> Opening | None:
@@ -32,7 +33,7 @@ def from_cells_alone(opening: Opening, remote: Remote) -> Opening | None:
     except InputError:
         return None
     groupings = groupings_for(remote, table, roles, first.collect())
-    are_people = any(PERSON_NAME.fullmatch(n) or COUNT_NAME.fullmatch(n) for n in roles.features)
+    are_people = any(PERSON_NAME.fullmatch(n) or COUNT_NAME.fullmatch(n) for n in remote.names)
     if groupings is None or are_people or _has_cut_groups(roles, groupings):
         return None
     if (cells := _cells(remote, groupings)) is None:
@@ -66,13 +67,15 @@ def with_the_rest(
         sample.with_columns(pl.lit(1, pl.Int64).alias(PEOPLE), pl.lit(True).alias(IS_SAMPLED)),
         rest.with_columns(pl.lit(False).alias(IS_SAMPLED)),
     ]
+    rows = pl.concat(marked, how="diagonal_relaxed")
     stored = replace(
         opening.stored,
-        rows=pl.concat(marked, how="diagonal_relaxed").lazy(),
+        rows=rows.with_columns(**layout_columns(remote, roles, sample)).lazy(),
         notes=(*_without_sample_note(opening.stored), _note(remote, sample.height, roles)),
         row_names=(*opening.stored.row_names, IS_SAMPLED),
         rows_left_out=remote.empty.rows_left_out,
         origin=None,
+        name=remote.empty.name,
     )
     options = replace(opening.options, count=PEOPLE)
     whole, roles = replace(opening, stored=stored, options=options).assign(flags)
@@ -81,19 +84,32 @@ def with_the_rest(
     return whole, replace(roles, named={**roles.named, SAMPLED: (IS_SAMPLED,)})
 
 
+def with_far_values(sample: Table, counted: Table, score: str) -> Table:
+    """The sample, and rows for the scores beyond its range. A code such as 9999999 may be rare."""
+    rows, cells = sample.collect(), counted.collect()
+    seen, amounts = sample.amounts(rows[score]), counted.amounts(cells[score])
+    is_far = (amounts < np.nanmin(seen, initial=np.inf)) | (
+        amounts > np.nanmax(seen, initial=-np.inf)
+    )
+    times = np.minimum(cells[PEOPLE].to_numpy(), _MOST_FAR_ROWS) * is_far
+    far = cells[rows.columns][np.repeat(np.arange(len(cells)), times)]
+    return replace(sample, rows=pl.concat([rows, far], how="vertical_relaxed").lazy())
+
+
 def _without_sample_note(table: Table) -> Iterator[Finding]:
     return (finding for finding in table.notes if finding.code != "engine_sample")
 
 
 def _note(remote: Remote, rows: int, roles: Roles) -> Finding:
-    served = ["estimates for unknown groups", "Little's test"]
-    served += ["gaps among comparable people"] * bool(roles.controls)
+    served = ["Little's test", *["gaps among comparable people"] * bool(roles.controls)]
     served += ["medians and rankings"] * bool(roles.score)
     text = (
-        f"The engine counted all {remote.size:,} rows. Any {listed(served, joined='or')} rest on a "
-        f"seeded sample of {count(rows, 'row')}, and have its wider intervals."
+        f"The engine counted all {remote.size:,} rows. A seeded sample of {count(rows, 'row')} "
+        f"serves for {listed([*served, 'what allowing for unknown groups changes'])}. Those "
+        "intervals are wider than all the rows would give."
     )
-    return note("engine_sample", text, rows=rows, of=remote.size, served=served).at("reading")
+    flags = ["--fetch-rows", str(remote.size)]
+    return note("engine_sample", text, rows=rows, of=remote.size, flags=flags).at("reading")
 
 
 def _has_cut_groups(roles: Roles, groupings: Mapping[str, Grouping]) -> bool:
@@ -189,7 +205,7 @@ def _as_two_values(
     bins.table.amounts(pl.Series(bins.column, [*least, *most], nan_to_null=True))
     with np.errstate(divide="ignore", invalid="ignore"):
         mean = np.clip(bins.low + first / people, least, most)
-        spread = np.sqrt(np.maximum(second / people - (first / people) ** 2, 0))
+        spread = np.sqrt(np.maximum(second / people - (first / people) ** 2, 0)) * (least < most)
         share = np.nan_to_num((most - mean) / (most - least), nan=1)
         lower = np.clip(
             np.round(share * people),

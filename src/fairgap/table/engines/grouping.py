@@ -106,7 +106,7 @@ class ByBlank(Grouping):
 
 @dataclass(frozen=True)
 class ByBins(Grouping):
-    """Equal steps through a sample's range, and each marker apart. Their sums come with them."""
+    """Equal steps through a sample's range, growing ones beyond it, and each marker apart."""
 
     table: Table
     column: str
@@ -121,17 +121,19 @@ class ByBins(Grouping):
         return cls(table, cells.name, float(low), float(high - low) / _BINS or 1.0)
 
     def keys(self, cells: Any) -> list[Any]:
-        place = ((cells.cast("float64") - self.low) / self.step).clip(-1, _BINS).floor()
+        steps = (cells.cast("float64") - self.low) / self.step
+        inside = steps.clip(-1, _BINS)
+        place = (inside + (steps - inside).sign() * ((steps - inside).abs() + 1).ln()).floor()
         blank = ByBlank(self.table, self.column, None).keys(cells)
         return [blank[0].ifelse(ibis.null(place.type()), place), *blank]
 
     def local(self, cells: pl.Series) -> pl.Series:
-        """A blank keeps its value, which lies outside the numbers of the bins."""
         numbers = cells.cast(pl.Float64)
-        place = ((numbers - self.low) / self.step).clip(-1, _BINS).floor().cast(pl.String)
-        return ("blank " + numbers.cast(pl.String)).zip_with(
-            self.table.blanks.blank_cells(cells), place
-        )
+        steps = (numbers - self.low) / self.step
+        inside = steps.clip(-1, _BINS)
+        place = (inside + (steps - inside).sign() * ((steps - inside).abs() + 1).log()).floor()
+        is_blank = self.table.blanks.blank_cells(cells)
+        return ("blank " + numbers.cast(pl.String)).zip_with(is_blank, (place + 0).cast(pl.String))
 
 
 def grouping_for(table: Table, name: str, conditions: Sequence[Condition]) -> Grouping:

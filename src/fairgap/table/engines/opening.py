@@ -11,6 +11,7 @@ import polars as pl
 from fairgap.core.arguments import as_words
 from fairgap.core.errors import InputError
 from fairgap.table import hmda
+from fairgap.table.doubts.rows import COUNT_NAME, PERSON_NAME
 from fairgap.table.engines.connecting import connect, explained
 from fairgap.table.engines.dialects import plainly_typed
 from fairgap.table.engines.remote import Remote
@@ -27,9 +28,9 @@ def open_engine(source: Any, reading: ReadOptions, request: Request) -> Table:
     if request.is_deferred:
         return replace(remote.empty, origin=remote)
     # A sample of counts would take or leave many people at once.
-    may_sample = request.may_sample and request.given.keys().isdisjoint(("count", "out_of"))
-    if remote.size > remote.most_rows and not may_sample:
-        raise remote.refusal("This")
+    are_counts = bool(request.given.keys() & {"count", "out_of"})
+    if remote.size > remote.most_rows and (are_counts or not request.may_sample):
+        raise remote.refusal("A table of counts" if are_counts else "This command")
     return remote.all_or_sample()
 
 
@@ -67,11 +68,18 @@ def _read_by(table: Table, given: Mapping[str, Any]) -> list[str]:
 
     def is_read(name: str) -> bool:
         spelt = " ?".join(map(re.escape, "".join(name.casefold().split())))
-        if re.search(rf"(?<!\w){spelt}(?!\w)", words):
+        # The file of raises is the whole table.
+        if "raises" in given or re.search(rf"(?<!\w){spelt}(?!\w)", words):
             return True
         if name in ignored:
             return False
-        return hmda.reads(name) if given.get("preset") == HMDA else "features" not in given
+        # Rows that stand for many people, or that repeat one, change every interval.
+        if COUNT_NAME.fullmatch(name) or PERSON_NAME.fullmatch(name):
+            return True
+        if given.get("preset") == HMDA:
+            return hmda.reads(name)
+        # A model cannot do without features, so to name none is to name all.
+        return "features" not in given or ("target" in given and not given["features"])
 
     # A run that names no column of the table is refused with their names.
     return list(filter(is_read, table.columns)) or table.columns[:1]

@@ -10,6 +10,8 @@ from fairgap.table.columns.recoding import parse_rules
 from fairgap.table.engines.grouping import ByBins, ByBlank, ByDay, Grouping, grouping_for
 from fairgap.table.engines.remote import Remote
 from fairgap.table.funnels import left_filters
+from fairgap.table.hmda_layouts import made_columns
+from fairgap.table.options import HMDA
 from fairgap.table.roles import Roles
 from fairgap.table.table import Table
 
@@ -27,6 +29,11 @@ def groupings_for(
     conditions += [condition for rule in rules for condition in rule.conditions]
     made = {*(rule.column for rule in rules), *table.computed} & read
     by_value = {*_labels(roles), *made, *(table.inputs if made & {*table.computed} else ())}
+    for name, cells in layout_columns(remote, roles, some).items():
+        roots, is_tested = {*cells.meta.root_names()}, any(c.column == name for c in conditions)
+        if name in read or name in by_value or is_tested:
+            read, made = read | roots, made | {name}
+            by_value |= roots if name in by_value or is_tested or len(roots) > 1 else set()
     stored, groupings = replace(table, rows=remote.empty.rows), dict[str, Grouping]()
     for name in table.columns:
         tests = [condition for condition in conditions if condition.column == name]
@@ -38,6 +45,13 @@ def groupings_for(
         is_exact = name in by_value
         groupings[name] = Grouping() if is_exact else _coarsest(stored, roles, some[name], tests)
     return groupings
+
+
+def layout_columns(remote: Remote, roles: Roles, some: pl.DataFrame) -> dict[str, pl.Expr]:
+    """Those that --preset hmda makes for a file of an older layout."""
+    if roles.options.preset != HMDA:
+        return {}
+    return made_columns(replace(remote.empty, rows=some[remote.empty.columns].lazy()))
 
 
 def _labels(roles: Roles) -> Iterator[str]:

@@ -1,5 +1,6 @@
 """Rows that are still in an engine, and the three ways to get them: all, a sample, or cells."""
 
+from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -7,12 +8,15 @@ from typing import Any
 
 import polars as pl
 
-from fairgap.core.errors import InputError
+from fairgap.core.errors import InputError, preview
 from fairgap.core.findings import caution, count
 from fairgap.core.progress import working
+from fairgap.core.provenance import SAMPLE_OF
+from fairgap.table.columns.labels import label_key
 from fairgap.table.engines.connecting import Engine
 from fairgap.table.engines.dialects import sampled
 from fairgap.table.engines.grouping import Grouping
+from fairgap.table.roles import Roles
 from fairgap.table.table import Table
 
 MOST_CELLS = 500_000
@@ -72,12 +76,39 @@ class Remote:
             f"Every figure, count and interval is that of a seeded sample of {count(rows, 'row')}, "
             f"out of {self.size:,}."
         )
-        note = caution("engine_sample", text, rows=rows, of=self.size, served=["all"]).at("reading")
-        return replace(table, origin=self, notes=(*table.notes, note), rows_left_out=0)
+        facts = {"rows": rows, "of": self.size, "flags": ["--fetch-rows", str(self.size)]}
+        notes = (*table.notes, caution("engine_sample", text, **facts).at("reading"))
+        name = SAMPLE_OF + table.name.replace("The table", "the table")
+        return replace(table, name=name, origin=self, notes=notes, rows_left_out=0)
+
+    def checked(self, sample: Table, roles: Roles, given: Mapping[str, Any]) -> Table:
+        """Name what a sample missed. Without a group it has no verdict, nor with one outcome."""
+        cut = {named.column for named in roles.sensitive if ".." in (named.reference or "")}
+        outcome = roles.decision or roles.target
+        named = {*roles.columns("sensitive"), outcome} - cut - roles.were_numbers
+        names = sorted(name for name in self.names if name in named)
+        if not names or not (grouped := self.grouped(dict.fromkeys(names, Grouping()))):
+            return sample
+        (cells, labels), stored, notes = grouped, sample.collect_as_given(names), []
+        for name in names:
+            seen = set(map(label_key, sample.labels(stored[name].unique()).drop_nulls()))
+            texts = sample.labels(self.typed(name, cells[labels[name][0]]))
+            missed = Counter[str]()
+            for text, people in zip(texts, cells["people"], strict=True):
+                if text is not None and label_key(text) not in seen:
+                    missed[text] += people
+            judged = [text for text in missed if missed[text] >= given.get("min_group", 0)]
+            lack = f"The sample has no row with {preview(missed)} in {name!r}"
+            if missed and (len(seen) < 2 or (name != outcome and judged and "require" in given)):
+                raise InputError(f"{lack}, so it can give no answer. Raise --fetch-rows.")
+            if missed:
+                text = f"{lack}. Nothing here speaks for those {count(missed.total(), 'row')}."
+                notes.append(caution("missed_by_sample", text, column=name, values=[*missed]))
+        return replace(sample, notes=(*sample.notes, *(note.at("reading") for note in notes)))
 
     def refusal(self, what: str) -> InputError:
         return InputError(
-            f"{what} needs every row, but {self.empty.name} has {self.size:,}, and at most "
+            f"{what} needs every row, but {self.empty.name} has {self.size:,} rows, and at most "
             f"{self.most_rows:,} are fetched. Raise --fetch-rows, or select fewer with --where."
         )
 

@@ -141,12 +141,13 @@ def _with_robust(
             continue
         robust: Membership | None = replace(part.main, method="robust")
         notes: tuple[Finding, ...] = ()
-        if part.unknown_rows and not len(cells[at]):
+        if part.has_too_few_sampled:
             robust = None
         elif part.unknown_rows:
             reached = np.cumsum(people[at::-1])
             window = cells[at::-1][: 1 + int(np.searchsorted(reached, FITTED_PEOPLE))]
             robust, notes = _robust(whole, part.sampled, window, features, seed)
+            robust = robust and part.main.corrected_by(robust)
         memberships = {**part.memberships, **({"robust": robust} if robust else {})}
         yield replace(part, memberships=memberships, notes=notes)
 

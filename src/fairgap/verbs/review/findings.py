@@ -187,7 +187,7 @@ class Shown:
         if facts := next((found.facts for found in notes.values() if found), None):
             whole = [name for name, found in notes.items() if found and found.level != "note"]
             steps = [step.name for step in self.done if step.analysis in whole]
-            uses = ["estimates for unknown groups", "gaps among comparable people", "medians"]
+            uses = ["the allowance for unknown groups", "gaps among comparable people", "medians"]
             uses += [f"every figure under {listed(steps, len(steps))}"] * bool(steps)
             yield (
                 f"A seeded sample of {facts['rows']:,} of the {facts['of']:,} rows serves for "

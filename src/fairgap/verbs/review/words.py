@@ -5,6 +5,8 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
+import polars as pl
+
 from fairgap.analysis.conclusion import FEWEST_TO_SET_STANDARD, FOUR_FIFTHS
 from fairgap.core import numbers
 from fairgap.core.findings import count
@@ -390,11 +392,12 @@ class WordedGap:
             return Cell("Not tested", f"{undecided:,} with no decision")
         if not unknown:
             return Cell("Unlikely" if factors else "No")
-        if not len(
-            self.analysis.comparisons.filter(attribute=record["attribute"], method="robust")
-        ):
-            return Cell("Not tested", detail)
-        return Cell("Unlikely", detail)
+        keys = {key: record[key] for key in ("attribute", "measure", "adjusted")}
+        is_pair = pl.col("group").is_in([record["group"], record["reference"]])
+        robust = self.analysis.comparisons.filter(is_pair, method="robust", **keys)
+        # A figure that is only withheld was still tested.
+        is_tested = any(numbers.is_withheld(each) or is_number(each) for each in robust["estimate"])
+        return Cell("Unlikely" if is_tested else "Not tested", detail)
 
     @property
     def sentence(self) -> str:
