@@ -8,6 +8,8 @@ from threadpoolctl import threadpool_limits
 from benchmarks.impute_speed import numbers
 from fairgap import ChainedImputer, FairClassifier, audit
 
+pytestmark = pytest.mark.slow
+
 
 def imputed(features, decision, group):
     return ChainedImputer().fit_transform(features).to_numpy()

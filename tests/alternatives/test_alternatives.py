@@ -157,6 +157,7 @@ def test_counts_give_what_their_rows_give(rows):
     assert np.allclose(counted.changes["estimate", "se", "low"], expected)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "scores, require, status",
     [

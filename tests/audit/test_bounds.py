@@ -47,6 +47,7 @@ def every(labels, choices):
     return np.array(list(product(*([label] if label else choices for label in labels))))
 
 
+@pytest.mark.slow
 @settings(max_examples=12)
 @given(st.integers(0, 10**6), st.sampled_from(["ab", "abc"]), st.integers(1, 5), st.booleans())
 def test_bounds_equal_brute_force(seed, groups, unknown, weighted):
@@ -91,6 +92,7 @@ def test_a_known_share_gives_the_bounds_of_brute_force(seed, groups, taken, data
         assert [found["lowest"], found["highest"]] == expected
 
 
+@pytest.mark.slow
 @settings(max_examples=8)
 @given(st.integers(0, 10**6))
 def test_an_intersections_bounds_use_the_parts_that_are_known(seed):

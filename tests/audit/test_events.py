@@ -235,6 +235,7 @@ def test_what_the_unknown_cannot_change_is_said_of_one_pair():
     assert "Black and White" in finding.text.split("Whichever")[1]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["City total", "Citywide", "Avon"])
 @pytest.mark.parametrize(
     ("flags", "rate"),

@@ -103,6 +103,7 @@ def test_another_attribute_does_not_change_a_conclusion():
     assert conclusion(audit(rows), "b") == conclusion(audit(rows, sensitive=["g", "h"]), "b")
 
 
+@pytest.mark.slow
 def test_with_no_true_gap_one_table_in_twenty_has_a_clear_one():
     random, tables = np.random.default_rng(0), 100
     groups = pl.DataFrame({"g": list("abcde"), "n": 300})
@@ -145,6 +146,7 @@ def test_a_gap_that_only_one_method_finds_is_left_open():
     )
 
 
+@pytest.mark.slow
 def test_the_mortgage_review_concludes(shared):
     """The figures are those of the example in the style guide."""
     result = fairgap.audit(shared / "data" / "hmda-2024-lender.csv.gz", preset="hmda")
@@ -363,6 +365,7 @@ AUDITS = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", AUDITS)
 def test_an_audits_summary_and_json_are_in_its_tables(kind):
     result = AUDITS[kind]()

@@ -156,6 +156,7 @@ def test_strata_and_controls_work_from_proxies_alone():
     assert ((asked["estimate"] - truth).abs() < 3 * asked["se"]).all()
 
 
+@pytest.mark.slow
 def test_the_pseudo_voters_true_gap_is_recovered(shared):
     """Black less White turnout is −5.56 points (the R package birdie)."""
     data = shared / "data"

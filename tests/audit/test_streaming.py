@@ -48,6 +48,7 @@ def assert_same(first, second):
     assert flat(first.to_dict()) == expected
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("settings", [SETTINGS, EVERYTHING])
 def test_row_order_and_the_kind_of_table_change_nothing(rows, settings, tmp_path):
     expected = audit(rows, **settings)
@@ -58,6 +59,7 @@ def test_row_order_and_the_kind_of_table_change_nothing(rows, settings, tmp_path
         assert_same(audit(other, **settings), expected)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("settings", [SETTINGS | {"weight": "w"}, EVERYTHING])
 def test_small_batches_change_nothing(rows, settings, monkeypatch):
     monkeypatch.setattr(scan, "FEWEST_SAMPLE_ROWS", 100)

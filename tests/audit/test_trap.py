@@ -41,6 +41,7 @@ def test_dropping_the_blanks_is_a_false_pass(adult):
     assert audit(table, sensitive="sex=Male", method="known", features=[]).verdict == "pass"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("sensitive", ["sex=Male", "sex"])
 @pytest.mark.parametrize("features", [None, FEW_FEATURES], ids=["all features", "three features"])
 def test_the_default_verdict_does_not_pass_it(adult, features, sensitive):

@@ -67,6 +67,7 @@ def test_the_figures_are_rubins_rules_over_what_the_model_saw():
     assert json.loads(json.dumps(result.to_dict(), allow_nan=False))["draws"] == 8
 
 
+@pytest.mark.slow
 def test_intervals_cover_the_gap_of_complete_data():
     whole = applicants(400_000)[0]
     rates = whole.assign(d=rule(whole)).groupby("sex")["d"].mean()

@@ -68,6 +68,7 @@ def test_wide_tables_many_groups_and_many_strata_stay_short(cli, saved):
     assert len(run.out.splitlines()) < 60
 
 
+@pytest.mark.slow
 def test_every_question_has_its_records(cli, saved):
     path = saved(admissions().head(1_500).with_columns(passed=pl.col("gpa") > 3.2))
     flags = (

@@ -190,6 +190,7 @@ def test_predict_names_a_doubled_header(cli, trained, tmp_path):
     )
 
 
+@pytest.mark.slow
 def test_adult_by_the_commands_alone(cli, shared, tmp_path):
     adult = pl.read_csv(shared / "data" / "adult.csv.gz")
     adult[:16_000].write_csv(tmp_path / "train.csv")

@@ -27,6 +27,7 @@ def clean():
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "flags",
     [
@@ -51,6 +52,7 @@ def test_an_accurate_model_is_not_spoiled_for_a_margin(flags, clean, cli, tmp_pa
         assert again.status == 0
 
 
+@pytest.mark.slow
 def test_too_few_rows_give_status_3_and_a_model(clean, cli, tmp_path):
     clean.sample(300, seed=0).write_csv(tmp_path / "t.csv")
     done = cli("fit", tmp_path / "t.csv", *ROLES, "--out", tmp_path / "m")

@@ -109,6 +109,7 @@ def random_table(random):
     return holed.with_columns(w=drawn([0, 0.5, 2]), n=drawn([1, 2, 5]), p=p, q=(1 - p).round(2))
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("error::RuntimeWarning")
 @pytest.mark.parametrize("seed", range(RUNS))
 @pytest.mark.parametrize("verb", VERBS)

@@ -59,6 +59,7 @@ def test_proxy_matches_recoded_names_and_writes_the_given_ones(cli):
     ]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("source", ["staff.csv", "", "*.csv"])
 @pytest.mark.parametrize(
     "command",

@@ -162,6 +162,7 @@ def test_duplicate_and_empty_headers(command, people, verb):
     assert re.search("'(score|sex)_1'.*'(score|sex)_2'", command(verb, twice, *flags).refusal())
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "names",
     [

@@ -71,6 +71,7 @@ def test_a_refused_run_changes_no_file(cli, command):
     assert contents() == before
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "command",
     [
@@ -100,6 +101,7 @@ def test_files_that_have_moved_go_back_if_a_later_one_cannot():
     assert contents() == before
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("limit", "status"), [(0.5, 0), (1.5, 1)])
 def test_the_verdict_survives_a_closed_pipe_and_a_narrow_encoding(limit, status):
     gate = f"{FAIRGAP} audit s.csv {ROLES} --require 'selection_rate.ratio>={limit}' --json out"
@@ -113,6 +115,7 @@ def test_a_label_that_the_terminal_cannot_show_is_escaped():
     assert rb"M\u0101ori" in run.stdout
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("stop", [signal.SIGTERM, signal.SIGINT, signal.SIGHUP])
 def test_a_run_that_is_stopped_while_writing_leaves_nothing(stop):
     before = contents()

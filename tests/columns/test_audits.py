@@ -341,6 +341,7 @@ class TestRealTables:
         frisked = gap(result, "BLACK", adjusted=True, measure="adverse_rate")
         assert frisked == pytest.approx(as_if[1] - as_if[0], abs=1e-4)
 
+    @pytest.mark.slow
     def test_a_mortgage_lender(self, shared):
         path = shared / "data" / "hmda-2024-lender.csv.gz"
         result, clean = fairgap.audit(path, preset="hmda"), pd.read_csv(path)

@@ -61,6 +61,7 @@ def types(records):
     }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("verb", COMMANDS)
 def test_each_command_types_the_columns_alike(cli, staff, verb):
     run = cli(verb, staff, *COMMANDS[verb], "--categorical", "job", "--json", "-")

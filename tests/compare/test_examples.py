@@ -3,6 +3,7 @@ import sys
 from pathlib import Path
 
 import polars as pl
+import pytest
 
 import fairgap
 
@@ -43,6 +44,7 @@ def test_the_admissions_recipe_on_made_up_files(tmp_path, monkeypatch):
     }
 
 
+@pytest.mark.slow
 def test_the_protocol_s_roles_fit_the_real_tables(shared):
     roles = runpy.run_path(str(EXAMPLES / "protocol.py"))["ROLES"]
     quick = {"preset": "fricke", "tune": 1, "splits": 2, "subsets": "all", "inspect": "none"}

@@ -46,10 +46,12 @@ def runs(monkeypatch):
     return splits
 
 
+@pytest.mark.slow
 def test_several_jobs_give_the_same_result(study, applicants, alone):
     assert study(applicants(), jobs=2, **GRID).to_dict() == alone
 
 
+@pytest.mark.slow
 def test_a_cluster_that_loses_a_worker_gives_the_same_result(study, applicants, alone, cache_home):
     distributed = pytest.importorskip("distributed")
     # Workers that fork from one server import the libraries once between them.
@@ -141,6 +143,7 @@ def test_damaged_entries_are_computed_again(study, applicants, runs, tmp_path):
     assert len(runs) == 4
 
 
+@pytest.mark.slow
 def test_the_cache_is_keyed_on_data_and_settings(study, applicants, runs, tmp_path):
     table = applicants()
 

@@ -77,6 +77,7 @@ def shown(result, name):
     return [[cell.text for cell in row] for row in exhibit.table.cells()]
 
 
+@pytest.mark.slow
 def test_the_preset_leads_with_table_5_2_and_inspects_the_mode(applicants, monkeypatch):
     others = {name: np.random.default_rng(n).choice(["x", "y"], 600) for n, name in enumerate("pq")}
     table = applicants().drop("noise").with_columns(**{k: pl.Series(v) for k, v in others.items()})
@@ -138,6 +139,7 @@ def test_sampling_moves_the_model_toward_the_incomplete_rows(study):
     assert dict(right["treatment", "estimate"].rows()) == {"chained": 0, "sampled": 1}
 
 
+@pytest.mark.slow
 def test_only_boosting_needs_openmp(applicants, tmp_path):
     applicants().write_csv(tmp_path / "table.csv")
     (tmp_path / "lightgbm.py").write_text("raise OSError('libgomp.so.1: cannot open')")

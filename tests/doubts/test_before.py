@@ -17,6 +17,7 @@ def review(now, before, **named):
     return fairgap.review(now, before=before, **roles, **named)
 
 
+@pytest.mark.slow
 def test_each_answer_gives_last_times_rate(ask, saved):
     now, before = staff("Redundant"), pl.concat([staff("Laid off"), staff("Redundant")])
     flags = "--job", "layoffs", "--decision", "status", "--sensitive", "origin"

@@ -8,6 +8,7 @@ from benchmarks.false_gaps import table
 ROLES = ("--sensitive", "group=A", "--control", "x,z")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("verb", ["audit", "explain"])
 @pytest.mark.parametrize("role", ["--decision", "--score"])
 def test_blanks_that_may_not_apply_are_asked_about(ask, tmp_path, verb, role):

@@ -2,6 +2,7 @@
 
 import numpy as np
 import polars as pl
+import pytest
 
 from fairgap.table.doubts.look import Purpose
 from fairgap.table.doubts.settling import settle
@@ -78,6 +79,7 @@ def a_run(random, outcome):
     return runs[random.integers(len(runs))]
 
 
+@pytest.mark.slow
 def test_clean_tables_are_seldom_asked_about():
     asked = []
     for seed in range(TABLES):

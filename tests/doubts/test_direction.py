@@ -79,6 +79,7 @@ class TestHarms:
         assert not asked(fairgap.audit, counts("y"), **keywords)
         assert asked(fairgap.audit, counts("y"), **keywords, label="y=Laid off")
 
+    @pytest.mark.slow
     @pytest.mark.parametrize("name", ["defaulted", "selected"])
     def test_a_target(self, ask, saved, tmp_path, name):
         table, out = saved(scored(truth=name, rows=200)), tmp_path / "model.fairgap"
@@ -157,6 +158,7 @@ class TestScores:
         lower, _ = ask(verb[0], table, *roles, *self.ROLES)["score_direction"].runs
         assert (first(lower)["group"], first(lower)["status"]) == ("B", "worse")
 
+    @pytest.mark.slow
     @pytest.mark.parametrize(
         "score, truth, slope, flags, expected",
         [
@@ -223,6 +225,7 @@ class TestEitherWay:
             "on": [f"2024-0{month}-15" for month in rng.integers(1, 5, 1200)],
         }
 
+    @pytest.mark.slow
     @pytest.mark.parametrize("shares", [(0.07, 0.25), (0.25, 0.07), (0.2, 0.2)])
     @pytest.mark.parametrize(
         "verb",

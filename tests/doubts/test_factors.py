@@ -140,6 +140,7 @@ def test_compare_asks_once_about_all_leaks(ask, saved):
     assert question.answers[0].flags == ["--ignore", "rate,offer"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("verb", "answers"), [("audit", 2), ("explain", 1)])
 def test_the_only_control_goes_only_where_a_result_remains(ask, saved, verb, answers):
     path = saved(PEOPLE.with_columns(rate=RATE).to_dict())
@@ -147,6 +148,7 @@ def test_the_only_control_goes_only_where_a_result_remains(ask, saved, verb, ans
     assert len(asked["recorded_after_outcome"].runs) == answers
 
 
+@pytest.mark.slow
 def test_two_questions_never_remove_every_feature(ask, fit):
     assert len(ask(*fit(PEOPLE.select("y", "sex", rate=RATE, title=MALE * 1)))) == 2
 

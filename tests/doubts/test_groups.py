@@ -81,6 +81,7 @@ def test_real_answers_stay(column, labels):
     assert len(groups(hiring(column, *labels), column)) == len(labels)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "labels",
     [
@@ -109,6 +110,7 @@ def test_arrays_keep_a_non_answer_with_an_alert():
     assert model.result_.finding("likely_marker").facts["marker"] == "Declined"
 
 
+@pytest.mark.slow
 def test_seattle(shared):
     path = shared / "data" / "seattle-terry-stops.csv.gz"
     roles = {"decision": "FriskFlag", "unfavorable": "Y", "missing": "FriskFlag=-"}

@@ -33,6 +33,7 @@ def staff(column="FTE", part=0.5, full=1.0, shares=(1, 4), pro_rata=0.5, rows=40
     }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("mark", MARKS)
 def test_part_timers_are_not_raised_for_their_hours(ask, saved, tmp_path, mark):
     table = saved(staff(*mark))

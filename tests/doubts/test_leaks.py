@@ -30,6 +30,7 @@ def test_blanks_of_undecided_cases_are_no_leak(outcome, leaks):
     assert [question.column for question in error.value.questions] == [column, *["ratio"] * leaks]
 
 
+@pytest.mark.slow
 def test_a_leak_question_writes_a_date_as_one(ask, saved, tmp_path):
     sex = ["F", "M"] * 150
     days = ["2024-01-15", "2024-02-20"] * 150

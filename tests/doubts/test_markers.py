@@ -31,6 +31,7 @@ def test_what_the_user_declared_is_not_settled(cli, saved, flags):
     assert "blank_words" not in codes(cli("pay", saved(payroll("-")), *PAY, *flags))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("words", "meant"),
     [

@@ -59,6 +59,7 @@ class TestNotRecorded:
         facts = {finding["code"]: finding["facts"] for finding in run.json["findings"]}
         assert facts["rows_set_aside"]["rows"] == 30
 
+    @pytest.mark.slow
     def test_seattle(self, shared):
         result = fairgap.audit(
             shared / "data/seattle-terry-stops.csv.gz",
@@ -72,6 +73,7 @@ class TestNotRecorded:
 
 
 class TestTicked:
+    @pytest.mark.slow
     @pytest.mark.parametrize("empty", [None, "-"])
     @pytest.mark.parametrize("tick", ["yes", "1", "X"])
     def test_a_blank_may_mean_no(self, ask, saved, tick, empty):
@@ -204,6 +206,7 @@ class TestMortgages:
             rates(self.records({1: 8, 3: 2}, {1: 4, 3: 1, 0: 5}), **keywords)
         assert rates(self.records({1: 8, 3: 2}, {1: 4, 3: 1, 1111: 5}), **keywords) == (0.8, 0.8)
 
+    @pytest.mark.slow
     def test_a_real_lender(self, shared):
         path = shared / "data/hmda-2024-lender.csv.gz"
         keywords = {"decision": "action_taken", "sensitive": "derived_race"}

@@ -138,6 +138,7 @@ def test_gaps_that_cancel_over_jobs_are_published_for_each(ask):
     assert "Everyone assessed" not in one_job
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("times", [1, 150])
 def test_every_question_is_asked_in_one_round(ask, times):
     groups = {

@@ -13,6 +13,8 @@ import pytest
 
 import fairgap
 
+pytestmark = pytest.mark.slow
+
 ADULT = "age,work,fnlwgt,school,years,marital,job,relationship,race,sex,gain,loss,hours,home,income"
 SALARY = "Yearly brutto salary (without bonus and stocks) in EUR"
 HMDA_2017 = "audit --decision action_taken --favorable 1 --favorable 2 --favorable 8"

@@ -48,6 +48,7 @@ def test_clustered_logistic_coefficients_equal_statsmodels(staff):
     assert result.fits["r_squared"].item() == pytest.approx(peer.prsquared)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("keywords", [WAGE, PROMOTION])
 def test_parts_sum_to_the_raw_gap_by_every_method_and_in_any_order(staff, keywords):
     place = pl.int_range(400)

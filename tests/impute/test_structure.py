@@ -149,6 +149,7 @@ def applicants(rows=1_500):
     return pd.DataFrame(table | {"offer": income - 0.3 * woman + random.normal(size=rows)})
 
 
+@pytest.mark.slow
 def test_explain_finds_the_shift_at_which_its_finding_changes():
     keywords = {"score": "offer", "sensitive": "sex=M", "control": "income", "blanks": "impute"}
     [tipping] = fairgap.explain(

@@ -43,6 +43,7 @@ def cells(table):
     return pl.DataFrame(table).to_dict(as_series=False)
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.SkipTestWarning")
 @pytest.mark.parametrize("name", [*TREATMENTS, "draws"])
 def test_scikit_learns_checks_pass(name):

@@ -42,6 +42,7 @@ def codes(model):
     return [finding.code for finding in model.result_.findings]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("constraint", CONSTRAINTS)
 @pytest.mark.parametrize(("groups", "bound", "settings"), [(2, 0.08, {}), (6, 0.18, LINEAR)])
 def test_the_bound_holds_and_most_accuracy_is_kept(constraint, groups, bound, settings):
@@ -53,6 +54,7 @@ def test_the_bound_holds_and_most_accuracy_is_kept(constraint, groups, bound, se
     assert model.result_.frontier.filter("chosen")["accuracy"][0] > 0.68
 
 
+@pytest.mark.slow
 def test_the_bound_holds_in_the_stated_share_of_fits():
     people = draw(15_000, 2, seed=99, even=True)
     models = [fit(draw(1000, 2, seed), bound=0.15, **LINEAR) for seed in range(10)]

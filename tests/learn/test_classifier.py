@@ -24,6 +24,7 @@ from fairgap.learn.choices import CONSTRAINTS
 QUICK = {"bound": 0.15, "estimator": "logistic", "group_estimator": "logistic"}
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore")
 def test_it_passes_the_checks_of_scikit_learn():
     check_estimator(FairClassifier())
@@ -230,6 +231,7 @@ ROW = st.tuples(
 )
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore::UserWarning")
 @pytest.mark.filterwarnings("error::RuntimeWarning")
 @settings(max_examples=8)

@@ -148,6 +148,7 @@ def test_a_doubt_about_the_reading_in_format_2_keeps_its_place(tmp_path):
     assert (doubt.code, doubt.facts) == (report["findings"][0]["code"], {})
 
 
+@pytest.mark.slow
 def test_a_new_process_predicts_the_same(model, saved, applicants, tmp_path):
     applicants[0].write_parquet(tmp_path / "X.parquet")
     script = (
@@ -158,6 +159,7 @@ def test_a_new_process_predicts_the_same(model, saved, applicants, tmp_path):
     assert json.loads(output) == model.decision_function(applicants[0]).tolist()
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore::UserWarning")
 @pytest.mark.parametrize(
     ("settings", "labels"),

@@ -95,6 +95,7 @@ def test_a_small_group_can_be_left_out_of_the_promise():
         fit(min_group=3000)
 
 
+@pytest.mark.slow
 def test_odds_train_for_the_audits_verdict():
     def hidden(people):
         return np.where(np.random.default_rng(1).random(len(people.z)) < 0.7, np.nan, people.z)
@@ -136,6 +137,7 @@ def test_a_gap_that_widens_is_named_and_no_bound_is_drawn_over_it():
     assert (list(axes["gaps"].limits), list(axes["other_gaps"].limits)) == ([0.05], [])
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore::UserWarning")
 def test_the_rate_gives_way_to_the_bound_wherever_it_was_asked():
     random = np.random.default_rng(0)

@@ -24,6 +24,7 @@ def fit(people=TRAIN, **settings):
     return model.fit(people.X, people.y, sensitive_features=people.z)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("method", "estimator", "group_input", "group_estimator"),
     [
@@ -122,6 +123,7 @@ def test_linear_models_agree_with_scikit_learn():
     assert np.corrcoef(ours, svm.decision_function(X))[0, 1] > 0.999
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore::UserWarning")
 @pytest.mark.parametrize("method", ["hinge", "prejudice"])
 def test_the_penalty_that_was_found_gives_the_same_model_when_it_is_set(method):

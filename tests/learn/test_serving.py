@@ -45,6 +45,7 @@ def by_command(people, labels, folder, *flags):
     return folder / "m"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("texts", "values"),
     [
@@ -82,6 +83,7 @@ def test_an_older_file_gives_numbers_unless_python_gave_it_text(people, tmp_path
         assert fairgap.load(tmp_path / "old").classes_.tolist() == labels
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore::UserWarning")
 @pytest.mark.parametrize("seed", range(int(os.environ.get("FAIRGAP_FUZZ", 0)) // 100 or 24))
 def test_whatever_save_accepts_loads_and_predicts_the_same(seed, people, tmp_path):
@@ -137,6 +139,7 @@ def with_objects(X, blank):
     return X.to_pandas().assign(job=jobs)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("prefit", [True, False])
 @pytest.mark.parametrize(
     ("form", "blank"),
@@ -263,6 +266,7 @@ def test_a_row_with_no_score_is_marked_and_a_new_model_leaves_it_undecided(
             model.predict({"job": "a", "debts": 1, "income": score})
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore::UserWarning")
 @pytest.mark.parametrize("prefit", [True, False])
 @pytest.mark.parametrize("form", ["to_pandas", "clone"])
@@ -281,6 +285,7 @@ def test_a_pipeline_gets_text_as_blank_and_names_in_any_case(form, prefit, peopl
     assert score(convert(X.rename(str.upper))) == pytest.approx(score(convert(X)))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("own", [False, True])
 @pytest.mark.parametrize("pair", [("no", "yes"), ("N", "Y"), (False, True), (0, 1)])
 def test_yes_and_no_are_read_in_any_usual_spelling(pair, own, people):

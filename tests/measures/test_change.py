@@ -49,6 +49,7 @@ def share_found(role, newcomers, shift=0.0, *, named=True, runs=300):
     return clear / runs
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("role", ["score", "decision"])
 @pytest.mark.parametrize(
     ("newcomers", "named"), [(PEOPLE, False), (PEOPLE // 4, True), (0, True)], ids=str

@@ -110,6 +110,7 @@ def test_auc_agrees_with_scikit_learn():
     assert notes(found)["group_predictability"]["auc"] == found.auc
 
 
+@pytest.mark.slow
 def test_two_thousand_useless_columns_predict_nothing_and_hide_nothing():
     people = People(800)
     noise = pl.DataFrame(people.random.normal(size=(800, 2_000)))

@@ -115,6 +115,7 @@ def test_base_rates(seed):
         assert_same(*(getattr(m, name)(*arguments, **keywords) for m in (metrics, fairlearn)))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(4))
 def test_scalars(seed):
     table = people(seed)
@@ -276,6 +277,7 @@ def test_limits_are_wilsons_and_newcombes():
     assert frame.difference_ci() == approx(confint_proportions_2indep(30, 40, 9, 30, "newcomb"))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "metric",
     [metrics.false_positive_rate, metrics.mean_prediction, metrics.count]

@@ -71,6 +71,7 @@ def test_by_group_equals_a_metric_frame(seed):
     assert dict(overall) == approx(dict(expected.overall.stack()))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("clustered", [False, True])
 @pytest.mark.parametrize(
     "name, function, column",

@@ -166,6 +166,7 @@ def test_flags_that_do_not_fit_are_refused(proxy, flags, message):
     assert message in proxy({"last": ["Smith"], "zip": ["01234"]}, *flags).refusal()
 
 
+@pytest.mark.slow
 def test_the_published_tables_are_read_as_they_are(shared):
     data = shared / "data"
     people = pl.DataFrame(

@@ -20,6 +20,7 @@ def figures(result):
     return [adjusted(result)[name] for name in FIGURES]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("unknown", [0, 0.3])
 @pytest.mark.parametrize(
     ("setting", "role"), [("blank", "decision"), ("blank", "score"), ("U with blanks", "score")]
@@ -104,6 +105,7 @@ def test_raises_close_the_gap_that_the_report_leads_with(tmp_path):
     assert result.remedy.gap_after == pytest.approx(0, abs=1e-4)
 
 
+@pytest.mark.slow
 def test_the_demo_leads_with_its_true_gap():
     keywords = {"decision": "admitted", "sensitive": "sex=Male", "ignore": "ethnicity"}
     result = fairgap.explain(demo.admissions(), control="programme,gpa,test_score", **keywords)

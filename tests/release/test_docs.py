@@ -30,6 +30,7 @@ def name(page):
     return str(page.relative_to(ROOT))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "page", [p for p in MANUAL if languages(p) & {*RUNNABLE, "text"}], ids=name
 )

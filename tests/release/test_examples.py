@@ -7,6 +7,8 @@ import docx
 import polars as pl
 import pytest
 
+pytestmark = pytest.mark.slow
+
 EXAMPLES = Path(__file__).parents[2] / "examples"
 
 

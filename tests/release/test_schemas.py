@@ -60,6 +60,7 @@ def test_the_published_schemas_are_current():
     assert published == schemas(), "Run: uv run python -m scripts.schemas"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("command", COMMANDS, ids=lambda command: command.split()[0])
 def test_a_command_s_json_has_exactly_the_published_keys(cli, table, command):
     words = [word.strip("'") for word in command.split()]

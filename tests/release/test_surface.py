@@ -7,6 +7,8 @@ pinned name only where users gain: delete its pin, and give the upgrade step in 
 import inspect
 import re
 
+import pytest
+
 from fairgap.cli.app import VERBS
 from scripts.surface import MODULES, ROOT, flags, is_only_received, pinned, present
 
@@ -23,6 +25,7 @@ def test_the_reference_or_a_guide_names_every_flag():
     assert [name for _, name in flags() if name.startswith("--") and name not in docs] == []
 
 
+@pytest.mark.slow
 def test_each_verbs_help_has_an_example(cli):
     for verb in set(VERBS) - {"demo"}:
         assert len(re.findall(f"fairgap {verb} ", cli(verb, "--help").out)) >= 2, verb

@@ -14,6 +14,8 @@ from fairgap.verbs.fit.options import FitOptions
 from scripts.examples import BLOCK, MANUAL, ROOT
 from scripts.stub import STUB, stub
 
+pytestmark = pytest.mark.slow
+
 IMPORTS = """\
 from pathlib import Path
 from typing import assert_type

@@ -24,6 +24,7 @@ def holds(cell, frame, names=("estimate", "low", "high"), times=1, **keys):
     return shown == pytest.approx([times * value for value in record if value is not None])
 
 
+@pytest.mark.slow
 def test_rates_gaps_and_verdicts_are_those_of_the_result(report):
     result, document = report("audit").result, report("audit").document
     keys = {"attribute": "race", "subset": "all", "measure": "selection_rate", "method": "known"}
@@ -96,6 +97,7 @@ def test_ll144_tables_are_those_of_the_result_and_mark_small_categories(report):
             assert holds(rows[group]["Impact ratio"], found, ends, group=group)
 
 
+@pytest.mark.slow
 def test_the_full_terminal_has_every_table_and_finding_of_the_page(report, kind, monkeypatch):
     monkeypatch.setenv("COLUMNS", "100")
     show(report(kind).document, full=True, file=(file := io.StringIO()))

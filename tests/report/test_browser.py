@@ -3,6 +3,8 @@
 import polars as pl
 import pytest
 
+pytestmark = pytest.mark.slow
+
 SCRIPT = "<script>document.title='run'</script>"
 FIGURES = {
     "audit": "requirement disparities adjusted strata explained methods tipping subsets "

@@ -63,6 +63,7 @@ def test_a_report_never_replaces_its_input(report, applicants_file):
     assert applicants_file.read_bytes() == before
 
 
+@pytest.mark.slow
 def test_adults_report_is_small_and_loads_neither_pyplot_nor_a_model_library(shared, tmp_path):
     script = (
         "import sys, fairgap; fairgap.audit(sys.argv[1], decision='income', favorable='>50K', "

@@ -5,6 +5,8 @@ from pathlib import Path
 
 import pytest
 
+pytestmark = pytest.mark.slow
+
 _LAYOUT = Path(__file__).with_name("layout.js").read_text(encoding="utf-8")
 _FAULTS = ("too_wide", "broken_words", "cut_or_tiny", "faint")
 # A4, less the margins.

@@ -82,6 +82,7 @@ def signed():
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("verb", REPORTS)
 def test_the_page_and_the_word_file_say_the_same(verb):
     document, content = written(verb)
@@ -174,6 +175,7 @@ def test_a_word_file_never_replaces_its_input(report, applicants_file, cli):
     assert applicants_file.read_bytes() == before
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(
     not (shutil.which("soffice") and shutil.which("pdftotext")), reason="needs LibreOffice"
 )

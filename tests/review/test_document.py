@@ -116,6 +116,7 @@ def test_last_time_s_figure_stands_beside_this_time_s():
     assert "wider" in row["Last time"].detail
 
 
+@pytest.mark.slow
 def test_the_body_stays_short_and_free_of_flags_however_many_gaps_there_are():
     random, rows = np.random.default_rng(0), 6_000
     race, unit = random.integers(0, 8, rows), random.integers(0, 12, rows)

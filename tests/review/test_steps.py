@@ -93,6 +93,7 @@ JOBS = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("job", JOBS)
 def test_each_figure_is_that_of_the_verb_run_alone(job):
     columns, keywords, alone = JOBS[job]

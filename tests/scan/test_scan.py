@@ -97,6 +97,7 @@ def test_a_region_where_both_groups_fare_badly_is_no_pocket():
     ]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", pockets.NULLS)
 def test_tables_without_a_pocket_seldom_report_one(kind):
     assert sum(bool(pockets.rules(kind, seed, 4_000)) for seed in range(4)) <= 1

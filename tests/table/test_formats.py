@@ -105,7 +105,7 @@ def test_a_wrong_name_gets_help(tmp_path):
     for name, words in [
         (tmp_path / "peple.csv", "Did you mean"),
         (tmp_path / "none", "holds no"),
-        ("s3://bucket/people.csv", "local files"),
+        ("s3://bucket/people.csv", "local file"),
     ]:
         with pytest.raises(InputError, match=words):
             open_table(name)

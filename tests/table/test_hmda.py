@@ -208,6 +208,7 @@ def test_codes_are_no_credit_scores(loans, filed):
     assert fairgap.explain(filed, preset="hmda").table["blank_control_rows"] == coded.height > 0
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "command",
     [
@@ -271,6 +272,7 @@ class TestRealFiles:
         by_race = rates(result, "derived_race")
         assert (by_race[BLACK], by_race["White"]) == pytest.approx((11 / 25, 46 / 57))
 
+    @pytest.mark.slow
     def test_the_filers_sample(self, shared):
         path = shared / "data/hmda-filer-test-2018.txt.gz"
         result = fairgap.audit(path, preset="hmda")

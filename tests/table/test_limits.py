@@ -13,6 +13,7 @@ from fairgap.table.formats import limits
 from fairgap.table.source import open_table
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(sys.platform != "linux", reason="the cap on memory is Linux's")
 @pytest.mark.parametrize("case", CASES, ids=lambda case: case.__name__)
 def test_input_past_a_limit_is_refused_in_one_line(case, tmp_path):

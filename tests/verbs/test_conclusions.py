@@ -65,6 +65,7 @@ def test_every_verb_is_listed():
     assert {name for name in packages if find_spec(f"fairgap.verbs.{name}.page")} == set(VERBS)
 
 
+@pytest.mark.slow
 @UNKNOWN
 @pytest.mark.parametrize("verb", having("compares_groups"))
 def test_a_status_follows_from_the_figures_that_are_quoted(verb, unknown):
@@ -79,6 +80,7 @@ def test_a_status_follows_from_the_figures_that_are_quoted(verb, unknown):
             assert sides in ({1}, {-1})
 
 
+@pytest.mark.slow
 @UNKNOWN
 @pytest.mark.parametrize("verb", having("takes_harm"))
 def test_naming_the_harm_or_the_benefit_gives_mirrored_results(verb, unknown):

@@ -53,6 +53,7 @@ def unsupported_figures(document):
     return [(each, line) for line in lines for each in figures(line) if not is_held(each)]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("verb", "unknown", "harm"), RUNS)
 def test_a_summary_is_one_sentence_that_concludes_and_a_few_short_lines(verb, unknown, harm):
     result = usual(verb, unknown, harm)
@@ -89,6 +90,7 @@ def frames_left_out(result):
                 yield field.name
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("unknown", [0.0, 0.25])
 @pytest.mark.parametrize("verb", VERBS)
 def test_every_table_in_the_json_is_on_the_page(verb, unknown):

@@ -12,6 +12,7 @@ NUMBERS = ("grade", "salary", "today", "candidate")
 
 
 # `by_group` takes arrays, and reads no table.
+@pytest.mark.slow
 @pytest.mark.parametrize("verb", [verb for verb in VERBS if verb != "by_group"])
 def test_a_joined_and_computed_run_equals_that_on_the_prepared_table(verb, tmp_path, monkeypatch):
     whole = table_for(verb, unknown=0.1, size=600)

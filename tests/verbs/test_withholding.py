@@ -147,6 +147,7 @@ PLANTED = {"a group of one": {"sex": "X", "job": "clerk"}, "a stratum of one": {
 CASES = [case for case in product(ON_SALARIES, PLANTED) if case != ("scan", "a stratum of one")]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("verb", "planted"), CASES)
 def test_one_salary_is_in_no_report_and_follows_from_no_figures(verb, planted):
     table = staff(**PLANTED[planted])
@@ -223,6 +224,7 @@ def with_two(outcome, unknown=0.0):
     return pl.concat([table, table.head(2).with_columns(group=pl.lit("X"), action=pl.lit(outcome))])
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore:These data cannot support")
 @pytest.mark.parametrize("verb", [name for name in VERBS if VERBS[name].compares_groups])
 def test_a_group_of_two_has_its_count_and_no_figure_in_any_verb(verb):
@@ -416,6 +418,7 @@ def test_an_imputation_names_neither_the_highest_value_nor_the_lowest():
     assert shown(result).distributions["observed"].sum() == pytest.approx(1)
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore:These data cannot support")
 def test_no_report_or_model_file_quotes_a_skipped_line_or_a_full_path(tmp_path):
     folder = tmp_path / "secret-folder"
@@ -556,6 +559,7 @@ WITH_A_SALARY_COLUMN = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore:These data cannot support")
 @pytest.mark.parametrize("sex", ["X", "F", None])
 @pytest.mark.parametrize("verb", WITH_A_SALARY_COLUMN)

@@ -105,6 +105,7 @@ def test_no_option_that_names_a_file_is_a_field():
     assert unlabelled == ["db_table", "fetch_rows"]
 
 
+@pytest.mark.slow
 def test_no_form_setting_or_address_names_a_path(server, tmp_path):
     secret, written = tmp_path / "secret.csv", tmp_path / "written.csv"
     secret.write_text("sex,population,note\nF,10,classified\nM,10,classified\n")
@@ -124,6 +125,7 @@ def test_no_form_setting_or_address_names_a_path(server, tmp_path):
     assert server.get(at + "t.csv").status == 404
 
 
+@pytest.mark.slow
 @posix
 @pytest.mark.parametrize("ending", ["quit", "terminate", "kill"])
 def test_nothing_is_left_at_the_end(tmp_path, ending):
@@ -135,6 +137,7 @@ def test_nothing_is_left_at_the_end(tmp_path, ending):
         assert server.process.stdout.read() == ""
 
 
+@pytest.mark.slow
 @posix
 def test_a_named_table_is_never_deleted_and_the_browsers_token_works_once(tmp_path):
     table, opened, browser = tmp_path / "t.csv", tmp_path / "opened", tmp_path / "browser"

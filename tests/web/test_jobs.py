@@ -13,6 +13,8 @@ import pytest
 from examples.hiring.generate import exports
 from fairgap.verbs.review.forms import FORMS
 
+pytestmark = pytest.mark.slow
+
 
 def words_of(path):
     return "\n".join(node.text or "" for node in docx.Document(path).element.iter("{*}t"))

@@ -13,6 +13,8 @@ import xlsxwriter
 from fairgap.web.pages import MOST_BYTES
 from tests.web.serving import User
 
+pytestmark = pytest.mark.slow
+
 MARKUP = "<img src=x onerror=document.title=1>"
 LENDING = "Do we lend fairly?"
 
