@@ -12,7 +12,8 @@ from fairgap.cli.app import run
 os.environ["FAIRGAP_DEBUG"] = "1"
 if "PYTEST_XDIST_WORKER" in os.environ:
     # Every core already has a worker, and further threads would only wait for each other.
-    os.environ |= dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"], "1")
+    pools = "OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "POLARS_MAX_THREADS"
+    os.environ |= dict.fromkeys(pools, "1")
 settings.register_profile(
     "seeded",
     derandomize=True,
