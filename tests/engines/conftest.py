@@ -15,7 +15,8 @@ from pathlib import Path
 import polars as pl
 import pytest
 
-ENGINES = ("duckdb", "sqlite", "postgres", "spark")
+SPARK = pytest.param("spark", marks=pytest.mark.slow)
+ENGINES = ("duckdb", "sqlite", "postgres", SPARK)
 PASSWORD = "s3cret/p@ss:word"
 _numbers = itertools.count()
 

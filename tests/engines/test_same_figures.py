@@ -7,7 +7,7 @@ import polars as pl
 import pytest
 
 import fairgap
-from tests.engines.conftest import ENGINES
+from tests.engines.conftest import ENGINES, SPARK
 
 RACE, DECIDED, INCOME, PRICE = 'race "self".id', "was `approved`?", "income; drop table", "a.b %s"
 QUOTED, REGION = 'O\'Brien "X" \\', "${spark.app.name}'s"
@@ -120,7 +120,7 @@ def test_every_engine_gives_the_files_figures(engine, stored_in, as_file, fetche
     assert watched.periods.equals(wanted.periods)
 
 
-@pytest.mark.parametrize("engine", ["duckdb", "spark"])
+@pytest.mark.parametrize("engine", ["duckdb", SPARK])
 def test_what_leaves_the_engine_does_not_grow_with_the_table(engine, stored_in, fetched):
     sent = []
     for rows in (5_000, 50_000):
@@ -247,6 +247,24 @@ def test_the_allowance_for_unknown_groups_covers_the_whole_tables_figure(stored_
     truth, known = (rate(whole, method)["estimate"].item() for method in ("robust", "known"))
     assert rates.filter(pl.col("low") < truth, pl.col("high") > truth).height >= 10
     assert abs(rates["estimate"].mean() - truth) < abs(known - truth) / 10
+
+
+@pytest.mark.parametrize("spread", [0.3, 2])
+def test_bounds_on_a_mean_are_the_files_within_a_thousandth_of_their_width(
+    spread, stored_in, as_file
+):
+    random, rows = np.random.default_rng(0), 30_000
+    groups = pl.Series(random.choice(["A", "B", "C"], rows, p=[0.6, 0.37, 0.03]))
+    groups = groups.set(pl.Series(random.random(rows) < 0.3), None)
+    frame = pl.DataFrame({"g": groups, "pay": random.lognormal(10, spread, rows)})
+    got, wanted = (
+        fairgap.audit(source, score="pay", sensitive="g", as_is="pay", fetch_rows=2_000)
+        .bounds.filter(measure="mean_score", contrast="difference")
+        .sort("group")["lowest", "highest"]
+        .to_numpy()
+        for source in (stored_in("duckdb", frame)[0], as_file(frame))
+    )
+    assert len(wanted) == 3 and (abs(got - wanted) < np.diff(wanted) / 1_000).all()
 
 
 def test_a_group_that_the_sample_misses_never_passes(stored_in):
