@@ -1,5 +1,9 @@
 """Tables large enough for the linear algebra to split its sums between threads."""
 
+import os
+import subprocess
+import sys
+
 import numpy as np
 import polars as pl
 import pytest
@@ -36,3 +40,18 @@ def test_the_number_of_threads_changes_no_digit(work):
         alone = work(*given)
     with threadpool_limits(2):
         assert np.array_equal(work(*given), alone)
+
+
+def test_the_number_of_polars_threads_changes_no_digit(tmp_path):
+    """Polars fixes their number as it starts, and the other tests give it one."""
+    whole, holed = numbers(60_000)
+    table = pl.DataFrame(holed[:, :4]).fill_nan(None)
+    groups = pl.Series(np.where(whole[:, 4] > 0, "A", "B")).set(pl.Series(whole[:, 5] > 1), None)
+    table.with_columns(g=groups, approved=whole[:, 6] > 0).write_csv(tmp_path / "t.csv")
+    command = [sys.executable, "-m", "fairgap", "audit", "t.csv", "--json", "-"]
+    command += ["--decision", "approved", "--sensitive", "g", "--control", "column_0"]
+    alone, shared = (
+        subprocess.check_output(command, cwd=tmp_path, env=os.environ | {"POLARS_MAX_THREADS": n})
+        for n in "14"
+    )
+    assert b'"robust"' in alone and alone == shared
