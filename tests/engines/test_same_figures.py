@@ -1,5 +1,6 @@
 """An engine gives the figures that the same rows give as a file."""
 
+import re
 from datetime import datetime, timedelta
 
 import numpy as np
@@ -301,3 +302,47 @@ def test_mortgage_records_of_any_layout_are_counted_in_full(name, shared, stored
     wanted = fairgap.audit(as_file(frame), **keywords)
     order = "measure", "group", "slice", "contrast"
     assert_close(got.comparisons.filter(BY_KNOWN), wanted.comparisons.filter(BY_KNOWN), *order)
+
+
+def steps(result):
+    return [each.facts["step"] for each in result.findings if each.code == "next_step"]
+
+
+def test_nothing_is_said_of_columns_that_stayed_in_the_engine(stored_in, as_file):
+    row = np.arange(6_000)
+    sex, senior = np.where(row % 2, "F", "M"), row % 10 < np.where(row % 2, 2, 8)
+    frame = pl.DataFrame({"sex": sex, "grade": np.where(senior, "high", "low")})
+    frame = frame.with_columns(hired=row % 7 < np.where(senior, 5, 1))
+    sources = stored_in("duckdb", frame)[0], as_file(frame)
+    got, wanted = (fairgap.audit(each, decision="hired", sensitive="sex") for each in sources)
+    assert "explain_columns" in steps(wanted)
+    assert got.finding("engine_cells") and "other column" not in got.findings[-1].text
+
+
+def test_what_a_sample_leaves_open_is_not_blamed_on_the_data(stored_in):
+    row = np.arange(60_000)
+    frame = pl.DataFrame({"sex": np.where(row % 2, "F", "M"), "hired": row % 40 < 2, "unit": row})
+    source = stored_in("duckdb", frame)[0]
+    keywords = {"decision": "hired", "sensitive": "sex", "features": [], "fetch_rows": 1_000}
+    # A cluster needs rows, and so leaves only the sample.
+    assert steps(fairgap.audit(source, cluster="unit", **keywords)) == ["fetch_rows", "more_rows"]
+    assert steps(fairgap.audit(source, **keywords)) == ["repeat"]
+
+
+def test_no_requirement_is_monitored_on_a_sample_alone(stored_in):
+    source = stored_in("duckdb", applications(3_000).drop("age"))[0]
+    keywords = NAMED | {"date": "on", "cluster": "region", "require": "selection_rate.ratio>=0.8"}
+    with pytest.raises(fairgap.InputError, match="fetch_rows"):
+        fairgap.monitor(source, fetch_rows=1_000, **keywords)
+
+
+@pytest.mark.parametrize("features", [[], [INCOME]])
+def test_a_question_gives_no_row_number_of_an_engine(features, stored_in, as_file):
+    frame = applications(3_000).drop("age")
+    frame[1_234, "on"] = datetime(1925, 3, 1)
+    texts = []
+    for source in (stored_in("duckdb", frame)[0], as_file(frame)):
+        with pytest.raises(fairgap.OpenQuestions) as asked:
+            fairgap.monitor(source, date="on", features=features, **NAMED)
+        texts.append(re.findall(r"rows? ([\d,]+)", asked.value.questions[0].text))
+    assert texts == [[], ["1235"]]

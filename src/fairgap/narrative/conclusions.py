@@ -204,6 +204,17 @@ def collect_groups(conclusions: Iterable[Conclusion], terms: Terms) -> Iterator[
         )
 
 
+def after_fetching(steps: Sequence[Finding], findings: Iterable[Finding]) -> Iterator[Finding]:
+    """The `steps`, after one more if they ask for data that an engine's sample left behind."""
+    for sample in [each for each in findings if each.code == "engine_sample"][:1]:
+        # It is only a note where the engine counted every row.
+        asking = {"collect_groups"} if sample.level == "note" else {"collect_groups", "more_rows"}
+        if any(step.facts["step"] in asking for step in steps):
+            text = "First fetch more rows from the engine: the sample may be what leaves this open."
+            yield next_step("fetch_rows", text, flags=sample.facts["flags"])
+    yield from steps
+
+
 def beside(gap: Gap, quoted: Gap) -> str:
     """Another figure for a gap that was just quoted: '7.4 points, and could be chance'."""
     if times := as_often(gap):

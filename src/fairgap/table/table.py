@@ -127,6 +127,8 @@ class Table:
     sheets: tuple[str, ...] = ()
     # Where the rows are only a sample of an engine's: the `Remote` that has the others.
     origin: Any = None
+    # An engine keeps its rows in no order that a user could look up.
+    has_row_numbers: bool = True
     # The rows that failed a condition in the engine, and the columns of those conditions.
     rows_left_out: int = 0
     filtered_columns: frozenset[str] = frozenset()

@@ -111,6 +111,9 @@ def _counted(opening: Opening, settled: Settled, is_counted: bool) -> tuple[Tabl
         raise table.origin.refusal(f"With {_BY_ROW}, a rate per head")
     if table.origin and given.get("preset") == "ll144":
         raise table.origin.refusal(f"With {_BY_ROW}, Local Law 144")
+    if table.origin and settled.look.purpose.verb == "monitor" and "require" in given:
+        # A breach that the sample missed would end with the status of no alert.
+        raise table.origin.refusal(f"With {_BY_ROW}, a monitored requirement")
     return (table.origin.checked(table, roles, given) if table.origin else table), roles
 
 

@@ -175,7 +175,10 @@ def _places(look: Look, column: str, labels: list[str]) -> str:
     cells, rows = look.whole(column)
     spelled = _spelled(look, cells)
     places = spelled.is_in(labels).arg_true()
-    return listed(f"{preview([spelled[place]])} in row {rows[place]:,}" for place in places)
+    return listed(
+        preview([spelled[place]]) + f" in row {rows[place]:,}" * look.table.has_row_numbers
+        for place in places
+    )
 
 
 DETECTORS = (*markers.DETECTORS, *scales.DETECTORS, odd_values)

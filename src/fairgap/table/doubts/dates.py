@@ -85,7 +85,8 @@ def stray_dates(look: Look) -> Iterator[Question]:
             answers = {"blank": _blanking(column, labels, days[is_stray], first)}
             if _can_be_followed(look, days[is_dated]):
                 answers["real"] = ["--as-is", column]
-            evidence = {"strays": preview(labels, _MOST_NAMED), "rows": _rows(rows[is_stray])}
+            where = _rows(rows[is_stray]) if look.table.has_row_numbers else "some rows"
+            evidence = {"strays": preview(labels, _MOST_NAMED), "rows": where}
             yield STRAY_DATE.ask(column, answers, first=_iso(first), last=_iso(last), **evidence)
 
 

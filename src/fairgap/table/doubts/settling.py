@@ -32,6 +32,7 @@ from fairgap.table.roles import Opening, Roles
 from fairgap.table.table import DatesInDoubt, Table
 
 Detector = Callable[[Look], Iterable[Ending]]
+_OF_A_SAMPLE = "Some figures here may be those of a sample."
 # Questions are printed in this order.
 DETECTORS: tuple[Detector, ...] = (
     *outcomes.DETECTORS,
@@ -145,7 +146,10 @@ def examine(look: Look, applied: Sequence[Settlement]) -> tuple[list[Settlement]
         for ending in endings
         if isinstance(ending, Settlement) and (ending.column, ending.flags) not in known
     ]
-    return settlements, [ending for ending in endings if isinstance(ending, Question)]
+    questions = [ending for ending in endings if isinstance(ending, Question)]
+    if look.table.origin:
+        questions = [replace(each, text=f"{_OF_A_SAMPLE} {each.text}") for each in questions]
+    return settlements, questions
 
 
 def _endings(look: Look) -> Iterator[Ending]:

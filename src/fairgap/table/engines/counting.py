@@ -41,9 +41,12 @@ def from_cells_alone(opening: Opening, remote: Remote) -> Opening | None:
     counted = remote.table_of(cells)
     if _needs_rows(*replace(opening, stored=counted).assign(), remote):
         return None
+    if roles.features:
+        text = "Only counts left the engine. The other columns have no blanks, and were not read."
+        counted = replace(counted, notes=(*counted.notes, note("engine_cells", text)))
     if remote.size <= remote.most_rows:
-        rows = cells[np.repeat(np.arange(cells.height), cells[PEOPLE])]
-        return replace(opening, stored=remote.table_of(rows.drop(PEOPLE)))
+        rows = cells[np.repeat(np.arange(cells.height), cells[PEOPLE])].drop(PEOPLE)
+        return replace(opening, stored=replace(remote.table_of(rows), notes=counted.notes))
     return replace(opening, stored=counted, options=replace(opening.options, count=PEOPLE))
 
 

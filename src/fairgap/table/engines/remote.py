@@ -35,6 +35,11 @@ class Remote:
     most_rows: int
     seed: int
 
+    @property
+    def name(self) -> str:
+        """As it stands within a sentence."""
+        return self.empty.name.replace("The table", "the table")
+
     @cached_property
     def size(self) -> int:
         return int(self.engine.fetch(self.rows.aggregate(rows=self.rows.count())).item())
@@ -50,7 +55,7 @@ class Remote:
         blank = (pl.repeat(None, len(cells), dtype=pl.String, eager=True).alias(n) for n in absent)
         cells = cells.with_columns(blank)
         order = [*self.empty.columns, *(n for n in cells.columns if n not in self.empty.schema)]
-        return replace(self.empty, rows=cells[order].lazy())
+        return replace(self.empty, rows=cells[order].lazy(), has_row_numbers=False)
 
     def fetch(self, rows: Any) -> pl.DataFrame:
         cells = self.engine.fetch(rows)
@@ -78,8 +83,7 @@ class Remote:
         )
         facts = {"rows": rows, "of": self.size, "flags": ["--fetch-rows", str(self.size)]}
         notes = (*table.notes, caution("engine_sample", text, **facts).at("reading"))
-        name = SAMPLE_OF + table.name.replace("The table", "the table")
-        return replace(table, name=name, origin=self, notes=notes, rows_left_out=0)
+        return replace(table, name=SAMPLE_OF + self.name, origin=self, notes=notes, rows_left_out=0)
 
     def checked(self, sample: Table, roles: Roles, given: Mapping[str, Any]) -> Table:
         """Name what a sample missed. Without a group it has no verdict, nor with one outcome."""
@@ -102,13 +106,13 @@ class Remote:
             if missed and (len(seen) < 2 or (name != outcome and judged and "require" in given)):
                 raise InputError(f"{lack}, so it can give no answer. Raise --fetch-rows.")
             if missed:
-                text = f"{lack}. Nothing here speaks for those {count(missed.total(), 'row')}."
+                text = f"{lack}, so its figures say nothing of {count(missed.total(), 'row')}."
                 notes.append(caution("missed_by_sample", text, column=name, values=[*missed]))
         return replace(sample, notes=(*sample.notes, *(note.at("reading") for note in notes)))
 
     def refusal(self, what: str) -> InputError:
         return InputError(
-            f"{what} needs every row, but {self.empty.name} has {self.size:,} rows, and at most "
+            f"{what} needs every row, but {self.name} has {self.size:,} rows, and at most "
             f"{self.most_rows:,} are fetched. Raise --fetch-rows, or select fewer with --where."
         )
 

@@ -11,7 +11,12 @@ from fairgap.analysis.scope import Scope
 from fairgap.core.findings import Finding
 from fairgap.core.words import listed
 from fairgap.measures.definitions import MEASURES, per_head
-from fairgap.narrative.conclusions import collect_groups, next_step, when_nothing_stands_out
+from fairgap.narrative.conclusions import (
+    after_fetching,
+    collect_groups,
+    next_step,
+    when_nothing_stands_out,
+)
 from fairgap.narrative.terms import Terms
 from fairgap.table.options import HMDA
 from fairgap.table.outcomes import EVERY_ROW
@@ -31,12 +36,13 @@ def next_steps(
         *_about_the_verdict(result, findings),
         *_about_the_gaps(result, conclusions, findings, largest_feature),
     ]
-    yield from steps
     if not steps and all(finding.place != "next" for finding in findings):
         passes = result.verdict == "pass" and any(
             _limits_harm(record, result.design) for record in result.requirements.to_dicts()
         )
-        yield when_nothing_stands_out(conclusions.reported, passes, result.verdict == "undecided")
+        is_undecided = result.verdict == "undecided"
+        steps.append(when_nothing_stands_out(conclusions.reported, passes, is_undecided))
+    yield from after_fetching(steps, findings)
 
 
 def _limits_harm(requirement: Mapping[str, Any], design: Scope) -> bool:
@@ -116,6 +122,7 @@ def _about_the_gaps(
         design.features
         and design.decision != EVERY_ROW
         and not design.controls
+        and all(finding.code != "engine_cells" for finding in findings)
         and not {"explain", "proxy"} & set(result.provenance.settings)
     )
     text = "A gap does not show its cause."
