@@ -298,7 +298,7 @@ def audit(
     decimal
         The decimal mark, . or , for a file that leaves it in doubt.
     separator
-        The character between cells, or tab, if that is in doubt.
+        The character between cells, or tab or space, if that is in doubt.
     header_row
         The row of column names, counted from 1, if that is in doubt; 0 for none.
     ragged
@@ -613,7 +613,7 @@ def review(
     decimal
         The decimal mark, . or , for a file that leaves it in doubt.
     separator
-        The character between cells, or tab, if that is in doubt.
+        The character between cells, or tab or space, if that is in doubt.
     header_row
         The row of column names, counted from 1, if that is in doubt; 0 for none.
     ragged
@@ -823,7 +823,7 @@ def explain(
     decimal
         The decimal mark, . or , for a file that leaves it in doubt.
     separator
-        The character between cells, or tab, if that is in doubt.
+        The character between cells, or tab or space, if that is in doubt.
     header_row
         The row of column names, counted from 1, if that is in doubt; 0 for none.
     ragged
@@ -1008,7 +1008,7 @@ def pay(
     decimal
         The decimal mark, . or , for a file that leaves it in doubt.
     separator
-        The character between cells, or tab, if that is in doubt.
+        The character between cells, or tab or space, if that is in doubt.
     header_row
         The row of column names, counted from 1, if that is in doubt; 0 for none.
     ragged
@@ -1184,7 +1184,7 @@ def scan(
     decimal
         The decimal mark, . or , for a file that leaves it in doubt.
     separator
-        The character between cells, or tab, if that is in doubt.
+        The character between cells, or tab or space, if that is in doubt.
     header_row
         The row of column names, counted from 1, if that is in doubt; 0 for none.
     ragged
@@ -1390,7 +1390,7 @@ def monitor(
     decimal
         The decimal mark, . or , for a file that leaves it in doubt.
     separator
-        The character between cells, or tab, if that is in doubt.
+        The character between cells, or tab or space, if that is in doubt.
     header_row
         The row of column names, counted from 1, if that is in doubt; 0 for none.
     ragged
@@ -1514,7 +1514,7 @@ def proxy(
     decimal
         The decimal mark, . or , for a file that leaves it in doubt.
     separator
-        The character between cells, or tab, if that is in doubt.
+        The character between cells, or tab or space, if that is in doubt.
     header_row
         The row of column names, counted from 1, if that is in doubt; 0 for none.
     ragged
@@ -1691,7 +1691,7 @@ def alternatives(
     decimal
         The decimal mark, . or , for a file that leaves it in doubt.
     separator
-        The character between cells, or tab, if that is in doubt.
+        The character between cells, or tab or space, if that is in doubt.
     header_row
         The row of column names, counted from 1, if that is in doubt; 0 for none.
     ragged
@@ -1871,7 +1871,7 @@ def compare(
     decimal
         The decimal mark, . or , for a file that leaves it in doubt.
     separator
-        The character between cells, or tab, if that is in doubt.
+        The character between cells, or tab or space, if that is in doubt.
     header_row
         The row of column names, counted from 1, if that is in doubt; 0 for none.
     ragged
@@ -2011,7 +2011,7 @@ def audit_model(
     decimal
         The decimal mark, . or , for a file that leaves it in doubt.
     separator
-        The character between cells, or tab, if that is in doubt.
+        The character between cells, or tab or space, if that is in doubt.
     header_row
         The row of column names, counted from 1, if that is in doubt; 0 for none.
     ragged
@@ -2138,7 +2138,7 @@ def diagnose_imputer(
     decimal
         The decimal mark, . or , for a file that leaves it in doubt.
     separator
-        The character between cells, or tab, if that is in doubt.
+        The character between cells, or tab or space, if that is in doubt.
     header_row
         The row of column names, counted from 1, if that is in doubt; 0 for none.
     ragged
@@ -2212,7 +2212,7 @@ def ampute(
     decimal
         The decimal mark, . or , for a file that leaves it in doubt.
     separator
-        The character between cells, or tab, if that is in doubt.
+        The character between cells, or tab or space, if that is in doubt.
     header_row
         The row of column names, counted from 1, if that is in doubt; 0 for none.
     ragged
@@ -2289,7 +2289,7 @@ def ampute(
     decimal
         The decimal mark, . or , for a file that leaves it in doubt.
     separator
-        The character between cells, or tab, if that is in doubt.
+        The character between cells, or tab or space, if that is in doubt.
     header_row
         The row of column names, counted from 1, if that is in doubt; 0 for none.
     ragged

@@ -84,3 +84,15 @@ def test_part_timers_at_the_end_of_a_long_file_are_seen(saved):
 )
 def test_no_question_where_hours_do_not_matter_or_were_thought_of(table, keywords):
     assert fairgap.pay(table, **ROLES | keywords).table["rows"] == 400
+
+
+@pytest.mark.parametrize("full", [1, 100])
+def test_pay_can_be_divided_by_the_share_of_full_time(cli, saved, full):
+    table = saved(staff("FTE", full / 2, full))
+    with pytest.raises(OpenQuestions) as asked:
+        fairgap.pay(table, **ROLES)
+    flags = asked.value.questions[0].answers[-1].flags
+    gaps = pl.DataFrame(cli("pay", table, *FLAGS, *flags, "--json", "-").json["conclusions"])
+    assert gaps["estimate"].to_list() == pytest.approx([0] * len(gaps), abs=1e-6)
+    rates = cli("pay", table, *FLAGS, *flags, "--json", "-").json["comparisons"]
+    assert rates[0]["rate"] == pytest.approx(np.mean(staff(pro_rata=1)["salary"]))

@@ -19,6 +19,7 @@ from fairgap.core.options import (
 )
 from fairgap.core.proposals import MissingRole
 
+_SEPARATORS = {"tab": "\t", r"\t": "\t", "space": " "}
 HMDA = "hmda"
 HMDA_HELP = "hmda: the settings for US mortgage records, public or as filed."
 # The roles that every verb which compares groups offers, and those of its one outcome.
@@ -247,7 +248,7 @@ class ReadOptions(Options):
         "The decimal mark, . or , for a file that leaves it in doubt.", label="Decimal mark"
     )
     separator: str | None = text(
-        "The character between cells, or tab, if that is in doubt.", label="Separator"
+        "The character between cells, or tab or space, if that is in doubt.", label="Separator"
     )
     header_row: int | None = whole(
         "The row of column names, counted from 1, if that is in doubt; 0 for none.",
@@ -276,8 +277,9 @@ class ReadOptions(Options):
             raise InputError("--join-rule is about a --join. Give that too.")
         if self.decimal not in (None, ".", ","):
             raise InputError(f"--decimal takes . or , and not {self.decimal!r}.")
-        if self.separator in ("tab", r"\t"):
-            object.__setattr__(self, "separator", "\t")
-        mark = self.separator
+        mark = self.separator and _SEPARATORS.get(self.separator, self.separator)
+        object.__setattr__(self, "separator", mark)
         if mark is not None and (len(mark) != 1 or not mark.isascii() or mark in '"\r\n'):
-            raise InputError(f"--separator takes one ASCII character or 'tab', not {mark!r}.")
+            raise InputError(
+                f"--separator takes one ASCII character, 'tab' or 'space', not {mark!r}."
+            )

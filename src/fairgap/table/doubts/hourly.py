@@ -1,4 +1,4 @@
-"""Answers that turn pay for a longer period into pay for an hour."""
+"""Answers that turn pay into pay for an hour, or for full-time work."""
 
 import re
 
@@ -20,6 +20,7 @@ _PERIODS = {
 _HOURS_A_WEEK, _PAY_AN_HOUR = (15, 60), (5, 100)
 # Whoever has no hours would drop out of every figure.
 _LEAST_WITH_HOURS = 0.9
+_LARGEST_FTE = 2
 _HOURLY = r"(?i)hour(?!s)|(?<![a-z])(per.?hr|hrly)"
 _OVER_HOURS = r"(?i)/\s*(\([^()/+]*(hours|hrs)[^()/+]*\)|[^()/*+]*(hours|hrs)[^()/*+]*)$"
 
@@ -27,11 +28,10 @@ _OVER_HOURS = r"(?i)/\s*(\([^()/+]*(hours|hrs)[^()/+]*\)|[^()/*+]*(hours|hrs)[^(
 def hourly_answers(look: Look, hours: str) -> list[Answer]:
     """An answer for each pair of periods that the pay and the `hours` may be for."""
     pay, name = str(look.roles.score), unused_name("hourly_pay", look.table.schema)
-    amounts, times = (look.numbers(column) for column in (pay, hours))
-    both = (amounts > 0) & (times > 0)
-    if look.people @ both <= _LEAST_WITH_HOURS * (look.people @ (amounts > 0)):
+    amounts, times = _pay_and_time(look, hours)
+    if not len(times):
         return []
-    typical, rate = np.median(times[both]), np.median(amounts[both] / times[both])
+    typical, rate = np.median(times), np.median(amounts / times)
     answers = []
     for worked, worked_weeks in _periods(hours).items():
         for paid, paid_weeks in _periods(pay).items():
@@ -45,6 +45,24 @@ def hourly_answers(look: Look, hours: str) -> list[Answer]:
                     Answer(text, ["--compute", f"{name}={pay}/{divisor}", "--pay", name])
                 )
     return answers
+
+
+def full_time_answers(look: Look, fte: str) -> list[Answer]:
+    """The answer that divides the pay by a share of full time, which may be in percent."""
+    pay, name = str(look.roles.score), unused_name("full_time_pay", look.table.schema)
+    if not len(shares := _pay_and_time(look, fte)[1]):
+        return []
+    formula = f"{name}={pay}/{fte}" + "*100" * bool(np.median(shares) > _LARGEST_FTE)
+    text = f"As if all worked full time: divide {pay!r} by {fte!r}"
+    return [Answer(text, ["--compute", formula, "--pay", name])]
+
+
+def _pay_and_time(look: Look, time: str) -> tuple[np.ndarray, np.ndarray]:
+    """Of those who have both, or of nobody if too few do."""
+    amounts, times = (look.numbers(column) for column in (str(look.roles.score), time))
+    both = (amounts > 0) & (times > 0)
+    both &= look.people @ both > _LEAST_WITH_HOURS * (look.people @ (amounts > 0))
+    return amounts[both], times[both]
 
 
 def pay_period(table: Table, pay: str) -> str:

@@ -10,7 +10,7 @@ import polars as pl
 from fairgap.core.numbers import amount, percent
 from fairgap.core.questions import Question, flag_each
 from fairgap.table.doubts.doubt import Doubt
-from fairgap.table.doubts.hourly import hourly_answers
+from fairgap.table.doubts.hourly import full_time_answers, hourly_answers
 from fairgap.table.doubts.identifiers import spaced
 from fairgap.table.doubts.look import Look
 
@@ -94,6 +94,10 @@ def part_time(look: Look) -> Iterator[Question]:
                 full=amount(np.median(full)),
                 proviso="" if time.is_amount else PROVISO,
             )
+            # Each law says for itself what pay is compared.
+            if time.is_amount and _amount_name(column) is _FTE_NAME and not roles.options.preset:
+                more = full_time_answers(look, column)
+                question = replace(question, answers=[*question.answers, *more])
             yield offering_hourly(look, question)
             return
 
