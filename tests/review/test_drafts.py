@@ -59,3 +59,11 @@ def test_an_answer_adds_to_the_marks():
         SEEN, "layoffs", CHOSEN | {"unfavorable": ["Let go"]}, marked("layoffs", marks)
     )
     assert answered.sides["decision"].marks == marks | {"Let go": "bad"}
+
+
+@pytest.mark.parametrize(("ones", "marks"), [(30, {"1": "bad", "0": "good"}), (70, None)])
+def test_a_code_that_would_harm_most_people_is_left_to_be_marked(ones, marks):
+    table = pl.DataFrame({"sex": ["F", "M"] * 50, "credit_risk": [1] * ones + [0] * (100 - ones)})
+    chosen = CHOSEN | {"decision": "credit_risk"}
+    sides = draft(glance_at(open_table(table)), "lending", chosen, None).sides["decision"]
+    assert sides.marks == (marks or {"1": None, "0": None})

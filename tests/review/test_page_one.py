@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+import numpy as np
 import polars as pl
 import pytest
 
@@ -115,3 +116,68 @@ def test_the_page_keeps_the_guide_and_notes_of_page_one_s_table():
     page = replace(result, _describe=lambda _: document).to_html()
     assert "Read across." in page
     assert "Mind the gap." in page
+
+
+def counted(**places):
+    """For each place, the (rows, yeses) of A and then of B."""
+    rows = [
+        (place, group, int(row < yes))
+        for place, groups in places.items()
+        for group, (size, yes) in zip("AB", groups, strict=True)
+        for row in range(size)
+    ]
+    return pl.DataFrame(rows, ["place", "race", "outcome"], orient="row")
+
+
+def test_a_place_where_the_gap_is_narrowest_is_no_finding():
+    wide = dict.fromkeys("vwxyz", ((200, 180), (200, 40)))
+    table = counted(narrow=((500, 250), (500, 100)), **wide).rename({"outcome": "approved"})
+    result = fairgap.review(table, job="lending", decision="approved", sensitive="race=A")
+    [pocket] = result.analyses["pockets"].pockets.to_dicts()
+    assert (pocket["inside"], pocket["outside"]) == pytest.approx((-0.3, -0.7))
+    assert result.conclusions["step"].to_list() == ["Denials"]
+    [section] = (each for each in result.document().sections if each.title == "Pockets")
+    assert all(figure in " ".join(section.paragraphs) for figure in ("30.0", "70.0"))
+
+
+@pytest.mark.parametrize(("hired", "is_told"), [((80, 80), True), ((40, 10), False)])
+def test_a_gap_that_vanishes_within_jobs_is_told_so(hired, is_told):
+    table = counted(easy=((400, 320), (100, hired[0])), hard=((100, 20), (400, hired[1])))
+    told = hiring(table, by="place").finding("within_slices")
+    assert (told is not None and told.place == "verdict") == is_told
+
+
+def staff(gap, **keywords):
+    """B is paid less by `gap`, and more of B are in the low grade. C are two, on high pay."""
+    random = np.random.default_rng(0)
+    race = np.repeat(["A", "B", "C"], [300, 300, 2])
+    grade = 1 * (random.random(602) < np.where(race == "B", 0.2, 0.8))
+    level = 0.5 * grade - gap * (race == "B") + (race == "C") + random.normal(0, 0.05, 602)
+    table = pl.DataFrame({"race": race, "grade": grade, "salary": 40_000 * np.exp(level)})
+    roles = {"pay": "salary", "sensitive": "race=A", "control": "grade"}
+    return fairgap.review(table, job="pay", **roles, **keywords)
+
+
+def test_a_median_gap_is_followed_to_comparable_people_who_keep_their_row():
+    result = staff(0)
+    assert result.finding("conclusion").facts["measure"] == "median_score"
+    alike = result.finding("among_comparable").facts
+    assert (alike["group"], alike["estimate"]) == ("B", pytest.approx(0, abs=0.02))
+    rows = [row["Who"].text for row in page_one(result) if row["Question"].text == "Adjusted gap"]
+    assert rows == ["B against A", "C against A"]
+
+
+@pytest.mark.parametrize(("gap", "closes"), [(0.05, True), (0.4, False)])
+def test_capped_raises_are_not_given_as_the_cost_of_closing_a_gap(gap, closes):
+    result = staff(gap)
+    [advice] = (each.text for each in result.findings if each.facts.get("step") == "raises")
+    assert result.analyses["pay"].remedy.closed == closes == ("part" not in advice)
+
+
+def test_rows_that_count_for_nothing_are_told_of(tmp_path):
+    lines = ["Staff list", "", "race,laid_off", *["A,yes", "A,no", "B,yes", "B,no"] * 20]
+    (tmp_path / "t.csv").write_text("\n".join([*lines, *["A,quit"] * 17]))
+    roles = {"decision": "laid_off", "sensitive": "race=A", "missing": "laid_off=quit"}
+    result = fairgap.review(tmp_path / "t.csv", job="layoffs", **roles)
+    assert "17" in result.document().summary.examined
+    assert result.analyses["decisions"].finding("title_skipped").text in result.to_html()

@@ -11,7 +11,6 @@ from fairgap.core.errors import preview
 from fairgap.core.findings import Finding, alert, caution, count, note
 from fairgap.core.words import listed
 from fairgap.measures.comparison import Comparison, Gap
-from fairgap.measures.membership import Membership
 from fairgap.table.columns.labels import label_key
 from fairgap.table.outcomes import EVERY_ROW, Outcome
 
@@ -22,9 +21,9 @@ _EFFECTS = {
 }
 
 
-def left_out(data: Reading, groups: Membership) -> Iterator[Finding]:
-    """Blank outcomes are counted in each of the `groups`."""
-    counts = data.row_counts
+def left_out(data: Reading, attribute: Attribute) -> Iterator[Finding]:
+    """Blank outcomes are counted in each group of the `attribute`."""
+    counts, groups = data.row_counts, attribute.main
     if data.roles.where:
         rows = counts["filtered_rows"]
         text = (
@@ -45,7 +44,10 @@ def left_out(data: Reading, groups: Membership) -> Iterator[Finding]:
         if rows and (name := data.roles.column(role)) and name != data.roles.column("found"):
             sums = np.array([groups.tally.blank_rows(role), groups.tally.rows]) @ groups.matrix
             by_group = dict(zip(groups.names, np.rint(sums.T).astype(int), strict=False))
-            shares = (f"{blank:,} of {size:,} {group}" for group, (blank, size) in by_group.items())
+            shares = (
+                f"{blank:,} of {size:,} {attribute.titles.get(group, group)}"
+                for group, (blank, size) in by_group.items()
+            )
             text = f"{name} is blank in {count(rows, 'row')} ({listed(shares, 4)}). {effect}"
             blanks = {group: blank for group, (blank, _) in by_group.items()}
             yield caution(f"blank_{role}", text, column=name, rows=rows, groups=blanks)
@@ -74,7 +76,7 @@ def about_the_table(data: Reading, attributes: Sequence[Attribute]) -> Iterator[
     for attribute in attributes:
         yield from attribute.notes
     yield from data.notes
-    yield from left_out(data, attributes[0].main)
+    yield from left_out(data, attributes[0])
 
 
 def groups_set_aside(comparisons: Sequence[Comparison]) -> Iterator[Finding]:

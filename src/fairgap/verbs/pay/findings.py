@@ -1,8 +1,9 @@
 """The reported gaps and the raises, in words."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import polars as pl
@@ -254,20 +255,22 @@ def _references(attributes: Sequence[Attribute], terms: Terms) -> Iterator[Findi
             yield note("default_reference", text, attribute=attribute.name, reference=reference)
 
 
-def _gap_left(gap: GroupRemedy | CategoryGap, where: str = "") -> str:
+def _gap_left(gap: GroupRemedy | CategoryGap, title: Callable[[str], str], where: str = "") -> str:
     if gap.closed:
-        return f"{gap.group} is no longer behind{where}"
+        return f"{title(gap.group)} is no longer behind{where}"
     logs = Logarithm()
     before, after = (
         logs.gap(logs.size(figure), "") if figure < -TOO_SMALL_TO_SHOW else "under 0.1%"
         for figure in (gap.gap_before, gap.gap_after)
     )
-    return f"{gap.group} is still {after} behind{where}" + f" (from {before})" * (before != after)
+    text = f"{title(gap.group)} is still {after} behind{where}"
+    return text + f" (from {before})" * (before != after)
 
 
 def _caveats(remedy: Remedy, shared: RegressionFindings) -> tuple[list[str], list[str]]:
     """The groups priced with no clear gap, and sentences on those and on clear gaps unpriced."""
     terms, caveats = shared.terms, []
+    title = partial(terms.group, remedy.attribute)
     planned: set[tuple[str | None, str]] = {(gap.slice, gap.group) for gap in remedy.category_gaps}
     planned |= {(None, group.group) for group in remedy.groups if group.gap_before < 0}
     clear, outside = set(), []
@@ -285,13 +288,13 @@ def _caveats(remedy: Remedy, shared: RegressionFindings) -> tuple[list[str], lis
     if unclear := [group for group in priced if (None, group) not in clear]:
         caveats.append(
             f"{'Over all categories, the' if remedy.category_gaps else 'The'} gap for "
-            f"{listed(unclear)} is not clear, so this may pay for a chance difference."
+            f"{listed(map(title, unclear))} is not clear, so this may pay for a chance difference."
         )
     if outside:
         more = f", with {len(outside) - 1:,} more" if outside[1:] else ""
         caveats.append(
             f"A clear gap between {outside[0]} is outside the plan{more}: it raises only those "
-            f"behind {remedy.reference}."
+            f"behind {title(remedy.reference)}."
         )
     return unclear, caveats
 
@@ -303,14 +306,14 @@ def _remedy(
     facts = {name: value for name, value in vars(remedy).items() if not isinstance(value, list)}
     facts["unclear"], caveats = _caveats(remedy, shared)
     facts["caveats"] = caveats
+    title = partial(terms.group, remedy.attribute)
+    reference = title(remedy.reference)
     if not remedy.groups:
-        text = (
-            f"The plan has no raises: no group is behind comparable people in {remedy.reference}."
-        )
+        text = f"The plan has no raises: no group is behind comparable people in {reference}."
         yield note("remedy", " ".join([text, *caveats]), **facts).at("next")
         return
-    groups = listed(group.group for group in remedy.groups)
-    getting = [f"{terms.people(g.raised)} in {g.group}" for g in remedy.groups if g.raised]
+    groups = listed(title(group.group) for group in remedy.groups)
+    getting = [f"{terms.people(g.raised)} in {title(g.group)}" for g in remedy.groups if g.raised]
     listing = "" if path == os.devnull else f", listed in {path},"
     text = (
         f"Raises for {listed(getting, len(getting))}{listing} cost {unit.value(remedy.cost)} "
@@ -331,11 +334,11 @@ def _remedy(
             "cap": f"no raise may pass the cap of {100 * remedy.cap:g}%",
             "expected_pay": "nobody is raised past their expected pay",
         }[str(remedy.limit)]
-        left = list(map(_gap_left, overall))
+        left = [_gap_left(group, title) for group in overall]
         still_open = [gap for gap in remedy.category_gaps if not gap.closed]
         if still_open:
-            left = [_gap_left(group, " overall") for group in overall if not group.closed]
-        left += [_gap_left(gap, terms.where(by, gap.slice)) for gap in still_open[:2]]
+            left = [_gap_left(group, title, " overall") for group in overall if not group.closed]
+        left += [_gap_left(gap, title, terms.where(by, gap.slice)) for gap in still_open[:2]]
         left += [f"so on in {len(still_open) - 2:,} more"] if still_open[2:] else []
         text += (
             f". The gap among comparable people stays open, because {limit}: "
@@ -353,7 +356,7 @@ def _remedy(
     if remedy.without_peer:
         text = (
             f"No raise is worked out for {terms.people(remedy.without_peer)} in {groups} with no "
-            f"peer in {remedy.reference}. Review their pay separately."
+            f"peer in {reference}. Review their pay separately."
         )
         yield caution("without_peer", text, people=remedy.without_peer)
     text = (

@@ -259,6 +259,7 @@ def _remedy(result: PayResult, page: RegressionPage) -> Iterator[Exhibit]:
 
     column = page.wording.column(result.subject.by) if result.subject.by else ""
     in_parts = {each.group for each in remedy.category_gaps}
+    title = partial(page.wording.terms.group, remedy.attribute)
 
     def figures(record: GroupRemedy | CategoryGap) -> Cells:
         # What rounding leaves of a closed gap would show as -0.0%.
@@ -274,7 +275,7 @@ def _remedy(result: PayResult, page: RegressionPage) -> Iterator[Exhibit]:
 
     titles = ["Gap before", "Gap after", "Or an equal raise of"]
     rows: list[Cells] = [
-        [group.group, numbers.whole(group.raised), money(group.cost), *figures(group)]
+        [title(group.group), numbers.whole(group.raised), money(group.cost), *figures(group)]
         for group in remedy.groups
     ]
     caption = "A gap below zero means less pay."
@@ -289,14 +290,14 @@ def _remedy(result: PayResult, page: RegressionPage) -> Iterator[Exhibit]:
         caption += f" Equal raises{where} would cost {money(remedy.equal_cost)}."
     yield Exhibit(
         "raises",
-        f"Raises for the underpaid, against comparable people in {remedy.reference}",
+        f"Raises for the underpaid, against comparable people in {title(remedy.reference)}",
         "Costs are in the unit and the period of the pay, so an hour's if it is hourly. Nobody's "
         "pay is cut, and only people whose group is known are raised: the furthest below their "
         "expected pay first, and nobody past it. The gap after comes from a new regression.",
         DisplayTable(["Group", "Raised", "Cost", *titles], rows, caption=caption),
         main=True,
     )
-    if rows := [[each.slice, each.group, *figures(each)] for each in remedy.category_gaps]:
+    if rows := [[each.slice, title(each.group), *figures(each)] for each in remedy.category_gaps]:
         yield Exhibit(
             "raises:category_gaps",
             f"The raises in each {column} where a group is clearly behind",

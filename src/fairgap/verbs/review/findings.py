@@ -7,12 +7,12 @@ from functools import cached_property
 from operator import itemgetter
 
 from fairgap.core.findings import Finding, alert, caution, count, note
-from fairgap.core.numbers import WITHHELD, is_withheld
+from fairgap.core.numbers import WITHHELD, is_number, is_withheld
 from fairgap.core.words import capital, listed
 from fairgap.document.document import Document
 from fairgap.document.exhibits.shared import indexed
 from fairgap.document.exhibits.wording import Wording
-from fairgap.narrative.conclusions import next_step
+from fairgap.narrative.conclusions import after_fetching, next_step
 from fairgap.verbs.review.jobs import JOBS, OLDER, Step
 from fairgap.verbs.review.result import ReviewResult, scope_of
 from fairgap.verbs.review.words import WORDS, WordedGap
@@ -84,6 +84,8 @@ class Shown:
     def twin(self, gap: WordedGap, adjusted: bool) -> WordedGap | None:
         """The same gap as it stands, or among comparable people."""
         wanted = {key: gap.record[key] for key in KEYS} | {"adjusted": adjusted}
+        if adjusted and wanted["measure"] == "median_score":
+            wanted["measure"] = "mean_score"
         return next((each for each in self.gaps if wanted.items() <= each.record.items()), None)
 
     @cached_property
@@ -101,7 +103,10 @@ class Shown:
         if self.documents[step.analysis].result.finding("groups_set_aside"):
             return False
         is_small = all(gap.record["rules_out_harm"] and not gap.standing for gap in gaps)
-        return is_small and (bool(gaps) or step.analysis == "pockets")
+        return is_small and (bool(gaps) or self.found_no_pocket(step))
+
+    def found_no_pocket(self, step: Step) -> bool:
+        return step.analysis == "pockets" and not self.told("pocket")
 
     @property
     def still_open(self) -> list[Step]:
@@ -134,7 +139,9 @@ class Shown:
         for gap in (gap for gap in self.gaps if gap.standing):
             level = alert if gap.standing == "finding" else caution
             yield level(str(gap.standing), gap.sentence, **gap.record)
-        yield from self._actions()
+        reports = self.result.analyses.values()
+        own = (finding for report in reports for finding in report.findings)
+        yield from after_fetching([*self._actions()], own)
         for name, needs in self.needs.items():
             yield note("step_not_done", f"{name}: not done. {needs}", step=name)
 
@@ -172,6 +179,7 @@ class Shown:
         if self.leading is None:
             return
         yield from self._among_comparable(self.leading)
+        yield from self._within_slices(self.leading)
         if {*self.gaps[0].sides} != {*self.leading.sides}:
             yield from self._among_comparable(self.gaps[0])
         yield from self.told("no_credit_scores")[:1]
@@ -221,6 +229,17 @@ class Shown:
         group = twin.terms.subject(twin.sides[0])
         text = f"Among comparable people, the gap for {group} {fate}: {twin.claim.text}."
         yield note("among_comparable", text, **twin.record)
+
+    def _within_slices(self, first: WordedGap) -> Iterator[Finding]:
+        """The leading gap within the same job or unit, unless it clearly holds there too."""
+        if first.record["by"] or self.twin(first, adjusted=True):
+            return
+        keys = {key: first.record[key] for key in ("attribute", "group", "reference")}
+        for found in first.analysis.findings:
+            if found.code == "pooled_gap" and keys.items() <= found.facts.items():
+                ends = (found.facts[f"difference_{end}"] for end in ("low", "high"))
+                if not all(is_number(end) and end * found.facts["raw"] > 0 for end in ends):
+                    yield caution("within_slices", found.text, by=found.facts["by"], **keys)
 
     def _actions(self) -> Iterator[Finding]:
         findings, leads = self.standing("finding"), self.standing("lead")
@@ -283,4 +302,5 @@ def _groups(gaps: Iterable[WordedGap]) -> str:
     places = {place(gap.record) for gap in gaps if not gap.is_ahead}
     behind = [gap for gap in gaps if not (gap.is_ahead and place(gap.record) in places)]
     names = list(dict.fromkeys(gap.worse_off for gap in behind))
-    return f"the {listed(names, 3)} group{'s' * (len(names) > 1)}"
+    text = f"the {listed(names[:3])} group{'s' * (len(names) > 1)}"
+    return text + f", and {count(len(names) - 3, 'other')}" * (len(names) > 3)

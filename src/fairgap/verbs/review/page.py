@@ -43,6 +43,7 @@ _CHANGES = {
 # whose name starts so. Any other step's exhibit is of its conclusions.
 _OWN: dict[str, tuple[tuple[str, ...], str | None]] = {
     "Files to read": (("comparable_pairs",), "pairs"),
+    "Pockets": (("pocket",), None),
     "Proxies": (("sure",), "methods:"),
     "Funnel": ((), "funnel:"),
     "Local Law 144": (("conclusion",), "ll144:"),
@@ -55,6 +56,7 @@ _OWN: dict[str, tuple[tuple[str, ...], str | None]] = {
 }
 # The tables that each field expects to find in an appendix.
 _SUPPORTING = ("impact:", "ll144:", "reported:", "quartiles:", "categories:", "raises", "pockets")
+_LINES_LEFT_OUT = ("title_skipped", "footer_skipped", "subheading_skipped", "header_repeated")
 # The words about the pairs that are for whoever runs the review.
 _FOR_THE_ANALYST = re.compile(r"^Pull the files: | To pair only .*")
 _METHOD = (
@@ -115,7 +117,8 @@ def _examined(shown: Shown, analysis: str) -> str:
         if key in result.about
     )
     groups = listed(scope.labels.get(name, name) for name in scope.methods if " & " not in name)
-    text = f"Examined: {rows_used} in {result.provenance.source}{whose}, by {groups}."
+    source = result.analyses[analysis].provenance.source
+    text = f"Examined: {rows_used} in {source}{whose}, by {groups}."
     if scope.truth_favorable:
         truth = scope.labels.get(str(scope.truth), scope.truth)
         text += f" People “did well” if {truth} is {quoted(scope.truth_favorable)}."
@@ -123,7 +126,11 @@ def _examined(shown: Shown, analysis: str) -> str:
         text += f" Only rows with {scope.where} are used."
     # The first fate is the filter's, which has just been told.
     others = fates[bool(scope.where) : -1]
-    return text + "".join(f" {cause} ({count(size, 'row')})." for cause, size in others if size)
+    text += "".join(f" {cause} ({count(size, 'row')})." for cause, size in others if size)
+    undecided = vars(result.analyses[analysis])["table"]["blank_decision_rows"]
+    if undecided and scope.decision and not scope.stages:
+        text += f" No rate counts the {undecided:,} whose decision is blank or set aside."
+    return text
 
 
 def _overview(shown: Shown) -> Exhibit:
@@ -140,16 +147,21 @@ def _overview(shown: Shown) -> Exhibit:
     rows: list[Cells] = []
     for step in steps:
         gaps = [gap for gap in chosen if gap.record["step"] == step.name]
-        # With no gap to show, the row follows the groups that the conclusion names.
-        sides = shown.leading and {*shown.leading.sides}
-        for gap in gaps or sorted(shown.of(step), key=lambda gap: {*gap.sides} != sides)[:1]:
+        if all(numbers.is_withheld(gap.record["estimate"]) for gap in gaps):
+            # With no figure to show, a row follows the groups that the conclusion names.
+            sides = shown.leading and {*shown.leading.sides}
+            named = sorted(shown.of(step), key=lambda gap: {*gap.sides} != sides)[:1]
+            gaps = [*(gap for gap in named if not any(gap is each for each in gaps)), *gaps]
+        for gap in gaps:
             change = changes.get(tuple(gap.record[key] for key in ("step", *KEYS)))
             sureness = _sureness(gap) if gap.standing else _no_gap(shown, step)
             size = gap.size if gap.standing else ""
             rows.append([step.name, gap.who, _claim(gap), size, sureness, gap.blanks])
             rows[-1] += [_last_time(gap, change)] if changes else []
         if not shown.of(step):
-            found = "No pocket found" if step.analysis == "pockets" else "Nothing to compare"
+            found = "Nothing to compare"
+            if step.analysis == "pockets":
+                found = "No pocket found" if shown.found_no_pocket(step) else "Narrower in places"
             rows.append([step.name, "All groups", found, "", "", "", *[""] * bool(changes)])
     header = ["Question", "Who", "What was found", "Size", "How sure", "Could blanks change it?"]
     header += ["Last time"] * bool(changes)
@@ -204,9 +216,9 @@ def _step(shown: Shown, step: Step) -> Section:
             "The counts of those laid off and kept, by job title and age, are in a file of their "
             "own. It withholds nothing, and so is no part of this review."
         )
-    elif step.analysis == "pockets" and not gaps:
+    elif shown.found_no_pocket(step):
         paragraphs.append("The search found no pocket. A small one could have been missed.")
-    elif step.measures and not standing:
+    elif step.measures and not standing and (gaps or step.analysis != "pockets"):
         paragraphs.append(f"No gap is clear, and {_no_gap(shown, step).detail}.")
     for finding in shown.told(*codes, analysis=step.analysis)[:MOST_TOLD]:
         paragraphs.append(_FOR_THE_ANALYST.sub("", finding.text))
@@ -359,7 +371,8 @@ def _appendix(shown: Shown) -> Iterator[Section]:
     notes = {
         each.text: 0
         for each in findings
-        if each.place in ("reading", "sure") or (each.place is None and each.level != "note")
+        if each.place in ("reading", "sure")
+        or (each.place is None and (each.level != "note" or each.code in _LINES_LEFT_OUT))
     }
     if notes:
         yield Section("notes-of-steps", "Notes and cautions", (), "", list(notes), appendix=True)

@@ -147,4 +147,6 @@ def _provenance(table: Table, before: Analysed | None, options: ReviewOptions) -
         options = replace(options, before="BEFORE")
     others = [*map(Path, options.files().values()), *(before.plan.table.paths if before else ())]
     files = (path.absolute() for path in (*table.paths, *filter(Path.is_file, others)))
-    return Provenance.of_options("review", table.name, dict.fromkeys(files), options)
+    # An engine counts every row for some steps, and each step says what it sampled.
+    name = table.origin.empty.name if table.origin else table.name
+    return Provenance.of_options("review", name, dict.fromkeys(files), options)

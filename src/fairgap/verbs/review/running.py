@@ -23,7 +23,7 @@ from fairgap.verbs.review.analyses import ANALYSES, Keywords, Plan
 from fairgap.verbs.review.jobs import RATES, Step
 from fairgap.verbs.review.options import ReviewOptions
 from fairgap.verbs.review.result import scope_of
-from fairgap.verbs.scan.result import ScanResult
+from fairgap.verbs.scan.result import ScanResult, widens
 
 _FILES = {"pairs", "raises"}
 _TOO_FEW = "The table has too few rows that can be compared."
@@ -71,7 +71,9 @@ class Analysed:
     def answers(self, step: Step) -> list[Conclusion]:
         if step.analysis not in self.reports or not self.plan.named.issuperset(step.keywords):
             return []
-        scope = scope_of(self.reports[step.analysis])
+        report = self.reports[step.analysis]
+        # A place where a gap is narrower than elsewhere is not where it is concentrated.
+        scope, narrower = scope_of(report), _narrower_pockets(report)
         return [
             conclusion
             for conclusion in self.conclusions[step.analysis]
@@ -79,10 +81,16 @@ class Analysed:
             # A requirement may add the share kept, which only mirrors the share laid off.
             and {comparison.measure.name, scope.measure} != {*RATES}
             and comparison.by != BLANKS
+            and (comparison.attribute, conclusion.gap.group, comparison.slice) not in narrower
             and step.adjusted in (None, comparison.adjusted)
             and step.sliced in (None, comparison.by is not None)
             and step.other_outcome in (None, comparison.measure.outcome != scope.outcome)
         ]
+
+
+def _narrower_pockets(report: Report) -> set[tuple[str, ...]]:
+    pockets = report.pockets.to_dicts() if isinstance(report, ScanResult) else []
+    return {(p["attribute"], p["group"], p["rule"]) for p in pockets if not widens(p)}
 
 
 def analyse(plan: Plan, runs: Mapping[str, Keywords], *, only_read: bool = False) -> Analysed:

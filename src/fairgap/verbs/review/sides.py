@@ -46,7 +46,11 @@ class Sides:
             sense = "bad"
         elif role == "decision" and sense == "either" and job.name != "model":
             sense = "good"
-        marks = _likely_marks(table, column, list(values.rows or ()), sense, job)
+        if sense == "bad" and _is_mostly_yes(values.rows or {}):
+            # A harm seldom befalls most people: in `credit_risk`, 1 may be the good risks.
+            marks: Marks = dict.fromkeys(values.rows or ())
+        else:
+            marks = _likely_marks(table, column, list(values.rows or ()), sense, job)
         is_harm = role == "decision" and (job.decision_is_harm or sense == "bad")
         return cls(role, column, values, marks, is_harm)
 
@@ -143,6 +147,12 @@ def values_under(settings: Settings, keyword: str, column: str) -> dict[str, str
     return {
         text: value for text, (name, _, value) in pairs.items() if value and label_key(name) == key
     }
+
+
+def _is_mostly_yes(rows: Mapping[str, int]) -> bool:
+    pair = yes_no_pair(list(rows))
+    yes = sum(size for value, size in rows.items() if pair and label_key(value) == pair[0])
+    return 2 * yes > sum(rows.values())
 
 
 def _likely_marks(

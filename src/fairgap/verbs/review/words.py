@@ -380,6 +380,8 @@ class WordedGap:
         detail = f"{unknown:,} of unknown group" if unknown else ""
         factors = self.analysis.finding("blank_controls") if record["adjusted"] else None
         if record["status"] == "depends_on_unknown":
+            if self.analysis.finding("engine_sample"):
+                return Cell("Perhaps", "the sample leaves it open")
             return Cell("Yes", detail)
         if factors and factors.facts.get("matters"):
             return Cell("Yes", "blank factors")
@@ -420,5 +422,8 @@ class WordedGap:
         if record["outcome"] != scope_of(self.analysis).outcome:
             return ""
         money = self.wording.measure(record["measure"], record["outcome"]).unit.value
-        costs = (each.cost for each in remedy.groups if each.group == record["group"])
-        return next((f"raises would cost {money(cost)}" for cost in costs if is_number(cost)), "")
+        for each in remedy.groups:
+            if each.group == record["group"] and is_number(each.cost):
+                partly = f"raises of {money(each.cost)} would close only part"
+                return f"raises would cost {money(each.cost)}" if each.closed else partly
+        return ""

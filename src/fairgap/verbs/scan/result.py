@@ -70,3 +70,8 @@ class ScanResult(Report):
     comparisons: pl.DataFrame
     column_types: pl.DataFrame
     provenance: Provenance
+
+
+def widens(pocket: Mapping[str, Any]) -> bool:
+    """Whether the gap in a record of `pockets` is wider than elsewhere, or runs the other way."""
+    return bool(pocket["inside"] * pocket["excess"] > 0)

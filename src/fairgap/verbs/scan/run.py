@@ -36,7 +36,7 @@ from fairgap.verbs.scan.conditions import FEWEST_PEOPLE, PocketCondition
 from fairgap.verbs.scan.findings import scan_findings
 from fairgap.verbs.scan.options import ScanOptions
 from fairgap.verbs.scan.page import describe
-from fairgap.verbs.scan.result import POCKET, SCHEMAS, ScanResult
+from fairgap.verbs.scan.result import POCKET, SCHEMAS, ScanResult, widens
 from fairgap.verbs.scan.search import Pair, Pocket, PocketSearch
 
 # The sizes of pocket for which the report may say what could have been missed.
@@ -172,7 +172,7 @@ def _with_conclusions(
     matched = []
     for conclusion in conclusions:
         key = conclusion.comparison.attribute, conclusion.gap.group, conclusion.comparison.slice
-        if key in waiting and waiting[key]["inside"] * waiting[key]["excess"] > 0:
+        if key in waiting and widens(waiting[key]):
             matched.append((waiting.pop(key), conclusion))
     return [*matched, *((pocket, None) for pocket in waiting.values())]
 
