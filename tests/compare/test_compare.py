@@ -54,6 +54,7 @@ def test_a_null_effect_is_not(study, applicants, seed):
     assert result.finding("treatments_within_noise").facts["metrics"] == ["mcc", "gap"]
 
 
+@pytest.mark.slow
 def test_figures_equal_those_of_a_plain_loop(full, applicants, as_data):
     table = applicants()
     X = table.select("skill", "noise", north=pl.col("district") == "north")

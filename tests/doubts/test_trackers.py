@@ -40,6 +40,7 @@ def first_to_last(run):
         ("Withdrew", "yes", "no"),
     ],
 )
+@pytest.mark.slow
 def test_a_status_that_no_left_covers_is_asked_about(ask, export, layout, status):
     left, lost = ask(*export(*status), *STAGES, *layout)["who_left"].runs
     assert first_to_last(left) == pytest.approx(30 / 50 * 10 / 20)
@@ -62,6 +63,7 @@ def test_dates_show_that_stages_were_named_out_of_order(ask, export):
 @pytest.mark.parametrize(
     "gone", ["No longer interested", "Accepted another offer", "Rejected offer"]
 )
+@pytest.mark.slow
 def test_any_status_but_a_rejection_or_a_hire_is_asked_about(ask, export, gone, stayed):
     left, lost = ask(*export("Status", gone, stayed), *STAGES)["who_left"].runs
     assert first_to_last(left) == pytest.approx(30 / 50 * 10 / 20)

@@ -164,6 +164,7 @@ def test_what_needs_rows_has_the_samples_intervals_and_the_verdict_allows_for_th
     assert (sampled.requirements["low"] < whole.requirements["low"] + 0.03).all()
 
 
+@pytest.mark.slow
 def test_weights_stages_and_heads_are_summed_exactly(stored_in, as_file):
     frame = (
         applications(6_000)
@@ -215,6 +216,7 @@ def test_the_same_seed_gives_the_same_sample_whatever_the_threads(tmp_path):
     assert first.finding("engine_sample") in first.document().doubts
 
 
+@pytest.mark.slow
 def test_a_review_counts_in_the_engine_and_says_what_was_sampled(large):
     keywords = NAMED | {"job": "lending", "price": PRICE, "features": [INCOME], "fetch_rows": 1_500}
     got, wanted = (fairgap.review(source, **keywords) for source in large)
@@ -230,6 +232,7 @@ def test_a_review_counts_in_the_engine_and_says_what_was_sampled(large):
     assert "seeded sample" in got.to_html().partition('id="findings"')[0]
 
 
+@pytest.mark.slow
 def test_the_allowance_for_unknown_groups_covers_the_whole_tables_figure(stored_in, as_file):
     frame = applications(20_000).select(RACE, DECIDED, INCOME)
     # Those who were refused are less often known, so that the allowance matters.
@@ -295,6 +298,7 @@ def test_counts_are_asked_about_even_with_no_features(stored_in):
 
 
 @pytest.mark.parametrize("name", ["hmda-2017-wi", "hmda-2024-lender"])
+@pytest.mark.slow
 def test_mortgage_records_of_any_layout_are_counted_in_full(name, shared, stored_in, as_file):
     frame = pl.read_csv(shared / "data" / f"{name}.csv.gz", infer_schema=False)
     keywords = {"preset": "hmda", "control": [], "sensitive": "derived_race=White"}

@@ -57,6 +57,7 @@ def test_pooled_intervals_cover_where_complete_rows_fail():
         ("boosted", "label", "number"),
     ],
 )
+@pytest.mark.slow
 def test_draws_vary_as_much_as_the_posterior_does(method, target, predictor):
     """With a useless predictor, the imputed mean has variance σ²(1/observed + 1/blank)."""
     rng, observed, blank = np.random.default_rng(0), 150, 600

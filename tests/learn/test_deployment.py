@@ -140,6 +140,7 @@ def monotone(request):
 @pytest.mark.filterwarnings("ignore::UserWarning")
 @settings(max_examples=12)
 @given(st.sampled_from([(0, 1), (2, -1), (5, -1)]), st.floats(-4, 4), st.floats(0, 5))
+@pytest.mark.slow
 def test_raising_a_constrained_feature_never_turns_a_decision_the_wrong_way(
     monotone, feature, start, rise
 ):

@@ -99,6 +99,7 @@ def test_a_value_that_refuses_the_typical_row_but_helps_this_person_is_no_reason
 
 @pytest.mark.parametrize("group_input", ["unused", "imputed"])
 @pytest.mark.parametrize("cut", [{"rate": 0.9}, {"rate": 0.1}, {"cost_ratio": 9}, {}])
+@pytest.mark.slow
 def test_a_plain_cut_on_risk_has_no_correction(group_input, cut):
     train = two_faults(3000, 0)
     model = FairClassifier(bound=0.5, group_input=group_input, **LINEAR, **cut)

@@ -132,6 +132,7 @@ def test_scalars(seed):
 
 
 @pytest.mark.parametrize("seed", range(16))
+@pytest.mark.slow
 def test_metric_frame(seed):
     table = people(seed)
     if seed % 5 == 0:

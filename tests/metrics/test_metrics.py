@@ -42,6 +42,7 @@ def test_every_kind_of_column_gives_the_same(convert):
 
 
 @pytest.mark.parametrize("seed", range(3))
+@pytest.mark.slow
 def test_by_group_equals_a_metric_frame(seed):
     table = people(seed, 1_000)
     theirs = {

@@ -44,6 +44,7 @@ def test_rates_gaps_and_verdicts_are_those_of_the_result(report):
     assert sum(rows for _, rows in document.making.rows) == result.table["rows"]
 
 
+@pytest.mark.slow
 def test_unknown_groups_and_blanks_are_those_of_the_result(report):
     result, document = report("audit").result, report("audit").document
     keys = {"group": "Female", "measure": "selection_rate", "contrast": "ratio"}

@@ -18,6 +18,7 @@ def text_of(html):
     return unescape(re.sub(r"<[^>]+>", "", html))
 
 
+@pytest.mark.slow
 def test_a_report_tells_every_finding_and_names_nobody(report, kind):
     text = text_of(report(kind).html)
     for finding in report(kind).document.result.findings:

@@ -99,6 +99,7 @@ def test_naming_the_harm_or_the_benefit_gives_mirrored_results(verb, unknown):
 
 @UNKNOWN
 @pytest.mark.parametrize("verb", having("takes_counts"))
+@pytest.mark.slow
 def test_counts_equal_their_rows(verb, unknown):
     counted = table_for(verb, unknown=unknown).group_by(pl.all(), maintain_order=True).len("people")
     assert counted.height < 500
@@ -113,6 +114,7 @@ def test_counts_equal_their_rows(verb, unknown):
 
 
 @pytest.mark.parametrize("verb", having("compares_groups"))
+@pytest.mark.slow
 def test_the_order_of_rows_changes_nothing(verb):
     shuffled = run(verb, table_for(verb).sample(fraction=1, shuffle=True, seed=1))
     assert_alike(answers(usual(verb)), answers(shuffled), noise=0.5 * VERBS[verb].draws)

@@ -65,6 +65,7 @@ def test_a_summary_is_one_sentence_that_concludes_and_a_few_short_lines(verb, un
 
 
 @pytest.mark.parametrize(("verb", "unknown", "harm"), RUNS)
+@pytest.mark.slow
 def test_every_figure_in_a_summary_is_in_a_table(verb, unknown, harm):
     assert unsupported_figures(usual(verb, unknown, harm).document()) == []
 

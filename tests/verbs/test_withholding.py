@@ -451,6 +451,7 @@ def _has(figures, value):
 
 @pytest.mark.parametrize("verb", ["pay", "audit", "explain"])
 @pytest.mark.parametrize("sensitive", [["sex=M", "race=w"], ["race=w"]])
+@pytest.mark.slow
 def test_one_person_of_unknown_group_cannot_be_worked_out(verb, sensitive):
     table = staff(job="clerk").with_columns(_last("race", None))
     outcome = {"pay": "salary"} if verb == "pay" else _SCORE
