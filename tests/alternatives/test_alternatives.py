@@ -99,6 +99,7 @@ def test_the_first_line_says_which_score_to_use(size, after, choice, reason):
 
 
 @pytest.mark.parametrize("reference", "abc")
+@pytest.mark.slow
 def test_the_spread_is_between_the_extremes_whatever_the_reference(reference):
     rows = biased(0, 9_000, (0, -0.6, 0.1), (0, -0.1, -0.1))
     result = chosen(rows, sensitive=f"group={reference}")

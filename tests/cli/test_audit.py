@@ -136,6 +136,7 @@ def test_the_recorded_command_repeats_the_audit(cli, saved, monkeypatch):
     assert cli(*shlex.split(result.provenance.command)[1:], "--json", "-").json == result.to_dict()
 
 
+@pytest.mark.slow
 def test_a_plain_audit_loads_no_heavy_library(saved):
     code = (
         "import sys; from fairgap.cli.app import run; run(sys.argv[1:]); "

@@ -81,6 +81,7 @@ def first_run(cli, tmp_path):
         ),
     ],
 )
+@pytest.mark.slow
 def test_the_proposed_command_runs_as_printed(cli, first_run, columns, layout, command):
     _, words = first_run(columns)
     assert [words[0], *words[2:]] == shlex.split(command)

@@ -110,6 +110,7 @@ SAVERS = {
 
 
 @pytest.mark.parametrize("verb", VERBS)
+@pytest.mark.slow
 def test_each_way_of_saving_gives_the_clean_result(command, people, tmp_path, verb):
     clean = answer(verb, command(verb, people))
     for name, save in SAVERS.items():

@@ -85,6 +85,7 @@ def test_a_redirected_file_is_an_input_too(command):
     assert Path("s.csv").read_text() == ROWS
 
 
+@pytest.mark.slow
 def test_standard_output_by_name_is_appended_to():
     Path("log").write_text("earlier\n")
     assert shell(f"{FAIRGAP} audit s.csv {ROLES} --json /dev/stdout >> log").returncode == 0
@@ -109,6 +110,7 @@ def test_the_verdict_survives_a_closed_pipe_and_a_narrow_encoding(limit, status)
     assert Path("out").exists()
 
 
+@pytest.mark.slow
 def test_a_label_that_the_terminal_cannot_show_is_escaped():
     run = shell(f"PYTHONIOENCODING=cp1252 {FAIRGAP} audit s.csv {ROLES}")
     assert (run.returncode, run.stderr) == (0, b"")
@@ -152,12 +154,14 @@ def test_a_fault_is_one_line_and_no_verdict(cli, monkeypatch, fault):
     assert (run.status, len(run.err.splitlines()), contents()) == (70, 1, before)
 
 
+@pytest.mark.slow
 def test_a_file_name_in_latin_1_is_refused():
     Path(os.fsdecode(b"caf\xe9.csv")).write_text(ROWS)
     run = shell(f"{FAIRGAP} audit caf*.csv {ROLES}")
     assert (run.returncode, len(run.stderr.splitlines())) == (2, 1)
 
 
+@pytest.mark.slow
 def test_the_command_in_a_report_runs_for_any_column_name():
     Path("odd.csv").write_text('"the\nsex","age, in years",hired\n' + ROWS.partition("\n")[2])
     result = fairgap.audit(
@@ -186,6 +190,7 @@ def test_python_s_errors_name_keywords():
         "pay - --pay age --sensitive sex --control hired --raises s.csv",
     ],
 )
+@pytest.mark.slow
 def test_a_table_on_standard_input_is_not_replaced_by_pairs_or_raises(command):
     before = contents()
     assert shell(f"{FAIRGAP} {command} < s.csv").returncode == 2

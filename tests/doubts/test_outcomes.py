@@ -230,6 +230,7 @@ def test_y_is_yes_only_under_a_benefit_s_name(ask, cli, saved):
 
 @pytest.mark.parametrize(("yes", "no"), ["YN", "10"])
 @pytest.mark.parametrize("name", ["offer_rescinded", "passed_over", "paid_late"])
+@pytest.mark.slow
 def test_a_benefit_that_is_undone_is_asked_about(ask, saved, name, yes, no):
     table = saved({name: [yes, no, no, no] * 20, "g": list("AABB") * 20})
     (asked,) = ask("audit", table, "--decision", name, "--sensitive", "g").values()

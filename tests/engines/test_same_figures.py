@@ -139,6 +139,7 @@ def large(stored_in, as_file):
     return stored_in("duckdb", frame)[0], as_file(frame)
 
 
+@pytest.mark.slow
 def test_what_needs_rows_has_the_samples_intervals_and_the_verdict_allows_for_the_unknown(large):
     keywords = NAMED | {
         "control": INCOME,

@@ -296,6 +296,7 @@ def test_a_formula_agrees_with_resampling(metric):
     assert ((low <= frame.by_group) & (frame.by_group <= high)).all(axis=None)
 
 
+@pytest.mark.slow
 def test_a_functions_limits_are_fairlearns_but_for_chance():
     table = people(4)
     keywords = {"y_true": table.truth, "y_pred": table.score, "sensitive_features": table.sex}

@@ -62,6 +62,7 @@ def test_unknown_groups_and_blanks_are_those_of_the_result(report):
 
 
 @pytest.mark.parametrize(("kind", "times"), [("audit", 100), ("salaries", 1)])
+@pytest.mark.slow
 def test_adjusted_gaps_and_strata_are_those_of_the_result(report, kind, times):
     result, document = report(kind).result, report(kind).document
     keys = {"attribute": "race", "contrast": "difference", "times": times}
@@ -108,6 +109,7 @@ def test_the_full_terminal_has_every_table_and_finding_of_the_page(report, kind,
         assert "".join(text.split()) in printed
 
 
+@pytest.mark.slow
 def test_a_terminal_loads_neither_matplotlib_nor_a_model_library(applicants_file):
     script = (
         "import sys, fairgap.document.terminal as terminal, fairgap;"

@@ -21,6 +21,7 @@ def audited(rows, **settings):
     return fairgap.audit(rows, decision="d", **{"sensitive": "g"} | settings)
 
 
+@pytest.mark.slow
 def test_the_first_screen_answers_its_questions_in_plain_words(report, kind):
     summary = report(kind).document.summary
     assert summary.examined

@@ -121,6 +121,7 @@ def test_the_order_of_rows_changes_nothing(verb):
 
 
 @pytest.mark.parametrize("verb", having("compares_groups"))
+@pytest.mark.slow
 def test_units_change_nothing(verb):
     # A power of two that leaves the remainders by which the listing makes its blanks.
     rescaled = run(verb, table_for(verb).with_columns(pl.col(pl.Float64) * 1024))
