@@ -16,6 +16,7 @@ from fairgap.narrative.conclusions import after_fetching, next_step
 from fairgap.verbs.review.jobs import JOBS, OLDER, Step
 from fairgap.verbs.review.result import ReviewResult, scope_of
 from fairgap.verbs.review.words import WORDS, WordedGap
+from fairgap.verbs.scan.result import ScanResult
 
 KEYS = ("attribute", "group", "reference", "outcome", "measure", "adjusted", "by", "slice")
 _FIGURES = ("estimate", "low", "high", "people", "n", "reference_n", "rate", "reference_rate")
@@ -106,7 +107,8 @@ class Shown:
         return is_small and (bool(gaps) or self.found_no_pocket(step))
 
     def found_no_pocket(self, step: Step) -> bool:
-        return step.analysis == "pockets" and not self.told("pocket")
+        report = self.result.analyses[step.analysis]
+        return isinstance(report, ScanResult) and report.pockets.is_empty()
 
     @property
     def still_open(self) -> list[Step]:
